@@ -1,0 +1,29 @@
+/* Text that someone else wrote: decoding it, matching it, and showing it safely. */
+#pragma once
+
+#include "base/buf.h"
+
+/* The length of the valid UTF-8 sequence that starts s, or 0. */
+size_t utf8_decode(struct slice s, uint32_t *point);
+void utf8_encode(struct buf *out, uint32_t point);
+bool utf8_valid(struct slice s);
+
+/*
+ * Appends text with every control, invisible, bidirectional and tag character spelt out, as in
+ * <U+202E>, and bad bytes as <0xFF>. Accents, CJK and emoji stay as they are. text_show keeps
+ * to one line; text_show_lines lets newlines and tabs through.
+ */
+void text_show(struct buf *out, struct slice text);
+void text_show_lines(struct buf *out, struct slice text);
+
+/* Whether all of text fits a pattern in which '*' stands for any run of bytes. */
+bool text_match(struct slice pattern, struct slice text);
+
+/* Finds what a misspelt word was meant to be: set word, offer each name, then read best. */
+struct nearest {
+	struct slice word;
+	const char *best; /* NULL while nothing is close */
+	size_t distance;
+};
+
+void nearest_offer(struct nearest *n, const char *name);

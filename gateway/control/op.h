@@ -1,0 +1,52 @@
+/* One call on a local socket, as its handler sees it. base/rpc.h has the wire format. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/rpc.h"
+#include "gateway/h2o/loop.h"
+
+struct daemon;
+
+/* What the config lets a Unix user do. */
+enum right {
+	RIGHT_ANY = 0,          /* the handler decides */
+	RIGHT_ADMIN = 1 << 0,   /* mint and revoke tokens, stop jails, reload */
+	RIGHT_APPROVE = 1 << 1, /* see held requests and decide them */
+	RIGHT_AUDIT = 1 << 2,   /* read the log */
+	RIGHT_AGENT = 1 << 3,   /* ask and report; these ops are on the agent socket, and only these */
+};
+
+/* Lives until its handler ends it with op_done or op_fail, even if the peer has left. */
+struct op {
+	struct daemon *daemon;
+	const char *name;
+	json_t *params;     /* always an object */
+	struct ucred peer;  /* from SO_PEERCRED */
+	const char *user;   /* the peer's login name, or its uid in decimal */
+	void *data;         /* the handler's own */
+};
+
+/* Tables of these end with a zeroed entry, and are listed in ops.c. */
+struct op_type {
+	const char *name;
+	enum right right;
+	/* Runs on the event loop, and ends the op now or later. */
+	void (*run)(struct op *op);
+	/*
+	 * In place of run, for slow work: gets a thread of its own, where it may touch only what is
+	 * safe across threads. Its item function blocks while the peer is slow, and fails once the peer
+	 * has left. Returns a new reference to the result.
+	 */
+	json_t *(*run_apart)(const struct op *op, rpc_item_fn *item, void *item_ctx,
+	                     struct error *err);
+};
+
+/* item is JSON on one line. A peer that leaves too many unread is dropped. */
+void op_item(struct op *op, struct slice item);
+/* Takes the reference to result; NULL is an empty object. */
+void op_done(struct op *op, json_t *result);
+void op_fail(struct op *op, const struct error *err);
+
+/* For an op that waits or streams: gone is called if the peer leaves first. Still end the op. */
+void op_on_gone(struct op *op, void (*gone)(struct op *op));

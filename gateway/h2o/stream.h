@@ -1,0 +1,37 @@
+/* A buffered byte stream on the event loop, plain or TLS. */
+#pragma once
+
+#include <sys/socket.h>
+
+#include "base/error.h"
+#include "base/slice.h"
+#include "gateway/h2o/loop.h"
+
+struct stream;
+
+/* No handler runs inside a stream_* call, and any may close its stream. */
+struct stream_handler {
+	/* Gets all unconsumed input, which it may change in place. Returns how much it used. */
+	size_t (*read)(void *ctx, char *data, size_t len);
+	/* Optional: all that was written has reached the kernel. */
+	void (*drained)(void *ctx);
+	/* The peer left, or why says what failed. The stream is freed when this returns. */
+	void (*ended)(void *ctx, const char *why);
+};
+
+/* Takes fd. */
+struct stream *stream_open(struct loop *loop, int fd);
+/* Output waits for the connection; a failure comes through ended. NULL without a socket. */
+struct stream *stream_connect(struct loop *loop, const struct sockaddr *address, socklen_t len);
+/* Starts reading, or hands the stream and its unconsumed input to a new owner. */
+void stream_handle(struct stream *stream, const struct stream_handler *handler, void *ctx);
+
+/* Copies bytes. They go out at the end of this turn of the loop. */
+void stream_write(struct stream *stream, struct slice bytes);
+/* Bytes written that have not reached the kernel: what a writer applies backpressure by. */
+size_t stream_backlog(const struct stream *stream);
+void stream_pause(struct stream *stream, bool paused);
+
+/* After either, no handler runs. stream_close first sends what is written, for a short while. */
+void stream_close(struct stream *stream);
+void stream_abort(struct stream *stream);
