@@ -1,0 +1,41 @@
+/* What a token may see of all that the gateway sends, and what its own connection may ask for. */
+#pragma once
+
+#include "policies/decide.h"
+
+/* All borrowed. */
+struct viewer {
+	const struct policy *policy;
+	const struct scopes *scopes;
+	const char *default_agent; /* or NULL */
+};
+
+enum passage {
+	EVENT_DROP,
+	EVENT_PASS,
+	EVENT_FILTERED, /* send `out` as its payload */
+};
+
+/*
+ * Allocates only for EVENT_FILTERED, and reads payload (JSON, or absent) only for a token that
+ * is limited to some agents.
+ */
+enum passage filter_event(const struct viewer *viewer, struct slice event, struct slice payload,
+                          struct buf *out);
+
+/*
+ * For a verdict with `filter` set: appends the payload of a successful answer, less what belongs
+ * to agents that the token does not cover. Also takes hello-ok's snapshot, as the method "connect".
+ */
+void filter_answer(const struct viewer *viewer, struct slice method, struct slice payload,
+                   struct buf *out);
+
+/* For hello-ok's features: whether the token could ever get this method through, or this event. */
+bool filter_offers_method(const struct viewer *viewer, struct slice method);
+bool filter_offers_event(const struct viewer *viewer, struct slice event);
+
+/*
+ * The least native scopes for the token's own connection; never NATIVE_ADMIN. A call whose
+ * verdict has a native scope outside them goes over a connection of its own.
+ */
+unsigned filter_native(const struct viewer *viewer);
