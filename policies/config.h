@@ -1,0 +1,74 @@
+/* gatelatch.yaml: where the daemon listens, which gateway it fronts, and who may do what. */
+#pragma once
+
+#include "policies/config/endpoint.h"
+#include "policies/config/secret.h"
+#include "policies/yaml.h"
+
+#define DEFAULT_UPSTREAM "ws://127.0.0.1:18789"
+#define DEFAULT_LISTEN "127.0.0.1:18600"
+#define DEFAULT_CONSOLE "127.0.0.1:18601"
+#define POLICY_FILE "policy.yaml"
+
+/* What the config lets a Unix user do. */
+enum right {
+	RIGHT_ANY = 0,          /* the handler decides */
+	RIGHT_ADMIN = 1 << 0,   /* mint and revoke tokens, stop jails, reload */
+	RIGHT_APPROVE = 1 << 1, /* see held requests and decide them */
+	RIGHT_AUDIT = 1 << 2,   /* read the log */
+	RIGHT_AGENT = 1 << 3,   /* ask and report: the ops of the agent socket, and only those */
+};
+
+struct listener_config {
+	struct endpoint endpoint;
+	char *certificate; /* with key, or both NULL for plain HTTP */
+	char *key;
+	/* Accepted besides the listener's own. Each list is in lower case, and ends with NULL. */
+	const char **origins;
+	const char **hosts;
+};
+
+/* Rights of a user, or of all whose primary group this is. */
+struct config_grant {
+	bool group;
+	id_t id;
+	unsigned rights;
+};
+
+/* Owns all that it points to. Paths are absolute. */
+struct config {
+	char *home;
+	struct node *root; /* for a module that reads a section of its own */
+
+	struct {
+		const char *url;
+		struct endpoint endpoint;
+		struct secret_source secret; /* read it with secret_read */
+		char *openclaw_config;       /* NULL unless the file names it */
+	} upstream;
+
+	/* Loading refuses one beyond loopback that has neither TLS nor `insecure: true`. */
+	struct listener_config listen;
+	struct listener_config console;
+
+	char *policy;
+	char *sockets;      /* their folder */
+	gid_t socket_group; /* NO_GROUP unless the file names one */
+	bool wait_for_all;  /* reads too wait until their record is durable */
+
+	struct config_grant *grants;
+	size_t grant_count;
+};
+
+#define NO_GROUP ((gid_t)-1)
+
+/* Reads gatelatch.yaml in the state folder home. Looks up names, so it may block. */
+MUST_USE struct config *config_load(const char *home, struct error *err);
+/* The same, from the file's text. */
+MUST_USE struct config *config_parse(const char *home, struct slice text, struct error *err);
+void config_free(struct config *config);
+/* For CLEANUP. */
+void config_cleanup(struct config **config);
+
+/* A socket peer's set of enum right. Never blocks. */
+unsigned config_rights(const struct config *config, uid_t uid, gid_t gid);
