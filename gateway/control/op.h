@@ -5,17 +5,9 @@
 
 #include "base/rpc.h"
 #include "gateway/h2o/loop.h"
+#include "policies/config.h"
 
 struct daemon;
-
-/* What the config lets a Unix user do. */
-enum right {
-	RIGHT_ANY = 0,          /* the handler decides */
-	RIGHT_ADMIN = 1 << 0,   /* mint and revoke tokens, stop jails, reload */
-	RIGHT_APPROVE = 1 << 1, /* see held requests and decide them */
-	RIGHT_AUDIT = 1 << 2,   /* read the log */
-	RIGHT_AGENT = 1 << 3,   /* ask and report; these ops are on the agent socket, and only these */
-};
 
 /* Lives until its handler ends it with op_done or op_fail, even if the peer has left. */
 struct op {
