@@ -1,0 +1,110 @@
+/*
+ * The tokens that this daemon has minted, and their state, which lives in the store. They form a
+ * forest: a token may have been derived from another, or renewed under a grant, and revoking one
+ * revokes all below it. It all runs on the event loop.
+ */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "base/clock.h"
+#include "base/crypto.h"
+#include "base/json.h"
+#include "scopes/scope.h"
+
+#define TOKEN_ID_SIZE 17
+#define TOKEN_MAX_LEN 8192
+#define TOKEN_DEFAULT_TTL (15 * MINUTE_MS)
+#define TOKEN_MAX_TTL DAY_MS
+#define GRANT_MAX_LIFE (30 * DAY_MS)
+
+/* Why a token is refused. */
+#define REASON_TOKEN_INVALID "token_invalid"
+#define REASON_TOKEN_EXPIRED "token_expired"
+#define REASON_TOKEN_REVOKED "token_revoked"
+#define REASON_TOKEN_SPENT "token_spent"
+
+struct store;
+struct tokens;
+
+/* Only an access token opens the gateway. The other two are grants, which yield access tokens. */
+enum token_kind {
+	TOKEN_ACCESS,
+	TOKEN_REFRESH,
+	TOKEN_DEVICE,
+};
+
+enum token_state {
+	TOKEN_LIVE,
+	TOKEN_EXPIRED,
+	TOKEN_REVOKED,
+};
+
+/* Counted: see token_hold. Outside scopes/ it is read-only. */
+struct token {
+	char id[TOKEN_ID_SIZE];
+	enum token_kind kind;
+	enum token_state state;
+	char *subject;
+	char *minter; /* the Unix user who minted it, or its root */
+	char *role;   /* where its scopes came from, or NULL */
+	char *device; /* the name of the enrolled device that it is, or belongs to; or NULL */
+	struct scopes scopes;
+	struct token *parent; /* held; or NULL */
+	int64_t issued;
+	int64_t expires;
+	int64_t uses_left; /* -1 without a limit */
+	int64_t renew_ttl; /* of the tokens that a grant yields */
+
+	/* Private to scopes/. */
+	unsigned holds;
+	int64_t deadline;     /* expires, on the steady clock */
+	struct digest secret; /* of the text that presents it */
+	struct digest family; /* a refresh grant's lasting half, or an enrolled device's key */
+	bool verified;        /* its signature has been checked */
+	bool unsaved;         /* the store lacks its latest state */
+	TAILQ_ENTRY(token) by_age;
+	LIST_ENTRY(token) by_id;
+};
+
+/* A token has expired or been revoked. Called again if an expired token is later revoked. */
+typedef void token_ended_fn(void *ctx, const struct token *token);
+/* A change is durable, or err says why not. Called once, after the function that took it returns. */
+typedef void tokens_done_fn(void *ctx, const struct error *err);
+
+/* For `init`: makes the signing key in the state folder's keys/, unless there is one. */
+MUST_USE bool tokens_create(const char *home, struct error *err);
+
+/* The store must be flushed and its callbacks delivered before tokens_close. */
+MUST_USE struct tokens *tokens_open(const char *home, struct store *store, token_ended_fn *ended,
+                                    void *ctx, struct error *err);
+void tokens_close(struct tokens *tokens);
+/* Ends the tokens that are due. Cheap; call it a few times a second. */
+void tokens_tick(struct tokens *tokens);
+
+/*
+ * The live access token that text presents, with a hold for the caller. A repeated check costs a
+ * hash. On failure err has a REASON_TOKEN_* and a message for the client, and if the token is
+ * ours but has ended, *ended (optional) borrows it for the record.
+ */
+MUST_USE struct token *tokens_check(struct tokens *tokens, struct slice text,
+                                    const struct token **ended, struct error *err);
+
+/* Whether it may still act, as of this instant. If not, err (optional) is as for tokens_check. */
+MUST_USE bool token_live(const struct token *token, struct error *err);
+/*
+ * token_live, and takes one use from a limited token and its ancestors. Call it once for each call
+ * that is forwarded or held, before that call's record. It allocates only if there is a limit.
+ * The last use does not end the token, so that its answer can arrive.
+ */
+MUST_USE bool tokens_spend(struct tokens *tokens, struct token *token, struct error *err);
+
+/* Borrowed; NULL if no such token is known. Ended tokens are forgotten a day after expiry. */
+struct token *tokens_find(const struct tokens *tokens, struct slice id);
+
+struct token *token_hold(struct token *token);
+/* Takes NULL. */
+void token_release(struct token *token);
+
+/* Whether `gatelatch lockdown` is in force. */
+bool tokens_locked_down(const struct tokens *tokens);
