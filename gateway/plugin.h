@@ -1,0 +1,26 @@
+/*
+ * What the daemon knows of its plugin inside OpenClaw: whether there should be one, whether there
+ * is, and who started the turns whose tool calls it reports. All of it runs on the event loop.
+ */
+#pragma once
+
+#include "base/slice.h"
+
+/* In the state folder while the gateway is hardened; a file, so that it can be set with no daemon. */
+#define HARDENED_FILE "hardened"
+
+struct daemon;
+struct plugin;
+
+/* Copies home, the state folder. Close it after the sockets. */
+struct plugin *plugin_open(struct daemon *daemon, const char *home);
+void plugin_close(struct plugin *plugin);
+
+/* Whether `harden` has run, and has not been undone. */
+bool plugin_hardened(const struct plugin *plugin);
+/* Whether the plugin is loaded in a running gateway, and gates its tools. */
+bool plugin_active(const struct plugin *plugin);
+
+/* Copies who started a run, so that the records of its tool calls can name them. */
+void plugin_turn_started(struct plugin *plugin, struct slice run, const char *subject,
+                         const char *token);
