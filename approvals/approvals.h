@@ -1,0 +1,128 @@
+/*
+ * The life of a held request, from the moment that it is held to its outcome. It all runs on the
+ * event loop. No callback is made before the function that was given it has returned.
+ */
+#pragma once
+
+#include "base/json.h"
+#include "policies/decide.h"
+
+#define REASON_PENDING "approval_pending"
+#define REASON_APPROVAL_DENIED "approval_denied"
+#define REASON_APPROVAL_EXPIRED "approval_expired"
+#define REASON_APPROVAL_STALE "approval_stale"
+
+#define APPROVAL_ID_SIZE sizeof("k7m2-x9qd")
+/* Larger params are more than a person can judge, and are refused. */
+#define APPROVAL_MAX_PARAMS ((size_t)2 << 20)
+
+struct approvals;
+struct held;
+struct redactor;
+struct store;
+
+typedef void judged_fn(void *ctx, const struct verdict *verdict);
+
+/* Copied; what it points to must outlive the queue. */
+struct approvals_env {
+	struct store *store;
+	struct redactor *redactor;
+	const char *keys;    /* the folder of keys; the sealing key is made there on first use */
+	const char *console; /* the console's URL, for notifications; or NULL */
+	struct caller gateway;
+	struct caller plugin; /* for APPLY_BY_PLUGIN */
+
+	void *ctx;
+	const struct policy *(*policy)(void *ctx);
+	/*
+	 * Decides again, on fresh facts, just before a request is sent. It copies the request, and
+	 * calls done exactly once, now or later. A denial for REASON_NO_UPSTREAM is tried again.
+	 */
+	void (*judge)(void *ctx, const struct request *request, judged_fn *done, void *done_ctx);
+	/* Nothing is sent while this is true. */
+	bool (*lockdown)(void *ctx);
+};
+
+/* Who carries out a request once it is approved. */
+enum applier {
+	APPLY_BY_GATEWAY,
+	/*
+	 * The plugin, through env.plugin. Its methods workspace.files.get and workspace.files.set
+	 * take and give what agents.files.get and .set do, for any path; a null content deletes.
+	 */
+	APPLY_BY_PLUGIN,
+	/*
+	 * The asker, as for a held tool call. Nothing is sent: exactly one waiter, now or through a
+	 * later identical request, gets an ok outcome, and that is its permission to go ahead.
+	 */
+	APPLY_BY_ASKER,
+};
+
+/* All borrowed. Text that does not apply is NULL. */
+struct ask {
+	struct request request; /* without scopes, as for an agent, it is not judged again */
+	/* Its native, rule, effect, effects, scope, agent, resource, secrets and send_ members. */
+	const struct verdict *verdict;
+	enum applier applier;
+	const char *token;  /* the token's id */
+	const char *minter; /* the Unix user who minted it */
+	const char *peer;
+	struct slice members; /* more for its `call` record, such as conn, as base/emit.h writes */
+};
+
+/* Valid during the callback. */
+struct outcome {
+	const char *id; /* NULL if the request was refused before it was held */
+	bool ok;
+	/* Set when gatelatch itself refuses: the reason, and a message for the client. */
+	const char *reason;
+	const char *message;
+	/* Otherwise the gateway's payload if ok, or its error object. */
+	struct slice body;
+};
+
+/* Lives inside its owner, who sets the two callbacks and zeroes the rest. */
+struct waiter {
+	/* The request is durable, and still open. Not called for one that is refused or collected.
+	 */
+	void (*held)(struct waiter *waiter, const char *id);
+	/* Called once. The waiter is detached by then, and may be freed. */
+	void (*done)(struct waiter *waiter, const struct outcome *outcome);
+
+	struct held *request; /* private */
+	struct waiter *next;  /* private */
+	bool told;            /* private */
+};
+
+/* Loads the open requests. One that was being sent when the daemon died becomes `unknown`. */
+MUST_USE struct approvals *approvals_open(const struct approvals_env *env, struct error *err);
+/* Call it last: the store, the callers and the judge must make no callback afterwards. */
+void approvals_close(struct approvals *queue);
+/* Call it a few times a second: it expires requests, and retries those that wait. */
+void approvals_tick(struct approvals *queue);
+
+/*
+ * Holds a request, joins an identical open one, or collects its undelivered outcome. It writes the
+ * `call` record, and all later ones. False, with a reason for the client and a `refusal` record, if
+ * it is refused at once; the waiter is then not used.
+ */
+MUST_USE bool approvals_hold(struct approvals *queue, const struct ask *ask, struct waiter *waiter,
+                             struct error *err);
+/* The request goes on, and its outcome waits to be collected. Safe on a detached waiter. */
+void waiter_detach(struct waiter *waiter);
+/* Appends the message that goes with REASON_PENDING. */
+void approvals_pending_message(struct buf *out, const char *id);
+
+/* For a token that was revoked, not one that expired: cancels what it asked for. */
+void approvals_cancel_token(struct approvals *queue, const char *token);
+
+/* Lives inside its owner. changed gets a request, as approvals.get gives it, once that is durable.
+ */
+struct approvals_watcher {
+	void (*changed)(struct approvals_watcher *watcher, const json_t *approval);
+	struct approvals_watcher *next; /* private */
+};
+
+void approvals_watch(struct approvals *queue, struct approvals_watcher *watcher);
+/* A watcher may remove itself from within changed. */
+void approvals_unwatch(struct approvals *queue, struct approvals_watcher *watcher);
