@@ -81,7 +81,7 @@ mark_shortest(struct side old, struct side now)
 {
 	autofree int *trace = xcalloc((size_t)MAX_EDITS * (MAX_EDITS + 1) / 2, sizeof(int));
 	int n = (int)old.count;
-	int m = (int)new.count;
+	int m = (int)now.count;
 
 	for (int d = 0; d < MAX_EDITS; d++) {
 		for (int k = -d; k <= d; k += 2) {
@@ -111,7 +111,7 @@ mark_changes(struct side old, struct side now)
 		now = (struct side){ now.lines + 1, now.count - 1 };
 	}
 	while (old.count > 0 && now.count > 0 &&
-	       same(&old.lines[old.count - 1], &now.lines[new.count - 1])) {
+	       same(&old.lines[old.count - 1], &now.lines[now.count - 1])) {
 		old.count--;
 		now.count--;
 	}
