@@ -1,0 +1,49 @@
+/* The daemon: the parts that it is made of, which all run on one event loop. */
+#pragma once
+
+#include "base/caller.h"
+#include "base/error.h"
+
+/* Owns its parts. A reload replaces policy, so never keep that pointer across a callback. */
+struct daemon {
+	struct loop *loop;
+	struct config *config;
+	struct policy *policy;
+	struct store *store;
+	struct redactor *redactor;
+	struct tokens *tokens;
+	struct upstream *upstream;
+	struct caller gateway; /* calls to OpenClaw, each on a connection of its own */
+	struct plugin *plugin;
+	struct approvals *approvals;
+	struct relay *relay;
+	struct listener *listener;
+	struct control *control;
+
+	bool stopping;
+};
+
+/*
+ * A part of the daemon; services.c lists them. They open in that order, and stop and close in
+ * reverse. Between stop and close, every callback that the store or the gateway owes is made.
+ * All but open may be NULL.
+ */
+struct service {
+	bool (*open)(struct daemon *daemon, struct error *err);
+	/* Four times a second. */
+	void (*tick)(struct daemon *daemon);
+	/* After daemon->policy has changed. */
+	void (*reloaded)(struct daemon *daemon);
+	/* Takes no more work. */
+	void (*stop)(struct daemon *daemon);
+	void (*close)(struct daemon *daemon);
+};
+
+/* Serves from the state folder home until SIGTERM or SIGINT. */
+MUST_USE bool daemon_serve(const char *home, struct error *err);
+
+/* Loads the policy file again, with a record. On failure the old policy stays in force. */
+MUST_USE bool daemon_reload(struct daemon *daemon, struct error *err);
+
+/* A line on stderr for the operator, made safe for a terminal and for journald. */
+void daemon_say(const char *format, ...) PRINTF(1, 2);

@@ -1,0 +1,32 @@
+/* The gateway, as the daemon reaches it. Only this folder ever holds the gateway's token. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "base/buf.h"
+#include "gateway/daemon.h"
+
+extern const struct service upstream_service;
+
+/* Whether the daemon's own connection is up. If not, err (optional) says why. */
+bool upstream_ready(const struct upstream *upstream, struct error *err);
+/* The payload of that connection's hello-ok, borrowed; absent while it is down. */
+struct slice upstream_hello(const struct upstream *upstream);
+/* NULL until the gateway has said. */
+const char *upstream_default_agent(const struct upstream *upstream);
+
+/* Lives inside its owner. It hears that connection's events, and "connect" each time it is up. */
+struct upstream_watcher {
+	void (*event)(struct upstream_watcher *watcher, struct slice name, struct slice payload);
+	LIST_ENTRY(upstream_watcher) link; /* private */
+};
+
+void upstream_watch(struct upstream *upstream, struct upstream_watcher *watcher);
+void upstream_unwatch(struct upstream_watcher *watcher);
+
+/* For the HTTP proxy: appends an Authorization header line. */
+void upstream_authorize(const struct upstream *upstream, struct buf *head);
+/* Overwrites each copy of the gateway's token with asterisks. */
+void upstream_mask(const struct upstream *upstream, char *data, size_t len);
+/* How many bytes at the end of data could be the start of such a copy. */
+size_t upstream_partial(const struct upstream *upstream, struct slice data);
