@@ -1,0 +1,48 @@
+#!/usr/bin/python3
+"""Runs a throwaway gateway in a folder until it is interrupted.
+
+Tests use it in place of their own when GATELATCH_OPENCLAW (real) or GATELATCH_HARDENED (hardened)
+names the folder. They bring their own model, and their own daemon.
+"""
+
+import argparse
+import signal
+from pathlib import Path
+
+from support.hardened import hardened_site
+from support.model import Model
+from support.openclaw import OpenClaw
+from support.standin import StandIn
+
+KINDS = {
+    "standin": lambda folder: StandIn(folder / "openclaw"),
+    "real": lambda folder: OpenClaw(folder / "openclaw"),
+    "hardened": lambda folder: hardened_site(folder)[0],
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kind", choices=KINDS)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--model", action="store_true", help="also serve the scripted model")
+    args = parser.parse_args()
+
+    for stop in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+        signal.signal(stop, signal.default_int_handler)
+    gateway = KINDS[args.kind](args.folder)
+    try:
+        if args.model and args.kind != "standin":
+            Model(gateway.model_port)
+        gateway.start()
+        print(f"ready at {gateway.url}, with its token in {gateway.config_path}", flush=True)
+        while True:
+            signal.pause()
+    except KeyboardInterrupt:
+        pass
+    finally:
+        gateway.stop()
+
+
+if __name__ == "__main__":
+    main()

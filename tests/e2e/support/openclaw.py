@@ -1,0 +1,79 @@
+"""The real OpenClaw, from the cache that scripts/deps fills: its gateway and its CLI."""
+
+import os
+import signal
+from urllib.parse import urlsplit
+
+from .gateway import Gateway
+from .system import CACHE, PATIENCE, Server, answers, clean_environment, free_port, merged, run
+
+VERSION = "2026.9.6"
+MODULES = CACHE / f"openclaw-{VERSION}/node_modules"
+PROGRAM = MODULES / ".bin/openclaw"
+
+QUIET = {
+    "OPENCLAW_DISABLE_BONJOUR": "1", "OPENCLAW_NO_RESPAWN": "1", "OPENCLAW_SKIP_CHANNELS": "1",
+    "OPENCLAW_NO_AUTO_UPDATE": "1", "OPENCLAW_EXEC_SHELL_SNAPSHOT": "0", "DO_NOT_TRACK": "1",
+    "CI": "1", "NO_COLOR": "1",
+}
+
+
+def installed():
+    return PROGRAM.exists() and (CACHE / "node/bin/node").exists()
+
+
+def environment(home, **more):
+    path = f"{CACHE}/node/bin:{PROGRAM.parent}:{os.environ['PATH']}"
+    return clean_environment(
+        home, **{"PATH": path, "NODE_COMPILE_CACHE": CACHE / "compiled", **QUIET, **more})
+
+
+def cli(home, url, token, *args, **options):
+    """Runs the unmodified CLI as a client that knows only that address and token."""
+    env = environment(home, OPENCLAW_GATEWAY_URL=url, OPENCLAW_GATEWAY_TOKEN=token)
+    return run(PROGRAM, *args, env=env, **options)
+
+
+class OpenClaw(Gateway):
+    """Its model is the scripted one, which it expects on model_port."""
+
+    def __init__(self, folder, config=None, env=()):
+        super().__init__(folder, merged({
+            "models": {"providers": {"scripted": {
+                "baseUrl": f"http://127.0.0.1:{free_port()}/v1", "apiKey": "scripted-model-key",
+                "api": "openai-completions",
+                "models": [{"id": "m", "name": "m", "contextWindow": 200000, "maxTokens": 4096}],
+            }}},
+            "agents": {"defaults": {"model": {"primary": "scripted/m"}}},
+            "logging": {"file": f"{os.path.abspath(folder)}/openclaw.log"},
+        }, config or {}))
+        self.model_port = urlsplit(self.config["models"]["providers"]["scripted"]["baseUrl"]).port
+        self.env = environment(self.folder, **self.locator, **dict(env))
+        self.server = None
+
+    @property
+    def ready(self):
+        return answers(f"{self.http_url}/readyz")
+
+    @property
+    def log(self):
+        return (self.folder / "gateway.log").read_text(errors="replace")
+
+    def start(self):
+        self.server = Server([PROGRAM, "gateway"], self.folder / "gateway.log", env=self.env,
+                             cwd=self.folder)
+        self.server.wait_until(lambda: self.ready, "OpenClaw was ready", 10 * PATIENCE)
+        return self
+
+    def stop(self):
+        if self.server:
+            self.server.stop(signal.SIGTERM)
+            self.server = None
+
+    def restart(self):
+        self.stop()
+        self.start()
+
+    def cli(self, *args, **options):
+        """Runs the CLI as the gateway's own user, who has its config and its token."""
+        return run(PROGRAM, *args, env=self.env, **options)
