@@ -28,4 +28,6 @@ struct secret {
  */
 MUST_USE bool secret_read(const struct secret_source *source, struct secret *out,
                           struct error *err);
+/* Replaces out with a trimmed copy of text, if that could be a secret. */
+MUST_USE bool secret_set(struct secret *out, struct slice text, bool password, struct error *err);
 void secret_wipe(struct secret *secret);

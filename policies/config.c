@@ -1,0 +1,139 @@
+#include "policies/config.h"
+
+#include "base/file.h"
+#include "base/home.h"
+#include "base/path.h"
+#include "policies/config/sections.h"
+
+#define CONFIG_VERSION 1
+#define MAX_CONFIG ((size_t)1 << 20)
+
+static section_fn read_policy, read_audit;
+
+/* In the order of reading. A section without a reader is read by its module, from config->root. */
+static const struct {
+	const char *name;
+	section_fn *read;
+} sections[] = {
+	{ "version", NULL },
+	{ "upstream", config_read_upstream },
+	{ "listen", config_read_listen },
+	{ "console", config_read_console },
+	{ "policy", read_policy },
+	{ "users", config_read_users },
+	{ "sockets", config_read_sockets },
+	{ "audit", read_audit },
+};
+
+bool
+config_read_path(const struct config *config, const struct node *node, char **out,
+                 struct error *err)
+{
+	const char *text = NULL;
+
+	if (!node_text(node, &text, err))
+		return false;
+	if (!text)
+		return true;
+	if (!*text)
+		return node_error(node, err, "expected a path");
+
+	bool tilde = slice_starts(slice_of(text), "~/");
+
+	if (tilde && !getenv("HOME"))
+		return node_error(node, err, "$HOME is not set; write the path in full");
+	free(*out);
+	*out = tilde ? path_join(getenv("HOME"), &text[2]) : path_join(config->home, text);
+	return true;
+}
+
+static bool
+read_policy(struct config *config, const struct node *node, struct error *err)
+{
+	config->policy = path_join(config->home, POLICY_FILE);
+	return config_read_path(config, node, &config->policy, err);
+}
+
+static bool
+read_audit(struct config *config, const struct node *node, struct error *err)
+{
+	static const char *const keys[] = { "waitForAll", NULL };
+
+	return node_map(node, keys, err) &&
+	       node_bool(node_get(node, "waitForAll"), &config->wait_for_all, err);
+}
+
+static bool
+read_sections(struct config *config, struct error *err)
+{
+	const char *names[COUNT(sections) + 1] = { 0 };
+	const struct node *written = node_get(config->root, "version");
+	int64_t version = CONFIG_VERSION;
+
+	/* First, so that a newer file is not blamed for keys that this version lacks. */
+	if (!node_int(written, 1, INT32_MAX, &version, err))
+		return false;
+	if (version != CONFIG_VERSION)
+		return node_error(written, err, "this file is for a newer gatelatch; upgrade it");
+
+	for (size_t i = 0; i < COUNT(sections); i++)
+		names[i] = sections[i].name;
+	if (!node_map(config->root, names, err))
+		return false;
+	for (size_t i = 0; i < COUNT(sections); i++)
+		if (sections[i].read &&
+		    !sections[i].read(config, node_get(config->root, names[i]), err))
+			return false;
+	return true;
+}
+
+struct config *
+config_parse(const char *home, struct slice text, struct error *err)
+{
+	CLEANUP(config_cleanup) struct config *config = NEW(struct config);
+
+	config->home = path_absolute(home);
+
+	autofree char *path = path_join(config->home, CONFIG_FILE);
+
+	config->root = node_parse(path, text, err);
+	return config->root && read_sections(config, err) ? TAKE(config) : NULL;
+}
+
+struct config *
+config_load(const char *home, struct error *err)
+{
+	autofree char *path = path_join(home, CONFIG_FILE);
+	autobuf struct buf text = { 0 };
+
+	if (file_read_text(path, MAX_CONFIG, &text, err))
+		return config_parse(home, buf_slice(&text), err);
+	if (err->errnum == ENOENT)
+		error_fill(err, "", 0, "there is no %s; run `gatelatch init` first", path)->errnum =
+		    ENOENT;
+	strcpy(err->reason, REASON_CONFIG);
+	return NULL;
+}
+
+void
+config_free(struct config *config)
+{
+	if (!config)
+		return;
+	free(config->home);
+	node_free(config->root);
+	free(config->upstream.secret.where);
+	free(config->upstream.openclaw_config);
+	listener_config_free(&config->listen);
+	listener_config_free(&config->console);
+	free(config->policy);
+	free(config->sockets);
+	free(config->grants);
+	free(config);
+}
+
+void
+config_cleanup(struct config **config)
+{
+	config_free(*config);
+}
