@@ -21,7 +21,7 @@ struct error {
 #define error_as(err, reason, ...) error_false(error_fill((err), (reason), 0, __VA_ARGS__))
 /* Appends errno's text. */
 #define error_sys(err, ...) error_false(error_fill((err), "", errno, __VA_ARGS__))
-/* Puts context before the text, and keeps the rest. */
+/* Puts context and ": " before the text, and keeps the rest. */
 #define error_wrap(err, ...) error_false(error_prefix((err), __VA_ARGS__))
 
 struct error *error_fill(struct error *err, const char *reason, int errnum, const char *format, ...)

@@ -8,6 +8,7 @@
 #include "base/error.h"
 
 #define SCAN_MAX_DEPTH 64
+#define SCAN_MAX_KEYS 131072 /* in an object and those around it */
 
 enum scan_type {
 	SCAN_ABSENT,

@@ -8,6 +8,10 @@ size_t utf8_decode(struct slice s, uint32_t *point);
 void utf8_encode(struct buf *out, uint32_t point);
 bool utf8_valid(struct slice s);
 
+bool utf16_is_surrogate(uint32_t unit);
+/* Turns *point, a high surrogate, into the pair's code point. False if the two are no pair. */
+MUST_USE bool utf16_join(uint32_t *point, uint32_t low);
+
 /*
  * Appends text with every control, invisible, bidirectional and tag character spelt out, as in
  * <U+202E>, and bad bytes as <0xFF>. Accents, CJK and emoji stay as they are. text_show keeps

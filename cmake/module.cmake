@@ -10,6 +10,7 @@ function(add_module name)
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} PUBLIC ${ARGN})
+  target_compile_options(${name} PRIVATE -Wa,-I${PROJECT_SOURCE_DIR})
 
   # The compiler's dependency files do not list what base/embed.h pulls in.
   foreach(source ${sources})
