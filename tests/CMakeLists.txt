@@ -1,12 +1,59 @@
-pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+# Labels: unit, e2e (the stand-in gateway) and real (the real OpenClaw).
 
-file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
-foreach(source ${unit_tests})
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(GATELATCH_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python that has pytest")
+
+add_library(unit OBJECT unit/unit.c)
+target_link_libraries(unit PUBLIC cli PkgConfig::cmocka)
+target_compile_definitions(unit PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+file(GLOB sources CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source ${sources})
   cmake_path(GET source STEM name)
-  add_executable(${name} ${source} unit/unit.c)
-  target_link_libraries(${name} cli PkgConfig::cmocka)
-  target_compile_definitions(${name} PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_executable(${name} ${source})
+  target_link_libraries(${name} unit)
   add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES LABELS unit)
+  set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 300)
 endforeach()
+
+file(GLOB sources CONFIGURE_DEPENDS plugin/*.test.js js/*.test.js)
+if(sources)
+  add_test(NAME javascript COMMAND node --test ${sources})
+  set_tests_properties(javascript PROPERTIES LABELS unit TIMEOUT 300)
+endif()
+
+function(add_pytest name path label)
+  add_test(NAME ${name} COMMAND ${GATELATCH_PYTHON} -m pytest -q --durations=5 ${path})
+  set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 900
+                       ENVIRONMENT GATELATCH_BIN=${PROJECT_BINARY_DIR}/bin)
+endfunction()
+
+file(GLOB sources CONFIGURE_DEPENDS e2e/test_*.py)
+foreach(source ${sources})
+  cmake_path(GET source STEM name)
+  string(REPLACE test_ e2e_ name ${name})
+  add_pytest(${name} ${source} e2e)
+endforeach()
+# One run for all, since a gateway takes long to start.
+add_pytest(real ${CMAKE_CURRENT_SOURCE_DIR}/e2e/real real)
+
+# Programs that tests run inside a jail, where a sanitizer cannot work.
+file(GLOB sources CONFIGURE_DEPENDS helpers/*.c)
+foreach(source ${sources})
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  target_compile_options(${name} PRIVATE -fno-sanitize=all)
+  target_link_options(${name} PRIVATE -fno-sanitize=all)
+endforeach()
+
+file(GLOB sources CONFIGURE_DEPENDS bench/bench_*.c)
+foreach(source ${sources})
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} cli)
+endforeach()
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/CMakeLists.txt)
+  add_subdirectory(fuzz)
+endif()
