@@ -23,6 +23,7 @@
 #define REASON_TOKEN_EXPIRED "token_expired"
 #define REASON_TOKEN_REVOKED "token_revoked"
 #define REASON_TOKEN_SPENT "token_spent"
+#define REASON_RATE_LIMITED "rate_limited"
 
 struct store;
 struct tokens;
@@ -56,20 +57,26 @@ struct token {
 	int64_t uses_left; /* -1 without a limit */
 	int64_t renew_ttl; /* of the tokens that a grant yields */
 
+	bool leased;   /* it lasts only while its holder stays connected to the daemon */
+	bool enrolled; /* a device whose link has been used */
+
 	/* Private to scopes/. */
 	unsigned holds;
-	int64_t deadline;     /* expires, on the steady clock */
+	int64_t deadline;     /* when it ends, on the steady clock */
 	struct digest secret; /* of the text that presents it */
-	struct digest family; /* a refresh grant's lasting half, or an enrolled device's key */
+	struct digest family; /* of a refresh grant's lasting half, or an enrolled device's key */
 	bool verified;        /* its signature has been checked */
-	bool unsaved;         /* the store lacks its latest state */
+	char key[44];         /* the id of the key that signed it */
+	char parent_id[TOKEN_ID_SIZE];
 	TAILQ_ENTRY(token) by_age;
 	LIST_ENTRY(token) by_id;
+	LIST_ENTRY(token) by_secret;
 };
 
 /* A token has expired or been revoked. Called again if an expired token is later revoked. */
 typedef void token_ended_fn(void *ctx, const struct token *token);
-/* A change is durable, or err says why not. Called once, after the function that took it returns. */
+/* A change is durable, or err says why not. Called once, after the function that took it returns.
+ */
 typedef void tokens_done_fn(void *ctx, const struct error *err);
 
 /* For `init`: makes the signing key in the state folder's keys/, unless there is one. */
@@ -90,11 +97,17 @@ void tokens_tick(struct tokens *tokens);
 MUST_USE struct token *tokens_check(struct tokens *tokens, struct slice text,
                                     const struct token **ended, struct error *err);
 
+/* The access token that text presents, live or not. Borrowed, and unverified: it opens nothing. */
+MUST_USE struct token *tokens_identify(const struct tokens *tokens, struct slice text,
+                                       struct error *err);
+
 /* Whether it may still act, as of this instant. If not, err (optional) is as for tokens_check. */
 MUST_USE bool token_live(const struct token *token, struct error *err);
+/* token_live, and neither it nor an ancestor has run out of uses. */
+MUST_USE bool token_usable(const struct token *token, struct error *err);
 /*
- * token_live, and takes one use from a limited token and its ancestors. Call it once for each call
- * that is forwarded or held, before that call's record. It allocates only if there is a limit.
+ * token_usable, and takes one use from a limited token and its ancestors. Call it once for each
+ * call that is forwarded or held, before that call's record. It allocates only if there is a limit.
  * The last use does not end the token, so that its answer can arrive.
  */
 MUST_USE bool tokens_spend(struct tokens *tokens, struct token *token, struct error *err);
@@ -105,6 +118,12 @@ struct token *tokens_find(const struct tokens *tokens, struct slice id);
 struct token *token_hold(struct token *token);
 /* Takes NULL. */
 void token_release(struct token *token);
+
+/* From the oldest: the token after this one, or the first for NULL. Borrowed. */
+struct token *tokens_next(const struct tokens *tokens, const struct token *token);
+
+/* A new object that describes it, without any secret. */
+MUST_USE json_t *token_describe(const struct token *token);
 
 /* Whether `gatelatch lockdown` is in force. */
 bool tokens_locked_down(const struct tokens *tokens);

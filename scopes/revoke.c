@@ -1,0 +1,101 @@
+#include "scopes/revoke.h"
+
+#include <sys/param.h>
+
+#include "base/emit.h"
+#include "scopes/state/registry.h"
+
+static bool
+is_below(const struct token *token, const struct token *top)
+{
+	while (token && token != top)
+		token = token->parent;
+	return token != NULL;
+}
+
+/* States only advance: live, expired, revoked. */
+static bool
+end_one(struct tokens *tokens, struct token *token, enum token_state state, struct change *change)
+{
+	if (token->state >= state)
+		return false;
+	token->state = state;
+	if (state == TOKEN_EXPIRED)
+		token->expires = MIN(token->expires, clock_now());
+	stored_put(change, token);
+	if (tokens->ended)
+		tokens->ended(tokens->ctx, token);
+	return true;
+}
+
+size_t
+revoke_below(struct tokens *tokens, struct token *token, enum token_state state,
+             struct change *change)
+{
+	size_t count = 0;
+
+	for (struct token *each = NULL; (each = tokens_next(tokens, each));)
+		count += is_below(each, token) && end_one(tokens, each, state, change);
+	return count;
+}
+
+size_t
+revoke_recorded(struct tokens *tokens, struct token *token, const struct actor *actor,
+                const char *reason, struct change *change)
+{
+	autobuf struct buf more = { 0 };
+	size_t count = 0;
+
+	emit_str(&more, "reason", reason);
+	for (struct token *each = NULL; (each = tokens_next(tokens, each));) {
+		if (!is_below(each, token) || each->state == TOKEN_REVOKED)
+			continue;
+		/* What merely expired below it would only crowd the log. */
+		if (each == token || each->state == TOKEN_LIVE) {
+			stored_record(change, "revoked", each, actor, buf_slice(&more));
+			count++;
+		}
+		end_one(tokens, each, TOKEN_REVOKED, change);
+	}
+	return count;
+}
+
+static bool
+fits(const char *wanted, const char *actual)
+{
+	return !wanted || (actual && strcmp(wanted, actual) == 0);
+}
+
+int64_t
+tokens_revoke(struct tokens *tokens, const struct selection *selection, const struct actor *actor,
+              tokens_done_fn *done, void *ctx)
+{
+	struct change change = { .persist = true };
+	bool found = false;
+	size_t count = 0;
+
+	for (struct token *token = NULL; (token = tokens_next(tokens, token));) {
+		if (!fits(selection->id, token->id) || !fits(selection->subject, token->subject) ||
+		    !fits(selection->device, token->device) ||
+		    !fits(selection->minter, token->minter))
+			continue;
+		found = true;
+		if (token->state != TOKEN_REVOKED)
+			count += revoke_recorded(tokens, token, actor, "requested", &change);
+	}
+	if (!found)
+		return -1;
+	store_commit(tokens->store, &change, done, ctx);
+	return (int64_t)count;
+}
+
+void
+tokens_expire(struct tokens *tokens, struct token *token, const struct actor *actor,
+              tokens_done_fn *done, void *ctx)
+{
+	struct change change = { .persist = true };
+
+	if (revoke_below(tokens, token, TOKEN_EXPIRED, &change) > 0)
+		stored_record(&change, "expired", token, actor, NO_SLICE);
+	store_commit(tokens->store, &change, done, ctx);
+}

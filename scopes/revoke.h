@@ -1,0 +1,23 @@
+/* Ending tokens. It takes effect at once, and done (optional) says when it is durable. */
+#pragma once
+
+#include "scopes/mint.h"
+
+/* What to revoke: the tokens that match each member that is set. */
+struct selection {
+	const char *id;
+	const char *subject;
+	const char *device;
+	const char *minter;
+};
+
+/*
+ * Revokes them and all below them, expired ones too, and returns how many that newly ends. If
+ * nothing matches, returns -1 and does not call done.
+ */
+MUST_USE int64_t tokens_revoke(struct tokens *tokens, const struct selection *selection,
+                               const struct actor *actor, tokens_done_fn *done, void *ctx);
+
+/* Makes a token and all below it expire now. Unlike a revocation, this cancels no held request. */
+void tokens_expire(struct tokens *tokens, struct token *token, const struct actor *actor,
+                   tokens_done_fn *done, void *ctx);

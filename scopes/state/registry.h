@@ -1,0 +1,78 @@
+/* The tokens in memory and in the store. Private to scopes/. */
+#pragma once
+
+#include "audit/store.h"
+#include "scopes/jwt/keys.h"
+#include "scopes/mint.h"
+
+#define REGISTRY_BUCKETS 1024
+
+LIST_HEAD(token_chain, token);
+
+struct tokens {
+	struct store *store;
+	struct keyring keys;
+	token_ended_fn *ended;
+	void *ctx;
+	TAILQ_HEAD(, token) by_age;
+	struct token_chain by_id[REGISTRY_BUCKETS];
+	struct token_chain by_secret[REGISTRY_BUCKETS]; /* access tokens alone */
+	char *lockdown_user;                            /* NULL without a lockdown */
+	int64_t lockdown_since;
+	unsigned lockdowns; /* how many were ordered, so that a slow lift cannot undo a later one */
+};
+
+extern const char *const token_kinds[];
+extern const char *const token_states[];
+
+/* registry.c */
+
+/* Takes the caller's hold. */
+void registry_add(struct tokens *tokens, struct token *token);
+void registry_remove(struct tokens *tokens, struct token *token);
+struct token *registry_by_secret(const struct tokens *tokens, const struct digest *secret);
+/* Starts the clock: the token ends at expires, or sooner if it waits for its holder. */
+void token_arm(struct token *token, int64_t now);
+void token_cleanup(struct token **token);
+bool digest_eq(const struct digest *a, const struct digest *b);
+
+/* stored.c */
+
+MUST_USE bool stored_load(struct tokens *tokens, struct error *err);
+void stored_put(struct change *change, const struct token *token);
+void stored_delete(struct change *change, const struct token *token);
+/* Appends the record of an event in a token's life. more, which may be absent, has further members.
+ */
+void stored_record(struct change *change, const char *event, const struct token *token,
+                   const struct actor *actor, struct slice more);
+
+/* lockdown.c */
+
+MUST_USE bool lockdown_load(struct tokens *tokens, struct error *err);
+
+/* claims.c */
+
+/* A new reference to the claims of an access token. */
+MUST_USE json_t *claims_of(const struct token *token);
+
+/* mint.c */
+
+/* A token that is in no list yet, with a hold for the caller. */
+MUST_USE struct token *mint_draft(struct tokens *tokens, const struct order *order,
+                                  struct error *err);
+MUST_USE bool mint_sign(struct tokens *tokens, struct token *token, struct buf *text,
+                        struct error *err);
+/* Makes a draft live, and commits it with change. If that fails, the token is revoked. */
+void mint_commit(struct tokens *tokens, struct token *token, struct change *change,
+                 tokens_done_fn *done, void *ctx);
+/* Appends a fresh secret, and returns its digest. */
+struct digest mint_secret(struct buf *text);
+
+/* revoke.c */
+
+/* Ends a token and all below it, and adds their new state to change. Returns how many it ended. */
+size_t revoke_below(struct tokens *tokens, struct token *token, enum token_state state,
+                    struct change *change);
+/* The same for TOKEN_REVOKED, with a record for each. */
+size_t revoke_recorded(struct tokens *tokens, struct token *token, const struct actor *actor,
+                       const char *reason, struct change *change);

@@ -1,0 +1,142 @@
+#include "scopes/tokens.h"
+
+#include "base/alloc.h"
+#include "scopes/state/registry.h"
+
+/* An ended token is kept this long, so that revoking it still cancels what it asked for. */
+#define REMEMBER_MS DAY_MS
+
+bool
+tokens_create(const char *home, struct error *err)
+{
+	return keyring_create(home, err);
+}
+
+/* A backup knows nothing of the revocations that came after it. */
+static void
+revoke_all(struct tokens *tokens)
+{
+	struct change change = { .persist = true };
+	struct token *token;
+
+	TAILQ_FOREACH (token, &tokens->by_age, by_age) {
+		if (token->state == TOKEN_LIVE)
+			revoke_recorded(tokens, token, &(struct actor){ 0 }, "backup", &change);
+	}
+	store_commit(tokens->store, &change, NULL, NULL);
+}
+
+struct tokens *
+tokens_open(const char *home, struct store *store, token_ended_fn *ended, void *ctx,
+            struct error *err)
+{
+	struct tokens *tokens = NEW(struct tokens);
+
+	tokens->store = store;
+	TAILQ_INIT(&tokens->by_age);
+	if (!keyring_load(&tokens->keys, home, err) || !stored_load(tokens, err) ||
+	    !lockdown_load(tokens, err)) {
+		tokens_close(tokens);
+		return NULL;
+	}
+	if (store_is_backup(store))
+		revoke_all(tokens);
+	tokens->ended = ended;
+	tokens->ctx = ctx;
+	return tokens;
+}
+
+void
+tokens_close(struct tokens *tokens)
+{
+	if (!tokens)
+		return;
+	for (struct token *next, *token = tokens_next(tokens, NULL); token; token = next) {
+		next = tokens_next(tokens, token);
+		registry_remove(tokens, token);
+	}
+	keyring_free(&tokens->keys);
+	free(tokens->lockdown_user);
+	free(tokens);
+}
+
+/* Either clock ends a token, so setting the time back gains nothing. */
+static bool
+is_due(const struct token *token, int64_t now, int64_t steady)
+{
+	return now >= token->expires || steady >= token->deadline;
+}
+
+void
+tokens_tick(struct tokens *tokens)
+{
+	struct change change = { .persist = true };
+	int64_t now = clock_now();
+	int64_t steady = clock_steady();
+
+	for (struct token *next, *token = tokens_next(tokens, NULL); token; token = next) {
+		next = tokens_next(tokens, token);
+		if (token->state == TOKEN_LIVE && is_due(token, now, steady)) {
+			revoke_below(tokens, token, TOKEN_EXPIRED, &change);
+		} else if (now - token->expires >= REMEMBER_MS) {
+			stored_delete(&change, token);
+			registry_remove(tokens, token);
+		}
+	}
+	if (change.steps.len > 0)
+		store_commit(tokens->store, &change, NULL, NULL);
+}
+
+static const char *
+cure(const struct token *token)
+{
+	if (token->device)
+		return "get a new link with `gatelatch ui --device`";
+	return "get a new one with `gatelatch token mint`";
+}
+
+bool
+token_live(const struct token *token, struct error *err)
+{
+	if (token->state == TOKEN_LIVE && !is_due(token, clock_now(), clock_steady()))
+		return true;
+	if (!err)
+		return false;
+	if (token->state == TOKEN_REVOKED)
+		return error_as(err, REASON_TOKEN_REVOKED, "the token %s was revoked; %s",
+		                token->id, cure(token));
+	return error_as(err, REASON_TOKEN_EXPIRED, "the token %s has expired; %s", token->id,
+	                cure(token));
+}
+
+bool
+token_usable(const struct token *token, struct error *err)
+{
+	if (!token_live(token, err))
+		return false;
+	for (const struct token *link = token; link; link = link->parent) {
+		if (link->uses_left == 0)
+			return error_as(err, REASON_TOKEN_SPENT,
+			                "the token %s has no uses left; %s", token->id,
+			                cure(token));
+	}
+	return true;
+}
+
+bool
+tokens_spend(struct tokens *tokens, struct token *token, struct error *err)
+{
+	struct change change = { .persist = true };
+
+	if (!token_usable(token, err))
+		return false;
+	for (struct token *link = token; link; link = link->parent) {
+		if (link->uses_left > 0) {
+			link->uses_left--;
+			stored_put(&change, link);
+		}
+	}
+	if (change.steps.len > 0)
+		store_commit(tokens->store, &change, NULL, NULL);
+	return true;
+}
