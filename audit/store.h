@@ -23,6 +23,8 @@ MUST_USE bool store_create(const char *home, struct error *err);
 MUST_USE struct store *store_open(const char *home, struct error *err);
 /* For reading alone, beside a daemon or without one. */
 MUST_USE struct store *store_open_reader(const char *home, struct error *err);
+/* Whether home has a store that this user can read and that no daemon is serving from. */
+bool store_is_idle(const char *home);
 /* Commits what is queued and signs a checkpoint. Calls no callback: store_settle first. */
 void store_close(struct store *store);
 
@@ -44,8 +46,8 @@ void store_append_anonymous(struct store *store, const char *reason, struct slic
 struct change {
 	struct buf steps;
 	/*
-	 * For what has already happened, such as an outcome or a revocation: if the disk refuses, the
-	 * change waits in memory for it to recover, where another would fail at once.
+	 * For what has already happened, such as an outcome or a revocation: if the disk refuses,
+	 * the change waits in memory for it to recover, where another would fail at once.
 	 */
 	bool persist;
 };

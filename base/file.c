@@ -166,3 +166,12 @@ folder_make(const char *path, mode_t mode, struct error *err)
 		return error_sys(err, "cannot make the folder %s", path);
 	return S_ISDIR(status.st_mode) || error_set(err, "%s is not a folder; move it away", path);
 }
+
+bool
+folder_publish(const char *draft, const char *path, struct error *err)
+{
+	autoclose int fd = open(draft, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	return (fd >= 0 && fsync(fd) == 0 && rename(draft, path) == 0 && sync_folder_of(path)) ||
+	       error_sys(err, "cannot make the folder %s", path);
+}

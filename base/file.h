@@ -19,3 +19,5 @@ MUST_USE bool file_replace(const char *path, struct slice bytes, mode_t mode, st
 
 /* With its missing parents. */
 MUST_USE bool folder_make(const char *path, mode_t mode, struct error *err);
+/* Durably renames a finished folder. path must be missing, or an empty folder. */
+MUST_USE bool folder_publish(const char *draft, const char *path, struct error *err);

@@ -1,0 +1,44 @@
+/* The members of a record that can be searched for. */
+#pragma once
+
+#include "base/buf.h"
+
+/* As clock_format writes it. Times in this form sort as text. */
+#define TIME_LEN 24
+
+/* The numbers are part of the stored index. */
+enum field {
+	FIELD_KIND,
+	FIELD_SUBJECT,
+	FIELD_TOKEN,
+	FIELD_PARENT,
+	FIELD_METHOD,
+	FIELD_DECISION,
+	FIELD_EFFECT,
+	FIELD_AGENT,
+	FIELD_RESOURCE,
+	FIELD_APPROVAL,
+	FIELD_PEER,
+	FIELD_RUN,
+	FIELD_USER,
+	FIELD_APPROVER,
+	FIELD_EVENT,
+	FIELD_COUNT,
+};
+
+const char *field_name(enum field field);
+
+/* Slices of a record's line. A member that is missing, or is no string, is absent. */
+struct record {
+	struct slice time;
+	struct slice fields[FIELD_COUNT]; /* as JSON, with their quotes */
+};
+
+/* Stays in bounds whatever line holds. */
+void record_read(struct slice line, struct record *record);
+
+/* The text of a JSON string, in place or else in scratch. Absent for any other value. */
+struct slice string_text(struct slice value, struct buf *scratch);
+
+/* A peer without its port. */
+struct slice peer_host(struct slice peer);

@@ -1,0 +1,260 @@
+/* The redactor itself, and finding secrets in plain text. */
+#include "audit/redact/private.h"
+#include "audit/store/private.h"
+#include "base/alloc.h"
+#include "base/encode.h"
+#include "base/file.h"
+
+#define HASH_BYTES 8
+/* No pattern below is shorter. */
+#define SHORTEST_PATTERN 8
+#define SHORTEST_KEY 20
+
+struct redactor *
+redactor_open(const char *home, struct error *err)
+{
+	autofree char *path = xasprintf("%s/" REDACTION_KEY, home);
+	struct redactor *redactor = NEW(struct redactor);
+
+	redactor->chat_bytes = SIZE_MAX;
+	if (file_read(path, REDACTION_KEY_SIZE, &redactor->key, err) &&
+	    (redactor->key.len == REDACTION_KEY_SIZE ||
+	     error_set(err, "%s is cut short; restore it from a backup", path)))
+		return redactor;
+	redactor_close(redactor);
+	return NULL;
+}
+
+void
+redactor_close(struct redactor *redactor)
+{
+	if (!redactor)
+		return;
+	for (size_t i = 0; i < redactor->known_count; i++)
+		buf_wipe(&redactor->known[i]);
+	free(redactor->known);
+	buf_wipe(&redactor->key);
+	buf_wipe(&redactor->decoded);
+	buf_wipe(&redactor->cleaned);
+	free(redactor);
+}
+
+void
+redactor_know(struct redactor *redactor, struct slice secret)
+{
+	size_t count = redactor->known_count;
+
+	for (size_t i = 0; i < count; i++)
+		if (slice_eq(buf_slice(&redactor->known[i]), secret))
+			return;
+	if (secret.len == 0)
+		return;
+	redactor->known = xreallocarray(redactor->known, count + 1, sizeof(struct buf));
+	redactor->known[count] = (struct buf){ 0 };
+	buf_add(&redactor->known[count], secret);
+	redactor->known_count++;
+}
+
+void
+redactor_keep_chat(struct redactor *redactor, size_t bytes)
+{
+	redactor->chat_bytes = bytes;
+}
+
+void
+redactor_hash(const struct redactor *redactor, struct buf *out, struct slice value)
+{
+	struct digest hash = hmac_sha256(buf_slice(&redactor->key), value);
+
+	hex_encode(out, slice_at(hash.bytes, HASH_BYTES));
+}
+
+void
+redact_secret(const struct redactor *redactor, struct buf *out, struct slice secret)
+{
+	buf_puts(out, REDACTED_PREFIX);
+	redactor_hash(redactor, out, secret);
+	buf_putc(out, ']');
+}
+
+static bool
+is_digit(char c)
+{
+	return c >= '0' && c <= '9';
+}
+
+static bool
+is_alnum(char c)
+{
+	return is_digit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
+}
+
+bool
+redact_is_secret_name(struct slice key)
+{
+	static const char *const endings[] = {
+		"token",      "secret",        "password",   "passwd",     "passphrase",
+		"apikey",     "apikeys",       "privatekey", "secretkey",  "accesskey",
+		"signingkey", "encryptionkey", "encryptkey", "credential", "credentials",
+		"cookie",     "authorization",
+	};
+	char tail[16];
+	size_t start = sizeof(tail);
+
+	for (size_t i = key.len; i > 0 && start > 0; i--)
+		if (is_alnum(key.ptr[i - 1]))
+			tail[--start] = (char)(key.ptr[i - 1] | 0x20);
+
+	struct slice name = slice_skip(slice_at(tail, sizeof(tail)), start);
+
+	for (size_t i = 0; i < COUNT(endings) && name.len >= strlen("token"); i++)
+		if (slice_ends(name, endings[i]))
+			return true;
+	return false;
+}
+
+/* The start of text that is letters, digits and bytes of extra. */
+static struct slice
+run_of(struct slice text, const char *extra)
+{
+	size_t len = 0;
+
+	while (len < text.len &&
+	       (is_alnum(text.ptr[len]) || (text.ptr[len] && strchr(extra, text.ptr[len]))))
+		len++;
+	return slice_head(text, len);
+}
+
+/* Words and paths rarely have a digit, and keys nearly always do. */
+static struct slice
+if_random(struct slice value, size_t shortest)
+{
+	for (size_t i = 0; i < value.len && value.len >= shortest; i++)
+		if (is_digit(value.ptr[i]))
+			return value;
+	return NO_SLICE;
+}
+
+static struct slice
+jwt_at(struct slice text)
+{
+	size_t len = run_of(text, "-_").len;
+
+	for (int part = 1; part < 3; part++) {
+		if (!slice_starts(slice_skip(text, len), "."))
+			return NO_SLICE;
+		len += 1 + run_of(slice_skip(text, len + 1), "-_").len;
+	}
+	return slice_head(text, len);
+}
+
+static struct slice
+vendor_key(struct slice word)
+{
+	static const char *const prefixes[] = {
+		"sk-",    "sk_live_", "ghp_",  "gho_",  "ghs_", "github_pat_",
+		"glpat-", "xoxb-",    "xoxp-", "xapp-", "AIza",
+	};
+
+	for (size_t i = 0; i < COUNT(prefixes); i++)
+		if (slice_starts(word, prefixes[i]))
+			return if_random(word, SHORTEST_KEY);
+	return NO_SLICE;
+}
+
+/* text follows a "://". */
+static struct slice
+url_password(struct slice text)
+{
+	struct slice authority = run_of(text, "-._~%!*+,=:@$");
+	struct slice user;
+
+	while (authority.len > 0 && authority.ptr[authority.len - 1] != '@')
+		authority.len--;
+	if (!slice_split(&authority, ':', &user) || authority.len < 2)
+		return NO_SLICE;
+	return slice_head(authority, authority.len - 1);
+}
+
+/*
+ * The secret that word, which starts text, is or announces. None can hold a space, a quote or a
+ * shell's operator, so that a command cannot hide from an approver by looking like a secret.
+ */
+static struct slice
+secret_at(struct slice text, struct slice word)
+{
+	struct slice after = slice_skip(text, word.len);
+	int next = after.len ? after.ptr[0] : '\0';
+
+	/* gatelatch's own refresh tokens and enrolment codes. */
+	if (word.len >= SHORTEST_PATTERN && word.ptr[3] == '_' &&
+	    (slice_starts(word, "glr_") || slice_starts(word, "gld_")))
+		return run_of(text, "-_.");
+	if (next == '.' && word.len >= SHORTEST_PATTERN && slice_starts(word, "eyJ"))
+		return jwt_at(text);
+	if (next == ':' && slice_starts(after, "://"))
+		return url_password(slice_skip(after, 3));
+	if (next == '=' && redact_is_secret_name(word))
+		return if_random(run_of(slice_skip(after, 1), "-._~+/=%"), SHORTEST_PATTERN);
+	if (next == ' ' && word.len == strlen("bearer") && slice_is_nocase(word, "bearer"))
+		return if_random(run_of(slice_skip(after, 1), "-._~+/="),
+		                 2 * (size_t)SHORTEST_PATTERN);
+	return word.len >= SHORTEST_KEY ? vendor_key(word) : NO_SLICE;
+}
+
+static void
+redact_patterns(const struct redactor *redactor, struct buf *out, struct slice text)
+{
+	for (size_t at = 0; at + SHORTEST_PATTERN <= text.len;) {
+		if (!is_alnum(text.ptr[at])) {
+			at++;
+			continue;
+		}
+
+		struct slice rest = slice_skip(text, at);
+		struct slice word = run_of(rest, "-_");
+		struct slice secret = secret_at(rest, word);
+
+		if (!secret.ptr) {
+			at += word.len;
+			continue;
+		}
+
+		size_t start = (size_t)(secret.ptr - text.ptr);
+
+		buf_add(out, slice_head(text, start));
+		redact_secret(redactor, out, secret);
+		text = slice_skip(text, start + secret.len);
+		at = 0;
+	}
+	buf_add(out, text);
+}
+
+/* Cuts text at each occurrence of one known value, and leaves the pieces to those before it. */
+static void
+redact_known(const struct redactor *redactor, struct buf *out, struct slice text, size_t count)
+{
+	if (count == 0) {
+		redact_patterns(redactor, out, text);
+		return;
+	}
+
+	struct slice known = buf_slice(&redactor->known[count - 1]);
+	const char *found;
+
+	while (text.len >= known.len &&
+	       (found = memmem(text.ptr, text.len, known.ptr, known.len))) {
+		size_t start = (size_t)(found - text.ptr);
+
+		redact_known(redactor, out, slice_head(text, start), count - 1);
+		redact_secret(redactor, out, known);
+		text = slice_skip(text, start + known.len);
+	}
+	redact_known(redactor, out, text, count - 1);
+}
+
+void
+redact_text(struct redactor *redactor, struct buf *out, struct slice text)
+{
+	redact_known(redactor, out, text, redactor->known_count);
+}
