@@ -54,6 +54,10 @@ foreach(source ${sources})
   target_link_libraries(${name} cli)
 endforeach()
 
+file(GLOB sources CONFIGURE_DEPENDS bench/load/*.c)
+add_executable(load ${sources})
+target_link_libraries(load base)
+
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/CMakeLists.txt)
   add_subdirectory(fuzz)
 endif()

@@ -1,0 +1,246 @@
+"""The relay, with authorisation and the log on, beside nginx as a blind tunnel."""
+
+import argparse
+import contextlib
+import json
+import os
+import re
+import resource
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from support import BIN, Daemon, free_port
+from support.gateway import Gateway
+from support.system import Server, listens
+
+LOAD = BIN.parent / "tests/load"
+LARGE_KIB = (25 << 10) - 1
+EVENTS_A_CALL = 1000
+
+NGINX_CONFIG = """
+daemon off; master_process off; pid nginx.pid; error_log stderr;
+events {{ worker_connections {descriptors}; }}
+http {{
+    access_log off;
+    client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
+    uwsgi_temp_path .; scgi_temp_path .;
+    server {{
+        listen 127.0.0.1:{port};
+        location / {{
+            proxy_pass http://127.0.0.1:{upstream};
+            proxy_http_version 1.1;
+            proxy_set_header Upgrade $http_upgrade;
+            proxy_set_header Connection upgrade;
+            proxy_read_timeout 1h;
+        }}
+    }}
+}}
+"""
+
+
+def request(method, session, **params):
+    return json.dumps({"type": "req", "id": "1", "method": method, "params": {
+        "sessionKey": f"agent:main:{session}", **params}}, separators=(",", ":"))
+
+
+READ = request("chat.history", "s" * 103, limit=1)
+CHANGE = request("chat.send", "main", message="m" * 70, idempotencyKey="k")
+
+
+@dataclass
+class Proxy:
+    pid: int
+    port: int
+    token: str = ""
+
+    def cpu_seconds(self):
+        """Of all its threads: the clock that clock_getcpuclockid names."""
+        return time.clock_gettime((~self.pid << 3) | 2)
+
+    def kib(self, field):
+        return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text())[1])
+
+
+@dataclass
+class Sample:
+    cpu: float
+    seconds: float
+    round_trip: float
+    events: int
+
+
+@contextlib.contextmanager
+def load(proxy, connections, text):
+    """Opens the connections. Yields a function that makes so many calls, and returns a Sample."""
+    with tempfile.NamedTemporaryFile("w") as file:
+        file.write(text)
+        file.flush()
+        with subprocess.Popen([LOAD, "client", str(proxy.port), str(connections), file.name],
+                              env={"LOAD_TOKEN": proxy.token}, text=True, bufsize=1,
+                              stdin=subprocess.PIPE, stdout=subprocess.PIPE) as client:
+            def line():
+                return client.stdout.readline() or sys.exit("the load client gave up")
+
+            def make_calls(count):
+                before = proxy.cpu_seconds()
+                print(count, file=client.stdin)
+                took, round_trip, events = map(int, line().split())
+                # The records of reads are written a moment later, and are part of the cost.
+                time.sleep(0.15)
+                return Sample(proxy.cpu_seconds() - before, took / 1e9, round_trip / 1e9, events)
+
+            line()
+            yield make_calls
+
+
+def row(work, unit, ours, theirs, target):
+    """Each side has a value a round; the ratio is the median of the rounds' own ratios."""
+    ratios = [a / b for a, b in zip(ours, theirs) if b]
+    ratio = f"{statistics.median(ratios):.2f}" if ratios else "-"
+    if len(ratios) > 1:
+        ratio += f" ({min(ratios):.2f} to {max(ratios):.2f})"
+    ours, theirs = (f"{statistics.median(side):,.1f} {unit}" for side in (ours, theirs))
+    print(f"| {work} | {ours} | {theirs} | {ratio} | {target} |", flush=True)
+
+
+class Bench:
+    def __init__(self, options, folder, proxies):
+        self.options, self.folder, self.proxies = options, folder, proxies
+
+    def scaled(self, count):
+        return max(1, int(count * self.options.scale))
+
+    def compare(self, connections, text, calls, figure):
+        """Each proxy's figure a round. They take turns, and take turns to go first."""
+        calls = self.scaled(calls)
+        with contextlib.ExitStack() as stack:
+            sides = [(stack.enter_context(load(proxy, connections, text)), [])
+                     for proxy in self.proxies]
+            for make_calls, _ in sides:
+                make_calls(max(1, calls // 10))
+            for turn in range(self.options.rounds):
+                for make_calls, figures in sides[::-1] if turn % 2 else sides:
+                    figures.append(figure(make_calls(calls), calls))
+        return [figures for _, figures in sides]
+
+    def memory(self):
+        for proxy in self.proxies:
+            with load(proxy, 1, READ) as make_calls:
+                make_calls(1)
+        row("Memory, idle", "MiB", *([p.kib("VmRSS") / 1024] for p in self.proxies), "16 MiB")
+        count, grown = self.scaled(5000), []
+        for proxy in self.proxies:
+            before = proxy.kib("RssAnon")
+            with load(proxy, count, READ) as make_calls:
+                make_calls(count)
+                grown.append([(proxy.kib("RssAnon") - before) / count])
+        row(f"Memory a connection, at {count:,}", "KiB", *grown, "32 KiB")
+
+    def calls(self):
+        figures = self.compare(64, READ, 50_000, lambda sample, calls: sample.cpu / calls * 1e6)
+        row("CPU a 200 B read call, 64 connections", "µs", *figures, "at most 1.5")
+
+    def trip(self):
+        figures = self.compare(1, READ, 5000, lambda sample, calls: sample.round_trip * 1e6)
+        row("Round trip, 1 connection", "µs", *figures, "at most 1.25")
+
+    def events(self):
+        def cpu_an_event(sample, calls):
+            assert sample.events == calls * EVENTS_A_CALL, f"only {sample.events} events arrived"
+            return sample.cpu / sample.events * 1e6
+
+        text = request("chat.history", "events", limit=EVENTS_A_CALL)
+        row("CPU a streamed chat event", "µs", *self.compare(1, text, 100, cpu_an_event),
+            "at most 1.5")
+
+    def large(self):
+        image = {"mimeType": "image/png", "content": "QUJD" * (LARGE_KIB << 8)}
+        for way, text in (
+            ("to", request("chat.send", "main", message="m", idempotencyKey="k",
+                           attachments=[image])),
+            ("from", request("chat.history", "large", limit=LARGE_KIB)),
+        ):
+            figures = self.compare(1, text, 4, lambda sample, calls: sample.cpu / calls * 1e3)
+            row(f"CPU a 25 MiB frame {way} the gateway", "ms", *figures, "at most 1.5")
+
+    def sync_rate(self):
+        count = self.scaled(500)
+        with open(self.folder / "raw", "wb", buffering=0) as file:
+            start = time.monotonic()
+            for _ in range(count):
+                file.write(b"x" * 300)
+                os.fdatasync(file.fileno())
+            return count / (time.monotonic() - start)
+
+    def changes(self):
+        calls, ours, disk = self.scaled(10_000), [], []
+        with load(self.proxies[0], 64, CHANGE) as make_calls:
+            for _ in range(self.options.rounds):
+                ours.append(calls / make_calls(calls).seconds)
+                disk.append(self.sync_rate())
+        row("Durable changes, 64 clients (peer: fdatasync)", "/s", ours, disk, "at least 10")
+
+    def soak(self):
+        """Connections come and go, and calls are paced so that the log stays small."""
+        gatelatch, sizes = self.proxies[0], []
+        deadline = time.monotonic() + 600 * self.options.scale
+        while not sizes or time.monotonic() < deadline:
+            with load(gatelatch, 64, READ) as make_calls:
+                make_calls(500)
+                sizes.append(gatelatch.kib("RssAnon") / 1024)
+        row(f"Heap after {600 * self.options.scale:g} s of load (peer: itself, a tenth in)", "MiB",
+            [sizes[-1]], [sizes[len(sizes) // 10]], "flat")
+
+
+def serve(stack, argv, folder, port):
+    server = Server(argv, folder / f"{port}.log")
+    stack.callback(server.stop)
+    server.wait_until(lambda: listens(port), f"{argv[0]} listened")
+    return Proxy(server.process.pid, port)
+
+
+def start_nginx(stack, folder, upstream):
+    nginx = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
+    if not nginx:
+        sys.exit("nginx is not installed; run scripts/deps bench")
+    port, config = free_port(), folder / "nginx.conf"
+    config.write_text(NGINX_CONFIG.format(port=port, upstream=upstream, descriptors=10240))
+    return serve(stack, [nginx, "-e", "stderr", "-p", folder, "-c", config], folder, port)
+
+
+def start_gatelatch(stack, folder, gateway):
+    daemon = Daemon(folder / "gatelatch", gateway).init()
+    stack.callback(daemon.finish)
+    daemon.start(wait="readyz")
+    return Proxy(daemon.pid, daemon.port, daemon.mint("chat", subject="bench", ttl="1h"))
+
+
+def main():
+    usual = ["memory", "calls", "trip", "events", "large", "changes"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=[*usual, "soak"], default=usual)
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--scale", type=float, default=1, help="multiplies every count")
+    options = parser.parse_args()
+
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    with contextlib.ExitStack() as stack:
+        # Beside the build, since /tmp may not be a disk.
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=BIN.parent)))
+        gateway = Gateway(folder / "upstream")
+        serve(stack, [LOAD, "upstream", gateway.port], folder, gateway.port)
+        proxies = start_gatelatch(stack, folder, gateway), start_nginx(stack, folder, gateway.port)
+        print("| Work | gatelatch | Peer | Ratio (range) | Target |\n|---|---|---|---|---|")
+        for name in options.only:
+            getattr(Bench(options, folder, proxies), name)()
+
+
+if __name__ == "__main__":
+    main()
