@@ -11,6 +11,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support import Daemon, StandIn  # noqa: E402
+from support.newcomer import Newcomer  # noqa: E402
 
 
 @pytest.fixture
@@ -44,6 +45,13 @@ def stopped(gateway, make_daemon):
 def daemon(stopped):
     """A running daemon that is connected to `gateway`."""
     return stopped.start(wait="readyz")
+
+
+@pytest.fixture
+def newcomer(tmp_path):
+    user = Newcomer(tmp_path)
+    yield user
+    user.stop()
 
 
 @pytest.fixture
