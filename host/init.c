@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "base/home.h"
 #include "base/path.h"
-#include "policies/config.h"
+#include "host/site.h"
 #include "policies/config/openclaw.h"
 #include "policies/policy.h"
 #include "scopes/tokens.h"
@@ -141,8 +141,7 @@ static void
 add_field(struct buf *out, struct slice field, const struct init_options *options,
           const struct found *found)
 {
-	const struct passwd *user = getpwuid(geteuid());
-	autofree char *self = user ? xstrdup(user->pw_name) : xasprintf("%u", geteuid());
+	autofree char *self = site_user();
 	autofree char *sockets = options->sockets ? path_absolute(options->sockets) : NULL;
 
 	if (slice_is(field, "upstream"))

@@ -20,9 +20,7 @@ static const struct {
 static bool
 blame(const struct node *node, struct error *err)
 {
-	struct error cause = *err;
-
-	return node && node_error(node, err, "%s", cause.text);
+	return node && node_error(node, err, "%s", err->text);
 }
 
 static bool

@@ -1,0 +1,250 @@
+#include "host/harden.h"
+
+#include <sys/fsuid.h>
+#include <sys/stat.h>
+
+#include "approvals/diff.h"
+#include "audit/redact.h"
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/json5_edit.h"
+#include "host/harden/revert.h"
+
+#define HIDDEN "(hidden)"
+/* OpenClaw takes a config of at least this size that halves for damaged, and restores its own. */
+#define WATCHED_SIZE 512
+
+static char *
+beside(const struct openclaw *oc, const char *suffix)
+{
+	return xasprintf("%s%s", oc->path, suffix);
+}
+
+static bool
+exists_beside(const struct openclaw *oc, const char *suffix)
+{
+	autofree char *path = beside(oc, suffix);
+
+	return access(path, F_OK) == 0;
+}
+
+static json_t *
+read_beside(const struct openclaw *oc, const char *suffix, struct buf *text, struct error *err)
+{
+	autofree char *path = beside(oc, suffix);
+
+	if (!file_read(path, OPENCLAW_MAX_FILE, text, err))
+		return NULL;
+
+	json_t *value = json5_parse(buf_slice(text), err);
+
+	if (!value)
+		error_wrap(err, "%s", path);
+	return value;
+}
+
+static bool
+was_hardened(const struct openclaw *oc)
+{
+	return exists_beside(oc, HARDEN_BACKUP) && exists_beside(oc, HARDEN_RESULT);
+}
+
+static bool
+without_hardening(const struct openclaw *oc, struct buf *out, struct error *err)
+{
+	CLEANUP(buf_wipe) struct buf before_text = { 0 };
+	CLEANUP(buf_wipe) struct buf after_text = { 0 };
+
+	if (!was_hardened(oc)) {
+		buf_add(out, buf_slice(&oc->text));
+		return true;
+	}
+
+	json_auto_t *before = read_beside(oc, HARDEN_BACKUP, &before_text, err);
+	json_auto_t *after = before ? read_beside(oc, HARDEN_RESULT, &after_text, err) : NULL;
+	json_auto_t *now = after ? json5_parse(buf_slice(&oc->text), err) : NULL;
+
+	if (!now)
+		return false;
+	if (slice_eq(buf_slice(&oc->text), buf_slice(&after_text))) {
+		buf_add(out, buf_slice(&before_text));
+		return true;
+	}
+
+	json_auto_t *wanted = json_revert(now, before, after);
+
+	return json5_edit(out, buf_slice(&oc->text), wanted, err);
+}
+
+static void
+hide_secrets(json_t *value, bool secret)
+{
+	const char *key;
+	json_t *member;
+	size_t i;
+
+	if (secret && json_is_string(value))
+		json_string_set(value, HIDDEN);
+	json_array_foreach (value, i, member)
+		hide_secrets(member, secret);
+	json_object_foreach (value, key, member)
+		hide_secrets(member, secret || redact_is_secret_name(slice_of(key)) ||
+		                         strcmp(key, "env") == 0 || strcmp(key, "headers") == 0);
+}
+
+/* A diff's context could otherwise put the token on a screen, or in a CI log. */
+static bool
+for_show(struct buf *out, const struct openclaw *oc, struct slice text, struct error *err)
+{
+	json_auto_t *value = json5_parse(text, err);
+	CLEANUP(secret_wipe) struct secret secret = { 0 };
+	struct error ignored;
+	char *copy;
+
+	hide_secrets(value, false);
+	if (!value || !json5_edit(out, text, value, err))
+		return false;
+	/* It may also stand in a comment or a URL. */
+	if (openclaw_secret(oc, &secret, NULL, &ignored) && strspn(secret.value.data, "*") == 0)
+		while ((copy = memmem(out->data, out->len, secret.value.data, secret.value.len)))
+			memset(copy, '*', secret.value.len);
+	return true;
+}
+
+static bool
+make_diff(struct harden_plan *plan, struct error *err)
+{
+	autobuf struct buf before = { 0 };
+	autobuf struct buf after = { 0 };
+
+	if (!for_show(&before, plan->oc, buf_slice(&plan->oc->text), err) ||
+	    !for_show(&after, plan->oc, buf_slice(&plan->text), err))
+		return false;
+	diff_unified(&plan->diff, buf_slice(&before), buf_slice(&after));
+	return true;
+}
+
+bool
+harden_plan(struct harden_plan *plan, const struct openclaw *oc, const struct plugin_paths *paths,
+            struct error *err)
+{
+	plan->oc = oc;
+	plan->blockers = harden_blockers(oc->config);
+	if (json_array_size(plan->blockers) > 0)
+		return true;
+	plan->losses = harden_losses(oc->config);
+
+	json_auto_t *own = json5_parse(buf_slice(&oc->text), err);
+
+	if (!own)
+		return false;
+	json_decref(harden_settings(oc->config, own, paths));
+	return json5_edit(&plan->text, buf_slice(&oc->text), own, err) &&
+	       without_hardening(oc, &plan->backup, err) && make_diff(plan, err);
+}
+
+/* Spaces at the end change no reader's view of the file, and keep OpenClaw from undoing the undo.
+ */
+static void
+pad(struct buf *text, const struct openclaw *oc)
+{
+	size_t least = oc->text.len / 2 + 1;
+
+	if (oc->text.len < WATCHED_SIZE || text->len >= least || !exists_beside(oc, ".bak"))
+		return;
+	buf_printf(text, "%*s\n", (int)(least - text->len), "");
+}
+
+bool
+harden_plan_undo(struct harden_plan *plan, const struct openclaw *oc, struct error *err)
+{
+	plan->oc = oc;
+	plan->undo = true;
+	if (!was_hardened(oc) && json_at(oc->config, "plugins.entries." PLUGIN_ID))
+		return error_set(
+		    err,
+		    "%s" HARDEN_BACKUP " or " HARDEN_RESULT " is missing; take the "
+		    "settings out by hand, then run `gatelatch harden --undo --mark-only`",
+		    oc->path);
+	if (!without_hardening(oc, &plan->text, err) || !make_diff(plan, err))
+		return false;
+	pad(&plan->text, oc);
+	return true;
+}
+
+static bool
+write_beside(const struct openclaw *oc, const char *suffix, const struct buf *text,
+             struct error *err)
+{
+	autofree char *path = beside(oc, suffix);
+
+	return file_replace(path, buf_slice(text), 0600, err);
+}
+
+static bool
+remove_beside(const struct openclaw *oc, const char *suffix, struct error *err)
+{
+	autofree char *path = beside(oc, suffix);
+
+	return unlink(path) == 0 || errno == ENOENT || error_sys(err, "cannot remove %s", path);
+}
+
+/* In this order, an interruption leaves a state that either command can finish. */
+static bool
+write_files(const struct harden_plan *plan, const char *real, const struct stat *status,
+            struct error *err)
+{
+	const struct openclaw *oc = plan->oc;
+
+	if (!plan->undo && !(write_beside(oc, HARDEN_BACKUP, &plan->backup, err) &&
+	                     write_beside(oc, HARDEN_RESULT, &plan->text, err)))
+		return false;
+	if (!file_replace(real, buf_slice(&plan->text), status->st_mode & 0777, err))
+		return false;
+	/* The daemon's user may read the token through the file's group. */
+	if (lchown(real, (uid_t)-1, status->st_gid) != 0 && (status->st_mode & S_IRGRP))
+		return error_sys(err, "%s is written, but has lost its group", real);
+	return !plan->undo ||
+	       (remove_beside(oc, HARDEN_RESULT, err) && remove_beside(oc, HARDEN_BACKUP, err));
+}
+
+bool
+harden_apply(const struct harden_plan *plan, struct error *err)
+{
+	const struct openclaw *oc = plan->oc;
+	/* A link, as a dotfile manager makes, stays a link. */
+	autofree char *real = realpath(oc->path, NULL);
+	CLEANUP(buf_wipe) struct buf now = { 0 };
+	struct stat status;
+
+	if (!real || stat(real, &status) != 0)
+		return error_sys(err, "cannot find %s", oc->path);
+	if (!file_read(real, OPENCLAW_MAX_FILE, &now, err))
+		return false;
+	if (!slice_eq(buf_slice(&now), buf_slice(&oc->text)))
+		return error_set(err, "%s changed meanwhile, and was left alone; try again",
+		                 oc->path);
+	if (geteuid() != 0 && geteuid() != status.st_uid)
+		return error_set(err, "%s belongs to another user; run this as that user",
+		                 oc->path);
+
+	/* Root writes as the owner, so that the files are theirs and their links gain nothing. */
+	setfsgid(status.st_gid);
+	setfsuid(status.st_uid);
+
+	bool written = write_files(plan, real, &status, err);
+
+	setfsuid(geteuid());
+	setfsgid(getegid());
+	return written;
+}
+
+void
+harden_plan_free(struct harden_plan *plan)
+{
+	buf_wipe(&plan->text);
+	buf_wipe(&plan->backup);
+	buf_free(&plan->diff);
+	json_decref(plan->losses);
+	json_decref(plan->blockers);
+}

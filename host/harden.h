@@ -1,0 +1,29 @@
+/* Changing OpenClaw's config so that its tools run in the jail, and changing it back. */
+#pragma once
+
+#include "host/harden/settings.h"
+#include "policies/config/openclaw.h"
+
+/* Beside the config: the file as it would be without hardening, and as hardening left it. */
+#define HARDEN_BACKUP ".before-gatelatch"
+#define HARDEN_RESULT ".after-gatelatch"
+
+/* Zero it first. It borrows oc, and owns the rest. */
+struct harden_plan {
+	const struct openclaw *oc;
+	bool undo;
+	struct buf text;   /* the config to be */
+	struct buf backup; /* the config without any hardening */
+	struct buf diff;   /* from now to text, without secrets; empty if nothing changes */
+	json_t *losses;    /* see settings.h */
+	json_t *blockers;  /* if there are any, the rest is empty */
+};
+
+MUST_USE bool harden_plan(struct harden_plan *plan, const struct openclaw *oc,
+                          const struct plugin_paths *paths, struct error *err);
+/* Keeps whatever else has been edited since. */
+MUST_USE bool harden_plan_undo(struct harden_plan *plan, const struct openclaw *oc,
+                               struct error *err);
+/* Refused if the file has changed since it was read. */
+MUST_USE bool harden_apply(const struct harden_plan *plan, struct error *err);
+void harden_plan_free(struct harden_plan *plan);

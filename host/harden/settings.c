@@ -1,0 +1,156 @@
+#include "host/harden/settings.h"
+
+#include "base/alloc.h"
+#include "base/json_path.h"
+
+#define PLUGIN_ENTRY "plugins.entries." PLUGIN_ID
+
+/* A subtree of the config, as it takes effect and as the file spells it. */
+struct target {
+	const json_t *config;
+	json_t *own;
+	const char *agent; /* if not NULL, the subtree is this agent's entry */
+	json_t *changed;
+};
+
+/* Each value is JSON. An agent's own setting, if it has one, would override the common one. */
+static const struct {
+	const char *path;
+	const char *per_agent;
+	const char *value;
+} settings[] = {
+	{ "agents.defaults.sandbox.mode", "sandbox.mode", "\"all\"" },
+	{ "agents.defaults.sandbox.backend", "sandbox.backend", "\"" PLUGIN_ID "\"" },
+	{ "agents.defaults.sandbox.scope", "sandbox.scope", "\"agent\"" },
+	{ "agents.defaults.sandbox.workspaceAccess", "sandbox.workspaceAccess", "\"rw\"" },
+	{ PLUGIN_ENTRY ".enabled", NULL, "true" },
+	{ PLUGIN_ENTRY ".hooks.allowConversationAccess", NULL, "true" },
+	{ "tools.exec.host", "tools.exec.host", "\"sandbox\"" },
+	{ "tools.elevated.enabled", "tools.elevated.enabled", "false" },
+	{ "cron.triggers.enabled", NULL, "false" },
+	{ "gateway.terminal.enabled", NULL, "false" },
+	{ "skills.workshop.autonomous.mode", NULL, "\"off\"" },
+};
+
+/* These could switch the plugin off. */
+static const char *const denied_tools[] = { "plugins", "gateway", "openclaw", NULL };
+/* A sandbox would otherwise take these away. The plugin gates them. */
+static const char *const kept_tools[] = { "automations", "group:web", "group:memory",  "message",
+	                                  "tts",         "ask_user",  "progress_card", NULL };
+
+static json_t *
+object_in(json_t *parent, struct slice key)
+{
+	if (!json_is_object(json_object_getn(parent, key.ptr, key.len)))
+		json_object_setn_new(parent, key.ptr, key.len, json_object());
+	return json_object_getn(parent, key.ptr, key.len);
+}
+
+/* Makes the objects that lead to path, notes the change, and gives its last key. */
+static json_t *
+open_path(const struct target *t, const char *path, const char **last)
+{
+	autofree char *whole =
+	    t->agent ? xasprintf("agents.entries.%s.%s", t->agent, path) : xstrdup(path);
+	struct slice rest = slice_of(path), key;
+	json_t *parent = t->own;
+
+	if (!json_has_str(t->changed, whole))
+		json_array_append_new(t->changed, json_string(whole));
+	if (t->agent)
+		parent = object_in(object_in(object_in(parent, SLICE("agents")), SLICE("entries")),
+		                   slice_of(t->agent));
+	while (slice_has(rest, SLICE(".")) && slice_split(&rest, '.', &key))
+		parent = object_in(parent, key);
+	*last = rest.ptr;
+	return parent;
+}
+
+/* Takes the reference to value. */
+static void
+set(const struct target *t, const char *path, json_t *value)
+{
+	const char *key;
+
+	if (!json_equal(json_at(t->config, path), value)) {
+		json_t *parent = open_path(t, path, &key);
+
+		json_object_set(parent, key, value);
+	}
+	json_decref(value);
+}
+
+static void
+add(const struct target *t, const char *path, const char *item)
+{
+	const char *key;
+
+	if (json_has_str(json_at(t->config, path), item))
+		return;
+
+	json_t *parent = open_path(t, path, &key);
+
+	if (!json_is_array(json_object_get(parent, key)))
+		json_object_set_new(parent, key, json_array());
+	json_array_append_new(json_object_get(parent, key), json_text(slice_of(item)));
+}
+
+static void
+add_all(const struct target *t, const char *path, const char *const *items)
+{
+	for (size_t i = 0; items[i]; i++)
+		add(t, path, items[i]);
+}
+
+static void
+apply_table(const struct target *t)
+{
+	for (size_t i = 0; i < COUNT(settings); i++) {
+		const char *path = t->agent ? settings[i].per_agent : settings[i].path;
+
+		if (path && (!t->agent || json_at(t->config, path)))
+			set(t, path, json_loads(settings[i].value, JSON_DECODE_ANY, NULL));
+	}
+}
+
+/* A list under `allow` is the user's whole choice, and OpenClaw refuses `alsoAllow` beside it. */
+static void
+keep_tools(const struct target *t)
+{
+	if (json_array_size(json_at(t->config, "tools.sandbox.tools.allow")) == 0 &&
+	    (!t->agent || json_at(t->config, "tools.sandbox.tools.alsoAllow")))
+		add_all(t, "tools.sandbox.tools.alsoAllow", kept_tools);
+}
+
+static void
+load_plugin(const struct target *t, const struct plugin_paths *paths)
+{
+	add(t, "plugins.load.paths", paths->plugin);
+	set(t, PLUGIN_ENTRY ".config.launcher", json_text(slice_of(paths->launcher)));
+	set(t, PLUGIN_ENTRY ".config.socket", json_text(slice_of(paths->socket)));
+}
+
+json_t *
+harden_settings(const json_t *config, json_t *own, const struct plugin_paths *paths)
+{
+	struct target all = { config, own, NULL, json_array() };
+	const char *agent;
+	json_t *entry;
+
+	apply_table(&all);
+	add_all(&all, "tools.deny", denied_tools);
+	if (json_array_size(json_at(config, "plugins.allow")) > 0)
+		add(&all, "plugins.allow", PLUGIN_ID);
+	if (paths) {
+		load_plugin(&all, paths);
+		keep_tools(&all);
+	}
+	json_object_foreach (json_at(config, "agents.entries"), agent, entry) {
+		struct target one = { entry, own, agent, all.changed };
+
+		apply_table(&one);
+		if (paths)
+			keep_tools(&one);
+	}
+	return all.changed;
+}
