@@ -40,3 +40,9 @@ bucket_take(struct bucket *bucket, struct rate rate, int64_t now)
 		bucket->full_at_us = now * US_PER_MS + debt_us(bucket, rate, now) + refill_us(rate);
 	return true;
 }
+
+bool
+bucket_full(const struct bucket *bucket, int64_t now)
+{
+	return bucket->full_at_us <= now * US_PER_MS;
+}

@@ -21,3 +21,5 @@ struct bucket {
 int64_t bucket_wait(const struct bucket *bucket, struct rate rate, int64_t now);
 /* Takes one, unless the bucket is empty. */
 MUST_USE bool bucket_take(struct bucket *bucket, struct rate rate, int64_t now);
+/* Whether it is as good as new, so that a table may forget it. */
+bool bucket_full(const struct bucket *bucket, int64_t now);

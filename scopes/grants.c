@@ -60,6 +60,15 @@ grants_identify(const struct tokens *tokens, struct slice text, struct error *er
 	return NULL;
 }
 
+bool
+grants_superseded(const struct token *token, struct slice text, struct error *err)
+{
+	if (!slice_starts(text, REFRESH_PREFIX) || proves(last_field(text), &token->secret))
+		return false;
+	error_fill(err, REASON_TOKEN_SPENT, 0, "that refresh token was traded for a newer one");
+	return true;
+}
+
 void
 renewal_wipe(struct renewal *renewal)
 {
@@ -81,16 +90,16 @@ static bool
 check_unused(struct tokens *tokens, struct token *grant, struct slice text,
              const struct actor *actor, struct error *err)
 {
-	struct change change = { .persist = true };
+	struct change change = { 0 };
 
 	if (grant->kind != TOKEN_REFRESH)
 		return error_as(err, REASON_TOKEN_INVALID, "that is a link's code; open the link");
 	if (!token_live(grant, err))
 		return false;
-	if (proves(last_field(text), &grant->secret))
+	if (!grants_superseded(grant, text, NULL))
 		return true;
 	revoke_recorded(tokens, grant, actor, "reuse", &change);
-	store_commit(tokens->store, &change, NULL, NULL);
+	token_store_insist(tokens, &change, NULL, NULL);
 	return error_as(
 	    err, REASON_TOKEN_REVOKED,
 	    "that refresh token was used before, so %s and all its tokens are now revoked; "
@@ -105,11 +114,11 @@ rotated(void *ctx, const struct error *err)
 	autofree struct rotation *rotation = ctx;
 
 	if (err) {
-		struct change change = { .persist = true };
+		struct change change = { 0 };
 
 		rotation->grant->secret = rotation->before;
-		stored_put(&change, rotation->grant);
-		store_commit(rotation->tokens->store, &change, NULL, NULL);
+		token_store_put(&change, rotation->grant);
+		token_store_insist(rotation->tokens, &change, NULL, NULL);
 	}
 	token_release(rotation->grant);
 	if (rotation->done)
@@ -139,8 +148,8 @@ grants_refresh(struct tokens *tokens, struct slice text, const struct scopes *sc
 	*rotation = (struct rotation){ tokens, token_hold(grant), grant->secret, done, ctx };
 	buf_add(&out->refresh, slice_head(text, text.len - last_field(text).len));
 	grant->secret = mint_secret(&out->refresh);
-	stored_put(&change, grant);
-	stored_record(&change, "renewed", token, &actor, NO_SLICE);
+	token_store_put(&change, grant);
+	token_store_record(&change, "renewed", token, &actor, NO_SLICE);
 	mint_commit(tokens, token, &change, rotated, rotation);
 	return token;
 }
@@ -149,7 +158,7 @@ grants_refresh(struct tokens *tokens, struct slice text, const struct scopes *sc
 static void
 enrol(struct tokens *tokens, struct token *grant, const struct digest *key, const char *peer)
 {
-	struct change change = { .persist = true };
+	struct change change = { 0 };
 	struct actor actor = { .peer = peer };
 
 	for (struct token *other = NULL; (other = tokens_next(tokens, other));) {
@@ -160,9 +169,9 @@ enrol(struct tokens *tokens, struct token *grant, const struct digest *key, cons
 	grant->enrolled = true;
 	grant->family = *key;
 	token_arm(grant, clock_now());
-	stored_put(&change, grant);
-	stored_record(&change, "enrolled", grant, &actor, NO_SLICE);
-	store_commit(tokens->store, &change, NULL, NULL);
+	token_store_put(&change, grant);
+	token_store_record(&change, "enrolled", grant, &actor, NO_SLICE);
+	token_store_insist(tokens, &change, NULL, NULL);
 }
 
 static bool
@@ -223,7 +232,7 @@ grants_renew(struct tokens *tokens, struct token *grant, const char *peer, struc
 
 	if (!token)
 		return NULL;
-	stored_record(&change, "renewed", token, &(struct actor){ .peer = peer }, NO_SLICE);
+	token_store_record(&change, "renewed", token, &(struct actor){ .peer = peer }, NO_SLICE);
 	mint_commit(tokens, token, &change, NULL, NULL);
 	return token;
 }

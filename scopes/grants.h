@@ -7,6 +7,9 @@
 MUST_USE struct token *grants_identify(const struct tokens *tokens, struct slice text,
                                        struct error *err);
 
+/* Whether text, which names that token, is a refresh token already traded. If so, err says it. */
+bool grants_superseded(const struct token *token, struct slice text, struct error *err);
+
 /* Filled by grants_refresh, and wiped by renewal_wipe. */
 struct renewal {
 	struct buf access;

@@ -54,7 +54,7 @@ record(struct change *change, const char *event, const char *user)
 void
 lockdown_start(struct tokens *tokens, const char *user, tokens_done_fn *done, void *ctx)
 {
-	struct change change = { .persist = true };
+	struct change change = { 0 };
 	autobuf struct buf value = { 0 };
 
 	tokens->lockdowns++;
@@ -69,7 +69,7 @@ lockdown_start(struct tokens *tokens, const char *user, tokens_done_fn *done, vo
 	buf_putc(&value, '}');
 	change_put(&change, TABLE, KEY, buf_slice(&value));
 	record(&change, "started", user);
-	store_commit(tokens->store, &change, done, ctx);
+	token_store_insist(tokens, &change, done, ctx);
 }
 
 static void

@@ -96,8 +96,6 @@ check_order(const struct tokens *tokens, const struct order *order, struct error
 	if (!check_span("a token", grant ? order->renew_ttl : order->life, TOKEN_MAX_TTL, err) ||
 	    (grant && !check_span("a refresh token or device", order->life, GRANT_MAX_LIFE, err)))
 		return false;
-	if (order->uses < 0)
-		return error_as(err, REASON_USAGE, "the number of uses must be 1 or more");
 	if (order->scopes ? order->scopes->count == 0 : !order->parent)
 		return error_as(err, REASON_USAGE, "a token needs a role or at least one scope");
 	if (order->parent)
@@ -110,7 +108,7 @@ check_order(const struct tokens *tokens, const struct order *order, struct error
 static bool
 make_room(struct tokens *tokens, const char *subject, struct error *err)
 {
-	struct change change = { .persist = true };
+	struct change change = { 0 };
 	struct token *oldest = NULL;
 	size_t live = 0;
 	size_t ended = 0;
@@ -129,9 +127,9 @@ make_room(struct tokens *tokens, const char *subject, struct error *err)
 		                "--subject %s`",
 		                subject, SUBJECT_MAX_TOKENS, subject);
 	if (ended >= SUBJECT_MAX_TOKENS) {
-		stored_delete(&change, oldest);
+		token_store_delete(&change, oldest);
 		registry_remove(tokens, oldest);
-		store_commit(tokens->store, &change, NULL, NULL);
+		token_store_insist(tokens, &change, NULL, NULL);
 	}
 	return true;
 }
@@ -239,7 +237,7 @@ mint_commit(struct tokens *tokens, struct token *token, struct change *change, t
 
 	*pending = (struct pending){ tokens, token_hold(token), done, ctx };
 	registry_add(tokens, token_hold(token));
-	stored_put(change, token);
+	token_store_put(change, token);
 	store_commit(tokens->store, change, committed, pending);
 }
 
@@ -269,8 +267,8 @@ tokens_mint(struct tokens *tokens, const struct order *order, struct buf *text,
 		write_grant(token, text);
 	else if (!mint_sign(tokens, token, text, err))
 		return NULL;
-	stored_record(&change, token->parent ? "derived" : "minted", token, &order->actor,
-	              NO_SLICE);
+	token_store_record(&change, token->parent ? "derived" : "minted", token, &order->actor,
+	                   NO_SLICE);
 	mint_commit(tokens, token, &change, done, ctx);
 	return token;
 }

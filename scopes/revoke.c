@@ -22,7 +22,7 @@ end_one(struct tokens *tokens, struct token *token, enum token_state state, stru
 	token->state = state;
 	if (state == TOKEN_EXPIRED)
 		token->expires = MIN(token->expires, clock_now());
-	stored_put(change, token);
+	token_store_put(change, token);
 	if (tokens->ended)
 		tokens->ended(tokens->ctx, token);
 	return true;
@@ -52,7 +52,7 @@ revoke_recorded(struct tokens *tokens, struct token *token, const struct actor *
 			continue;
 		/* What merely expired below it would only crowd the log. */
 		if (each == token || each->state == TOKEN_LIVE) {
-			stored_record(change, "revoked", each, actor, buf_slice(&more));
+			token_store_record(change, "revoked", each, actor, buf_slice(&more));
 			count++;
 		}
 		end_one(tokens, each, TOKEN_REVOKED, change);
@@ -70,7 +70,7 @@ int64_t
 tokens_revoke(struct tokens *tokens, const struct selection *selection, const struct actor *actor,
               tokens_done_fn *done, void *ctx)
 {
-	struct change change = { .persist = true };
+	struct change change = { 0 };
 	bool found = false;
 	size_t count = 0;
 
@@ -85,7 +85,7 @@ tokens_revoke(struct tokens *tokens, const struct selection *selection, const st
 	}
 	if (!found)
 		return -1;
-	store_commit(tokens->store, &change, done, ctx);
+	token_store_insist(tokens, &change, done, ctx);
 	return (int64_t)count;
 }
 
@@ -93,9 +93,9 @@ void
 tokens_expire(struct tokens *tokens, struct token *token, const struct actor *actor,
               tokens_done_fn *done, void *ctx)
 {
-	struct change change = { .persist = true };
+	struct change change = { 0 };
 
 	if (revoke_below(tokens, token, TOKEN_EXPIRED, &change) > 0)
-		stored_record(&change, "expired", token, actor, NO_SLICE);
-	store_commit(tokens->store, &change, done, ctx);
+		token_store_record(&change, "expired", token, actor, NO_SLICE);
+	token_store_insist(tokens, &change, done, ctx);
 }

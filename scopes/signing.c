@@ -29,7 +29,7 @@ bool
 signing_rotate(struct tokens *tokens, const char *user, tokens_done_fn *done, void *ctx,
                struct error *err)
 {
-	struct change change = { .persist = true };
+	struct change change = { 0 };
 	autobuf struct buf members = { 0 };
 
 	if (!store_writable(tokens->store, err) ||
@@ -39,6 +39,6 @@ signing_rotate(struct tokens *tokens, const char *user, tokens_done_fn *done, vo
 	emit_str(&members, "key", tokens->keys.keys[0].id);
 	emit_str(&members, "user", user);
 	change_record(&change, "token", buf_slice(&members));
-	store_commit(tokens->store, &change, done, ctx);
+	token_store_insist(tokens, &change, done, ctx);
 	return true;
 }

@@ -16,14 +16,14 @@ tokens_create(const char *home, struct error *err)
 static void
 revoke_all(struct tokens *tokens)
 {
-	struct change change = { .persist = true };
+	struct change change = { 0 };
 	struct token *token;
 
 	TAILQ_FOREACH (token, &tokens->by_age, by_age) {
 		if (token->state == TOKEN_LIVE)
 			revoke_recorded(tokens, token, &(struct actor){ 0 }, "backup", &change);
 	}
-	store_commit(tokens->store, &change, NULL, NULL);
+	token_store_insist(tokens, &change, NULL, NULL);
 }
 
 struct tokens *
@@ -34,7 +34,7 @@ tokens_open(const char *home, struct store *store, token_ended_fn *ended, void *
 
 	tokens->store = store;
 	TAILQ_INIT(&tokens->by_age);
-	if (!keyring_load(&tokens->keys, home, err) || !stored_load(tokens, err) ||
+	if (!keyring_load(&tokens->keys, home, err) || !token_store_load(tokens, err) ||
 	    !lockdown_load(tokens, err)) {
 		tokens_close(tokens);
 		return NULL;
@@ -70,7 +70,7 @@ is_due(const struct token *token, int64_t now, int64_t steady)
 void
 tokens_tick(struct tokens *tokens)
 {
-	struct change change = { .persist = true };
+	struct change change = { 0 };
 	int64_t now = clock_now();
 	int64_t steady = clock_steady();
 
@@ -79,12 +79,12 @@ tokens_tick(struct tokens *tokens)
 		if (token->state == TOKEN_LIVE && is_due(token, now, steady)) {
 			revoke_below(tokens, token, TOKEN_EXPIRED, &change);
 		} else if (now - token->expires >= REMEMBER_MS) {
-			stored_delete(&change, token);
+			token_store_delete(&change, token);
 			registry_remove(tokens, token);
 		}
 	}
 	if (change.steps.len > 0)
-		store_commit(tokens->store, &change, NULL, NULL);
+		token_store_insist(tokens, &change, NULL, NULL);
 }
 
 static const char *
@@ -126,17 +126,17 @@ token_usable(const struct token *token, struct error *err)
 bool
 tokens_spend(struct tokens *tokens, struct token *token, struct error *err)
 {
-	struct change change = { .persist = true };
+	struct change change = { 0 };
 
 	if (!token_usable(token, err))
 		return false;
 	for (struct token *link = token; link; link = link->parent) {
 		if (link->uses_left > 0) {
 			link->uses_left--;
-			stored_put(&change, link);
+			token_store_put(&change, link);
 		}
 	}
 	if (change.steps.len > 0)
-		store_commit(tokens->store, &change, NULL, NULL);
+		token_store_insist(tokens, &change, NULL, NULL);
 	return true;
 }

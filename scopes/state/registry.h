@@ -38,13 +38,20 @@ bool digest_eq(const struct digest *a, const struct digest *b);
 
 /* stored.c */
 
-MUST_USE bool stored_load(struct tokens *tokens, struct error *err);
-void stored_put(struct change *change, const struct token *token);
-void stored_delete(struct change *change, const struct token *token);
+MUST_USE bool token_store_load(struct tokens *tokens, struct error *err);
+void token_store_put(struct change *change, const struct token *token);
+void token_store_delete(struct change *change, const struct token *token);
 /* Appends the record of an event in a token's life. more, which may be absent, has further members.
  */
-void stored_record(struct change *change, const char *event, const struct token *token,
-                   const struct actor *actor, struct slice more);
+void token_store_record(struct change *change, const char *event, const struct token *token,
+                        const struct actor *actor, struct slice more);
+
+/*
+ * For what is in force already: the change waits for a failing disk to recover, but done, which
+ * is optional, hears of the failure at once.
+ */
+void token_store_insist(struct tokens *tokens, struct change *change, tokens_done_fn *done,
+                        void *ctx);
 
 /* lockdown.c */
 

@@ -64,8 +64,8 @@ token_describe(const struct token *token)
 }
 
 void
-stored_record(struct change *change, const char *event, const struct token *token,
-              const struct actor *actor, struct slice more)
+token_store_record(struct change *change, const char *event, const struct token *token,
+                   const struct actor *actor, struct slice more)
 {
 	autobuf struct buf members = { 0 };
 
@@ -97,7 +97,7 @@ table_key(const struct token *token)
 }
 
 void
-stored_put(struct change *change, const struct token *token)
+token_store_put(struct change *change, const struct token *token)
 {
 	autofree char *key = table_key(token);
 	autobuf struct buf value = { 0 };
@@ -113,11 +113,20 @@ stored_put(struct change *change, const struct token *token)
 }
 
 void
-stored_delete(struct change *change, const struct token *token)
+token_store_delete(struct change *change, const struct token *token)
 {
 	autofree char *key = table_key(token);
 
 	change_delete(change, TABLE, slice_of(key));
+}
+
+void
+token_store_insist(struct tokens *tokens, struct change *change, tokens_done_fn *done, void *ctx)
+{
+	change->persist = true;
+	store_commit(tokens->store, change, NULL, NULL);
+	if (done)
+		store_commit(tokens->store, &(struct change){ 0 }, done, ctx);
 }
 
 static struct slice
@@ -215,7 +224,7 @@ load_one(void *ctx, struct slice key, struct slice value, struct error *err)
 }
 
 bool
-stored_load(struct tokens *tokens, struct error *err)
+token_store_load(struct tokens *tokens, struct error *err)
 {
 	struct token *token;
 
