@@ -1,0 +1,104 @@
+// The hooks: no turn starts outside the jail, and no tool runs without the daemon's word.
+
+import { APPLIES_ITSELF, CALL_TIMEOUT_MS, explain } from "../daemon.js";
+import { sessionOf } from "../sessions.js";
+import { HOST_RUNTIME, UNJAILED, readCall, turnKind } from "./guards.js";
+import { jobChange } from "./jobs.js";
+
+export const HOOK_TIMEOUT_MS = CALL_TIMEOUT_MS + 10_000;
+
+const ERROR_KEPT = 500;
+const ASK_AGAIN = "Once it is approved, make exactly the same call again.";
+const RULING = /gatelatch: (pending|done|denied|failed)\. (?:[^:]*: request (\S+))?/;
+
+export class Gate {
+  #gateway;
+  #daemon;
+
+  /**
+   * @param {import("../gateway.js").Gateway} gateway
+   * @param {import("../daemon.js").Daemon} daemon
+   */
+  constructor(gateway, daemon) {
+    this.#gateway = gateway;
+    this.#daemon = daemon;
+  }
+
+  /**
+   * @param {unknown} _event
+   * @param {OpenClaw.RunContext} context
+   */
+  async beforeRun(_event, context) {
+    const { sessionKey, runId, trigger, inputProvenance } = context;
+    let refusal;
+
+    // Only OpenClaw's own runtime names its provider here. A CLI runtime brings its own shell.
+    if (!context.modelProviderId) refusal = HOST_RUNTIME;
+    else if (sessionKey && !this.#gateway.session(context).jailed) refusal = UNJAILED;
+
+    if (!refusal) {
+      if (sessionKey) sessionOf(sessionKey).run = { runId, trigger, inputProvenance };
+      return { outcome: "pass" };
+    }
+    await this.#daemon.ask("agent.tool", { ...this.#asker("turn", context), params: {}, refusal });
+    return { outcome: "block", reason: refusal.rule, message: `gatelatch: ${refusal.message}` };
+  }
+
+  /**
+   * @param {OpenClaw.ToolEvent} event
+   * @param {OpenClaw.ToolContext} context
+   */
+  async beforeTool(event, context) {
+    const asker = this.#asker(event.toolName, context);
+    const call = readCall(event);
+    if (!this.#gateway.session(context).jailed) call.refusal = UNJAILED;
+
+    const ruling = await this.#daemon.ask("agent.tool", { ...asker, ...call }, context.abortSignal);
+    if (ruling.status !== "allowed" || call.refusal) {
+      return { block: true, blockReason: explain(ruling, ASK_AGAIN) };
+    }
+
+    const change = jobChange(asker, call.params);
+    if (change) {
+      const made = await this.#daemon.ask(
+        "agent.change",
+        { ...asker, ...change },
+        context.abortSignal,
+      );
+      return { block: true, blockReason: explain(made, APPLIES_ITSELF) };
+    }
+    if (asker.session) sessionOf(asker.session).asker = asker;
+    return { params: call.params };
+  }
+
+  /**
+   * @param {OpenClaw.ToolEvent} event
+   * @param {OpenClaw.ToolContext} context
+   */
+  async afterTool({ toolName, result, error, durationMs }, context) {
+    if (context.sessionKey) sessionOf(context.sessionKey).settle?.();
+
+    const [, ruled, approval] = RULING.exec(error ?? "") ?? [];
+    const running = result?.details?.status === "running";
+    await this.#daemon.ask("agent.report", {
+      ...this.#asker(toolName, context),
+      params: {},
+      outcome: ruled ?? (error ? "failed" : running ? "running" : "done"),
+      approval,
+      error: ruled ? undefined : error?.slice(0, ERROR_KEPT).toWellFormed(),
+      exitCode: result?.details?.exitCode,
+      durationMs: durationMs && Math.round(durationMs),
+    });
+  }
+
+  /**
+   * @param {string} tool
+   * @param {OpenClaw.ToolContext} context
+   * @returns {import("../sessions.js").Asker}
+   */
+  #asker(tool, context) {
+    const { sessionKey: session, runId: run, toolCallId: call } = context;
+    const turn = turnKind(context, session ? sessionOf(session).run : undefined);
+    return { tool, agent: this.#gateway.session(context).agent, session, run, call, turn };
+  }
+}

@@ -1,0 +1,59 @@
+// Turns a call of the automations tool into the gateway call that an approver is shown. The tool
+// itself never makes a change: an approval may come long after its turn has ended.
+
+const READS = ["status", "list", "get", "runs", "next_check", "wake"];
+
+/**
+ * @param {unknown} value
+ * @returns {OpenClaw.Params}
+ */
+const asObject = (value) =>
+  value && typeof value === "object" && !Array.isArray(value) ? { ...value } : {};
+
+/**
+ * Models fill unused members with null, which cron.add refuses.
+ * @param {OpenClaw.Params} object
+ * @returns {OpenClaw.Params}
+ */
+const withoutNulls = (object) =>
+  JSON.parse(JSON.stringify(object, (_, value) => value ?? undefined));
+
+/**
+ * With the defaults that the tool would give it: this agent, and this conversation.
+ * @param {import("../sessions.js").Asker} asker
+ * @param {OpenClaw.Params} given
+ */
+function newJob({ agent, session }, given) {
+  const job = withoutNulls(given);
+
+  job.agentId ??= agent;
+  job.sessionTarget ??= asObject(job.payload).kind === "systemEvent" ? "main" : "current";
+  if (job.sessionTarget !== "isolated") job.sessionKey ??= session;
+  return job;
+}
+
+/**
+ * Nothing for another tool, or an action that changes no job. The daemon refuses an unknown one.
+ * @param {import("../sessions.js").Asker} asker
+ * @param {OpenClaw.Params} params
+ * @returns {{ method: string, params: OpenClaw.Params } | undefined}
+ */
+export function jobChange(asker, params) {
+  if (asker.tool !== "automations" && asker.tool !== "cron") return undefined;
+
+  const action = String(params.action).trim();
+  const id = params.jobId ?? params.id;
+  const method = `cron.${action}`;
+
+  if (READS.includes(action)) return undefined;
+  switch (action) {
+    case "add":
+      return { method, params: newJob(asker, asObject(params.job)) };
+    case "update":
+      return { method, params: { id, patch: asObject(params.job) } };
+    case "run":
+      return { method, params: { id, mode: params.runMode === "force" ? "force" : "due" } };
+    default:
+      return { method, params: { id } };
+  }
+}

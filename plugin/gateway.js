@@ -1,0 +1,73 @@
+// What the plugin needs to know of the gateway that it runs in. The config is read afresh each time.
+
+import os from "node:os";
+import path from "node:path";
+
+import { listAgentIds, resolveAgentConfig } from "openclaw/plugin-sdk/agent-scope-runtime";
+import { resolveSandboxRuntimeStatus } from "openclaw/plugin-sdk/sandbox";
+
+export const ID = "gatelatch";
+
+export class Gateway {
+  #runtime;
+
+  /** @param {OpenClaw.Api} api */
+  constructor(api) {
+    this.#runtime = api.runtime;
+    this.settings = api.pluginConfig;
+    this.logger = api.logger;
+  }
+
+  get #config() {
+    return this.#runtime.config.current();
+  }
+
+  get stateDir() {
+    return this.#runtime.state.resolveStateDir(process.env);
+  }
+
+  /** OpenClaw silently drops the hook that refuses host runtimes, unless this is set. */
+  checkHooksAllowed() {
+    if (this.#config.plugins?.entries?.[ID]?.hooks?.allowConversationAccess !== true) {
+      throw new Error(
+        `set plugins.entries.${ID}.hooks.allowConversationAccess, or run \`gatelatch harden\``,
+      );
+    }
+  }
+
+  /**
+   * The session's agent, and whether OpenClaw sends its tools to this plugin's backend.
+   * @param {OpenClaw.Context} context
+   */
+  session({ sessionKey, agentId }) {
+    const cfg = this.#config;
+    const status = resolveSandboxRuntimeStatus({ cfg, sessionKey, agentId });
+    const backend =
+      resolveAgentConfig(cfg, status.agentId)?.sandbox?.backend ??
+      cfg.agents?.defaults?.sandbox?.backend;
+    return { agent: status.agentId, jailed: status.sandboxed && backend === ID };
+  }
+
+  get agents() {
+    return listAgentIds(this.#config);
+  }
+
+  /** @param {string} agent */
+  workspace(agent) {
+    return this.#runtime.agent.resolveAgentWorkspaceDir(this.#config, agent);
+  }
+
+  /** Every place that the config tells OpenClaw to load code or instructions from. */
+  get loadedPaths() {
+    const { plugins, skills, hooks } = this.#config;
+    const named = [
+      ...(plugins?.load?.paths ?? []),
+      ...(skills?.load?.extraDirs ?? []),
+      ...(hooks?.internal?.load?.extraDirs ?? []),
+    ];
+    return [
+      ...named.map((name) => path.resolve(name.trim().replace(/^~(?=\/|$)/, os.homedir()))),
+      ...this.agents.map((agent) => this.workspace(agent)),
+    ];
+  }
+}

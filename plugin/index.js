@@ -1,0 +1,68 @@
+// gatelatch's plugin for OpenClaw: it asks the daemon before each tool call, and jails the tools.
+
+import { registerSandboxBackend } from "openclaw/plugin-sdk/sandbox";
+
+import { Daemon } from "./daemon.js";
+import { serveFiles } from "./gate/files.js";
+import { Gate, HOOK_TIMEOUT_MS } from "./gate/gate.js";
+import { Gateway, ID } from "./gateway.js";
+import { Backend } from "./jail/backend.js";
+import { WORKDIR } from "./jail/workspace.js";
+
+const GUIDANCE = `Your tools run in a jail, with the workspace at ${WORKDIR}. Your home, /tmp and
+background processes last between commands. The shell cannot change the persona files (AGENTS.md,
+SOUL.md, IDENTITY.md, USER.md, MEMORY.md, BOOTSTRAP.md) or skills/: use write, edit or apply_patch,
+and an operator may be asked to approve. The same goes for automations. When gatelatch says that a
+request is pending, tell the user its id; do not look for another way.`;
+
+/**
+ * The daemon counts the plugin as active from start to stop. The backend goes with it, so that it
+ * never serves without the hooks.
+ * @param {Gateway} gateway
+ * @param {Daemon} daemon
+ */
+function service(gateway, daemon) {
+  /** @type {(() => void)[]} */
+  const undo = [];
+
+  return {
+    id: ID,
+    start() {
+      gateway.checkHooksAllowed();
+      const backend = new Backend(gateway, daemon);
+      undo.push(
+        () => backend.stop(),
+        registerSandboxBackend(ID, {
+          factory: async (/** @type {OpenClaw.SandboxRequest} */ request) => backend.open(request),
+          resolveWorkdir: () => WORKDIR,
+          capabilities: { readOnlyResourceMounts: true },
+        }),
+        daemon.attach((method, params) => serveFiles(gateway, method, params), gateway.logger),
+      );
+    },
+    stop() {
+      while (undo.length) undo.pop()?.();
+    },
+  };
+}
+
+export default {
+  id: ID,
+
+  /** @param {OpenClaw.Api} api */
+  register(api) {
+    const gateway = new Gateway(api);
+    const daemon = new Daemon(api.pluginConfig.socket);
+    const gate = new Gate(gateway, daemon);
+
+    api.on("before_prompt_build", () => ({ appendSystemContext: GUIDANCE }));
+    api.on("before_agent_run", gate.beforeRun.bind(gate));
+    // The last rewrite of a call's params is the one that counts, so this hook comes last.
+    api.on("before_tool_call", gate.beforeTool.bind(gate), {
+      priority: Number.MIN_SAFE_INTEGER,
+      timeoutMs: HOOK_TIMEOUT_MS,
+    });
+    api.on("after_tool_call", gate.afterTool.bind(gate));
+    api.registerService(service(gateway, daemon));
+  },
+};

@@ -1,0 +1,197 @@
+// The file bridge behind read, write, edit, apply_patch and ls. The jail decides what a path can
+// reach. Names are looked at here only to send a change to the daemon, or to explain a refusal.
+
+import fs from "node:fs";
+import path from "node:path";
+
+import { isAskable } from "../gate/files.js";
+import { ERRNOS, READ_MAX } from "./clerk.js";
+import { WORKDIR, entryOf } from "./workspace.js";
+
+/**
+ * @typedef {{ filePath: string, cwd?: string, signal?: AbortSignal }} Target
+ * @typedef {Target & { data: Buffer | string, encoding?: BufferEncoding }} Write
+ * @typedef {(name: string, data: Buffer | null, signal?: AbortSignal) => Promise<void>} Propose
+ */
+
+/**
+ * @param {string} code
+ * @param {string} place
+ */
+const errno = (code, place) => Object.assign(new Error(`${code}: ${place}`), { code });
+
+/** @param {Write} write */
+const bytesOf = ({ data, encoding }) =>
+  typeof data === "string" ? Buffer.from(data, encoding) : Buffer.from(data);
+
+export class Bridge {
+  #hostRoot;
+  #workspace;
+  #clerk;
+  #propose;
+
+  /**
+   * @param {string} hostRoot the workspace, as OpenClaw spells it
+   * @param {import("./workspace.js").Workspace | undefined} workspace nothing if it is read-only
+   * @param {import("./clerk.js").Clerk} clerk
+   * @param {Propose} propose resolves once the daemon has made the change
+   */
+  constructor(hostRoot, workspace, clerk, propose) {
+    this.#hostRoot = hostRoot;
+    this.#workspace = workspace;
+    this.#clerk = clerk;
+    this.#propose = propose;
+    this.pathMappings = [{ hostRoot, containerRoot: WORKDIR }];
+  }
+
+  /** @param {Target} target */
+  resolvePath({ filePath, cwd = WORKDIR }) {
+    const given = path.resolve(WORKDIR, cwd, filePath);
+    const root = [this.#hostRoot, WORKDIR].find((one) => one === given || entryOf(one, given));
+
+    if (!root) return { relativePath: given, containerPath: given };
+    const relativePath = path.relative(root, given);
+    return {
+      relativePath,
+      containerPath: path.join(WORKDIR, relativePath),
+      hostPath: path.join(this.#hostRoot, relativePath),
+    };
+  }
+
+  /** @param {Target} target */
+  async stat(target) {
+    let output;
+    try {
+      output = await this.#look("stat", target);
+    } catch (error) {
+      if (Object(error).code === "ENOENT") return null;
+      throw error;
+    }
+    const [mode, size, seconds] = output.toString().split(" ");
+    const kind = parseInt(mode, 16) & fs.constants.S_IFMT;
+    const types = { [fs.constants.S_IFREG]: "file", [fs.constants.S_IFDIR]: "directory" };
+    return { type: types[kind] ?? "other", size: Number(size), mtimeMs: Number(seconds) * 1000 };
+  }
+
+  /** @param {Target & { maxBytes?: number }} target */
+  async readFile(target) {
+    const limit = Math.min(target.maxBytes ?? READ_MAX, READ_MAX);
+    const data = await this.#look("read", target, String(limit + 1));
+
+    if (data.length > limit) throw new RangeError(`${target.filePath} exceeds ${limit} bytes`);
+    return data;
+  }
+
+  /** @param {Target} target */
+  async readDirectory(target) {
+    const folder = this.resolvePath(target).relativePath;
+    const listed = (await this.#look("list", target)).toString().split("\0").slice(0, -1);
+
+    return listed
+      .map((entry) => ({ name: path.basename(entry), isDirectory: entry.startsWith("d") }))
+      .filter(({ name }) => !this.#workspace?.lacks(path.join(folder, name)));
+  }
+
+  /** @param {Write} write */
+  async writeFile(write) {
+    await this.#change("write", write, bytesOf(write));
+  }
+
+  /** @param {Write} write */
+  async createFileExclusive(write) {
+    if (this.#isAskable(write) && (await this.stat(write))) return "exists";
+    try {
+      await this.#change("create", write, bytesOf(write));
+      return "created";
+    } catch (error) {
+      if (Object(error).code === "EEXIST") return "exists";
+      throw error;
+    }
+  }
+
+  /** @param {Target} target */
+  async mkdirp(target) {
+    // The write that follows is refused with the reason, or brings its folders once approved.
+    if (this.#workspace?.guards(this.resolvePath(target).relativePath)) return;
+    await this.#change("mkdir", target, null);
+  }
+
+  /** @param {Target & { recursive?: boolean, force?: boolean }} target */
+  async remove(target) {
+    if (this.#isAskable(target) && !(await this.stat(target))) {
+      if (target.force === false) throw errno("ENOENT", target.filePath);
+      return;
+    }
+    try {
+      await this.#change("remove", target, null, target.recursive ? "-rf" : "-df");
+    } catch (error) {
+      if (Object(error).code !== "ENOENT" || target.force === false) throw error;
+    }
+  }
+
+  /** @param {{ from: string, to: string, cwd?: string, signal?: AbortSignal }} move */
+  async rename({ from, to, cwd, signal }) {
+    const destination = this.resolvePath({ filePath: to, cwd }).containerPath;
+
+    await this.#run("rename", { filePath: from, cwd, signal }, destination);
+    this.#workspace?.publish();
+  }
+
+  /** @param {Target} target */
+  #isAskable(target) {
+    return Boolean(this.#workspace) && isAskable(this.resolvePath(target).relativePath);
+  }
+
+  /**
+   * @param {string} operation
+   * @param {Target} target
+   * @param {string} [argument]
+   */
+  async #look(operation, target, argument) {
+    const { relativePath, containerPath } = this.resolvePath(target);
+
+    if (this.#workspace?.lacks(relativePath)) throw errno("ENOENT", containerPath);
+    return this.#run(operation, target, argument);
+  }
+
+  /**
+   * @param {string} operation
+   * @param {Target} target
+   * @param {Buffer | null} data
+   * @param {string} [argument]
+   */
+  async #change(operation, target, data, argument) {
+    const name = this.resolvePath(target).relativePath;
+
+    if (this.#isAskable(target)) {
+      // The change replaces the file, and the clerk's mount would go on showing the old one.
+      this.#clerk.dismiss();
+      return this.#propose(name, data, target.signal);
+    }
+    if (this.#workspace?.guards(name)) {
+      throw new Error(
+        `gatelatch: denied. The host would load ${name} as code or instructions, ` +
+          "so only the operator may change it.",
+      );
+    }
+    if (this.#workspace?.admitMemory(name)) this.#clerk.dismiss();
+    await this.#run(operation, target, argument, data ?? undefined);
+    this.#workspace?.publish();
+  }
+
+  /**
+   * @param {string} operation
+   * @param {Target} target
+   * @param {string} [argument]
+   * @param {Buffer} [data]
+   */
+  async #run(operation, target, argument, data) {
+    const place = this.resolvePath(target).containerPath;
+
+    target.signal?.throwIfAborted();
+    const { status, output } = await this.#clerk.ask(operation, place, argument, data);
+    if (status in ERRNOS) throw errno(ERRNOS[status], place);
+    if (status !== 0) throw new Error(`cannot ${operation} ${place}: ${output.subarray(-500)}`);
+    return output;
+  }
+}

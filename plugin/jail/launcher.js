@@ -1,0 +1,103 @@
+// Command lines for gatelatch-jail, and the shared jail that one agent's commands join.
+
+import { spawn } from "node:child_process";
+import { randomBytes } from "node:crypto";
+
+/** The policy holds the model's environment, so it travels as data, and outside `ps`. */
+const POLICY_VARIABLE = "GATELATCH_JAIL_POLICY";
+
+/** @typedef {{ argv: string[], env: Record<string, string> }} Launch */
+
+/**
+ * @param {Launch} launch
+ * @param {AbortSignal} [signal]
+ */
+export function start({ argv, env }, signal) {
+  const child = spawn(argv[0], argv.slice(1), { env, cwd: "/", signal });
+
+  // A launcher that refuses never reads; its exit says why.
+  child.stdin.on("error", () => {});
+  return child;
+}
+
+/**
+ * Once the child has ended: its status, and what it wrote to stderr.
+ * @param {import("node:child_process").ChildProcessWithoutNullStreams} child
+ * @returns {Promise<{ code: number, stderr: string }>}
+ */
+export function ending(child) {
+  let stderr = "";
+
+  child.stderr.setEncoding("utf8").on("data", (text) => (stderr = (stderr + text).slice(-4096)));
+  return new Promise((resolve) => {
+    child.on("error", (error) => resolve({ code: 125, stderr: error.message }));
+    child.on("close", (code) => resolve({ code: code ?? 125, stderr }));
+  });
+}
+
+export class Launcher {
+  #settings;
+  #agent;
+  /** @type {{ name: Promise<string>, end: () => void } | undefined} */
+  #shared;
+
+  /**
+   * @param {OpenClaw.Settings} settings
+   * @param {string} agent
+   */
+  constructor(settings, agent) {
+    this.#settings = settings;
+    this.#agent = agent;
+  }
+
+  /**
+   * @param {string[]} command
+   * @param {object} policy laid over the operator's
+   * @param {Record<string, string | undefined>} labels for the launch's record
+   * @returns {Promise<Launch>}
+   */
+  async run(command, policy, labels) {
+    this.#shared ??= this.#hold();
+    const { argv, env } = this.#launch(["run", "--join", await this.#shared.name], policy, labels);
+    return { argv: [...argv, "--", ...command], env };
+  }
+
+  /** Ends all that the agent left running. */
+  stop() {
+    this.#shared?.end();
+  }
+
+  /**
+   * @param {string[]} verb
+   * @param {object} policy
+   * @param {Record<string, string | undefined>} labels
+   */
+  #launch(verb, policy, labels) {
+    const { launcher, socket, policy: base = "agent" } = this.#settings;
+    const flags = Object.entries({ ...labels, agent: this.#agent }).flatMap(([key, value]) =>
+      value ? ["--label", `${key}=${value}`] : [],
+    );
+    const policies = ["--policy", base, "--policy-env", POLICY_VARIABLE];
+    return {
+      argv: [launcher, ...verb, "--socket", socket, ...policies, ...flags],
+      env: { [POLICY_VARIABLE]: JSON.stringify(policy) },
+    };
+  }
+
+  /** It lasts until its stdin closes, so also no longer than the gateway. */
+  #hold() {
+    const name = `agent-${randomBytes(8).toString("hex")}`;
+    const child = start(this.#launch(["hold", name], {}, {}));
+
+    return {
+      end: () => child.stdin.end(),
+      name: new Promise((resolve, reject) => {
+        child.stdout.once("data", () => resolve(name));
+        void ending(child).then(({ stderr }) => {
+          this.#shared = undefined;
+          reject(new Error(`gatelatch: denied. The jail did not start. ${stderr.trim()}`));
+        });
+      }),
+    };
+  }
+}

@@ -1,0 +1,92 @@
+// What a jail gets beside the workspace, all read-only: the programs of skills, and a git identity.
+
+import fs from "node:fs";
+import path from "node:path";
+
+import { entryOf, lstat, realpath } from "./workspace.js";
+
+export const TOOLS = "/opt/gatelatch";
+
+const PROGRAMS = "/opt/skills";
+const PROGRAM_NAME = /^\w[\w.+-]*$/;
+const BINS = /\b(?:bins|anyBins)["']?\s*:\s*(\[[^\]]*\]|(?:-[ \t]+\S+\s*)+)/g;
+
+/**
+ * The programs that a SKILL.md requires. Its front matter is YAML, with JSON5 inside.
+ * @param {string} text
+ */
+export function requiredPrograms(text) {
+  const [, front = ""] = /^\uFEFF?---\r?\n(.*?)\r?\n---/s.exec(text) ?? [];
+
+  return [...front.matchAll(BINS)]
+    .flatMap(([, list]) => list.split(/[\s,"'[\]]+/))
+    .filter((name) => PROGRAM_NAME.test(name));
+}
+
+/** @param {string} skills a folder of them */
+function programsOfSkills(skills) {
+  return fs
+    .globSync("*/SKILL.md", { cwd: skills })
+    .flatMap((file) => requiredPrograms(fs.readFileSync(path.join(skills, file), "utf8")));
+}
+
+/**
+ * Its real path, from the gateway's own PATH.
+ * @param {string} name
+ */
+function findProgram(name) {
+  return (process.env.PATH ?? "")
+    .split(":")
+    .filter((folder) => path.isAbsolute(folder))
+    .map((folder) => realpath(path.join(folder, name)))
+    .find((place) => {
+      const found = fs.existsSync(place) ? lstat(place) : undefined;
+      return found?.isFile() && found.mode & 0o111;
+    });
+}
+
+/**
+ * A program from npm needs the rest of its package.
+ * @param {string} program
+ */
+const packageOf = (program) => /^.*?\/node_modules\/(@[^/]+\/)?[^/]+(?=\/)/.exec(program)?.[0];
+
+/**
+ * Fills folder, which is mounted at TOOLS, with a link in bin/ for each program of the skills.
+ * @param {string} folder
+ * @param {string | undefined} skills
+ * @param {string} workspace where the agent could plant a program, or a link to a secret
+ * @returns {Record<string, import("./workspace.js").Mount>}
+ */
+export function providePrograms(folder, skills, workspace) {
+  const bin = path.join(folder, "bin");
+  const names = new Set(skills ? programsOfSkills(skills) : []);
+  /** @type {Record<string, import("./workspace.js").Mount>} */
+  const mounts = { [TOOLS]: { source: folder, mode: "ro" } };
+
+  fs.rmSync(bin, { recursive: true, force: true });
+  fs.mkdirSync(bin, { recursive: true });
+  for (const name of names) {
+    const program = findProgram(name);
+    if (!program || entryOf(workspace, program)) continue;
+
+    const source = packageOf(program) ?? program;
+    const place = `${PROGRAMS}/${name}/${path.basename(source)}`;
+    const inSystem = program.startsWith("/usr/");
+    if (source !== program) names.add("node");
+    if (!inSystem) mounts[place] = { source, mode: "ro" };
+    fs.symlinkSync(inSystem ? program : place + program.slice(source.length), path.join(bin, name));
+  }
+  return mounts;
+}
+
+/**
+ * As the system's config, so that the agent's own `git config` still overrides it.
+ * @param {string} folder
+ * @param {string} name
+ * @param {string} email
+ */
+export function provideGitIdentity(folder, name, email) {
+  const config = `[user]\n\tname = ${JSON.stringify(name)}\n\temail = ${JSON.stringify(email)}\n`;
+  fs.writeFileSync(path.join(folder, "gitconfig"), config);
+}

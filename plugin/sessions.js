@@ -1,0 +1,38 @@
+// What the hooks learn and the backend needs: OpenClaw tells a backend only its session's key.
+
+const KEPT = 1024;
+
+/**
+ * Who asks, as the daemon takes it.
+ * @typedef {object} Asker
+ * @property {string} tool
+ * @property {string} agent
+ * @property {"owner" | "scheduled" | "stranger"} turn
+ * @property {string} [session]
+ * @property {string} [run]
+ * @property {string} [call]
+ *
+ * @typedef {object} Session
+ * @property {OpenClaw.RunContext} [run] its latest turn; a session runs one at a time
+ * @property {Asker} [asker] its latest tool call that was allowed
+ * @property {() => void} [settle] ends what the backend keeps open for one tool call
+ */
+
+// The gateway loads a plugin more than once, and the hooks and the backend may be of different loads.
+const SHARED = Symbol.for("gatelatch.sessions");
+const realm = /** @type {{ [SHARED]?: Map<string, Session> }} */ (globalThis);
+const sessions = (realm[SHARED] ??= new Map());
+
+/**
+ * The longest unused is forgotten; a session that is not known is a stranger's.
+ * @param {string} key
+ * @returns {Session}
+ */
+export function sessionOf(key) {
+  const session = sessions.get(key) ?? {};
+
+  sessions.delete(key);
+  sessions.set(key, session);
+  if (sessions.size > KEPT) sessions.delete(sessions.keys().next().value);
+  return session;
+}

@@ -1,0 +1,93 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import test from "node:test";
+
+import { fileChange, serveFiles } from "../../plugin/gate/files.js";
+import { Gate } from "../../plugin/gate/gate.js";
+import { readCall, turnKind } from "../../plugin/gate/guards.js";
+import { jobChange } from "../../plugin/gate/jobs.js";
+import { read, scratch } from "./scratch.js";
+
+const call = (toolName, params) => readCall({ toolName, params });
+
+test("params that would leave the jail are refused in either spelling", () => {
+  for (const [tool, params] of [
+    ["exec", { host: " Gateway" }], ["exec", { elevated: true }], ["exec", { node: "laptop" }],
+    ["sessions_spawn", { cwd: "project" }], ["sessions_spawn", { runtime: "acp" }],
+    ["sessions_spawn", { project_git_url: "x" }], ["sessions_spawn", { worktree: true }],
+    ["sessions_spawn", { placement: { kind: "profile" } }], ["message", { gateway_url: "x" }],
+  ]) {
+    assert.equal(call(tool, params).refusal?.rule, "plugin.escape", JSON.stringify(params));
+  }
+  assert.equal(call("sessions_spawn", { cwd: "", runtime: "subagent" }).refusal, undefined);
+  assert.deepEqual(call("exec", { host: "auto" }).params, { host: "sandbox" });
+});
+
+test("the policy sees the host and the path that the tool will use", () => {
+  const fetched = call("web_fetch", { url: " HTTPS://good.example@Bad.EXAMPLE.:8443\\x" });
+  assert.equal(fetched.host, "bad.example");
+  assert.equal(fetched.params.url, "https://good.example@bad.example.:8443/x");
+  assert.equal(call("web_fetch", { url: "bad.example/x" }).refusal.rule, "plugin.url");
+
+  for (const path of ["a/../private/x", "/workspace//private/x", "@private/x",
+    "file:///workspace/pri%76ate/x"]) {
+    assert.equal(call("read", { path }).path, "private/x");
+  }
+  assert.equal(call("read", { path: "private/a:b" }).path, "private/a:b");
+  assert.equal(call("read", { path: "../tmp/x" }).path, "/tmp/x");
+});
+
+test("only a person's own admin turn is the owner's", () => {
+  const owner = { runId: "r", sessionKey: "agent:main:a", requester: { senderIsOwner: true } };
+  const run = { runId: "r", trigger: "user" };
+
+  assert.equal(turnKind(owner, run), "owner");
+  assert.equal(turnKind({ runId: "r" }, { ...run, trigger: "cron" }), "scheduled");
+  assert.equal(turnKind({ ...owner, requester: {} }, run), "stranger");
+  assert.equal(turnKind(owner, undefined), "stranger");
+  assert.equal(turnKind(owner, { ...run, runId: "earlier" }), "stranger");
+  assert.equal(turnKind(owner, { ...run, inputProvenance: { kind: "inter_session" } }), "stranger");
+  assert.equal(turnKind({ ...owner, sessionKey: "agent:main:subagent:x" }, run), "stranger");
+});
+
+test("no action of the automations tool but a read gets past the daemon", () => {
+  const asker = { tool: "automations", agent: "main", session: "agent:main:a" };
+
+  assert.equal(jobChange(asker, { action: "list" }), undefined);
+  for (const action of [" add ", "update", "run", "remove", "ADD", "new-in-a-release", undefined]) {
+    assert.ok(jobChange(asker, { action }).method);
+  }
+});
+
+test("a tool call outside the jail is blocked, whatever the daemon says", async () => {
+  const gateway = { session: () => ({ agent: "main", jailed: false }) };
+  const gate = new Gate(gateway, { ask: async () => ({ status: "allowed" }) });
+
+  assert.equal((await gate.beforeTool({ toolName: "read", params: {} }, {})).block, true);
+});
+
+test("the plugin applies only persona files and skills, and never through a link", (t) => {
+  const root = scratch(t, { "skills/a/SKILL.md": "old", "notes/x": "" });
+  const gateway = { agents: ["main"], workspace: () => root };
+  const set = (name, more) =>
+    serveFiles(gateway, "workspace.files.set", { agentId: "main", name, content: "new", ...more });
+  fs.symlinkSync("../notes", `${root}/skills/link`);
+
+  for (const name of ["../x", "skills/../.git/config", "/skills/a", ".git/hooks/a", "hooks/a",
+    "skills/a/.git/config", "notes/x", "skills/a/"]) {
+    assert.throws(() => set(name), /neither a persona file nor/, name);
+  }
+  assert.throws(() => set("skills/link/x"), /symbolic link/);
+  assert.throws(() => set("SOUL.md", { agentId: "other" }), /no agent/);
+  assert.throws(() => set("skills/a/SKILL.md", { expectedHash: "0" }), /has changed/);
+  assert.equal(read(root, "skills/a/SKILL.md"), "old");
+
+  assert.equal(set("skills/b/run.sh").file.content, "new");
+  assert.equal(set("skills/a/SKILL.md", { content: null }).file.missing, true);
+});
+
+test("a change that an approver could not read is refused", () => {
+  assert.throws(() => fileChange("main", "skills/a/b", Buffer.from([0xff])), /UTF-8 text/);
+  assert.throws(() => fileChange("main", "SOUL.md", Buffer.alloc(2 << 20, "a")), /1 MiB/);
+  assert.equal(fileChange("main", "SOUL.md", Buffer.from("\uFEFFa\r\n")).params.content, "\uFEFFa\r\n");
+});

@@ -1,0 +1,136 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import test from "node:test";
+
+import { providePrograms, requiredPrograms } from "../../plugin/jail/programs.js";
+import { STAGE, Workspace } from "../../plugin/jail/workspace.js";
+import { put, read, scratch } from "./scratch.js";
+
+function open(t, files) {
+  const root = scratch(t, files);
+  const elsewhere = { loaded: [], secret: [] };
+  const workspace = new Workspace(root, scratch(t), () => elsewhere);
+  const writable = () =>
+    Object.entries(workspace.mounts())
+      .filter(([, { mode }]) => mode === "rw")
+      .map(([, { source }]) => source.slice(root.length + 1))
+      .sort();
+  return { root, stage: `${root}/${STAGE}`, workspace, elsewhere, writable };
+}
+
+test("the root and all that the host loads are never writable", (t) => {
+  const { writable } = open(t, {
+    "SOUL.md": "", "memory.md": "", "skills/a/SKILL.md": "", "hooks/a": "", ".git/config": "",
+    ".env": "", "users/a/USER.md": "", "notes/a": "", "todo.txt": "",
+  });
+  assert.deepEqual(writable(), [STAGE, "notes", "todo.txt"]);
+});
+
+test("a folder that is loaded through a link, the config or git is read-only", (t) => {
+  const { root, elsewhere, writable } = open(t, {
+    "a/soul.md": "", "b/skill/SKILL.md": "", "c/plugin.js": "", "d/pre-commit": "", "e/more": "",
+    "free/x": "", "skills/x": "",
+    ".git/config": '[core]\n\thooksPath = d\n[include]\n\tpath = "../e/more"\n',
+  });
+  fs.symlinkSync("a/soul.md", `${root}/SOUL.md`);
+  fs.symlinkSync("../b/skill", `${root}/skills/b`);
+  elsewhere.loaded.push(`${root}/c/plugin.js`);
+  assert.deepEqual(writable(), [STAGE, "free"]);
+});
+
+test("a state folder inside the workspace is not mounted", (t) => {
+  const { root, workspace, elsewhere } = open(t, { "state/openclaw.json": "" });
+  elsewhere.secret.push(`${root}/state`);
+  assert.equal(workspace.mounts()["/workspace/state"], undefined);
+});
+
+test("what the agent makes appears at the root, unless the host would load it", (t) => {
+  const { root, stage, workspace } = open(t);
+  workspace.mounts();
+  put(stage, {
+    "project/a.c": "int", "out.csv": "1,2", "BOOT.md": "x", "skills/a/SKILL.md": "x", "Soul.md": "x",
+    "HEAD": "x", ".envrc": "x", "TOOLS.md": "x",
+  });
+  fs.symlinkSync("/etc", `${stage}/link`);
+  workspace.publish();
+  assert.deepEqual(fs.readdirSync(root), [STAGE, "out.csv", "project"]);
+  assert.equal(read(root, "project/a.c"), "int");
+
+  fs.rmSync(`${stage}/project`, { recursive: true });
+  workspace.publish();
+  assert.deepEqual(fs.readdirSync(root), [STAGE, "out.csv"]);
+});
+
+test("memory becomes a real folder, and never a link of the agent's", (t) => {
+  const { root, stage, workspace } = open(t);
+  workspace.mounts();
+  fs.symlinkSync("/etc", `${stage}/memory`);
+  workspace.publish();
+  assert.deepEqual(fs.readdirSync(root), [STAGE]);
+
+  fs.unlinkSync(`${stage}/memory`);
+  put(stage, { "memory/today.md": "tea" });
+  workspace.publish();
+  assert.ok(fs.lstatSync(`${root}/memory`).isDirectory());
+  assert.equal(read(root, "memory/today.md"), "tea");
+});
+
+test("the agent's folder stops being writable once the config loads it", (t) => {
+  const { root, stage, workspace, elsewhere } = open(t);
+  workspace.mounts();
+  put(stage, { "made/SKILL.md": "x" });
+  workspace.publish();
+  elsewhere.loaded.push(`${root}/made`);
+  assert.deepEqual(workspace.mounts()["/workspace/made"], { source: `${root}/made`, mode: "ro" });
+  assert.equal(read(root, "made/SKILL.md"), "x");
+});
+
+test("what the operator removes does not come back, and a clash loses nothing", (t) => {
+  const { root, stage, workspace } = open(t, { "old/a": "" });
+  workspace.mounts();
+  put(stage, { "plan.txt": "the agent's" });
+  put(root, { "plan.txt": "the operator's" });
+  fs.rmSync(`${root}/old`, { recursive: true });
+  workspace.mounts();
+  workspace.publish();
+
+  const [, mine, kept, ...more] = fs.readdirSync(root);
+  assert.deepEqual([read(root, mine), read(root, kept), more], ["the operator's", "the agent's", []]);
+});
+
+test("a link planted at a mount point is not followed", (t) => {
+  const { stage, workspace } = open(t);
+  const outside = scratch(t);
+  workspace.mounts();
+  fs.unlinkSync(`${stage}/SOUL.md`);
+  fs.symlinkSync(`${outside}/made`, `${stage}/SOUL.md`);
+  workspace.mounts();
+  assert.ok(fs.lstatSync(`${stage}/SOUL.md`).isFile());
+  assert.deepEqual(fs.readdirSync(outside), []);
+});
+
+test("a skill's programs are read from either style of front matter", () => {
+  const flow = '\uFEFF---\r\nmetadata: { "requires": { "bins": ["gh", "../sh"], anyBins: [a] } }\r\n---';
+  const block = "---\nrequires:\n  bins:\n    - jq\n    - rg\n  env: [KEY]\n---\nbins: [body]";
+  assert.deepEqual(requiredPrograms(flow), ["gh", "a"]);
+  assert.deepEqual(requiredPrograms(block), ["jq", "rg"]);
+});
+
+test("a program brings its npm package, and none comes from the workspace", (t) => {
+  const host = scratch(t, {
+    "lib/node_modules/@a/b/cli.js": "", "bin/x": "", "workspace/bin/planted": "",
+    "skills/s/SKILL.md": "---\nbins: [b, planted, absent]\n---",
+  });
+  const before = process.env.PATH;
+  t.after(() => (process.env.PATH = before));
+  process.env.PATH = `${host}/bin:${host}/workspace/bin`;
+  fs.chmodSync(`${host}/lib/node_modules/@a/b/cli.js`, 0o755);
+  fs.chmodSync(`${host}/workspace/bin/planted`, 0o755);
+  fs.symlinkSync("../lib/node_modules/@a/b/cli.js", `${host}/bin/b`);
+
+  assert.deepEqual(providePrograms(`${host}/tools`, `${host}/skills`, `${host}/workspace`), {
+    "/opt/gatelatch": { source: `${host}/tools`, mode: "ro" },
+    "/opt/skills/b/b": { source: `${host}/lib/node_modules/@a/b`, mode: "ro" },
+  });
+  assert.equal(fs.readlinkSync(`${host}/tools/bin/b`), "/opt/skills/b/b/cli.js");
+});
