@@ -69,7 +69,7 @@ struct verdict {
 
 	char rule[96];                    /* what decided: "effects.persona", "rules.NAME" */
 	char effect[32];                  /* the effect that decided */
-	char effects[160];                /* all of the call's effects, separated by spaces */
+	char effects[320];                /* all of the call's effects, separated by spaces */
 	char scope[SCOPE_MAX_LEN + 1];    /* the narrowest scope for `effect`, or the missing one */
 	struct buf also;                  /* further scopes that it needs, separated by spaces */
 	char agent[AGENT_ID_SIZE];        /* as the gateway will read it */

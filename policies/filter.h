@@ -8,6 +8,7 @@ struct viewer {
 	const struct policy *policy;
 	const struct scopes *scopes;
 	const char *default_agent; /* or NULL */
+	const char *subject;       /* if NULL, every rule that denies some subject applies */
 };
 
 enum passage {
@@ -39,3 +40,16 @@ bool filter_offers_event(const struct viewer *viewer, struct slice event);
  * verdict has a native scope outside them goes over a connection of its own.
  */
 unsigned filter_native(const struct viewer *viewer);
+
+/* For the decision itself. An absent agent stands for all of them. */
+
+struct effect;
+struct group;
+
+/* Whether the token holds the effect's scope for that agent, and the policy allows it outright. */
+bool filter_grants(const struct viewer *viewer, const struct effect *effect, struct slice method,
+                   struct slice agent);
+/* The same for every agent, where a `method:` scope counts too. */
+bool filter_sees_all(const struct viewer *viewer, const struct effect *effect, struct slice method);
+/* Whether filtering could take anything out of this method's answer, or this event. */
+bool filter_limits(const struct viewer *viewer, const struct group *group, struct slice name);

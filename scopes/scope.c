@@ -189,6 +189,22 @@ scopes_mention(const struct scopes *set, struct slice name)
 	return false;
 }
 
+bool
+scopes_name_method(const struct scopes *set, struct slice method)
+{
+	const struct slice area = SLICE("method:");
+
+	for (size_t i = 0; i < set->count; i++) {
+		struct scope held = set->items[i];
+
+		if (held.name.len == area.len + method.len && slice_starts(held.name, area.ptr) &&
+		    slice_eq(slice_skip(held.name, area.len), method) &&
+		    (!held.resource.ptr || slice_is(held.resource, "*")))
+			return true;
+	}
+	return false;
+}
+
 const char *
 scopes_excess(const struct scopes *narrow, const struct scopes *wide)
 {

@@ -44,5 +44,7 @@ const char *scopes_text(const struct scopes *set, size_t index);
 bool scopes_cover(const struct scopes *set, struct scope wanted);
 /* Whether the set has that area:action, for any resource at all. */
 bool scopes_mention(const struct scopes *set, struct slice name);
+/* Whether the set has method:NAME. */
+bool scopes_name_method(const struct scopes *set, struct slice method);
 /* The first scope of narrow that wide does not cover, borrowed; NULL if there is none. */
 const char *scopes_excess(const struct scopes *narrow, const struct scopes *wide);

@@ -1,0 +1,25 @@
+/*
+ * Which agent an id or a session key means to the gateway. It forgives much ("!main!" is main);
+ * these fold case, and call all else that it would mend malformed.
+ */
+#pragma once
+
+#include "policies/decide.h"
+
+enum naming {
+	NAMES_AGENT,   /* out holds its id */
+	NAMES_NOTHING, /* a short session key: the agent is given elsewhere, or is the default one
+	                */
+	NAMES_SHARED,  /* a session that is no one agent's */
+	NAMES_MALFORMED,
+};
+
+/* Each takes decoded text. */
+enum naming agent_of_id(struct slice id, char out[AGENT_ID_SIZE]);
+enum naming agent_of_session(struct slice key, char out[AGENT_ID_SIZE]);
+
+/*
+ * The agent of an object that the gateway sent, such as a job, a session or an event's payload.
+ * False if it names none.
+ */
+bool agent_of_entry(struct slice entry, char out[AGENT_ID_SIZE]);

@@ -1,0 +1,159 @@
+/* A write to OpenClaw's config, as the leaves that it touches. */
+#include "policies/call/call.h"
+
+#include <ctype.h>
+
+#include "policies/merge.h"
+
+#define PATH_MAX_LEN (SCOPE_MAX_LEN - sizeof("config:write:"))
+
+/* "${NAME}" anywhere, or "$NAME" alone, is replaced from the gateway's environment. */
+static bool
+names_variable(struct slice text)
+{
+	text = slice_trim(text);
+	if (slice_has(text, SLICE("${")))
+		return true;
+	for (size_t i = 1; i < text.len; i++) {
+		unsigned char c = (unsigned char)text.ptr[i];
+
+		if (!isupper(c) && c != '_' && (i == 1 || !isdigit(c)))
+			return false;
+	}
+	return text.len > 1 && text.ptr[0] == '$';
+}
+
+/* key is NULL for an item of an array. */
+static void
+read_value(struct call *call, const char *key, json_t *value)
+{
+	const struct catalog *catalog = call->policy->catalog;
+	struct slice text = json_slice(value);
+	const char *inner_key;
+	json_t *inner;
+
+	/* An included file can say anything, and no one has seen it. */
+	if (key && strcmp(key, "$include") == 0)
+		call_add(call, catalog->unguard);
+	/* A reference to a secret sends it wherever its neighbours point. */
+	if (names_variable(text) || (key && strcmp(key, "source") == 0 &&
+	                             (slice_is(text, "env") || slice_is(text, "file") ||
+	                              slice_is(text, "exec") || slice_is(text, "store"))))
+		call_add(call, catalog->secrets);
+	for (size_t i = 0; i < json_array_size(value); i++)
+		read_value(call, NULL, json_array_get(value, i));
+	json_object_foreach (value, inner_key, inner)
+		read_value(call, inner_key, inner);
+}
+
+/* Where another effect's resource is an agent, a config path could be about any. */
+static void
+read_change(struct call *call, const json_t *change)
+{
+	const struct index *known = &call->policy->catalog->config_paths;
+	const char *path = json_get_str(change, "path");
+	const char *dot = strrchr(path, '.');
+	struct scope wanted = { SLICE("config:write"), slice_of(path) };
+
+	for (size_t i = 0; i < known->count; i++) {
+		if (scope_covers((struct scope){ wanted.name, known->items[i].name }, wanted))
+			call_add_all(call, &known->items[i].group->effects);
+	}
+	if (strstr(path, "$include"))
+		call_add(call, call->policy->catalog->unguard);
+	read_value(call, dot ? &dot[1] : path, json_object_get(change, "after"));
+}
+
+static bool
+add_paths(struct call *call, const json_t *changes, json_t *seen)
+{
+	for (size_t i = 0; i < json_array_size(changes); i++) {
+		const char *path = json_get_str(json_array_get(changes, i), "path");
+
+		if (strlen(path) > PATH_MAX_LEN)
+			return call_malformed(call, "the config path ", slice_of(path),
+			                      "... is too long");
+		if (!json_object_get(seen, path))
+			buf_printf(&call->paths, "%s ", path);
+		json_object_set_new(seen, path, json_true());
+	}
+	return true;
+}
+
+/* The record's resource: the deepest path that all the leaves lie beneath. */
+static void
+name_resource(struct call *call)
+{
+	struct slice rest = buf_slice(&call->paths);
+	struct slice common = NO_SLICE;
+	struct slice path;
+
+	while (slice_split(&rest, ' ', &path) && path.len > 0) {
+		if (!common.ptr)
+			common = path;
+		while (common.len > 0 && (!slice_eq(common, slice_head(path, common.len)) ||
+		                          (path.len > common.len && path.ptr[common.len] != '.')))
+			common.len--;
+	}
+	VERDICT_SET(call->verdict->resource, common);
+}
+
+/* A new reference to the leaves that would change; NULL with a denial. */
+static json_t *
+fetch_changes(struct call *call, const json_t *params, json_t *raw)
+{
+	struct slice answer;
+	struct error err;
+
+	if (!call_fetch(call, "config.get", SLICE("{}"), &answer))
+		return NULL;
+
+	json_auto_t *payload = json_parse(answer, &err);
+	const json_t *before = config_of_answer(payload);
+
+	if (!before) {
+		verdict_deny(call->verdict, REASON_NO_UPSTREAM, "facts",
+		             "the gateway did not show its config; run `openclaw doctor`");
+		return NULL;
+	}
+
+	json_auto_t *after =
+	    call->group->config == WRITES_PATCH
+	        ? config_merge(before, raw, json_object_get(params, "replacePaths"))
+	        : json_incref(raw);
+
+	return config_changes_since(payload, after);
+}
+
+/*
+ * A patch needs the scope for each leaf that it names, changed or not, so that it cannot be used to
+ * guess at values. Only a changed leaf has further effects. A whole config needs the whole scope.
+ */
+bool
+call_read_config(struct call *call)
+{
+	struct error err = { .text = "params are missing" };
+	json_auto_t *params =
+	    call->request->params.ptr ? json_parse(call->request->params, &err) : NULL;
+	json_auto_t *raw = params ? config_raw(params, &err) : NULL;
+	json_auto_t *seen = json_object();
+	json_auto_t *changes = NULL;
+
+	if (!raw)
+		return !call_plausible(call) ||
+		       verdict_deny(call->verdict, REASON_BAD_REQUEST, "catalog", "%.*s: %s",
+		                    SLICE_ARG(call->request->method), err.text);
+
+	json_auto_t *named = call->group->config == WRITES_PATCH ? config_changes(NULL, raw) : NULL;
+
+	if (!add_paths(call, named, seen))
+		return false;
+	if (call_plausible(call) && !(changes = fetch_changes(call, params, raw)))
+		return false;
+	if (!add_paths(call, changes, seen))
+		return false;
+	for (size_t i = 0; i < json_array_size(changes); i++)
+		read_change(call, json_array_get(changes, i));
+	name_resource(call);
+	return true;
+}

@@ -1,0 +1,88 @@
+#include "policies/call/call.h"
+
+#include "base/alloc.h"
+#include "base/text.h"
+
+static char *
+question_of(const char *method, struct slice params)
+{
+	return xasprintf("%s %.*s", method, SLICE_ARG(params));
+}
+
+void
+facts_add(struct facts *facts, const struct verdict *wanting, const struct answer *answer)
+{
+	if (facts->count == FACTS_MAX)
+		return;
+
+	struct fact *fact = &facts->fetched[facts->count++];
+
+	*fact = (struct fact){ question_of(wanting->send_method, buf_slice(&wanting->send_params)),
+		               answer->status };
+	buf_add(&fact->body, answer->body);
+}
+
+void
+facts_free(struct facts *facts)
+{
+	for (size_t i = 0; i < facts->count; i++) {
+		free(facts->fetched[i].question);
+		buf_free(&facts->fetched[i].body);
+	}
+	facts->count = 0;
+}
+
+static bool
+take_fact(struct call *call, const char *method, const struct fact *fact, struct slice *payload)
+{
+	struct slice body = buf_slice(&fact->body);
+	autobuf struct buf message = { 0 };
+	autobuf struct buf shown = { 0 };
+	struct error err;
+
+	if (fact->status == ANSWER_OK && scan_check(body, &err) && scan_type(body) == SCAN_OBJECT) {
+		*payload = body;
+		return true;
+	}
+
+	/* The gateway says UNAVAILABLE while it starts, which is no fault of the request. */
+	bool refused =
+	    fact->status == ANSWER_ERROR && !scan_string_is(scan_get(body, "code"), "UNAVAILABLE");
+
+	if (fact->status == ANSWER_OK)
+		buf_puts(&message, "its answer cannot be read");
+	else if (fact->status != ANSWER_ERROR || !scan_string(scan_get(body, "message"), &message))
+		buf_add(&message, body);
+	text_show(&shown, buf_slice(&message));
+	return verdict_deny(call->verdict, refused ? REASON_BAD_REQUEST : REASON_NO_UPSTREAM,
+	                    "facts", "%.*s cannot be judged, because %s failed: %s",
+	                    SLICE_ARG(call->request->method), method, buf_str(&shown));
+}
+
+bool
+call_fetch(struct call *call, const char *method, struct slice params, struct slice *payload)
+{
+	autofree char *question = question_of(method, params);
+	struct verdict *verdict = call->verdict;
+
+	for (size_t i = 0; i < call->facts->count; i++) {
+		if (strcmp(call->facts->fetched[i].question, question) == 0)
+			return take_fact(call, method, &call->facts->fetched[i], payload);
+	}
+	verdict->wants_fact = call->facts->count < FACTS_MAX;
+	verdict->native = NATIVE_READ;
+	VERDICT_SET(verdict->send_method, slice_of(method));
+	buf_add(&verdict->send_params, params);
+	return verdict_deny(verdict, REASON_NO_UPSTREAM, "facts",
+	                    "%.*s cannot be judged without the gateway's answer to %s; try again",
+	                    SLICE_ARG(call->request->method), method);
+}
+
+bool
+call_plausible(const struct call *call)
+{
+	const struct scopes *scopes = call->request->scopes;
+
+	return scopes_mention(scopes, call->effects[0]->scope) ||
+	       scopes_name_method(scopes, call->request->method);
+}

@@ -1,0 +1,154 @@
+/*
+ * What OpenClaw can do, as policies/openclaw.yaml and a policy's `catalog` describe it. Text and
+ * lists are borrowed from those trees; a list is a node for node_count and list_text, or NULL.
+ */
+#pragma once
+
+#include "policies/yaml.h"
+#include "scopes/scope.h"
+
+#define EFFECTS_MAX 64
+#define EFFECT_NAME_MAX 31
+#define GROUP_EFFECTS 4
+
+/* What the resource of an effect's scope names. */
+enum per {
+	PER_NOTHING,
+	PER_AGENT,
+	PER_FILE, /* AGENT/FILE */
+	PER_PATH, /* in the config */
+};
+
+struct effect {
+	struct slice name;  /* terminated */
+	struct slice scope; /* terminated */
+	const char *about;
+	enum per per;
+	bool read;
+	size_t index;
+};
+
+struct effect_list {
+	const struct effect *items[GROUP_EFFECTS];
+	size_t count;
+};
+
+/* What follows when a param is present, or has some value. */
+struct when {
+	const struct node *params;
+	const struct node *is, *is_not, *like;
+	const struct node *with, *without;
+	const struct node *setting; /* a member whose key is a path in the config */
+	bool or_null;
+
+	struct effect_list effects;
+	struct effect_list instead;
+	unsigned native;
+	bool any_agent;
+	bool turn;
+};
+
+struct shape {
+	const char *name;
+	const struct node *params; /* all that may be present; NULL for any */
+	struct when *cases;
+	size_t count;
+};
+
+enum config_write {
+	WRITES_NO_CONFIG,
+	WRITES_PATCH,
+	WRITES_WHOLE,
+};
+
+/* Methods, events, commands, routes or config paths that are treated alike. */
+struct group {
+	const struct node *names;
+	struct effect_list effects;
+	unsigned native;
+	bool turn;
+
+	/* Which params say whose it is. */
+	const struct node *agent, *session, *related, *file, *job;
+	bool default_agent; /* if none does; otherwise it could be any agent's */
+
+	struct shape own;
+	const struct shape *shape;
+	const char *shape_at;
+	const struct shape *job_shape;
+	enum config_write config;
+	const struct node *model, *message, *strip, *owner_params, *secrets;
+
+	/* How to filter an answer or an event. */
+	bool filtered;
+	const struct node *entries, *hide;
+	const char *owner;
+
+	const char *use;    /* for a command */
+	bool inline_too;    /* for a command */
+	const char *ticket; /* for a route */
+};
+
+struct named {
+	struct slice name; /* terminated */
+	const struct group *group;
+};
+
+/* Names in the file's order, with a hash table over them. */
+struct index {
+	struct named *items;
+	size_t count;
+	uint32_t *slots; /* an item's position plus one, or 0 */
+	size_t mask;
+};
+
+struct catalog {
+	struct node *shipped;
+	struct effect effects[EFFECTS_MAX];
+	const char *effect_names[EFFECTS_MAX + 1];
+	size_t effect_count;
+	struct index methods, events, commands, routes, config_paths;
+	const struct node *runtimes;
+
+	/* The effects that the code itself adds to a call. */
+	const struct effect *owner, *escape, *secrets, *unguard;
+
+	struct shape **shapes;
+	size_t shape_count;
+	struct group **groups;
+	size_t group_count;
+};
+
+/* The shipped catalog. */
+MUST_USE struct catalog *catalog_open(struct error *err);
+/* Adds what node, which may be NULL and must outlive the catalog, describes. */
+MUST_USE bool catalog_extend(struct catalog *catalog, const struct node *node, struct error *err);
+void catalog_free(struct catalog *catalog);
+
+/* Each is NULL for an unknown name. */
+const struct effect *catalog_effect(const struct catalog *catalog, struct slice name);
+const struct group *index_find(const struct index *index, struct slice name);
+/* The name that a misspelt one was meant to be, or NULL. */
+const char *index_nearest(const struct index *index, struct slice name);
+/* False if the name is taken. */
+MUST_USE bool index_add(struct index *index, const char *name, const struct group *group);
+void index_free(struct index *index);
+
+/* Whether a scope is one that the catalog knows, with a resource that could match something. */
+MUST_USE bool catalog_check_scope(const struct catalog *catalog, struct slice text,
+                                  struct error *err);
+
+/* Checks that node is text, or a list of text. */
+MUST_USE bool list_read(const struct node *node, const struct node **list, struct error *err);
+const char *list_text(const struct node *list, size_t index);
+bool list_has(const struct node *list, struct slice text);
+
+bool effects_have(const struct effect_list *list, const struct effect *effect);
+
+/* For the catalog's own files. */
+MUST_USE bool effects_read(const struct catalog *catalog, const struct node *node,
+                           struct effect_list *list, struct error *err);
+MUST_USE bool shape_read(const struct catalog *catalog, const struct node *node,
+                         struct shape *shape, struct error *err);
+MUST_USE bool group_read(const struct catalog *catalog, const struct node *node,
+                         struct group *group, struct error *err);

@@ -1,0 +1,166 @@
+/* Reads one entry of the catalog. Its caller has checked which keys it may have. */
+#include "policies/catalog/catalog.h"
+
+#include "base/alloc.h"
+
+/* In the order of enum native_scope's bits. */
+static const char *const native_names[] = { "read",    "write", "approvals", "questions",
+	                                    "pairing", "talk",  "admin",     NULL };
+
+static bool
+native_read(const struct node *node, unsigned *native, struct error *err)
+{
+	int bit = -1;
+
+	if (!node_choice(node, native_names, &bit, err))
+		return false;
+	*native = bit < 0 ? 0 : 1U << bit;
+	return true;
+}
+
+bool
+effects_read(const struct catalog *catalog, const struct node *node, struct effect_list *list,
+             struct error *err)
+{
+	if (!list_read(node, &node, err))
+		return false;
+	if (node_count(node) > GROUP_EFFECTS)
+		return node_error(node, err, "list at most %d effects", GROUP_EFFECTS);
+	for (size_t i = 0; i < node_count(node); i++) {
+		const char *name = list_text(node, i);
+
+		list->items[i] = catalog_effect(catalog, slice_of(name));
+		if (!list->items[i])
+			return node_unknown(node_item(node, i), "effect", name,
+			                    catalog->effect_names, err);
+		list->count++;
+	}
+	return true;
+}
+
+bool
+effects_have(const struct effect_list *list, const struct effect *effect)
+{
+	for (size_t i = 0; i < list->count; i++) {
+		if (list->items[i] == effect)
+			return true;
+	}
+	return false;
+}
+
+static bool
+when_read(const struct catalog *catalog, const struct node *node, struct when *when,
+          struct error *err)
+{
+	static const char *const keys[] = { "param",  "is",       "isNot",    "like",   "orNull",
+		                            "with",   "without",  "ifConfig", "effect", "instead",
+		                            "native", "anyAgent", "turn",     NULL };
+	const struct node *setting = node_get(node, "ifConfig");
+
+	if (!node_map(node, keys, err) || !list_read(node_get(node, "param"), &when->params, err) ||
+	    !list_read(node_get(node, "is"), &when->is, err) ||
+	    !list_read(node_get(node, "isNot"), &when->is_not, err) ||
+	    !list_read(node_get(node, "like"), &when->like, err) ||
+	    !list_read(node_get(node, "with"), &when->with, err) ||
+	    !list_read(node_get(node, "without"), &when->without, err) ||
+	    !node_bool(node_get(node, "orNull"), &when->or_null, err) ||
+	    !node_map(setting, NULL, err) ||
+	    !effects_read(catalog, node_get(node, "effect"), &when->effects, err) ||
+	    !effects_read(catalog, node_get(node, "instead"), &when->instead, err) ||
+	    !native_read(node_get(node, "native"), &when->native, err) ||
+	    !node_bool(node_get(node, "anyAgent"), &when->any_agent, err) ||
+	    !node_bool(node_get(node, "turn"), &when->turn, err))
+		return false;
+	if (node_count(when->params) == 0)
+		return node_error(node, err, "a case needs `param`, the param that it looks at");
+	if (when->instead.count > 1 || (when->instead.count > 0 && !when->is))
+		return node_error(node, err, "`instead` takes one effect, and needs `is`");
+	if (setting && (setting->count != 1 || setting->children[0].kind != NODE_TEXT))
+		return node_error(setting, err, "write ifConfig as {dotted.path: value}");
+	when->setting = setting ? &setting->children[0] : NULL;
+	return true;
+}
+
+bool
+shape_read(const struct catalog *catalog, const struct node *node, struct shape *shape,
+           struct error *err)
+{
+	const struct node *cases = node_get(node, "when");
+
+	shape->count = node_count(cases);
+	shape->cases = shape->count ? xcalloc(shape->count, sizeof(*shape->cases)) : NULL;
+	for (size_t i = 0; i < shape->count; i++) {
+		if (!when_read(catalog, node_item(cases, i), &shape->cases[i], err))
+			return false;
+	}
+	return list_read(node_get(node, "params"), &shape->params, err);
+}
+
+static bool
+shape_find(const struct catalog *catalog, const struct node *node, const struct shape **shape,
+           struct error *err)
+{
+	autofree const char **names = xcalloc(catalog->shape_count + 1, sizeof(*names));
+	int found = -1;
+
+	for (size_t i = 0; i < catalog->shape_count; i++)
+		names[i] = catalog->shapes[i]->name;
+	if (!node_choice(node, names, &found, err))
+		return false;
+	*shape = found < 0 ? NULL : catalog->shapes[found];
+	return true;
+}
+
+static bool
+lists_read(const struct node *node, struct group *group, struct error *err)
+{
+	const struct {
+		const char *key;
+		const struct node **list;
+	} lists[] = {
+		{ "names", &group->names },     { "agent", &group->agent },
+		{ "session", &group->session }, { "related", &group->related },
+		{ "file", &group->file },       { "job", &group->job },
+		{ "model", &group->model },     { "message", &group->message },
+		{ "strip", &group->strip },     { "ownerParams", &group->owner_params },
+		{ "secrets", &group->secrets }, { "entries", &group->entries },
+		{ "hide", &group->hide },
+	};
+
+	for (size_t i = 0; i < COUNT(lists); i++) {
+		if (!list_read(node_get(node, lists[i].key), lists[i].list, err))
+			return false;
+	}
+	return true;
+}
+
+bool
+group_read(const struct catalog *catalog, const struct node *node, struct group *group,
+           struct error *err)
+{
+	static const char *const unnamed_names[] = { "any", "default", NULL };
+	static const char *const config_names[] = { "none", "patch", "replace", NULL };
+	int unnamed = 0;
+	int config = WRITES_NO_CONFIG;
+
+	if (!lists_read(node, group, err) || !shape_read(catalog, node, &group->own, err) ||
+	    !effects_read(catalog, node_get(node, "effect"), &group->effects, err) ||
+	    !native_read(node_get(node, "native"), &group->native, err) ||
+	    !node_bool(node_get(node, "turn"), &group->turn, err) ||
+	    !node_bool(node_get(node, "inline"), &group->inline_too, err) ||
+	    !node_choice(node_get(node, "unnamed"), unnamed_names, &unnamed, err) ||
+	    !node_choice(node_get(node, "config"), config_names, &config, err) ||
+	    !shape_find(catalog, node_get(node, "shape"), &group->shape, err) ||
+	    !shape_find(catalog, node_get(node, "jobShape"), &group->job_shape, err) ||
+	    !node_text(node_get(node, "shapeAt"), &group->shape_at, err) ||
+	    !node_text(node_get(node, "owner"), &group->owner, err) ||
+	    !node_text(node_get(node, "use"), &group->use, err) ||
+	    !node_text(node_get(node, "ticket"), &group->ticket, err))
+		return false;
+	group->default_agent = unnamed != 0;
+	group->config = (enum config_write)config;
+	group->filtered = group->entries != NULL;
+	if (node_count(group->names) == 0)
+		return node_error(node, err, "an entry of the catalog needs `names`");
+	return true;
+}

@@ -1,0 +1,143 @@
+#include "policies/route.h"
+
+#include <ctype.h>
+
+#include "base/emit.h"
+#include "base/text.h"
+#include "policies/call/call.h"
+
+static const struct named *
+find_route(const struct catalog *catalog, struct slice line)
+{
+	for (size_t i = 0; i < catalog->routes.count; i++) {
+		if (text_match(catalog->routes.items[i].name, line))
+			return &catalog->routes.items[i];
+	}
+	return NULL;
+}
+
+static bool
+has_ticket(const struct group *group, struct slice query)
+{
+	struct slice pair;
+	struct slice key;
+
+	while (group->ticket && slice_split(&query, '&', &pair)) {
+		if (slice_split(&pair, '=', &key) && slice_is(key, group->ticket))
+			return true;
+	}
+	return false;
+}
+
+/* What the star in a route's name stood for, percent-decoded. */
+static void
+emit_path(struct buf *params, struct slice pattern, struct slice line)
+{
+	autobuf struct buf path = { 0 };
+	struct slice after = pattern;
+	struct slice before;
+
+	if (!slice_split(&after, '*', &before) || before.len == pattern.len)
+		return;
+	line = slice_skip(slice_head(line, line.len - after.len), before.len);
+	while (line.len > 0) {
+		char hex[3] = "";
+		bool coded = line.ptr[0] == '%' && line.len > 2 &&
+		             isxdigit((unsigned char)line.ptr[1]) &&
+		             isxdigit((unsigned char)line.ptr[2]) &&
+		             slice_copy(slice_head(slice_skip(line, 1), 2), hex, sizeof(hex));
+
+		buf_putc(&path, (char)(coded ? strtol(hex, NULL, 16) : line.ptr[0]));
+		line = slice_skip(line, coded ? 3 : 1);
+	}
+	emit_slice(params, "path", buf_slice(&path));
+}
+
+/*
+ * The agent in the `model` of an OpenAI request; absent for the default one. Any other spelling is
+ * passed on whole, to be refused as an id.
+ */
+static struct slice
+agent_of_model(struct slice model)
+{
+	static const char *const prefixes[] = { "openclaw/", "openclaw:", "agent:" };
+
+	if (model.len == 0 || slice_is_nocase(model, "openclaw") ||
+	    slice_is_nocase(model, "openclaw/default"))
+		return NO_SLICE;
+	for (size_t i = 0; i < COUNT(prefixes); i++) {
+		if (slice_is_nocase(slice_head(model, strlen(prefixes[i])), prefixes[i]))
+			return slice_skip(model, strlen(prefixes[i]));
+	}
+	return model;
+}
+
+/* The request as the params that the catalog's routes speak of. */
+static bool
+make_params(struct buf *params, const struct route_request *request, struct slice pattern,
+            struct slice line, struct error *err)
+{
+	autobuf struct buf model = { 0 };
+	struct slice body = slice_trim(request->body);
+
+	if (body.len > 0 && !scan_check(body, err))
+		return false;
+	if (body.len > 0 && scan_type(body) != SCAN_OBJECT)
+		return error_set(err, "it is not an object");
+	(void)scan_string(scan_get(body, "model"), &model);
+	buf_putc(params, '{');
+	emit_slice(params, "agentId",
+	           request->agent.ptr ? request->agent : agent_of_model(buf_slice(&model)));
+	emit_slice(params, "sessionKey", request->session_key);
+	emit_path(params, pattern, line);
+	if (body.len > 0) {
+		emit_key(params, "body");
+		buf_add(params, body);
+	}
+	buf_putc(params, '}');
+	return true;
+}
+
+enum route_access
+policy_decide_route(const struct policy *policy, const struct route_request *request,
+                    const struct facts *facts, struct verdict *verdict, const char **name)
+{
+	static const struct scopes none = { 0 };
+	autobuf struct buf line = { 0 };
+	autobuf struct buf params = { 0 };
+	struct slice verb = slice_is(request->verb, "HEAD") ? SLICE("GET") : request->verb;
+	struct error err;
+
+	buf_printf(&line, "%.*s %.*s", SLICE_ARG(verb), SLICE_ARG(request->path));
+
+	const struct named *route = find_route(policy->catalog, buf_slice(&line));
+
+	*verdict = (struct verdict){ .decision = DECISION_DENY };
+	*name = route ? route->name.ptr : "http";
+	if (!route) {
+		verdict_deny(
+		    verdict, REASON_DENIED, "catalog",
+		    "gatelatch does not know this route. If a plugin adds it, list it under "
+		    "`catalog` in the policy.");
+		return ROUTE_UNKNOWN;
+	}
+	if (route->group->effects.count == 0 || has_ticket(route->group, request->query)) {
+		*verdict = (struct verdict){ .decision = DECISION_ALLOW, .rule = "catalog" };
+		return ROUTE_PUBLIC;
+	}
+	/* A stranger's body is not even read. */
+	if (request->scopes &&
+	    !make_params(&params, request, route->name, buf_slice(&line), &err)) {
+		verdict_deny(verdict, REASON_BAD_REQUEST, "catalog", "the body must be JSON: %s",
+		             err.text);
+		return ROUTE_GUARDED;
+	}
+
+	struct request inner = { request->subject, request->scopes ? request->scopes : &none,
+		                 route->name, params.len ? buf_slice(&params) : NO_SLICE };
+	struct call call = { policy, &inner, facts, route->group, verdict, .http = true };
+
+	call_decide(&call);
+	buf_free(&call.paths);
+	return ROUTE_GUARDED;
+}

@@ -1,0 +1,43 @@
+/* A policy's `effects`, `rules` and `roles`: what is decided, and who may ask. */
+#pragma once
+
+#include "policies/catalog/catalog.h"
+#include "policies/decide.h"
+
+/* Each list holds patterns, and is NULL where the rule does not care. */
+struct rule {
+	char *name; /* "rules.NAME" */
+	const struct node *node;
+	const struct node *effects, *subjects, *methods, *agents, *resources;
+	enum decision decision;
+};
+
+struct ruling {
+	enum decision decision;
+	const char *rule;
+};
+
+struct rules {
+	struct rule *items; /* in the order in which they are tried */
+	size_t count;
+	enum decision by_effect[EFFECTS_MAX];
+	char effect_rule[EFFECTS_MAX][sizeof("effects.") + EFFECT_NAME_MAX];
+};
+
+/* Sections, for the table in policy.c. */
+MUST_USE bool rules_read_effects(struct policy *policy, const struct node *node, struct error *err);
+MUST_USE bool rules_read(struct policy *policy, const struct node *node, struct error *err);
+void rules_free(struct policy *policy);
+MUST_USE bool roles_read(struct policy *policy, const struct node *node, struct error *err);
+void roles_free(struct policy *policy);
+
+/*
+ * policy_rule for a known effect. Where the deed leaves its subject, agent or resource open, every
+ * rule that could apply does, and the strictest wins. With `filtered`, rules about single agents
+ * are left to the filter.
+ */
+struct ruling rules_apply(const struct rules *rules, const struct effect *effect,
+                          const struct deed *deed, bool filtered);
+
+/* Borrowed; NULL for an unknown role. */
+const struct scopes *roles_find(const struct policy *policy, const char *name);
