@@ -27,7 +27,7 @@ add_module(base PkgConfig::jansson PkgConfig::libcrypto)
 add_module(audit base PkgConfig::lmdb Threads::Threads)
 add_module(scopes audit PkgConfig::libjwt)
 add_module(policies scopes PkgConfig::yaml-0.1)
-add_module(jail policies PkgConfig::libseccomp)
+add_module(jail policies)
 add_module(approvals policies)
 add_module(history approvals)
 add_module(gateway history PkgConfig::libh2o-evloop PkgConfig::libssl)
@@ -36,6 +36,7 @@ add_module(cli host)
 
 add_program(gatelatch cli)
 add_program(gatelatch-jail jail)
+include(cmake/seccomp.cmake)
 
 # The build tree mirrors an install prefix, so the programs find the plugin in both.
 file(GLOB_RECURSE plugin_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} plugin/*)

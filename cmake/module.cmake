@@ -1,7 +1,7 @@
 # A module is a folder built as a static library, so a program takes only the files that it calls.
 function(add_module name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
-  list(REMOVE_ITEM sources ${PROJECT_SOURCE_DIR}/${name}/main.c)
+  list(FILTER sources EXCLUDE REGEX "/main[.]c$")
   if(NOT sources)
     add_library(${name} INTERFACE)
     target_link_libraries(${name} INTERFACE ${ARGN})

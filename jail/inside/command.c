@@ -1,0 +1,151 @@
+/* The command's process, from the keeper's fork to its exec. */
+#include <sys/prctl.h>
+
+#include "jail/inside/root.h"
+#include "jail/kernel.h"
+#include "jail/seccomp/filter.h"
+
+static bool
+inherit_environment(const struct launch *launch, char *const *outside)
+{
+	for (size_t i = 0; outside && outside[i]; i++) {
+		struct slice entry = slice_of(outside[i]);
+		struct slice name;
+
+		if (slice_split(&entry, '=', &name) && name.len > 0 && entry.ptr &&
+		    (jail_policy_inherits(launch->policy, name) ||
+		     !launch_has(launch, LAYER_ENVIRONMENT)) &&
+		    putenv(outside[i]) != 0)
+			return false;
+	}
+	return true;
+}
+
+static bool
+set_variables(const struct node *map)
+{
+	for (size_t i = 0; map && i < map->count; i++)
+		if (setenv(map->children[i].key, map->children[i].text, 1) < 0)
+			return false;
+	return true;
+}
+
+static bool
+set_environment(const struct launch *launch)
+{
+	char **outside = TAKE(environ);
+	const char *name;
+	json_t *value;
+
+	if (setenv("PATH", "/usr/local/bin:/usr/bin:/bin", 1) < 0 ||
+	    setenv("HOME", JAIL_HOME, 1) < 0 || !inherit_environment(launch, outside))
+		return false;
+	for (size_t i = 0; i < COUNT(launch->policy->environment); i++)
+		if (!set_variables(launch->policy->environment[i]))
+			return false;
+	json_object_foreach (launch->request->environment, name, value)
+		if (setenv(name, json_string_value(value), 1) < 0)
+			return false;
+	return true;
+}
+
+static bool
+enter_workdir(const struct launch *launch, struct error *err)
+{
+	const char *folder = launch->request->workdir;
+
+	if (!folder)
+		folder = launch->policy->workdir;
+	if (!folder)
+		folder = access("/workspace", X_OK) == 0 ? "/workspace" : JAIL_HOME;
+	return chdir(folder) == 0 ||
+	       error_sys(err, "cannot work in %s, a path inside the jail", folder);
+}
+
+static bool
+drop_privileges(void)
+{
+	for (int capability = 0; prctl(PR_CAPBSET_DROP, capability) == 0; capability++)
+		continue;
+	return errno == EINVAL && capabilities_drop() &&
+	       prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
+}
+
+/* All but the standard streams and the channel, which closes itself at the exec. */
+static bool
+close_descriptors(const struct launch *launch)
+{
+	unsigned setup = (unsigned)launch->setup;
+
+	if (!launch_has(launch, LAYER_DESCRIPTORS))
+		return true;
+	return (setup == 3 || close_range(3, setup - 1, 0) == 0) &&
+	       close_range(setup + 1, ~0U, 0) == 0;
+}
+
+static bool
+confine(struct launch *launch, struct fds *handed, struct error *err)
+{
+	const struct jail_request *request = launch->request;
+	struct landlock rules;
+
+	if (!landlock_open(&rules, launch->landlock_abi, launch->policy->loopback, request->join,
+	                   err))
+		return false;
+	for (int stream = 0; stream <= STDERR_FILENO; stream++)
+		landlock_grant_stream(&rules, stream);
+	if (!root_enter(launch, &rules, err))
+		return false;
+	handed->fd[handed->count++] = launch->scratch;
+	if (setsid() < 0 || !set_environment(launch) || !drop_privileges())
+		return error_sys(err, "cannot drop the launcher's privileges");
+	if (!enter_workdir(launch, err) || !limits_apply(&launch->limits, err) ||
+	    (launch_has(launch, LAYER_LANDLOCK) && !landlock_enforce(&rules, err)))
+		return false;
+	if (!launch_has(launch, LAYER_SECCOMP))
+		return true;
+	int calls = filter_install(request->trace, err);
+
+	handed->fd[handed->count++] = calls;
+	return calls >= 0;
+}
+
+static _Noreturn void
+execute(const struct launch *launch)
+{
+	const char *const *command = launch->request->command;
+	struct error err;
+
+	execvp(command[0], (char *const *)command);
+	if (errno != ENOENT) {
+		error_fill(&err, "", errno, "cannot run %s", command[0]);
+		channel_fail(launch->setup, JAIL_CANNOT_EXEC, &err);
+	}
+	error_fill(&err, "", 0,
+	           "%s: not found in the jail; if it or its interpreter lies outside "
+	           "/usr, mount it in the policy",
+	           command[0]);
+	channel_fail(launch->setup, JAIL_NOT_FOUND, &err);
+}
+
+void
+command_main(struct launch *launch)
+{
+	const struct jail_request *request = launch->request;
+	struct message message = { .type = MESSAGE_READY };
+	struct fds handed = { 0 };
+	struct error err;
+
+	if (!confine(launch, &handed, &err))
+		channel_fail(launch->setup, JAIL_NOT_MADE, &err);
+	if (!channel_send(launch->setup, &message, sizeof(message), &handed) ||
+	    !close_descriptors(launch) || setrlimit(RLIMIT_NOFILE, &launch->files) < 0 ||
+	    !channel_receive(launch->setup, &message, sizeof(message), NULL))
+		_exit(JAIL_NOT_MADE);
+	if (request->hold)
+		_exit(0);
+	if (!request->body)
+		execute(launch);
+	fd_close(&launch->setup);
+	_exit(request->body(request->body_ctx));
+}

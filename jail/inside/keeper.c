@@ -1,0 +1,205 @@
+/*
+ * The keeper: the parent of the command. In a jail of its own it is pid 1, so the kernel ends every
+ * process with it. Joining a held jail, it stays outside the pid namespace, out of reach.
+ */
+#include <net/if.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "jail/kernel.h"
+#include "jail/launch.h"
+
+struct keeper {
+	int control;
+	int children; /* a signalfd */
+	pid_t command;
+	bool is_init;
+	bool holds;
+};
+
+static bool
+loopback_up(struct error *err)
+{
+	autoclose int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	struct ifreq device = { .ifr_name = "lo", .ifr_flags = IFF_UP };
+
+	if (fd < 0 || ioctl(fd, SIOCSIFFLAGS, &device) < 0)
+		return error_sys(err, "cannot bring up the jail's loopback");
+	return true;
+}
+
+static bool
+enter_namespaces(const struct launch *launch, struct error *err)
+{
+	bool joins = launch->request->join;
+
+	if (joins && !share_enter(&launch->share, err))
+		return false;
+	if (unshare(CLONE_NEWNS | CLONE_NEWUTS | CLONE_NEWCGROUP) < 0 ||
+	    sethostname("jail", strlen("jail")) < 0 || setdomainname("", 0) < 0)
+		return error_sys(err, "cannot make the jail's namespaces");
+	return joins || !launch->policy->loopback || !launch_has(launch, LAYER_NETWORK) ||
+	       loopback_up(err);
+}
+
+/* /proc shows any process's arguments, and the launcher's may hold a policy with secrets. */
+static void
+hide_arguments(const struct launch *launch)
+{
+	char **argv = launch->request->argv;
+
+	for (size_t i = 0; argv && argv[i]; i++)
+		explicit_bzero(argv[i], strlen(argv[i]));
+}
+
+static bool
+prepare(struct launch *launch, struct error *err)
+{
+	struct message mapped;
+
+	hide_arguments(launch);
+	if (setsid() < 0 || chdir("/") < 0)
+		return error_sys(err, "cannot leave the terminal's session");
+	if (!limits_enter(&launch->limits, err))
+		return false;
+	if (!channel_receive(launch->control, &mapped, sizeof(mapped), NULL))
+		return error_set(err, "the launcher has gone");
+	if (!enter_namespaces(launch, err) || !identity_assume(&launch->identity, err))
+		return false;
+	/* Changing ids resets both. A launcher that died before now shows as the channel's end. */
+	if (prctl(PR_SET_DUMPABLE, 0) < 0 ||
+	    (!launch->request->join && prctl(PR_SET_PDEATHSIG, SIGKILL) < 0))
+		return error_sys(err, "cannot tie the jail to its launcher");
+	return true;
+}
+
+/* A copy of a standard stream would keep its reader waiting. */
+static bool
+let_go(struct keeper *keeper)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGCHLD);
+	if (close_range(0, (unsigned)keeper->control - 1, 0) < 0 ||
+	    close_range((unsigned)keeper->control + 1, ~0U, 0) < 0 || !capabilities_drop() ||
+	    sigprocmask(SIG_BLOCK, &set, NULL) < 0)
+		return false;
+	keeper->children = signalfd(-1, &set, SFD_NONBLOCK);
+	return keeper->children >= 0;
+}
+
+static void
+signal_job(const struct keeper *keeper, int number)
+{
+	/* The command has no group until it has called setsid. */
+	if (keeper->command > 0 && kill(-keeper->command, number) < 0)
+		kill(keeper->command, number);
+}
+
+static void
+signal_all(const struct keeper *keeper, int number)
+{
+	if (keeper->is_init)
+		kill(-1, number);
+	else
+		signal_job(keeper, number);
+}
+
+static _Noreturn void
+finish(const struct keeper *keeper, int status)
+{
+	struct message ended = { .type = MESSAGE_ENDED, .value = status };
+
+	/* Reaped first, so that what they used is counted. */
+	if (keeper->is_init) {
+		kill(-1, SIGKILL);
+		while (waitpid(-1, NULL, __WALL) > 0)
+			continue;
+	}
+	getrusage(RUSAGE_CHILDREN, &ended.usage);
+	channel_send(keeper->control, &ended, sizeof(ended), NULL);
+	_exit(0);
+}
+
+static void
+reap(struct keeper *keeper)
+{
+	struct signalfd_siginfo info;
+	int status;
+
+	while (read(keeper->children, &info, sizeof(info)) > 0)
+		continue;
+	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
+		if (pid != keeper->command)
+			continue;
+		if (!keeper->holds || status != 0)
+			finish(keeper, status);
+		keeper->command = 0;
+	}
+}
+
+static void
+obey(const struct keeper *keeper)
+{
+	struct message order;
+
+	if (!channel_receive(keeper->control, &order, sizeof(order), NULL)) {
+		signal_all(keeper, SIGKILL);
+		if (!keeper->is_init)
+			waitpid(keeper->command, NULL, 0);
+		_exit(0);
+	}
+	if (keeper->holds && order.value == SIGKILL)
+		finish(keeper, 0);
+	if (order.type == MESSAGE_SIGNAL_ALL)
+		signal_all(keeper, order.value);
+	else if (order.type == MESSAGE_SIGNAL_JOB)
+		signal_job(keeper, order.value);
+	else if (keeper->command > 0)
+		kill(keeper->command, order.value);
+}
+
+static _Noreturn void
+keep(struct keeper *keeper)
+{
+	struct pollfd watched[] = { { keeper->control, POLLIN }, { keeper->children, POLLIN } };
+
+	for (;;) {
+		reap(keeper);
+		if (poll(watched, COUNT(watched), -1) > 0 && watched[0].revents)
+			obey(keeper);
+	}
+}
+
+void
+keeper_main(struct launch *launch)
+{
+	struct keeper keeper = { .control = launch->control, .holds = launch->request->hold };
+	struct error err;
+
+	/* Asked of the kernel, because kill(-1) anywhere else would end the user's session. */
+	keeper.is_init = getpid() == 1;
+	if (!prepare(launch, &err))
+		channel_fail(launch->setup, JAIL_NOT_MADE, &err);
+	keeper.command = fork();
+	if (keeper.command < 0) {
+		error_fill(&err, "", errno, "cannot start the command%s",
+		           launch->request->join ? " (the held jail may be full, or have ended)"
+		                                 : "");
+		channel_fail(launch->setup, JAIL_NOT_MADE, &err);
+	}
+	if (keeper.command == 0)
+		command_main(launch);
+	if (!let_go(&keeper)) {
+		signal_all(&keeper, SIGKILL);
+		_exit(JAIL_NOT_MADE);
+	}
+	keep(&keeper);
+}

@@ -1,0 +1,62 @@
+/*
+ * Running one command in a jail. Three processes take part:
+ *
+ *   launcher   the caller. Stays outside, records, answers blocked calls, forwards signals.
+ *   keeper     pid 1 inside. Reaps, and takes everything with it when the launcher dies.
+ *   command    builds the root, confines itself, and execs once its launch is on record.
+ *
+ * The launcher must have one thread.
+ */
+#pragma once
+
+#include "base/json.h"
+#include "policies/jail/policy.h"
+
+#define JAIL_NOT_MADE 125
+#define JAIL_CANNOT_EXEC 126
+#define JAIL_NOT_FOUND 127
+
+/* The user and group inside. */
+#define JAIL_ID 1000
+#define JAIL_HOME "/home/jail"
+
+/* What `jail probe` can leave out, to show that its probes notice. */
+enum layer {
+	LAYER_SECCOMP = 1 << 0,
+	LAYER_LANDLOCK = 1 << 1,
+	LAYER_READONLY = 1 << 2,
+	LAYER_NETWORK = 1 << 3,
+	LAYER_IPC = 1 << 4,
+	LAYER_ENVIRONMENT = 1 << 5,
+	LAYER_DESCRIPTORS = 1 << 6,
+};
+
+/* All of it is borrowed. */
+struct jail_request {
+	const struct jail_policy *policy;
+	const char *const *command; /* with a body, only what the record shows */
+	const char *workdir;        /* NULL for the policy's */
+	json_t *environment;        /* an object of strings, set over the policy's; or NULL */
+	json_t *labels;             /* an object of strings for the records; or NULL */
+	const char *home;           /* as given, or NULL; see base/home.h */
+	const char *socket;         /* NULL for the home's agent socket */
+	bool unrecorded;            /* may start with no daemon */
+	bool trace;
+
+	const char *hold; /* share the jail under this name until stdin ends, and run nothing */
+	const char *join; /* run in the jail that is held under this name */
+
+	/* Runs confined in place of a command, and returns its exit status. */
+	int (*body)(void *ctx);
+	void *body_ctx;
+	unsigned without; /* a set of enum layer; needs a body */
+
+	/* The arguments of main, which the keeper wipes: any process can read another's. */
+	char **argv;
+	/* Gets each launch, blocked call, limit hit, traced path and warning. May be NULL. */
+	void (*on_event)(void *ctx, const json_t *event);
+	void *event_ctx;
+};
+
+/* Sets *status as a shell would. On failure that is one of the three statuses above. */
+MUST_USE bool jail_run(const struct jail_request *request, int *status, struct error *err);

@@ -1,0 +1,251 @@
+/* The launcher, up to the command's start and after its end. */
+#include "jail/launch.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/vfs.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "jail/features.h"
+#include "jail/inside/landlock.h"
+#include "jail/kernel.h"
+
+static bool
+check_landlock(struct launch *launch, struct error *err)
+{
+	launch->landlock_abi = landlock_abi();
+	if (launch->landlock_abi == 0)
+		return error_set(err, "this kernel has no Landlock; " LANDLOCK_CURE);
+	if (launch->landlock_abi < launch->policy->landlock_abi)
+		return error_set(err,
+		                 "the policy needs Landlock ABI %d and this kernel has %d; run a "
+		                 "newer kernel, or lower kernel.landlockAbi",
+		                 (int)launch->policy->landlock_abi, launch->landlock_abi);
+	return true;
+}
+
+static bool
+prepare_stream(const struct launch *launch, int fd, struct error *err)
+{
+	struct statfs system;
+	struct stat info;
+
+	if (fstat(fd, &info) < 0 || fstatfs(fd, &system) < 0)
+		return error_sys(err, "cannot examine descriptor %d", fd);
+	if (S_ISDIR(info.st_mode))
+		return error_set(err,
+		                 "descriptor %d is a folder, which would lead out of the jail; "
+		                 "mount the folder instead",
+		                 fd);
+	/* /dev/stdout opens a pipe anew, which takes its owner. Root itself loses nothing by this.
+	 */
+	if (launch->identity.privileged && system.f_type == PIPEFS_MAGIC && info.st_uid == 0 &&
+	    fchown(fd, launch->identity.uid, launch->identity.gid) < 0)
+		return error_sys(err, "cannot give descriptor %d to the jail", fd);
+	return true;
+}
+
+static bool
+prepare(struct launch *launch, struct error *err)
+{
+	const struct jail_request *request = launch->request;
+
+	if (request->without && !request->body)
+		return error_set(err, "a command never runs with a layer left out");
+	if (getrlimit(RLIMIT_NOFILE, &launch->files) < 0 ||
+	    setrlimit(RLIMIT_NOFILE,
+	              &(struct rlimit){ launch->files.rlim_max, launch->files.rlim_max }) < 0)
+		return error_sys(err, "cannot raise the limit on open files");
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		if (!prepare_stream(launch, fd, err))
+			return false;
+	return check_landlock(launch, err) &&
+	       (!request->hold || share_listen(&launch->share, request->hold, err)) &&
+	       (!request->join ||
+	        share_join(&launch->share, request->join, &launch->limits, err)) &&
+	       limits_choose(&launch->limits, launch->policy, launch->record.id, err) &&
+	       sources_open(&launch->sources, request, &launch->identity, err);
+}
+
+static int
+new_namespaces(const struct launch *launch)
+{
+	if (launch->request->join)
+		return 0;
+	return CLONE_NEWUSER | CLONE_NEWPID |
+	       (launch_has(launch, LAYER_NETWORK) ? CLONE_NEWNET : 0) |
+	       (launch_has(launch, LAYER_IPC) ? CLONE_NEWIPC : 0);
+}
+
+static bool
+open_channel(int *ours, int *theirs)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return false;
+	*ours = ends[0];
+	*theirs = ends[1];
+	return true;
+}
+
+static bool
+start_keeper(struct launch *launch, struct error *err)
+{
+	const struct jail_request *request = launch->request;
+	autoclose int control = -1;
+	autoclose int setup = -1;
+
+	if (!open_channel(&launch->control, &control) || !open_channel(&launch->setup, &setup))
+		return error_sys(err, "cannot open a channel to the jail");
+	launch->keeper = fork_into(new_namespaces(launch));
+	if (launch->keeper < 0)
+		return error_set(err, "cannot make the jail's namespaces (%s); %s", strerror(errno),
+		                 jail_namespace_cure());
+	if (launch->keeper == 0) {
+		close(launch->control);
+		close(launch->setup);
+		launch->control = control;
+		launch->setup = setup;
+		keeper_main(launch);
+	}
+	if ((!request->join && !identity_map(&launch->identity, launch->keeper, err)) ||
+	    (request->hold && !share_adopt(&launch->share, launch->keeper, err)))
+		return false;
+	channel_tell(launch->control, MESSAGE_GO, 0);
+	return true;
+}
+
+static bool
+await_ready(struct launch *launch, struct error *err)
+{
+	struct message message;
+	struct fds fds = { 0 };
+
+	if (!channel_receive(launch->setup, &message, sizeof(message), &fds))
+		return error_set(err,
+		                 "the jail was killed as it was being made; its limits may be too "
+		                 "small");
+	if (message.type != MESSAGE_READY) {
+		*err = message.error;
+		return false;
+	}
+	launch->scratch = fds.count > 0 ? fds.fd[0] : -1;
+	launch->calls = fds.count > 1 ? fds.fd[1] : -1;
+	return true;
+}
+
+static bool
+make(struct launch *launch, struct error *err)
+{
+	if (start_keeper(launch, err) && await_ready(launch, err))
+		return true;
+	/* AppArmor lets the namespace be made, and then denies whatever is done in it. */
+	if (err->errnum == EPERM || err->errnum == EACCES) {
+		struct error cause = *err;
+
+		error_fill(err, "", 0, "%s; %s", cause.text, jail_namespace_cure());
+	}
+	return false;
+}
+
+static int64_t
+milliseconds(struct timeval time)
+{
+	return time.tv_sec * 1000 + time.tv_usec / 1000;
+}
+
+static json_t *
+describe_end(const struct message *ended, int status, int64_t started)
+{
+	json_t *end = json_pack(
+	    "{s:s, s:i, s:I, s:I, s:I}", "outcome", WIFSIGNALED(ended->value) ? "killed" : "exited",
+	    "status", status, "wallMs", (json_int_t)(clock_steady() - started), "cpuMs",
+	    (json_int_t)(milliseconds(ended->usage.ru_utime) + milliseconds(ended->usage.ru_stime)),
+	    "maxRssKb", (json_int_t)ended->usage.ru_maxrss);
+
+	if (WIFSIGNALED(ended->value))
+		json_object_set_new(end, "signal", json_integer(WTERMSIG(ended->value)));
+	return end;
+}
+
+static bool
+fail(struct launch *launch, int status, const struct error *err)
+{
+	record_exit(&launch->record, json_pack("{s:s, s:i, s:o}", "outcome", "failed", "status",
+	                                       status, "reason", json_text(slice_of(err->text))));
+	return false;
+}
+
+static bool
+run(struct launch *launch, int *status, struct error *err)
+{
+	int64_t started = clock_steady();
+	struct message ended = { .value = JAIL_NOT_MADE };
+	struct error refusal;
+
+	if (!prepare(launch, err) ||
+	    !record_launch(&launch->record, limits_describe(&launch->limits), launch->landlock_abi,
+	                   err))
+		return false;
+	bool made = make(launch, err);
+
+	if (!record_await(&launch->record, &refusal)) {
+		*err = refusal;
+		return false;
+	}
+	if (!made)
+		return fail(launch, *status, err);
+	sources_close(&launch->sources);
+	if (!launch_watch(launch, &ended, err)) {
+		*status = ended.value;
+		return fail(launch, *status, err);
+	}
+	*status = WIFSIGNALED(ended.value) ? 128 + WTERMSIG(ended.value) : WEXITSTATUS(ended.value);
+	share_bequeath(&launch->share, launch->calls);
+	record_exit(&launch->record, describe_end(&ended, *status, started));
+	return true;
+}
+
+static void
+launch_close(struct launch *launch)
+{
+	/* The end of its channels is what tells a keeper, in any state, to go. */
+	fd_close(&launch->control);
+	fd_close(&launch->setup);
+	fd_close(&launch->calls);
+	fd_close(&launch->scratch);
+	share_close(&launch->share);
+	if (launch->keeper > 0)
+		TEMP_FAILURE_RETRY(waitpid(launch->keeper, NULL, 0));
+	limits_close(&launch->limits);
+	sources_close(&launch->sources);
+	record_close(&launch->record);
+}
+
+bool
+jail_run(const struct jail_request *request, int *status, struct error *err)
+{
+	CLEANUP(launch_close)
+	struct launch launch = {
+		.request = request,
+		.policy = request->policy,
+		.identity = identity_choose(),
+		.share = SHARE_NONE,
+		.control = -1,
+		.setup = -1,
+		.calls = -1,
+		.scratch = -1,
+	};
+
+	/* Inherited as ignored, it would make the kernel discard the command's status. */
+	signal(SIGCHLD, SIG_DFL);
+	limits_init(&launch.limits);
+	record_init(&launch.record, request);
+	*status = JAIL_NOT_MADE;
+	return run(&launch, status, err);
+}

@@ -1,0 +1,42 @@
+/* One launch, as its three processes share it. Private to jail/. */
+#pragma once
+
+#include "jail/channel.h"
+#include "jail/identity.h"
+#include "jail/jail.h"
+#include "jail/limits/limits.h"
+#include "jail/record.h"
+#include "jail/share.h"
+#include "jail/sources.h"
+
+struct launch {
+	const struct jail_request *request;
+	const struct jail_policy *policy;
+	struct identity identity;
+	struct sources sources;
+	struct limits limits;
+	struct share share;
+	struct record record;
+	int landlock_abi;
+	struct rlimit files; /* the caller's, since mounts need more */
+
+	/* Each process keeps its own end under the same name. */
+	int control; /* between the launcher and the keeper */
+	int setup;   /* between the launcher and the command, until it execs */
+
+	pid_t keeper;
+	int calls;   /* the seccomp listener */
+	int scratch; /* the tmpfs, to see whether it filled up */
+};
+
+static inline bool
+launch_has(const struct launch *launch, enum layer layer)
+{
+	return !(launch->request->without & layer);
+}
+
+/* In the launcher: starts the command and watches it to its end, which is put in ended. */
+MUST_USE bool launch_watch(struct launch *launch, struct message *ended, struct error *err);
+
+_Noreturn void keeper_main(struct launch *launch);
+_Noreturn void command_main(struct launch *launch);

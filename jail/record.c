@@ -1,0 +1,268 @@
+#include "jail/record.h"
+
+#include <sys/socket.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/home.h"
+#include "base/random.h"
+
+#define PATIENCE_S 30
+#define MAX_PATHS 200
+
+void
+record_init(struct record *record, const struct jail_request *request)
+{
+	*record = (struct record){
+		.request = request,
+		.socket = request->socket ? xstrdup(request->socket)
+		                          : home_socket(request->home, AGENT_SOCKET),
+		.presence = RPC_CLOSED,
+		.reports = RPC_CLOSED,
+		.counts = json_pack("{s:{}, s:{}, s:{}}", "blocked", "limit", "path"),
+	};
+	random_name(record->id, sizeof(record->id));
+}
+
+void
+record_close(struct record *record)
+{
+	rpc_close(&record->presence);
+	rpc_close(&record->reports);
+	json_decref(record->launch);
+	json_decref(record->counts);
+	free(record->socket);
+}
+
+static void
+show(const struct record *record, const json_t *event)
+{
+	if (record->request->on_event)
+		record->request->on_event(record->request->event_ctx, event);
+}
+
+static bool
+dial(const struct record *record, struct rpc *rpc, struct error *err)
+{
+	struct timeval patience = { .tv_sec = PATIENCE_S };
+
+	if (!rpc_open(rpc, record->socket, err))
+		return false;
+	setsockopt(rpc->fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	setsockopt(rpc->fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+	return true;
+}
+
+static json_t *
+describe_mounts(const struct jail_policy *policy)
+{
+	json_t *all = json_array();
+
+	for (size_t i = 0; i < policy->mount_count; i++) {
+		const struct jail_mount *mount = &policy->mounts[i];
+
+		if (mount->source)
+			json_array_append_new(
+			    all, json_pack("{s:o, s:o, s:s}", "target",
+			                   json_text(slice_of(mount->target)), "source",
+			                   json_text(slice_of(mount->source)), "mode",
+			                   mount_mode_names[mount->mode]));
+	}
+	return all;
+}
+
+static json_t *
+describe(const struct record *record, json_t *limits, int landlock_abi)
+{
+	const struct jail_request *request = record->request;
+	json_t *command = json_array();
+
+	for (size_t i = 0; request->command[i]; i++)
+		json_array_append_new(command, json_text(slice_of(request->command[i])));
+	return json_pack("{s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:i, s:I, s:O*, s:s*, s:s*}", "event",
+	                 "launch", "jail", record->id, "command", command, "policy",
+	                 json_text(slice_of(request->policy->name)), "policyText",
+	                 json_text(buf_slice(&request->policy->text)), "mounts",
+	                 describe_mounts(request->policy), "limits", limits, "landlockAbi",
+	                 landlock_abi, "startedAt", (json_int_t)clock_now(), "labels",
+	                 request->labels, "holds", request->hold, "joins", request->join);
+}
+
+static bool
+announce(struct record *record, struct error *err)
+{
+	if (dial(record, &record->presence, err) &&
+	    rpc_send(&record->presence, "jail.launch", json_incref(record->launch), err))
+		return true;
+	rpc_close(&record->presence);
+	return false;
+}
+
+bool
+record_launch(struct record *record, json_t *limits, int landlock_abi, struct error *err)
+{
+	const struct jail_request *request = record->request;
+
+	record->launch = describe(record, limits, landlock_abi);
+	if (announce(record, err))
+		return true;
+	/* Only a daemon's absence is excused. One that answers is obeyed, in lockdown too. */
+	if (strcmp(err->reason, REASON_NO_DAEMON) != 0)
+		return false;
+	record->unrecorded = request->unrecorded || request->policy->unrecorded;
+	return record->unrecorded ||
+	       error_as(err, REASON_NO_DAEMON,
+	                "no daemon at %s can record this launch; start `gatelatch serve`, or pass "
+	                "--unrecorded",
+	                record->socket);
+}
+
+/* Takes bytes up to the next newline only: any left in a buffer would never wake a poll. */
+static bool
+read_toward_newline(int fd, struct buf *line)
+{
+	char seen[256];
+	ssize_t len = TEMP_FAILURE_RETRY(recv(fd, seen, sizeof(seen), MSG_PEEK));
+	size_t wanted = 0;
+
+	while ((ssize_t)wanted < len && seen[wanted++] != '\n')
+		continue;
+	if (len <= 0 || recv(fd, seen, wanted, 0) != (ssize_t)wanted)
+		return false;
+	buf_add(line, slice_at(seen, wanted));
+	return true;
+}
+
+static json_t *
+next_line(const struct rpc *rpc, struct error *err)
+{
+	autobuf struct buf line = { 0 };
+
+	while (read_toward_newline(rpc->fd, &line))
+		if (slice_ends(buf_slice(&line), "\n"))
+			return json_parse(buf_slice(&line), err);
+	error_fill(err, REASON_NO_DAEMON, 0,
+	           "the daemon did not answer; see whether `gatelatch serve` is running");
+	return NULL;
+}
+
+bool
+record_await(struct record *record, struct error *err)
+{
+	if (!record->unrecorded) {
+		json_auto_t *line = next_line(&record->presence, err);
+		const char *refusal = json_get_str(json_object_get(line, "error"), "message");
+
+		if (!line)
+			return false;
+		if (!json_is_true(json_object_get(json_object_get(line, "item"), "recorded")))
+			return error_set(err, "%s",
+			                 refusal ? refusal : "the daemon refused the launch");
+		record->launched = true;
+	}
+	show(record, record->launch);
+	return true;
+}
+
+bool
+record_heed(struct record *record)
+{
+	struct error ignored;
+	json_auto_t *line = next_line(&record->presence, &ignored);
+	const json_t *item = json_object_get(line, "item");
+
+	if (!item) {
+		rpc_close(&record->presence);
+		rpc_close(&record->reports);
+	}
+	return json_is_true(json_object_get(item, "stop"));
+}
+
+void
+record_tick(struct record *record)
+{
+	struct error ignored;
+
+	if (!record->launched || record->presence.fd >= 0)
+		return;
+	json_object_set_new(record->launch, "event", json_string("resume"));
+	announce(record, &ignored);
+}
+
+static bool
+report(struct record *record, json_t *event, struct error *err)
+{
+	json_object_set_new(event, "jail", json_string(record->id));
+	if (record->reports.fd < 0 && !dial(record, &record->reports, err))
+		return false;
+	json_auto_t *answer = rpc_call(&record->reports, "jail.report", json_incref(event), err);
+
+	if (!answer)
+		rpc_close(&record->reports);
+	return answer != NULL;
+}
+
+void
+record_count(struct record *record, const char *event, const char *name, int64_t times,
+             json_t *details)
+{
+	json_auto_t *owned = details;
+	json_t *counts = json_object_get(record->counts, event);
+	int64_t before = json_get_int(counts, name, 0);
+	struct error ignored;
+
+	if (before == 0 && strcmp(event, "path") == 0 && json_object_size(counts) >= MAX_PATHS) {
+		json_object_set_new(counts, "others",
+		                    json_integer(json_get_int(counts, "others", 0) + 1));
+		return;
+	}
+	json_object_set_new(counts, name, json_integer(before + times));
+	if (before > 0)
+		return;
+	json_object_set_new(owned, "event", json_string(event));
+	show(record, owned);
+	/* If this is lost, the exit's counts still have it. */
+	if (record->launched && record->presence.fd >= 0)
+		report(record, owned, &ignored);
+}
+
+/* A daemon that has just come back must learn of the jail before it can take its exit. */
+static bool
+be_present(struct record *record, struct error *err)
+{
+	char byte;
+
+	while (record->presence.fd >= 0 &&
+	       recv(record->presence.fd, &byte, 1, MSG_PEEK | MSG_DONTWAIT) >= 0)
+		record_heed(record);
+	if (record->presence.fd >= 0)
+		return true;
+	json_object_set_new(record->launch, "event", json_string("resume"));
+	if (!announce(record, err))
+		return false;
+	json_auto_t *line = next_line(&record->presence, err);
+
+	return line != NULL;
+}
+
+void
+record_exit(struct record *record, json_t *details)
+{
+	json_auto_t *event = details;
+	struct error err;
+
+	if (!record->launched)
+		return;
+	json_object_set_new(event, "event", json_string("exit"));
+	json_object_set(event, "blocked", json_object_get(record->counts, "blocked"));
+	json_object_set(event, "limitsHit", json_object_get(record->counts, "limit"));
+	if (record->request->trace)
+		json_object_set(event, "paths", json_object_get(record->counts, "path"));
+	if (be_present(record, &err) && report(record, event, &err))
+		return;
+	error_prefix(&err, "the jail's exit is not on record");
+	json_auto_t *warning =
+	    json_pack("{s:s, s:o}", "event", "warning", "text", json_text(slice_of(err.text)));
+
+	show(record, warning);
+}

@@ -1,0 +1,42 @@
+/*
+ * A jail's records, which go through the daemon's agent socket. One connection stays in the call
+ * jail.launch for as long as the jail lives: it is how the daemon lists it, stops it, and learns of
+ * a launcher's death. Reports go over a second.
+ */
+#pragma once
+
+#include "base/rpc.h"
+#include "jail/jail.h"
+
+struct record {
+	const struct jail_request *request;
+	char id[11];
+	char *socket;
+	json_t *launch; /* jail.launch's params */
+	bool unrecorded;
+	bool launched; /* the daemon has the launch, and is owed an exit */
+	struct rpc presence;
+	struct rpc reports;
+	json_t *counts; /* by event, then by name */
+};
+
+void record_init(struct record *record, const struct jail_request *request);
+void record_close(struct record *record);
+
+/* Sends the launch, and takes the reference to limits. The jail can be built while it is written.
+ */
+MUST_USE bool record_launch(struct record *record, json_t *limits, int landlock_abi,
+                            struct error *err);
+/* Waits until the launch is durable. */
+MUST_USE bool record_await(struct record *record, struct error *err);
+
+/* Call when presence.fd is readable. Returns whether the daemon asks the jail to stop. */
+bool record_heed(struct record *record);
+/* Call now and then: announces the jail again to a daemon that has restarted. */
+void record_tick(struct record *record);
+
+/* Adds to the count of name, and reports it the first time. Takes the reference to details. */
+void record_count(struct record *record, const char *event, const char *name, int64_t times,
+                  json_t *details);
+/* Waits until the exit is durable. Takes the reference to details, and adds the counts. */
+void record_exit(struct record *record, json_t *details);

@@ -1,0 +1,333 @@
+#include "jail/sources.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/mount.h>
+#include <sys/vfs.h>
+
+#include "base/alloc.h"
+#include "base/home.h"
+#include "jail/channel.h"
+#include "jail/kernel.h"
+#include "policies/jail/path.h"
+#include "policies/jail/protected.h"
+
+const char *const system_paths[] = {
+	"/usr",
+	"/bin",
+	"/sbin",
+	"/lib",
+	"/lib32",
+	"/lib64",
+	"/etc/alternatives",
+	"/etc/ld.so.cache",
+	"/etc/localtime",
+	"/etc/os-release",
+	"/etc/ssl/certs",
+	"/etc/ssl/openssl.cnf",
+	"/etc/pki/ca-trust",
+	"/etc/java*",
+	NULL,
+};
+
+static void
+protect_openclaw(struct protected_set *set)
+{
+	const char *homes[] = { getenv("HOME"), getenv("OPENCLAW_HOME") };
+	const char *state = getenv("OPENCLAW_STATE_DIR");
+	const char *config = getenv("OPENCLAW_CONFIG_PATH");
+
+	for (size_t i = 0; i < COUNT(homes); i++) {
+		if (!homes[i] || !homes[i][0])
+			continue;
+		autofree char *folder = xasprintf("%s/.openclaw", homes[i]);
+
+		protected_add_openclaw(set, folder);
+	}
+	if (state && state[0])
+		protected_add_openclaw(set, state);
+	if (config && config[0])
+		protected_add_openclaw_config(set, config);
+}
+
+/* The daemon checks again, with the paths that only its config knows. */
+static bool
+check_protected(const struct jail_request *request, struct error *err)
+{
+	const struct jail_policy *policy = request->policy;
+	CLEANUP(protected_free) struct protected_set set = { 0 };
+	struct error no_home;
+	autofree char *home = home_find(request->home, &no_home);
+
+	protected_add(&set, home, "gatelatch's state");
+	protected_add(&set, request->socket, "gatelatch's socket");
+	protected_add(&set, SYSTEM_SOCKETS, "gatelatch's sockets");
+	protect_openclaw(&set);
+	for (size_t i = 0; system_paths[i]; i++)
+		if (!protected_check(&set, system_paths[i], err))
+			return error_set(err,
+			                 "every jail can read %s, so move the state of gatelatch "
+			                 "and the gateway out of it",
+			                 system_paths[i]);
+	for (size_t i = 0; i < policy->mount_count; i++)
+		if (policy->mounts[i].source &&
+		    !protected_check_aliases(&set, policy->mounts[i].source, err))
+			return false;
+	return true;
+}
+
+static struct source *
+add(struct sources *sources, const char *target, bool writable)
+{
+	sources->items = xreallocarray(sources->items, sources->count + 1, sizeof(*sources->items));
+	sources->items[sources->count] =
+	    (struct source){ .target = xstrdup(target), .writable = writable, .fd = -1 };
+	return &sources->items[sources->count++];
+}
+
+static bool
+is_kernel_interface(const char *path, const struct statfs *system)
+{
+	return system->f_type == PROC_SUPER_MAGIC || system->f_type == SYSFS_MAGIC ||
+	       system->f_type == CGROUP_SUPER_MAGIC || system->f_type == CGROUP2_SUPER_MAGIC ||
+	       path_within(path, "/sys") || strcmp(path, "/dev") == 0;
+}
+
+/* Takes fd. */
+static bool
+add_opened(struct sources *sources, const char *target, const char *path, int fd, bool writable,
+           struct error *err)
+{
+	struct source *source = add(sources, target, writable);
+	struct statfs system;
+
+	source->path = xstrdup(path);
+	source->fd = fd;
+	if (fstat(fd, &source->info) < 0 || fstatfs(fd, &system) < 0)
+		return error_sys(err, "cannot examine %s", path);
+	if (S_ISCHR(source->info.st_mode) || S_ISBLK(source->info.st_mode) ||
+	    is_kernel_interface(path, &system))
+		return error_set(err,
+		                 "a jail may not mount %s, a device or kernel interface; "
+		                 "remove that mount",
+		                 path);
+	return true;
+}
+
+static void
+cleanup_folder(DIR **folder)
+{
+	if (*folder)
+		closedir(*folder);
+}
+
+static bool
+add_subfolders(struct sources *sources, const struct jail_policy *policy,
+               const struct jail_mount *mount, int parent, struct error *err)
+{
+	int listing = openat(parent, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	CLEANUP(cleanup_folder) DIR *folder = listing < 0 ? NULL : fdopendir(listing);
+
+	if (!folder)
+		return error_sys(err, "cannot list the subfolders of %s", mount->source);
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		autofree char *target = path_normal(mount->target, entry->d_name);
+		autofree char *path = path_normal(mount->source, entry->d_name);
+
+		if (!jail_mount_opens(mount, entry->d_name) ||
+		    jail_policy_mount_at(policy, target) != mount)
+			continue;
+		int fd =
+		    openat(parent, entry->d_name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+		if (fd < 0 && errno != ENOTDIR && errno != ENOENT)
+			return error_sys(err, "cannot open %s", path);
+		if (fd >= 0 && !add_opened(sources, target, path, fd, true, err))
+			return false;
+	}
+	return true;
+}
+
+static bool
+cannot_open(const struct jail_mount *mount, struct error *err)
+{
+	if (errno == ENOENT)
+		return error_set(err,
+		                 "the source of %s, %s, does not exist; create it, or mark the "
+		                 "mount optional: true",
+		                 mount->target, mount->source);
+	if (errno != ELOOP)
+		return error_sys(err, "cannot open %s, the source of %s", mount->source,
+		                 mount->target);
+	autofree char *real = realpath(mount->source, NULL);
+
+	return error_set(err,
+	                 "the source of %s, %s, has a symlink in it, which a jail could have "
+	                 "planted; if you mean %s, write that",
+	                 mount->target, mount->source, real ? real : "its target");
+}
+
+static bool
+add_mount(struct sources *sources, const struct jail_policy *policy, const struct jail_mount *mount,
+          struct error *err)
+{
+	if (mount->mode == MOUNT_SCRATCH) {
+		add(sources, mount->target, true);
+		return true;
+	}
+	int fd = open_exact(AT_FDCWD, mount->source, 0);
+
+	if (fd < 0)
+		return (mount->optional && errno == ENOENT) || cannot_open(mount, err);
+	return add_opened(sources, mount->target, mount->source, fd, mount->mode == MOUNT_RW,
+	                  err) &&
+	       (mount->mode != MOUNT_SUBFOLDERS || add_subfolders(sources, policy, mount, fd, err));
+}
+
+static void
+add_default_scratch(struct sources *sources, const char *target)
+{
+	for (size_t i = 0; i < sources->count; i++)
+		if (path_within(target, sources->items[i].target))
+			return;
+	add(sources, target, true);
+}
+
+int
+tree_of(int fd, bool writable)
+{
+	struct mount_attr attr = {
+		.attr_set =
+		    MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | (writable ? 0 : MOUNT_ATTR_RDONLY),
+		.propagation = MS_PRIVATE,
+	};
+	autoclose int tree =
+	    open_tree(fd, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE);
+
+	if (tree < 0 ||
+	    mount_setattr(tree, "", AT_EMPTY_PATH | AT_RECURSIVE, &attr, sizeof(attr)) < 0)
+		return -1;
+	return take_fd(&tree);
+}
+
+/* The last owner's namespace, since most sources share one. */
+struct idmap {
+	int fd;
+	uid_t uid;
+	gid_t gid;
+};
+
+static void
+idmap_close(struct idmap *idmap)
+{
+	fd_close(&idmap->fd);
+}
+
+/* Only root on the host can make an idmapped mount, so its trees are made before the fork. */
+static bool
+map_owner(struct source *source, const struct identity *identity, struct idmap *idmap,
+          struct error *err)
+{
+	const struct stat *info = &source->info;
+	int tree = tree_of(source->fd, source->writable);
+
+	if (tree < 0)
+		return error_sys(err,
+		                 "cannot mount %s (root needs CAP_SYS_ADMIN for this; an "
+		                 "ordinary user does not)",
+		                 source->path);
+	close(source->fd);
+	source->fd = tree;
+	source->is_tree = true;
+	if (idmap->fd < 0 || idmap->uid != info->st_uid || idmap->gid != info->st_gid) {
+		idmap_close(idmap);
+		*idmap = (struct idmap){ identity_idmap(identity, info->st_uid, info->st_gid, err),
+			                 info->st_uid, info->st_gid };
+		if (idmap->fd < 0)
+			return false;
+	}
+	struct mount_attr attr = { .attr_set = MOUNT_ATTR_IDMAP, .userns_fd = (uint64_t)idmap->fd };
+
+	/* Left unmapped, a read-only source shows only what anyone may read. */
+	if (mount_setattr(tree, "", AT_EMPTY_PATH | AT_RECURSIVE, &attr, sizeof(attr)) < 0 &&
+	    source->writable)
+		return error_sys(err,
+		                 "%s cannot be idmapped, which a writable mount needs under root; "
+		                 "run as an ordinary user, or use ext4, XFS or Btrfs",
+		                 source->path);
+	return true;
+}
+
+static int
+by_target(const void *a, const void *b)
+{
+	return strcmp(((const struct source *)a)->target, ((const struct source *)b)->target);
+}
+
+bool
+sources_open(struct sources *sources, const struct jail_request *request,
+             const struct identity *identity, struct error *err)
+{
+	const struct jail_policy *policy = request->policy;
+	CLEANUP(idmap_close) struct idmap idmap = { .fd = -1 };
+
+	if (!check_protected(request, err))
+		return false;
+	for (size_t i = 0; i < policy->mount_count; i++)
+		if (!add_mount(sources, policy, &policy->mounts[i], err))
+			return false;
+	add_default_scratch(sources, "/tmp");
+	add_default_scratch(sources, "/dev/shm");
+	add_default_scratch(sources, JAIL_HOME);
+	qsort(sources->items, sources->count, sizeof(*sources->items), by_target);
+
+	for (size_t i = 0; i < sources->count; i++) {
+		struct source *source = &sources->items[i];
+
+		source->granted = source->writable;
+		source->writable |= (request->without & LAYER_READONLY) != 0;
+		if (identity->privileged && source->path &&
+		    !map_owner(source, identity, &idmap, err))
+			return false;
+	}
+	return true;
+}
+
+void
+sources_close(struct sources *sources)
+{
+	for (size_t i = 0; i < sources->count; i++) {
+		free(sources->items[i].target);
+		free(sources->items[i].path);
+		fd_close(&sources->items[i].fd);
+	}
+	free(sources->items);
+	*sources = (struct sources){ 0 };
+}
+
+/* A descriptor from another mount namespace cannot be cloned, but it can vouch for a new one. */
+static int
+reopen(const struct source *source)
+{
+	autoclose int fd = open_exact(AT_FDCWD, source->path, 0);
+	struct stat info;
+
+	if (fd < 0 || fstat(fd, &info) < 0)
+		return -1;
+	errno = ESTALE;
+	if (info.st_dev != source->info.st_dev || info.st_ino != source->info.st_ino)
+		return -1;
+	return tree_of(fd, source->writable);
+}
+
+int
+source_tree(const struct source *source, struct error *err)
+{
+	int tree = source->is_tree ? fcntl(source->fd, F_DUPFD_CLOEXEC, 0) : reopen(source);
+
+	if (tree < 0)
+		error_fill(err, "", errno, "cannot mount %s, which may have just been moved",
+		           source->path);
+	return tree;
+}

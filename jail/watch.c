@@ -1,0 +1,345 @@
+/* The launcher while the command runs: one poll loop over all that can happen to a jail. */
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/vfs.h>
+#include <sys/wait.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "jail/launch.h"
+#include "jail/seccomp/trace.h"
+
+#define TICK_MS 500
+#define STOP_GRACE_MS 2000
+#define NEVER INT64_MAX
+
+struct watch;
+
+/* Returns false when its descriptor is done with. */
+typedef bool handler_fn(struct watch *watch, int fd, int events);
+
+struct watch {
+	struct launch *launch;
+	struct pollfd *fds;
+	handler_fn **handlers;
+	size_t count;
+	int64_t next_tick;
+	int64_t deadline; /* of resources.seconds */
+	int64_t kill_at;
+	int64_t hits[CGROUP_RESOURCES];
+	bool disk_full;
+	struct message *ended;
+	bool done;
+};
+
+static const int forwarded[] = {
+	SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGTSTP, SIGCONT,
+};
+
+static void
+watch_add(struct watch *watch, int fd, handler_fn *handler)
+{
+	size_t at = 1;
+
+	while (at < watch->count && watch->fds[at].fd >= 0)
+		at++;
+	if (watch->count == 0)
+		at = 0;
+	if (at == watch->count) {
+		watch->count++;
+		watch->fds = xreallocarray(watch->fds, watch->count, sizeof(*watch->fds));
+		watch->handlers =
+		    xreallocarray(watch->handlers, watch->count, sizeof(*watch->handlers));
+	}
+	watch->fds[at] = (struct pollfd){ fd, POLLIN };
+	watch->handlers[at] = handler;
+}
+
+static void
+hit(struct watch *watch, enum resource resource, int64_t times)
+{
+	const char *name = resource_names[resource];
+
+	if (times > 0)
+		record_count(&watch->launch->record, "limit", name, times,
+		             json_pack("{s:s}", "limit", name));
+}
+
+static void
+look_for_hits(struct watch *watch)
+{
+	struct statfs scratch;
+
+	for (enum resource resource = 0; resource < CGROUP_RESOURCES; resource++) {
+		int64_t hits = limits_hits(&watch->launch->limits, resource);
+
+		hit(watch, resource, hits - watch->hits[resource]);
+		watch->hits[resource] = hits;
+	}
+	bool full = fstatfs(watch->launch->scratch, &scratch) == 0 &&
+	            (scratch.f_bavail == 0 || scratch.f_ffree == 0);
+
+	hit(watch, RESOURCE_DISK, full && !watch->disk_full);
+	watch->disk_full = full;
+}
+
+static void
+stop(struct watch *watch)
+{
+	channel_tell(watch->launch->control, MESSAGE_SIGNAL_ALL, SIGTERM);
+	if (watch->kill_at == NEVER)
+		watch->kill_at =
+		    clock_steady() + (watch->launch->request->hold ? 0 : STOP_GRACE_MS);
+}
+
+static bool
+on_daemon(struct watch *watch, UNUSED int fd, UNUSED int events)
+{
+	if (record_heed(&watch->launch->record))
+		stop(watch);
+	return true;
+}
+
+static bool
+on_keeper(struct watch *watch, int fd, UNUSED int events)
+{
+	/* With no last word, the keeper was killed, and the kernel did the same to the rest. */
+	if (!channel_receive(fd, watch->ended, sizeof(*watch->ended), NULL))
+		*watch->ended = (struct message){ .type = MESSAGE_ENDED, .value = SIGKILL };
+	watch->done = true;
+	return false;
+}
+
+static bool
+on_signal(struct watch *watch, int fd, UNUSED int events)
+{
+	const struct launch *launch = watch->launch;
+	struct signalfd_siginfo info;
+
+	if (read(fd, &info, sizeof(info)) != sizeof(info))
+		return true;
+	int number = (int)info.ssi_signo;
+	/* A terminal signals a whole job. So does a joiner, whose exit would not end the rest. */
+	bool whole_job = info.ssi_code == SI_KERNEL || launch->request->join;
+
+	if (number == SIGTSTP) {
+		channel_tell(launch->control, MESSAGE_SIGNAL_ALL, SIGSTOP);
+		raise(SIGSTOP);
+	} else if (number == SIGCONT) {
+		channel_tell(launch->control, MESSAGE_SIGNAL_ALL, SIGCONT);
+	} else if (!launch->request->hold) {
+		channel_tell(launch->control, whole_job ? MESSAGE_SIGNAL_JOB : MESSAGE_SIGNAL,
+		             number);
+	} else if (number != SIGWINCH) {
+		stop(watch);
+	}
+	return true;
+}
+
+static bool
+answer_call(struct watch *watch, int listener, int events, bool trace)
+{
+	struct record *record = &watch->launch->record;
+	struct held_call call;
+
+	if (!(events & POLLIN))
+		return false;
+	if (!call_take(listener, &call))
+		return true;
+	if (trace && trace_covers(&call)) {
+		json_t *problem = trace_judge(&call);
+
+		call_continue(listener, &call);
+		if (problem)
+			record_count(record, "path", json_get_str(problem, "path"), 1, problem);
+		return true;
+	}
+	call_refuse(listener, &call);
+	record_count(record, "blocked", call.name, 1, json_pack("{s:s}", "syscall", call.name));
+	return true;
+}
+
+static bool
+on_call(struct watch *watch, int fd, int events)
+{
+	return answer_call(watch, fd, events, watch->launch->request->trace);
+}
+
+static bool
+on_inherited_call(struct watch *watch, int fd, int events)
+{
+	if (answer_call(watch, fd, events, false))
+		return true;
+	close(fd);
+	return false;
+}
+
+static bool
+on_joiner(struct watch *watch, int fd, UNUSED int events)
+{
+	int calls = share_inherit(fd);
+
+	if (calls >= 0)
+		watch_add(watch, calls, on_inherited_call);
+	close(fd);
+	return false;
+}
+
+static bool
+on_listener(struct watch *watch, UNUSED int fd, UNUSED int events)
+{
+	int joiner = share_accept(&watch->launch->share, &watch->launch->limits);
+
+	if (joiner >= 0)
+		watch_add(watch, joiner, on_joiner);
+	return true;
+}
+
+static bool
+on_stdin(struct watch *watch, int fd, UNUSED int events)
+{
+	char ignored[256];
+	ssize_t len = read(fd, ignored, sizeof(ignored));
+
+	if (len > 0 || (len < 0 && errno == EAGAIN))
+		return true;
+	stop(watch);
+	return false;
+}
+
+/* Acts on what is due, and returns how long to wait for the next thing. */
+static int
+run_timers(struct watch *watch)
+{
+	int64_t now = clock_steady();
+
+	if (now >= watch->deadline || now >= watch->kill_at) {
+		channel_tell(watch->launch->control, MESSAGE_SIGNAL_ALL, SIGKILL);
+		hit(watch, RESOURCE_SECONDS, now >= watch->deadline);
+		watch->deadline = watch->kill_at = NEVER;
+	}
+	if (now >= watch->next_tick) {
+		watch->next_tick = now + TICK_MS;
+		look_for_hits(watch);
+		record_tick(&watch->launch->record);
+	}
+	int64_t next = watch->next_tick;
+
+	next = watch->deadline < next ? watch->deadline : next;
+	next = watch->kill_at < next ? watch->kill_at : next;
+	return (int)(next - now);
+}
+
+static void
+loop(struct watch *watch)
+{
+	while (!watch->done) {
+		int timeout = run_timers(watch);
+
+		/* The first is the daemon's, whose connection comes and goes. */
+		watch->fds[0].fd = watch->launch->record.presence.fd;
+		if (poll(watch->fds, watch->count, timeout) <= 0)
+			continue;
+		for (size_t i = 0; i < watch->count; i++) {
+			struct pollfd ready = watch->fds[i];
+
+			if (ready.revents && !watch->handlers[i](watch, ready.fd, ready.revents))
+				watch->fds[i].fd = -1;
+		}
+	}
+}
+
+/* An rlimit shows only in the signal that it sends, and a shell passes that on as a status. */
+static void
+note_last_hits(struct watch *watch)
+{
+	const struct limit *limits = watch->launch->limits.each;
+	int status = watch->ended->value;
+	int number = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - 128;
+
+	look_for_hits(watch);
+	hit(watch, RESOURCE_DISK,
+	    number == SIGXFSZ && !watch->disk_full &&
+	        limits[RESOURCE_DISK].mechanism == BY_TMPFS_AND_RLIMIT);
+	hit(watch, RESOURCE_CPU, number == SIGXCPU && limits[RESOURCE_CPU].mechanism == BY_RLIMIT);
+}
+
+static void
+watch_close(struct watch *watch)
+{
+	for (size_t i = 0; i < watch->count; i++)
+		if (watch->handlers[i] == on_inherited_call || watch->handlers[i] == on_joiner ||
+		    watch->handlers[i] == on_signal)
+			fd_close(&watch->fds[i].fd);
+	free(watch->fds);
+	free(watch->handlers);
+}
+
+/* SIGPIPE is ignored: the launcher must outlive a reader of its messages. */
+static int
+catch_signals(sigset_t *before)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	for (size_t i = 0; i < COUNT(forwarded); i++)
+		sigaddset(&set, forwarded[i]);
+	int fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+
+	signal(SIGPIPE, SIG_IGN);
+	sigprocmask(SIG_BLOCK, &set, before);
+	return fd;
+}
+
+/* The channel closes at a successful exec, and otherwise holds the reason. */
+static bool
+did_start(const struct launch *launch, struct message *ended, struct error *err)
+{
+	struct pollfd setup = { launch->setup, POLLIN };
+	struct message failure;
+
+	if (poll(&setup, 1, 0) <= 0 || !channel_receive(setup.fd, &failure, sizeof(failure), NULL))
+		return true;
+	ended->value = failure.value;
+	*err = failure.error;
+	return false;
+}
+
+bool
+launch_watch(struct launch *launch, struct message *ended, struct error *err)
+{
+	int64_t seconds = launch->limits.each[RESOURCE_SECONDS].value;
+	CLEANUP(watch_close)
+	struct watch watch = {
+		.launch = launch,
+		.next_tick = clock_steady() + TICK_MS,
+		.deadline = seconds ? clock_steady() + seconds * SECOND_MS : NEVER,
+		.kill_at = NEVER,
+		.ended = ended,
+	};
+	sigset_t before;
+	int signals = catch_signals(&before);
+
+	if (signals < 0)
+		return error_sys(err, "cannot watch for signals");
+	watch_add(&watch, -1, on_daemon);
+	watch_add(&watch, signals, on_signal);
+	watch_add(&watch, launch->calls, on_call);
+	watch_add(&watch, launch->control, on_keeper);
+	if (launch->request->hold) {
+		watch_add(&watch, launch->share.listener, on_listener);
+		watch_add(&watch, STDIN_FILENO, on_stdin);
+		if (!fd_write_all(STDOUT_FILENO, SLICE("ready\n"), err))
+			return false;
+	}
+	channel_tell(launch->setup, MESSAGE_GO, 0);
+	loop(&watch);
+	note_last_hits(&watch);
+	/* A probe goes on to other jails. After a command, a late signal must not cost the record.
+	 */
+	if (launch->request->body)
+		sigprocmask(SIG_SETMASK, &before, NULL);
+	return did_start(launch, ended, err);
+}

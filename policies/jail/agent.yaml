@@ -1,0 +1,9 @@
+# The base of every jail that the OpenClaw plugin starts. The plugin lays the agent's workspace,
+# home, /tmp and environment over it. To give an agent more, copy this file, add mounts, and name
+# the copy as `policy` in the plugin's config.
+network:
+  mode: none
+# The first two hold for all of one agent's commands and servers together.
+resources: {memoryMb: 4096, processes: 1024}
+process:
+  environment: {LANG: C.UTF-8}

@@ -1,0 +1,34 @@
+/* What no jail may mount: gatelatch's own state, and the gateway's config and credentials. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+
+#define REASON_PROTECTED "protected_path"
+
+struct protected_path {
+	char *pattern;
+	const char *what;
+};
+
+/* Start it zeroed. */
+struct protected_set {
+	struct protected_path *paths;
+	size_t count;
+};
+
+/* path may be NULL. what is kept, and names it in a refusal. */
+void protected_add(struct protected_set *set, const char *path, const char *what);
+/* The secrets in an OpenClaw state folder. Workspaces, which live beside them, stay mountable. */
+void protected_add_openclaw(struct protected_set *set, const char *folder);
+/* An OpenClaw config file, its backups, and the secrets beside it. */
+void protected_add_openclaw_config(struct protected_set *set, const char *file);
+void protected_free(struct protected_set *set);
+
+/* Refuses a source, which has no symlink in it, that holds a protected path or lies within one. */
+MUST_USE bool protected_check(const struct protected_set *set, const char *source,
+                              struct error *err);
+/* The same, and also when source is a bind mount or hard link of such a path. */
+MUST_USE bool protected_check_aliases(const struct protected_set *set, const char *source,
+                                      struct error *err);
