@@ -94,3 +94,43 @@ roles:
     - access:write
     - messages:send
     - prompts:answer
+
+# The agent's own tool calls, once `gatelatch harden` has run; docs/agent.md explains them. The
+# first rule that matches decides, and a file's rules come before those of what it extends.
+tools:
+  default: hold       # a tool that no rule names, such as one of a plugin or an MCP server
+  wait: 10s           # how long a turn waits for an approval before it is told "pending"
+  reminders: hold     # allow: an owner's one-shot reminder to the same conversation is not held
+  rules:
+    - name: control
+      tool: [gateway, plugins, openclaw, terminal, nodes, computer, mobile_ui, portal, screen,
+             sessions, skill_workshop, secrets, github_publish]
+      decision: deny
+      message: It acts on the host or on the gateway itself; ask the operator to do this.
+    - name: jailed
+      tool: [exec, sandbox_exec, process, sandbox_process, read, write, edit, apply_patch, ls,
+             view_image, pdf]
+      decision: allow
+    - name: web
+      tool: [web_search, web_fetch, x_search]
+      decision: allow
+      rate: 120/min
+    - name: messages    # other actions, such as a ban or a deletion, fall to the default
+      tool: message
+      args: {action: [send, reply, thread-reply, react, reactions, poll, read, search]}
+      decision: allow
+      rate: 60/min
+    - name: jobs        # a change is then decided as the effect `cron`
+      tool: automations
+      turn: [owner, scheduled]
+      decision: allow
+    - name: strangers-jobs
+      tool: automations
+      decision: deny
+      message: Only the owner's turns may use it.
+    - name: everyday
+      tool: [memory_search, memory_get, sessions_list, sessions_history, sessions_search,
+             sessions_send, sessions_spawn, sessions_yield, subagents, agents_list, agents_wait,
+             session_status, heartbeat_respond, get_goal, create_goal, update_goal, progress_card,
+             ask_user, tts, tool_search, tool_describe, tool_call]
+      decision: allow

@@ -4,6 +4,7 @@
 #include "base/embed.h"
 #include "base/file.h"
 #include "policies/rules.h"
+#include "policies/tools.h"
 
 #define POLICY_MAX_SIZE ((size_t)1 << 20)
 #define POLICY_VERSION 1
@@ -30,6 +31,7 @@ static const struct section {
 	{ "effects", rules_read_effects, NULL },
 	{ "rules", rules_read, rules_free },
 	{ "roles", roles_read, roles_free },
+	{ "tools", tools_read, tools_free },
 };
 
 struct slice

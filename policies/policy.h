@@ -28,6 +28,7 @@ struct policy {
 	struct node *layers[3]; /* the file, then what it extends; they own all borrowed text */
 
 	/* Each further section is read by a file of its own; see the table in policy.c. */
+	struct tool_rules *tools;
 };
 
 /* Errors name the file and the line, and have the reason REASON_CONFIG. */

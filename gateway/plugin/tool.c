@@ -1,0 +1,151 @@
+/* A tool call: its decision, its record, and later its outcome. */
+#include "gateway/plugin/asking.h"
+
+#include <stdio.h>
+
+#include "audit/redact.h"
+#include "audit/store.h"
+#include "base/alloc.h"
+#include "base/emit.h"
+#include "base/units.h"
+#include "gateway/daemon.h"
+#include "scopes/tokens.h"
+
+/* Counts a call against its rule. If the window is full, returns how long it stays so. */
+static int64_t
+take_rate(struct plugin *plugin, const struct tool_rule *rule, const char *agent)
+{
+	autofree char *key = xasprintf("%s %s", agent, rule->name);
+	json_t *times = json_object_get(plugin->rates, key);
+	int64_t now = clock_steady();
+
+	if (!times)
+		json_object_set_new_nocheck(plugin->rates, key, times = json_array());
+	while (json_array_size(times) > 0) {
+		int64_t left = json_integer_value(json_array_get(times, 0)) + rule->window - now;
+
+		if (left > 0 && (int64_t)json_array_size(times) >= rule->rate)
+			return left;
+		if (left > 0)
+			break;
+		json_array_remove(times, 0);
+	}
+	json_array_append_new(times, json_integer(now));
+	return 0;
+}
+
+static void
+apply_rule(struct asking *asking, const struct tool_rule *rule)
+{
+	autofree char *message = NULL;
+	int64_t full_for;
+
+	if (rule->decision == DECISION_DENY) {
+		message = xasprintf("The policy's rule %s forbids this call of %s. %s", rule->name,
+		                    asking->call.tool, rule->message ? rule->message : "");
+		asking_deny(asking, REASON_DENIED, rule->name, message);
+	} else if (rule->rate &&
+	           (full_for = take_rate(asking->daemon->plugin, rule, asking->call.agent)) > 0) {
+		message = xasprintf("The policy's rule %s allows %d calls in %s. Try again in %s.",
+		                    rule->name, (int)rule->rate, duration_format(rule->window).text,
+		                    duration_format(full_for + SECOND_MS).text);
+		asking_deny(asking, REASON_RATE_LIMITED, rule->name, message);
+	} else {
+		asking->verdict.decision = rule->decision;
+		snprintf(asking->verdict.rule, sizeof(asking->verdict.rule), "%s", rule->name);
+	}
+}
+
+static void
+decide(struct asking *asking)
+{
+	const struct tool_call *call = &asking->call;
+	const json_t *refusal = json_object_get(asking->op->params, "refusal");
+	const char *guard = json_get_str(refusal, "rule");
+	const char *why = json_get_str(refusal, "message");
+	struct verdict *verdict = &asking->verdict;
+
+	*verdict = (struct verdict){ .change = true, .effect = "tool", .effects = "tool" };
+	snprintf(verdict->agent, sizeof(verdict->agent), "%s", call->agent);
+	if (call->host || call->path)
+		snprintf(verdict->resource, sizeof(verdict->resource), "%s",
+		         call->host ? call->host : call->path);
+
+	if (tokens_locked_down(asking->daemon->tokens))
+		asking_deny(asking, REASON_DENIED, "lockdown",
+		            "gatelatch is in lockdown: no tool runs until an operator lifts it.");
+	else if (refusal)
+		asking_deny(asking, REASON_DENIED, guard ? guard : "plugin", why ? why : "");
+	else
+		apply_rule(asking, tools_decide(asking->daemon->policy, call));
+}
+
+static void
+on_recorded(void *ctx, const struct error *err)
+{
+	struct asking *asking = ctx;
+
+	if (asking->verdict.decision == DECISION_DENY)
+		asking_end(asking, "denied", asking->verdict.message);
+	else if (err)
+		asking_end(asking, "denied", err->text);
+	else if (asking->verdict.decision == DECISION_HOLD)
+		asking_hold(asking);
+	else
+		asking_end(asking, "allowed", NULL);
+}
+
+void
+plugin_ask_tool(struct op *op)
+{
+	struct asking *asking = asking_new(op);
+	struct redactor *redactor = op->daemon->redactor;
+	autobuf struct buf members = { 0 };
+	struct change change = { 0 };
+
+	if (!asking)
+		return;
+	asking->method = xasprintf("tool.%s", asking->call.tool);
+	asking->applier = APPLY_BY_ASKER;
+	decide(asking);
+
+	emit_str(&members, "event", "call");
+	plugin_turn_emit(op->daemon->plugin, &members, asking->run, asking->call.agent);
+	emit_str(&members, "method", asking->method);
+	verdict_emit(&members, &asking->verdict);
+	asking_emit_context(asking, &members);
+	redact_emit_text(redactor, &members, "command",
+	                 json_slice(json_object_get(asking->call.params, "command")));
+	redact_emit(redactor, &members, "params", buf_slice(&asking->params),
+	            &(struct redaction){ .chat = true });
+	change_record(&change, "tool", buf_slice(&members));
+	store_commit(op->daemon->store, &change, on_recorded, asking);
+}
+
+void
+plugin_report_tool(struct op *op)
+{
+	struct asking *asking = asking_new(op);
+	const json_t *status = json_object_get(op->params, "exitCode");
+	const json_t *duration = json_object_get(op->params, "durationMs");
+	autobuf struct buf members = { 0 };
+
+	if (!asking)
+		return;
+	asking->method = xasprintf("tool.%s", asking->call.tool);
+	emit_str(&members, "event", "outcome");
+	plugin_turn_emit(op->daemon->plugin, &members, asking->run, asking->call.agent);
+	emit_str(&members, "method", asking->method);
+	emit_str(&members, "agent", asking->call.agent);
+	asking_emit_context(asking, &members);
+	emit_str(&members, "outcome", json_get_str(op->params, "outcome"));
+	emit_str(&members, "approval", json_get_str(op->params, "approval"));
+	if (json_is_integer(status))
+		emit_int(&members, "exitCode", json_integer_value(status));
+	if (json_is_integer(duration))
+		emit_int(&members, "durationMs", json_integer_value(duration));
+	redact_emit_text(op->daemon->redactor, &members, "error",
+	                 json_slice(json_object_get(op->params, "error")));
+	store_append(op->daemon->store, "tool", buf_slice(&members));
+	asking_end(asking, "done", NULL);
+}

@@ -1,0 +1,130 @@
+/* Finding the rule for a tool call. */
+#include "policies/tools.h"
+
+#include <ctype.h>
+
+#include "base/text.h"
+
+static void
+add_folded(struct buf *out, struct slice text)
+{
+	for (size_t i = 0; i < text.len; i++)
+		buf_putc(out, (char)tolower((unsigned char)text.ptr[i]));
+}
+
+static bool
+fits_one(const char *pattern, struct slice text, bool fold)
+{
+	autobuf struct buf folded_pattern = { 0 };
+	autobuf struct buf folded_text = { 0 };
+
+	if (!fold)
+		return text_match(slice_of(pattern), text);
+	add_folded(&folded_pattern, slice_of(pattern));
+	add_folded(&folded_text, text);
+	return text_match(buf_slice(&folded_pattern), buf_slice(&folded_text));
+}
+
+/* No condition fits everything; an absent text fits no condition. */
+static bool
+fits(const struct node *patterns, struct slice text, bool fold)
+{
+	for (size_t i = 0; text.ptr && i < node_count(patterns); i++)
+		if (fits_one(node_item(patterns, i)->text, text, fold))
+			return true;
+	return patterns == NULL;
+}
+
+/* What JavaScript's trim() removes. */
+static bool
+is_space(uint32_t point)
+{
+	return (point >= '\t' && point <= '\r') || point == ' ' || point == 0xa0 ||
+	       point == 0x1680 || (point >= 0x2000 && point <= 0x200a) || point == 0x2028 ||
+	       point == 0x2029 || point == 0x202f || point == 0x205f || point == 0x3000 ||
+	       point == 0xfeff;
+}
+
+static struct slice
+trimmed(struct slice text)
+{
+	size_t start = 0, end = 0, step;
+	uint32_t point;
+
+	for (size_t at = 0; (step = utf8_decode(slice_skip(text, at), &point)) > 0; at += step) {
+		if (is_space(point))
+			continue;
+		if (end == 0)
+			start = at;
+		end = at + step;
+	}
+	return slice_skip(slice_head(text, end), start);
+}
+
+static bool
+scalar_fits(const struct node *patterns, const json_t *value, bool loosely)
+{
+	autobuf struct buf text = { 0 };
+
+	if (json_is_string(value))
+		return fits(patterns, loosely ? trimmed(json_slice(value)) : json_slice(value),
+		            loosely);
+	if (!json_is_number(value) && !json_is_boolean(value))
+		return false;
+	json_append(&text, value);
+	return fits(patterns, buf_slice(&text), loosely);
+}
+
+/* Doubt counts against the call: one item of a list can stop it, but all must fit to allow it. */
+static bool
+value_fits(const struct node *patterns, const json_t *value, bool loosely)
+{
+	size_t fitting = 0;
+
+	if (!json_is_array(value))
+		return scalar_fits(patterns, value, loosely);
+	for (size_t i = 0; i < json_array_size(value); i++)
+		fitting += scalar_fits(patterns, json_array_get(value, i), loosely);
+	return fitting > 0 && (loosely || fitting == json_array_size(value));
+}
+
+static const json_t *
+param_at(const json_t *params, const char *dotted)
+{
+	struct slice rest = slice_of(dotted), key;
+
+	while (params && slice_split(&rest, '.', &key))
+		params = json_object_getn(params, key.ptr, key.len);
+	return params;
+}
+
+static bool
+matches(const struct tool_rule *rule, const struct tool_call *call)
+{
+	const struct node *args = node_get(rule->match, "args");
+	/* OpenClaw often ignores case and outer space, so a rule that stops a call must too. */
+	bool loosely = rule->decision != DECISION_ALLOW;
+
+	if (!fits(node_get(rule->match, "tool"), slice_of(call->tool), true) ||
+	    !fits(node_get(rule->match, "agent"), slice_of(call->agent), true) ||
+	    !fits(node_get(rule->match, "turn"), slice_of(turn_kind_names[call->turn]), false) ||
+	    !fits(node_get(rule->match, "host"), slice_of(call->host), true) ||
+	    !fits(node_get(rule->match, "path"), slice_of(call->path), loosely))
+		return false;
+	for (size_t i = 0; args && i < args->count; i++)
+		if (!value_fits(&args->children[i], param_at(call->params, args->children[i].key),
+		                loosely))
+			return false;
+	return true;
+}
+
+const struct tool_rule *
+tools_decide(const struct policy *policy, const struct tool_call *call)
+{
+	const struct tool_rules *tools = policy->tools;
+
+	for (size_t i = 0; i < tools->count; i++)
+		if (matches(&tools->rules[i], call))
+			return &tools->rules[i];
+	return &tools->fallback;
+}

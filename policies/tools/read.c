@@ -1,0 +1,178 @@
+/* Reading the `tools` section. */
+#include "policies/tools.h"
+
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "base/units.h"
+
+#define DEFAULT_WAIT_MS (10 * SECOND_MS)
+/* Well inside the time that the plugin gives the daemon to answer. */
+#define MAX_WAIT_MS (5 * MINUTE_MS)
+#define MAX_RATE 10000
+
+const char *const turn_kind_names[] = { "stranger", "scheduled", "owner", NULL };
+
+static bool
+check_patterns(const struct node *list, struct error *err)
+{
+	const char *text;
+
+	for (size_t i = 0; i < node_count(list); i++)
+		if (!node_text(node_item(list, i), &text, err))
+			return false;
+	return true;
+}
+
+/* A condition with no value would silently widen its rule. */
+static bool
+check_filled(const struct node *map, struct error *err)
+{
+	for (size_t i = 0; map && i < map->count; i++) {
+		const struct node *member = &map->children[i];
+		bool empty = member->kind != NODE_TEXT && member->count == 0;
+
+		for (size_t j = 0; j < member->count; j++)
+			empty |= member->children[j].kind == NODE_NULL;
+		if (empty)
+			return node_error(member, err, "%s lacks a value; give one or remove it",
+			                  member->key);
+	}
+	return true;
+}
+
+static bool
+check_conditions(const struct node *rule, struct error *err)
+{
+	static const char *const lists[] = { "tool", "agent", "host", "path" };
+	const struct node *args = node_get(rule, "args");
+	const struct node *turns = node_get(rule, "turn");
+	int kind;
+
+	for (size_t i = 0; i < COUNT(lists); i++)
+		if (!check_patterns(node_get(rule, lists[i]), err))
+			return false;
+	for (size_t i = 0; i < node_count(turns); i++)
+		if (!node_choice(node_item(turns, i), turn_kind_names, &kind, err))
+			return false;
+	if (!node_map(args, NULL, err) || !check_filled(args, err))
+		return false;
+	for (size_t i = 0; args && i < args->count; i++)
+		if (!check_patterns(&args->children[i], err))
+			return false;
+	return true;
+}
+
+/* "30/min", "5/10s". */
+static bool
+read_rate(const struct node *node, struct tool_rule *rule, struct error *err)
+{
+	const char *text = NULL;
+	struct slice rest, count;
+	autofree char *unit = NULL;
+	uint64_t calls;
+
+	if (!node_text(node, &text, err))
+		return false;
+	if (!text)
+		return true;
+	rest = slice_of(text);
+	slice_split(&rest, '/', &count);
+	rest = slice_trim(rest);
+	unit = xasprintf("1%.*s", SLICE_ARG(rest));
+	if (!slice_to_u64(slice_trim(count), &calls) || calls == 0 || calls > MAX_RATE ||
+	    rest.len == 0 ||
+	    !(duration_parse(rest, &rule->window, err) ||
+	      duration_parse(slice_of(unit), &rule->window, err)) ||
+	    rule->window <= 0)
+		return node_error(node, err, "a rate is 1 to %d calls in a time, such as 30/min",
+		                  MAX_RATE);
+	rule->rate = (int64_t)calls;
+	return true;
+}
+
+static bool
+read_rule(const struct node *node, struct tool_rule *rule, struct error *err)
+{
+	static const char *const keys[] = { "name", "tool", "agent",    "turn",    "host", "path",
+		                            "args", "rate", "decision", "message", NULL };
+	const char *name = NULL;
+	int decision = -1;
+
+	if (!node_map(node, keys, err) || !check_filled(node, err) ||
+	    !node_text(node_get(node, "name"), &name, err) ||
+	    !node_choice(node_get(node, "decision"), decision_names, &decision, err) ||
+	    !node_text(node_get(node, "message"), &rule->message, err) ||
+	    !read_rate(node_get(node, "rate"), rule, err) || !check_conditions(node, err))
+		return false;
+	if (!name || decision < 0 || !node_get(node, "tool"))
+		return node_error(node, err, "a tool rule needs a name, a tool and a decision");
+	if (snprintf(rule->name, sizeof(rule->name), "tools.%s", name) >= (int)sizeof(rule->name))
+		return node_error(node, err, "this rule's name is too long");
+	rule->decision = (enum decision)decision;
+	rule->match = node;
+	return true;
+}
+
+/* A layer's rules go before those of the layers that it extends. */
+static bool
+read_rules(struct tool_rules *tools, const struct node *list, struct error *err)
+{
+	size_t count = node_count(list);
+	autofree struct tool_rule *rules = xcalloc(count + tools->count + 1, sizeof(*rules));
+
+	for (size_t i = 0; i < count; i++) {
+		if (!read_rule(node_item(list, i), &rules[i], err))
+			return false;
+		for (size_t j = 0; j < i; j++)
+			if (strcmp(rules[j].name, rules[i].name) == 0)
+				return node_error(rules[i].match, err,
+				                  "an earlier rule has this name; rename one");
+	}
+	for (size_t i = 0; i < tools->count; i++)
+		rules[count + i] = tools->rules[i];
+	free(tools->rules);
+	tools->rules = TAKE(rules);
+	tools->count += count;
+	return true;
+}
+
+static struct tool_rules *
+tools_new(void)
+{
+	struct tool_rules *tools = NEW(struct tool_rules);
+
+	tools->fallback = (struct tool_rule){ .name = "tools.default", .decision = DECISION_DENY };
+	tools->wait = DEFAULT_WAIT_MS;
+	return tools;
+}
+
+bool
+tools_read(struct policy *policy, const struct node *section, struct error *err)
+{
+	static const char *const keys[] = { "default", "wait", "reminders", "rules", NULL };
+	static const char *const reminder_choices[] = { "hold", "allow", NULL };
+	struct tool_rules *tools = policy->tools ? policy->tools : tools_new();
+	int fallback = (int)tools->fallback.decision;
+	int reminders = tools->reminders;
+
+	policy->tools = tools;
+	if (!node_map(section, keys, err) ||
+	    !node_choice(node_get(section, "default"), decision_names, &fallback, err) ||
+	    !node_duration(node_get(section, "wait"), &tools->wait, err) ||
+	    !node_choice(node_get(section, "reminders"), reminder_choices, &reminders, err))
+		return false;
+	if (tools->wait > MAX_WAIT_MS)
+		return node_error(node_get(section, "wait"), err, "a turn can wait 5m at most");
+	tools->fallback.decision = (enum decision)fallback;
+	tools->reminders = reminders;
+	return read_rules(tools, node_get(section, "rules"), err);
+}
+
+void
+tools_free(struct policy *policy)
+{
+	if (policy->tools)
+		free(policy->tools->rules);
+	free(TAKE(policy->tools));
+}
