@@ -13,7 +13,8 @@ struct http_request {
 	struct slice query;
 	struct slice host;
 	struct slice body;
-	const char *peer; /* ADDRESS:PORT */
+	const char *peer;  /* ADDRESS:PORT */
+	const char *local; /* the same, of the listener's end */
 	bool tls;
 };
 
@@ -31,13 +32,16 @@ struct http_options {
 	const char *certificate; /* with key, PEM files that turn TLS on */
 	const char *key;
 	size_t max_body; /* h2o reads a whole body before anyone is authenticated */
-	size_t max_connections;
+	size_t max_connections; /* beyond it, the one that has been idle longest is closed */
 	http_fn *handle;
+	/* Optional: a request was answered with 400, since it could be read in two ways. */
+	void (*refused)(void *ctx, const char *peer, const char *why);
 	void *ctx;
 };
 
 MUST_USE struct http_server *http_listen(struct loop *loop, const struct http_options *options,
                                          struct error *err);
+/* Takes NULL. Turns the loop, so no callback may call it. */
 void http_close(struct http_server *server);
 unsigned http_port(const struct http_server *server);
 
@@ -53,10 +57,11 @@ void http_wait(struct http_exchange *exchange, loop_fn *gone, void *ctx);
 void http_reply(struct http_exchange *exchange, int status, const struct http_header *headers,
                 struct slice body);
 
-/* An answer in pieces. After each piece but the last, wait for `more`, which gets http_wait's ctx. */
+/* An answer in pieces. more, which gets http_wait's ctx, is called when all so far are sent. */
 void http_begin(struct http_exchange *exchange, int status, const struct http_header *headers,
                 loop_fn *more);
 void http_send(struct http_exchange *exchange, struct slice piece, bool last);
+size_t http_backlog(const struct http_exchange *exchange);
 /* Cuts such an answer short, so that the client sees a failure. */
 void http_abort(struct http_exchange *exchange);
 

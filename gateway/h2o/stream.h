@@ -15,7 +15,7 @@ struct stream_handler {
 	size_t (*read)(void *ctx, char *data, size_t len);
 	/* Optional: all that was written has reached the kernel. */
 	void (*drained)(void *ctx);
-	/* The peer left, or why says what failed. The stream is freed when this returns. */
+	/* The peer left, and why is NULL; or why says what failed. The stream is gone. */
 	void (*ended)(void *ctx, const char *why);
 };
 
@@ -30,6 +30,7 @@ void stream_handle(struct stream *stream, const struct stream_handler *handler, 
 void stream_write(struct stream *stream, struct slice bytes);
 /* Bytes written that have not reached the kernel: what a writer applies backpressure by. */
 size_t stream_backlog(const struct stream *stream);
+/* Unpausing, even a stream that is not paused, offers its unconsumed input again. */
 void stream_pause(struct stream *stream, bool paused);
 
 /* After either, no handler runs. stream_close first sends what is written, for a short while. */

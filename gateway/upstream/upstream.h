@@ -12,6 +12,8 @@ extern const struct service upstream_service;
 bool upstream_ready(const struct upstream *upstream, struct error *err);
 /* The payload of that connection's hello-ok, borrowed; absent while it is down. */
 struct slice upstream_hello(const struct upstream *upstream);
+/* Whether a call through daemon->gateway is still owed its answer. Takes NULL. */
+bool upstream_busy(const struct upstream *upstream);
 /* NULL until the gateway has said. */
 const char *upstream_default_agent(const struct upstream *upstream);
 

@@ -1,0 +1,43 @@
+/* What the files of this folder share. */
+#pragma once
+
+#include "gateway/upstream/link.h"
+#include "policies/config.h"
+
+struct upstream {
+	struct daemon *daemon;
+	struct secret secret;
+	struct buf escaped; /* the secret as it reads inside a JSON string */
+	struct error unread; /* why there is no secret */
+
+	/* The daemon's own connection. */
+	struct link *link;
+	struct timer timer; /* to retry, or to notice silence */
+	int64_t tick_ms;
+	int64_t shunned_until;
+	struct buf hello;
+	char *default_agent;
+	struct error down; /* why hello is empty */
+	LIST_HEAD(, upstream_watcher) watchers;
+
+	TAILQ_HEAD(, link) queued; /* for their turn to shake hands */
+	unsigned shaking;
+	LIST_HEAD(, errand) errands;
+};
+
+/* The code of a link whose secret the gateway refused. */
+#define LINK_UNAUTHORIZED (-1)
+
+/* Whether the gateway has just refused this very secret, which is then not sent again. */
+bool upstream_shunned(const struct upstream *upstream);
+
+/* Reads the secret again. A failure keeps the last one. */
+void secret_refresh(struct upstream *upstream);
+/* upstream_mask that keeps JSON valid, by changing only the inside of strings. */
+void secret_mask_json(const struct upstream *upstream, char *data, size_t len);
+
+/* The function of daemon->gateway. */
+void errand_start(void *upstream, const char *method, struct slice params, unsigned native,
+                  answer_fn *done, void *ctx);
+/* Leaves the calls in flight only a short while more. */
+void errands_hurry(struct upstream *upstream);

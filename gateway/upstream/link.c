@@ -1,0 +1,332 @@
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/emit.h"
+#include "base/encode.h"
+#include "base/random.h"
+#include "base/scan.h"
+#include "gateway/http/syntax.h"
+#include "gateway/upstream/inner.h"
+
+/* The gateway answers 503 to more than 32 at once, and may have other clients. */
+#define MAX_HANDSHAKES 16
+#define HANDSHAKE_MS (20 * SECOND_MS)
+#define MAX_HTTP_HEAD 8192
+#define MAX_MESSAGE (2 * MAX_PAYLOAD)
+#define CLOSE_AUTH_CHANGED 4001
+
+enum stage { STAGE_QUEUED, STAGE_UPGRADING, STAGE_CHALLENGE, STAGE_HELLO, STAGE_READY };
+
+struct link {
+	struct upstream *upstream;
+	const struct link_handler *handler;
+	void *ctx;
+	enum stage stage;
+	unsigned native;
+	struct buf caps;
+	struct buf accept; /* the Sec-WebSocket-Accept that is due */
+	struct stream *stream; /* until it is upgraded */
+	struct ws *ws;
+	struct timer timer;
+	TAILQ_ENTRY(link) in_queue;
+};
+
+/* In the order of enum native_scope. */
+static const char *const native_names[] = {
+	"operator.read",    "operator.write", "operator.approvals", "operator.questions",
+	"operator.pairing", "operator.talk",  "operator.admin",
+};
+
+static void dial(void *ctx);
+
+void
+native_format(struct buf *out, unsigned native)
+{
+	const char *comma = "";
+
+	buf_putc(out, '[');
+	for (size_t i = 0; i < COUNT(native_names); i++) {
+		if (native & 1U << i) {
+			buf_printf(out, "%s\"%s\"", comma, native_names[i]);
+			comma = ",";
+		}
+	}
+	buf_putc(out, ']');
+}
+
+static void
+admit_queued(struct upstream *upstream)
+{
+	struct link *link;
+
+	while (upstream->shaking < MAX_HANDSHAKES && (link = TAILQ_FIRST(&upstream->queued))) {
+		TAILQ_REMOVE(&upstream->queued, link, in_queue);
+		upstream->shaking++;
+		link->stage = STAGE_UPGRADING;
+		timer_start(&link->timer, upstream->daemon->loop, 0, dial, link);
+	}
+}
+
+static void
+end_handshake(struct link *link)
+{
+	if (link->stage == STAGE_QUEUED)
+		TAILQ_REMOVE(&link->upstream->queued, link, in_queue);
+	else if (link->stage != STAGE_READY)
+		link->upstream->shaking--;
+	link->stage = STAGE_READY;
+	timer_stop(&link->timer);
+	buf_free(&link->caps);
+	buf_free(&link->accept);
+	admit_queued(link->upstream);
+}
+
+void
+link_close(struct link *link)
+{
+	if (link == NULL)
+		return;
+	end_handshake(link);
+	if (link->stream)
+		stream_abort(link->stream);
+	ws_close(link->ws, CLOSE_NORMAL, NO_SLICE);
+	free(link);
+}
+
+static void
+fail(struct link *link, int code, const char *what, struct slice detail)
+{
+	const struct link_handler *handler = link->handler;
+	void *ctx = link->ctx;
+	autobuf struct buf why = { 0 };
+
+	buf_printf(&why, "the gateway at %s %s", link->upstream->daemon->config->upstream.url, what);
+	if (detail.len > 0)
+		buf_printf(&why, " (%.*s)", SLICE_ARG(slice_head(detail, 200)));
+	upstream_mask(link->upstream, why.data, why.len);
+	link_close(link);
+	handler->ended(ctx, code, buf_str(&why));
+}
+
+/* As the CLI, with no device: the gateway then grants just the scopes that are asked for. */
+static void
+send_connect(struct link *link)
+{
+	const struct secret *secret = &link->upstream->secret;
+	CLEANUP(buf_wipe) struct buf params = { 0 };
+
+	buf_reserve(&params, 1024 + link->caps.len + 2 * secret->value.len);
+	buf_puts(&params, "{\"client\":{\"id\":\"cli\",\"mode\":\"cli\",\"platform\":\"linux\","
+	                  "\"version\":\"" GATELATCH_VERSION "\"},\"role\":\"operator\"");
+	emit_int(&params, "minProtocol", PROTOCOL_VERSION);
+	emit_int(&params, "maxProtocol", PROTOCOL_VERSION);
+	emit_raw(&params, "caps", buf_slice(&link->caps));
+	emit_key(&params, "scopes");
+	native_format(&params, link->native);
+	buf_puts(&params, ",\"auth\":{");
+	emit_slice(&params, secret->password ? "password" : "token", buf_slice(&secret->value));
+	buf_puts(&params, "}}");
+	link->stage = STAGE_HELLO;
+	link_request(link, "connect", SLICE("connect"), buf_slice(&params));
+}
+
+static bool
+granted_as_asked(struct slice scopes, unsigned native)
+{
+	unsigned granted = 0;
+	struct slice scope;
+
+	while (scan_item(&scopes, &scope)) {
+		for (size_t i = 0; i < COUNT(native_names); i++)
+			granted |= (unsigned)scan_string_is(scope, native_names[i]) << i;
+	}
+	return (granted & native) == native && (granted & NATIVE_ADMIN) == (native & NATIVE_ADMIN);
+}
+
+static void
+on_hello(struct link *link, struct answer answer)
+{
+	autobuf struct buf message = { 0 };
+
+	if (answer.status != ANSWER_OK) {
+		scan_string(scan_get(answer.body, "message"), &message);
+		struct slice code = scan_plain(scan_get(scan_get(answer.body, "details"), "code"));
+		fail(link, slice_starts(code, "AUTH_") ? LINK_UNAUTHORIZED : 0,
+		     "refused gatelatch's own connection", buf_slice(&message));
+	} else if (!granted_as_asked(scan_get(scan_get(answer.body, "auth"), "scopes"), link->native)) {
+		fail(link, 0, "granted other scopes than were asked for",
+		     SLICE("connect to it over loopback, with no proxy between"));
+	} else {
+		end_handshake(link);
+		link->handler->ready(link->ctx, answer.body);
+	}
+}
+
+static void
+on_message(void *ctx, char *data, size_t len)
+{
+	struct link *link = ctx;
+	struct envelope envelope = { .frame = slice_at(data, len) };
+
+	secret_mask_json(link->upstream, data, len);
+	struct slice type = scan_plain(scan_get(envelope.frame, "type"));
+	if (slice_is(type, "res"))
+		envelope.id = scan_get(envelope.frame, "id");
+	else if (slice_is(type, "event"))
+		envelope.event = scan_plain(scan_get(envelope.frame, "event"));
+
+	if (envelope.id.ptr == NULL && envelope.event.ptr == NULL)
+		fail(link, 0, "sent what is neither an answer nor an event", NO_SLICE);
+	else if (link->stage == STAGE_READY)
+		link->handler->message(link->ctx, &envelope);
+	else if (link->stage == STAGE_CHALLENGE && slice_is(envelope.event, "connect.challenge"))
+		send_connect(link);
+	else if (link->stage == STAGE_HELLO && envelope.id.ptr)
+		on_hello(link, link_answer(envelope.frame));
+}
+
+static void
+on_drained(void *ctx)
+{
+	struct link *link = ctx;
+
+	if (link->stage == STAGE_READY && link->handler->drained)
+		link->handler->drained(link->ctx);
+}
+
+static void
+on_closed(void *ctx, const struct ws_end *end)
+{
+	struct link *link = ctx;
+
+	link->ws = NULL;
+	if (end->code == CLOSE_AUTH_CHANGED)
+		secret_refresh(link->upstream);
+	fail(link, end->fault ? 0 : end->code,
+	     end->fault ? "broke the protocol" : "closed the connection", end->reason);
+}
+
+static size_t
+on_upgrade(void *ctx, char *data, size_t len)
+{
+	static const struct ws_handler handler = { on_message, on_drained, on_closed };
+	struct link *link = ctx;
+	struct slice head = slice_at(data, http_head_len(slice_at(data, len)));
+	struct slice status;
+
+	if (head.len == 0 && len < MAX_HTTP_HEAD)
+		return 0;
+	if (http_head_status(head) == 101 &&
+	    slice_eq(http_head_get(head, "sec-websocket-accept"), buf_slice(&link->accept))) {
+		link->stage = STAGE_CHALLENGE;
+		link->ws = ws_open(TAKE(link->stream), true, MAX_MESSAGE, &handler, link);
+		return head.len;
+	}
+	slice_split(&head, '\r', &status);
+	fail(link, 0, "did not accept a WebSocket", status);
+	return len;
+}
+
+static void
+on_unreachable(void *ctx, const char *why)
+{
+	struct link *link = ctx;
+
+	link->stream = NULL;
+	fail(link, 0, "cannot be reached", slice_of(why));
+}
+
+static void
+on_timeout(void *link)
+{
+	fail(link, 0, "does not answer", NO_SLICE);
+}
+
+static void
+dial(void *ctx)
+{
+	static const struct stream_handler handler = { on_upgrade, NULL, on_unreachable };
+	struct link *link = ctx;
+	struct daemon *daemon = link->upstream->daemon;
+	const struct endpoint *gateway = &daemon->config->upstream.endpoint;
+	autobuf struct buf key = { 0 };
+	char nonce[16];
+
+	if (link->upstream->secret.value.len == 0) {
+		fail(link, 0, "needs a token that gatelatch cannot read", slice_of(link->upstream->unread.text));
+		return;
+	}
+	if (upstream_shunned(link->upstream)) {
+		fail(link, 0, "refuses gatelatch's token", SLICE("check `upstream` in gatelatch.yaml"));
+		return;
+	}
+	link->stream = stream_connect(daemon->loop, (const struct sockaddr *)&gateway->address,
+	                              gateway->address_len);
+	if (link->stream == NULL) {
+		on_unreachable(link, strerror(errno));
+		return;
+	}
+	random_bytes(nonce, sizeof(nonce));
+	base64_encode(&key, slice_at(nonce, sizeof(nonce)));
+	frame_accept_key(&link->accept, buf_slice(&key));
+	autofree char *request =
+	    xasprintf("GET / HTTP/1.1\r\nHost: %s\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
+	              "Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: %s\r\n\r\n",
+	              gateway->text, buf_str(&key));
+	stream_write(link->stream, slice_of(request));
+	stream_handle(link->stream, &handler, link);
+	timer_start(&link->timer, daemon->loop, HANDSHAKE_MS, on_timeout, link);
+}
+
+struct link *
+link_open(struct upstream *upstream, unsigned native, struct slice caps,
+          const struct link_handler *handler, void *ctx)
+{
+	struct link *link = NEW(struct link);
+
+	*link = (struct link){ upstream, handler, ctx, STAGE_QUEUED, native };
+	buf_add(&link->caps, caps);
+	timer_start(&link->timer, upstream->daemon->loop, HANDSHAKE_MS, on_timeout, link);
+	TAILQ_INSERT_TAIL(&upstream->queued, link, in_queue);
+	admit_queued(upstream);
+	return link;
+}
+
+void
+link_forward(struct link *link, struct slice frame)
+{
+	ws_send(link->ws, &frame, 1);
+}
+
+void
+link_request(struct link *link, const char *id, struct slice method, struct slice params)
+{
+	autobuf struct buf head = { 0 };
+
+	buf_puts(&head, "{\"type\":\"req\"");
+	emit_str(&head, "id", id);
+	emit_slice(&head, "method", method);
+	if (params.len > 0)
+		emit_key(&head, "params");
+	const struct slice parts[] = { buf_slice(&head), params, SLICE("}") };
+	ws_send(link->ws, parts, COUNT(parts));
+}
+
+size_t
+link_backlog(const struct link *link)
+{
+	return ws_backlog(link->ws);
+}
+
+void
+link_pause(struct link *link, bool paused)
+{
+	ws_pause(link->ws, paused);
+}
+
+struct answer
+link_answer(struct slice frame)
+{
+	if (scan_type(scan_get(frame, "ok")) == SCAN_TRUE)
+		return (struct answer){ ANSWER_OK, scan_get(frame, "payload") };
+	return (struct answer){ ANSWER_ERROR, scan_get(frame, "error") };
+}

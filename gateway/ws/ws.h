@@ -1,0 +1,36 @@
+/* A WebSocket that carries text messages, from either end. */
+#pragma once
+
+#include "gateway/h2o/stream.h"
+#include "gateway/ws/frame.h"
+
+struct ws;
+
+/* Valid during the callback. */
+struct ws_end {
+	int code;
+	struct slice reason;
+	bool fault; /* the peer broke the protocol or a limit, and was told so */
+};
+
+/* Any of these may close its socket. */
+struct ws_handler {
+	/* A whole message, which it may change in place. Its UTF-8 is not checked. */
+	void (*message)(void *ctx, char *data, size_t len);
+	void (*drained)(void *ctx);
+	/* The socket is gone. */
+	void (*ended)(void *ctx, const struct ws_end *end);
+};
+
+/* Takes a stream that has been upgraded. limit is the size of a message. */
+struct ws *ws_open(struct stream *stream, bool as_client, size_t limit,
+                   const struct ws_handler *handler, void *ctx);
+void ws_set_limit(struct ws *ws, size_t limit);
+
+/* One message, from its parts. */
+void ws_send(struct ws *ws, const struct slice *parts, size_t count);
+size_t ws_backlog(const struct ws *ws);
+void ws_pause(struct ws *ws, bool paused);
+
+/* No handler runs afterwards. Takes NULL. */
+void ws_close(struct ws *ws, int code, struct slice reason);
