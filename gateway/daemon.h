@@ -10,6 +10,7 @@ struct daemon {
 	struct config *config;
 	struct policy *policy;
 	struct store *store;
+	struct watch *commits;
 	struct redactor *redactor;
 	struct tokens *tokens;
 	struct upstream *upstream;
@@ -18,6 +19,7 @@ struct daemon {
 	struct approvals *approvals;
 	struct relay *relay;
 	struct listener *listener;
+	struct workers *workers;
 	struct control *control;
 
 	bool stopping;
@@ -26,7 +28,7 @@ struct daemon {
 /*
  * A part of the daemon; services.c lists them. They open in that order, and stop and close in
  * reverse. Between stop and close, every callback that the store or the gateway owes is made.
- * All but open may be NULL.
+ * All but open may be NULL. One whose open fails is neither stopped nor closed.
  */
 struct service {
 	bool (*open)(struct daemon *daemon, struct error *err);
@@ -39,11 +41,14 @@ struct service {
 	void (*close)(struct daemon *daemon);
 };
 
+/* Ends with NULL. */
+extern const struct service *const services[];
+
 /* Serves from the state folder home until SIGTERM or SIGINT. */
 MUST_USE bool daemon_serve(const char *home, struct error *err);
 
 /* Loads the policy file again, with a record. On failure the old policy stays in force. */
-MUST_USE bool daemon_reload(struct daemon *daemon, struct error *err);
+bool daemon_reload(struct daemon *daemon, struct error *err);
 
 /* A line on stderr for the operator, made safe for a terminal and for journald. */
 void daemon_say(const char *format, ...) PRINTF(1, 2);

@@ -7,6 +7,8 @@
 #include "gateway/h2o/loop.h"
 #include "policies/config.h"
 
+#define REASON_NOT_PERMITTED "not_permitted"
+
 struct daemon;
 
 /* Lives until its handler ends it with op_done or op_fail, even if the peer has left. */
@@ -16,6 +18,7 @@ struct op {
 	json_t *params;     /* always an object */
 	struct ucred peer;  /* from SO_PEERCRED */
 	const char *user;   /* the peer's login name, or its uid in decimal */
+	unsigned rights;    /* the peer's set of enum right */
 	void *data;         /* the handler's own */
 };
 
@@ -42,3 +45,6 @@ void op_fail(struct op *op, const struct error *err);
 
 /* For an op that waits or streams: gone is called if the peer leaves first. Still end the op. */
 void op_on_gone(struct op *op, void (*gone)(struct op *op));
+
+/* Whether the peer has left. Safe on the op's own thread. */
+bool op_left(const struct op *op);

@@ -1,5 +1,6 @@
 /* Holding the gateway's token, and keeping it out of all that leaves the daemon. */
 #include "audit/redact.h"
+#include "base/crypto.h"
 #include "base/emit.h"
 #include "gateway/upstream/inner.h"
 

@@ -1,0 +1,188 @@
+#include "audit/store.h"
+#include "base/alloc.h"
+#include "base/emit.h"
+#include "gateway/control/running.h"
+
+#define MAX_BACKLOG ((size_t)64 << 20)
+
+static struct running *
+running_of(const struct op *op)
+{
+	return CONTAINER(op, struct running, op);
+}
+
+static const struct op_type *
+find_type(const char *name, bool agent)
+{
+	for (const struct op_type *const *table = op_tables; *table; table++) {
+		for (const struct op_type *type = *table; type->name; type++) {
+			if (strcmp(type->name, name) == 0 && (type->right == RIGHT_AGENT) == agent)
+				return type;
+		}
+	}
+	return NULL;
+}
+
+struct op *
+op_prepare(const struct op *call, bool agent, struct op_sink sink)
+{
+	struct running *running = NEW(struct running);
+
+	running->op = *call;
+	running->op.name = xstrdup(call->name);
+	running->op.user = xstrdup(call->user);
+	running->op.params = call->params ? json_incref(call->params) : json_object();
+	running->type = find_type(call->name, agent);
+	running->sink = sink;
+	return &running->op;
+}
+
+static void
+refuse_user(struct op *op, enum right right)
+{
+	const char *list = right == RIGHT_ADMIN     ? "admins"
+	                   : right == RIGHT_APPROVE ? "approvers"
+	                   : right == RIGHT_AUDIT   ? "auditors"
+	                                            : "agents";
+	autobuf struct buf members = { 0 };
+	struct error err;
+
+	error_as(&err, REASON_NOT_PERMITTED,
+	         "the user %s may not use %s; add them to users.%s in gatelatch.yaml, and restart "
+	         "the daemon",
+	         op->user, op->name, list);
+	emit_str(&members, "decision", "deny");
+	emit_str(&members, "reason", err.reason);
+	emit_str(&members, "user", op->user);
+	emit_str(&members, "method", op->name);
+	store_append_anonymous(op->daemon->store, err.reason, buf_slice(&members));
+	op_fail(op, &err);
+}
+
+void
+op_run(struct op *op)
+{
+	const struct op_type *type = running_of(op)->type;
+	struct error err;
+
+	if (type == NULL) {
+		error_as(&err, REASON_USAGE, "this socket has no op \"%.64s\"; see docs/control-api.md",
+		         op->name);
+		op_fail(op, &err);
+	} else if ((op->rights & type->right) != type->right) {
+		refuse_user(op, type->right);
+	} else if (type->run) {
+		type->run(op);
+	} else {
+		worker_start(running_of(op));
+	}
+}
+
+bool
+op_left(const struct op *op)
+{
+	return running_of(op)->left;
+}
+
+void
+op_on_gone(struct op *op, void (*gone)(struct op *op))
+{
+	running_of(op)->gone = gone;
+}
+
+void
+op_drained(struct op *op)
+{
+	if (running_of(op)->worker)
+		worker_wake(running_of(op)->worker);
+}
+
+void
+op_abandon(struct op *op)
+{
+	struct running *running = running_of(op);
+
+	running->left = true;
+	timer_stop(&running->drop);
+	if (running->worker)
+		worker_wake(running->worker);
+	else if (running->gone)
+		running->gone(op);
+}
+
+void
+item_format(struct buf *out, struct slice item)
+{
+	buf_puts(out, "{\"item\":");
+	buf_add(out, item);
+	buf_puts(out, "}\n");
+}
+
+static void
+drop_peer(void *ctx)
+{
+	struct running *running = ctx;
+
+	running->sink.ended(running->sink.ctx, false);
+	op_abandon(&running->op);
+}
+
+void
+op_item(struct op *op, struct slice item)
+{
+	struct running *running = running_of(op);
+	autobuf struct buf line = { 0 };
+
+	if (running->left || running->drop.loop)
+		return;
+	item_format(&line, item);
+	/* Later, since the handler does not expect its op to end inside this call. */
+	if (running->sink.write(running->sink.ctx, buf_slice(&line)) > MAX_BACKLOG)
+		timer_start(&running->drop, op->daemon->loop, 0, drop_peer, running);
+}
+
+static void
+finish(struct op *op, struct slice line)
+{
+	autofree struct running *running = running_of(op);
+	bool complete = running->drop.loop == NULL;
+
+	timer_stop(&running->drop);
+	if (!running->left && complete)
+		running->sink.write(running->sink.ctx, line);
+	if (!running->left)
+		running->sink.ended(running->sink.ctx, complete);
+	json_decref(op->params);
+	free((char *)op->name);
+	free((char *)op->user);
+}
+
+void
+op_done(struct op *op, json_t *result)
+{
+	json_auto_t *owned = result ? result : json_object();
+	autobuf struct buf line = { 0 };
+
+	buf_puts(&line, "{\"ok\":true,\"result\":");
+	json_append(&line, owned);
+	buf_puts(&line, "}\n");
+	finish(op, buf_slice(&line));
+}
+
+void
+op_fail(struct op *op, const struct error *err)
+{
+	autobuf struct buf line = { 0 };
+
+	failure_format(&line, err);
+	finish(op, buf_slice(&line));
+}
+
+void
+failure_format(struct buf *out, const struct error *err)
+{
+	buf_puts(out, "{\"ok\":false,\"error\":{");
+	emit_str(out, "reason", err->reason);
+	emit_str(out, "message", err->text);
+	buf_puts(out, "}}\n");
+}

@@ -1,0 +1,253 @@
+#include "gateway/control/server.h"
+
+#include <pwd.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/home.h"
+#include "gateway/control/dispatch.h"
+#include "gateway/h2o/acceptor.h"
+#include "gateway/h2o/stream.h"
+
+#define MAX_LINE ((size_t)16 << 20)
+#define MAX_UNREAD ((size_t)1 << 20)
+#define MAX_PEERS 1024
+/* For a user whom the config gives no right. */
+#define MAX_STRANGER_LINE ((size_t)64 << 10)
+#define MAX_STRANGERS 64
+
+struct door {
+	struct control *control;
+	bool agent;
+	char *path;
+	struct acceptor *acceptor;
+};
+
+struct control {
+	struct daemon *daemon;
+	struct door doors[2];
+	LIST_HEAD(, peer) peers;
+	size_t counts[2]; /* of strangers, and of the rest */
+};
+
+struct peer {
+	const struct door *door;
+	struct stream *stream;
+	struct op caller; /* who it is */
+	struct op *op;    /* that is running */
+	size_t searched;
+	bool stalled;
+	LIST_ENTRY(peer) link;
+};
+
+static void
+peer_free(struct peer *peer)
+{
+	peer->door->control->counts[peer->caller.rights != 0]--;
+	LIST_REMOVE(peer, link);
+	if (peer->stream)
+		stream_close(peer->stream);
+	if (peer->op)
+		op_abandon(peer->op);
+	free((char *)peer->caller.user);
+	free(peer);
+}
+
+static size_t
+write_lines(void *ctx, struct slice lines)
+{
+	struct peer *peer = ctx;
+
+	stream_write(peer->stream, lines);
+	return stream_backlog(peer->stream);
+}
+
+static void
+on_op_ended(void *ctx, bool complete)
+{
+	struct peer *peer = ctx;
+
+	peer->op = NULL;
+	peer->stalled = stream_backlog(peer->stream) > MAX_UNREAD;
+	stream_pause(peer->stream, peer->stalled);
+	if (!complete)
+		peer_free(peer);
+}
+
+static void
+refuse(struct peer *peer, const char *why)
+{
+	autobuf struct buf line = { 0 };
+	struct error err;
+
+	error_as(&err, REASON_USAGE, "%s; send one {\"op\":NAME,\"params\":{...}} a line", why);
+	failure_format(&line, &err);
+	stream_write(peer->stream, buf_slice(&line));
+	peer_free(peer);
+}
+
+static void
+on_line(struct peer *peer, struct slice line)
+{
+	struct error err = { .text = "the request has no op, or its params are no object" };
+	json_auto_t *request = json_parse(line, &err);
+	struct op call = peer->caller;
+
+	call.name = json_get_str(request, "op");
+	call.params = json_object_get(request, "params");
+	if (call.name == NULL || (call.params && !json_is_object(call.params))) {
+		refuse(peer, err.text);
+		return;
+	}
+	peer->op = op_prepare(&call, peer->door->agent, (struct op_sink){ write_lines, on_op_ended, peer });
+	op_run(peer->op);
+}
+
+/* It reads on while an op runs, to see the peer leave. */
+static size_t
+on_read(void *ctx, char *data, size_t len)
+{
+	struct peer *peer = ctx;
+	const char *end = peer->op ? NULL : memchr(&data[peer->searched], '\n', len - peer->searched);
+	size_t line_len = end ? (size_t)(end - data) : len;
+
+	if (line_len > (peer->caller.rights ? MAX_LINE : MAX_STRANGER_LINE)) {
+		refuse(peer, "the request is too long");
+		return len;
+	}
+	peer->searched = end || peer->op ? 0 : len;
+	if (end == NULL)
+		return 0;
+	on_line(peer, slice_at(data, line_len));
+	return line_len + 1;
+}
+
+static void
+on_drained(void *ctx)
+{
+	struct peer *peer = ctx;
+
+	if (peer->op)
+		op_drained(peer->op);
+	else if (peer->stalled)
+		on_op_ended(peer, true);
+}
+
+static void
+on_ended(void *ctx, UNUSED const char *why)
+{
+	struct peer *peer = ctx;
+
+	peer->stream = NULL;
+	peer_free(peer);
+}
+
+static char *
+user_name(uid_t uid)
+{
+	struct passwd entry, *found = NULL;
+	char room[4096];
+
+	getpwuid_r(uid, &entry, room, sizeof(room), &found);
+	return found ? xstrdup(found->pw_name) : xasprintf("%u", uid);
+}
+
+static void
+on_connection(void *ctx, int fd)
+{
+	static const struct stream_handler handler = { on_read, on_drained, on_ended };
+	const struct door *door = ctx;
+	struct control *control = door->control;
+	struct op caller = { .daemon = control->daemon };
+	socklen_t len = sizeof(caller.peer);
+
+	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &caller.peer, &len) != 0) {
+		close(fd);
+		return;
+	}
+	caller.rights = config_rights(control->daemon->config, caller.peer.uid, caller.peer.gid);
+	if (control->counts[caller.rights != 0] >= (caller.rights ? MAX_PEERS : MAX_STRANGERS)) {
+		close(fd);
+		return;
+	}
+	control->counts[caller.rights != 0]++;
+	caller.user = user_name(caller.peer.uid);
+
+	struct peer *peer = NEW(struct peer);
+	*peer = (struct peer){ door, stream_open(control->daemon->loop, fd), caller };
+	LIST_INSERT_HEAD(&control->peers, peer, link);
+	stream_handle(peer->stream, &handler, peer);
+}
+
+/* The mode is a first fence only: each op checks its peer's rights. */
+static bool
+set_access(const struct config *config, const char *path, struct error *err)
+{
+	bool grouped = config->socket_group != NO_GROUP;
+	bool shared = strcmp(config->sockets, config->home) != 0;
+
+	if (grouped && chown(path, (uid_t)-1, config->socket_group) != 0)
+		return error_sys(err, "cannot give %s to sockets.group; is the daemon's user in it?", path);
+	return chmod(path, grouped ? 0660 : shared ? 0666 : 0600) == 0 ||
+	       error_sys(err, "cannot set the mode of %s", path);
+}
+
+/* Commands that are given --home look for the sockets there. */
+static bool
+link_from_home(const struct config *config, const char *name, const char *path, struct error *err)
+{
+	autofree char *alias = xasprintf("%s/%s", config->home, name);
+	struct stat one, other;
+
+	if (stat(alias, &one) == 0 && stat(path, &other) == 0 && one.st_ino == other.st_ino &&
+	    one.st_dev == other.st_dev)
+		return true;
+	unlink(alias);
+	return symlink(path, alias) == 0 || error_sys(err, "cannot link %s to %s", alias, path);
+}
+
+static bool
+door_open(struct control *control, bool agent, struct error *err)
+{
+	const struct config *config = control->daemon->config;
+	const char *name = agent ? AGENT_SOCKET : CONTROL_SOCKET;
+	autofree char *path = xasprintf("%s/%s", config->sockets, name);
+	autoclose int fd = rpc_listen(path, err);
+	struct door *door = &control->doors[agent];
+
+	if (fd < 0 || !set_access(config, path, err) || !link_from_home(config, name, path, err))
+		return false;
+	*door = (struct door){ control, agent, TAKE(path) };
+	door->acceptor = acceptor_start(control->daemon->loop, take_fd(&fd), on_connection, door);
+	return true;
+}
+
+static void
+control_stop(struct daemon *daemon)
+{
+	autofree struct control *control = TAKE(daemon->control);
+
+	while (!LIST_EMPTY(&control->peers))
+		peer_free(LIST_FIRST(&control->peers));
+	for (size_t i = 0; i < COUNT(control->doors); i++) {
+		acceptor_stop(control->doors[i].acceptor);
+		if (control->doors[i].path)
+			unlink(control->doors[i].path);
+		free(control->doors[i].path);
+	}
+}
+
+static bool
+control_open(struct daemon *daemon, struct error *err)
+{
+	daemon->control = NEW(struct control);
+	daemon->control->daemon = daemon;
+	if (folder_make(daemon->config->sockets, 0755, err) && door_open(daemon->control, false, err) &&
+	    door_open(daemon->control, true, err))
+		return true;
+	control_stop(daemon);
+	return false;
+}
+
+const struct service control_service = { .open = control_open, .stop = control_stop };

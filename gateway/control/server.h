@@ -1,0 +1,6 @@
+/* The control socket and the agent socket. */
+#pragma once
+
+#include "gateway/daemon.h"
+
+extern const struct service control_service;

@@ -1,0 +1,203 @@
+/* The daemon's life: starting its services, turning the loop, reloading and stopping. */
+#include "gateway/daemon.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+
+#include "audit/store.h"
+#include "base/crypto.h"
+#include "base/emit.h"
+#include "base/text.h"
+#include "gateway/h2o/loop.h"
+#include "gateway/listener.h"
+#include "gateway/plugin.h"
+#include "gateway/upstream/upstream.h"
+#include "policies/config.h"
+#include "policies/policy.h"
+
+#define TICK_MS 250
+
+struct life {
+	struct daemon daemon;
+	size_t opened; /* of the services */
+	struct timer tick;
+	int signals;
+	struct watch *watch;
+};
+
+void
+daemon_say(const char *format, ...)
+{
+	autobuf struct buf text = { 0 };
+	autobuf struct buf shown = { 0 };
+	va_list args;
+
+	va_start(args, format);
+	buf_vprintf(&text, format, args);
+	va_end(args);
+	text_show(&shown, buf_slice(&text));
+	fprintf(stderr, "gatelatch: %s\n", buf_str(&shown));
+}
+
+static void
+record_life(struct daemon *daemon, const char *event)
+{
+	autobuf struct buf members = { 0 };
+
+	emit_str(&members, "event", event);
+	emit_str(&members, "version", GATELATCH_VERSION);
+	emit_int(&members, "pid", getpid());
+	store_append(daemon->store, "daemon", buf_slice(&members));
+}
+
+static void
+record_policy(struct daemon *daemon, const char *event, const char *problem)
+{
+	struct digest_text hash = sha256_hex(buf_slice(&daemon->policy->text));
+	autobuf struct buf members = { 0 };
+
+	emit_str(&members, "event", event);
+	emit_str(&members, "file", daemon->config->policy);
+	emit_str(&members, "sha256", hash.text);
+	emit_str(&members, "message", problem);
+	store_append(daemon->store, "policy", buf_slice(&members));
+}
+
+bool
+daemon_reload(struct daemon *daemon, struct error *err)
+{
+	struct policy *fresh = policy_load(daemon->config->policy, err);
+
+	if (fresh == NULL) {
+		record_policy(daemon, "refused", err->text);
+		daemon_say("the old policy stays in force: %s", err->text);
+		return false;
+	}
+	CLEANUP(policy_cleanup) struct policy *old = daemon->policy;
+	daemon->policy = fresh;
+	record_policy(daemon, "reloaded", NULL);
+	for (size_t i = 0; services[i]; i++) {
+		if (services[i]->reloaded)
+			services[i]->reloaded(daemon);
+	}
+	daemon_say("reloaded the policy from %s", daemon->config->policy);
+	return true;
+}
+
+static void
+on_tick(void *ctx)
+{
+	struct life *life = ctx;
+
+	timer_start(&life->tick, life->daemon.loop, TICK_MS, on_tick, life);
+	for (size_t i = 0; services[i]; i++) {
+		if (services[i]->tick)
+			services[i]->tick(&life->daemon);
+	}
+}
+
+static void
+on_signal(void *ctx)
+{
+	struct life *life = ctx;
+	struct signalfd_siginfo info;
+	struct error err;
+
+	if (read(life->signals, &info, sizeof(info)) != sizeof(info))
+		return;
+	if (info.ssi_signo != SIGHUP)
+		life->daemon.stopping = true;
+	else
+		daemon_reload(&life->daemon, &err);
+}
+
+static bool
+prepare_process(struct life *life, struct error *err)
+{
+	struct rlimit files;
+	sigset_t handled;
+
+	/* Each client takes two descriptors. */
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	sigemptyset(&handled);
+	sigaddset(&handled, SIGTERM);
+	sigaddset(&handled, SIGINT);
+	sigaddset(&handled, SIGHUP);
+	pthread_sigmask(SIG_BLOCK, &handled, NULL);
+	life->signals = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
+	return life->signals >= 0 || error_sys(err, "cannot take signals");
+}
+
+static bool
+start(struct life *life, const char *home, struct error *err)
+{
+	struct daemon *daemon = &life->daemon;
+
+	if (!prepare_process(life, err) || (daemon->config = config_load(home, err)) == NULL ||
+	    (daemon->policy = policy_load(daemon->config->policy, err)) == NULL)
+		return false;
+	daemon->loop = loop_new();
+	for (; services[life->opened]; life->opened++) {
+		if (!services[life->opened]->open(daemon, err))
+			return false;
+	}
+	record_life(daemon, "started");
+	record_policy(daemon, "loaded", NULL);
+	life->watch = watch_start(daemon->loop, life->signals, on_signal, life);
+	on_tick(life);
+	if (!plugin_hardened(daemon->plugin))
+		daemon_say("warning: the agent's tools are not jailed, so a token that can chat can "
+		           "reach the host; run `gatelatch harden`");
+	daemon_say("listening on %s", listener_url(daemon->listener));
+	return true;
+}
+
+static void
+stop(struct life *life)
+{
+	struct daemon *daemon = &life->daemon;
+
+	daemon->stopping = true;
+	timer_stop(&life->tick);
+	watch_stop(life->watch);
+	for (size_t i = life->opened; i-- > 0;) {
+		if (services[i]->stop)
+			services[i]->stop(daemon);
+	}
+	/* An answer may start a commit, and a commit a call. */
+	while (daemon->store) {
+		store_settle(daemon->store);
+		if (!upstream_busy(daemon->upstream))
+			break;
+		loop_turn(daemon->loop);
+	}
+	if (services[life->opened] == NULL)
+		record_life(daemon, "stopped");
+	for (size_t i = life->opened; i-- > 0;) {
+		if (services[i]->close)
+			services[i]->close(daemon);
+	}
+	loop_free(daemon->loop);
+	policy_cleanup(&daemon->policy);
+	config_cleanup(&daemon->config);
+	cleanup_close(&life->signals);
+}
+
+bool
+daemon_serve(const char *home, struct error *err)
+{
+	CLEANUP(stop) struct life life = { .signals = -1 };
+
+	if (!start(&life, home, err))
+		return false;
+	while (!life.daemon.stopping)
+		loop_turn(life.daemon.loop);
+	return true;
+}

@@ -1,0 +1,166 @@
+#include "gateway/gate.h"
+
+#include <stdio.h>
+
+#include "audit/redact.h"
+#include "audit/store.h"
+#include "base/emit.h"
+
+#define RETRY_AFTER_MS 1000
+
+void
+gate_emit_who(struct buf *out, const struct token *token, const char *peer)
+{
+	emit_str(out, "subject", token ? token->subject : NULL);
+	emit_str(out, "token", token ? token->id : NULL);
+	emit_str(out, "peer", peer);
+}
+
+void
+gate_refuse(struct daemon *daemon, const struct token *token, const char *peer, const char *reason,
+            const char *message)
+{
+	autobuf struct buf members = { 0 };
+
+	gate_emit_who(&members, token, peer);
+	emit_str(&members, "decision", "deny");
+	emit_str(&members, "reason", reason);
+	redact_emit_text(daemon->redactor, &members, "message", slice_of(message));
+	/* Whoever has only a dead token can repeat this as freely as a stranger. */
+	if (token && token_usable(token, NULL))
+		store_append(daemon->store, "refusal", buf_slice(&members));
+	else
+		store_append_anonymous(daemon->store, reason, buf_slice(&members));
+}
+
+struct token *
+gate_authenticate(struct daemon *daemon, struct slice text, const char *peer, struct error *err)
+{
+	const struct token *ended = NULL;
+	struct token *token = tokens_check(daemon->tokens, text, &ended, err);
+
+	if (token == NULL)
+		gate_refuse(daemon, ended, peer, err->reason, err->text);
+	return token;
+}
+
+static const char *
+lasting_reason(const char *reason)
+{
+	static const char *const reasons[] = {
+		REASON_TOKEN_EXPIRED, REASON_TOKEN_REVOKED,     REASON_TOKEN_SPENT, REASON_RATE_LIMITED,
+		REASON_NO_UPSTREAM,   REASON_AUDIT_UNAVAILABLE, REASON_BAD_REQUEST,
+	};
+
+	for (size_t i = 0; i < COUNT(reasons); i++) {
+		if (strcmp(reason, reasons[i]) == 0)
+			return reasons[i];
+	}
+	return REASON_DENIED;
+}
+
+void
+verdict_refuse(struct verdict *verdict, const struct error *err)
+{
+	verdict->decision = DECISION_DENY;
+	verdict->reason = lasting_reason(err->reason);
+	verdict->rule[0] = '\0';
+	snprintf(verdict->message, sizeof(verdict->message), "%.*s",
+	         (int)sizeof(verdict->message) - 1, err->text);
+}
+
+void
+gate_admit(struct daemon *daemon, struct token *token, struct verdict *verdict)
+{
+	struct error err;
+
+	if (verdict->decision == DECISION_DENY)
+		return;
+	if ((verdict->change && !store_writable(daemon->store, &err)) ||
+	    !tokens_spend(daemon->tokens, token, &err))
+		verdict_refuse(verdict, &err);
+}
+
+void
+gate_emit_call(struct daemon *daemon, struct buf *out, struct slice method, struct slice params,
+               const struct verdict *verdict)
+{
+	const struct redaction how = {
+		.secrets = verdict->secrets[0] ? verdict->secrets : NULL,
+		.chat = verdict->change && verdict_has_effect(verdict, "chat"),
+	};
+
+	/* Only an unknown method can be anything at all, a secret included. */
+	if (verdict->decision == DECISION_DENY)
+		redact_emit_text(daemon->redactor, out, "method", method);
+	else
+		emit_slice(out, "method", method);
+	verdict_emit(out, verdict);
+	redact_emit(daemon->redactor, out, "params", params, &how);
+}
+
+struct refusal
+refusal_of(const struct verdict *verdict)
+{
+	bool scoped = strcmp(verdict->reason, REASON_MISSING_SCOPE) == 0;
+
+	return (struct refusal){ verdict->reason, verdict->message, scoped ? verdict->scope : NULL };
+}
+
+struct manner {
+	const char *reason; /* a prefix */
+	const char *code;
+	int status;
+	bool retryable;
+};
+
+static const struct manner *
+manner_of(const struct refusal *refusal)
+{
+	static const struct manner manners[] = {
+		{ REASON_BAD_REQUEST, "INVALID_REQUEST", 400, false },
+		{ "token_", "INVALID_REQUEST", 401, false },
+		{ REASON_RATE_LIMITED, "UNAVAILABLE", 429, true },
+		{ REASON_NO_UPSTREAM, "UNAVAILABLE", 502, true },
+		{ REASON_AUDIT_UNAVAILABLE, "UNAVAILABLE", 503, true },
+		{ "", "FORBIDDEN", 403, false },
+	};
+	const struct manner *manner = manners;
+
+	while (!slice_starts(slice_of(refusal->reason), manner->reason))
+		manner++;
+	return manner;
+}
+
+int
+refusal_http_status(const struct refusal *refusal)
+{
+	return manner_of(refusal)->status;
+}
+
+void
+refusal_format(struct buf *out, const struct refusal *refusal)
+{
+	const struct manner *manner = manner_of(refusal);
+	autobuf struct buf message = { 0 };
+
+	/* Stock clients show the message alone, so it says who refused. */
+	if (!slice_starts(slice_of(refusal->message), "gatelatch"))
+		buf_puts(&message, "gatelatch: ");
+	buf_puts(&message, refusal->message);
+	buf_putc(out, '{');
+	emit_str(out, "code", manner->code);
+	emit_slice(out, "message", buf_slice(&message));
+	if (manner->retryable && !refusal->final) {
+		emit_bool(out, "retryable", true);
+		emit_int(out, "retryAfterMs", RETRY_AFTER_MS);
+	}
+	buf_puts(out, ",\"details\":{");
+	emit_str(out, "code", refusal->code);
+	emit_key(out, "gatelatch");
+	buf_putc(out, '{');
+	emit_str(out, "reason", refusal->reason);
+	emit_str(out, "scope", refusal->scope);
+	emit_str(out, "approvalId", refusal->approval);
+	buf_puts(out, "}}}");
+}

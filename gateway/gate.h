@@ -1,0 +1,47 @@
+/* What every client meets, over a WebSocket or over HTTP: authentication, admission, a record. */
+#pragma once
+
+#include "gateway/daemon.h"
+#include "policies/decide.h"
+#include "scopes/tokens.h"
+
+#define LOG_FULL_MESSAGE "the log can take no more records; free some space on its disk"
+
+/*
+ * The token that text presents, with a hold for the caller. A failure is recorded, and err has a
+ * reason and a message for the client.
+ */
+MUST_USE struct token *gate_authenticate(struct daemon *daemon, struct slice text, const char *peer,
+                                         struct error *err);
+
+/* Records a refusal that came before any call. token is NULL for a stranger. */
+void gate_refuse(struct daemon *daemon, const struct token *token, const char *peer,
+                 const char *reason, const char *message);
+
+/*
+ * The last word on a decided call: it becomes a denial if the token has ended, is spent or is over
+ * its rate, or if it is a change that the log could not take.
+ */
+void gate_admit(struct daemon *daemon, struct token *token, struct verdict *verdict);
+void verdict_refuse(struct verdict *verdict, const struct error *err);
+
+/* A record's members for who acts: subject, token and peer. */
+void gate_emit_who(struct buf *out, const struct token *token, const char *peer);
+/* And for a call: its method, its verdict and its redacted params. */
+void gate_emit_call(struct daemon *daemon, struct buf *out, struct slice method,
+                    struct slice params, const struct verdict *verdict);
+
+/* Why a call is not carried out, for its client. Optional members are NULL. */
+struct refusal {
+	const char *reason;
+	const char *message;
+	const char *scope;
+	const char *approval;
+	const char *code; /* OpenClaw's own details.code */
+	bool final;       /* it may have run, so it is not retryable whatever its reason */
+};
+
+struct refusal refusal_of(const struct verdict *verdict);
+/* Appends an error object in the gateway's format. */
+void refusal_format(struct buf *out, const struct refusal *refusal);
+int refusal_http_status(const struct refusal *refusal);

@@ -1,0 +1,235 @@
+/* A followed call, from its verdict to its record. */
+#include "gateway/relay/call.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "audit/store.h"
+#include "base/alloc.h"
+#include "base/emit.h"
+#include "gateway/judge.h"
+
+#define MAX_CALLS 1024
+
+static struct slice
+params_of(const struct call *call)
+{
+	return slice_at(call->params.len ? call->params.data : NULL, call->params.len);
+}
+
+void
+call_rest(struct call *call)
+{
+	struct client *client = call->client;
+
+	if (client && call->busy) {
+		client->busy_count--;
+		client->busy_bytes -= call->busy_bytes;
+		client_throttle(client);
+	}
+	call->busy = false;
+}
+
+static void
+part(struct call *call)
+{
+	call_rest(call);
+	struct client *client = TAKE(call->client);
+	if (client == NULL)
+		return;
+	TAILQ_REMOVE(&client->calls, call, in_client);
+	client->call_count--;
+	client_check_end(client);
+}
+
+void
+call_free(struct call *call)
+{
+	part(call);
+	timer_stop(&call->timer);
+	waiter_detach(&call->waiter);
+	link_close(call->link);
+	token_release(call->token);
+	verdict_free(&call->verdict);
+	buf_free(&call->who);
+	buf_free(&call->id);
+	buf_free(&call->method);
+	buf_free(&call->run);
+	buf_wipe(&call->params);
+	free(call);
+}
+
+void
+call_refuse(struct call *call, const struct refusal *refusal)
+{
+	if (call->client)
+		client_refuse(call->client, buf_slice(&call->id), refusal);
+}
+
+void
+call_answer(struct call *call, struct answer answer)
+{
+	const struct verdict *verdict = &call->verdict;
+	struct client *client = call->client;
+	bool ok = answer.status == ANSWER_OK;
+	autobuf struct buf filtered = { 0 };
+
+	if (client == NULL)
+		return;
+	if (ok && verdict->reply.len > 0) {
+		answer.body = buf_slice(&verdict->reply);
+	} else if (ok && verdict->filter && answer.body.ptr) {
+		struct viewer viewer = client_viewer(client);
+		filter_answer(&viewer, buf_slice(&call->method), answer.body, &filtered);
+		answer.body = buf_slice(&filtered);
+	}
+	client_answer(client, buf_slice(&call->id), ok, answer.body);
+	if (ok && verdict->reply_event.len > 0)
+		outbound_event(client, SLICE("chat"), buf_slice(&verdict->reply_event), NO_SLICE, true);
+}
+
+static void
+on_recorded(void *ctx, const struct error *err)
+{
+	struct call *call = ctx;
+
+	if (err == NULL) {
+		call_send(call);
+		return;
+	}
+	call_refuse(call, &(struct refusal){ REASON_AUDIT_UNAVAILABLE, err->text });
+	call_free(call);
+}
+
+static void
+record(struct call *call)
+{
+	const struct verdict *verdict = &call->verdict;
+	struct daemon *daemon = call->daemon;
+	autobuf struct buf members = { 0 };
+	struct change change = { 0 };
+	struct error full;
+
+	buf_add(&members, buf_slice(&call->who));
+	gate_emit_call(daemon, &members, buf_slice(&call->method), params_of(call), verdict);
+	if (verdict->decision == DECISION_DENY) {
+		struct refusal refusal = refusal_of(verdict);
+		store_append(daemon->store, "call", buf_slice(&members));
+		call_refuse(call, &refusal);
+		call_free(call);
+		return;
+	}
+	emit_str(&members, "ref", call_ref(call));
+	call->stage = CALL_RECORDING;
+	if (verdict->change || daemon->config->wait_for_all) {
+		change_record(&change, "call", buf_slice(&members));
+		store_commit(daemon->store, &change, on_recorded, call);
+	} else if (store_append(daemon->store, "call", buf_slice(&members))) {
+		on_recorded(call, NULL);
+	} else {
+		error_set(&full, LOG_FULL_MESSAGE);
+		on_recorded(call, &full);
+	}
+}
+
+static void
+on_judged(void *ctx, const struct verdict *verdict)
+{
+	struct call *call = ctx;
+
+	verdict_copy(&call->verdict, verdict);
+	gate_admit(call->daemon, call->token, &call->verdict);
+	if (call->verdict.decision == DECISION_HOLD)
+		call_hold(call);
+	else
+		record(call);
+}
+
+struct request
+call_request(const struct call *call)
+{
+	return (struct request){ call->token->subject, &call->token->scopes, buf_slice(&call->method),
+		                 params_of(call) };
+}
+
+static void
+decide(void *call, const struct policy *policy, const struct facts *facts, struct verdict *verdict)
+{
+	struct request request = call_request(call);
+
+	policy_decide(policy, &request, facts, verdict);
+}
+
+void
+call_start(struct client *client, const struct inbound *in, const struct verdict *verdict)
+{
+	struct call *call = NEW(struct call);
+
+	call->daemon = client->daemon;
+	call->client = client;
+	call->token = token_hold(client->token);
+	snprintf(call->upstream_id, sizeof(call->upstream_id), FOLLOWED_PREFIX "%s-%" PRId64,
+	         client->id, client->calls_made);
+	buf_add(&call->who, buf_slice(&client->who));
+	buf_add(&call->id, in->id);
+	buf_add(&call->method, in->method);
+	buf_add(&call->params, in->params);
+	TAILQ_INSERT_TAIL(&client->calls, call, in_client);
+	call->busy = true;
+	call->busy_bytes = call->params.len;
+	client->busy_count++;
+	client->busy_bytes += call->busy_bytes;
+
+	if (++client->call_count > MAX_CALLS) {
+		struct error err;
+		error_as(&err, REASON_RATE_LIMITED,
+		         "%d calls on this connection are unanswered; wait for some", MAX_CALLS);
+		verdict_copy(&call->verdict, verdict);
+		verdict_refuse(&call->verdict, &err);
+		record(call);
+	} else if (verdict->wants_fact) {
+		judge_with(call->daemon, decide, on_judged, call);
+	} else {
+		on_judged(call, verdict);
+	}
+}
+
+bool
+calls_in_flight(const struct client *client)
+{
+	const struct call *call;
+
+	TAILQ_FOREACH (call, &client->calls, in_client) {
+		/* A held call's outcome may be just behind: a restart closes before it is durable. */
+		if (call->stage == CALL_HELD ? client->ws != NULL : call->stage != CALL_ANSWERED)
+			return true;
+	}
+	return false;
+}
+
+void
+calls_lose_link(struct client *client)
+{
+	struct call *next = TAILQ_FIRST(&client->calls);
+
+	for (struct call *call; (call = next);) {
+		next = TAILQ_NEXT(call, in_client);
+		if (call->stage == CALL_SENT && call->link == NULL)
+			call_lose(call, "the gateway went away");
+	}
+}
+
+void
+calls_release(struct client *client)
+{
+	for (struct call *call; (call = TAILQ_FIRST(&client->calls));) {
+		if (call->stage == CALL_JUDGING || call->stage == CALL_RECORDING)
+			part(call);
+		else if (call->stage == CALL_HELD)
+			call_stop_waiting(call);
+		else if (call->stage == CALL_ANSWERED)
+			call_free(call);
+		else
+			call_lose(call, "the connection was closed");
+	}
+}

@@ -1,0 +1,359 @@
+/* A client's life, from its upgrade to its end. */
+#include "gateway/relay/client.h"
+
+#include <sys/resource.h>
+
+#include "audit/store.h"
+#include "base/alloc.h"
+#include "base/emit.h"
+#include "base/random.h"
+
+#define MAX_GREETING ((size_t)64 << 10)
+#define GREETING_MS (15 * SECOND_MS)
+#define MAX_STRANGERS 1024
+#define MAX_CLIENTS 16384
+#define HIGH_WATER ((size_t)256 << 10)
+#define MAX_BUSY_CALLS 32
+/* How long a client that is ending waits for the outcomes of its calls. */
+#define LEFT_MS (10 * SECOND_MS)
+#define CLOSING_MS SECOND_MS
+
+struct viewer
+client_viewer(const struct client *client)
+{
+	return (struct viewer){ client->daemon->policy, &client->token->scopes,
+		                upstream_default_agent(client->daemon->upstream) };
+}
+
+bool
+client_slow(const struct client *client)
+{
+	return client->ws && ws_backlog(client->ws) > HIGH_WATER;
+}
+
+void
+client_throttle(struct client *client)
+{
+	bool linked = client->link && client->stage >= CLIENT_OPEN;
+	bool slow = client_slow(client);
+	bool gateway_slow = linked && link_backlog(client->link) > HIGH_WATER;
+
+	if (linked)
+		link_pause(client->link, slow);
+	/* Refusals are written to a slow client too, so its own requests wait as well. */
+	if (client->ws)
+		ws_pause(client->ws, slow || gateway_slow || client->stage == CLIENT_CONNECTING ||
+		                         client->busy_count >= MAX_BUSY_CALLS ||
+		                         client->busy_bytes > HIGH_WATER);
+}
+
+void
+client_send(struct client *client, const struct slice *parts, size_t count)
+{
+	if (client->ws == NULL)
+		return;
+	ws_send(client->ws, parts, count);
+	if (client_slow(client))
+		client_throttle(client);
+}
+
+void
+client_answer(struct client *client, struct slice id, bool ok, struct slice body)
+{
+	struct slice key = ok ? SLICE(",\"payload\":") : SLICE(",\"error\":");
+	const struct slice parts[] = {
+		SLICE("{\"type\":\"res\",\"id\":"),
+		id,
+		ok ? SLICE(",\"ok\":true") : SLICE(",\"ok\":false"),
+		body.len ? key : NO_SLICE,
+		body,
+		SLICE("}"),
+	};
+
+	client_send(client, parts, COUNT(parts));
+}
+
+void
+client_refuse(struct client *client, struct slice id, const struct refusal *refusal)
+{
+	autobuf struct buf error = { 0 };
+
+	refusal_format(&error, refusal);
+	client_answer(client, id, false, buf_slice(&error));
+}
+
+static void
+client_free(void *ctx)
+{
+	struct client *client = ctx;
+	struct relay *relay = client->relay;
+
+	calls_release(client);
+	ws_close(client->ws, client->close_code, slice_of(client->close_reason));
+	link_close(client->link);
+	timer_stop(&client->timer);
+	if (client->token) {
+		emit_int(&client->who, "code", client->close_code);
+		emit_str(&client->who, "message", client->close_reason);
+		emit_int(&client->who, "calls", client->calls_made);
+		store_append(client->daemon->store, "disconnect", buf_slice(&client->who));
+		TAILQ_REMOVE(&relay->known, client, in_relay);
+		relay->known_count--;
+	} else {
+		TAILQ_REMOVE(&relay->strangers, client, in_relay);
+		relay->stranger_count--;
+	}
+	token_release(client->token);
+	buf_free(&client->who);
+	buf_free(&client->connect_id);
+	free(client->close_reason);
+	free(client->peer);
+	free(client);
+}
+
+void
+client_check_end(struct client *client)
+{
+	if (client->stage == CLIENT_ENDING && !calls_in_flight(client))
+		timer_start(&client->timer, client->daemon->loop, 0, client_free, client);
+}
+
+void
+client_end(struct client *client, int code, const char *reason)
+{
+	if (client->stage == CLIENT_ENDING)
+		return;
+	if (client->stage != CLIENT_OPEN)
+		link_close(TAKE(client->link));
+	client->stage = CLIENT_ENDING;
+	client->close_code = code;
+	client->close_reason = reason ? xasprintf("gatelatch: %s", reason) : NULL;
+	timer_start(&client->timer, client->daemon->loop, client->ws ? CLOSING_MS : LEFT_MS,
+	            client_free, client);
+	client_check_end(client);
+	client_throttle(client);
+}
+
+void
+client_expel(struct client *client, struct slice id, int code, const struct refusal *refusal)
+{
+	gate_refuse(client->daemon, client->token, client->peer, refusal->reason, refusal->message);
+	if (id.ptr)
+		client_refuse(client, id, refusal);
+	client_end(client, code, refusal->message);
+}
+
+void
+client_known(struct client *client, struct token *token)
+{
+	struct relay *relay = client->relay;
+
+	TAILQ_REMOVE(&relay->strangers, client, in_relay);
+	relay->stranger_count--;
+	TAILQ_INSERT_TAIL(&relay->known, client, in_relay);
+	relay->known_count++;
+	timer_stop(&client->timer);
+	client->token = token;
+	gate_emit_who(&client->who, token, client->peer);
+	emit_str(&client->who, "conn", client->id);
+}
+
+static void
+on_client_message(void *client, char *data, size_t len)
+{
+	inbound_message(client, slice_at(data, len));
+}
+
+static void
+on_drained(void *client)
+{
+	client_throttle(client);
+}
+
+static void
+on_client_ended(void *ctx, const struct ws_end *end)
+{
+	struct client *client = ctx;
+	autofree char *why = end->fault ? slice_dup(end->reason) : NULL;
+
+	client->ws = NULL;
+	if (end->fault)
+		gate_refuse(client->daemon, client->token, client->peer, REASON_BAD_REQUEST, why);
+	client_end(client, end->code, why);
+}
+
+static void
+on_link_ready(void *client, struct slice hello)
+{
+	handshake_hello(client, hello);
+}
+
+static void
+on_link_message(void *client, const struct envelope *envelope)
+{
+	outbound_message(client, envelope);
+}
+
+static void
+on_link_ended(void *ctx, int code, const char *why)
+{
+	struct client *client = ctx;
+	autofree char *message = xasprintf("%s; try again in a moment", why);
+
+	client->link = NULL;
+	if (client->stage == CLIENT_CONNECTING) {
+		client_expel(client, buf_slice(&client->connect_id), CLOSE_TRY_LATER,
+		             &(struct refusal){ REASON_NO_UPSTREAM, message });
+		return;
+	}
+	/* The gateway's own codes would speak of gatelatch's connection, not of the client's. */
+	client_end(client, code == CLOSE_RESTART ? CLOSE_RESTART : CLOSE_TRY_LATER,
+	           code == CLOSE_RESTART ? "the gateway is restarting; connect again in a moment"
+	                                 : "the gateway went away; connect again in a moment");
+	calls_lose_link(client);
+}
+
+const struct link_handler client_link_handler = { on_link_ready, on_link_message, on_drained,
+	                                          on_link_ended };
+
+static void
+on_silent(void *client)
+{
+	client_expel(client, NO_SLICE, CLOSE_POLICY,
+	             &(struct refusal){ REASON_BAD_REQUEST, "no connect request came in time" });
+}
+
+struct arrival {
+	struct daemon *daemon;
+	char *peer;
+};
+
+static void
+on_upgraded(void *ctx, struct stream *stream)
+{
+	static const struct ws_handler handler = { on_client_message, on_drained, on_client_ended };
+	autofree struct arrival *arrival = ctx;
+	autofree char *peer = arrival->peer;
+	struct relay *relay = arrival->daemon->relay;
+
+	if (stream == NULL)
+		return;
+	/* Those who say nothing must not keep out those who will. */
+	if (relay->stranger_count == MAX_STRANGERS) {
+		struct client *oldest = TAILQ_FIRST(&relay->strangers);
+		on_silent(oldest);
+		client_free(oldest);
+	}
+	struct client *client = NEW(struct client);
+	*client = (struct client){ .relay = relay, .daemon = relay->daemon, .peer = TAKE(peer) };
+	TAILQ_INIT(&client->calls);
+	TAILQ_INSERT_TAIL(&relay->strangers, client, in_relay);
+	relay->stranger_count++;
+	random_name(client->id, sizeof(client->id));
+	client->ws = ws_open(stream, false, MAX_GREETING, &handler, client);
+	timer_start(&client->timer, relay->daemon->loop, GREETING_MS, on_silent, client);
+	handshake_challenge(client);
+}
+
+void
+relay_accept(struct daemon *daemon, struct http_exchange *exchange,
+             const struct http_request *request)
+{
+	struct slice key = http_get(exchange, "sec-websocket-key");
+	autobuf struct buf accept = { 0 };
+
+	if (!slice_is(request->method, "GET") || key.len == 0 ||
+	    !slice_is_nocase(http_get(exchange, "upgrade"), "websocket") ||
+	    !slice_is(http_get(exchange, "sec-websocket-version"), "13")) {
+		const struct refusal refusal = { REASON_BAD_REQUEST,
+			                         "the only upgrade is to a WebSocket of version 13" };
+		gate_refuse(daemon, NULL, request->peer, refusal.reason, refusal.message);
+		listener_refuse(exchange, &refusal);
+		return;
+	}
+	frame_accept_key(&accept, key);
+	const struct http_header headers[] = {
+		{ "upgrade", SLICE("websocket") },
+		{ "sec-websocket-accept", buf_slice(&accept) },
+		{ 0 },
+	};
+	struct arrival *arrival = NEW(struct arrival);
+	*arrival = (struct arrival){ daemon, xstrdup(request->peer) };
+	http_upgrade(exchange, headers, on_upgraded, arrival);
+}
+
+void
+relay_token_ended(struct relay *relay, const struct token *token)
+{
+	struct client *client;
+
+	TAILQ_FOREACH (client, &relay->known, in_relay) {
+		if (client->token == token)
+			client_end(client, CLOSE_POLICY,
+			           token->state == TOKEN_REVOKED
+			               ? "the token was revoked"
+			               : "the token has expired; connect again with a new one");
+	}
+}
+
+size_t
+relay_clients(const struct relay *relay)
+{
+	return relay->known_count;
+}
+
+static bool
+relay_open(struct daemon *daemon, UNUSED struct error *err)
+{
+	struct relay *relay = NEW(struct relay);
+	struct rlimit files = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &files);
+	relay->daemon = daemon;
+	/* Two descriptors each, and a third of them all left for the rest of the daemon. */
+	relay->max_known = files.rlim_cur / 3 < MAX_CLIENTS ? files.rlim_cur / 3 : MAX_CLIENTS;
+	TAILQ_INIT(&relay->strangers);
+	TAILQ_INIT(&relay->known);
+	daemon->relay = relay;
+	return true;
+}
+
+/* Decisions follow the new policy by themselves, but a link's native scopes cannot change. */
+static void
+relay_reloaded(struct daemon *daemon)
+{
+	struct client *client;
+
+	TAILQ_FOREACH (client, &daemon->relay->known, in_relay) {
+		struct viewer viewer = client_viewer(client);
+		if (filter_native(&viewer) != client->native)
+			client_end(client, CLOSE_RESTART, "the policy has changed; connect again");
+	}
+}
+
+static void
+relay_stop(struct daemon *daemon)
+{
+	struct clients *lists[] = { &daemon->relay->strangers, &daemon->relay->known };
+
+	for (size_t i = 0; i < COUNT(lists); i++) {
+		for (struct client *client; (client = TAILQ_FIRST(lists[i]));) {
+			client_end(client, CLOSE_RESTART, "the daemon is stopping");
+			client_free(client);
+		}
+	}
+}
+
+static void
+relay_close(struct daemon *daemon)
+{
+	buf_free(&daemon->relay->scratch);
+	free(TAKE(daemon->relay));
+}
+
+const struct service relay_service = {
+	.open = relay_open,
+	.reloaded = relay_reloaded,
+	.stop = relay_stop,
+	.close = relay_close,
+};

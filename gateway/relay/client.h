@@ -1,0 +1,101 @@
+/* A client of the relay, and its calls, as this folder sees them. */
+#pragma once
+
+#include "approvals/approvals.h"
+#include "gateway/relay/relay.h"
+#include "gateway/upstream/link.h"
+#include "policies/filter.h"
+
+/* The ids of the calls that are followed start so, on the way to the gateway. */
+#define FOLLOWED_PREFIX "gatelatch:"
+
+TAILQ_HEAD(clients, client);
+
+struct relay {
+	struct daemon *daemon;
+	struct clients strangers, known; /* before and after authentication; the oldest first */
+	size_t stranger_count, known_count, max_known;
+	struct buf scratch; /* lent to each read and event, so that none allocates */
+};
+
+enum client_stage {
+	CLIENT_GREETING,   /* has yet to send connect */
+	CLIENT_CONNECTING, /* its link is on the way */
+	CLIENT_OPEN,
+	CLIENT_ENDING, /* it or its link has gone, and its last calls may still end */
+};
+
+struct client {
+	struct relay *relay;
+	struct daemon *daemon;
+	enum client_stage stage;
+	struct ws *ws;     /* NULL once it has left */
+	struct link *link; /* NULL once that has ended */
+	struct timer timer;
+	TAILQ_ENTRY(client) in_relay;
+
+	char id[13];
+	char nonce[33];
+	char *peer;
+	struct token *token;
+	struct buf who;        /* the members that each of its records starts with */
+	struct buf connect_id; /* as it was written */
+	unsigned native;       /* of its link */
+	bool patient;          /* waits for a held call without a limit */
+	bool wants_tool_events;
+	int64_t seq;           /* of the last event that it was sent */
+	int64_t calls_made;
+	int close_code; /* while it is ending */
+	char *close_reason;
+
+	TAILQ_HEAD(, call) calls; /* the oldest first */
+	size_t call_count;
+	size_t busy_count, busy_bytes; /* of the calls that cost a copy or a connection */
+};
+
+/* A client's request. Its members are JSON as written, except for the method. */
+struct inbound {
+	struct slice frame, id, method, params;
+};
+
+/* client.c */
+struct viewer client_viewer(const struct client *client);
+void client_send(struct client *client, const struct slice *parts, size_t count);
+void client_answer(struct client *client, struct slice id, bool ok, struct slice body);
+void client_refuse(struct client *client, struct slice id, const struct refusal *refusal);
+/* Whether it has left too much unread. */
+bool client_slow(const struct client *client);
+/* Stops or resumes reading each side, by what the other has yet to take. */
+void client_throttle(struct client *client);
+/* Records the fault, answers id if there is one, and ends the client. */
+void client_expel(struct client *client, struct slice id, int code, const struct refusal *refusal);
+/* Closes it once its calls have had a moment to end. It is freed later, never in this call. */
+void client_end(struct client *client, int code, const char *reason);
+/* For a client that is ending: one of its calls has ended. */
+void client_check_end(struct client *client);
+void client_known(struct client *client, struct token *token);
+extern const struct link_handler client_link_handler;
+
+/* handshake.c */
+void handshake_challenge(struct client *client);
+void handshake_connect(struct client *client, const struct inbound *in);
+void handshake_hello(struct client *client, struct slice hello);
+
+/* inbound.c */
+void inbound_message(struct client *client, struct slice frame);
+
+/* outbound.c */
+void outbound_message(struct client *client, const struct envelope *envelope);
+/* Filters an event. One that is not numbered stays outside the client's sequence. */
+void outbound_event(struct client *client, struct slice name, struct slice payload,
+                    struct slice state_version, bool numbered);
+
+/* call.c: what is more than a plain read, from its verdict to its answer. */
+void call_start(struct client *client, const struct inbound *in, const struct verdict *verdict);
+void call_answered(struct client *client, const struct envelope *envelope);
+/* Whether any call has yet to reach its outcome, held ones aside. */
+bool calls_in_flight(const struct client *client);
+/* The client's link has ended. */
+void calls_lose_link(struct client *client);
+/* Answers or ends every call, and parts them from the client. */
+void calls_release(struct client *client);

@@ -1,0 +1,218 @@
+/* The gateway's side of a client's handshake. Of the client's connect, only its caps go on. */
+#include "audit/redact.h"
+#include "audit/store.h"
+#include "base/emit.h"
+#include "base/random.h"
+#include "base/scan.h"
+#include "gateway/relay/client.h"
+
+void
+handshake_challenge(struct client *client)
+{
+	autobuf struct buf frame = { 0 };
+
+	random_name(client->nonce, sizeof(client->nonce));
+	buf_puts(&frame, "{\"type\":\"event\",\"event\":\"connect.challenge\",\"payload\":{");
+	emit_str(&frame, "nonce", client->nonce);
+	emit_int(&frame, "ts", clock_now());
+	buf_puts(&frame, "}}");
+	client_send(client, &(struct slice){ frame.data, frame.len }, 1);
+}
+
+static const char *
+connect_fault(const struct inbound *in)
+{
+	struct slice role = scan_get(in->params, "role");
+	struct slice mode = scan_get(scan_get(in->params, "client"), "mode");
+	int64_t least, most;
+
+	if (!slice_is(in->method, "connect"))
+		return "the first request must be connect";
+	if ((role.ptr && !scan_string_is(role, "operator")) || scan_string_is(mode, "node") ||
+	    scan_string_is(mode, "worker"))
+		return "only operators can connect; nodes, workers and the mobile apps are not supported";
+	if (!scan_int(scan_get(in->params, "minProtocol"), &least) ||
+	    !scan_int(scan_get(in->params, "maxProtocol"), &most) || least > PROTOCOL_VERSION ||
+	    most < PROTOCOL_VERSION)
+		return "protocol mismatch: connect with a client that speaks version 4";
+	return NULL;
+}
+
+static struct token *
+authenticate(struct client *client, const struct inbound *in, struct error *err)
+{
+	struct slice auth = scan_get(in->params, "auth");
+	CLEANUP(buf_wipe) struct buf text = { 0 };
+
+	/* A client that is set up for a password has only that field to put the token in. */
+	if (!scan_string(scan_get(auth, "token"), &text) || text.len == 0)
+		scan_string(scan_get(auth, "password"), &text);
+	return gate_authenticate(client->daemon, slice_trim(buf_slice(&text)), client->peer, err);
+}
+
+/* Those that only shape what the gateway sends. Others hand the client a part in its work. */
+static void
+choose_caps(struct buf *out, struct slice asked, unsigned native)
+{
+	static const struct {
+		const char *name;
+		unsigned needs;
+	} caps[] = {
+		{ "agent-kind" },
+		{ "inline-widgets" },
+		{ "model-selection-policy" },
+		{ "session-scoped-events" },
+		{ "skill-curator-live-inventory" },
+		{ "task-suggestions" },
+		{ "tool-events" },
+		{ "usage-refreshing" },
+		{ "approvals", NATIVE_APPROVALS },
+		{ "exec-approvals", NATIVE_APPROVALS },
+		{ "plugin-approvals", NATIVE_APPROVALS },
+	};
+
+	buf_putc(out, '[');
+	for (size_t i = 0; i < COUNT(caps); i++) {
+		bool wanted = false;
+		for (struct slice rest = asked, cap; !wanted && scan_item(&rest, &cap);)
+			wanted = scan_string_is(cap, caps[i].name);
+		if (wanted && (native & caps[i].needs) == caps[i].needs)
+			buf_printf(out, "%s\"%s\"", out->len > 1 ? "," : "", caps[i].name);
+	}
+	buf_putc(out, ']');
+}
+
+static void
+record_connect(const struct client *client, struct slice program)
+{
+	autobuf struct buf members = { 0 };
+
+	buf_add(&members, buf_slice(&client->who));
+	emit_str(&members, "decision", "allow");
+	emit_str(&members, "device", client->token->device);
+	redact_emit_text(client->daemon->redactor, &members, "client", slice_head(program, 64));
+	store_append(client->daemon->store, "connect", buf_slice(&members));
+}
+
+static void
+open_link(struct client *client, const struct inbound *in)
+{
+	struct slice program = scan_plain(scan_get(scan_get(in->params, "client"), "id"));
+	struct viewer viewer = client_viewer(client);
+	autobuf struct buf caps = { 0 };
+
+	record_connect(client, program);
+	client->stage = CLIENT_CONNECTING;
+	client->patient = slice_is(program, "openclaw-control-ui");
+	client->native = filter_native(&viewer);
+	buf_add(&client->connect_id, in->id);
+	choose_caps(&caps, scan_get(in->params, "caps"), client->native);
+	client->wants_tool_events = slice_has(buf_slice(&caps), SLICE("\"tool-events\""));
+	client->link = link_open(client->daemon->upstream, client->native, buf_slice(&caps),
+	                         &client_link_handler, client);
+	client_throttle(client);
+}
+
+void
+handshake_connect(struct client *client, const struct inbound *in)
+{
+	const char *fault = connect_fault(in);
+	struct error err;
+
+	if (fault) {
+		client_expel(client, in->id, CLOSE_POLICY, &(struct refusal){ REASON_BAD_REQUEST, fault });
+		return;
+	}
+	struct token *token = authenticate(client, in, &err);
+	if (token == NULL) {
+		/* Only this code makes the Control UI ask for a token, and not retry for ever. */
+		client_refuse(client, in->id,
+		              &(struct refusal){ err.reason, err.text, .code = "AUTH_TOKEN_MISMATCH" });
+		client_end(client, CLOSE_POLICY, err.text);
+		return;
+	}
+	client_known(client, token);
+	if (client->relay->known_count > client->relay->max_known)
+		client_expel(client, in->id, CLOSE_TRY_LATER,
+		             &(struct refusal){ REASON_RATE_LIMITED,
+		                                "too many clients are connected; try again later" });
+	else
+		open_link(client, in);
+}
+
+static void
+emit_offered(struct buf *out, const char *key, const struct viewer *viewer, struct slice features,
+             bool (*offers)(const struct viewer *viewer, struct slice name))
+{
+	const char *comma = "";
+
+	emit_key(out, key);
+	buf_putc(out, '[');
+	for (struct slice rest = scan_get(features, key), name; scan_item(&rest, &name);) {
+		if (scan_plain(name).ptr && offers(viewer, scan_plain(name))) {
+			buf_puts(out, comma);
+			buf_add(out, name);
+			comma = ",";
+		}
+	}
+	buf_putc(out, ']');
+}
+
+/* The Control UI enables its editors only for operator.admin. Each call is still decided here. */
+static unsigned
+claimed_scopes(const struct client *client, const struct viewer *viewer)
+{
+	static const char *const edits[] = { "agents.files.set", "cron.add", "config.patch" };
+
+	for (size_t i = 0; i < COUNT(edits); i++) {
+		if (filter_offers_method(viewer, slice_of(edits[i])))
+			return client->native | NATIVE_ADMIN;
+	}
+	return client->native;
+}
+
+static void
+emit_auth(struct buf *out, const struct client *client, const struct viewer *viewer)
+{
+	struct digest_text subject = sha256_hex(slice_of(client->token->subject));
+
+	emit_key(out, "auth");
+	buf_puts(out, "{\"method\":\"token\",\"role\":\"operator\"");
+	/* A browser keeps unsent messages under this name; the gateway's is the same for everyone. */
+	emit_str(out, "recoveryScope", subject.text);
+	emit_key(out, "scopes");
+	native_format(out, claimed_scopes(client, viewer));
+	buf_putc(out, '}');
+}
+
+/* Built from a list, since the rest holds credentials and addresses that lead past gatelatch. */
+void
+handshake_hello(struct client *client, struct slice hello)
+{
+	static const char *const kept[] = { "type", "protocol", "server", "policy", "controlUiTabs",
+		                            "controlUiWidgetKinds", "controlUiLinkReaders" };
+	struct viewer viewer = client_viewer(client);
+	struct slice features = scan_get(hello, "features");
+	struct slice snapshot = scan_get(hello, "snapshot");
+	autobuf struct buf out = { 0 };
+
+	buf_putc(&out, '{');
+	for (size_t i = 0; i < COUNT(kept); i++)
+		emit_raw(&out, kept[i], scan_get(hello, kept[i]));
+	emit_key(&out, "features");
+	buf_putc(&out, '{');
+	emit_offered(&out, "methods", &viewer, features, filter_offers_method);
+	emit_offered(&out, "events", &viewer, features, filter_offers_event);
+	emit_raw(&out, "capabilities", scan_get(features, "capabilities"));
+	buf_putc(&out, '}');
+	emit_key(&out, "snapshot");
+	filter_answer(&viewer, SLICE("connect"), snapshot.ptr ? snapshot : SLICE("{}"), &out);
+	emit_auth(&out, client, &viewer);
+	buf_putc(&out, '}');
+
+	client->stage = CLIENT_OPEN;
+	ws_set_limit(client->ws, MAX_PAYLOAD);
+	client_answer(client, buf_slice(&client->connect_id), true, buf_slice(&out));
+	buf_free(&client->connect_id);
+	client_throttle(client);
+}

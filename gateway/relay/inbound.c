@@ -1,0 +1,115 @@
+/* What a client sends: reading it in one way only, and the short path of a plain read. */
+#include "audit/store.h"
+#include "base/scan.h"
+#include "gateway/judge.h"
+#include "gateway/relay/client.h"
+
+#define MAX_ID 256
+#define MAX_METHOD 128
+
+enum { TYPE, ID, METHOD, PARAMS, TRACE, PROFILE, MEMBERS };
+
+static const char *const member_names[] = {
+	"type", "id", "method", "params", "traceparent", "expectedProfileId", NULL,
+};
+
+static bool
+is_id(struct slice id)
+{
+	return scan_type(id) == SCAN_STRING && id.len > 2 && id.len <= MAX_ID;
+}
+
+/* in->id is set if it can be answered, even on failure. */
+static bool
+parse(struct slice frame, struct inbound *in, struct error *err)
+{
+	struct slice members[MEMBERS];
+	bool valid = scan_pick(frame, member_names, members, err);
+
+	*in = (struct inbound){ frame, is_id(members[ID]) ? members[ID] : NO_SLICE,
+		                scan_plain(members[METHOD]), members[PARAMS] };
+	if (!valid)
+		return false;
+	if (!scan_string_is(members[TYPE], "req"))
+		return error_set(err, "a client's frames must have the type \"req\"");
+	if (in->id.ptr == NULL)
+		return error_set(err, "a request needs an id: a string of under %d bytes", MAX_ID);
+	if (in->method.len == 0 || in->method.len > MAX_METHOD)
+		return error_set(err, "a request needs a method: a short string without escapes");
+	return true;
+}
+
+/* Its frame can go as it came, and its answer come back unseen. */
+static bool
+is_plain_read(const struct client *client, const struct inbound *in, const struct verdict *verdict)
+{
+	struct slice id = scan_plain(in->id);
+
+	return verdict->decision == DECISION_ALLOW && !verdict->change && !verdict->filter &&
+	       verdict->send_method[0] == '\0' && verdict->reply.len == 0 &&
+	       (verdict->native & ~client->native) == 0 && !client->daemon->config->wait_for_all &&
+	       id.ptr && !slice_starts(id, FOLLOWED_PREFIX);
+}
+
+static void
+relay_read(struct client *client, const struct inbound *in, struct verdict *verdict)
+{
+	struct daemon *daemon = client->daemon;
+	struct buf *record = &client->relay->scratch;
+
+	gate_admit(daemon, client->token, verdict);
+	buf_truncate(record, 0);
+	buf_add(record, buf_slice(&client->who));
+	gate_emit_call(daemon, record, in->method, in->params, verdict);
+	if (!store_append(daemon->store, "call", buf_slice(record))) {
+		client_refuse(client, in->id,
+		              &(struct refusal){ REASON_AUDIT_UNAVAILABLE,
+		                                 LOG_FULL_MESSAGE });
+	} else if (verdict->decision == DECISION_ALLOW) {
+		link_forward(client->link, in->frame);
+	} else {
+		struct refusal refusal = refusal_of(verdict);
+		client_refuse(client, in->id, &refusal);
+	}
+}
+
+static void
+on_request(struct client *client, const struct inbound *in)
+{
+	const struct token *token = client->token;
+	const struct request request = { token->subject, &token->scopes, in->method, in->params };
+	struct facts facts = judge_facts(client->daemon);
+	autoverdict struct verdict verdict;
+
+	client->calls_made++;
+	policy_decide(client->daemon->policy, &request, &facts, &verdict);
+	if (is_plain_read(client, in, &verdict))
+		relay_read(client, in, &verdict);
+	else
+		call_start(client, in, &verdict);
+	client_throttle(client);
+}
+
+void
+inbound_message(struct client *client, struct slice frame)
+{
+	struct inbound in;
+	struct error err;
+
+	if (client->stage == CLIENT_ENDING)
+		return;
+	if (parse(frame, &in, &err)) {
+		if (client->stage == CLIENT_GREETING)
+			handshake_connect(client, &in);
+		else
+			on_request(client, &in);
+		return;
+	}
+	const struct refusal refusal = { REASON_BAD_REQUEST, err.text };
+	if (client->stage == CLIENT_GREETING || in.id.ptr == NULL) {
+		client_expel(client, in.id, CLOSE_BAD_DATA, &refusal);
+		return;
+	}
+	gate_refuse(client->daemon, client->token, client->peer, refusal.reason, refusal.message);
+	client_refuse(client, in.id, &refusal);
+}

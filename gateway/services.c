@@ -1,0 +1,20 @@
+#include "gateway/control/dispatch.h"
+#include "gateway/control/server.h"
+#include "gateway/listener.h"
+#include "gateway/relay/relay.h"
+#include "gateway/upstream/upstream.h"
+#include "gateway/wiring.h"
+
+/* Each may use those above it. The ways in come last. */
+const struct service *const services[] = {
+	&log_service,
+	&tokens_service,
+	&upstream_service,
+	&plugin_service,
+	&queue_service,
+	&relay_service,
+	&workers_service,
+	&control_service,
+	&listener_service,
+	NULL,
+};
