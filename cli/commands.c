@@ -1,7 +1,14 @@
 #include "cli/commands.h"
 
+extern const struct command init_command;
+extern const struct command serve_command;
+extern const struct command harden_command;
+
 /* In the order of the help. */
 const struct command *const commands[] = {
+	&init_command,
+	&serve_command,
+	&harden_command,
 	NULL,
 };
 

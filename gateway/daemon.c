@@ -153,8 +153,9 @@ start(struct life *life, const char *home, struct error *err)
 	life->watch = watch_start(daemon->loop, life->signals, on_signal, life);
 	on_tick(life);
 	if (!plugin_hardened(daemon->plugin))
-		daemon_say("warning: the agent's tools are not jailed, so a token that can chat can "
-		           "reach the host; run `gatelatch harden`");
+		daemon_say(
+		    "warning: the agent's tools are not jailed, so a token that can chat can "
+		    "reach the host; run `gatelatch harden`");
 	daemon_say("listening on %s", listener_url(daemon->listener));
 	return true;
 }

@@ -48,8 +48,9 @@ static const char *
 lasting_reason(const char *reason)
 {
 	static const char *const reasons[] = {
-		REASON_TOKEN_EXPIRED, REASON_TOKEN_REVOKED,     REASON_TOKEN_SPENT, REASON_RATE_LIMITED,
-		REASON_NO_UPSTREAM,   REASON_AUDIT_UNAVAILABLE, REASON_BAD_REQUEST,
+		REASON_TOKEN_EXPIRED, REASON_TOKEN_REVOKED, REASON_TOKEN_SPENT,
+		REASON_RATE_LIMITED,  REASON_NO_UPSTREAM,   REASON_AUDIT_UNAVAILABLE,
+		REASON_BAD_REQUEST,
 	};
 
 	for (size_t i = 0; i < COUNT(reasons); i++) {
@@ -104,7 +105,8 @@ refusal_of(const struct verdict *verdict)
 {
 	bool scoped = strcmp(verdict->reason, REASON_MISSING_SCOPE) == 0;
 
-	return (struct refusal){ verdict->reason, verdict->message, scoped ? verdict->scope : NULL };
+	return (struct refusal){ verdict->reason, verdict->message,
+		                 scoped ? verdict->scope : NULL };
 }
 
 struct manner {

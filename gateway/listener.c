@@ -114,15 +114,17 @@ listener_open(struct daemon *daemon, struct error *err)
 	struct http_server *server = http_listen(daemon->loop, &options, err);
 
 	if (server == NULL && err->errnum == EADDRINUSE)
-		return error_set(err, "%s is in use; stop what listens there, or change listen.address "
-		                      "in gatelatch.yaml", address);
+		return error_set(err,
+		                 "%s is in use; stop what listens there, or change listen.address "
+		                 "in gatelatch.yaml",
+		                 address);
 	if (server == NULL)
 		return error_wrap(err, "%s", address);
 	daemon->listener = NEW(struct listener);
 	daemon->listener->server = server;
-	daemon->listener->url = xasprintf("%s://%.*s:%u", config->certificate ? "wss" : "ws",
-	                                  (int)(strrchr(address, ':') - address), address,
-	                                  http_port(server));
+	daemon->listener->url =
+	    xasprintf("%s://%.*s:%u", config->certificate ? "wss" : "ws",
+	              (int)(strrchr(address, ':') - address), address, http_port(server));
 	return true;
 }
 

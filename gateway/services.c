@@ -7,14 +7,6 @@
 
 /* Each may use those above it. The ways in come last. */
 const struct service *const services[] = {
-	&log_service,
-	&tokens_service,
-	&upstream_service,
-	&plugin_service,
-	&queue_service,
-	&relay_service,
-	&workers_service,
-	&control_service,
-	&listener_service,
-	NULL,
+	&log_service,   &tokens_service,  &upstream_service, &plugin_service,   &queue_service,
+	&relay_service, &workers_service, &control_service,  &listener_service, NULL,
 };

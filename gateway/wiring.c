@@ -33,7 +33,8 @@ open_log(struct daemon *daemon, struct error *err)
 		return false;
 	}
 	store_on_notice(daemon->store, on_notice, NULL);
-	daemon->commits = watch_start(daemon->loop, store_fd(daemon->store), on_commits, daemon->store);
+	daemon->commits =
+	    watch_start(daemon->loop, store_fd(daemon->store), on_commits, daemon->store);
 	return true;
 }
 
@@ -61,7 +62,8 @@ on_token_ended(void *ctx, const struct token *token)
 static bool
 open_tokens(struct daemon *daemon, struct error *err)
 {
-	daemon->tokens = tokens_open(daemon->config->home, daemon->store, on_token_ended, daemon, err);
+	daemon->tokens =
+	    tokens_open(daemon->config->home, daemon->store, on_token_ended, daemon, err);
 	return daemon->tokens != NULL;
 }
 
@@ -162,4 +164,6 @@ close_queue(struct daemon *daemon)
 	approvals_close(TAKE(daemon->approvals));
 }
 
-const struct service queue_service = { .open = open_queue, .tick = tick_queue, .close = close_queue };
+const struct service queue_service = { .open = open_queue,
+	                               .tick = tick_queue,
+	                               .close = close_queue };

@@ -10,7 +10,8 @@ extern const struct service workers_service;
 struct op_sink {
 	/* Whole lines. Returns how many bytes now wait for the peer. */
 	size_t (*write)(void *ctx, struct slice lines);
-	/* The op is over, and forgotten. Without complete, the peer fell behind and must be dropped. */
+	/* The op is over, and forgotten. Without complete, the peer fell behind and must be
+	 * dropped. */
 	void (*ended)(void *ctx, bool complete);
 	void *ctx;
 };

@@ -66,8 +66,8 @@ op_run(struct op *op)
 	struct error err;
 
 	if (type == NULL) {
-		error_as(&err, REASON_USAGE, "this socket has no op \"%.64s\"; see docs/control-api.md",
-		         op->name);
+		error_as(&err, REASON_USAGE,
+		         "this socket has no op \"%.64s\"; see docs/control-api.md", op->name);
 		op_fail(op, &err);
 	} else if ((op->rights & type->right) != type->right) {
 		refuse_user(op, type->right);

@@ -15,11 +15,11 @@ struct daemon;
 struct op {
 	struct daemon *daemon;
 	const char *name;
-	json_t *params;     /* always an object */
-	struct ucred peer;  /* from SO_PEERCRED */
-	const char *user;   /* the peer's login name, or its uid in decimal */
-	unsigned rights;    /* the peer's set of enum right */
-	void *data;         /* the handler's own */
+	json_t *params;    /* always an object */
+	struct ucred peer; /* from SO_PEERCRED */
+	const char *user;  /* the peer's login name, or its uid in decimal */
+	unsigned rights;   /* the peer's set of enum right */
+	void *data;        /* the handler's own */
 };
 
 /* Tables of these end with a zeroed entry, and are listed in ops.c. */
@@ -30,8 +30,8 @@ struct op_type {
 	void (*run)(struct op *op);
 	/*
 	 * In place of run, for slow work: gets a thread of its own, where it may touch only what is
-	 * safe across threads. Its item function blocks while the peer is slow, and fails once the peer
-	 * has left. Returns a new reference to the result.
+	 * safe across threads. Its item function blocks while the peer is slow, and fails once the
+	 * peer has left. Returns a new reference to the result.
 	 */
 	json_t *(*run_apart)(const struct op *op, rpc_item_fn *item, void *item_ctx,
 	                     struct error *err);

@@ -22,13 +22,14 @@ status(struct op *op)
 	bool connected = upstream_ready(daemon->upstream, &gateway);
 	bool writable = store_writable(daemon->store, &log);
 
-	op_done(op, json_pack("{s:s, s:s, s:o, s:o, s:I, s:b, s:b, s:b}", "version", GATELATCH_VERSION,
-	                      "listen", listener_url(daemon->listener), "upstream",
-	                      describe_part(connected, &gateway), "log", describe_part(writable, &log),
-	                      "clients", (json_int_t)relay_clients(daemon->relay), "hardened",
-	                      plugin_hardened(daemon->plugin), "pluginActive",
-	                      plugin_active(daemon->plugin), "lockdown",
-	                      tokens_locked_down(daemon->tokens)));
+	op_done(op,
+	        json_pack("{s:s, s:s, s:o, s:o, s:I, s:b, s:b, s:b}", "version", GATELATCH_VERSION,
+	                  "listen", listener_url(daemon->listener), "upstream",
+	                  describe_part(connected, &gateway), "log", describe_part(writable, &log),
+	                  "clients", (json_int_t)relay_clients(daemon->relay), "hardened",
+	                  plugin_hardened(daemon->plugin), "pluginActive",
+	                  plugin_active(daemon->plugin), "lockdown",
+	                  tokens_locked_down(daemon->tokens)));
 }
 
 const struct op_type daemon_ops[] = {

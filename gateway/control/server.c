@@ -100,7 +100,8 @@ on_line(struct peer *peer, struct slice line)
 		refuse(peer, err.text);
 		return;
 	}
-	peer->op = op_prepare(&call, peer->door->agent, (struct op_sink){ write_lines, on_op_ended, peer });
+	peer->op = op_prepare(&call, peer->door->agent,
+	                      (struct op_sink){ write_lines, on_op_ended, peer });
 	op_run(peer->op);
 }
 
@@ -109,7 +110,8 @@ static size_t
 on_read(void *ctx, char *data, size_t len)
 {
 	struct peer *peer = ctx;
-	const char *end = peer->op ? NULL : memchr(&data[peer->searched], '\n', len - peer->searched);
+	const char *end =
+	    peer->op ? NULL : memchr(&data[peer->searched], '\n', len - peer->searched);
 	size_t line_len = end ? (size_t)(end - data) : len;
 
 	if (line_len > (peer->caller.rights ? MAX_LINE : MAX_STRANGER_LINE)) {
@@ -188,8 +190,11 @@ set_access(const struct config *config, const char *path, struct error *err)
 	bool shared = strcmp(config->sockets, config->home) != 0;
 
 	if (grouped && chown(path, (uid_t)-1, config->socket_group) != 0)
-		return error_sys(err, "cannot give %s to sockets.group; is the daemon's user in it?", path);
-	return chmod(path, grouped ? 0660 : shared ? 0666 : 0600) == 0 ||
+		return error_sys(
+		    err, "cannot give %s to sockets.group; is the daemon's user in it?", path);
+	return chmod(path, grouped  ? 0660
+	                   : shared ? 0666
+	                            : 0600) == 0 ||
 	       error_sys(err, "cannot set the mode of %s", path);
 }
 
@@ -243,8 +248,8 @@ control_open(struct daemon *daemon, struct error *err)
 {
 	daemon->control = NEW(struct control);
 	daemon->control->daemon = daemon;
-	if (folder_make(daemon->config->sockets, 0755, err) && door_open(daemon->control, false, err) &&
-	    door_open(daemon->control, true, err))
+	if (folder_make(daemon->config->sockets, 0755, err) &&
+	    door_open(daemon->control, false, err) && door_open(daemon->control, true, err))
 		return true;
 	control_stop(daemon);
 	return false;

@@ -96,7 +96,8 @@ on_signal(void *ctx)
 	pthread_mutex_unlock(&worker->lock);
 
 	if (!running->left && lines.len > 0)
-		worker->blocked = running->sink.write(running->sink.ctx, buf_slice(&lines)) > MAX_WAITING;
+		worker->blocked =
+		    running->sink.write(running->sink.ctx, buf_slice(&lines)) > MAX_WAITING;
 	if (finished) {
 		pthread_join(worker->thread, NULL);
 		conclude(worker);
@@ -125,10 +126,11 @@ worker_start(struct running *running)
 	};
 	LIST_INSERT_HEAD(&daemon->workers->all, worker, link);
 	if (++daemon->workers->count > MAX_WORKERS) {
-		error_set(&worker->err, "%d queries are already running; wait for one", MAX_WORKERS);
+		error_set(&worker->err, "%d queries are already running; wait for one",
+		          MAX_WORKERS);
 	} else if (worker->signal < 0) {
 		error_sys(&worker->err, "cannot start the query");
-	} else if (thread_start(&worker->thread, work, worker, &worker->err)) {
+	} else if (thread_start(&worker->thread, "query", work, worker, &worker->err)) {
 		worker->watch = watch_start(daemon->loop, worker->signal, on_signal, worker);
 		running->worker = worker;
 		return;

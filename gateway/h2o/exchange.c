@@ -96,10 +96,12 @@ proceed(h2o_generator_t *generator, UNUSED h2o_req_t *req)
 void
 exchange_start(struct http_conn *conn, h2o_req_t *req, const struct http_options *options)
 {
-	struct http_exchange *exchange = h2o_mem_alloc_shared(&req->pool, sizeof(*exchange), dispose);
+	struct http_exchange *exchange =
+	    h2o_mem_alloc_shared(&req->pool, sizeof(*exchange), dispose);
 	struct http_request *request = &exchange->request;
 
-	*exchange = (struct http_exchange){ .generator.proceed = proceed, .req = req, .conn = conn };
+	*exchange =
+	    (struct http_exchange){ .generator.proceed = proceed, .req = req, .conn = conn };
 	conn->exchange = exchange;
 	*request = (struct http_request){
 		.method = slice_from(req->input.method),
@@ -113,7 +115,8 @@ exchange_start(struct http_conn *conn, h2o_req_t *req, const struct http_options
 	slice_split(&request->query, '?', &request->path);
 
 	/* h2o forgives these faults, and only its input still shows them. */
-	const char *fault = http_head_fault(slice_at(conn->sock->input->bytes, conn->sock->input->size));
+	const char *fault =
+	    http_head_fault(slice_at(conn->sock->input->bytes, conn->sock->input->size));
 	if (fault == NULL && (fault = http_target_fault(slice_from(req->input.path))) == NULL) {
 		options->handle(options->ctx, exchange, request);
 		return;
@@ -192,7 +195,8 @@ http_wait(struct http_exchange *exchange, loop_fn *gone, void *ctx)
 {
 	exchange->gone = gone;
 	exchange->ctx = ctx;
-	timer_start(&exchange->timer, exchange->conn->loop, HANGUP_CHECK_MS, check_hangup, exchange);
+	timer_start(&exchange->timer, exchange->conn->loop, HANGUP_CHECK_MS, check_hangup,
+	            exchange);
 }
 
 static void

@@ -31,7 +31,7 @@ struct http_options {
 	socklen_t address_len;
 	const char *certificate; /* with key, PEM files that turn TLS on */
 	const char *key;
-	size_t max_body; /* h2o reads a whole body before anyone is authenticated */
+	size_t max_body;        /* h2o reads a whole body before anyone is authenticated */
 	size_t max_connections; /* beyond it, the one that has been idle longest is closed */
 	http_fn *handle;
 	/* Optional: a request was answered with 400, since it could be read in two ways. */

@@ -83,10 +83,12 @@ void
 timer_start(struct timer *timer, struct loop *loop, int64_t ms, loop_fn *fire, void *ctx)
 {
 	timer_stop(timer);
-	*timer = (struct timer){ .loop = loop, .due = clock_steady() + ms, .fire = fire, .ctx = ctx };
+	*timer =
+	    (struct timer){ .loop = loop, .due = clock_steady() + ms, .fire = fire, .ctx = ctx };
 	if (loop->timer_count == loop->timer_room) {
 		loop->timer_room = 2 * loop->timer_room + 16;
-		loop->timers = xreallocarray(loop->timers, loop->timer_room, sizeof(struct timer *));
+		loop->timers =
+		    xreallocarray(loop->timers, loop->timer_room, sizeof(struct timer *));
 	}
 	sift(loop, timer, loop->timer_count++);
 }

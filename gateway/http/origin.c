@@ -21,8 +21,8 @@ is_own(struct slice host, const struct listener_config *config, const struct htt
 	const char *usual = request->tls ? ":443" : ":80";
 	autofree char *full = xasprintf("%.*s%s", SLICE_ARG(host), portless ? usual : "");
 	autofree char *localhost = xasprintf("localhost%s", port);
-	const char *const own[] = { request->local, config->endpoint.text, loopback ? localhost : NULL,
-		                    NULL };
+	const char *const own[] = { request->local, config->endpoint.text,
+		                    loopback ? localhost : NULL, NULL };
 
 	return is_listed(slice_of(full), own);
 }
@@ -35,12 +35,14 @@ origin_check(const struct listener_config *config, const struct http_exchange *e
 	struct slice origin = http_get(exchange, "origin");
 
 	if (!is_own(request->host, config, request) && !is_listed(request->host, config->hosts))
-		return error_as(err, REASON_DENIED,
-		                "the host \"%.*s\" is not this listener's; add it to the listener's "
-		                "`hosts` in gatelatch.yaml",
-		                SLICE_ARG(slice_head(request->host, 256)));
+		return error_as(
+		    err, REASON_DENIED,
+		    "the host \"%.*s\" is not this listener's; add it to the listener's "
+		    "`hosts` in gatelatch.yaml",
+		    SLICE_ARG(slice_head(request->host, 256)));
 	if (!http_has(exchange, "origin") || is_listed(origin, config->origins) ||
-	    (slice_starts(origin, scheme) && is_own(slice_skip(origin, strlen(scheme)), config, request)))
+	    (slice_starts(origin, scheme) &&
+	     is_own(slice_skip(origin, strlen(scheme)), config, request)))
 		return true;
 	return error_as(err, REASON_DENIED,
 	                "the origin \"%.*s\" is not allowed; add it to the listener's `origins` in "

@@ -59,11 +59,13 @@ http_target_fault(struct slice target)
 	}
 	slice_split(&target, '?', &path);
 	for (size_t i = 0; i < path.len; i++) {
-		if (path.ptr[i] == '\\' || (path.ptr[i] == '%' && !is_needed_escape(slice_skip(path, i))))
+		if (path.ptr[i] == '\\' ||
+		    (path.ptr[i] == '%' && !is_needed_escape(slice_skip(path, i))))
 			return "a backslash or a needless escape in the path";
 	}
 	for (path = slice_skip(path, 1); slice_split(&path, '/', &segment);) {
-		if (slice_is(segment, ".") || slice_is(segment, "..") || (segment.len == 0 && path.ptr))
+		if (slice_is(segment, ".") || slice_is(segment, "..") ||
+		    (segment.len == 0 && path.ptr))
 			return "a path with //, . or ..";
 	}
 	return NULL;
@@ -118,20 +120,13 @@ http_status_text(int status)
 		int status;
 		const char *text;
 	} known[] = {
-		{ 101, "Switching Protocols" },
-		{ 200, "OK" },
-		{ 204, "No Content" },
-		{ 302, "Found" },
-		{ 304, "Not Modified" },
-		{ 400, "Bad Request" },
-		{ 401, "Unauthorized" },
-		{ 403, "Forbidden" },
-		{ 404, "Not Found" },
-		{ 405, "Method Not Allowed" },
-		{ 429, "Too Many Requests" },
-		{ 502, "Bad Gateway" },
-		{ 503, "Service Unavailable" },
-		{ 504, "Gateway Timeout" },
+		{ 101, "Switching Protocols" }, { 200, "OK" },
+		{ 204, "No Content" },          { 302, "Found" },
+		{ 304, "Not Modified" },        { 400, "Bad Request" },
+		{ 401, "Unauthorized" },        { 403, "Forbidden" },
+		{ 404, "Not Found" },           { 405, "Method Not Allowed" },
+		{ 429, "Too Many Requests" },   { 502, "Bad Gateway" },
+		{ 503, "Service Unavailable" }, { 504, "Gateway Timeout" },
 	};
 
 	for (size_t i = 0; i < COUNT(known); i++) {

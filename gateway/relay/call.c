@@ -85,7 +85,8 @@ call_answer(struct call *call, struct answer answer)
 	}
 	client_answer(client, buf_slice(&call->id), ok, answer.body);
 	if (ok && verdict->reply_event.len > 0)
-		outbound_event(client, SLICE("chat"), buf_slice(&verdict->reply_event), NO_SLICE, true);
+		outbound_event(client, SLICE("chat"), buf_slice(&verdict->reply_event), NO_SLICE,
+		               true);
 }
 
 static void
@@ -148,8 +149,8 @@ on_judged(void *ctx, const struct verdict *verdict)
 struct request
 call_request(const struct call *call)
 {
-	return (struct request){ call->token->subject, &call->token->scopes, buf_slice(&call->method),
-		                 params_of(call) };
+	return (struct request){ call->token->subject, &call->token->scopes,
+		                 buf_slice(&call->method), params_of(call) };
 }
 
 static void
@@ -200,7 +201,8 @@ calls_in_flight(const struct client *client)
 	const struct call *call;
 
 	TAILQ_FOREACH (call, &client->calls, in_client) {
-		/* A held call's outcome may be just behind: a restart closes before it is durable. */
+		/* A held call's outcome may be just behind: a restart closes before it is durable.
+		 */
 		if (call->stage == CALL_HELD ? client->ws != NULL : call->stage != CALL_ANSWERED)
 			return true;
 	}

@@ -22,7 +22,8 @@ struct viewer
 client_viewer(const struct client *client)
 {
 	return (struct viewer){ client->daemon->policy, &client->token->scopes,
-		                upstream_default_agent(client->daemon->upstream) };
+		                upstream_default_agent(client->daemon->upstream),
+		                client->token->subject };
 }
 
 bool
@@ -265,8 +266,9 @@ relay_accept(struct daemon *daemon, struct http_exchange *exchange,
 	if (!slice_is(request->method, "GET") || key.len == 0 ||
 	    !slice_is_nocase(http_get(exchange, "upgrade"), "websocket") ||
 	    !slice_is(http_get(exchange, "sec-websocket-version"), "13")) {
-		const struct refusal refusal = { REASON_BAD_REQUEST,
-			                         "the only upgrade is to a WebSocket of version 13" };
+		const struct refusal refusal = {
+			REASON_BAD_REQUEST, "the only upgrade is to a WebSocket of version 13"
+		};
 		gate_refuse(daemon, NULL, request->peer, refusal.reason, refusal.message);
 		listener_refuse(exchange, &refusal);
 		return;

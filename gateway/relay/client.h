@@ -4,6 +4,7 @@
 #include "approvals/approvals.h"
 #include "gateway/relay/relay.h"
 #include "gateway/upstream/link.h"
+#include "policies/config.h"
 #include "policies/filter.h"
 
 /* The ids of the calls that are followed start so, on the way to the gateway. */
@@ -43,7 +44,7 @@ struct client {
 	unsigned native;       /* of its link */
 	bool patient;          /* waits for a held call without a limit */
 	bool wants_tool_events;
-	int64_t seq;           /* of the last event that it was sent */
+	int64_t seq; /* of the last event that it was sent */
 	int64_t calls_made;
 	int close_code; /* while it is ending */
 	char *close_reason;

@@ -30,7 +30,8 @@ connect_fault(const struct inbound *in)
 		return "the first request must be connect";
 	if ((role.ptr && !scan_string_is(role, "operator")) || scan_string_is(mode, "node") ||
 	    scan_string_is(mode, "worker"))
-		return "only operators can connect; nodes, workers and the mobile apps are not supported";
+		return "only operators can connect; nodes, workers and the mobile apps are not "
+		       "supported";
 	if (!scan_int(scan_get(in->params, "minProtocol"), &least) ||
 	    !scan_int(scan_get(in->params, "maxProtocol"), &most) || least > PROTOCOL_VERSION ||
 	    most < PROTOCOL_VERSION)
@@ -120,22 +121,25 @@ handshake_connect(struct client *client, const struct inbound *in)
 	struct error err;
 
 	if (fault) {
-		client_expel(client, in->id, CLOSE_POLICY, &(struct refusal){ REASON_BAD_REQUEST, fault });
+		client_expel(client, in->id, CLOSE_POLICY,
+		             &(struct refusal){ REASON_BAD_REQUEST, fault });
 		return;
 	}
 	struct token *token = authenticate(client, in, &err);
 	if (token == NULL) {
 		/* Only this code makes the Control UI ask for a token, and not retry for ever. */
-		client_refuse(client, in->id,
-		              &(struct refusal){ err.reason, err.text, .code = "AUTH_TOKEN_MISMATCH" });
+		client_refuse(
+		    client, in->id,
+		    &(struct refusal){ err.reason, err.text, .code = "AUTH_TOKEN_MISMATCH" });
 		client_end(client, CLOSE_POLICY, err.text);
 		return;
 	}
 	client_known(client, token);
 	if (client->relay->known_count > client->relay->max_known)
-		client_expel(client, in->id, CLOSE_TRY_LATER,
-		             &(struct refusal){ REASON_RATE_LIMITED,
-		                                "too many clients are connected; try again later" });
+		client_expel(
+		    client, in->id, CLOSE_TRY_LATER,
+		    &(struct refusal){ REASON_RATE_LIMITED,
+		                       "too many clients are connected; try again later" });
 	else
 		open_link(client, in);
 }
@@ -178,7 +182,8 @@ emit_auth(struct buf *out, const struct client *client, const struct viewer *vie
 
 	emit_key(out, "auth");
 	buf_puts(out, "{\"method\":\"token\",\"role\":\"operator\"");
-	/* A browser keeps unsent messages under this name; the gateway's is the same for everyone. */
+	/* A browser keeps unsent messages under this name; the gateway's is the same for everyone.
+	 */
 	emit_str(out, "recoveryScope", subject.text);
 	emit_key(out, "scopes");
 	native_format(out, claimed_scopes(client, viewer));
@@ -189,8 +194,13 @@ emit_auth(struct buf *out, const struct client *client, const struct viewer *vie
 void
 handshake_hello(struct client *client, struct slice hello)
 {
-	static const char *const kept[] = { "type", "protocol", "server", "policy", "controlUiTabs",
-		                            "controlUiWidgetKinds", "controlUiLinkReaders" };
+	static const char *const kept[] = { "type",
+		                            "protocol",
+		                            "server",
+		                            "policy",
+		                            "controlUiTabs",
+		                            "controlUiWidgetKinds",
+		                            "controlUiLinkReaders" };
 	struct viewer viewer = client_viewer(client);
 	struct slice features = scan_get(hello, "features");
 	struct slice snapshot = scan_get(hello, "snapshot");

@@ -49,7 +49,8 @@ on_outcome(struct waiter *waiter, const struct outcome *outcome)
 		call_refuse(call, &(struct refusal){ outcome->reason, outcome->message,
 		                                     .approval = outcome->id });
 	else
-		call_answer(call, (struct answer){ outcome->ok ? ANSWER_OK : ANSWER_ERROR, outcome->body });
+		call_answer(
+		    call, (struct answer){ outcome->ok ? ANSWER_OK : ANSWER_ERROR, outcome->body });
 	call_free(call);
 }
 
@@ -80,6 +81,7 @@ call_hold(struct call *call)
 	} else {
 		buf_wipe(&call->params);
 		if (!client->patient)
-			timer_start(&call->timer, call->daemon->loop, PATIENCE_MS, on_impatient, call);
+			timer_start(&call->timer, call->daemon->loop, PATIENCE_MS, on_impatient,
+			            call);
 	}
 }

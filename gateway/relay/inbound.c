@@ -7,7 +7,15 @@
 #define MAX_ID 256
 #define MAX_METHOD 128
 
-enum { TYPE, ID, METHOD, PARAMS, TRACE, PROFILE, MEMBERS };
+enum {
+	TYPE,
+	ID,
+	METHOD,
+	PARAMS,
+	TRACE,
+	PROFILE,
+	MEMBERS
+};
 
 static const char *const member_names[] = {
 	"type", "id", "method", "params", "traceparent", "expectedProfileId", NULL,
@@ -63,8 +71,7 @@ relay_read(struct client *client, const struct inbound *in, struct verdict *verd
 	gate_emit_call(daemon, record, in->method, in->params, verdict);
 	if (!store_append(daemon->store, "call", buf_slice(record))) {
 		client_refuse(client, in->id,
-		              &(struct refusal){ REASON_AUDIT_UNAVAILABLE,
-		                                 LOG_FULL_MESSAGE });
+		              &(struct refusal){ REASON_AUDIT_UNAVAILABLE, LOG_FULL_MESSAGE });
 	} else if (verdict->decision == DECISION_ALLOW) {
 		link_forward(client->link, in->frame);
 	} else {

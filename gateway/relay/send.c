@@ -36,14 +36,15 @@ static void
 give_up(struct call *call, const char *reason, const char *why)
 {
 	bool sent = call->stage == CALL_SENT;
-	autofree char *message =
-	    xasprintf("%s; %s", why,
-	              sent && call->verdict.change ? "the call may have run, so check before you repeat it"
-	                                           : "nothing was changed");
+	autofree char *message = xasprintf(
+	    "%s; %s", why,
+	    sent && call->verdict.change ? "the call may have run, so check before you repeat it"
+	                                 : "nothing was changed");
 
 	record_outcome(call, sent ? "unknown" : "not_sent",
 	               (struct answer){ ANSWER_LOST, slice_of(why) });
-	call_refuse(call, &(struct refusal){ reason, message, .final = sent && call->verdict.change });
+	call_refuse(call,
+	            &(struct refusal){ reason, message, .final = sent && call->verdict.change });
 	call_free(call);
 }
 
@@ -105,7 +106,8 @@ call_answered(struct client *client, const struct envelope *envelope)
 	struct call *call;
 
 	TAILQ_FOREACH (call, &client->calls, in_client) {
-		if (call->stage >= CALL_SENT && call->link == NULL && slice_is(id, call->upstream_id)) {
+		if (call->stage >= CALL_SENT && call->link == NULL &&
+		    slice_is(id, call->upstream_id)) {
 			on_answer(call, envelope->frame);
 			return;
 		}
@@ -182,10 +184,11 @@ transmit(struct call *call, struct link *link)
 		request.method = slice_of(verdict->send_method);
 		request.params = buf_slice(&verdict->send_params);
 	}
-	struct slice run = verdict->change ? scan_plain(scan_get(request.params, "idempotencyKey"))
-	                                   : NO_SLICE;
+	struct slice run =
+	    verdict->change ? scan_plain(scan_get(request.params, "idempotencyKey")) : NO_SLICE;
 	if (run.len > 0 && verdict_has_effect(verdict, "chat"))
-		plugin_turn_started(call->daemon->plugin, run, call->token->subject, call->token->id);
+		plugin_turn_started(call->daemon->plugin, run, call->token->subject,
+		                    call->token->id);
 	link_request(link, call->upstream_id, request.method, request.params);
 	call->stage = CALL_SENT;
 	buf_wipe(&call->params);
@@ -204,7 +207,8 @@ on_own_ready(void *ctx, UNUSED struct slice hello)
 void
 call_send(struct call *call)
 {
-	static const struct link_handler handler = { on_own_ready, on_own_message, NULL, on_own_ended };
+	static const struct link_handler handler = { on_own_ready, on_own_message, NULL,
+		                                     on_own_ended };
 	const struct client *client = call->client;
 	unsigned native = call->verdict.native;
 
@@ -213,7 +217,8 @@ call_send(struct call *call)
 	} else if ((native & ~client->native) == 0) {
 		transmit(call, client->link);
 	} else {
-		struct slice caps = call->verdict.owner_turn ? SLICE("[\"tool-events\"]") : NO_SLICE;
+		struct slice caps =
+		    call->verdict.owner_turn ? SLICE("[\"tool-events\"]") : NO_SLICE;
 		call->stage = CALL_DIALLING;
 		call->link = link_open(call->daemon->upstream, native, caps, &handler, call);
 	}

@@ -33,7 +33,8 @@ finish(struct errand *errand, struct answer answer)
 static void
 give_up(struct errand *errand, const char *why)
 {
-	finish(errand, (struct answer){ errand->sent ? ANSWER_LOST : ANSWER_NOT_SENT, slice_of(why) });
+	finish(errand,
+	       (struct answer){ errand->sent ? ANSWER_LOST : ANSWER_NOT_SENT, slice_of(why) });
 }
 
 static void

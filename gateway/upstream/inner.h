@@ -7,7 +7,7 @@
 struct upstream {
 	struct daemon *daemon;
 	struct secret secret;
-	struct buf escaped; /* the secret as it reads inside a JSON string */
+	struct buf escaped;  /* the secret as it reads inside a JSON string */
 	struct error unread; /* why there is no secret */
 
 	/* The daemon's own connection. */

@@ -14,7 +14,13 @@
 #define MAX_MESSAGE (2 * MAX_PAYLOAD)
 #define CLOSE_AUTH_CHANGED 4001
 
-enum stage { STAGE_QUEUED, STAGE_UPGRADING, STAGE_CHALLENGE, STAGE_HELLO, STAGE_READY };
+enum stage {
+	STAGE_QUEUED,
+	STAGE_UPGRADING,
+	STAGE_CHALLENGE,
+	STAGE_HELLO,
+	STAGE_READY
+};
 
 struct link {
 	struct upstream *upstream;
@@ -23,7 +29,7 @@ struct link {
 	enum stage stage;
 	unsigned native;
 	struct buf caps;
-	struct buf accept; /* the Sec-WebSocket-Accept that is due */
+	struct buf accept;     /* the Sec-WebSocket-Accept that is due */
 	struct stream *stream; /* until it is upgraded */
 	struct ws *ws;
 	struct timer timer;
@@ -99,7 +105,8 @@ fail(struct link *link, int code, const char *what, struct slice detail)
 	void *ctx = link->ctx;
 	autobuf struct buf why = { 0 };
 
-	buf_printf(&why, "the gateway at %s %s", link->upstream->daemon->config->upstream.url, what);
+	buf_printf(&why, "the gateway at %s %s", link->upstream->daemon->config->upstream.url,
+	           what);
 	if (detail.len > 0)
 		buf_printf(&why, " (%.*s)", SLICE_ARG(slice_head(detail, 200)));
 	upstream_mask(link->upstream, why.data, why.len);
@@ -152,7 +159,8 @@ on_hello(struct link *link, struct answer answer)
 		struct slice code = scan_plain(scan_get(scan_get(answer.body, "details"), "code"));
 		fail(link, slice_starts(code, "AUTH_") ? LINK_UNAUTHORIZED : 0,
 		     "refused gatelatch's own connection", buf_slice(&message));
-	} else if (!granted_as_asked(scan_get(scan_get(answer.body, "auth"), "scopes"), link->native)) {
+	} else if (!granted_as_asked(scan_get(scan_get(answer.body, "auth"), "scopes"),
+	                             link->native)) {
 		fail(link, 0, "granted other scopes than were asked for",
 		     SLICE("connect to it over loopback, with no proxy between"));
 	} else {
@@ -252,11 +260,13 @@ dial(void *ctx)
 	char nonce[16];
 
 	if (link->upstream->secret.value.len == 0) {
-		fail(link, 0, "needs a token that gatelatch cannot read", slice_of(link->upstream->unread.text));
+		fail(link, 0, "needs a token that gatelatch cannot read",
+		     slice_of(link->upstream->unread.text));
 		return;
 	}
 	if (upstream_shunned(link->upstream)) {
-		fail(link, 0, "refuses gatelatch's token", SLICE("check `upstream` in gatelatch.yaml"));
+		fail(link, 0, "refuses gatelatch's token",
+		     SLICE("check `upstream` in gatelatch.yaml"));
 		return;
 	}
 	link->stream = stream_connect(daemon->loop, (const struct sockaddr *)&gateway->address,

@@ -42,7 +42,8 @@ secret_mask_json(const struct upstream *upstream, char *data, size_t len)
 	for (size_t at = 0; at < len; at++) {
 		if (data[at] == '"')
 			in_string = !in_string;
-		else if (in_string && slice_eq(slice_head(slice_at(&data[at], len - at), secret.len), secret))
+		else if (in_string &&
+		         slice_eq(slice_head(slice_at(&data[at], len - at), secret.len), secret))
 			memset(&data[at], MASK, secret.len);
 		/* A copy that starts inside an escape is as good as a copy to its reader. */
 		else if (data[at] == '\\' && ++at < len && strchr("bfnrtu", data[at]) &&

@@ -42,7 +42,8 @@ tell(struct upstream *upstream, struct slice name, struct slice payload)
 static void
 expect_tick(struct upstream *upstream)
 {
-	timer_start(&upstream->timer, upstream->daemon->loop, 3 * upstream->tick_ms, on_silence, upstream);
+	timer_start(&upstream->timer, upstream->daemon->loop, 3 * upstream->tick_ms, on_silence,
+	            upstream);
 }
 
 static void
@@ -109,7 +110,8 @@ connect_now(void *ctx)
 
 	secret_refresh(upstream);
 	if (upstream_shunned(upstream))
-		timer_start(&upstream->timer, upstream->daemon->loop, RETRY_MS, connect_now, upstream);
+		timer_start(&upstream->timer, upstream->daemon->loop, RETRY_MS, connect_now,
+		            upstream);
 	else
 		upstream->link = link_open(upstream, NATIVE_READ, NO_SLICE, &handler, upstream);
 }
@@ -170,7 +172,8 @@ upstream_ready(const struct upstream *upstream, struct error *err)
 {
 	return upstream->hello.len > 0 ||
 	       error_as(err, REASON_NO_UPSTREAM, "%s",
-	                upstream->down.text[0] ? upstream->down.text : "the gateway has not answered yet");
+	                upstream->down.text[0] ? upstream->down.text
+	                                       : "the gateway has not answered yet");
 }
 
 struct slice

@@ -3,8 +3,16 @@
 #include "base/crypto.h"
 #include "base/encode.h"
 
-enum { BIT_LAST = 0x80, BITS_RESERVED = 0x70, BIT_MASKED = 0x80 };
-enum { LEN_SHORT_MAX = 125, LEN_16 = 126, LEN_64 = 127 };
+enum {
+	BIT_LAST = 0x80,
+	BITS_RESERVED = 0x70,
+	BIT_MASKED = 0x80
+};
+enum {
+	LEN_SHORT_MAX = 125,
+	LEN_16 = 126,
+	LEN_64 = 127
+};
 
 static const char *
 fault_of(const struct frame *frame, unsigned char first)

@@ -91,8 +91,9 @@ admit(struct ws *ws, const struct frame *frame)
 	else if (data && (frame->opcode == OPCODE_MORE) != ws->fragmented)
 		refuse(ws, CLOSE_PROTOCOL, "a message's fragments are out of order");
 	else if (data && frame->len > ws->limit - ws->pieces.len)
-		refuse(ws, CLOSE_TOO_BIG,
-		       "a message is too large; the limit is 64 KiB before connect, and 25 MiB after");
+		refuse(
+		    ws, CLOSE_TOO_BIG,
+		    "a message is too large; the limit is 64 KiB before connect, and 25 MiB after");
 	return ws->stream != NULL;
 }
 
@@ -127,8 +128,9 @@ on_read(void *ctx, char *data, size_t len)
 	size_t used = 0;
 
 	ws->reading = true;
-	while (ws->stream && !ws->paused && frame_parse(slice_at(&data[used], len - used), &frame) &&
-	       admit(ws, &frame) && frame.len <= len - used - frame.head_len) {
+	while (ws->stream && !ws->paused &&
+	       frame_parse(slice_at(&data[used], len - used), &frame) && admit(ws, &frame) &&
+	       frame.len <= len - used - frame.head_len) {
 		on_frame(ws, &frame, &data[used + frame.head_len]);
 		used += frame.head_len + frame.len;
 	}
