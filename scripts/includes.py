@@ -16,6 +16,8 @@ def fault(modules, source, quote, header):
     for prefix, folder in SEAMS.items():
         if header.startswith(prefix) and not source.startswith(folder):
             return f"only {folder} may include it"
+    if target == "generated":
+        return None
     if target not in modules or ".." in header:
         return "name it from the project's root" if quote == '"' else None
     if target not in ONLY.get(module, modules[:modules.index(module) + 1]):
