@@ -28,7 +28,7 @@ struct approvals_env {
 	struct store *store;
 	struct redactor *redactor;
 	const char *keys;    /* the folder of keys; the sealing key is made there on first use */
-	const char *console; /* the console's URL, for notifications; or NULL */
+	const char *console; /* unused */
 	struct caller gateway;
 	struct caller plugin; /* for APPLY_BY_PLUGIN */
 
@@ -41,6 +41,8 @@ struct approvals_env {
 	void (*judge)(void *ctx, const struct request *request, judged_fn *done, void *done_ctx);
 	/* Nothing is sent while this is true. */
 	bool (*lockdown)(void *ctx);
+	/* Optional. Catches a revocation whose approvals_cancel_token was lost in a crash. */
+	bool (*revoked)(void *ctx, const char *token);
 };
 
 /* Who carries out a request once it is approved. */
@@ -61,7 +63,7 @@ enum applier {
 /* All borrowed. Text that does not apply is NULL. */
 struct ask {
 	struct request request; /* without scopes, as for an agent, it is not judged again */
-	/* Its native, rule, effect, effects, scope, agent, resource, secrets and send_ members. */
+	/* Of this, what verdict_emit writes, and native, effects, secrets, reply and send_. */
 	const struct verdict *verdict;
 	enum applier applier;
 	const char *token;  /* the token's id */
@@ -83,8 +85,7 @@ struct outcome {
 
 /* Lives inside its owner, who sets the two callbacks and zeroes the rest. */
 struct waiter {
-	/* The request is durable, and still open. Not called for one that is refused or collected.
-	 */
+	/* Optional: it is durable, and waits. Not called if it is refused or ends at once. */
 	void (*held)(struct waiter *waiter, const char *id);
 	/* Called once. The waiter is detached by then, and may be freed. */
 	void (*done)(struct waiter *waiter, const struct outcome *outcome);
@@ -116,8 +117,7 @@ void approvals_pending_message(struct buf *out, const char *id);
 /* For a token that was revoked, not one that expired: cancels what it asked for. */
 void approvals_cancel_token(struct approvals *queue, const char *token);
 
-/* Lives inside its owner. changed gets a request, as approvals.get gives it, once that is durable.
- */
+/* Lives inside its owner. changed gets a request, as approvals.get gives it, after each step. */
 struct approvals_watcher {
 	void (*changed)(struct approvals_watcher *watcher, const json_t *approval);
 	struct approvals_watcher *next; /* private */

@@ -17,6 +17,7 @@ struct daemon {
 	struct caller gateway; /* calls to OpenClaw, each on a connection of its own */
 	struct plugin *plugin;
 	struct approvals *approvals;
+	struct notify *notify; /* NULL without a webhook */
 	struct relay *relay;
 	struct listener *listener;
 	struct workers *workers;

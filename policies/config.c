@@ -16,6 +16,7 @@ static const struct {
 	section_fn *read;
 } sections[] = {
 	{ "version", NULL },
+	{ "notifications", NULL },
 	{ "upstream", config_read_upstream },
 	{ "listen", config_read_listen },
 	{ "console", config_read_console },

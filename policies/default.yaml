@@ -134,3 +134,16 @@ tools:
              session_status, heartbeat_respond, get_goal, create_goal, update_goal, progress_card,
              ask_user, tts, tool_search, tool_describe, tool_call]
       decision: allow
+
+# Who approves what is held. These are the defaults; `effects` overrides them for one effect.
+#
+# approvals:
+#   approvers: []             # names; empty means all whom gatelatch.yaml lets approve
+#   quorum: 1
+#   expiry: 1h
+#   minterMayApprove: true    # whether the user who minted the asking token may approve
+#   requireSignature: false   # see `gatelatch approvers add`
+#   maxGrant: 8h              # the longest `approve --for`; 0 turns grants off
+#   maxPending: 20            # for each subject
+#   effects:
+#     cron-exec: {quorum: 2, requireSignature: true}

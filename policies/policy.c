@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/embed.h"
 #include "base/file.h"
+#include "policies/approval_rules.h"
 #include "policies/rules.h"
 #include "policies/tools.h"
 
@@ -32,6 +33,7 @@ static const struct section {
 	{ "rules", rules_read, rules_free },
 	{ "roles", roles_read, roles_free },
 	{ "tools", tools_read, tools_free },
+	{ "approvals", approval_rules_read, approval_rules_free },
 };
 
 struct slice

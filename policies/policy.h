@@ -28,6 +28,7 @@ struct policy {
 	struct node *layers[3]; /* the file, then what it extends; they own all borrowed text */
 
 	/* Each further section is read by a file of its own; see the table in policy.c. */
+	struct approval_rules *approvals;
 	struct tool_rules *tools;
 };
 

@@ -1,0 +1,64 @@
+/* One kind of preview, and the page that it writes on. docs/approvals.md describes a page. */
+#pragma once
+
+#include "approvals/preview/preview.h"
+
+#define RUNS_HOST_COMMAND "Runs a command on the host, outside the jail."
+
+struct page {
+	struct redactor *redactor;
+	json_t *params; /* redacted; or NULL */
+	json_t *summary;
+	json_t *warnings;
+	json_t *sections;
+};
+
+struct previewer {
+	const char *kind;
+	const char *changed; /* why a request of this kind is stale */
+	/* Optional: a new reference to the params of the next read, and its method; NULL when done.
+	 */
+	json_t *(*look)(const struct survey *survey, const char **method);
+	/* Optional: from the answers, sets before, after, basis and the guard. */
+	bool (*read)(struct survey *survey, struct error *err);
+	void (*show)(const struct survey *survey, struct page *page);
+};
+
+extern const struct previewer call_previewer, config_previewer, file_previewer, job_previewer;
+
+bool survey_is(const struct survey *survey, const char *method);
+/* Makes the basis a digest of state, and takes the reference. */
+void survey_rest_on(struct survey *survey, json_t *state);
+
+/* A new reference to value, whole but without its secrets; NULL for NULL. */
+MUST_USE json_t *page_redact(struct redactor *redactor, const json_t *value, const char *secrets);
+/* Appends a string's text, or another value's JSON. */
+void page_plain(struct buf *out, const json_t *value);
+
+/* These spell out what cannot be seen, but do not redact. */
+void page_summary(struct page *page, const char *format, ...) PRINTF(2, 3);
+/* The same warning is given once. */
+void page_warn(struct page *page, const char *code, const char *format, ...) PRINTF(3, 4);
+void page_diff(struct page *page, const char *title, struct slice diff);
+/* Each starts a section, and lends its list to the function after it. */
+json_t *page_fields(struct page *page, const char *title);
+void page_field(json_t *fields, const char *name, struct slice text);
+json_t *page_changes(struct page *page, const char *title);
+/* Lends the new row. Either value may be NULL. */
+json_t *page_change(json_t *changes, const char *path, const json_t *old, const json_t *now);
+/* A field for each leaf of value, named by its path. */
+void page_leaves(json_t *fields, const char *name, const json_t *value);
+
+/* warnings.c */
+/* For each URL in after that is not in before. Both are redacted, and may be NULL. */
+void warn_of_urls(struct page *page, const json_t *before, const json_t *after);
+void warn_of_unseen(struct page *page, const json_t *before, const json_t *after);
+void warn_of_effects(struct page *page, const json_t *summary);
+void warn_of_setting(struct page *page, const char *path, const json_t *old, const json_t *now);
+
+/* trail.c: a new array of what the subject did just before. It may add a warning. */
+MUST_USE json_t *trail_read(struct store *store, const json_t *summary, struct page *page);
+
+/* config.c: whether each secret that the basis would replace is known not to have changed since. */
+bool config_secrets_unchanged(const struct survey *survey, const json_t *basis,
+                              const json_t *revisions);

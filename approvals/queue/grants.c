@@ -1,0 +1,255 @@
+/* Grants: an approval that, for a while, also covers the same subject's like requests. */
+#include "approvals/queue/queue.h"
+#include "base/alloc.h"
+#include "base/random.h"
+#include "base/units.h"
+
+#define TABLE_GRANTS "approvals.grants"
+
+/* Whether any of its warnings has this value as that member. */
+static bool
+has_warning(const json_t *summary, const char *member, const json_t *value)
+{
+	json_t *warning;
+	size_t at;
+
+	json_array_foreach (json_object_get(summary, "warnings"), at, warning)
+		if (json_equal(json_object_get(warning, member), value))
+			return true;
+	return false;
+}
+
+bool
+grant_possible(const struct held *held, int64_t ms, struct error *err)
+{
+	int64_t most = quorum_rule(held->queue, held->summary).max_grant;
+	json_auto_t *host_command = json_string(WARNING_HOST_COMMAND);
+	const char *scope = held_text(held, "scope");
+
+	if (has_warning(held->summary, "code", host_command))
+		return error_as(err, REASON_NO_GRANT,
+		                "a grant never covers a host command; approve it without --for");
+	if (!*scope || strcmp(scope, "config:write") == 0)
+		return error_as(
+		    err, REASON_NO_GRANT,
+		    "this request has no narrow scope to grant; approve it without --for");
+	if (ms > most)
+		return error_as(err, REASON_NO_GRANT,
+		                "the policy allows a grant of at most %s here (approvals.maxGrant)",
+		                duration_format(most).text);
+	return true;
+}
+
+static void
+record(struct change *change, const json_t *grant, const char *event, json_t *members)
+{
+	static const char *const copied[] = { "approval", "subject", "scope", "approver",
+		                              "expiresAt" };
+	json_auto_t *all =
+	    json_pack("{ss sO}", "event", event, "grant", json_object_get(grant, "id"));
+
+	for (size_t i = 0; i < COUNT(copied); i++)
+		json_object_set(all, copied[i], json_object_get(grant, copied[i]));
+	json_object_update_new(all, members);
+	stored_record(change, "grant", all);
+}
+
+json_t *
+grant_make(struct held *held, json_t *votes, int64_t ms, struct change *change)
+{
+	static const char *const copied[] = {
+		"subject", "token", "scope", "also", "effects", "approver", "warnings",
+	};
+	char id[sizeof("g-12345678")] = "g-";
+
+	random_name(&id[2], sizeof(id) - 2);
+
+	json_t *grant =
+	    json_pack("{ss ss sO ss si}", "id", id, "approval", held->id, "votes", votes,
+	              "expiresAt", clock_format(clock_now() + ms).text, "uses", 0);
+
+	for (size_t i = 0; i < COUNT(copied); i++)
+		json_object_set(grant, copied[i], json_object_get(held_draft(held), copied[i]));
+	json_object_set_new(held_draft(held), "granted", json_string(id));
+	stored_put(change, TABLE_GRANTS, id, grant);
+	record(change, grant, "made", NULL);
+	return grant;
+}
+
+static bool
+in_force(const json_t *grant)
+{
+	int64_t expires = 0;
+
+	return clock_parse(json_slice(json_object_get(grant, "expiresAt")), &expires) &&
+	       clock_now() < expires;
+}
+
+static bool
+covers(const json_t *grant, const struct held *held)
+{
+	static const char *const same[] = { "subject", "scope", "also", "effects" };
+	json_t *warning;
+	size_t at;
+
+	for (size_t i = 0; i < COUNT(same); i++) {
+		json_t *granted = json_object_get(grant, same[i]);
+		json_t *wanted = json_object_get(held->summary, same[i]);
+
+		if (granted != wanted && !json_equal(granted, wanted))
+			return false;
+	}
+	/* A risk that the approver was not warned of is not one that they accepted. */
+	json_array_foreach (json_object_get(held->summary, "warnings"), at, warning)
+		if (!has_warning(grant, "text", json_object_get(warning, "text")))
+			return false;
+	return in_force(grant) &&
+	       quorum_met(held->queue, held->summary, json_object_get(grant, "votes"));
+}
+
+json_t *
+grant_find(const struct held *held)
+{
+	struct error why;
+	const char *id;
+	json_t *grant;
+
+	if (!grant_possible(held, SECOND_MS, &why))
+		return NULL;
+	json_object_foreach (held->queue->grants, id, grant)
+		if (covers(grant, held))
+			return grant;
+	return NULL;
+}
+
+void
+grant_use(json_t *grant, struct change *change)
+{
+	json_object_set_new(grant, "uses", json_integer(json_get_int(grant, "uses", 0) + 1));
+	stored_put(change, TABLE_GRANTS, json_get_str(grant, "id"), grant);
+}
+
+/* It stops counting at once, and so do the requests that it approved and that have not gone out. */
+static void
+end_grant(struct approvals *queue, json_t *grant, const char *event, json_t *members,
+          change_done_fn *done, void *ctx)
+{
+	autofree char *id = xstrdup(json_get_str(grant, "id"));
+	struct change change = { .persist = true };
+	struct held *held;
+
+	TAILQ_FOREACH (held, &queue->requests, link)
+		if (state_is_open(held->state) && strcmp(event, "revoked") == 0 &&
+		    slice_is(json_slice(json_object_get(held->draft ?: held->summary, "grant")),
+		             id))
+			held->cancel = "the grant that approved it was revoked";
+	record(&change, grant, event, members);
+	change_delete(&change, TABLE_GRANTS, slice_of(id));
+	json_object_del(queue->grants, id);
+	store_commit(queue->env.store, &change, done, ctx);
+}
+
+static void
+revoke_for(struct approvals *queue, json_t *grant, const char *reason)
+{
+	end_grant(queue, grant, "revoked", json_pack("{ss}", "reason", reason), NULL, NULL);
+}
+
+void
+grants_cancel_token(struct approvals *queue, const char *token)
+{
+	const char *id;
+	json_t *grant;
+	void *next;
+
+	json_object_foreach_safe (queue->grants, next, id, grant)
+		if (slice_is(json_slice(json_object_get(grant, "token")), token))
+			revoke_for(queue, grant, "the token that it was made for was revoked");
+}
+
+void
+grants_tick(struct approvals *queue)
+{
+	const char *id;
+	json_t *grant;
+	void *next;
+
+	json_object_foreach_safe (queue->grants, next, id, grant) {
+		const char *token = json_get_str(grant, "token");
+
+		if (!in_force(grant))
+			end_grant(queue, grant, "expired", NULL, NULL, NULL);
+		else if (token && queue->env.revoked && queue->env.revoked(queue->env.ctx, token))
+			revoke_for(queue, grant, "the token that it was made for was revoked");
+	}
+}
+
+static bool
+load_one(void *ctx, UNUSED struct slice id, struct slice text, struct error *err)
+{
+	struct approvals *queue = ctx;
+	json_t *grant = stored_parse(text, err);
+
+	if (!grant)
+		return false;
+	json_object_set_new(queue->grants, json_get_str(grant, "id"), grant);
+	if (store_is_backup(queue->env.store))
+		revoke_for(queue, grant, "the store was restored from a backup");
+	return true;
+}
+
+bool
+grants_load(struct approvals *queue, struct error *err)
+{
+	return store_each(queue->env.store, TABLE_GRANTS, SLICE(""), load_one, queue, err);
+}
+
+json_t *
+approvals_grants(const struct approvals *queue)
+{
+	json_t *list = json_array();
+	const char *id;
+	json_t *grant;
+
+	json_object_foreach (queue->grants, id, grant)
+		if (in_force(grant))
+			json_array_append_new(list, json_copy(grant));
+	return list;
+}
+
+struct revocation {
+	json_t *grant;
+	reviewed_fn *done;
+	void *ctx;
+};
+
+static void
+on_revoked(void *ctx, const struct error *err)
+{
+	autofree struct revocation *revocation = ctx;
+
+	revocation->done(revocation->ctx, err ? NULL : revocation->grant, err);
+	json_decref(revocation->grant);
+}
+
+void
+approvals_revoke_grant(struct approvals *queue, const char *id, const char *user, reviewed_fn *done,
+                       void *ctx)
+{
+	json_t *grant = json_object_get(queue->grants, id);
+	struct error err;
+
+	if (!grant) {
+		error_as(&err, REASON_NOT_FOUND,
+		         "no grant in force has the id %s; `gatelatch approvals grants` lists them",
+		         id);
+		done(ctx, NULL, &err);
+		return;
+	}
+
+	struct revocation *revocation = NEW(struct revocation);
+
+	*revocation = (struct revocation){ json_incref(grant), done, ctx };
+	end_grant(queue, grant, "revoked", json_pack("{so}", "user", json_text(slice_of(user))),
+	          on_revoked, revocation);
+}

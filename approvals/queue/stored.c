@@ -1,0 +1,254 @@
+/* Requests in the store. docs/approvals.md lists the tables. */
+#include <ctype.h>
+
+#include "approvals/queue/queue.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+
+#define STORED_VERSION 1
+
+/* By id. */
+#define TABLE_SUMMARY "approvals"
+#define TABLE_SHOWN "approvals.shown"
+#define TABLE_SEALED "approvals.sealed"
+#define TABLE_ANSWER "approvals.answer"
+/* Ids, by the time that they were held. */
+#define TABLE_ALL "approvals.all"
+#define TABLE_LIVE "approvals.live"
+
+void
+stored_put(struct change *change, const char *table, const char *key, const json_t *value)
+{
+	json_auto_t *versioned = json_copy((json_t *)value);
+	autobuf struct buf text = { 0 };
+
+	json_object_set_new(versioned, "v", json_integer(STORED_VERSION));
+	json_append(&text, versioned);
+	change_put(change, table, slice_of(key), buf_slice(&text));
+}
+
+json_t *
+stored_parse(struct slice text, struct error *err)
+{
+	json_auto_t *value = json_parse(text, err);
+
+	if (!value)
+		return NULL;
+	if (json_get_int(value, "v", 0) != STORED_VERSION) {
+		error_set(err,
+		          "the store's approvals are from a newer gatelatch; upgrade this one");
+		return NULL;
+	}
+	json_object_del(value, "v");
+	return TAKE(value);
+}
+
+void
+stored_record(struct change *change, const char *kind, const json_t *members)
+{
+	autobuf struct buf text = { 0 };
+
+	json_append(&text, members);
+	change_record(change, kind, slice_head(slice_skip(buf_slice(&text), 1), text.len - 2));
+}
+
+static void
+put_sealed(const struct held *held, struct change *change, const char *table, struct slice plain)
+{
+	autofree char *label = xasprintf("%s/%s", table, held->id);
+	autobuf struct buf sealed = { 0 };
+
+	seal(&sealed, &held->queue->key, slice_of(label), plain);
+	change_put(change, table, slice_of(held->id), buf_slice(&sealed));
+}
+
+static bool
+get_sealed(const struct held *held, const char *table, struct buf *plain)
+{
+	autofree char *label = xasprintf("%s/%s", table, held->id);
+	autobuf struct buf sealed = { 0 };
+	struct error err;
+	bool found = false;
+
+	return store_get(held->queue->env.store, table, slice_of(held->id), &sealed, &found,
+	                 &err) &&
+	       found && unseal(plain, &held->queue->key, slice_of(label), buf_slice(&sealed));
+}
+
+static char *
+order_key(const struct held *held)
+{
+	return xasprintf("%s %s", held_text(held, "createdAt"), held->id);
+}
+
+void
+stored_put_request(const struct held *held, struct change *change)
+{
+	autofree char *order = order_key(held);
+	CLEANUP(buf_wipe) struct buf plain = { 0 };
+
+	json_object_set_new(held->sealed, "v", json_integer(STORED_VERSION));
+	json_append(&plain, held->sealed);
+	put_sealed(held, change, TABLE_SEALED, buf_slice(&plain));
+	stored_put(change, TABLE_SHOWN, held->id, held->shown);
+	change_put(change, TABLE_ALL, slice_of(order), slice_of(held->id));
+	change_put(change, TABLE_LIVE, slice_of(order), slice_of(held->id));
+}
+
+void
+stored_put_summary(const struct held *held, const json_t *summary, struct change *change)
+{
+	stored_put(change, TABLE_SUMMARY, held->id, summary);
+}
+
+void
+stored_put_answer(const struct held *held, struct change *change)
+{
+	put_sealed(held, change, TABLE_ANSWER, buf_slice(&held->answer));
+}
+
+void
+stored_drop(const struct held *held, struct change *change)
+{
+	autofree char *order = order_key(held);
+
+	change_delete(change, TABLE_LIVE, slice_of(order));
+	change_delete(change, TABLE_SEALED, slice_of(held->id));
+	change_delete(change, TABLE_ANSWER, slice_of(held->id));
+}
+
+static json_t *
+get_object(struct store *store, const char *table, struct slice id, struct error *err)
+{
+	autobuf struct buf text = { 0 };
+	bool found = false;
+
+	if (!store_get(store, table, id, &text, &found, err))
+		return NULL;
+	if (found)
+		return stored_parse(buf_slice(&text), err);
+	error_as(err, REASON_NOT_FOUND,
+	         "no request has the id %.*s; `gatelatch approvals list --all` shows them",
+	         SLICE_ARG(id));
+	return NULL;
+}
+
+bool
+stored_id_taken(struct store *store, const char *id)
+{
+	struct error err;
+	json_auto_t *summary = get_object(store, TABLE_SUMMARY, slice_of(id), &err);
+
+	return summary != NULL;
+}
+
+static bool
+load_one(void *ctx, UNUSED struct slice order, struct slice id, struct error *err)
+{
+	struct held *held = held_new(ctx);
+	struct store *store = held->queue->env.store;
+	CLEANUP(buf_wipe) struct buf plain = { 0 };
+
+	held->summary = get_object(store, TABLE_SUMMARY, id, err);
+	held->shown = held->summary ? get_object(store, TABLE_SHOWN, id, err) : NULL;
+	if (!held->shown)
+		return false;
+	if (!slice_copy(id, held->id, sizeof(held->id)) ||
+	    !clock_parse(slice_of(held_text(held, "expiresAt")), &held->expires))
+		return error_set(err, "the stored request %.*s is damaged", SLICE_ARG(id));
+	held->state = state_of(held->summary);
+	if (!get_sealed(held, TABLE_SEALED, &plain)) {
+		held->cancel = "the key that sealed it is lost";
+		return true;
+	}
+	held->sealed = stored_parse(buf_slice(&plain), err);
+	if (held->state == STATE_APPLIED || held->state == STATE_FAILED)
+		held->outdated = !get_sealed(held, TABLE_ANSWER, &held->answer);
+	return held->sealed != NULL;
+}
+
+bool
+stored_load(struct approvals *queue, struct error *err)
+{
+	return store_each(queue->env.store, TABLE_LIVE, SLICE(""), load_one, queue, err);
+}
+
+struct listing {
+	struct store *store;
+	bool all;
+	approval_item_fn *each;
+	void *ctx;
+};
+
+static bool
+list_one(void *ctx, UNUSED struct slice order, struct slice id, struct error *err)
+{
+	const struct listing *listing = ctx;
+	json_auto_t *summary = get_object(listing->store, TABLE_SUMMARY, id, err);
+	autobuf struct buf text = { 0 };
+
+	if (!summary)
+		return false;
+	if (!listing->all && !approval_is_open(summary))
+		return true;
+	json_object_del(summary, "result");
+	json_append(&text, summary);
+	return listing->each(listing->ctx, buf_slice(&text), err);
+}
+
+bool
+approvals_list(struct store *store, bool all, approval_item_fn *each, void *ctx, struct error *err)
+{
+	struct listing listing = { store, all, each, ctx };
+
+	return store_each(store, all ? TABLE_ALL : TABLE_LIVE, SLICE(""), list_one, &listing, err);
+}
+
+json_t *
+held_view(const struct held *held)
+{
+	json_t *view = json_copy(held->summary);
+	struct error why;
+
+	json_object_update(view, held->shown);
+	if (held->state != STATE_PENDING)
+		return view;
+	quorum_describe(held->queue, view);
+	json_object_set_new(view, "grantable", json_boolean(grant_possible(held, SECOND_MS, &why)));
+	return view;
+}
+
+/* People type ids from a phone's screen. */
+static void
+tidy_id(const char *typed, struct buf *id)
+{
+	for (size_t i = 0; typed[i] && id->len < 2 * APPROVAL_ID_SIZE; i++) {
+		if (typed[i] == '-' || isspace((unsigned char)typed[i]))
+			continue;
+		if (id->len == APPROVAL_ID_SIZE / 2 - 1)
+			buf_putc(id, '-');
+		buf_putc(id, (char)tolower((unsigned char)typed[i]));
+	}
+}
+
+json_t *
+approvals_get(struct approvals *queue, const char *id, struct error *err)
+{
+	autobuf struct buf tidy = { 0 };
+
+	tidy_id(id, &tidy);
+
+	const struct held *held = held_find(queue, buf_str(&tidy));
+
+	if (held && held->state != STATE_NEW)
+		return held_view(held);
+
+	json_auto_t *view = get_object(queue->env.store, TABLE_SUMMARY, buf_slice(&tidy), err);
+	json_t *shown =
+	    view ? get_object(queue->env.store, TABLE_SHOWN, buf_slice(&tidy), err) : NULL;
+
+	if (!shown)
+		return NULL;
+	json_object_update_new(view, shown);
+	return TAKE(view);
+}

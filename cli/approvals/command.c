@@ -1,0 +1,249 @@
+/* gatelatch approvals */
+#include <stdio.h>
+
+#include "base/units.h"
+#include "cli/approvals/decide.h"
+#include "cli/approvals/show.h"
+#include "cli/table.h"
+
+struct listing {
+	const struct cli *cli;
+	struct table table;
+};
+
+static void
+add_headings(struct table *table, const char *const *headings, size_t count)
+{
+	table->columns = count;
+	for (size_t i = 0; i < count; i++)
+		table_add(table, headings[i]);
+}
+
+static void
+add_time(struct table *table, const json_t *object, const char *key)
+{
+	autobuf struct buf when = { 0 };
+
+	approval_when(&when, object, key);
+	table_add(table, buf_str(&when));
+}
+
+static bool
+list_one(void *ctx, struct slice item, struct error *err)
+{
+	struct listing *listing = ctx;
+	json_auto_t *approval = json_parse(item, err);
+	autobuf struct buf what = { 0 };
+	size_t warnings = json_array_size(json_object_get(approval, "warnings"));
+
+	if (!approval)
+		return false;
+	if (listing->cli->json) {
+		cli_print_json(approval);
+		return true;
+	}
+	if (warnings > 0)
+		buf_printf(&what, "[%zu warning%s] ", warnings, warnings > 1 ? "s" : "");
+	buf_puts(&what, approval_text(approval, "summary"));
+	table_add(&listing->table, approval_text(approval, "id"));
+	table_add(&listing->table, approval_text(approval, "state"));
+	add_time(&listing->table, approval, "createdAt");
+	table_add(&listing->table, approval_text(approval, "subject"));
+	table_add(&listing->table, approval_text(approval, "method"));
+	table_add(&listing->table, buf_str(&what));
+	return true;
+}
+
+static bool
+list(struct cli *cli, struct error *err)
+{
+	static const char *const headings[] = { "ID",      "STATE",  "ASKED",
+		                                "SUBJECT", "METHOD", "CHANGE" };
+	struct listing listing = { .cli = cli };
+
+	add_headings(&listing.table, headings, COUNT(headings));
+
+	bool ok = cli_each(cli, "approvals.list", json_pack("{sb}", "all", cli_has(cli, "all")),
+	                   list_one, &listing, err);
+
+	if (ok && listing.table.count > COUNT(headings))
+		table_print(&listing.table);
+	else if (ok && !cli->json)
+		cli_say(cli_has(cli, "all") ? "No request has been held yet."
+		                            : "Nothing is waiting.");
+	table_free(&listing.table);
+	return ok;
+}
+
+static bool
+show(struct cli *cli, struct error *err)
+{
+	json_auto_t *approval = decide_fetch(cli, cli->operands[0], err);
+
+	if (approval && cli->json)
+		cli_print_json(approval);
+	else if (approval)
+		approval_print(approval);
+	return approval != NULL;
+}
+
+static bool
+read_grant(const struct cli *cli, int64_t *ms, struct error *err)
+{
+	struct error why;
+
+	if (!cli_has(cli, "for"))
+		return true;
+	if (!duration_parse(slice_of(cli_value(cli, "for")), ms, &why))
+		return error_as(err, REASON_USAGE, "--for: %s", why.text);
+	*ms -= *ms % SECOND_MS;
+	return *ms > 0 || error_as(err, REASON_USAGE, "--for must be at least 1s");
+}
+
+static bool
+confirm(const struct cli *cli, const json_t *approval, int64_t grant_ms, struct error *err)
+{
+	autobuf struct buf question = { 0 };
+
+	/* The daemon has the words for a request that is past deciding. */
+	if (cli->yes || !decide_state_is(approval, "pending"))
+		return true;
+	if (cli->json)
+		return error_as(err, REASON_USAGE,
+		                "--json shows no preview, so add --yes to confirm");
+	approval_print(approval);
+	buf_printf(&question, "\nApprove %s", approval_text(approval, "id"));
+	if (grant_ms > 0)
+		buf_printf(&question, ", and for %s all like it in the same scope",
+		           duration_format(grant_ms).text);
+	buf_putc(&question, '?');
+	return cli_confirm(cli, buf_str(&question), err);
+}
+
+static bool
+approve(struct cli *cli, struct error *err)
+{
+	int64_t grant_ms = 0;
+
+	if (!read_grant(cli, &grant_ms, err))
+		return false;
+
+	json_auto_t *approval = decide_fetch(cli, cli->operands[0], err);
+
+	if (!approval || !confirm(cli, approval, grant_ms, err))
+		return false;
+
+	json_auto_t *after = decide_approve(cli, approval, grant_ms, !cli_has(cli, "no-wait"), err);
+
+	if (!after)
+		return false;
+	if (cli->json)
+		cli_print_json(after);
+	else
+		decide_report(after);
+	if (json_object_get(after, "granted") && !cli->json)
+		cli_say(
+		    "Granted %s to %s for now; `gatelatch approvals revoke %s` ends that early.",
+		    approval_text(after, "scope"), approval_text(after, "subject"),
+		    approval_text(after, "granted"));
+	cli->status = !decide_state_is(after, "applied") && !decide_state_is(after, "pending") &&
+	              !decide_state_is(after, "approved");
+	return true;
+}
+
+static bool
+deny(struct cli *cli, struct error *err)
+{
+	json_auto_t *after = decide_deny(cli, cli->operands[0], cli_value(cli, "reason"), err);
+
+	if (after && cli->json)
+		cli_print_json(after);
+	else if (after)
+		decide_report(after);
+	return after != NULL;
+}
+
+static bool
+list_grants(struct cli *cli, struct error *err)
+{
+	static const char *const headings[] = { "ID", "SUBJECT", "SCOPE", "BY", "USES", "EXPIRES" };
+	json_auto_t *result = cli_call(cli, "grants.list", NULL, err);
+	CLEANUP(table_free) struct table table = { 0 };
+	json_t *grant;
+	size_t at;
+
+	add_headings(&table, headings, COUNT(headings));
+	json_array_foreach (json_object_get(result, "grants"), at, grant) {
+		autobuf struct buf uses = { 0 };
+
+		if (cli->json)
+			cli_print_json(grant);
+		buf_int(&uses, json_get_int(grant, "uses", 0));
+		table_add(&table, approval_text(grant, "id"));
+		table_add(&table, approval_text(grant, "subject"));
+		table_add(&table, approval_text(grant, "scope"));
+		table_add(&table, approval_text(grant, "approver"));
+		table_add(&table, buf_str(&uses));
+		add_time(&table, grant, "expiresAt");
+	}
+	if (!cli->json && at > 0)
+		table_print(&table);
+	else if (!cli->json && result)
+		cli_say("No grant is in force.");
+	return result != NULL;
+}
+
+static bool
+revoke_grant(struct cli *cli, struct error *err)
+{
+	json_auto_t *grant =
+	    cli_call(cli, "grants.revoke",
+	             json_pack("{so}", "id", json_text(slice_of(cli->operands[0]))), err);
+
+	if (grant && cli->json)
+		cli_print_json(grant);
+	else if (grant)
+		cli_say("Revoked %s: %s needs approval for %s again.", approval_text(grant, "id"),
+		        approval_text(grant, "subject"), approval_text(grant, "scope"));
+	return grant != NULL;
+}
+
+static const struct flag list_flags[] = {
+	{ "all", NULL, "also those that have ended" },
+	{ 0 },
+};
+
+static const struct flag approve_flags[] = {
+	{ "key", "FILE", "sign with this SSH key; else $GATELATCH_SIGNING_KEY" },
+	{ "signature", "FILE", "a signature of the digest that was made elsewhere" },
+	{ "for", "DURATION", "also grant the subject the same scope for this long" },
+	{ "no-wait", NULL, "return once the vote is stored, before the outcome" },
+	{ 0 },
+};
+
+static const struct flag deny_flags[] = {
+	{ "reason", "TEXT", "why; the client is told" },
+	{ 0 },
+};
+
+static const struct flag watch_flags[] = {
+	{ "key", "FILE", "sign with this SSH key; else $GATELATCH_SIGNING_KEY" },
+	{ 0 },
+};
+
+static const struct command subcommands[] = {
+	{ "list", NULL, "list the requests that wait", list_flags, list },
+	{ "show", "ID", "show what a request would change", NULL, show },
+	{ "approve", "ID", "approve a request, which applies it", approve_flags, approve },
+	{ "deny", "ID", "deny a request", deny_flags, deny },
+	{ "watch", NULL, "decide requests as they come", watch_flags, approvals_watch_run },
+	{ "grants", NULL, "list the grants in force", NULL, list_grants },
+	{ "revoke", "GRANT", "end a grant early", NULL, revoke_grant },
+	{ 0 },
+};
+
+const struct command approvals_command = {
+	.name = "approvals",
+	.summary = "review and decide held requests",
+	.subcommands = subcommands,
+};
