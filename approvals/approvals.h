@@ -27,8 +27,7 @@ typedef void judged_fn(void *ctx, const struct verdict *verdict);
 struct approvals_env {
 	struct store *store;
 	struct redactor *redactor;
-	const char *keys;    /* the folder of keys; the sealing key is made there on first use */
-	const char *console; /* unused */
+	const char *keys; /* the folder of keys; the sealing key is made there on first use */
 	struct caller gateway;
 	struct caller plugin; /* for APPLY_BY_PLUGIN */
 

@@ -3,12 +3,16 @@
 extern const struct command init_command;
 extern const struct command serve_command;
 extern const struct command harden_command;
+extern const struct command approvals_command;
+extern const struct command approvers_command;
 
 /* In the order of the help. */
 const struct command *const commands[] = {
 	&init_command,
 	&serve_command,
 	&harden_command,
+	&approvals_command,
+	&approvers_command,
 	NULL,
 };
 

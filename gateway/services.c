@@ -1,6 +1,7 @@
 #include "gateway/control/dispatch.h"
 #include "gateway/control/server.h"
 #include "gateway/listener.h"
+#include "gateway/notify/notify.h"
 #include "gateway/relay/relay.h"
 #include "gateway/upstream/upstream.h"
 #include "gateway/wiring.h"
@@ -8,5 +9,6 @@
 /* Each may use those above it. The ways in come last. */
 const struct service *const services[] = {
 	&log_service,   &tokens_service,  &upstream_service, &plugin_service,   &queue_service,
+	&notify_service,
 	&relay_service, &workers_service, &control_service,  &listener_service, NULL,
 };

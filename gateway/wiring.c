@@ -125,7 +125,18 @@ judge_again(void *daemon, const struct request *request, judged_fn *done, void *
 static bool
 locked_down(void *ctx)
 {
-	return tokens_locked_down(((const struct daemon *)ctx)->tokens);
+	const struct daemon *daemon = ctx;
+
+	/* A call that is sent while stopping would only end as `unknown`. */
+	return daemon->stopping || tokens_locked_down(daemon->tokens);
+}
+
+static bool
+is_revoked(void *ctx, const char *id)
+{
+	const struct token *token = tokens_find(((const struct daemon *)ctx)->tokens, slice_of(id));
+
+	return token && token->state == TOKEN_REVOKED;
 }
 
 static bool
@@ -142,6 +153,7 @@ open_queue(struct daemon *daemon, struct error *err)
 		.policy = current_policy,
 		.judge = judge_again,
 		.lockdown = locked_down,
+		.revoked = is_revoked,
 	};
 
 	if ((daemon->approvals = approvals_open(&env, err)) == NULL)

@@ -1,10 +1,12 @@
 #include "gateway/control/dispatch.h"
 
 extern const struct op_type agent_ops[];
+extern const struct op_type approvals_ops[];
 extern const struct op_type daemon_ops[];
 
 const struct op_type *const op_tables[] = {
 	agent_ops,
+	approvals_ops,
 	daemon_ops,
 	NULL,
 };
