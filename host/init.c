@@ -11,12 +11,12 @@
 #include "base/path.h"
 #include "host/site.h"
 #include "policies/config/openclaw.h"
-#include "policies/policy.h"
 #include "scopes/tokens.h"
 
 #define SECRET_COPY "keys/upstream.secret"
 
 EMBED(config_template, "host/gatelatch.yaml")
+EMBED(policy_template, "host/policy.yaml")
 
 /* The gateway, as the flags and this machine describe it. */
 struct found {
@@ -325,7 +325,7 @@ host_init(const struct init_options *options, struct error *err)
 	if (!config)
 		return NULL;
 	if (!options->dry_run &&
-	    !(create_if_missing(config->policy, policy_shipped("default"), err) &&
+	    !(create_if_missing(config->policy, policy_template(), err) &&
 	      store_create(config->home, err) && tokens_create(config->home, err)))
 		return NULL;
 	return describe(config, &found, fresh && !options->dry_run);

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/json_path.h"
 
+#define WORKSPACE_ACCESS "agents.defaults.sandbox.workspaceAccess"
 #define PLUGIN_ENTRY "plugins.entries." PLUGIN_ID
 
 /* A subtree of the config, as it takes effect and as the file spells it. */
@@ -22,7 +23,6 @@ static const struct {
 	{ "agents.defaults.sandbox.mode", "sandbox.mode", "\"all\"" },
 	{ "agents.defaults.sandbox.backend", "sandbox.backend", "\"" PLUGIN_ID "\"" },
 	{ "agents.defaults.sandbox.scope", "sandbox.scope", "\"agent\"" },
-	{ "agents.defaults.sandbox.workspaceAccess", "sandbox.workspaceAccess", "\"rw\"" },
 	{ PLUGIN_ENTRY ".enabled", NULL, "true" },
 	{ PLUGIN_ENTRY ".hooks.allowConversationAccess", NULL, "true" },
 	{ "tools.exec.host", "tools.exec.host", "\"sandbox\"" },
@@ -143,6 +143,9 @@ harden_settings(const json_t *config, json_t *own, const struct plugin_paths *pa
 		add(&all, "plugins.allow", PLUGIN_ID);
 	if (paths) {
 		load_plugin(&all, paths);
+		/* A narrower choice of the user's stands. */
+		if (!json_at(config, WORKSPACE_ACCESS))
+			set(&all, WORKSPACE_ACCESS, json_string("rw"));
 		keep_tools(&all);
 	}
 	json_object_foreach (json_at(config, "agents.entries"), agent, entry) {

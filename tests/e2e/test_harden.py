@@ -1,0 +1,139 @@
+"""`gatelatch harden` on OpenClaw's config file. real/ has the gateway's view of the result."""
+
+import json
+import os
+
+import pytest
+
+from support import BIN
+from support.gateway import parse_json5
+
+AS_WRITTEN = """\
+// My gateway
+{
+\tgateway: {
+\t\t// was: TOKEN
+\t\tauth: {mode: 'token', token: 'TOKEN'}, // keep me
+\t\tport: 1234,
+\t},
+\ttools: {deny: ['canvas' /* noisy */], exec: {host: 'gateway'}},
+\tmodels: {providers: {x: {apiKey: "provider-key"}}},
+}
+"""
+
+
+@pytest.fixture
+def path(gateway):
+    return gateway.config_path
+
+
+@pytest.mark.parametrize("saved", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")],
+                         ids=["plain", "bom-and-crlf"])
+def test_it_keeps_the_users_file_and_undo_gives_it_back(stopped, gateway, path, saved):
+    token = gateway.token
+    original = saved(AS_WRITTEN.replace("TOKEN", token)).encode()
+    path.write_bytes(original)
+    path.chmod(0o640)
+
+    shown = stopped.cli("harden", "--yes")
+    text = path.read_bytes().decode()
+    config = parse_json5(text.lstrip("\ufeff"))
+    assert config["agents"]["defaults"]["sandbox"]["backend"] == "gatelatch"
+    assert config["tools"]["deny"] == ["canvas", "plugins", "gateway", "openclaw"]
+    assert config["plugins"]["entries"]["gatelatch"]["config"] == {
+        "launcher": str(BIN / "gatelatch-jail"), "socket": str(stopped.home / "agent.sock")}
+    assert all(comment in text for comment in ("// My gateway", "// keep me", "/* noisy */"))
+    assert text.count("\r\n") in (0, text.count("\n"))
+    assert path.stat().st_mode & 0o777 == 0o640
+    assert path.with_name("openclaw.json.before-gatelatch").read_bytes() == original
+    assert (stopped.home / "hardened").exists()
+
+    assert '+\t\t\t\t"mode": "all",\n' in shown.stdout and "apiKey" in shown.stdout
+    assert token not in shown.output and "provider-key" not in shown.output
+
+    assert stopped.cli("harden", "--json").json["changes"] is False
+    stopped.cli("harden", "--undo", "--yes")
+    assert path.read_bytes() == original
+    assert not (stopped.home / "hardened").exists()
+    assert not list(gateway.folder.glob("*gatelatch"))
+
+
+@pytest.mark.parametrize("flags, status", [(["--dry-run", "--yes"], 0), ([], 2)])
+def test_nothing_is_written_without_consent(stopped, gateway, path, flags, status):
+    before = path.read_bytes()
+    assert '"gatelatch"' in stopped.cli("harden", *flags, status=status).stdout
+    assert path.read_bytes() == before
+    assert not list(gateway.folder.glob("*gatelatch")) and not (stopped.home / "hardened").exists()
+
+
+def test_undo_keeps_later_edits_even_after_a_second_harden(stopped, gateway):
+    before = gateway.config
+    stopped.cli("harden", "--yes")
+    denied = gateway.config["tools"]["deny"]
+    gateway.edit_config({"ui": {"seamColor": "#123456"}, "tools": {"deny": [*denied, "pdf"]},
+                         "gateway": {"terminal": {"enabled": True}}})
+    stopped.cli("harden", "--yes")
+    assert gateway.config["gateway"]["terminal"] == {"enabled": False}
+    gateway.edit_config({"meta": {"lastTouchedVersion": "1"}})
+
+    stopped.cli("harden", "--undo", "--yes")
+    before["gateway"]["terminal"] = {"enabled": True}
+    assert json.loads(gateway.config_path.read_text()) == {
+        **before, "ui": {"seamColor": "#123456"}, "tools": {"deny": ["pdf"]},
+        "meta": {"lastTouchedVersion": "1"}}
+
+
+def test_no_agent_keeps_a_way_out_of_the_jail(stopped, gateway):
+    (gateway.folder / "agents.json5").write_text(
+        "{entries: {'a.b': {sandbox: {mode: 'off'}, tools: {exec: {host: 'gateway'}}}, c: {}}}")
+    gateway.edit_config({"agents": {"$include": "agents.json5"}, "plugins": {"allow": ["x"]}})
+    stopped.cli("harden", "--yes")
+    assert gateway.config["agents"]["entries"] == {
+        "a.b": {"sandbox": {"mode": "all"}, "tools": {"exec": {"host": "sandbox"}}}}
+    assert gateway.config["plugins"]["allow"] == ["x", "gatelatch"]
+    assert stopped.cli("harden", "--json").json["changes"] is False
+
+
+def test_it_lists_what_would_be_lost(stopped, gateway):
+    gateway.edit_config({
+        "tools": {"deny": ["pdf"], "sandbox": {"tools": {"alsoAllow": ["group:nodes"]}}},
+        "skills": {"entries": {"notion": {"apiKey": "k"}, "plain": {"enabled": True}}},
+        "mcp": {"servers": {"files": {"command": "x"}}}})
+    losses = stopped.cli("harden", "--dry-run", "--json").json["losses"]
+    lost = {(loss["kind"], loss["name"]) for loss in losses}
+    assert {("tool", "browser"), ("skill", "notion"), ("mcp", "files")} <= lost
+    assert not {("tool", "pdf"), ("tool", "nodes"), ("skill", "plain")} & lost
+    assert "bundle-mcp" in stopped.cli("harden", "--dry-run").stderr
+
+
+@pytest.mark.parametrize("patch, name", [
+    ({"agents": {"defaults": {"models": {"a/b": {"agentRuntime": {"id": "claude-cli"}}}}}},
+     "claude-cli"),
+    ({"agents": {"defaults": {"model": {"fallbacks": ["google-gemini-cli/m"]}}}},
+     "google-gemini-cli"),
+    ({"models": {"providers": {"p": {"models": [{"agentRuntime": {"id": "novel"}}]}}}}, "novel"),
+    ({"agents": {"entries": {"main": {"runtime": {"type": "acp"}}}}}, "acp"),
+    ({"plugins": {"enabled": False}}, "plugins.enabled"),
+])
+def test_it_stops_on_what_it_cannot_jail(stopped, gateway, path, patch, name):
+    gateway.edit_config(patch)
+    before = path.read_bytes()
+    assert name in stopped.cli("harden", "--yes", status=1).stderr
+    assert path.read_bytes() == before and not (stopped.home / "hardened").exists()
+
+
+def test_a_linked_config_stays_a_link(stopped, gateway, path, tmp_path):
+    path.symlink_to(path.rename(tmp_path / "dotfile.json"))
+    stopped.cli("harden", "--yes")
+    assert path.is_symlink() and "gatelatch" in gateway.config["plugins"]["entries"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root to act for another user")
+def test_root_leaves_the_files_with_their_owner(stopped, path, public_path):
+    theirs = public_path / "openclaw.json"
+    theirs.write_bytes(path.read_bytes())
+    for each in public_path, theirs:
+        os.chown(each, 4242, 4243)
+    stopped.cli("harden", "--yes", "--openclaw-config", theirs)
+    owners = [(each.stat().st_uid, each.stat().st_gid) for each in public_path.iterdir()]
+    assert owners == [(4242, 4243)] * 3
