@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "policies/yaml_json.h"
 
 #define MAX_FILE ((size_t)4 << 20)
 #define MAX_DEPTH 32
@@ -167,6 +168,10 @@ read_stream(struct reader *r, struct node *root)
 struct node *
 node_parse(const char *name, struct slice text, struct error *err)
 {
+	autobuf struct buf respelt = { 0 };
+
+	if (yaml_from_json(text, &respelt))
+		text = buf_slice(&respelt);
 	struct node *root = NEW(struct node);
 	struct reader r = { .text = text,
 		            .here = { .file = xstrdup(name), .line = 1 },
