@@ -18,7 +18,7 @@ include(cmake/module.cmake)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-foreach(library libh2o-evloop libjwt libssl libcrypto lmdb yaml-0.1 libseccomp jansson)
+foreach(library libh2o-evloop libjwt libssl libcrypto lmdb yaml-0.1 libseccomp jansson libqrencode)
   pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
 
@@ -32,7 +32,7 @@ add_module(approvals policies)
 add_module(history approvals)
 add_module(gateway history PkgConfig::libh2o-evloop PkgConfig::libssl)
 add_module(host gateway jail)
-add_module(cli host)
+add_module(cli host PkgConfig::libqrencode)
 
 add_program(gatelatch cli)
 add_program(gatelatch-jail jail)

@@ -37,6 +37,7 @@ error_fill(struct error *err, const char *reason, int errnum, const char *format
 	if (errnum != 0)
 		buf_printf(&text, ": %s", strerror_r(errnum, detail, sizeof(detail)));
 	err->errnum = errnum;
+	err->retry_ms = 0;
 	memcpy(err->reason, word, sizeof(word));
 	set_text(err, buf_slice(&text));
 	return err;

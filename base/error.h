@@ -10,6 +10,7 @@ struct error {
 	int errnum;      /* the errno behind it, or 0 */
 	char reason[32]; /* a word for programs, such as missing_scope, or empty */
 	char text[1024];
+	int64_t retry_ms; /* how long to wait before trying again, or 0 if not known */
 };
 
 /* The two reasons that make a command exit with 2. */

@@ -3,17 +3,17 @@
 extern const struct command init_command;
 extern const struct command serve_command;
 extern const struct command harden_command;
+extern const struct command token_command;
+extern const struct command exec_command;
+extern const struct command ui_command;
+extern const struct command lockdown_command;
 extern const struct command approvals_command;
 extern const struct command approvers_command;
 
 /* In the order of the help. */
 const struct command *const commands[] = {
-	&init_command,
-	&serve_command,
-	&harden_command,
-	&approvals_command,
-	&approvers_command,
-	NULL,
+	&init_command, &serve_command,    &harden_command,    &token_command,     &exec_command,
+	&ui_command,   &lockdown_command, &approvals_command, &approvers_command, NULL,
 };
 
 const struct flag common_flags[] = {

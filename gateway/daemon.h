@@ -13,6 +13,7 @@ struct daemon {
 	struct watch *commits;
 	struct redactor *redactor;
 	struct tokens *tokens;
+	struct throttle *throttle;
 	struct upstream *upstream;
 	struct caller gateway; /* calls to OpenClaw, each on a connection of its own */
 	struct plugin *plugin;

@@ -5,6 +5,7 @@
 #include "audit/redact.h"
 #include "audit/store.h"
 #include "base/emit.h"
+#include "gateway/throttle.h"
 
 #define RETRY_AFTER_MS 1000
 
@@ -33,6 +34,18 @@ gate_refuse(struct daemon *daemon, const struct token *token, const char *peer, 
 		store_append_anonymous(daemon->store, reason, buf_slice(&members));
 }
 
+void
+gate_login_failed(struct daemon *daemon, const struct token *ended, const char *peer,
+                  struct error *err)
+{
+	struct error limit;
+
+	if (slice_starts(slice_of(err->reason), "token_") &&
+	    !throttle_failure(daemon, peer, &limit))
+		*err = limit;
+	gate_refuse(daemon, ended, peer, err->reason, err->text);
+}
+
 struct token *
 gate_authenticate(struct daemon *daemon, struct slice text, const char *peer, struct error *err)
 {
@@ -40,7 +53,7 @@ gate_authenticate(struct daemon *daemon, struct slice text, const char *peer, st
 	struct token *token = tokens_check(daemon->tokens, text, &ended, err);
 
 	if (token == NULL)
-		gate_refuse(daemon, ended, peer, err->reason, err->text);
+		gate_login_failed(daemon, ended, peer, err);
 	return token;
 }
 
@@ -66,6 +79,7 @@ verdict_refuse(struct verdict *verdict, const struct error *err)
 	verdict->decision = DECISION_DENY;
 	verdict->reason = lasting_reason(err->reason);
 	verdict->rule[0] = '\0';
+	verdict->retry_ms = err->retry_ms;
 	snprintf(verdict->message, sizeof(verdict->message), "%.*s",
 	         (int)sizeof(verdict->message) - 1, err->text);
 }
@@ -78,6 +92,7 @@ gate_admit(struct daemon *daemon, struct token *token, struct verdict *verdict)
 	if (verdict->decision == DECISION_DENY)
 		return;
 	if ((verdict->change && !store_writable(daemon->store, &err)) ||
+	    !throttle_call(daemon, token->subject, verdict->effects, &err) ||
 	    !tokens_spend(daemon->tokens, token, &err))
 		verdict_refuse(verdict, &err);
 }
@@ -105,8 +120,14 @@ refusal_of(const struct verdict *verdict)
 {
 	bool scoped = strcmp(verdict->reason, REASON_MISSING_SCOPE) == 0;
 
-	return (struct refusal){ verdict->reason, verdict->message,
-		                 scoped ? verdict->scope : NULL };
+	return (struct refusal){ verdict->reason, verdict->message, scoped ? verdict->scope : NULL,
+		                 .retry_ms = verdict->retry_ms };
+}
+
+struct refusal
+refusal_of_error(const struct error *err)
+{
+	return (struct refusal){ err->reason, err->text, .retry_ms = err->retry_ms };
 }
 
 struct manner {
@@ -155,7 +176,7 @@ refusal_format(struct buf *out, const struct refusal *refusal)
 	emit_slice(out, "message", buf_slice(&message));
 	if (manner->retryable && !refusal->final) {
 		emit_bool(out, "retryable", true);
-		emit_int(out, "retryAfterMs", RETRY_AFTER_MS);
+		emit_int(out, "retryAfterMs", refusal->retry_ms ?: RETRY_AFTER_MS);
 	}
 	buf_puts(out, ",\"details\":{");
 	emit_str(out, "code", refusal->code);

@@ -14,6 +14,10 @@
 MUST_USE struct token *gate_authenticate(struct daemon *daemon, struct slice text, const char *peer,
                                          struct error *err);
 
+/* Records a failed login, and counts it: past the peer's limit, err becomes REASON_RATE_LIMITED. */
+void gate_login_failed(struct daemon *daemon, const struct token *ended, const char *peer,
+                       struct error *err);
+
 /* Records a refusal that came before any call. token is NULL for a stranger. */
 void gate_refuse(struct daemon *daemon, const struct token *token, const char *peer,
                  const char *reason, const char *message);
@@ -39,9 +43,11 @@ struct refusal {
 	const char *approval;
 	const char *code; /* OpenClaw's own details.code */
 	bool final;       /* it may have run, so it is not retryable whatever its reason */
+	int64_t retry_ms; /* 0: soon */
 };
 
 struct refusal refusal_of(const struct verdict *verdict);
+struct refusal refusal_of_error(const struct error *err);
 /* Appends an error object in the gateway's format. */
 void refusal_format(struct buf *out, const struct refusal *refusal);
 int refusal_http_status(const struct refusal *refusal);

@@ -14,18 +14,26 @@ struct listener {
 };
 
 void
-listener_reply_json(struct http_exchange *exchange, int status, struct slice json)
+listener_reply_retry(struct http_exchange *exchange, int status, struct slice json,
+                     int64_t retry_ms)
 {
+	autofree char *seconds = xasprintf("%d", (int)(retry_ms / SECOND_MS) + 1);
 	const struct http_header headers[] = {
 		{ "content-type", SLICE("application/json") },
 		{ "cache-control", SLICE("no-store") },
 		{ "x-content-type-options", SLICE("nosniff") },
 		{ "www-authenticate", status == 401 ? SLICE("Bearer") : NO_SLICE },
-		{ "retry-after", status == 429 || status == 503 ? SLICE("1") : NO_SLICE },
+		{ "retry-after", status == 429 || status == 503 ? slice_of(seconds) : NO_SLICE },
 		{ 0 },
 	};
 
 	http_reply(exchange, status, headers, json);
+}
+
+void
+listener_reply_json(struct http_exchange *exchange, int status, struct slice json)
+{
+	listener_reply_retry(exchange, status, json, 0);
 }
 
 static void
@@ -36,7 +44,7 @@ reply_error(struct http_exchange *exchange, int status, const struct refusal *re
 	buf_puts(&body, "{\"ok\":false,\"error\":");
 	refusal_format(&body, refusal);
 	buf_puts(&body, "}\n");
-	listener_reply_json(exchange, status, buf_slice(&body));
+	listener_reply_retry(exchange, status, buf_slice(&body), refusal->retry_ms);
 }
 
 void

@@ -29,4 +29,7 @@ extern const struct own_route own_routes[];
 /* Answers with the refusal's status and {"error":...}. */
 void listener_refuse(struct http_exchange *exchange, const struct refusal *refusal);
 void listener_reply_json(struct http_exchange *exchange, int status, struct slice json);
+/* The same, with the wait that a 429 or 503 asks for. */
+void listener_reply_retry(struct http_exchange *exchange, int status, struct slice json,
+                          int64_t retry_ms);
 route_fn listener_not_found;

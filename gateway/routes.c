@@ -2,6 +2,7 @@
 #include "audit/store.h"
 #include "base/emit.h"
 #include "gateway/listener.h"
+#include "gateway/oauth/oauth.h"
 #include "gateway/upstream/upstream.h"
 
 static void
@@ -30,5 +31,8 @@ readyz(struct daemon *daemon, struct http_exchange *exchange,
 const struct own_route own_routes[] = {
 	{ "GET", OWN_PREFIX "healthz", healthz, .any_host = true },
 	{ "GET", OWN_PREFIX "readyz", readyz, .any_host = true },
+	{ "POST", OWN_PREFIX "token", oauth_token },
+	{ "POST", OWN_PREFIX "revoke", oauth_revoke },
+	{ "GET", OWN_PREFIX "jwks.json", oauth_jwks },
 	{ 0 },
 };

@@ -76,6 +76,7 @@ struct verdict {
 	char resource[SCOPE_MAX_LEN + 1]; /* "main/SOUL.md", a config path, a job's id, a session */
 	char secrets[128];                /* dotted paths in params, separated by spaces */
 	char message[512];                /* for the client, when denied: the cause and the cure */
+	int64_t retry_ms;                 /* for a call over its rate */
 };
 
 #define autoverdict CLEANUP(verdict_free)

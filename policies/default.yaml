@@ -95,6 +95,27 @@ roles:
     - messages:send
     - prompts:answer
 
+# Unix users who get tokens over the control socket, with no stored secret. See docs/tokens.md.
+#
+# workloads:
+#   ci: {subject: deploy, roles: [operator], maxTtl: 30m}
+
+# How often, as COUNT/TIME or `unlimited`. A rate is named for an effect, for `calls` (all of a
+# subject's) or for `tokens` (those that it derives or renews). What is not listed is unlimited.
+rates:
+  failedLogins: 30/min  # for each address; a valid token is never locked out
+  each:                 # for each subject; `subjects: {NAME: {...}}` makes exceptions
+    tokens: 120/min
+    persona: 120/min
+    memory: 120/min
+    cron: 120/min
+    reset: 120/min
+    delete: 120/min
+    config: 60/min
+    install: 30/min
+    restart: 30/min
+    credentials: 30/min
+
 # The agent's own tool calls, once `gatelatch harden` has run; docs/agent.md explains them. The
 # first rule that matches decides, and a file's rules come before those of what it extends.
 tools:

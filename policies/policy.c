@@ -4,8 +4,10 @@
 #include "base/embed.h"
 #include "base/file.h"
 #include "policies/approval_rules.h"
+#include "policies/rates.h"
 #include "policies/rules.h"
 #include "policies/tools.h"
+#include "policies/workloads.h"
 
 #define POLICY_MAX_SIZE ((size_t)1 << 20)
 #define POLICY_VERSION 1
@@ -32,6 +34,8 @@ static const struct section {
 	{ "effects", rules_read_effects, NULL },
 	{ "rules", rules_read, rules_free },
 	{ "roles", roles_read, roles_free },
+	{ "workloads", workloads_read, workloads_free },
+	{ "rates", rates_read, rates_free },
 	{ "tools", tools_read, tools_free },
 	{ "approvals", approval_rules_read, approval_rules_free },
 };

@@ -29,6 +29,8 @@ struct policy {
 
 	/* Each further section is read by a file of its own; see the table in policy.c. */
 	struct approval_rules *approvals;
+	struct workloads *workloads;
+	struct rates *rates;
 	struct tool_rules *tools;
 };
 

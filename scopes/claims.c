@@ -6,8 +6,6 @@
 #include "scopes/jwt/jws.h"
 #include "scopes/state/registry.h"
 
-#define ISSUER "gatelatch"
-#define AUDIENCE "openclaw"
 #define INVALID "not a gatelatch token"
 #define CURE "get one with `gatelatch token mint`"
 
@@ -17,8 +15,8 @@ claims_of(const struct token *token)
 	autobuf struct buf scope = { 0 };
 
 	scopes_format(&scope, &token->scopes);
-	return json_pack("{ss ss ss ss sI sI ss}", "iss", ISSUER, "aud", AUDIENCE, "sub",
-	                 token->subject, "jti", token->id, "iat",
+	return json_pack("{ss ss ss ss sI sI ss}", "iss", TOKEN_ISSUER, "aud", TOKEN_AUDIENCE,
+	                 "sub", token->subject, "jti", token->id, "iat",
 	                 (json_int_t)(token->issued / SECOND_MS), "exp",
 	                 (json_int_t)(token->expires / SECOND_MS), "scope", buf_str(&scope));
 }

@@ -276,5 +276,8 @@ tokens_mint(struct tokens *tokens, const struct order *order, struct buf *text,
 void
 token_attend(struct token *token)
 {
+	if (!token->leased)
+		return;
+	token->attended = true;
 	token->deadline = clock_steady() + token->expires - clock_now();
 }

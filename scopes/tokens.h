@@ -12,6 +12,8 @@
 #include "base/json.h"
 #include "scopes/scope.h"
 
+#define TOKEN_ISSUER "gatelatch"
+#define TOKEN_AUDIENCE "openclaw"
 #define TOKEN_ID_SIZE 17
 #define TOKEN_MAX_LEN 8192
 #define TOKEN_DEFAULT_TTL (15 * MINUTE_MS)
@@ -58,6 +60,7 @@ struct token {
 	int64_t renew_ttl; /* of the tokens that a grant yields */
 
 	bool leased;   /* it lasts only while its holder stays connected to the daemon */
+	bool attended; /* and that holder is here */
 	bool enrolled; /* a device whose link has been used */
 
 	/* Private to scopes/. */

@@ -44,18 +44,12 @@ refuse_user(struct op *op, enum right right)
 	                   : right == RIGHT_APPROVE ? "approvers"
 	                   : right == RIGHT_AUDIT   ? "auditors"
 	                                            : "agents";
-	autobuf struct buf members = { 0 };
 	struct error err;
 
 	error_as(&err, REASON_NOT_PERMITTED,
 	         "the user %s may not use %s; add them to users.%s in gatelatch.yaml, and restart "
 	         "the daemon",
 	         op->user, op->name, list);
-	emit_str(&members, "decision", "deny");
-	emit_str(&members, "reason", err.reason);
-	emit_str(&members, "user", op->user);
-	emit_str(&members, "method", op->name);
-	store_append_anonymous(op->daemon->store, err.reason, buf_slice(&members));
 	op_fail(op, &err);
 }
 
@@ -169,11 +163,25 @@ op_done(struct op *op, json_t *result)
 	finish(op, buf_slice(&line));
 }
 
+static void
+record_refusal(const struct op *op)
+{
+	autobuf struct buf members = { 0 };
+
+	emit_str(&members, "decision", "deny");
+	emit_str(&members, "reason", REASON_NOT_PERMITTED);
+	emit_str(&members, "user", op->user);
+	emit_str(&members, "method", op->name);
+	store_append_anonymous(op->daemon->store, REASON_NOT_PERMITTED, buf_slice(&members));
+}
+
 void
 op_fail(struct op *op, const struct error *err)
 {
 	autobuf struct buf line = { 0 };
 
+	if (strcmp(err->reason, REASON_NOT_PERMITTED) == 0)
+		record_refusal(op);
 	failure_format(&line, err);
 	finish(op, buf_slice(&line));
 }

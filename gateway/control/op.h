@@ -41,6 +41,7 @@ struct op_type {
 void op_item(struct op *op, struct slice item);
 /* Takes the reference to result; NULL is an empty object. */
 void op_done(struct op *op, json_t *result);
+/* A failure for REASON_NOT_PERMITTED is recorded. */
 void op_fail(struct op *op, const struct error *err);
 
 /* For an op that waits or streams: gone is called if the peer leaves first. Still end the op. */

@@ -107,6 +107,7 @@ client_free(void *ctx)
 	token_release(client->token);
 	buf_free(&client->who);
 	buf_free(&client->connect_id);
+	buf_wipe(&client->device_token);
 	free(client->close_reason);
 	free(client->peer);
 	free(client);

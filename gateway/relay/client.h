@@ -39,10 +39,11 @@ struct client {
 	char nonce[33];
 	char *peer;
 	struct token *token;
-	struct buf who;        /* the members that each of its records starts with */
-	struct buf connect_id; /* as it was written */
-	unsigned native;       /* of its link */
-	bool patient;          /* waits for a held call without a limit */
+	struct buf who;          /* the members that each of its records starts with */
+	struct buf connect_id;   /* as it was written */
+	struct buf device_token; /* an enrolled browser's new token, until hello-ok hands it over */
+	unsigned native;         /* of its link */
+	bool patient;            /* waits for a held call without a limit */
 	bool wants_tool_events;
 	int64_t seq; /* of the last event that it was sent */
 	int64_t calls_made;

@@ -4,6 +4,7 @@
 #include "base/emit.h"
 #include "base/random.h"
 #include "base/scan.h"
+#include "gateway/oauth/device.h"
 #include "gateway/relay/client.h"
 
 void
@@ -45,6 +46,9 @@ authenticate(struct client *client, const struct inbound *in, struct error *err)
 	struct slice auth = scan_get(in->params, "auth");
 	CLEANUP(buf_wipe) struct buf text = { 0 };
 
+	if (device_connects(in->params))
+		return device_sign_in(client->daemon, in->params, client->nonce, client->peer,
+		                      &client->device_token, err);
 	/* A client that is set up for a password has only that field to put the token in. */
 	if (!scan_string(scan_get(auth, "token"), &text) || text.len == 0)
 		scan_string(scan_get(auth, "password"), &text);
@@ -127,10 +131,12 @@ handshake_connect(struct client *client, const struct inbound *in)
 	}
 	struct token *token = authenticate(client, in, &err);
 	if (token == NULL) {
-		/* Only this code makes the Control UI ask for a token, and not retry for ever. */
-		client_refuse(
-		    client, in->id,
-		    &(struct refusal){ err.reason, err.text, .code = "AUTH_TOKEN_MISMATCH" });
+		struct refusal refusal = refusal_of_error(&err);
+		/* Without such a code the Control UI retries for ever, and never asks for a token.
+		 */
+		refusal.code = device_connects(in->params) ? device_refusal_code(in->params, &err)
+		                                           : "AUTH_TOKEN_MISMATCH";
+		client_refuse(client, in->id, &refusal);
 		client_end(client, CLOSE_POLICY, err.text);
 		return;
 	}
@@ -181,7 +187,9 @@ emit_auth(struct buf *out, const struct client *client, const struct viewer *vie
 	struct digest_text subject = sha256_hex(slice_of(client->token->subject));
 
 	emit_key(out, "auth");
-	buf_puts(out, "{\"method\":\"token\",\"role\":\"operator\"");
+	buf_puts(out, "{\"role\":\"operator\"");
+	emit_str(out, "method", client->device_token.data ? "device-token" : "token");
+	emit_str(out, "deviceToken", client->device_token.data);
 	/* A browser keeps unsent messages under this name; the gateway's is the same for everyone.
 	 */
 	emit_str(out, "recoveryScope", subject.text);
@@ -224,5 +232,6 @@ handshake_hello(struct client *client, struct slice hello)
 	ws_set_limit(client->ws, MAX_PAYLOAD);
 	client_answer(client, buf_slice(&client->connect_id), true, buf_slice(&out));
 	buf_free(&client->connect_id);
+	buf_wipe(&client->device_token);
 	client_throttle(client);
 }

@@ -59,6 +59,8 @@ token_describe(const struct token *token)
 
 	buf_putc(&text, '{');
 	emit_description(&text, token);
+	if (token->leased)
+		emit_bool(&text, "attended", token->attended && token->state == TOKEN_LIVE);
 	buf_putc(&text, '}');
 	return json_parse(buf_slice(&text), &unexpected);
 }

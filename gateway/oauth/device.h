@@ -1,0 +1,23 @@
+/*
+ * Enrolled browsers. The stock Control UI keeps an Ed25519 key, signs each `connect` with it, and
+ * stores whatever deviceToken it is given. So the key is the lasting credential, and each
+ * connection gets a fresh short token.
+ */
+#pragma once
+
+#include "base/buf.h"
+#include "gateway/daemon.h"
+#include "scopes/tokens.h"
+
+/* Whether connect's params, which have passed scan_check, sign in as a device. */
+bool device_connects(struct slice params);
+
+/*
+ * Checks the signature over nonce, the challenge of this connection, and enrols the browser if it
+ * brings a link's code. Returns a new access token with a hold, and appends its text. A failure
+ * is recorded.
+ */
+MUST_USE struct token *device_sign_in(struct daemon *daemon, struct slice params, const char *nonce,
+                                      const char *peer, struct buf *text, struct error *err);
+/* The details.code that makes the UI forget its credential; NULL if it should try again. */
+const char *device_refusal_code(struct slice params, const struct error *err);

@@ -1,0 +1,146 @@
+#include "policies/rates.h"
+
+#include <ctype.h>
+
+#include "base/alloc.h"
+#include "base/units.h"
+#include "scopes/mint.h"
+
+struct rate_entry {
+	const char *subject; /* NULL: each subject */
+	struct slice what;
+	struct rate rate;
+};
+
+/* In the order read, so that the last entry that fits is the file's own. */
+struct rates {
+	struct rate failed_logins;
+	struct rate_entry *entries;
+	size_t count;
+};
+
+/* "min" as well as "10 min". */
+static bool
+parse_period(struct slice text, int64_t *ms)
+{
+	bool bare = text.len > 0 && !isdigit((unsigned char)text.ptr[0]);
+	autofree char *whole = xasprintf("%s%.*s", bare ? "1" : "", SLICE_ARG(text));
+
+	return duration_parse(slice_of(whole), ms, NULL) && *ms >= SECOND_MS &&
+	       *ms <= RATE_MAX_PERIOD_MS;
+}
+
+static bool
+read_rate(const struct node *node, struct rate *rate, struct error *err)
+{
+	const char *text = "";
+	struct slice number = NO_SLICE;
+	uint64_t count = 0;
+
+	if (!node_text(node, &text, err))
+		return false;
+
+	struct slice period = slice_of(text);
+
+	*rate = (struct rate){ 0 };
+	if (slice_is(period, "unlimited"))
+		return true;
+	slice_split(&period, '/', &number);
+	if (!slice_to_u64(slice_trim(number), &count) || count == 0 || count > RATE_MAX_COUNT ||
+	    !parse_period(slice_trim(period), &rate->period_ms))
+		return node_error(
+		    node, err,
+		    "write a rate as 30/min, 5/10s or unlimited: a count from 1, in a time "
+		    "from 1s to 24h");
+	rate->count = (int64_t)count;
+	return true;
+}
+
+/* The names that a rate may have. The caller frees the array. */
+static const char **
+limit_names(const struct policy *policy)
+{
+	const char *const *effects = policy_effects(policy);
+	size_t count = 0;
+
+	while (effects[count])
+		count++;
+
+	const char **names = xcalloc(count + 3, sizeof(*names));
+
+	memcpy(names, effects, count * sizeof(*names));
+	names[count] = RATE_CALLS;
+	names[count + 1] = RATE_TOKENS;
+	return names;
+}
+
+static bool
+read_limits(struct policy *policy, const struct node *map, const char *subject, struct error *err)
+{
+	autofree const char **names = limit_names(policy);
+	struct rates *rates = policy->rates;
+
+	if (!node_map(map, names, err))
+		return false;
+	for (size_t i = 0; map && i < map->count; i++) {
+		struct rate_entry entry = { subject, slice_of(map->children[i].key) };
+
+		if (!read_rate(&map->children[i], &entry.rate, err))
+			return false;
+		rates->entries = xreallocarray(rates->entries, rates->count + 1, sizeof(entry));
+		rates->entries[rates->count++] = entry;
+	}
+	return true;
+}
+
+bool
+rates_read(struct policy *policy, const struct node *node, struct error *err)
+{
+	static const char *const keys[] = { "failedLogins", "each", "subjects", NULL };
+	const struct node *failed = node_get(node, "failedLogins");
+	const struct node *subjects = node_get(node, "subjects");
+	struct error why;
+
+	if (!policy->rates)
+		policy->rates = NEW(struct rates);
+	if (!node_map(node, keys, err) || !node_map(subjects, NULL, err) ||
+	    (failed && !read_rate(failed, &policy->rates->failed_logins, err)) ||
+	    !read_limits(policy, node_get(node, "each"), NULL, err))
+		return false;
+	for (size_t i = 0; subjects && i < subjects->count; i++) {
+		const struct node *subject = &subjects->children[i];
+
+		if (!subject_check(subject->key, &why))
+			return node_error(subject, err, "%s", why.text);
+		if (!read_limits(policy, subject, subject->key, err))
+			return false;
+	}
+	return true;
+}
+
+void
+rates_free(struct policy *policy)
+{
+	if (policy->rates)
+		free(policy->rates->entries);
+	free(policy->rates);
+}
+
+struct rate
+rate_of(const struct policy *policy, const char *subject, struct slice what)
+{
+	for (size_t i = policy->rates->count; i-- > 0;) {
+		const struct rate_entry *entry = &policy->rates->entries[i];
+
+		if (slice_eq(entry->what, what) &&
+		    (!entry->subject || strcmp(entry->subject, subject) == 0))
+			return entry->rate;
+	}
+	return (struct rate){ 0 };
+}
+
+struct rate
+rate_of_failed_logins(const struct policy *policy)
+{
+	return policy->rates->failed_logins;
+}

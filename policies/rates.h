@@ -1,0 +1,16 @@
+/* The policy's `rates`: how often a subject may call, and how often a peer may fail to sign in. */
+#pragma once
+
+#include "base/bucket.h"
+#include "policies/policy.h"
+
+/* Two limits that are named like effects: on all of a subject's calls, and on its new tokens. */
+#define RATE_CALLS "calls"
+#define RATE_TOKENS "tokens"
+
+MUST_USE bool rates_read(struct policy *policy, const struct node *node, struct error *err);
+void rates_free(struct policy *policy);
+
+/* what is an effect, RATE_CALLS or RATE_TOKENS. A count of 0 is no limit. Allocates nothing. */
+struct rate rate_of(const struct policy *policy, const char *subject, struct slice what);
+struct rate rate_of_failed_logins(const struct policy *policy);

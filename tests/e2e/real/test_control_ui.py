@@ -1,0 +1,132 @@
+"""The stock Control UI in Chromium, and the stock TUI, through gatelatch."""
+
+import contextlib
+import os
+import pty
+import select
+import subprocess
+import termios
+import uuid
+
+import pytest
+from selenium.webdriver.common.keys import Keys
+
+from support import openclaw as install
+from support import say, wait_for
+from support.browser import Browser
+
+COMPOSER = "textarea[aria-label='Chat composer']"
+EDITOR = "textarea.agent-file-textarea"
+
+
+@pytest.fixture
+def soul(gateway):
+    path = gateway.workspace / "SOUL.md"
+    before = path.read_bytes() if path.exists() else None
+    path.write_text("Be kind.\n")
+    yield path
+    path.write_bytes(before) if before is not None else path.unlink()
+
+
+def link(daemon, *flags):
+    return daemon.cli("ui", "--no-qr", *flags).stdout.strip()
+
+
+def go(browser, path):
+    """Moves within the app, as its own links do."""
+    browser.run("history.pushState(null, '', arguments[0]);"
+                "dispatchEvent(new PopStateEvent('popstate'))", path)
+
+
+def open_soul(browser):
+    go(browser, "/settings/agents/main/files")
+    browser.click("[role=tab]", "SOUL")
+    wait_for(lambda: browser.find(EDITOR).get_property("value") == "Be kind.\n", "SOUL.md")
+
+
+def hellos(browser):
+    payloads = [frame.get("payload") or {} for frame in browser.frames()]
+    return [payload for payload in payloads if payload.get("type") == "hello-ok"]
+
+
+def test_a_viewer_browses_and_cannot_save(daemon, gateway, soul, tmp_path):
+    name = f"job-{uuid.uuid4().hex[:8]}"
+    job = gateway.call("cron.add", {
+        "name": name, "enabled": False, "schedule": {"kind": "every", "everyMs": 86400000},
+        "sessionTarget": "main", "payload": {"kind": "systemEvent", "text": "hello"}})
+    try:
+        with Browser(tmp_path / "browser") as browser:
+            browser.open(link(daemon, "--role", "viewer")).find(COMPOSER)
+            go(browser, "/automations")
+            browser.wait_text(name)
+            open_soul(browser)
+            assert not browser.find("button", "Save").is_enabled()
+            assert len(hellos(browser)) == 1
+            assert gateway.token not in str(browser.frames())
+    finally:
+        gateway.call("cron.remove", {"id": job["id"]})
+    assert daemon.records(decision="deny") == []
+
+
+def test_an_operator_chats_and_sees_a_save_wait_for_approval(daemon, gateway, soul, tmp_path):
+    turn = gateway.model.script(say("The heron has landed."))
+    with Browser(tmp_path / "browser") as browser:
+        browser.open(link(daemon))
+        browser.type(COMPOSER, turn.message + Keys.ENTER)
+        browser.wait_text("The heron has landed.")
+
+        open_soul(browser)
+        browser.type(EDITOR, "Be brief.")
+        browser.click("button", "Save")
+        request = daemon.wait_approval(subject="ui", method="agents.files.set")
+        browser.find("button", "Saving")
+        assert soul.read_text() == "Be kind.\n"
+
+        daemon.cli("approvals", "approve", request["id"], "--yes")
+        wait_for(lambda: not browser.all("button", "Saving"), "the save to end")
+        assert not browser.find("button", "Save").is_enabled()
+        assert soul.read_text() == browser.find(EDITOR).get_property("value")
+        assert "Be brief." in soul.read_text()
+        assert len(hellos(browser)) == 1
+        assert gateway.token not in str(browser.frames())
+    assert daemon.records(decision="deny") == []
+
+
+@contextlib.contextmanager
+def terminal(argv, env):
+    """Runs a program on a terminal, and yields two functions: to type, and to wait for text."""
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (40, 160))
+    seen = bytearray()
+
+    def shows(text):
+        while select.select([ours], [], [], 0)[0]:
+            seen.extend(os.read(ours, 65536))
+        assert process.poll() is None, seen.decode(errors="replace")
+        return text.encode() in seen
+
+    with subprocess.Popen(argv, stdin=theirs, stdout=theirs, stderr=theirs, env=env) as process:
+        try:
+            yield (lambda keys: os.write(ours, keys.encode()),
+                   lambda text: wait_for(lambda: shows(text), f"{text!r} on the terminal"))
+        except AssertionError:
+            print(seen.decode(errors="replace")[-4000:])
+            raise
+        finally:
+            process.terminate()
+            os.close(ours)
+            os.close(theirs)
+
+
+def test_the_tui_chats_and_resets_under_exec(daemon, gateway):
+    turn = gateway.model.script(say("The heron has landed."))
+    env = install.environment(daemon.folder, GATELATCH_HOME=daemon.home, TERM="xterm")
+    argv = [daemon.program, "exec", "--role", "operator", "--", install.PROGRAM, "tui",
+            "--session", f"tui-{uuid.uuid4().hex[:8]}", "--message", turn.message]
+    with terminal(argv, env) as (press, expect):
+        expect("The heron has landed.")
+        press("/reset")
+        expect("/reset")
+        press("\r")
+        daemon.wait_record(kind="outcome", method="sessions.reset")
+    assert daemon.records(decision="deny") == []
