@@ -36,14 +36,6 @@ path_normal(const char *folder, const char *path)
 }
 
 bool
-path_within(const char *path, const char *folder)
-{
-	size_t len = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
-
-	return strncmp(path, folder, len) == 0 && (path[len] == '/' || path[len] == '\0');
-}
-
-bool
 path_overlaps(const char *pattern, const char *path)
 {
 	struct slice patterns = slice_of(pattern);

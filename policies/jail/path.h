@@ -1,14 +1,12 @@
 /* Absolute paths as text. Nothing here looks at a file. */
 #pragma once
 
+#include "base/path.h"
 #include "base/slice.h"
 
 /* path, starting at folder unless it is absolute, without "//", "." and "..". The caller frees it.
  */
 MUST_USE char *path_normal(const char *folder, const char *path);
-
-/* Whether path is folder, or lies below it. Both are normal. */
-bool path_within(const char *path, const char *folder);
 
 /* Whether either lies within the other, where a '*' in pattern stands for part of one name. */
 bool path_overlaps(const char *pattern, const char *path);
