@@ -5,6 +5,7 @@
 #include <openssl/pem.h>
 
 #include "base/alloc.h"
+#include "base/ed25519.h"
 #include "base/encode.h"
 #include "base/file.h"
 
@@ -182,21 +183,6 @@ note_parse(struct slice text, struct note *note, struct tree_head *head)
 	return slice_to_u64(size, &head->size) && digest_from_base64(root, &head->root);
 }
 
-static bool
-signed_by(const struct log_key *key, struct slice body, struct slice signature)
-{
-	EVP_PKEY *public =
-	    EVP_PKEY_new_raw_public_key(EVP_PKEY_ED25519, NULL, key->bytes, sizeof(key->bytes));
-	EVP_MD_CTX *ctx = EVP_MD_CTX_new();
-	bool ok = public && ctx && EVP_DigestVerifyInit(ctx, NULL, NULL, NULL, public) == 1 &&
-	          EVP_DigestVerify(ctx, (const unsigned char *)signature.ptr, signature.len,
-	                           (const unsigned char *)body.ptr, body.len) == 1;
-
-	EVP_MD_CTX_free(ctx);
-	EVP_PKEY_free(public);
-	return ok;
-}
-
 /* Appends the signature, if line holds one that claims to be key's. */
 static bool
 claims(struct slice line, const struct log_key *key, struct buf *signature)
@@ -230,7 +216,8 @@ checkpoint_open(struct slice text, const struct log_key *key, struct tree_head *
 		                 SLICE_ARG(slice_head(note.origin, ORIGIN_SIZE)), key->origin);
 	while (slice_split(&note.signatures, '\n', &line))
 		if (claims(line, key, &signature))
-			return signed_by(key, note.body, buf_slice(&signature)) ||
+			return ed25519_verify(slice_at(key->bytes, sizeof(key->bytes)), note.body,
+			                      buf_slice(&signature)) ||
 			       error_set(err, "its signature is wrong");
 	return error_set(err, "it has no signature by this key");
 }

@@ -34,7 +34,7 @@ static struct slice *
 place_of(struct record *record, struct slice name)
 {
 	for (size_t i = 0; i < FIELD_COUNT; i++)
-		if (names[i].len == name.len && names[i].ptr[0] == name.ptr[0] &&
+		if (name.len > 0 && names[i].len == name.len && names[i].ptr[0] == name.ptr[0] &&
 		    slice_eq(names[i], name))
 			return &record->fields[i];
 	return slice_eq(name, SLICE("time")) ? &record->time : NULL;

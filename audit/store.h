@@ -97,6 +97,11 @@ typedef bool store_each_fn(void *ctx, struct slice key, struct slice value, stru
 MUST_USE bool store_each(struct store *store, const char *table, struct slice prefix,
                          store_each_fn *each, void *ctx, struct error *err);
 
+/* Copies the store, its keys and the state folder's files to a new folder, marked as a backup. */
+MUST_USE bool store_backup(struct store *store, const char *path, struct error *err);
+/* Rebuilds the index from the records. Nothing may be queued meanwhile. */
+MUST_USE bool store_reindex(struct store *store, struct error *err);
+
 /*
  * Whether this store is a backup, served for the first time. What it holds as live may since have
  * been revoked or applied: cancel every token and open request, then call store_adopt_backup.

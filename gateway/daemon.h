@@ -12,6 +12,7 @@ struct daemon {
 	struct store *store;
 	struct watch *commits;
 	struct redactor *redactor;
+	struct ship *ship; /* NULL without a collector */
 	struct tokens *tokens;
 	struct throttle *throttle;
 	struct upstream *upstream;

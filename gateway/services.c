@@ -3,13 +3,24 @@
 #include "gateway/listener.h"
 #include "gateway/notify/notify.h"
 #include "gateway/relay/relay.h"
+#include "gateway/ship/ship.h"
 #include "gateway/throttle.h"
 #include "gateway/upstream/upstream.h"
 #include "gateway/wiring.h"
 
 /* Each may use those above it. The ways in come last. */
 const struct service *const services[] = {
-	&log_service,     &tokens_service,  &throttle_service, &upstream_service,
-	&plugin_service,  &queue_service,   &notify_service,   &relay_service,
-	&workers_service, &control_service, &listener_service, NULL,
+	&log_service,
+	&ship_service,
+	&tokens_service,
+	&throttle_service,
+	&upstream_service,
+	&plugin_service,
+	&queue_service,
+	&notify_service,
+	&relay_service,
+	&workers_service,
+	&control_service,
+	&listener_service,
+	NULL,
 };

@@ -58,7 +58,7 @@ read_policy(struct config *config, const struct node *node, struct error *err)
 static bool
 read_audit(struct config *config, const struct node *node, struct error *err)
 {
-	static const char *const keys[] = { "waitForAll", NULL };
+	static const char *const keys[] = { "waitForAll", "syslog", NULL };
 
 	return node_map(node, keys, err) &&
 	       node_bool(node_get(node, "waitForAll"), &config->wait_for_all, err);

@@ -38,6 +38,7 @@ static const struct section {
 	{ "rates", rates_read, rates_free },
 	{ "tools", tools_read, tools_free },
 	{ "approvals", approval_rules_read, approval_rules_free },
+	{ "audit", audit_rules_read, NULL },
 };
 
 struct slice

@@ -1,0 +1,29 @@
+/*
+ * The questions that can be asked of the log. The daemon answers them on its socket, and a command
+ * answers them itself when no daemon runs. docs/incident-review.md has their params and results.
+ */
+#pragma once
+
+#include "base/rpc.h"
+
+#define REASON_NOT_IN_LOG "not_found"
+#define RECEIPT_VERSION 1
+
+struct store;
+
+/* X(the op's name, the right that it needs, its function). */
+#define REVIEW_OPS(X)                                   \
+	X("audit.query", AUDIT, review_query)           \
+	X("audit.count", AUDIT, review_count)           \
+	X("audit.timeline", AUDIT, review_timeline)     \
+	X("audit.report", AUDIT, review_report)         \
+	X("audit.checkpoint", AUDIT, review_checkpoint) \
+	X("audit.prove", AUDIT, review_prove)           \
+	X("audit.receipt", AUDIT, review_receipt)       \
+	X("audit.verify", AUDIT, review_verify)         \
+	/* It confirms guesses at a redacted secret. */ \
+	X("audit.hash", ADMIN, review_hash)
+
+/* Blocks, on any thread. params is an object. Returns a new reference to the result. */
+MUST_USE json_t *review_run(struct store *store, const char *op, const json_t *params,
+                            rpc_item_fn *item, void *ctx, struct error *err);

@@ -1,0 +1,288 @@
+/* Recomputing the tree from the records, and holding everything that is stored against it. */
+#include <inttypes.h>
+
+#include "audit/review/ask.h"
+#include "audit/store/private.h"
+#include "audit/store/upkeep.h"
+#include "base/emit.h"
+#include "base/encode.h"
+#include "base/scan.h"
+#include "base/thread.h"
+
+#define PAGE_RECORDS 16384
+#define PROGRESS_MS 200
+#define NONE UINT64_MAX
+
+struct check {
+	const struct question *ask;
+	struct log_key key;
+	struct tree_head head;
+	uint64_t stored;        /* one more than the last record's number, when head was read */
+	struct tree_head saved; /* the caller's checkpoint; its size is NONE without one */
+	struct frontier frontier;
+	uint64_t kept;     /* the size of the next kept checkpoint */
+	struct buf agreed; /* the last kept checkpoint that the records agreed with */
+	uint64_t first_bad;
+};
+
+#define bad(check, seq, err, ...) ((check)->first_bad = (seq), error_set((err), __VA_ARGS__))
+
+/* Hashes can be recomputed by whoever edits a record; only a signature vouches for what is before.
+ */
+static bool
+disagrees(struct check *check, const char *with, struct error *err)
+{
+	struct tree_head good;
+
+	if (!checkpoint_open(buf_slice(&check->agreed), &check->key, &good, NULL))
+		good.size = 0;
+	return bad(check, good.size, err,
+	           "records from %" PRIu64 " to %" PRIu64 " differ from what %s signed", good.size,
+	           check->frontier.size - 1, with);
+}
+
+static bool
+has_root(const struct check *check, const struct tree_head *head)
+{
+	struct digest root = frontier_root(&check->frontier);
+
+	return head->size == check->frontier.size && digest_eq(&root, &head->root);
+}
+
+static struct slice
+next_kept(struct txn *txn, uint64_t from, uint64_t *size)
+{
+	struct db_key start = number_key(from);
+	struct slice key = key_slice(&start);
+	struct slice text = NO_SLICE;
+
+	*size = txn_move(txn, DB_CHECKPOINTS, MDB_SET_RANGE, &key, &text) ? key_number(key) : NONE;
+	return text;
+}
+
+static bool
+check_kept(struct txn *txn, struct check *check, struct error *err)
+{
+	struct slice text = next_kept(txn, check->frontier.size, &check->kept);
+	struct tree_head kept;
+
+	if (!checkpoint_peek(text, &kept) || !has_root(check, &kept))
+		return disagrees(check, "a stored checkpoint", err);
+	buf_truncate(&check->agreed, 0);
+	buf_add(&check->agreed, text);
+	next_kept(txn, check->frontier.size + 1, &check->kept);
+	return true;
+}
+
+static bool
+check_saved(struct check *check, struct error *err)
+{
+	if (check->frontier.size != check->saved.size || has_root(check, &check->saved))
+		return true;
+	return bad(check, 0, err,
+	           "the first %" PRIu64 " records are not those of the saved checkpoint: the log "
+	           "was rewritten with its own key, or was rolled back and has grown since",
+	           check->saved.size);
+}
+
+static bool
+check_nodes(struct txn *txn, struct check *check, unsigned top, struct error *err)
+{
+	uint64_t end = check->frontier.size;
+
+	for (unsigned height = TREE_STORED_HEIGHT; height <= top; height++) {
+		struct db_key key = span_key(end, height);
+		uint64_t first = end - (UINT64_C(1) << height);
+
+		if (!slice_eq(txn_get(txn, DB_TREE, key_slice(&key)),
+		              digest_slice(&check->frontier.last[height])))
+			return bad(check, first, err,
+			           "records from %" PRIu64 " to %" PRIu64
+			           " differ from their node in "
+			           "the tree: one was rewritten along with its own hash",
+			           first, end - 1);
+	}
+	return true;
+}
+
+/* The number that a record gives itself, which is always its first member. */
+static uint64_t
+own_number(struct slice line)
+{
+	struct slice key;
+	struct slice value;
+	uint64_t seq;
+
+	return scan_member(&line, &key, &value) && slice_to_u64(value, &seq) ? seq : NONE;
+}
+
+static bool
+check_record(struct txn *txn, struct check *check, const struct entry *entry, struct error *err)
+{
+	uint64_t seq = check->frontier.size;
+	uint64_t own = own_number(entry->line);
+	struct digest leaf = merkle_leaf(entry->line);
+
+	if (entry->seq == NONE || entry->seq < seq)
+		return bad(check, seq, err, "something was inserted before record %" PRIu64, seq);
+	if (entry->seq != seq)
+		return bad(check, seq, err, "record %" PRIu64 " was deleted", seq);
+	if (own != seq && own != NONE)
+		return bad(check, seq, err,
+		           "record %" PRIu64 " was moved or replaced: record %" PRIu64
+		           " is in its place",
+		           seq, own);
+	if (own != seq || !slice_eq(entry->leaf, digest_slice(&leaf)))
+		return bad(check, seq, err, "record %" PRIu64 " was edited", seq);
+	return check_nodes(txn, check, frontier_add(&check->frontier, &leaf), err) &&
+	       (check->frontier.size != check->kept || check_kept(txn, check, err)) &&
+	       check_saved(check, err);
+}
+
+static bool
+check_page(struct txn *txn, void *ctx, struct error *err)
+{
+	struct check *check = ctx;
+	uint64_t *seq = &check->frontier.size;
+	struct entry entry;
+
+	/* From the record before, so that nothing can hide between two pages. */
+	if (*seq > 0)
+		entry_seek(txn, *seq - 1, &entry);
+	next_kept(txn, *seq + 1, &check->kept);
+	for (size_t i = 0; i < PAGE_RECORDS && *seq < check->head.size; i++) {
+		if (!entry_move(txn, *seq > 0 ? MDB_NEXT : MDB_FIRST, &entry))
+			return bad(check, *seq, err,
+			           "records from %" PRIu64 " on were deleted: %" PRIu64
+			           " were signed",
+			           *seq, check->head.size);
+		if (!check_record(txn, check, &entry, err))
+			return false;
+	}
+	return true;
+}
+
+static bool
+report_progress(const struct check *check, int64_t *due, struct error *err)
+{
+	autobuf struct buf item = { 0 };
+
+	if (clock_steady() < *due)
+		return true;
+	*due = clock_steady() + PROGRESS_MS;
+	buf_putc(&item, '{');
+	emit_int(&item, "checked", (int64_t)check->frontier.size);
+	emit_int(&item, "size", (int64_t)check->head.size);
+	buf_putc(&item, '}');
+	return check->ask->item(check->ask->ctx, buf_slice(&item), err);
+}
+
+static bool
+check_records(struct check *check, struct error *err)
+{
+	uint64_t size = check->head.size;
+	int64_t due = 0;
+
+	if (!check_saved(check, err))
+		return false;
+	while (check->frontier.size < size) {
+		if (!report_progress(check, &due, err))
+			return false;
+		if (db_read(check->ask->store->db, check_page, check, err))
+			continue;
+		if (strcmp(err->reason, REASON_DAMAGED) == 0)
+			check->first_bad = check->frontier.size;
+		return false;
+	}
+	if (!has_root(check, &check->head))
+		return disagrees(check, "the latest checkpoint", err);
+	if (check->stored != size)
+		return bad(check, size, err, "records from %" PRIu64 " on were added unsigned",
+		           size);
+	if (check->saved.size != NONE && check->saved.size > size)
+		return bad(check, size, err,
+		           "the log was cut short or rolled back: it has %" PRIu64
+		           " records, and the saved checkpoint has %" PRIu64,
+		           size, check->saved.size);
+	return true;
+}
+
+static bool
+read_head(struct txn *txn, void *ctx, struct error *err)
+{
+	struct check *check = ctx;
+	struct entry last;
+	uint64_t later;
+
+	if (!checkpoint_open(txn_get(txn, DB_META, META_HEAD), &check->key, &check->head, err))
+		return error_wrap(err, "the store's latest checkpoint");
+	if (entry_move(txn, MDB_LAST, &last))
+		check->stored = last.seq == NONE ? NONE : last.seq + 1;
+	next_kept(txn, check->head.size + 1, &later);
+	if (later != NONE)
+		return bad(check, check->head.size, err,
+		           "the log was cut short: it has %" PRIu64
+		           " records, but holds a checkpoint "
+		           "of %" PRIu64,
+		           check->head.size, later);
+	return true;
+}
+
+static bool
+read_params(struct check *check, struct error *err)
+{
+	const struct question *ask = check->ask;
+	struct slice key = NO_SLICE;
+	struct slice saved = NO_SLICE;
+
+	if (!ask_read(ask, "key checkpoint", NULL, err) || !ask_text(ask, "key", &key, err) ||
+	    !ask_text(ask, "checkpoint", &saved, err))
+		return false;
+	if (key.ptr ? !log_key_parse(key, &check->key, err)
+	            : !log_public_key(ask->store, &check->key, err))
+		return false;
+	return !saved.ptr || checkpoint_open(saved, &check->key, &check->saved, err) ||
+	       error_wrap(err, "the saved checkpoint");
+}
+
+/* The index is checked beside the tree, as the two take about as long. */
+static bool
+check_all(struct check *check, struct error *err)
+{
+	struct index_check index = { check->ask->store->db, check->head.size };
+	pthread_t thread;
+
+	if (!thread_start(&thread, "verify", index_check_run, &index, err))
+		return false;
+
+	bool ok = check_records(check, err);
+
+	index.cancelled = !ok;
+	pthread_join(thread, NULL);
+	if (!ok || index.ok)
+		return ok;
+	*err = index.err;
+	check->first_bad = index.first_bad;
+	return false;
+}
+
+json_t *
+review_verify(const struct question *ask, struct error *err)
+{
+	struct check check = { ask, .saved.size = NONE, .first_bad = NONE };
+	autobuf struct buf key = { 0 };
+	autobuf struct buf root = { 0 };
+	bool ok = read_params(&check, err) && db_read(ask->store->db, read_head, &check, err) &&
+	          check_all(&check, err);
+
+	buf_free(&check.agreed);
+	if (!ok && check.first_bad == NONE)
+		return NULL;
+	if (!ok)
+		return json_pack("{sb sI so}", "ok", false, "firstBad", (json_int_t)check.first_bad,
+		                 "problem", json_text(slice_of(err->text)));
+	log_key_format(&key, &check.key);
+	base64_encode(&root, digest_slice(&check.head.root));
+	return json_pack("{sb sI ss so}", "ok", true, "size", (json_int_t)check.head.size, "root",
+	                 root.data, "key", json_text(buf_slice(&key)));
+}

@@ -1,0 +1,114 @@
+/* Copying a state folder while its daemon runs. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "audit/store/private.h"
+#include "base/alloc.h"
+#include "base/file.h"
+
+#define MAX_FILE ((size_t)16 << 20)
+
+static bool
+copy_file(const char *from, const char *to, const char *name, struct error *err)
+{
+	autofree char *source = xasprintf("%s/%s", from, name);
+	autofree char *target = xasprintf("%s/%s", to, name);
+	CLEANUP(buf_wipe) struct buf bytes = { 0 };
+	struct stat status;
+
+	if (stat(source, &status) != 0 || !S_ISREG(status.st_mode) ||
+	    status.st_size > (off_t)MAX_FILE)
+		return true;
+	buf_reserve(&bytes, 2 * (size_t)status.st_size + BUFSIZ);
+	return file_read(source, MAX_FILE, &bytes, err) &&
+	       file_create(target, buf_slice(&bytes), 0600, err);
+}
+
+/* The plain files of one folder; not its sockets, nor its subfolders. */
+static bool
+copy_files(const char *from, const char *to, struct error *err)
+{
+	DIR *folder = opendir(from);
+
+	if (!folder)
+		return error_sys(err, "cannot read %s", from);
+
+	bool ok = folder_make(to, 0700, err);
+
+	for (struct dirent *entry; ok && (entry = readdir(folder));)
+		ok = copy_file(from, to, entry->d_name, err);
+	closedir(folder);
+	return ok;
+}
+
+static bool
+copy_data(struct store *store, const char *folder, struct error *err)
+{
+	autofree char *path = xasprintf("%s/" DATA_FILE, folder);
+
+	if (!folder_make(folder, 0700, err))
+		return false;
+
+	autoclose int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	if (fd < 0)
+		return error_sys(err, "cannot write %s", path);
+	return db_copy(store->db, fd, err) &&
+	       (fsync(fd) == 0 || error_sys(err, "cannot write %s", path));
+}
+
+static bool
+mark(struct txn *txn, UNUSED void *ctx, UNUSED struct error *err)
+{
+	txn_put(txn, DB_META, META_BACKUP, slice_of(clock_format(clock_now()).text));
+	return true;
+}
+
+static bool
+fill(struct store *store, const char *draft, struct error *err)
+{
+	autofree char *keys_from = xasprintf("%s/" KEYS_FOLDER, store->home);
+	autofree char *keys_to = xasprintf("%s/" KEYS_FOLDER, draft);
+	autofree char *unmarked = xasprintf("%s/" STORE_FOLDER ".new", draft);
+	autofree char *marked = xasprintf("%s/" STORE_FOLDER, draft);
+
+	if (!copy_data(store, unmarked, err) || !copy_files(store->home, draft, err) ||
+	    !copy_files(keys_from, keys_to, err))
+		return false;
+
+	struct db *copy = db_open(unmarked, DB_WRITE, err);
+	bool ok = copy && db_write(copy, mark, NULL, err);
+
+	db_close(copy);
+	return ok && folder_publish(unmarked, marked, err);
+}
+
+static int
+remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int type,
+             UNUSED struct FTW *where)
+{
+	return remove(path);
+}
+
+bool
+store_backup(struct store *store, const char *path, struct error *err)
+{
+	struct slice name = slice_of(path);
+
+	while (name.len > 1 && slice_ends(name, "/"))
+		name.len--;
+
+	autofree char *draft = xasprintf("%.*s.XXXXXX", SLICE_ARG(name));
+
+	if (access(path, F_OK) == 0)
+		return error_set(err, "%s exists; name a new folder for the backup", path);
+	if (!mkdtemp(draft))
+		return error_sys(err, "cannot make %s", path);
+	if (fill(store, draft, err) && folder_publish(draft, path, err))
+		return true;
+	nftw(draft, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+	return false;
+}

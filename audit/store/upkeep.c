@@ -1,0 +1,123 @@
+#include "audit/store/upkeep.h"
+
+#include <inttypes.h>
+
+#include "audit/store/index.h"
+#include "audit/store/private.h"
+
+#define PAGE_BLOCKS 64
+
+/* A walk over the index's blocks, PAGE_BLOCKS of them to a transaction. */
+struct sweep {
+	uint64_t done; /* records before this page */
+	uint64_t size;
+	struct buf summary;
+	uint64_t first_bad;
+};
+
+static uint64_t
+page_end(const struct sweep *sweep)
+{
+	uint64_t end = sweep->done + PAGE_BLOCKS * INDEX_BLOCK;
+
+	return end < sweep->size ? end : sweep->size;
+}
+
+static bool
+check_spans(struct txn *txn, struct sweep *sweep, uint64_t end, struct error *err)
+{
+	for (unsigned height = INDEX_LOW; index_ends_at(end, height); height += INDEX_STEP) {
+		struct db_key key = span_key(end, height);
+
+		index_summarise(txn, end, height, &sweep->summary);
+		if (slice_eq(txn_get(txn, DB_INDEX, key_slice(&key)), buf_slice(&sweep->summary)))
+			continue;
+		sweep->first_bad = end - (UINT64_C(1) << height);
+		return error_set(err,
+		                 "the records are intact, but the index of those from %" PRIu64
+		                 " to %" PRIu64 " is wrong, so a query can miss them; stop the "
+		                 "daemon and run `gatelatch audit reindex`",
+		                 sweep->first_bad, end - 1);
+	}
+	return true;
+}
+
+static bool
+check_page(struct txn *txn, void *ctx, struct error *err)
+{
+	struct sweep *sweep = ctx;
+
+	for (uint64_t end = sweep->done + INDEX_BLOCK; end <= page_end(sweep); end += INDEX_BLOCK)
+		if (!check_spans(txn, sweep, end, err))
+			return false;
+	return true;
+}
+
+/* A summary of records that do not exist yet would hide the latest ones from a search. */
+static bool
+check_tail(struct txn *txn, void *ctx, struct error *err)
+{
+	struct sweep *sweep = ctx;
+	struct tree_head head;
+	struct slice key;
+	struct slice value;
+
+	if (!tree_head(txn, &head, err))
+		return false;
+	if (!txn_move(txn, DB_INDEX, MDB_LAST, &key, &value) ||
+	    key_number(slice_head(key, sizeof(uint64_t))) <= head.size)
+		return true;
+	sweep->first_bad = head.size & ~(INDEX_BLOCK - 1);
+	return error_set(err, "the records are intact, but the index goes on past them, so a query "
+	                      "can miss some; stop the daemon and run `gatelatch audit reindex`");
+}
+
+void *
+index_check_run(void *ctx)
+{
+	struct index_check *check = ctx;
+	struct sweep sweep = { .size = check->size, .first_bad = UINT64_MAX };
+
+	check->ok = db_read(check->db, check_tail, &sweep, &check->err);
+	for (; check->ok && !check->cancelled && sweep.done < sweep.size;
+	     sweep.done = page_end(&sweep))
+		check->ok = db_read(check->db, check_page, &sweep, &check->err);
+	check->first_bad = sweep.first_bad;
+	buf_free(&sweep.summary);
+	return NULL;
+}
+
+static bool
+clear_index(struct txn *txn, void *ctx, struct error *err)
+{
+	struct sweep *sweep = ctx;
+	struct tree_head head;
+
+	if (!tree_head(txn, &head, err))
+		return false;
+	sweep->size = head.size;
+	txn->failure = mdb_drop(txn->mdb, db_table(txn->db, DB_INDEX), 0);
+	return true;
+}
+
+static bool
+rebuild_page(struct txn *txn, void *ctx, UNUSED struct error *err)
+{
+	struct sweep *sweep = ctx;
+
+	for (uint64_t end = sweep->done + INDEX_BLOCK; end <= page_end(sweep); end += INDEX_BLOCK)
+		index_extend(txn, end, &sweep->summary);
+	return true;
+}
+
+bool
+store_reindex(struct store *store, struct error *err)
+{
+	struct sweep sweep = { 0 };
+	bool ok = db_write(store->db, clear_index, &sweep, err);
+
+	for (; ok && sweep.done < sweep.size; sweep.done = page_end(&sweep))
+		ok = db_write(store->db, rebuild_page, &sweep, err);
+	buf_free(&sweep.summary);
+	return ok;
+}

@@ -1,0 +1,20 @@
+/* Checking the index against the records. upkeep.c also rebuilds it, for audit/store.h. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "audit/store/db.h"
+
+/* Set the first two members, and zero the rest. */
+struct index_check {
+	struct db *db;
+	uint64_t size;
+	atomic_bool cancelled;
+
+	bool ok;
+	uint64_t first_bad; /* the first record that a search could miss */
+	struct error err;
+};
+
+/* A thread's main function; ctx is the index_check. */
+void *index_check_run(void *ctx);

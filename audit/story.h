@@ -1,0 +1,14 @@
+/* Records in words. The text holds whatever the record does: make it safe before showing it. */
+#pragma once
+
+#include "base/buf.h"
+
+/* Appends what happened, on one line, leaving out the time, kind, subject, token and decision. */
+void story_text(struct buf *out, struct slice record);
+/* Appends the old and new values that the record holds, if any, as lines of a diff. */
+void story_diff(struct buf *out, struct slice record);
+
+/* Whether it is an allowed call that only read. */
+bool story_is_read(struct slice record);
+/* Appends the record with one more member: "story": {text, diff, repeats}. */
+void story_attach(struct buf *out, struct slice record, struct slice text, int64_t repeats);

@@ -1,0 +1,184 @@
+/* `gatelatch audit`: its table, and its way to the log. */
+#include "cli/audit/audit.h"
+
+#include <stdio.h>
+
+#include "audit/record.h"
+#include "audit/review.h"
+#include "audit/store.h"
+#include "base/file.h"
+#include "base/home.h"
+#include "base/when.h"
+
+struct store *
+audit_open(const struct cli *cli, struct error *err)
+{
+	autofree char *home = home_find(cli->home, err);
+
+	return home ? store_open_reader(home, err) : NULL;
+}
+
+static bool
+ignore_item(UNUSED void *ctx, UNUSED struct slice item, UNUSED struct error *err)
+{
+	return true;
+}
+
+json_t *
+audit_ask(const struct cli *cli, const char *op, json_t *params, rpc_item_fn *item, void *ctx,
+          struct error *err)
+{
+	json_auto_t *given = params ? params : json_object();
+	autofree char *home = home_find(cli->home, NULL);
+	CLEANUP(rpc_close) struct rpc rpc = RPC_CLOSED;
+
+	/* The store is asked first, as a copy's socket can be a link to the original's daemon. */
+	if (!home || !store_is_idle(home)) {
+		if (cli_connect(cli, &rpc, err))
+			return rpc_send(&rpc, op, json_incref(given), err)
+			           ? rpc_receive(&rpc, item, ctx, err)
+			           : NULL;
+		if (strcmp(err->reason, REASON_NO_DAEMON) != 0)
+			return NULL;
+	}
+
+	struct store *store = audit_open(cli, err);
+	json_t *result =
+	    store ? review_run(store, op, given, item ? item : ignore_item, ctx, err) : NULL;
+
+	store_close(store);
+	return result;
+}
+
+static bool
+set_time(const struct cli *cli, json_t *params, const char *name, bool last, struct error *err)
+{
+	struct when when;
+
+	if (!cli_has(cli, name))
+		return true;
+	if (!when_parse(slice_of(cli_value(cli, name)), clock_now(), &when, err))
+		return error_wrap(err, "--%s", name);
+	json_object_set_new(params, name,
+	                    json_string(clock_format(last ? when.last : when.first).text));
+	return true;
+}
+
+json_t *
+audit_filter(const struct cli *cli, struct error *err)
+{
+	json_auto_t *params = json_object();
+
+	for (enum field field = 0; field < FIELD_COUNT; field++)
+		if (cli_has(cli, field_name(field)))
+			json_object_set(params, field_name(field),
+			                cli_values(cli, field_name(field)));
+	if (cli_has(cli, "text"))
+		json_object_set_new(params, "text", json_string(cli_value(cli, "text")));
+	if (!set_time(cli, params, "since", false, err) ||
+	    !set_time(cli, params, "until", true, err))
+		return NULL;
+	return TAKE(params);
+}
+
+bool
+audit_number(json_t *params, const char *name, const char *text, struct error *err)
+{
+	uint64_t number;
+
+	if (!text)
+		return true;
+	if (!slice_to_u64(slice_of(text), &number) || number >= INT64_MAX)
+		return error_as(err, REASON_USAGE, "\"%s\" is not a whole number, from 0", text);
+	json_object_set_new(params, name, json_integer((json_int_t)number));
+	return true;
+}
+
+bool
+audit_write(struct slice bytes, struct error *err)
+{
+	return fwrite(bytes.ptr, 1, bytes.len, stdout) == bytes.len ||
+	       error_sys(err, "cannot write the output");
+}
+
+bool
+audit_save(const struct cli *cli, struct slice bytes, struct error *err)
+{
+	const char *path = cli_value(cli, "output");
+
+	if (!path)
+		return audit_write(bytes, err);
+	if (!file_create(path, bytes, 0600, err))
+		return false;
+	cli_say("wrote %s", path);
+	return true;
+}
+
+/* clang-format off */
+#define PERIOD_FLAGS \
+	{ "since", "TIME", "from then on: 2h, yesterday, a date, or RFC 3339" }, \
+	{ "until", "TIME", "up to then; a day counts to its end" }
+#define FILTER_FLAGS PERIOD_FLAGS, \
+	{ "subject", "NAME", "by that subject; here and below, * matches anything", true }, \
+	{ "token", "ID", "with that token, or one derived from it", true }, \
+	{ "method", "GLOB", "of that method", true }, \
+	{ "decision", "WORD", "allow, hold or deny", true }, \
+	{ "effect", "NAME", "with that effect, such as persona or config", true }, \
+	{ "agent", "NAME", "about that agent", true }, \
+	{ "resource", "GLOB", "about that resource, such as main/SOUL.md", true }, \
+	{ "approval", "ID", "about that held request", true }, \
+	{ "approver", "NAME", "decided by that approver", true }, \
+	{ "peer", "ADDRESS", "from that address, with or without its port", true }, \
+	{ "user", "NAME", "by that Unix user", true }, \
+	{ "run", "ID", "in that turn of the agent", true }, \
+	{ "kind", "KIND", "of that kind, such as call, tool or token", true }, \
+	{ "event", "NAME", "of that step, such as approved", true }, \
+	{ "text", "TEXT", "with that exact text anywhere" }
+#define OUTPUT_FLAG { "output", "FILE", "write a new file in place of stdout" }
+#define FLAGS(...) (const struct flag[]){ __VA_ARGS__, { 0 } }
+
+static const struct command subcommands[] = {
+	{ "query", NULL, "list records", FLAGS(FILTER_FLAGS,
+	      { "limit", "N", "only the latest N" },
+	      { "follow", NULL, "go on with new records as they come" },
+	      { "count-by", "FIELD", "count by a field, or by day, hour or minute" }),
+	  audit_query },
+	{ "show", "SEQ", "show one record in full", NULL, audit_show },
+	{ "timeline", "[NAME]", "tell the story of a token, a subject or a request", FLAGS(
+	      { "token", "ID", "that token, and those derived from it" },
+	      { "subject", "NAME", "that subject" },
+	      { "approval", "ID", "that held request" }, PERIOD_FLAGS),
+	  audit_timeline },
+	{ "report", NULL, "write one HTML page for a post-mortem", FLAGS(FILTER_FLAGS, OUTPUT_FLAG),
+	  audit_report },
+	{ "hash", "[VALUE]", "find a leaked value, read from stdin if not given", NULL, audit_hash },
+	{ "export", NULL, "print records as they are stored, or as CSV", FLAGS(
+	      { "format", "FORMAT", "jsonl, the default, or csv" }, FILTER_FLAGS),
+	  audit_export },
+	{ "checkpoint", NULL, "print a signed checkpoint of the log as it is now", NULL,
+	  audit_checkpoint },
+	{ "key", NULL, "print the public key that checks checkpoints", NULL, audit_key },
+	{ "verify", NULL, "check every record, the tree and the index", FLAGS(
+	      { "checkpoint", "FILE", "a saved checkpoint that the log must extend" },
+	      { "key", "KEY", "the key to trust, or a file with it; else the store's own" }),
+	  audit_verify },
+	{ "prove", "[SEQ]", "print a record's inclusion proof", FLAGS(
+	      { "older", "SIZE", "in its place, a consistency proof from that size" }),
+	  audit_prove },
+	{ "receipt", "APPROVAL", "write a request, its votes and its outcome, with their proofs",
+	  FLAGS(OUTPUT_FLAG), audit_receipt },
+	{ "verify-receipt", "FILE", "check a receipt offline", FLAGS(
+	      { "key", "KEY", "the log's key, or a file with it; else this state folder's" },
+	      { "signer", "FILE", "an SSH public key that must have signed the approval", true }),
+	  audit_verify_receipt },
+	{ "backup", "FOLDER", "copy the state folder, also while the daemon runs", NULL, audit_backup },
+	{ "reindex", NULL, "rebuild the index from the records", NULL, audit_reindex },
+	{ 0 },
+};
+/* clang-format on */
+
+const struct command audit_command = {
+	.name = "audit",
+	.summary = "search, export and prove the log",
+	.subcommands = subcommands,
+};

@@ -1,0 +1,80 @@
+/* audit export, backup and reindex. */
+#include <stdio.h>
+
+#include "audit/csv.h"
+#include "audit/store.h"
+#include "base/home.h"
+#include "cli/audit/audit.h"
+
+/* Holds the heading back until the query has been accepted. */
+static bool
+write_row(void *ctx, struct slice record, struct error *err)
+{
+	struct buf *rows = ctx;
+
+	csv_row(rows, record);
+
+	bool ok = audit_write(buf_slice(rows), err);
+
+	buf_truncate(rows, 0);
+	return ok;
+}
+
+bool
+audit_export(struct cli *cli, struct error *err)
+{
+	const char *format = cli_value(cli, "format");
+	bool csv = format && strcmp(format, "csv") == 0;
+	struct listing listing = { .json = true };
+	autobuf struct buf rows = { 0 };
+
+	if (format && !csv && strcmp(format, "jsonl") != 0)
+		return error_as(err, REASON_USAGE, "--format is jsonl or csv, not \"%s\"", format);
+
+	json_t *params = audit_filter(cli, err);
+
+	if (!params)
+		return false;
+	if (csv)
+		csv_heading(&rows);
+
+	json_auto_t *result = audit_ask(cli, "audit.query", params, csv ? write_row : listing_add,
+	                                csv ? (void *)&rows : &listing, err);
+
+	return result && audit_write(buf_slice(&rows), err);
+}
+
+bool
+audit_backup(struct cli *cli, struct error *err)
+{
+	const char *path = cli->operands[0];
+	/* Asking for a checkpoint makes a running daemon commit what it has queued. */
+	json_auto_t *head = audit_ask(cli, "audit.checkpoint", NULL, NULL, NULL, err);
+	struct store *store = head ? audit_open(cli, err) : NULL;
+	bool ok = store && store_backup(store, path, err);
+
+	store_close(store);
+	if (!ok)
+		return false;
+
+	json_auto_t *result = json_pack("{so}", "backup", json_text(slice_of(path)));
+
+	if (cli->json)
+		cli_print_json(result);
+	else
+		cli_say("wrote %s; it holds the private keys, so guard it like the original", path);
+	return true;
+}
+
+bool
+audit_reindex(struct cli *cli, struct error *err)
+{
+	autofree char *home = home_find(cli->home, err);
+	struct store *store = home ? store_open(home, err) : NULL;
+	bool ok = store && store_reindex(store, err);
+
+	store_close(store);
+	if (ok)
+		cli_say("rebuilt the index");
+	return ok;
+}

@@ -1,0 +1,212 @@
+#include <linux/sockios.h>
+#include <netdb.h>
+#include <openssl/err.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/ioctl.h>
+
+#include "base/clock.h"
+#include "gateway/ship/private.h"
+
+#define PATIENCE_MS (30 * SECOND_MS)
+#define HURRIED_MS (2 * SECOND_MS)
+
+void
+collector_hurry(struct collector *collector)
+{
+	eventfd_write(collector->hurry_fd, 1);
+}
+
+bool
+collector_rest(struct collector *collector, int64_t ms)
+{
+	if (!collector->deadline &&
+	    poll(&(struct pollfd){ collector->hurry_fd, POLLIN }, 1, (int)ms) > 0)
+		collector->deadline = clock_steady() + HURRIED_MS;
+	return !collector->deadline;
+}
+
+static bool
+await(struct collector *collector, short events, struct error *err)
+{
+	int64_t give_up = clock_steady() + PATIENCE_MS;
+
+	for (;;) {
+		bool calm = collector_rest(collector, 0);
+		int64_t left = (calm ? give_up : collector->deadline) - clock_steady();
+		struct pollfd fds[] = { { collector->fd, events },
+			                { collector->hurry_fd, POLLIN } };
+
+		if (left <= 0)
+			return error_set(err, "it does not answer");
+		if (poll(fds, calm ? 2 : 1, (int)left) > 0 && fds[0].revents)
+			return true;
+	}
+}
+
+/* After a TLS call that did not finish: waits until it may be made again. */
+static bool
+await_tls(struct collector *collector, int result, struct error *err)
+{
+	int why = SSL_get_error(collector->session, result);
+	long verdict = SSL_get_verify_result(collector->session);
+
+	if (why == SSL_ERROR_WANT_READ || why == SSL_ERROR_WANT_WRITE)
+		return await(collector, why == SSL_ERROR_WANT_READ ? POLLIN : POLLOUT, err);
+
+	const char *problem = collector_tls_problem();
+
+	if (verdict != X509_V_OK)
+		return error_set(err,
+		                 "its certificate is refused (%s); check audit.syslog's url and ca",
+		                 X509_verify_cert_error_string(verdict));
+	return error_set(err, "TLS: %s", problem);
+}
+
+static bool
+check_socket(const struct collector *collector, const char *doing, struct error *err)
+{
+	int code = 0;
+
+	if (getsockopt(collector->fd, SOL_SOCKET, SO_ERROR, &code, &(socklen_t){ sizeof(code) }) ==
+	    0)
+		errno = code;
+	return errno == 0 || error_sys(err, "%s", doing);
+}
+
+static bool
+connect_to(struct collector *collector, const struct addrinfo *address, struct error *err)
+{
+	collector_disconnect(collector);
+	collector->fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	if (collector->fd < 0 ||
+	    (connect(collector->fd, address->ai_addr, address->ai_addrlen) != 0 &&
+	     errno != EINPROGRESS))
+		return error_sys(err, "cannot connect");
+	return await(collector, POLLOUT, err) && check_socket(collector, "cannot connect", err);
+}
+
+static bool
+shake_hands(struct collector *collector, struct error *err)
+{
+	SSL *session = collector->session = SSL_new(collector->tls);
+	int result;
+
+	if (!session || !SSL_set_fd(session, collector->fd))
+		return error_set(err, "TLS: %s", collector_tls_problem());
+	if (!X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), collector->host) &&
+	    !(SSL_set1_host(session, collector->host) &&
+	      SSL_set_tlsext_host_name(session, collector->host)))
+		return error_set(err, "TLS: %s", collector_tls_problem());
+	ERR_clear_error();
+	while ((result = SSL_connect(session)) != 1)
+		if (!await_tls(collector, result, err))
+			return false;
+	return true;
+}
+
+bool
+collector_connect(struct collector *collector, struct error *err)
+{
+	struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV };
+	struct addrinfo *found;
+	int code = getaddrinfo(collector->host, collector->port, &hints, &found);
+	bool ok = false;
+
+	if (code != 0)
+		return error_set(err, "cannot look up %s: %s", collector->host, gai_strerror(code));
+	for (const struct addrinfo *address = found; address && !ok; address = address->ai_next)
+		ok = connect_to(collector, address, err);
+	freeaddrinfo(found);
+	return ok && (!collector->tls || shake_hands(collector, err));
+}
+
+static bool
+send_some(struct collector *collector, struct slice *bytes, struct error *err)
+{
+	size_t written;
+
+	if (collector->session) {
+		if (!SSL_write_ex(collector->session, bytes->ptr, bytes->len, &written))
+			return await_tls(collector, 0, err);
+		*bytes = slice_skip(*bytes, written);
+		return true;
+	}
+
+	ssize_t sent = send(collector->fd, bytes->ptr, bytes->len, MSG_NOSIGNAL);
+
+	if (sent < 0)
+		return errno == EAGAIN ? await(collector, POLLOUT, err)
+		                       : error_sys(err, "cannot send");
+	*bytes = slice_skip(*bytes, (size_t)sent);
+	return true;
+}
+
+bool
+collector_send(struct collector *collector, struct slice bytes, struct error *err)
+{
+	while (bytes.len > 0)
+		if (!send_some(collector, &bytes, err))
+			return false;
+	return true;
+}
+
+/* Reading also brings out an alert, such as the refusal of our certificate. */
+static bool
+end_tls(struct collector *collector, struct error *err)
+{
+	char unwanted;
+	int result;
+
+	while ((result = SSL_shutdown(collector->session)) < 0)
+		if (!await_tls(collector, result, err))
+			return false;
+	shutdown(collector->fd, SHUT_WR);
+	while ((result = SSL_read(collector->session, &unwanted, 1)) <= 0) {
+		if (SSL_get_error(collector->session, result) == SSL_ERROR_ZERO_RETURN)
+			return true;
+		if (!await_tls(collector, result, err))
+			return false;
+	}
+	return error_set(err, "it talks back, which no syslog collector does; check the port");
+}
+
+static bool
+end_tcp(struct collector *collector, struct error *err)
+{
+	char unwanted;
+	ssize_t got;
+
+	shutdown(collector->fd, SHUT_WR);
+	while ((got = recv(collector->fd, &unwanted, 1, 0)) < 0) {
+		if (errno != EAGAIN)
+			return error_sys(err, "it did not read all that was sent");
+		if (!await(collector, POLLIN, err))
+			return false;
+	}
+	return got == 0 || error_set(err, "it talks back, which no plain syslog collector does; "
+	                                  "check the port, and whether it wants tls://");
+}
+
+bool
+collector_confirm(struct collector *collector, struct error *err)
+{
+	int unacknowledged = 0;
+
+	if (poll(&(struct pollfd){ collector->fd, POLLRDHUP }, 1, 0) > 0)
+		return error_set(err, "it closed the connection");
+	if (!(collector->session ? end_tls : end_tcp)(collector, err) ||
+	    !check_socket(collector, "it did not read all that was sent", err))
+		return false;
+	/* Its end may have crossed our last bytes. Our own end counts as one. */
+	return (ioctl(collector->fd, SIOCOUTQ, &unacknowledged) == 0 && unacknowledged <= 1) ||
+	       error_set(err, "it closed the connection");
+}
+
+void
+collector_disconnect(struct collector *collector)
+{
+	SSL_free(TAKE(collector->session));
+	cleanup_close(&collector->fd);
+	collector->fd = -1;
+}

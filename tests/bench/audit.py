@@ -1,0 +1,95 @@
+"""The log at 1 and 10 million records, beside grep and openssl over its export.
+
+Needs about 8 GB in $TMPDIR, and as much free memory to keep the files cached.
+Other sizes can be given as arguments.
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from support import BIN
+
+NEEDLES = 20
+
+
+def seconds(command):
+    start = time.perf_counter()
+    subprocess.run(command, check=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    return time.perf_counter() - start
+
+
+def peak_heap_kib(command):
+    """Anonymous memory, sampled; resident size would count the store's mapped pages."""
+    peak = 0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
+        while child.poll() is None:
+            for line in Path(f"/proc/{child.pid}/status").read_text().splitlines():
+                if line.startswith("RssAnon:"):
+                    peak = max(peak, int(line.split()[1]))
+            time.sleep(0.01)
+    assert child.returncode == 0
+    return peak
+
+
+class Log:
+    def __init__(self, folder, size):
+        self.size = size
+        self.home = Path(folder, str(size))
+        self.export = self.home / "export.jsonl"
+        self.micros = float(subprocess.check_output([BIN.parent / "tests/bench_audit", self.home, str(size)]))
+        with self.export.open("wb") as out:
+            subprocess.run(self.audit("export"), check=True, stdout=out)
+            os.fsync(out.fileno())
+        self.commands = {
+            "query": self.audit("query", "--subject", "intruder", "--json"),
+            "grep": ["grep", "-F", '"subject":"intruder"', self.export],
+            "verify": self.audit("verify"),
+            "dgst": ["openssl", "dgst", "-sha256", self.export],
+        }
+        self.times = {name: [] for name in self.commands}
+        found = subprocess.check_output(self.commands["query"])
+        assert found == subprocess.check_output(self.commands["grep"]) and found.count(b"\n") == NEEDLES
+
+    def audit(self, *args):
+        return [BIN / "gatelatch", "audit", *args, "--home", self.home]
+
+    def median(self, name):
+        return statistics.median(self.times[name])
+
+    def figures(self):
+        return {
+            "records": f"{self.size:,}",
+            "bytes a record, stored": f"{(self.home / 'store/data.mdb').stat().st_size / self.size:.0f}",
+            "bytes a record, exported": f"{self.export.stat().st_size / self.size:.0f}",
+            "CPU us to write a record": f"{self.micros:.2f}",
+            "query, ms": f"{self.median('query') * 1000:.1f}",
+            "grep, ms": f"{self.median('grep') * 1000:.0f}",
+            "grep / query": f"{self.median('grep') / self.median('query'):.0f}",
+            "verify, s": f"{self.median('verify'):.2f}",
+            "openssl dgst, s": f"{self.median('dgst'):.2f}",
+            "verify / dgst": f"{self.median('verify') / self.median('dgst'):.1f}",
+            "heap of verify, KiB": peak_heap_kib(self.audit("verify")),
+            "heap of export, KiB": peak_heap_kib(self.audit("export")),
+        }
+
+
+def main():
+    sizes = [int(size) for size in sys.argv[1:]] or [1_000_000, 10_000_000]
+    with tempfile.TemporaryDirectory(prefix="gatelatch-bench-") as folder:
+        logs = [Log(folder, size) for size in sizes]
+        for _ in range(3):
+            for name in logs[0].commands:
+                for log in logs * (7 if name == "query" else 1):
+                    log.times[name].append(seconds(log.commands[name]))
+        columns = [log.figures() for log in logs]
+    for name in columns[0]:
+        print(f"{name:26}" + "".join(f"{column[name]:>14}" for column in columns))
+
+
+if __name__ == "__main__":
+    main()
