@@ -96,46 +96,50 @@ story_text(struct buf *out, struct slice record)
 			add_part(out, start, parts[i].label, values[i], parts[i].prose);
 }
 
+/* Each line of value, after a mark and a name. */
 static void
-add_side(struct buf *out, char sign, struct slice path, struct slice value)
+add_lines(struct buf *out, const char *mark, struct slice name, struct slice value)
 {
-	if (!value.ptr)
-		return;
-	buf_putc(out, sign);
-	if (path.ptr) {
-		add_value(out, path, false);
-		buf_puts(out, ": ");
+	autobuf struct buf scratch = { 0 };
+	struct slice line;
+
+	for (struct slice rest = string_text(value, &scratch);
+	     rest.len > 0 && slice_split(&rest, '\n', &line);) {
+		buf_puts(out, mark);
+		if (scan_string(name, out))
+			buf_puts(out, ": ");
+		buf_add(out, line);
+		buf_putc(out, '\n');
 	}
-	buf_add(out, value);
-	buf_putc(out, '\n');
 }
 
+/* One of a held request's preview, as docs/approvals.md has it. */
 static void
-add_changes(struct buf *out, struct slice holder)
+add_section(struct buf *out, struct slice section)
 {
-	struct slice changes = scan_get(holder, "changes");
-	struct slice change;
+	struct slice row;
 
-	if (scan_string(scan_get(holder, "diff"), out) && out->len > 0 &&
-	    !slice_ends(buf_slice(out), "\n"))
-		buf_putc(out, '\n');
-	while (scan_item(&changes, &change)) {
-		add_side(out, '-', scan_get(change, "path"), scan_get(change, "before"));
-		add_side(out, '+', scan_get(change, "path"), scan_get(change, "after"));
+	add_lines(out, "# ", NO_SLICE, scan_get(section, "title"));
+	add_lines(out, "", NO_SLICE, scan_get(section, "diff"));
+	for (struct slice rows = scan_get(section, "changes"); scan_item(&rows, &row);) {
+		add_lines(out, "-", scan_get(row, "path"), scan_get(row, "old"));
+		add_lines(out, "+", scan_get(row, "path"), scan_get(row, "new"));
 	}
+	for (struct slice rows = scan_get(section, "fields"); scan_item(&rows, &row);)
+		add_lines(out, " ", scan_get(row, "name"), scan_get(row, "value"));
 }
 
 void
 story_diff(struct buf *out, struct slice record)
 {
 	struct slice preview = scan_get(record, "preview");
-	size_t start = out->len;
+	struct slice item;
 
-	add_changes(out, record);
-	add_changes(out, preview);
-	/* A request with nothing to compare with is shown by what it asks. */
-	if (preview.ptr && out->len == start)
-		add_side(out, '+', NO_SLICE, scan_get(record, "params"));
+	add_lines(out, "", NO_SLICE, scan_get(record, "diff"));
+	for (struct slice items = scan_get(preview, "warnings"); scan_item(&items, &item);)
+		add_lines(out, "! ", NO_SLICE, scan_get(item, "text"));
+	for (struct slice items = scan_get(preview, "sections"); scan_item(&items, &item);)
+		add_section(out, item);
 }
 
 bool

@@ -23,6 +23,12 @@ on_notice(UNUSED void *ctx, const char *text)
 	daemon_say("%s", text);
 }
 
+static void
+limit_chat(struct daemon *daemon)
+{
+	redactor_keep_chat(daemon->redactor, daemon->policy->chat_bytes);
+}
+
 static bool
 open_log(struct daemon *daemon, struct error *err)
 {
@@ -32,6 +38,7 @@ open_log(struct daemon *daemon, struct error *err)
 		store_close(TAKE(daemon->store));
 		return false;
 	}
+	limit_chat(daemon);
 	store_on_notice(daemon->store, on_notice, NULL);
 	daemon->commits =
 	    watch_start(daemon->loop, store_fd(daemon->store), on_commits, daemon->store);
@@ -46,7 +53,7 @@ close_log(struct daemon *daemon)
 	redactor_close(daemon->redactor);
 }
 
-const struct service log_service = { .open = open_log, .close = close_log };
+const struct service log_service = { .open = open_log, .reloaded = limit_chat, .close = close_log };
 
 static void
 on_token_ended(void *ctx, const struct token *token)

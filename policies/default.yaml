@@ -168,3 +168,8 @@ tools:
 #   maxPending: 20            # for each subject
 #   effects:
 #     cron-exec: {quorum: 2, requireSignature: true}
+
+# How much of each chat message the log keeps: all, none, or a size. The rest becomes a hash.
+#
+# audit:
+#   chatText: all

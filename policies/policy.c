@@ -4,6 +4,7 @@
 #include "base/embed.h"
 #include "base/file.h"
 #include "policies/approval_rules.h"
+#include "policies/audit.h"
 #include "policies/rates.h"
 #include "policies/rules.h"
 #include "policies/tools.h"
@@ -116,6 +117,7 @@ policy_parse(const char *name, struct slice text, struct error *err)
 	CLEANUP(policy_cleanup) struct policy *policy = NEW(struct policy);
 
 	policy->name = xstrdup(name);
+	policy->chat_bytes = SIZE_MAX;
 	buf_add(&policy->text, text);
 	policy->catalog = catalog_open(err);
 	if (!policy->catalog || !read_layers(policy, err) || !read_sections(policy, err))

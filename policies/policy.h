@@ -32,6 +32,7 @@ struct policy {
 	struct workloads *workloads;
 	struct rates *rates;
 	struct tool_rules *tools;
+	size_t chat_bytes; /* of each chat message that the log keeps */
 };
 
 /* Errors name the file and the line, and have the reason REASON_CONFIG. */
