@@ -3,9 +3,9 @@
 #include <stdio.h>
 
 #include "audit/redact.h"
-#include "audit/store.h"
 #include "base/emit.h"
 #include "gateway/throttle.h"
+#include "policies/config.h"
 
 #define RETRY_AFTER_MS 1000
 
@@ -113,6 +113,24 @@ gate_emit_call(struct daemon *daemon, struct buf *out, struct slice method, stru
 		emit_slice(out, "method", method);
 	verdict_emit(out, verdict);
 	redact_emit(daemon->redactor, out, "params", params, &how);
+}
+
+void
+gate_record(struct daemon *daemon, struct slice members, const struct verdict *verdict,
+            change_done_fn *done, void *ctx)
+{
+	struct change change = { 0 };
+	struct error full;
+
+	if (verdict->change || daemon->config->wait_for_all) {
+		change_record(&change, "call", members);
+		store_commit(daemon->store, &change, done, ctx);
+	} else if (store_append(daemon->store, "call", members)) {
+		done(ctx, NULL);
+	} else {
+		error_set(&full, LOG_FULL_MESSAGE);
+		done(ctx, &full);
+	}
 }
 
 struct refusal

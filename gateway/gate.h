@@ -1,6 +1,7 @@
 /* What every client meets, over a WebSocket or over HTTP: authentication, admission, a record. */
 #pragma once
 
+#include "audit/store.h"
 #include "gateway/daemon.h"
 #include "policies/decide.h"
 #include "scopes/tokens.h"
@@ -34,6 +35,13 @@ void gate_emit_who(struct buf *out, const struct token *token, const char *peer)
 /* And for a call: its method, its verdict and its redacted params. */
 void gate_emit_call(struct daemon *daemon, struct buf *out, struct slice method,
                     struct slice params, const struct verdict *verdict);
+
+/*
+ * Records an allowed call, and calls done when it may be forwarded, or with why it may not: for a
+ * change once the record is durable, and for a read at once.
+ */
+void gate_record(struct daemon *daemon, struct slice members, const struct verdict *verdict,
+                 change_done_fn *done, void *ctx);
 
 /* Why a call is not carried out, for its client. Optional members are NULL. */
 struct refusal {

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "gateway/http/origin.h"
+#include "gateway/proxy/proxy.h"
 #include "gateway/relay/relay.h"
 
 /* h2o holds a whole body before anyone is authenticated, so their product bounds its memory. */
@@ -93,7 +94,7 @@ on_request(void *ctx, struct http_exchange *exchange, const struct http_request 
 	} else if (http_has(exchange, "upgrade")) {
 		relay_accept(daemon, exchange, request);
 	} else {
-		listener_not_found(daemon, exchange, request);
+		proxy_serve(daemon, exchange, request);
 	}
 }
 

@@ -23,5 +23,7 @@ struct http_conn {
 void conn_forget(void *conn);
 
 void exchange_start(struct http_conn *conn, h2o_req_t *req, const struct http_options *options);
+/* Whether a handler is at work on it for someone who has authenticated. Takes NULL. */
+bool exchange_matters(const struct http_exchange *exchange);
 /* Ends an exchange that waits, as though its client had left. */
 void exchange_cancel(struct http_exchange *exchange);

@@ -21,7 +21,7 @@ struct http_exchange {
 	struct timer timer;
 	struct buf sending, waiting; /* h2o borrows the first until it proceeds */
 	h2o_send_state_t state;      /* once it is not IN_PROGRESS, the handler has let go */
-	bool begun, busy;
+	bool begun, busy, vouched;
 };
 
 struct upgrade {
@@ -163,6 +163,18 @@ http_has(const struct http_exchange *exchange, const char *name)
 	struct slice value;
 
 	return find_header(exchange, name, &value) > 0;
+}
+
+void
+http_vouch(struct http_exchange *exchange)
+{
+	exchange->vouched = true;
+}
+
+bool
+exchange_matters(const struct http_exchange *exchange)
+{
+	return exchange && exchange->vouched && exchange->state == H2O_SEND_STATE_IN_PROGRESS;
 }
 
 void

@@ -50,6 +50,9 @@ struct slice http_get(const struct http_exchange *exchange, const char *name);
 /* Whether the header is there at all, once or more. */
 bool http_has(const struct http_exchange *exchange, const char *name);
 
+/* Its client has authenticated, so it is not closed to make room for another. */
+void http_vouch(struct http_exchange *exchange);
+
 /* For an answer that comes later: gone is called if the exchange ends before it is complete. */
 void http_wait(struct http_exchange *exchange, loop_fn *gone, void *ctx);
 

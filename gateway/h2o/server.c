@@ -58,7 +58,7 @@ evict(struct http_conn *conn)
 	shutdown(h2o_socket_get_fd(conn->sock), SHUT_RDWR);
 }
 
-/* Idle connections cost a stranger nothing, so they must not keep others out. */
+/* Connections cost a stranger nothing, so they must not keep others out. */
 static bool
 make_room(struct http_server *server)
 {
@@ -67,7 +67,7 @@ make_room(struct http_server *server)
 	TAILQ_FOREACH (conn, &server->conns, link) {
 		if (server->count < server->options.max_connections)
 			break;
-		if (conn->exchange == NULL)
+		if (!exchange_matters(conn->exchange))
 			evict(conn);
 	}
 	return server->count < server->options.max_connections;

@@ -108,8 +108,6 @@ record(struct call *call)
 	const struct verdict *verdict = &call->verdict;
 	struct daemon *daemon = call->daemon;
 	autobuf struct buf members = { 0 };
-	struct change change = { 0 };
-	struct error full;
 
 	buf_add(&members, buf_slice(&call->who));
 	gate_emit_call(daemon, &members, buf_slice(&call->method), params_of(call), verdict);
@@ -122,15 +120,7 @@ record(struct call *call)
 	}
 	emit_str(&members, "ref", call_ref(call));
 	call->stage = CALL_RECORDING;
-	if (verdict->change || daemon->config->wait_for_all) {
-		change_record(&change, "call", buf_slice(&members));
-		store_commit(daemon->store, &change, on_recorded, call);
-	} else if (store_append(daemon->store, "call", buf_slice(&members))) {
-		on_recorded(call, NULL);
-	} else {
-		error_set(&full, LOG_FULL_MESSAGE);
-		on_recorded(call, &full);
-	}
+	gate_record(daemon, buf_slice(&members), verdict, on_recorded, call);
 }
 
 static void

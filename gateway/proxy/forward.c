@@ -1,0 +1,255 @@
+#include "gateway/proxy/forward.h"
+
+#include "base/alloc.h"
+#include "gateway/http/syntax.h"
+#include "gateway/upstream/upstream.h"
+#include "policies/config.h"
+
+#define MAX_HEAD (32 << 10)
+#define HIGH_WATER (128 << 10)
+#define CHECK_MS 250
+#define STALL_MS (30 * SECOND_MS)
+#define TURN_MS (30 * MINUTE_MS) /* without streaming, a turn's answer starts at its end */
+
+/* No Range: a secret could be fetched in parts too short to recognise. */
+static const char *const asked[] = { "accept", "accept-language", "content-type", "if-none-match",
+	                             "last-event-id" };
+/* Only where they have been judged. */
+static const char *const judged[] = { "x-openclaw-agent-id", "x-openclaw-session-key" };
+static const char *const answered[] = {
+	"cache-control",
+	"content-disposition",
+	"content-encoding",
+	"content-security-policy",
+	"content-type",
+	"cross-origin-resource-policy",
+	"etag",
+	"permissions-policy",
+	"referrer-policy",
+	"retry-after",
+	"vary",
+	"x-content-type-options",
+	"x-frame-options",
+	"location",
+};
+
+struct forward {
+	struct daemon *daemon;
+	struct http_exchange *exchange;
+	const struct token *token;
+	struct stream *stream;
+	struct timer timer;
+	int64_t deadline;   /* for the head, or for a slow client to move; 0 for none */
+	int status;         /* 0 until the head has come */
+	uint64_t remaining; /* of the body; UINT64_MAX if it ends with the connection */
+	struct buf kept;    /* the end of the body so far, which may be the start of the secret */
+	bool bodiless, compressible;
+	forwarded_fn *done;
+	void *ctx;
+};
+
+static void
+finish(struct forward *forward, const char *why)
+{
+	timer_stop(&forward->timer);
+	if (forward->stream)
+		stream_abort(forward->stream);
+	buf_free(&forward->kept);
+	forward->done(forward->ctx, forward->status, why);
+	free(forward);
+}
+
+static void
+fail(struct forward *forward, const char *why)
+{
+	if (forward->status == 0)
+		listener_refuse(forward->exchange, &(struct refusal){ REASON_NO_UPSTREAM, why });
+	else
+		http_abort(forward->exchange);
+	finish(forward, why);
+}
+
+static void
+on_gone(void *forward)
+{
+	finish(forward, "the client left");
+}
+
+static void
+on_more(void *ctx)
+{
+	struct forward *forward = ctx;
+
+	forward->deadline = 0;
+	stream_pause(forward->stream, false);
+}
+
+static void
+on_check(void *ctx)
+{
+	struct forward *forward = ctx;
+
+	if (forward->token && !token_live(forward->token, NULL))
+		fail(forward, "the token has ended");
+	else if (forward->deadline && forward->deadline < clock_steady())
+		fail(forward, "the gateway did not answer in time");
+	else
+		timer_start(&forward->timer, forward->daemon->loop, CHECK_MS, on_check, forward);
+}
+
+/* False once the answer is complete. */
+static bool
+pass_body(struct forward *forward, struct slice bytes, bool last)
+{
+	const struct upstream *upstream = forward->daemon->upstream;
+	struct buf *kept = &forward->kept;
+
+	bytes = slice_head(bytes, forward->remaining);
+	if (forward->remaining != UINT64_MAX)
+		forward->remaining -= bytes.len;
+	last |= forward->remaining == 0;
+	buf_add(kept, bytes);
+	upstream_mask(upstream, kept->data, kept->len);
+	size_t safe = kept->len - (last ? 0 : upstream_partial(upstream, buf_slice(kept)));
+	http_send(forward->exchange, slice_head(buf_slice(kept), safe), last);
+	buf_consume(kept, safe);
+	if (last) {
+		finish(forward, NULL);
+	} else if (http_backlog(forward->exchange) > HIGH_WATER) {
+		stream_pause(forward->stream, true);
+		forward->deadline = clock_steady() + STALL_MS;
+	}
+	return !last;
+}
+
+static bool
+is_local_path(struct slice location)
+{
+	return slice_starts(location, "/") && !slice_starts(location, "//") &&
+	       !slice_has(location, SLICE("\\"));
+}
+
+static void
+pass_head(struct forward *forward, struct slice head, struct slice body)
+{
+	struct http_header headers[COUNT(answered) + 1] = { 0 };
+	int status = http_head_status(head);
+
+	if (status < 200 || http_head_get(head, "transfer-encoding").ptr ||
+	    (!forward->compressible && http_head_get(head, "content-encoding").ptr)) {
+		fail(forward, "the gateway's answer cannot be read");
+		return;
+	}
+	for (size_t i = 0; i < COUNT(answered); i++) {
+		struct slice value = http_head_get(head, answered[i]);
+		if (strcmp(answered[i], "location") == 0 && !is_local_path(value))
+			value = NO_SLICE;
+		headers[i] = (struct http_header){ answered[i], value };
+	}
+	forward->status = status;
+	forward->deadline = 0;
+	if (forward->bodiless || status == 204 || status == 304) {
+		http_reply(forward->exchange, status, headers, NO_SLICE);
+		finish(forward, NULL);
+		return;
+	}
+	if (!slice_to_u64(http_head_get(head, "content-length"), &forward->remaining))
+		forward->remaining = UINT64_MAX;
+	http_begin(forward->exchange, status, headers, on_more);
+	pass_body(forward, body, false);
+}
+
+static size_t
+on_read(void *ctx, char *data, size_t len)
+{
+	struct forward *forward = ctx;
+	struct slice input = slice_at(data, len);
+
+	if (forward->status != 0) {
+		pass_body(forward, input, false);
+		return len;
+	}
+	size_t head_len = http_head_len(input);
+	if (head_len == 0 && len < MAX_HEAD)
+		return 0;
+	upstream_mask(forward->daemon->upstream, data, head_len);
+	pass_head(forward, slice_head(input, head_len), slice_skip(input, head_len));
+	return len;
+}
+
+static void
+on_ended(void *ctx, const char *why)
+{
+	struct forward *forward = ctx;
+
+	forward->stream = NULL;
+	if (forward->status != 0 && forward->remaining == UINT64_MAX && why == NULL)
+		pass_body(forward, NO_SLICE, true);
+	else
+		fail(forward, "the gateway cannot be reached, or went away; try again in a moment");
+}
+
+static void
+copy_header(struct buf *head, const struct http_exchange *exchange, const char *name)
+{
+	struct slice value = http_get(exchange, name);
+
+	if (http_value_ok(value))
+		buf_printf(head, "%s: %.*s\r\n", name, SLICE_ARG(value));
+}
+
+/* As HTTP/1.0, so that the answer is not chunked and the connection is never used twice. */
+static void
+send_request(struct forward *forward, const struct http_request *request)
+{
+	CLEANUP(buf_wipe) struct buf head = { 0 };
+
+	buf_printf(&head, "%.*s %.*s%s%.*s HTTP/1.0\r\nHost: %s\r\n", SLICE_ARG(request->method),
+	           SLICE_ARG(request->path), request->query.len ? "?" : "",
+	           SLICE_ARG(request->query), forward->daemon->config->upstream.endpoint.text);
+	for (size_t i = 0; i < COUNT(asked); i++)
+		copy_header(&head, forward->exchange, asked[i]);
+	for (size_t i = 0; forward->token && i < COUNT(judged); i++)
+		copy_header(&head, forward->exchange, judged[i]);
+	if (forward->compressible)
+		copy_header(&head, forward->exchange, "accept-encoding");
+	struct slice body = slice_is(request->method, "POST") ? request->body : NO_SLICE;
+	buf_printf(&head, "Content-Length: %zu\r\n", body.len);
+	if (forward->token)
+		upstream_authorize(forward->daemon->upstream, &head);
+	buf_puts(&head, "\r\n");
+	stream_write(forward->stream, buf_slice(&head));
+	stream_write(forward->stream, body);
+}
+
+void
+proxy_forward(struct daemon *daemon, struct http_exchange *exchange,
+              const struct http_request *request, const struct token *token, forwarded_fn *done,
+              void *ctx)
+{
+	static const struct stream_handler handler = { on_read, NULL, on_ended };
+	const struct endpoint *gateway = &daemon->config->upstream.endpoint;
+	struct forward *forward = NEW(struct forward);
+
+	*forward = (struct forward){
+		.daemon = daemon,
+		.exchange = exchange,
+		.token = token,
+		.deadline = clock_steady() + (token ? TURN_MS : STALL_MS),
+		.bodiless = slice_is(request->method, "HEAD"),
+		/* Compressed text cannot be masked, so only the UI's own code may be. */
+		.compressible = token == NULL && slice_starts(request->path, "/assets/"),
+		.done = done,
+		.ctx = ctx,
+	};
+	forward->stream = stream_connect(daemon->loop, (const struct sockaddr *)&gateway->address,
+	                                 gateway->address_len);
+	if (forward->stream == NULL) {
+		on_ended(forward, NULL);
+		return;
+	}
+	http_wait(exchange, on_gone, forward);
+	send_request(forward, request);
+	stream_handle(forward->stream, &handler, forward);
+	timer_start(&forward->timer, daemon->loop, CHECK_MS, on_check, forward);
+}

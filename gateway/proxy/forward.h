@@ -1,0 +1,15 @@
+/* One HTTP request to the gateway, and its answer streamed back with the gateway's token masked. */
+#pragma once
+
+#include "gateway/listener.h"
+
+/* How it ended: the gateway's status, or 0 and why there was none. */
+typedef void forwarded_fn(void *ctx, int status, const char *why);
+
+/*
+ * Answers the exchange, and calls done once, perhaps at once. With a token, which it borrows, the
+ * gateway's own is added, and the answer is cut off when that token ends.
+ */
+void proxy_forward(struct daemon *daemon, struct http_exchange *exchange,
+                   const struct http_request *request, const struct token *token,
+                   forwarded_fn *done, void *ctx);

@@ -1,0 +1,123 @@
+"""The gateway's HTTP routes through gatelatch."""
+
+import threading
+from http.client import HTTPConnection, IncompleteRead
+
+import pytest
+import websocket
+
+from support import wait_for
+
+HISTORY = "/sessions/agent%3Amain%3Amain/history"
+
+
+def serve(gateway, path, *pieces, status=200, headers=()):
+    """A piece is bytes, or an Event to wait for."""
+    def route(handler):
+        handler.send_response(status)
+        for name, value in dict(headers).items():
+            handler.send_header(name, value)
+        handler.end_headers()
+        for piece in pieces:
+            if isinstance(piece, bytes):
+                handler.wfile.write(piece)
+                handler.wfile.flush()
+            else:
+                piece.wait(30)
+
+    gateway.http_routes[path] = route
+
+
+def open_stream(daemon, token):
+    connection = HTTPConnection("127.0.0.1", daemon.port, timeout=30)
+    connection.request("GET", HISTORY, headers={"Authorization": f"Bearer {token}"})
+    return connection.getresponse()
+
+
+def test_the_uis_files_are_fetched_with_no_credential(daemon, gateway):
+    serve(gateway, "/", b"<html>", headers={"Content-Type": "text/html", "Set-Cookie": "a=b"})
+    page = daemon.http("/", token=daemon.mint("operator"), headers={"Cookie": "c=d"})
+    assert (page.status, page.text, page.headers["Content-Type"]) == (200, "<html>", "text/html")
+    assert "Set-Cookie" not in page.headers
+    assert not {"authorization", "cookie"} & set(map(str.lower, gateway.http_requests[0].headers))
+
+
+def test_a_guarded_route_needs_its_scope_and_gets_only_listed_headers(daemon, gateway):
+    serve(gateway, HISTORY, b"{}")
+    assert daemon.http(HISTORY).status == 401
+    assert daemon.http(HISTORY, token=gateway.token).status == 401
+    refused = daemon.http(HISTORY, token=daemon.mint(scopes=["chat:read:other"]))
+    assert refused.status == 403 and "chat:read" in refused.text
+    assert not gateway.http_requests
+
+    assert daemon.http(HISTORY, token=daemon.mint("viewer"), headers={
+        "x-openclaw-scopes": "operator.admin", "Range": "bytes=0-3"}).text == "{}"
+    headers = gateway.http_requests[0].headers
+    assert headers["Authorization"] == f"Bearer {gateway.token}"
+    assert not {"x-openclaw-scopes", "range", "accept-encoding"} & set(map(str.lower, headers))
+    assert daemon.wait_record(kind="call", decision="allow")["path"] == HISTORY
+
+
+def test_an_unlisted_route_never_reaches_the_gateway(daemon, gateway):
+    token = daemon.mint("operator")
+    for method, path in (("POST", "/hooks/agent"), ("POST", "/"), ("GET", "/api/v1/admin/rpc")):
+        assert daemon.http(path, method, token=token).status == 404
+    assert not gateway.http_requests
+
+
+def test_a_change_over_http_has_its_record_and_its_outcome(daemon, gateway):
+    serve(gateway, "/v1/embeddings", b"[]")
+    body = {"model": "openclaw", "input": "text"}
+    assert daemon.http("/v1/embeddings", "POST", body, token=daemon.mint("chat")).text == "[]"
+    [record] = daemon.records(kind="call", method="POST /v1/embeddings")
+    assert daemon.wait_record(kind="outcome", ref=record["ref"])["outcome"] == "applied"
+
+
+def test_a_stream_flows_at_once_and_hides_a_token_split_between_pieces(daemon, gateway):
+    secret, go = gateway.token.encode(), threading.Event()
+    serve(gateway, HISTORY, b"one\n" + secret[:5], go, secret[5:] + b"\n",
+          headers={"ETag": gateway.token})
+    stream = open_stream(daemon, daemon.mint("viewer"))
+    assert stream.readline() == b"one\n"
+    go.set()
+    assert stream.read() == b"*" * len(secret) + b"\n"
+    assert stream.headers["ETag"] == "*" * len(secret)
+
+
+def test_revocation_cuts_a_stream(daemon, gateway):
+    serve(gateway, HISTORY, b"one\n", never := threading.Event())
+    stream = open_stream(daemon, token := daemon.mint("viewer"))
+    assert stream.readline() == b"one\n"
+    daemon.cli("token", "revoke", token.id)
+    with pytest.raises(IncompleteRead):
+        stream.read()
+    never.set()
+
+
+def test_an_answer_that_cannot_be_masked_or_is_cut_short_fails(daemon, gateway):
+    token = daemon.mint("viewer")
+    serve(gateway, HISTORY, b"packed", headers={"Content-Encoding": "gzip"})
+    assert daemon.http(HISTORY, token=token).status == 502
+    serve(gateway, HISTORY, b"half", headers={"Content-Length": "8"})
+    with pytest.raises(IncompleteRead):
+        daemon.http(HISTORY, token=token)
+    gateway.stop()
+    assert daemon.http(HISTORY, token=token).status == 502
+
+
+def test_other_sites_origins_and_hosts_are_refused_until_listed(stopped, gateway):
+    serve(gateway, "/", b"page")
+    stopped.edit_config({"listen": {"origins": ["https://ui.example"], "hosts": ["ui.example"]}})
+    daemon = stopped.start(wait="readyz")
+    port = daemon.port
+    for headers in ({"Host": f"localhost:{port}", "Origin": f"http://localhost:{port}"},
+                    {"Host": "ui.example", "Origin": "https://ui.example"}):
+        assert daemon.http("/", headers=headers).status == 200
+    for headers in ({"Host": f"rebound.example:{port}"}, {"Origin": "null"},
+                    {"Origin": "https://ui.example.evil.example"}, {"Origin": "http://ui.example"},
+                    {"Origin": daemon.console_url}):
+        refused = daemon.http("/", headers=headers)
+        assert refused.status == 403 and "gatelatch.yaml" in refused.text
+    with pytest.raises(websocket.WebSocketBadStatusException):
+        daemon.connect("viewer", origin="https://evil.example")
+    wait_for(lambda: len(daemon.records(kind="refusal")) == 6, "the records")
