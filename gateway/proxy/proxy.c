@@ -164,7 +164,8 @@ serve_guarded(struct daemon *daemon, struct http_exchange *exchange,
 
 	struct token *token = gate_authenticate(daemon, text, request->peer, &err);
 	if (token == NULL) {
-		listener_refuse(exchange, &(struct refusal){ err.reason, err.text });
+		struct refusal refusal = refusal_of_error(&err);
+		listener_refuse(exchange, &refusal);
 		return;
 	}
 	struct visit *visit = NEW(struct visit);
