@@ -204,6 +204,8 @@ http_close(struct http_server *server)
 		loop_turn(server->loop);
 	}
 	h2o_context_dispose(&server->context);
+	/* h2o empties this, and forgets to free it. */
+	free(server->context.queue);
 	h2o_config_dispose(&server->config);
 	SSL_CTX_free(server->accept.ssl_ctx);
 	free(server);
