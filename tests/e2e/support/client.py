@@ -11,6 +11,9 @@ from websocket import ABNF
 
 from .system import PATIENCE
 
+# Debian's websocket-client is older than these two registered codes.
+websocket._abnf.VALID_CLOSE_STATUS += (1012, 1013)
+
 
 class Closed(Exception):
     """The peer ended the connection. Without a close frame the code is 1006."""
