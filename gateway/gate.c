@@ -92,6 +92,7 @@ gate_admit(struct daemon *daemon, struct token *token, struct verdict *verdict)
 	if (verdict->decision == DECISION_DENY)
 		return;
 	if ((verdict->change && !store_writable(daemon->store, &err)) ||
+	    !token_usable(token, &err) ||
 	    !throttle_call(daemon, token->subject, verdict->effects, &err) ||
 	    !tokens_spend(daemon->tokens, token, &err))
 		verdict_refuse(verdict, &err);

@@ -30,8 +30,8 @@ parse_period(struct slice text, int64_t *ms)
 	       *ms <= RATE_MAX_PERIOD_MS;
 }
 
-static bool
-read_rate(const struct node *node, struct rate *rate, struct error *err)
+bool
+node_rate(const struct node *node, struct rate *rate, struct error *err)
 {
 	const char *text = "";
 	struct slice number = NO_SLICE;
@@ -85,7 +85,7 @@ read_limits(struct policy *policy, const struct node *map, const char *subject, 
 	for (size_t i = 0; map && i < map->count; i++) {
 		struct rate_entry entry = { subject, slice_of(map->children[i].key) };
 
-		if (!read_rate(&map->children[i], &entry.rate, err))
+		if (!node_rate(&map->children[i], &entry.rate, err))
 			return false;
 		rates->entries = xreallocarray(rates->entries, rates->count + 1, sizeof(entry));
 		rates->entries[rates->count++] = entry;
@@ -104,7 +104,7 @@ rates_read(struct policy *policy, const struct node *node, struct error *err)
 	if (!policy->rates)
 		policy->rates = NEW(struct rates);
 	if (!node_map(node, keys, err) || !node_map(subjects, NULL, err) ||
-	    (failed && !read_rate(failed, &policy->rates->failed_logins, err)) ||
+	    (failed && !node_rate(failed, &policy->rates->failed_logins, err)) ||
 	    !read_limits(policy, node_get(node, "each"), NULL, err))
 		return false;
 	for (size_t i = 0; subjects && i < subjects->count; i++) {

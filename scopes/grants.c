@@ -224,10 +224,10 @@ grants_device(struct tokens *tokens, struct slice code, struct slice key, const 
 }
 
 struct token *
-grants_renew(struct tokens *tokens, struct token *grant, const char *peer, struct buf *text,
-             struct error *err)
+grants_renew(struct tokens *tokens, struct token *grant, const struct scopes *scopes,
+             const char *peer, struct buf *text, struct error *err)
 {
-	CLEANUP(token_cleanup) struct token *token = draft_under(tokens, grant, NULL, text, err);
+	CLEANUP(token_cleanup) struct token *token = draft_under(tokens, grant, scopes, text, err);
 	struct change change = { 0 };
 
 	if (!token)

@@ -35,5 +35,6 @@ MUST_USE struct token *grants_device(struct tokens *tokens, struct slice code, s
                                      const char *peer, struct error *err);
 
 /* A fresh access token under a device grant. It does not wait for the disk; no read does. */
-MUST_USE struct token *grants_renew(struct tokens *tokens, struct token *grant, const char *peer,
-                                    struct buf *text, struct error *err);
+MUST_USE struct token *grants_renew(struct tokens *tokens, struct token *grant,
+                                    const struct scopes *scopes, const char *peer, struct buf *text,
+                                    struct error *err);

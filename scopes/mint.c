@@ -100,6 +100,10 @@ check_order(const struct tokens *tokens, const struct order *order, struct error
 		return error_as(err, REASON_USAGE, "a token needs a role or at least one scope");
 	if (order->parent)
 		return check_parent(order, err);
+	if (slice_starts(slice_of(order->subject), "agent:"))
+		return error_as(
+		    err, REASON_USAGE,
+		    "in the log, agent:NAME is the agent itself; choose another subject");
 	return subject_check(order->subject, err) &&
 	       (order->kind != TOKEN_DEVICE || check_device(tokens, order->device, err));
 }
@@ -144,13 +148,14 @@ static void
 inherit(struct token *token, const struct order *order)
 {
 	struct token *parent = order->parent;
+	bool narrower = order->scopes && scopes_excess(&parent->scopes, order->scopes);
 
 	token->parent = token_hold(parent);
 	memcpy(token->parent_id, parent->id, sizeof(parent->id));
 	token->subject = xstrdup(parent->subject);
 	token->minter = xstrdup(parent->minter);
 	token->device = copy(parent->device);
-	token->role = copy(order->scopes ? order->role : parent->role);
+	token->role = copy(narrower ? order->role : parent->role);
 	token->expires = MIN(token->expires, parent->expires);
 }
 

@@ -1,6 +1,7 @@
 #include "gateway/control/ops_token.h"
 
-#include "gateway/daemon.h"
+#include "base/alloc.h"
+#include "gateway/notify/notify.h"
 #include "scopes/grants.h"
 #include "scopes/lockdown.h"
 #include "scopes/revoke.h"
@@ -238,6 +239,16 @@ lockdown_lifted(void *ctx, const struct error *err)
 	token_op_durable(op, err);
 }
 
+static void
+announce_lockdown(const struct op *op)
+{
+	autofree char *text =
+	    xasprintf("%s started a lockdown: changes and tool launches are refused.", op->user);
+
+	daemon_say("%s", text);
+	notify_send(op->daemon, &(struct notice){ "alert", "Lockdown", text, .urgent = true });
+}
+
 /* An approver who sees something wrong may stop everything; only an admin starts it again. */
 static void
 run_lockdown_start(struct op *op)
@@ -245,6 +256,8 @@ run_lockdown_start(struct op *op)
 	struct error err;
 
 	if (op->rights & (RIGHT_ADMIN | RIGHT_APPROVE)) {
+		if (!tokens_locked_down(op->daemon->tokens))
+			announce_lockdown(op);
 		lockdown_start(op->daemon->tokens, op->user, in_force, op);
 		op->data = lockdown_describe(op->daemon->tokens);
 		return;

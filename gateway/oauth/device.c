@@ -4,6 +4,7 @@
 #include "base/encode.h"
 #include "base/scan.h"
 #include "gateway/gate.h"
+#include "gateway/oauth/role.h"
 #include "gateway/throttle.h"
 #include "scopes/grants.h"
 
@@ -84,6 +85,7 @@ renew(struct daemon *daemon, struct slice params, const char *nonce, const char 
       struct buf *text, struct error *err)
 {
 	struct slice code = text_at(scan_get(params, "auth"), "bootstrapToken");
+	autoscopes struct scopes scopes = { 0 };
 	autobuf struct buf key = { 0 };
 
 	if (!prove_key(params, nonce, &key, err))
@@ -91,9 +93,10 @@ renew(struct daemon *daemon, struct slice params, const char *nonce, const char 
 
 	struct token *grant = grants_device(daemon->tokens, code, buf_slice(&key), peer, err);
 
-	if (!grant || !throttle_token(daemon, grant->subject, err))
+	if (!grant || !role_remaining(daemon->policy, grant, &scopes, err) ||
+	    !throttle_token(daemon, grant->subject, err))
 		return NULL;
-	return grants_renew(daemon->tokens, grant, peer, text, err);
+	return grants_renew(daemon->tokens, grant, &scopes, peer, text, err);
 }
 
 struct token *

@@ -3,7 +3,9 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
+#include "gateway/notify/notify.h"
 #include "gateway/oauth/reply.h"
+#include "gateway/oauth/role.h"
 #include "gateway/throttle.h"
 #include "policies/policy.h"
 #include "scopes/grants.h"
@@ -68,19 +70,52 @@ describe(const struct token *token, const struct buf *text)
 	                 "scope", buf_str(&scope));
 }
 
-/* A reuse is never throttled, since it must revoke; nor may a dead token drain its subject's rate.
- */
+/* Those asked for, or else all that the grant can still give. */
 static bool
-admit_refresh(struct oauth_call *call, struct slice text, struct error *err)
+choose_scopes(const struct oauth_call *call, const struct token *grant, struct scopes *scopes,
+              struct error *err)
+{
+	autoscopes struct scopes remaining = { 0 };
+
+	if (!role_remaining(call->daemon->policy, grant, &remaining, err) ||
+	    !read_scopes(call, scopes, err))
+		return false;
+	if (scopes->count == 0)
+		return scopes_merge(scopes, &remaining, err);
+
+	const char *excess = scopes_excess(scopes, &remaining);
+
+	return !excess ||
+	       error_as(err, REASON_WIDER, "the refresh token lacks the scope %s", excess);
+}
+
+static void
+report_reuse(struct daemon *daemon, const struct token *grant)
+{
+	autofree char *text = xasprintf("A refresh token of %s was used twice, so it may have been "
+	                                "copied. %s and all its tokens are revoked.",
+	                                grant->subject, grant->id);
+
+	daemon_say("%s", text);
+	notify_send(daemon, &(struct notice){ "alert", "A refresh token was reused", text,
+	                                      .urgent = true });
+}
+
+/* Nothing may come between a reuse and its revocation, and a dead grant must drain no rate. */
+static bool
+admit_refresh(struct oauth_call *call, struct slice text, struct scopes *scopes, struct error *err)
 {
 	const struct token *grant = grants_identify(call->daemon->tokens, text, err);
 
 	if (!grant)
 		return false;
-	if (!token_live(grant, NULL))
-		call->ended = grant;
-	return call->ended || grants_superseded(grant, text, NULL) ||
-	       throttle_token(call->daemon, grant->subject, err);
+	if (token_live(grant, NULL) && !grants_superseded(grant, text, NULL))
+		return choose_scopes(call, grant, scopes, err) &&
+		       throttle_token(call->daemon, grant->subject, err);
+	if (token_live(grant, NULL))
+		report_reuse(call->daemon, grant);
+	call->ended = grant;
+	return true;
 }
 
 static bool
@@ -91,13 +126,11 @@ refresh(struct oauth_call *call, struct error *err)
 	struct slice text = field(call, "refresh_token");
 
 	call->bad_token = "invalid_grant";
-	if (!require(call, "refresh_token", err) || !read_scopes(call, &scopes, err) ||
-	    !admit_refresh(call, text, err))
+	if (!require(call, "refresh_token", err) || !admit_refresh(call, text, &scopes, err))
 		return false;
 
-	const struct token *token =
-	    grants_refresh(call->daemon->tokens, text, scopes.count ? &scopes : NULL, call->peer,
-	                   &renewal, oauth_durable, call, err);
+	const struct token *token = grants_refresh(call->daemon->tokens, text, &scopes, call->peer,
+	                                           &renewal, oauth_durable, call, err);
 
 	if (!token)
 		return false;

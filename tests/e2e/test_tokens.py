@@ -1,6 +1,7 @@
 """Minting, ending and limiting tokens, through the CLI and on open connections."""
 
 import json
+import shutil
 import signal
 import sys
 
@@ -106,6 +107,17 @@ def test_revoking_a_subject_cancels_its_requests_and_spares_others(daemon):
     assert "revoked" in second.wait_closed().reason
     daemon.wait_approval("cancelled")
     assert other.call("health")
+
+
+def test_a_restored_backup_brings_no_token_back(daemon, tmp_path):
+    token = daemon.mint("viewer")
+    daemon.cli("audit", "backup", tmp_path / "backup")
+    daemon.stop()
+    shutil.rmtree(daemon.home)
+    (tmp_path / "backup").rename(daemon.home)
+    assert login_refusal(daemon.start(wait="readyz"), token).reason == "token_revoked"
+    token = daemon.mint("viewer")
+    assert daemon.restart(wait="readyz").connect(token=token).call("health")
 
 
 def test_uses_are_shared_by_connections_and_outlast_a_restart(daemon, gateway):

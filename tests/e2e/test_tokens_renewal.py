@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import resource
 import shutil
 from urllib.parse import urlencode
 
@@ -64,6 +65,45 @@ def test_renewal_never_outlasts_the_life_or_widens_the_scopes(daemon):
     assert "cron:read" in again["scope"]
     assert again["expires_in"] == again["refresh_token_expires_in"] <= 300
     assert len({t["expiresAt"] for t in daemon.cli("token", "list", "--json").lines}) == 1
+
+
+def test_renewal_follows_a_role_down_and_never_up(stopped):
+    def with_role(*scopes):
+        stopped.edit_policy({"roles": {"far": list(scopes) or None}})
+        return stopped.restart(wait="readyz")
+
+    daemon = with_role("status:read", "persona:read")
+    token = daemon.cli("token", "mint", "--subject", "a", "--role", "far", "--refresh").stdout
+    phone = Device(daemon)
+    phone.connect(daemon.cli("ui", "--device", "phone", "--role", "far").stdout.strip()).close()
+
+    with_role("persona:read:main", "cron:read")
+    assert refresh(daemon, token, scope="status:read")["error"] == "invalid_scope"
+    renewed = refresh(daemon, token)
+    assert renewed["scope"] == "persona:read:main"
+    assert phone.connect().refused("health").reason == "missing_scope"
+    assert refresh(with_role(), renewed["refresh_token"])["error"] == "invalid_grant"
+
+
+def test_a_full_disk_yields_no_token_loses_none_and_delays_no_revocation(daemon):
+    def limit_files(size):
+        resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    token, client = refresh_token(daemon), daemon.connect("viewer")
+    limit_files(0)
+    assert refresh(daemon, token)["status"] == 503
+    assert daemon.cli("token", "mint", "--subject", "a", "--role", "viewer", status=1).stdout == ""
+    assert "in force" in daemon.cli("token", "revoke", client.token.id, status=1).stderr
+    assert "revoked" in client.wait_closed().reason
+    assert "in force" in daemon.cli("lockdown", status=1).stderr
+    daemon.cli("lockdown", "--lift", status=1)
+
+    limit_files(resource.RLIM_INFINITY)
+    daemon.wait_ready()
+    daemon.restart(wait="readyz")
+    assert refresh(daemon, token)["status"] == 200
+    assert "revoked" in daemon.cli("token", "inspect", client.token, status=1).stdout
+    assert daemon.cli("lockdown", "--status", "--json").json["lockdown"]
 
 
 def test_exchange_gives_a_narrower_shorter_token_and_never_a_wider_one(daemon):

@@ -284,7 +284,8 @@ an_ended_token_is_forgotten_after_a_day(void **state)
 static void
 lifetimes_and_names_are_bounded(void **state)
 {
-	static const char *const subjects[] = { "", "-x", "a b", "a\nb", "=1+1", "r\xd0\xbeot" };
+	static const char *const subjects[] = { "",     "-x",         "a b",        "a\nb",
+		                                "=1+1", "agent:main", "r\xd0\xbeot" };
 	struct world *w = *state;
 
 	assert_non_null(MINT(.life = DAY_MS));
