@@ -10,12 +10,13 @@ extern const struct command lockdown_command;
 extern const struct command approvals_command;
 extern const struct command approvers_command;
 extern const struct command audit_command;
+extern const struct command jail_command;
 
 /* In the order of the help. */
 const struct command *const commands[] = {
-	&init_command, &serve_command,    &harden_command,    &token_command,     &exec_command,
-	&ui_command,   &lockdown_command, &approvals_command, &approvers_command, &audit_command,
-	NULL,
+	&init_command,      &serve_command, &harden_command,   &token_command,
+	&exec_command,      &ui_command,    &lockdown_command, &approvals_command,
+	&approvers_command, &audit_command, &jail_command,     NULL,
 };
 
 const struct flag common_flags[] = {

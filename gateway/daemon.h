@@ -20,6 +20,7 @@ struct daemon {
 	struct plugin *plugin;
 	struct approvals *approvals;
 	struct notify *notify; /* NULL without a webhook */
+	struct jails *jails;
 	struct relay *relay;
 	struct listener *listener;
 	struct workers *workers;

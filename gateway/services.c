@@ -10,17 +10,11 @@
 
 /* Each may use those above it. The ways in come last. */
 const struct service *const services[] = {
-	&log_service,
-	&ship_service,
-	&tokens_service,
-	&throttle_service,
-	&upstream_service,
-	&plugin_service,
-	&queue_service,
-	&notify_service,
-	&relay_service,
-	&workers_service,
-	&control_service,
-	&listener_service,
-	NULL,
+	&log_service,      &ship_service,
+	&tokens_service,   &throttle_service,
+	&upstream_service, &plugin_service,
+	&queue_service,    &notify_service,
+	&jails_service,    &relay_service,
+	&workers_service,  &control_service,
+	&listener_service, NULL,
 };

@@ -6,6 +6,7 @@
 #include "base/home.h"
 #include "base/text.h"
 #include "jail/options.h"
+#include "jail/probe/probe.h"
 
 #define EXIT_USAGE 2
 
@@ -62,7 +63,7 @@ on_event(void *ctx, const json_t *event)
 }
 
 static bool
-launch(struct options *options, int *status, struct error *err)
+launch(struct options *options, struct jail_policy *policy, int *status, struct error *err)
 {
 	struct jail_request *request = &options->request;
 
@@ -72,12 +73,56 @@ launch(struct options *options, int *status, struct error *err)
 	if (options->verb == VERB_HOLD)
 		return jail_run(request, status, err);
 	if (!request->command[0])
-		request->command = request->policy->command;
+		request->command = policy->command;
 	if (!request->command[0])
 		return error_as(err, REASON_USAGE,
 		                "there is no command; add one after --, or as "
 		                "`command` in the policy");
 	return jail_run(request, status, err);
+}
+
+struct tally {
+	bool json;
+	unsigned probes;
+	unsigned mismatches;
+};
+
+#define PROBE_ROW "%-8s  %-22s  %-9s  %-5s  %-18s  %s"
+
+static void
+print_probe(void *ctx, const json_t *result)
+{
+	struct tally *tally = ctx;
+	bool match = json_is_true(json_object_get(result, "match"));
+	autobuf struct buf row = { 0 };
+	autobuf struct buf line = { 0 };
+
+	if (tally->probes++ == 0 && !tally->json)
+		printf(PROBE_ROW "\n", "RESULT", "PROBE", "PREDICTED", "LIVE", "DECIDED BY",
+		       "EVIDENCE");
+	tally->mismatches += !match;
+	buf_printf(&row, PROBE_ROW, match ? "ok" : "MISMATCH", json_get_str(result, "name"),
+	           json_get_str(result, "predicted"), json_get_str(result, "live"),
+	           json_get_str(result, "mechanism"), json_get_str(result, "evidence"));
+	if (tally->json)
+		json_append(&line, result);
+	else
+		text_show(&line, buf_slice(&row));
+	puts(buf_str(&line));
+}
+
+static bool
+probe(struct options *options, struct jail_policy *policy, int *status, struct error *err)
+{
+	struct tally tally = { .json = options->json };
+
+	if (!probes_run(&options->request, policy, options->probes, print_probe, &tally, err)) {
+		*status = strcmp(err->reason, REASON_CONFIG) == 0 ? EXIT_USAGE : EXIT_FAILURE;
+		return false;
+	}
+	*status = fflush(stdout) != 0 || tally.mismatches > 0;
+	say("%u of %u probes match the policy", tally.probes - tally.mismatches, tally.probes);
+	return true;
 }
 
 static const struct action {
@@ -86,11 +131,13 @@ static const struct action {
 	const char *summary;
 	enum verb verb;
 	int trouble; /* the exit status when it cannot start */
-	bool (*run)(struct options *options, int *status, struct error *err);
+	bool (*run)(struct options *options, struct jail_policy *policy, int *status,
+	            struct error *err);
 } actions[] = {
 	{ "run", " [-- COMMAND ...]", "run a command in a jail", VERB_RUN, JAIL_NOT_MADE, launch },
 	{ "hold", " NAME", "keep a jail open for `run --join`, until stdin ends", VERB_HOLD,
 	  JAIL_NOT_MADE, launch },
+	{ "probe", "", "test this host's jails against a policy", VERB_PROBE, EXIT_USAGE, probe },
 };
 
 static int
@@ -138,7 +185,7 @@ perform(const struct action *action, int argc, char **argv)
 			return help(action, &options);
 		options.request.policy = policy = options_policy(&options, &err);
 	}
-	if (!policy || !action->run(&options, &status, &err))
+	if (!policy || !action->run(&options, policy, &status, &err))
 		say("%s", err.text);
 	return status;
 }

@@ -42,7 +42,7 @@ static const struct option {
 	[TRACE] = { "trace", NULL, VERB_RUN, "also show and record refused and missing paths" },
 	[VERBOSE] = { "verbose", NULL, LAUNCHES,
 	              "show what enforces each limit, and blocked calls" },
-	[UNRECORDED] = { "unrecorded", NULL, LAUNCHES, "start even when no daemon is running" },
+	[UNRECORDED] = { "unrecorded", NULL, ALL, "start even when no daemon is running" },
 	[PROBES] = { "probes", "FILE", VERB_PROBE, "run these probes too" },
 	[WITHOUT] = { "without", "LAYER", VERB_PROBE, "leave a layer out, to see probes fail" },
 	[JSON] = { "json", NULL, VERB_PROBE, "print JSON, one object a line" },

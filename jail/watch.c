@@ -277,9 +277,9 @@ watch_close(struct watch *watch)
 	free(watch->handlers);
 }
 
-/* SIGPIPE is ignored: the launcher must outlive a reader of its messages. */
+/* They stay blocked to the end, so that neither a late one nor SIGPIPE costs the exit's record. */
 static int
-catch_signals(sigset_t *before)
+catch_signals(void)
 {
 	sigset_t set;
 
@@ -289,7 +289,7 @@ catch_signals(sigset_t *before)
 	int fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 
 	signal(SIGPIPE, SIG_IGN);
-	sigprocmask(SIG_BLOCK, &set, before);
+	sigprocmask(SIG_BLOCK, &set, NULL);
 	return fd;
 }
 
@@ -319,8 +319,7 @@ launch_watch(struct launch *launch, struct message *ended, struct error *err)
 		.kill_at = NEVER,
 		.ended = ended,
 	};
-	sigset_t before;
-	int signals = catch_signals(&before);
+	int signals = catch_signals();
 
 	if (signals < 0)
 		return error_sys(err, "cannot watch for signals");
@@ -337,9 +336,5 @@ launch_watch(struct launch *launch, struct message *ended, struct error *err)
 	channel_tell(launch->setup, MESSAGE_GO, 0);
 	loop(&watch);
 	note_last_hits(&watch);
-	/* A probe goes on to other jails. After a command, a late signal must not cost the record.
-	 */
-	if (launch->request->body)
-		sigprocmask(SIG_SETMASK, &before, NULL);
 	return did_start(launch, ended, err);
 }

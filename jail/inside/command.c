@@ -1,14 +1,31 @@
 /* The command's process, from the keeper's fork to its exec. */
 #include <sys/prctl.h>
 
+#include "base/alloc.h"
 #include "jail/inside/root.h"
 #include "jail/kernel.h"
 #include "jail/seccomp/filter.h"
 
+/* A copy, since setenv would reuse the list that it replaces. */
+static char **
+take_environment(void)
+{
+	size_t count = 0;
+
+	while (environ && environ[count])
+		count++;
+	char **copy = xcalloc(count + 1, sizeof(*copy));
+
+	for (size_t i = 0; i < count; i++)
+		copy[i] = environ[i];
+	clearenv();
+	return copy;
+}
+
 static bool
 inherit_environment(const struct launch *launch, char *const *outside)
 {
-	for (size_t i = 0; outside && outside[i]; i++) {
+	for (size_t i = 0; outside[i]; i++) {
 		struct slice entry = slice_of(outside[i]);
 		struct slice name;
 
@@ -33,7 +50,7 @@ set_variables(const struct node *map)
 static bool
 set_environment(const struct launch *launch)
 {
-	char **outside = TAKE(environ);
+	autofree char **outside = take_environment();
 	const char *name;
 	json_t *value;
 

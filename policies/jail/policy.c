@@ -281,7 +281,7 @@ read_environment(struct jail_policy *policy, const struct node *node, struct err
 		if (!check_variable(&set->children[i], set->children[i].key, err) ||
 		    !read_required_text(&set->children[i], &value, err))
 			return false;
-	policy->environment[policy->overlay != NULL] = set;
+	policy->environment[policy->layer_count - 1] = set;
 	return true;
 }
 
@@ -322,6 +322,21 @@ read_policy(struct jail_policy *policy, const struct node *root, const char *fol
 	       node_bool(node_get(root, "unrecorded"), &policy->unrecorded, err);
 }
 
+static bool
+add_layer(struct jail_policy *policy, const char *name, struct slice text, const char *folder,
+          struct error *err)
+{
+	if (policy->layer_count == JAIL_POLICY_LAYERS)
+		return error_set(err, "a jail policy has at most %d layers", JAIL_POLICY_LAYERS);
+	struct node *root = node_parse(name, text, err);
+
+	policy->layers[policy->layer_count++] = root;
+	buf_add(&policy->text, text);
+	for (size_t i = 0; i < policy->mount_count; i++)
+		policy->mounts[i].of_base = true;
+	return root && read_policy(policy, root, folder, err);
+}
+
 struct jail_policy *
 jail_policy_parse(const char *name, struct slice text, const char *folder, struct error *err)
 {
@@ -330,11 +345,7 @@ jail_policy_parse(const char *name, struct slice text, const char *folder, struc
 	policy->name = xstrdup(name);
 	policy->loopback = true;
 	policy->landlock_abi = 1;
-	buf_add(&policy->text, text);
-	policy->base = node_parse(name, text, err);
-	if (!policy->base || !read_policy(policy, policy->base, folder, err))
-		return NULL;
-	return TAKE(policy);
+	return add_layer(policy, name, text, folder, err) ? TAKE(policy) : NULL;
 }
 
 bool
@@ -344,11 +355,7 @@ jail_policy_overlay(struct jail_policy *policy, const char *name, struct slice t
 	autofree char *base_name = policy->name;
 
 	policy->name = xasprintf("%s + %s", base_name, name);
-	buf_add(&policy->text, text);
-	for (size_t i = 0; i < policy->mount_count; i++)
-		policy->mounts[i].of_base = true;
-	policy->overlay = node_parse(name, text, err);
-	return policy->overlay && read_policy(policy, policy->overlay, NULL, err);
+	return add_layer(policy, name, text, NULL, err);
 }
 
 void
@@ -363,8 +370,8 @@ jail_policy_free(struct jail_policy *policy)
 	free(policy->inherited);
 	free(policy->name);
 	buf_free(&policy->text);
-	node_free(policy->base);
-	node_free(policy->overlay);
+	for (size_t i = 0; i < policy->layer_count; i++)
+		node_free(policy->layers[i]);
 	free(policy);
 }
 

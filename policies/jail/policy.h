@@ -5,6 +5,8 @@
 #include "base/buf.h"
 #include "policies/yaml.h"
 
+#define JAIL_POLICY_LAYERS 3
+
 enum mount_mode {
 	MOUNT_RO,
 	MOUNT_RW,
@@ -32,9 +34,9 @@ enum resource {
 
 /* Owns all that it points to. Each list of strings ends with NULL, and is never NULL itself. */
 struct jail_policy {
-	struct node *base;
-	struct node *overlay;
-	struct buf text; /* as both were read, for the hash */
+	struct node *layers[JAIL_POLICY_LAYERS]; /* the base, then its overlays */
+	size_t layer_count;
+	struct buf text; /* as they were read, for the hash */
 	char *name;
 
 	const char **command;
@@ -44,8 +46,7 @@ struct jail_policy {
 	int64_t resources[RESOURCE_COUNT]; /* 0 where the policy sets none */
 	const char *workdir;               /* or NULL */
 	const char **inherited;            /* names of variables; '*' matches any run of bytes */
-	const struct node
-	    *environment[2]; /* the base's map of texts, then the overlay's; or NULL */
+	const struct node *environment[JAIL_POLICY_LAYERS]; /* maps of texts, or NULL */
 	int64_t landlock_abi;
 	bool unrecorded;
 };
@@ -59,7 +60,7 @@ MUST_USE struct jail_policy *jail_policy_load(const char *file_or_name, struct e
 /* Relative sources start at folder, which is absolute; or at the working folder if that is NULL. */
 MUST_USE struct jail_policy *jail_policy_parse(const char *name, struct slice text,
                                                const char *folder, struct error *err);
-/* Lays a second policy over it, once. Lists and maps add up; for the rest, the overlay wins. */
+/* Lays another policy over it. Lists and maps add up; for the rest, the overlay wins. */
 MUST_USE bool jail_policy_overlay(struct jail_policy *policy, const char *name, struct slice text,
                                   struct error *err);
 void jail_policy_free(struct jail_policy *policy);
