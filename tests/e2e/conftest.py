@@ -68,9 +68,9 @@ def public_path():
 def pytest_runtest_makereport(item):
     report = (yield).get_result()
     if report.failed:
-        for name, value in getattr(item, "funcargs", {}).items():
-            if isinstance(value, Daemon):
-                report.sections.append((f"output of {name}", value.log[-4000:]))
+        fixtures = getattr(item, "funcargs", {}).values()
+        for used in {value for value in fixtures if isinstance(value, Daemon)}:
+            report.sections.append(("the daemon's output", used.log[-4000:]))
     if report.skipped and os.environ.get("CI") and not hasattr(report, "wasxfail"):
         report.outcome = "failed"
         report.longrepr = f"In CI a skip is a failure. {report.longrepr[2]}"

@@ -14,8 +14,8 @@ class Newcomer:
         self.home.mkdir()
         self.env = clean_environment(self.home, GATELATCH_BIN=BIN)
         self.port = free_port()
-        self.argv = [ROOT / "scripts/run", "--listen", f"127.0.0.1:{self.port}",
-                     "--console", f"127.0.0.1:{free_port()}"]
+        self.argv = ["env", "--default-signal=INT", ROOT / "scripts/run", "--listen",
+                     f"127.0.0.1:{self.port}", "--console", f"127.0.0.1:{free_port()}"]
         self.server = None
         self._log = Path(folder) / "run.log"
 
