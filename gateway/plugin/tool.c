@@ -99,7 +99,6 @@ void
 plugin_ask_tool(struct op *op)
 {
 	struct asking *asking = asking_new(op);
-	struct redactor *redactor = op->daemon->redactor;
 	autobuf struct buf members = { 0 };
 	struct change change = { 0 };
 
@@ -114,20 +113,27 @@ plugin_ask_tool(struct op *op)
 	emit_str(&members, "method", asking->method);
 	verdict_emit(&members, &asking->verdict);
 	asking_emit_context(asking, &members);
-	redact_emit_text(redactor, &members, "command",
+	redact_emit_text(op->daemon->redactor, &members, "command",
 	                 json_slice(json_object_get(asking->call.params, "command")));
-	redact_emit(redactor, &members, "params", buf_slice(&asking->params),
+	redact_emit(op->daemon->redactor, &members, "params", buf_slice(&asking->params),
 	            &(struct redaction){ .chat = true });
 	change_record(&change, "tool", buf_slice(&members));
 	store_commit(op->daemon->store, &change, on_recorded, asking);
+}
+
+static void
+copy_integer(struct buf *out, const json_t *from, const char *key)
+{
+	const json_t *value = json_object_get(from, key);
+
+	if (json_is_integer(value))
+		emit_int(out, key, json_integer_value(value));
 }
 
 void
 plugin_report_tool(struct op *op)
 {
 	struct asking *asking = asking_new(op);
-	const json_t *status = json_object_get(op->params, "exitCode");
-	const json_t *duration = json_object_get(op->params, "durationMs");
 	autobuf struct buf members = { 0 };
 
 	if (!asking)
@@ -140,10 +146,8 @@ plugin_report_tool(struct op *op)
 	asking_emit_context(asking, &members);
 	emit_str(&members, "outcome", json_get_str(op->params, "outcome"));
 	emit_str(&members, "approval", json_get_str(op->params, "approval"));
-	if (json_is_integer(status))
-		emit_int(&members, "exitCode", json_integer_value(status));
-	if (json_is_integer(duration))
-		emit_int(&members, "durationMs", json_integer_value(duration));
+	copy_integer(&members, op->params, "exitCode");
+	copy_integer(&members, op->params, "durationMs");
 	redact_emit_text(op->daemon->redactor, &members, "error",
 	                 json_slice(json_object_get(op->params, "error")));
 	store_append(op->daemon->store, "tool", buf_slice(&members));

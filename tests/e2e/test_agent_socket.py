@@ -1,0 +1,135 @@
+"""The daemon's side of the plugin, with the test in the plugin's place."""
+
+import contextlib
+import json
+
+import pytest
+
+from support import wait_for
+
+REMINDER = {"name": "tea", "agentId": "main", "sessionKey": "agent:main:a",
+            "sessionTarget": "current", "schedule": {"kind": "at", "at": "2040-01-01T09:00:00Z"},
+            "payload": {"kind": "agentTurn", "message": "tea"}}
+
+
+@pytest.fixture
+def daemon(stopped):
+    stopped.edit_policy({"tools": {"wait": "0", "reminders": "allow", "rules": [
+        {"name": "twice", "tool": "tts", "rate": "2/hour", "decision": "allow"},
+        {"name": "briefly", "tool": "pdf", "rate": "1/200ms", "decision": "allow"}]}})
+    return stopped.start(wait="readyz")
+
+
+def ask(daemon, op, tool, params, **more):
+    question = {"tool": tool, "params": params, "agent": "main", "session": "agent:main:a", **more}
+    return daemon.rpc(op, question, name="agent.sock")["result"]
+
+
+def call(daemon, tool, params=None, **more):
+    return ask(daemon, "agent.tool", tool, params or {}, **more)
+
+
+def change(daemon, method, params, **more):
+    return ask(daemon, "agent.change", "write", params, method=method, **more)
+
+
+@contextlib.contextmanager
+def attached(daemon):
+    with daemon.local_socket("agent.sock") as link, link.makefile("rb") as items:
+        link.sendall(b'{"op":"agent.attach","params":{}}\n')
+        assert json.loads(items.readline()) == {"item": {"attached": True}}
+        yield
+
+
+def test_turns_start_only_while_a_hardened_gateways_plugin_is_attached(daemon):
+    client = daemon.connect("chat")
+    turn = {"sessionKey": "agent:main:a", "message": "hi", "idempotencyKey": "run-1"}
+    (daemon.home / "hardened").touch()
+    assert "plugin" in client.refused("chat.send", turn).message
+
+    with attached(daemon):
+        client.call("chat.send", turn)
+    daemon.wait_record(event="plugin_inactive")
+    assert "plugin" in client.refused("chat.send", turn).message
+
+
+def test_a_tool_call_is_durable_without_its_secrets_before_it_is_allowed(daemon):
+    command = f"echo {daemon.gateway.token}"
+    assert call(daemon, "exec", {"command": command, "env": {"API_KEY": "hunter2"}}) == {
+        "status": "allowed"}
+    daemon.kill()
+
+    [record] = daemon.records(kind="tool")
+    assert (record["subject"], record["method"]) == ("agent:main", "tool.exec")
+    assert record["command"].startswith("echo [redacted:") and "hunter2" not in str(record)
+
+
+def test_a_rate_limit_is_for_each_agent_and_passes(daemon):
+    assert [call(daemon, "tts")["status"] for _ in range(3)] == ["allowed", "allowed", "denied"]
+    assert "Try again in" in call(daemon, "tts")["message"]
+    assert call(daemon, "tts", agent="other")["status"] == "allowed"
+    assert len(daemon.records(reason="rate_limited")) == 2
+
+    assert call(daemon, "pdf")["status"] == "allowed"
+    wait_for(lambda: call(daemon, "pdf")["status"] == "allowed", "the window to pass")
+
+
+def test_an_approval_lets_that_very_call_run_once(daemon):
+    held = call(daemon, "mail", {"to": "a"})
+    assert held["status"] == "pending"
+    daemon.cli("approvals", "approve", held["approval"], "--yes")
+
+    assert call(daemon, "mail", {"to": "b"})["status"] == "pending"
+    assert call(daemon, "mail", {"to": "a"})["status"] == "allowed"
+    assert call(daemon, "mail", {"to": "a"})["status"] == "pending"
+
+
+def test_an_agent_may_change_only_its_own_files_and_jobs(daemon):
+    command_job = {**REMINDER, "sessionTarget": "isolated",
+                   "payload": {"kind": "command", "argv": ["true"]}}
+    for method, params in [
+        ("config.patch", {"raw": "{}"}),
+        ("agents.files.set", {"agentId": "other", "name": "SOUL.md", "content": "x"}),
+        ("workspace.files.set", {"agentId": "other", "name": "skills/a/SKILL.md", "content": "x"}),
+        ("cron.add", {**REMINDER, "agentId": "other"}),
+        ("cron.add", {**REMINDER, "sessionTarget": "session:agent:other:main"}),
+        ("cron.add", command_job),
+    ]:
+        assert change(daemon, method, params, turn="owner")["status"] == "denied", params
+    assert len(daemon.records(subject="agent:main", decision="deny")) == 6
+    assert not daemon.approvals() and not daemon.gateway.changes
+
+
+def test_memory_and_reminders_need_the_owners_word(daemon):
+    memory = {"agentId": "main", "name": "MEMORY.md", "content": "tea"}
+    assert change(daemon, "agents.files.set", memory)["status"] == "denied"
+    assert change(daemon, "workspace.files.set", {**memory, "content": None})["status"] == "denied"
+    assert change(daemon, "cron.add", REMINDER, turn="scheduled")["status"] == "pending"
+    assert not daemon.gateway.changes
+
+    assert change(daemon, "agents.files.set", memory, turn="owner")["status"] == "done"
+    assert change(daemon, "cron.add", {**REMINDER, "name": "b"}, turn="owner")["status"] == "done"
+    assert len(daemon.gateway.changes) == 2
+
+
+def test_revoking_a_token_cancels_what_its_turns_asked_for(daemon):
+    client = daemon.connect("chat")
+    client.call("chat.send", {"sessionKey": "agent:main:a", "message": "hi", "idempotencyKey": "r"})
+    held = change(daemon, "cron.add", REMINDER, run="r")
+    daemon.cli("token", "revoke", client.token.id)
+    daemon.wait_approval("cancelled", id=held["approval"])
+
+
+def test_a_lockdown_refuses_tools_and_changes(daemon):
+    daemon.cli("lockdown")
+    assert "lockdown" in call(daemon, "read")["message"]
+    assert "lockdown" in change(daemon, "workspace.files.set", {
+        "agentId": "main", "name": "skills/a/SKILL.md", "content": "x"})["message"]
+
+
+def test_bad_questions_are_refused_with_the_cause(daemon):
+    for op in "agent.tool", "agent.change", "agent.report":
+        for question in {}, {"tool": "x", "agent": "*", "params": {}}, {"tool": "x", "agent": "a"}:
+            assert daemon.rpc(op, question, name="agent.sock")["error"]["reason"] == "bad_request"
+    assert not daemon.rpc("agent.answer", {"id": 1, "ok": True, "body": {}}, "agent.sock")["ok"]
+    assert not daemon.rpc("agent.attach")["ok"], "the control socket took a plugin"
