@@ -69,6 +69,10 @@ says_nothing_new(struct slice record, const char *member, struct slice value)
 {
 	static const char *const pairs[][2] = { { "outcome", "event" }, { "user", "approver" } };
 
+	/* A connection's address is told once, when it connects. */
+	if (strcmp(member, "peer") == 0)
+		return scan_get(record, "conn").ptr &&
+		       !scan_string_is(scan_get(record, "kind"), "connect");
 	for (size_t i = 0; i < COUNT(pairs); i++)
 		if (strcmp(member, pairs[i][0]) == 0)
 			return slice_eq(value, scan_get(record, pairs[i][1]));
@@ -94,6 +98,7 @@ story_text(struct buf *out, struct slice record)
 	for (size_t i = 0; i < COUNT(parts); i++)
 		if (values[i].ptr && !says_nothing_new(record, parts[i].member, values[i]))
 			add_part(out, start, parts[i].label, values[i], parts[i].prose);
+	add_part(out, start, "saying ", scan_get(scan_get(record, "params"), "message"), false);
 }
 
 /* Each line of value, after a mark and a name. */

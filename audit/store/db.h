@@ -10,6 +10,7 @@
 #include "base/error.h"
 
 #define STORE_FORMAT 1
+#define DB_MAX_VALUE ((size_t)256 << 20)
 #define DATA_FILE "data.mdb"
 /* The reason of an error that comes from the store's own contents. */
 #define REASON_DAMAGED "store_damaged"

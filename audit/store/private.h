@@ -19,6 +19,8 @@
 /* Past this many bytes a batch is committed at once, to bound LMDB's dirty pages. */
 #define GATHER_BYTES ((size_t)1 << 20)
 #define QUEUE_MAX_BYTES ((size_t)32 << 20)
+/* Well within what a socket's line and DB_MAX_VALUE allow, so that all can be read back. */
+#define STEP_MAX_BYTES ((size_t)60 << 20)
 
 /* A change, from store_commit to its callback. */
 struct ticket {

@@ -131,7 +131,7 @@ has_room(const struct store *store)
 static bool
 append_locked(struct store *store, const char *kind, struct slice members)
 {
-	if (!has_room(store)) {
+	if (!has_room(store) || members.len > STEP_MAX_BYTES) {
 		store->lost++;
 		return false;
 	}
@@ -163,11 +163,16 @@ check_steps(struct slice steps, struct error *err)
 {
 	struct step step;
 
-	while (step_next(&steps, &step))
+	while (step_next(&steps, &step)) {
+		if (step.body.len > STEP_MAX_BYTES)
+			return error_as(err, REASON_AUDIT_UNAVAILABLE,
+			                "%zu bytes are too many for one record; the limit is %zu",
+			                step.body.len, STEP_MAX_BYTES);
 		if (step.name.len > STORE_MAX_KEY + 1)
 			return error_as(err, REASON_AUDIT_UNAVAILABLE,
 			                "a name of %zu bytes is too long to store; the limit is %d",
 			                step.name.len - 1, STORE_MAX_KEY);
+	}
 	return true;
 }
 

@@ -8,6 +8,15 @@ to_val(struct slice bytes)
 	return (MDB_val){ bytes.len, (void *)(bytes.ptr ? bytes.ptr : "") };
 }
 
+/* No value is this large, so nothing is allocated on the word of a damaged page. */
+static bool
+plausible(struct txn *txn, MDB_val value)
+{
+	if (value.mv_size > DB_MAX_VALUE)
+		txn->failure = MDB_CORRUPTED;
+	return !txn->failure;
+}
+
 static struct slice
 from_val(MDB_val val)
 {
@@ -39,7 +48,7 @@ txn_get(struct txn *txn, enum db_table table, struct slice key)
 
 	if (txn->failure || !found(txn, mdb_get(txn->mdb, db_table(txn->db, table), &k, &v)))
 		return NO_SLICE;
-	return from_val(v);
+	return plausible(txn, v) ? from_val(v) : NO_SLICE;
 }
 
 bool
@@ -50,7 +59,7 @@ txn_move(struct txn *txn, enum db_table table, MDB_cursor_op op, struct slice *k
 	MDB_val k = to_val(op == MDB_SET_RANGE ? *key : NO_SLICE);
 	MDB_val v;
 
-	if (!cursor || !found(txn, mdb_cursor_get(cursor, &k, &v, op)))
+	if (!cursor || !found(txn, mdb_cursor_get(cursor, &k, &v, op)) || !plausible(txn, v))
 		return false;
 	*key = from_val(k);
 	*value = from_val(v);

@@ -9,7 +9,7 @@
 #include "gateway/ship/private.h"
 
 #define PATIENCE_MS (30 * SECOND_MS)
-#define HURRIED_MS (2 * SECOND_MS)
+#define HURRIED_MS (3 * SECOND_MS)
 
 void
 collector_hurry(struct collector *collector)

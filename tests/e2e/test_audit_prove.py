@@ -1,0 +1,209 @@
+"""Proving the log: tampering, rollback, damage, receipts, and a verifier that is not ours."""
+
+import base64
+import json
+import random
+import shutil
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from support import BIN, CACHE, need, run
+from support.stored import key, leaf, root, tables, term
+
+DATA = Path(__file__).parent / "data"
+
+
+@pytest.fixture
+def home(tmp_path):
+    """A state folder that the first release wrote. Never remake it: add another beside it."""
+    with tarfile.open(DATA / "store-v1.tar.xz") as archive:
+        archive.extractall(tmp_path / "v1")
+    return tmp_path / "v1"
+
+
+def audit(home, *args, **options):
+    return run(BIN / "gatelatch", "audit", *args, "--home", home, **options)
+
+
+def test_the_first_format_reads_as_documented(home):
+    with tables(home) as store:
+        values = list(store.items("records").values())
+        summary = store.get("index", key(256) + b"\x08")
+        node = store.get("tree", key(32) + b"\x04")
+    lines = [value[32:] for value in values]
+    leaves = [leaf(line) for line in lines]
+    assert len(lines) > 300 and leaves == [value[:32] for value in values]
+    assert node == root(leaves[16:32]) and term(4, "health") in summary[49:]
+    assert audit(home, "export").stdout.encode() == b"".join(line + b"\n" for line in lines)
+    assert audit(home, "verify", "--json").json["root"] == base64.b64encode(root(leaves)).decode()
+
+
+def test_a_daemon_goes_on_from_the_first_format(home, stopped):
+    for folder in ("store", "keys"):
+        shutil.rmtree(stopped.home / folder)
+        shutil.copytree(home / folder, stopped.home / folder)
+    (home / "saved").write_text(audit(home, "checkpoint").stdout)
+    stopped.start().mint("viewer")
+    assert [a["state"] for a in stopped.approvals()] == ["applied"]
+    stopped.cli("audit", "verify", "--checkpoint", home / "saved")
+
+
+def edit(store):
+    store.put("records", key(100), store.get("records", key(100)).replace(b"allow", b"deny!"))
+
+
+def edit_and_rehash(store):
+    edit(store)
+    line = store.get("records", key(100))[32:]
+    store.put("records", key(100), leaf(line) + line)
+
+
+def edit_and_rebuild(store):
+    edit_and_rehash(store)
+    leaves = [value[:32] for value in store.items("records").values()]
+    for name in store.items("tree"):
+        end = int.from_bytes(name[:8], "big")
+        store.put("tree", name, root(leaves[end - (1 << name[8]):end]))
+
+
+def swap(store):
+    first, second = store.get("records", key(100)), store.get("records", key(101))
+    store.put("records", key(100), second)
+    store.put("records", key(101), first)
+
+
+def cut(store):
+    for name in list(store.items("records"))[290:]:
+        store.delete("records", name)
+
+
+def append(store):
+    size = len(store.items("records"))
+    line = b'{"seq":%d}' % size
+    store.put("records", key(size), leaf(line) + line)
+
+
+def forge_head(store):
+    store.put("meta", b"head", store.get("meta", b"head").replace(b"\n3", b"\n2", 1))
+
+
+@pytest.mark.parametrize("tamper, verdict", [
+    (edit, "record 100 was edited"),
+    (lambda store: store.delete("records", key(100)), "record 100 was deleted"),
+    (lambda store: store.put("records", key(99) + b"x", b"{}"), "inserted before record 100"),
+    (swap, "record 100 was moved"),
+    (edit_and_rehash, "records from 96 to 111"),
+    (edit_and_rebuild, "differ from what a stored checkpoint signed"),
+    (cut, "records from 290 on were deleted"),
+    (append, "added unsigned"),
+    (forge_head, "signature is wrong"),
+    (lambda store: store.delete("index", key(256) + b"\x08"), "audit reindex"),
+], ids=lambda value: value if isinstance(value, str) else "")
+def test_verify_names_the_first_bad_record(home, tamper, verdict):
+    with tables(home) as store:
+        tamper(store)
+    assert verdict in audit(home, "verify", status=1).stderr
+    assert audit(home, "query", "--json", "--limit", "400").lines
+
+
+@pytest.mark.parametrize("tamper", [edit_and_rebuild, cut, append, forge_head])
+def test_a_forgery_is_never_signed_over(home, tamper):
+    with tables(home) as store:
+        tamper(store)
+    assert "damaged" in audit(home, "reindex", status=1).stderr
+
+
+def test_rollback_and_a_fork_fail_against_a_saved_checkpoint(daemon, tmp_path):
+    saved, public, old = tmp_path / "saved", tmp_path / "key", tmp_path / "old"
+    daemon.stop()
+    shutil.copytree(daemon.home / "store", old)
+    daemon.start()
+    # As Windows would save them.
+    for path, command in ((saved, "checkpoint"), (public, "key")):
+        path.write_text("\ufeff" + daemon.cli("audit", command).stdout, newline="\r\n")
+    verify = ("audit", "verify", "--checkpoint", saved, "--key", public)
+    daemon.cli(*verify)
+    daemon.stop()
+
+    shutil.copytree(old, daemon.home / "store", dirs_exist_ok=True)
+    daemon.cli("audit", "verify")
+    assert "rolled back: it has" in daemon.cli(*verify, status=1).stderr
+    daemon.start().restart()
+    assert "not those of the saved checkpoint" in daemon.cli(*verify, status=1).stderr
+
+
+def test_another_log_s_key_or_checkpoint_is_refused(home, stopped):
+    (home / "theirs").write_text(stopped.cli("audit", "checkpoint").stdout)
+    theirs = stopped.cli("audit", "key").stdout.strip()
+    assert "of the log" in audit(home, "verify", "--key", theirs, status=1).stderr
+    assert "of the log" in audit(home, "verify", "--checkpoint", home / "theirs", status=1).stderr
+    audit(home, "verify", "--checkpoint", "/dev/null", status=2)
+
+
+def test_damaged_pages_get_a_message_not_a_crash(home):
+    path = home / "store/data.mdb"
+    sound = path.read_bytes()
+    chance = random.Random(1)
+    refused = 0
+    for _ in range(15):
+        data = bytearray(sound)
+        for page in chance.sample(range(len(data) // 4096), 3):
+            at = page * 4096 + chance.choice([0, 10, 16, 40, 2000])
+            data[at:at + 200] = chance.randbytes(200)
+        path.write_bytes(data)
+        for command in ("verify", "query"):
+            result = audit(home, command, status=None, env={"ASAN_OPTIONS": "detect_leaks=0"})
+            assert result.returncode == 0 or (result.returncode == 1 and result.stderr)
+            refused += result.returncode
+    assert refused >= 8
+
+
+def test_go_s_tlog_accepts_our_checkpoints_and_proofs(home):
+    with tables(home) as store:
+        name, older = list(store.items("checkpoints").items())[-2]
+        size = len(store.items("records"))
+    (home / "older").write_bytes(older)
+    proofs = [audit(home, "prove", seq).json for seq in (0, 17, 255, 256, size - 1)]
+    proofs.append(audit(home, "prove", "--older", int.from_bytes(name, "big")).json)
+    proofs.append({**proofs[1], "record": proofs[0]["record"]})
+    verdicts = run(need("go"), "run", DATA / "tlog_check.go", proofs[0]["key"], home / "older",
+                   input="\n".join(map(json.dumps, proofs)),
+                   env={"GO111MODULE": "off", "GOPATH": "/usr/share/gocode", "CGO_ENABLED": "0",
+                        "GOCACHE": str(CACHE / "go")}).stdout.splitlines()
+    assert verdicts == ["ok"] * 6 + ["invalid transparency proof"]
+
+
+def test_a_receipt_holds_offline_and_fails_when_touched(daemon, tmp_path):
+    for name in ("ana", "eve"):
+        run(need("ssh-keygen"), "-qt", "ed25519", "-N", "", "-f", tmp_path / name)
+    daemon.cli("approvers", "add", "ana", tmp_path / "ana.pub", "--yes")
+    daemon.connect("operator").send(
+        "agents.files.set", {"agentId": "main", "name": "SOUL.md", "content": "Sé bréf.\n"})
+    held = daemon.wait_approval()["id"]
+    assert "still open" in daemon.cli("audit", "receipt", held, status=1).stderr
+    daemon.cli("approvals", "approve", held, "--yes", "--key", tmp_path / "ana")
+    receipt = daemon.cli("audit", "receipt", held).json
+    public = daemon.cli("audit", "key").stdout.strip()
+
+    def check(*flags, status=1, **changes):
+        (tmp_path / "receipt").write_text(json.dumps({**receipt, **changes}))
+        return audit(tmp_path / "nowhere", "verify-receipt", tmp_path / "receipt", *flags,
+                     status=status).output
+
+    shown = check("--key", public, "--signer", tmp_path / "ana.pub", status=0)
+    assert "+Sé bréf." in shown and "is applied" in shown and "signatures: 1" in shown
+    assert "give --key" in check(status=2)
+    assert "no signature by" in check("--key", public, "--signer", tmp_path / "eve.pub")
+    first, *rest = records = receipt["records"]
+    edited = {**first, "record": first["record"].replace("bréf", "long")}
+    for changes, verdict in [
+        ({"records": [edited, *rest]}, "not in the signed log"),
+        ({"records": rest}, "lacks the request"),
+        ({"records": records[:-1]}, "lacks the outcome"),
+        ({"records": [first, rest[0], *rest]}, "repeated"),
+        ({"approval": "aaaa-aaaa"}, "something else"),
+        ({"version": 2}, "newer"),
+    ]:
+        assert verdict in check("--key", public, **changes)
