@@ -151,8 +151,11 @@ find(enum verb verb, struct slice name, struct error *err)
 			return &table[i];
 		nearest_offer(&nearest, table[i].name);
 	}
-	error_fill(err, REASON_USAGE, 0, "unknown flag --%.*s; %s--%s", SLICE_ARG(name),
-	           nearest.best ? "did you mean " : "see ", nearest.best ? nearest.best : "help");
+	if (nearest.best)
+		error_as(err, REASON_USAGE, "unknown flag --%.*s; did you mean --%s?",
+		         SLICE_ARG(name), nearest.best);
+	else
+		error_as(err, REASON_USAGE, "unknown flag --%.*s; see --help", SLICE_ARG(name));
 	return NULL;
 }
 

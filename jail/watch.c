@@ -88,10 +88,12 @@ look_for_hits(struct watch *watch)
 static void
 stop(struct watch *watch)
 {
-	channel_tell(watch->launch->control, MESSAGE_SIGNAL_ALL, SIGTERM);
+	bool holds = watch->launch->request->hold;
+
+	/* A held jail has no command whose exit would cut the grace short. */
+	channel_tell(watch->launch->control, MESSAGE_SIGNAL_ALL, holds ? SIGKILL : SIGTERM);
 	if (watch->kill_at == NEVER)
-		watch->kill_at =
-		    clock_steady() + (watch->launch->request->hold ? 0 : STOP_GRACE_MS);
+		watch->kill_at = clock_steady() + STOP_GRACE_MS;
 }
 
 static bool

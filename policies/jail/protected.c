@@ -7,11 +7,18 @@
 #include "policies/jail/path.h"
 
 static const char *const openclaw_secrets[] = {
-	"openclaw.json*",    ".env",
-	"gateway.token",     "secrets.json",
-	"credentials",       "identity",
-	"devices",           "agents/*/agent",
-	"agents/*/sessions", "state/openclaw.sqlite*",
+	"openclaw.json",
+	"openclaw.json.*",
+	".env",
+	"gateway.token",
+	"secrets.json",
+	"credentials",
+	"identity",
+	"devices",
+	"agents/*/agent",
+	"agents/*/sessions",
+	"state/openclaw.sqlite",
+	"state/openclaw.sqlite-*",
 };
 
 /* Follows symlinks as far as the path exists. */

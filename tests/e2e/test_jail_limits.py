@@ -1,0 +1,123 @@
+"""Limits on a jail. Each test stays small enough to do no harm if its limit fails."""
+
+import signal
+from pathlib import Path
+
+from support.jail import descendants, mounts, wait_gone
+
+PYTHON = "/usr/bin/python3"
+FORK = """
+import os, signal
+made = 0
+try:
+    while made < 20:
+        os.fork() or signal.pause()
+        made += 1
+except BlockingIOError:
+    pass
+print(made)
+"""
+
+
+def limited(**resources):
+    return {"resources": resources}
+
+
+def mechanism(jailer, name):
+    return jailer.records(event="launch")[-1]["limits"][name]["mechanism"]
+
+
+def test_memory_is_limited(anyone):
+    def fill(megabytes, **options):
+        return anyone.run(PYTHON, "-Sc", f"print(len(b'x' * ({megabytes} << 20)))",
+                          policy=limited(memoryMb=32), **options)
+
+    fill(4)
+    done = fill(64, status=None)
+    if mechanism(anyone, "memoryMb") == "rlimit":
+        assert "MemoryError" in done.stderr
+    else:
+        assert done.returncode == 128 + signal.SIGKILL
+        assert "resources.memoryMb" in done.stderr
+        assert anyone.records(event="limit")[0]["limit"] == "memoryMb"
+
+
+def test_processes_are_limited(anyone):
+    assert anyone.run(PYTHON, "-Sc", FORK, policy=limited(processes=5)).stdout == "4\n"
+    if mechanism(anyone, "processes") != "rlimit":
+        assert anyone.records(event="exit")[0]["limitsHit"] == {"processes": 1}
+
+
+def test_whole_cores_cannot_be_taken_back(anyone):
+    script = """
+import os
+try:
+    os.sched_setaffinity(0, range(64))
+except PermissionError:
+    pass
+print(len(os.sched_getaffinity(0)))
+"""
+    cores = anyone.run(PYTHON, "-Sc", script, policy=limited(cpu=1)).stdout
+    assert cores == "1\n" or mechanism(anyone, "cpu").startswith("cgroup")
+
+
+def test_fraction_of_a_core_is_enforced_or_refused(anyone):
+    burn = "import time\nwhile time.process_time() < 0.1: pass"
+    done = anyone.run(PYTHON, "-Sc", burn, policy=limited(cpu=0.2), status=None)
+    if done.returncode == 125:
+        assert "Delegate=cpu" in done.stderr
+        assert anyone.sh("ulimit -t", policy=limited(cpu=0.2, seconds=100)).stdout == "20\n"
+    else:
+        end = anyone.records(event="exit")[0]
+        assert end["wallMs"] >= 300 and end["limitsHit"]["cpu"] > 0
+
+
+def test_all_scratch_space_shares_one_size(anyone):
+    done = anyone.sh("for d in /tmp ~ /dev/shm; do head -c 800k /dev/zero > $d/a && echo $d; done",
+                     policy=limited(diskMb=2), status=1)
+    assert done.stdout == "/tmp\n/home/jail\n"
+    assert anyone.records(event="limit")[0]["limit"] == "diskMb"
+
+
+def test_file_in_a_writable_mount_is_limited_too(jail):
+    out = jail.make("out")
+    jail.sh("head -c 3M /dev/zero > /out/a", policy={**limited(diskMb=1), **mounts(out=(out, "rw"))},
+            status=128 + signal.SIGXFSZ)
+    assert (out / "a").stat().st_size == 1 << 20
+    assert jail.records(event="exit")[0]["limitsHit"] == {"diskMb": 1}
+
+
+def test_time_is_limited(jail):
+    done = jail.sh("trap '' TERM; sleep 30", policy=limited(seconds=1), status=137)
+    assert "resources.seconds" in done.stderr
+    end = jail.records(event="exit")[0]
+    assert end["wallMs"] >= 1000 and end["limitsHit"] == {"seconds": 1}
+
+
+def test_verbose_names_each_mechanism(anyone):
+    said = anyone.run("true", policy=limited(memoryMb=64, seconds=9), flags=["--verbose"]).stderr
+    assert f"memoryMb is 64, enforced by {mechanism(anyone, 'memoryMb')}" in said
+    assert "seconds is 9, enforced by timer" in said
+
+
+def test_held_jail_bounds_its_commands_together(anyone):
+    anyone.hold(policy=limited(processes=10))
+    anyone.join("for i in 1 2 3 4; do sleep 99 & done >/dev/null 2>&1")
+    launcher = anyone.spawn("run", "--join", anyone.label, script=f"exec {PYTHON} -Sc '{FORK}'")
+    # The command and its keeper take two of the six that are left.
+    assert launcher.stdout.readline() == "4\n"
+
+
+def test_cgroup_is_removed_even_after_its_launcher_was_killed(anyone):
+    def folders(launcher):
+        return list(Path("/sys/fs/cgroup").rglob(f"gatelatch-jail.{launcher.pid}.*"))
+
+    killed = anyone.start("echo ready; read _", policy=limited(processes=5))
+    assert bool(folders(killed)) == (mechanism(anyone, "processes") != "rlimit")
+    inside = descendants(killed.pid)
+    killed.kill()
+    killed.wait()
+    wait_gone(inside)
+    later = anyone.spawn("run", script="true", policy=limited(processes=5))
+    assert later.wait() == 0
+    assert not folders(killed) and not folders(later)

@@ -1,0 +1,133 @@
+"""What the daemon knows and records of jails."""
+
+import hashlib
+import json
+import signal
+
+import pytest
+
+from support import wait_for
+from support.jail import descendants, mounts, wait_gone
+
+
+def test_launch_is_durable_before_the_command_runs_and_exit_before_the_launcher_ends(jail):
+    policy = {"resources": {"seconds": 99}}
+    launcher = jail.start("echo ready; read _; exit 3", "--label", "agent=main", "--label",
+                          "tool=exec", policy=policy)
+    [launch] = jail.records()
+    assert launch["command"] == ["sh", "-c", "echo ready; read _; exit 3"]
+    assert launch["policyHash"] == hashlib.sha256(json.dumps(policy).encode()).hexdigest()
+    assert (launch["event"], launch["decision"], launch["pid"]) == ("launch", "allow", launcher.pid)
+    assert (launch["agent"], launch["tool"], launch["subject"]) == ("main", "exec", "agent:main")
+    launcher.communicate("\n")
+    [end] = jail.records(event="exit")
+    assert (end["jail"], end["outcome"], end["status"]) == (launch["jail"], "exited", 3)
+    assert end["maxRssKb"] > 0 and end["wallMs"] > 0 and "cpuMs" in end
+
+
+def test_secrets_in_a_command_or_policy_stay_out_of_the_log(site, jail):
+    jail.run("echo", site.gateway.token, policy={"process": {"environment": {"A": "hunter2"}}})
+    logged = json.dumps(jail.records())
+    assert "echo" in logged and site.gateway.token not in logged and "hunter2" not in logged
+
+
+def test_blocked_calls_are_named_once_and_counted(jail):
+    script = ("import ctypes\nc = ctypes.CDLL(None, use_errno=True)\n"
+              "for _ in range(50): c.unshare(0)\nprint(ctypes.get_errno())\n"
+              "for n in range(900, 910): c.syscall(n)\nprint(ctypes.get_errno())")
+    assert jail.run("/usr/bin/python3", "-Sc", script).stdout == "1\n38\n"
+    assert [(r["syscall"], r["decision"]) for r in jail.records(event="blocked")] == [
+        ("unshare", "deny"), ("unknown", "deny")]
+    assert jail.records(event="exit")[0]["blocked"] == {"unshare": 50, "unknown": 10}
+
+
+def test_trace_records_missing_and_refused_paths(anyone):
+    data, hidden = anyone.make("data/a", "x").parent, anyone.make("hidden", "x")
+    done = anyone.sh(f"cd /d; cat a {hidden} {hidden} b; touch new /tmp/fine; mkdir sub; :",
+                     policy=mounts(d=(data, "ro")), flags=["--trace"])
+    assert done.stdout == "x"
+    assert f"missing: {hidden} (the host has it)" in done.stderr
+    found = {r["path"]: r["problem"] for r in anyone.records(event="path")}
+    assert found.items() >= {str(hidden): "missing", "/d/b": "missing", "/d/new": "refused",
+                             "/d/sub": "refused"}.items()
+    assert "/d/a" not in found and "/tmp/fine" not in found
+    assert anyone.records(event="exit")[0]["paths"][str(hidden)] == 2
+
+
+def test_failed_jail_and_killed_launcher_each_have_an_exit(jail):
+    jail.run("nowhere", status=127)
+    assert "not found" in jail.records(outcome="failed", status=127)[0]["reason"]
+    jail.start("echo ready; read _").kill()
+    jail.wait_record(event="exit", outcome="lost")
+
+
+def test_without_a_daemon_only_an_unrecorded_launch_starts(jail):
+    jail.socket = jail.folder / "absent.sock"
+    refused = jail.run("echo", "ran", status=125)
+    assert "--unrecorded" in refused.stderr and not refused.stdout
+    assert jail.run("echo", "ran", flags=["--unrecorded"]).stdout == "ran\n"
+    assert jail.run("echo", "ran", policy={"unrecorded": True}).stdout == "ran\n"
+
+
+def test_daemon_refuses_what_only_its_config_knows_to_be_secret(site, jail):
+    site.daemon.token_path.parent.chmod(0o755)
+    done = jail.run("echo", "ran", policy=mounts(t=(site.daemon.token_path, "ro")),
+                    flags=["--unrecorded"], status=125)
+    assert "the gateway's token" in done.stderr and not done.stdout
+    [record] = jail.records()
+    assert (record["decision"], record["reason"]) == ("deny", "protected_path")
+
+
+def test_lockdown_refuses_launches(daemon):
+    daemon.cli("lockdown", "--yes")
+    done = daemon.cli("jail", "run", "--unrecorded", "--", "echo", "ran", status=125)
+    assert "lockdown" in done.stderr and not done.stdout
+    assert daemon.records(kind="jail")[0]["reason"] == "lockdown"
+
+
+def listed(daemon, **members):
+    jails = daemon.cli("jail", "list", "--json").lines
+    return [jail for jail in jails if jail.items() >= members.items()]
+
+
+@pytest.mark.parametrize("trap, number", [("-", signal.SIGTERM), ("", signal.SIGKILL)])
+def test_list_shows_a_jail_and_stop_ends_all_of_it(site, jail, trap, number):
+    launcher = jail.start(f"trap '{trap}' TERM; sleep 99 & echo ready; wait # \x1b[2J")
+    inside = descendants(launcher.pid)
+    [found] = listed(site.daemon, session=jail.label)
+    table = site.daemon.cli("jail", "list").stdout
+    assert found["id"] in table and "sleep 99" in table and "\x1b" not in table
+    site.daemon.cli("jail", "stop", found["id"])
+    assert not listed(site.daemon, session=jail.label)
+    assert launcher.wait() == 128 + number
+    wait_gone(inside)
+    assert [r.get("outcome", r["event"]) for r in jail.records()] == ["launch", "stop", "stopped"]
+    assert "jail list" in site.daemon.cli("jail", "stop", found["id"], status=1).stderr
+
+
+def test_agent_socket_cannot_stop_a_jail_or_report_on_anothers(site, jail):
+    jail.start("echo ready; read _")
+    [found] = listed(site.daemon, session=jail.label)
+    for op, params in [("jail.stop", {"id": found["id"]}),
+                       ("jail.report", {"jail": found["id"], "event": "exit", "outcome": "exited"}),
+                       ("jail.launch", {"jail": found["id"]}), ("jail.launch", {"jail": "A" * 99}),
+                       ("jail.launch", {"jail": "a", "mounts": [7]}), ("jail.launch", {})]:
+        assert not site.daemon.rpc(op, params, name="agent.sock")["ok"]
+    assert listed(site.daemon, session=jail.label)
+
+
+def test_jail_outlives_a_restart_and_is_known_again(daemon):
+    with daemon.spawn("jail", "run", "--", "sh", "-c", "echo ready; cat") as launcher:
+        assert launcher.stdout.readline() == "ready\n"
+        [before] = listed(daemon)
+        daemon.restart()
+        wait_for(lambda: listed(daemon, id=before["id"], startedAt=before["startedAt"]))
+    assert [r["event"] for r in daemon.records(kind="jail")] == ["launch", "resume", "exit"]
+
+
+def test_exit_that_cannot_be_recorded_is_said(daemon):
+    with daemon.spawn("jail", "run", "--", "sh", "-c", "echo ready; cat") as launcher:
+        assert launcher.stdout.readline() == "ready\n"
+        daemon.kill()
+        assert "exit is not on record" in launcher.communicate()[1]
+    assert launcher.returncode == 0
