@@ -158,7 +158,7 @@ answer_call(struct watch *watch, int listener, int events, bool trace)
 			record_count(record, "path", json_get_str(problem, "path"), 1, problem);
 		return true;
 	}
-	call_refuse(listener, &call);
+	syscall_refuse(listener, &call);
 	record_count(record, "blocked", call.name, 1, json_pack("{s:s}", "syscall", call.name));
 	return true;
 }

@@ -71,7 +71,7 @@ call_take(int listener, struct held_call *call)
 }
 
 void
-call_refuse(int listener, const struct held_call *call)
+syscall_refuse(int listener, const struct held_call *call)
 {
 	struct seccomp_notif_resp answer = { .id = call->notice.id, .error = -call->refusal };
 

@@ -19,5 +19,5 @@ struct held_call {
 
 /* False if the caller has gone meanwhile. */
 MUST_USE bool call_take(int listener, struct held_call *call);
-void call_refuse(int listener, const struct held_call *call);
+void syscall_refuse(int listener, const struct held_call *call);
 void call_continue(int listener, const struct held_call *call);
