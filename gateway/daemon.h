@@ -21,6 +21,8 @@ struct daemon {
 	struct approvals *approvals;
 	struct notify *notify; /* NULL without a webhook */
 	struct jails *jails;
+	struct history *history; /* NULL if it is turned off */
+	struct drift_watch *drift_watch;
 	struct relay *relay;
 	struct listener *listener;
 	struct workers *workers;

@@ -1,5 +1,6 @@
 #include "gateway/control/dispatch.h"
 #include "gateway/control/server.h"
+#include "gateway/drift.h"
 #include "gateway/listener.h"
 #include "gateway/notify/notify.h"
 #include "gateway/relay/relay.h"
@@ -10,11 +11,7 @@
 
 /* Each may use those above it. The ways in come last. */
 const struct service *const services[] = {
-	&log_service,      &ship_service,
-	&tokens_service,   &throttle_service,
-	&upstream_service, &plugin_service,
-	&queue_service,    &notify_service,
-	&jails_service,    &relay_service,
-	&workers_service,  &control_service,
-	&listener_service, NULL,
+	&log_service,    &ship_service,    &tokens_service,  &throttle_service, &upstream_service,
+	&plugin_service, &queue_service,   &notify_service,  &jails_service,    &history_service,
+	&relay_service,  &workers_service, &control_service, &listener_service, NULL,
 };

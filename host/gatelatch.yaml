@@ -44,3 +44,8 @@ sockets:
 audit:
   # Changes always wait until their record is on disk. This makes reads wait too.
   waitForAll: false
+
+# Versions of the persona, jobs and config, and the check for changes that nobody approved.
+history:
+  enabled: true
+  checkEvery: 1m

@@ -1,5 +1,6 @@
 #include "policies/config.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/home.h"
 #include "base/path.h"
@@ -8,7 +9,7 @@
 #define CONFIG_VERSION 1
 #define MAX_CONFIG ((size_t)1 << 20)
 
-static section_fn read_policy, read_audit;
+static section_fn read_policy, read_audit, read_history;
 
 /* In the order of reading. A section without a reader is read by its module, from config->root. */
 static const struct {
@@ -24,6 +25,7 @@ static const struct {
 	{ "users", config_read_users },
 	{ "sockets", config_read_sockets },
 	{ "audit", read_audit },
+	{ "history", read_history },
 };
 
 bool
@@ -62,6 +64,23 @@ read_audit(struct config *config, const struct node *node, struct error *err)
 
 	return node_map(node, keys, err) &&
 	       node_bool(node_get(node, "waitForAll"), &config->wait_for_all, err);
+}
+
+static bool
+read_history(struct config *config, const struct node *node, struct error *err)
+{
+	static const char *const keys[] = { "enabled", "checkEvery", NULL };
+	const struct node *every = node_get(node, "checkEvery");
+	int64_t interval = MINUTE_MS;
+	bool enabled = true;
+
+	if (!node_map(node, keys, err) || !node_bool(node_get(node, "enabled"), &enabled, err) ||
+	    !node_duration(every, &interval, err))
+		return false;
+	if (interval < SECOND_MS)
+		return node_error(every, err, "checkEvery is at least 1s");
+	config->history_interval = enabled ? interval : 0;
+	return true;
 }
 
 static bool

@@ -56,6 +56,8 @@ struct config {
 	gid_t socket_group; /* NO_GROUP unless the file names one */
 	bool wait_for_all;  /* reads too wait until their record is durable */
 
+	int64_t history_interval; /* between looks for drift; 0 if the history is off */
+
 	struct config_grant *grants;
 	size_t grant_count;
 };

@@ -16,6 +16,7 @@ struct asking {
 	struct buf params;
 	struct scopes scopes;
 	struct verdict verdict;
+	uint64_t ticket; /* from history_allowed */
 
 	enum applier applier;
 	struct waiter waiter;

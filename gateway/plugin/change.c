@@ -9,6 +9,7 @@
 #include "base/alloc.h"
 #include "base/emit.h"
 #include "gateway/judge.h"
+#include "history/history.h"
 #include "scopes/tokens.h"
 
 #define PLUGIN_METHOD "workspace.files.set"
@@ -54,27 +55,40 @@ on_answer(void *ctx, const struct answer *answer)
 	emit_str(&members, "resource", asking->verdict.resource);
 	emit_str(&members, "outcome", outcomes[answer->status]);
 	store_append(asking->daemon->store, "outcome", buf_slice(&members));
+	if (answer->status != ANSWER_LOST)
+		history_answered(asking->daemon->history, asking->ticket,
+		                 answer->status == ANSWER_OK);
 	asking_end_with(asking, answer->status == ANSWER_OK, answer->body);
+}
+
+static void
+send_allowed(struct asking *asking)
+{
+	const struct verdict *verdict = &asking->verdict;
+	bool rewritten = verdict->send_method[0] != '\0';
+	struct caller caller = asking->applier == APPLY_BY_PLUGIN
+	                           ? plugin_caller(asking->daemon->plugin)
+	                           : asking->daemon->gateway;
+	struct request request = { asking->subject, NULL, slice_of(asking->method),
+		                   buf_slice(rewritten ? &verdict->send_params : &asking->params) };
+	struct turn turn = plugin_turn(asking->daemon->plugin, slice_of(asking->run));
+
+	asking->ticket = history_allowed(asking->daemon->history, &request, verdict, turn.token);
+	caller.call(caller.self, rewritten ? verdict->send_method : asking->method, request.params,
+	            verdict->native, on_answer, asking);
 }
 
 static void
 on_recorded(void *ctx, const struct error *err)
 {
 	struct asking *asking = ctx;
-	const struct verdict *verdict = &asking->verdict;
-	bool rewritten = verdict->send_method[0] != '\0';
-	struct caller caller = asking->applier == APPLY_BY_PLUGIN
-	                           ? plugin_caller(asking->daemon->plugin)
-	                           : asking->daemon->gateway;
 
-	if (verdict->decision != DECISION_ALLOW)
-		asking_end(asking, "denied", verdict->message);
+	if (asking->verdict.decision != DECISION_ALLOW)
+		asking_end(asking, "denied", asking->verdict.message);
 	else if (err)
 		asking_end(asking, "denied", err->text);
 	else
-		caller.call(caller.self, rewritten ? verdict->send_method : asking->method,
-		            buf_slice(rewritten ? &verdict->send_params : &asking->params),
-		            verdict->native, on_answer, asking);
+		send_allowed(asking);
 }
 
 static void

@@ -20,6 +20,7 @@ struct call {
 	char upstream_id[sizeof(FOLLOWED_PREFIX) + 40];
 	struct buf who, id, method, params;
 	struct verdict verdict;
+	uint64_t ticket;   /* from history_allowed */
 	struct link *link; /* its own, if its client's lacks a scope */
 	struct buf run;    /* the id of an owner's turn */
 	struct waiter waiter;

@@ -6,6 +6,7 @@
 #include "base/scan.h"
 #include "gateway/plugin.h"
 #include "gateway/relay/call.h"
+#include "history/history.h"
 
 /* Answered calls are kept for at most so long, and only so many of them. */
 #define AFTERMATH_MS HOUR_MS
@@ -88,6 +89,7 @@ on_answer(struct call *call, struct slice frame)
 
 	if (first)
 		record_outcome(call, ok ? "applied" : "failed", answer);
+	history_answered(call->daemon->history, first ? call->ticket : 0, ok);
 	call_answer(call, answer);
 	if (ok && first && call->verdict.owner_turn)
 		buf_add(&call->run, scan_get(answer.body, "runId"));
@@ -189,6 +191,9 @@ transmit(struct call *call, struct link *link)
 	if (run.len > 0 && verdict_has_effect(verdict, "chat"))
 		plugin_turn_started(call->daemon->plugin, run, call->token->subject,
 		                    call->token->id);
+	if (verdict->change)
+		call->ticket =
+		    history_allowed(call->daemon->history, &request, verdict, call->token->id);
 	link_request(link, call->upstream_id, request.method, request.params);
 	call->stage = CALL_SENT;
 	buf_wipe(&call->params);

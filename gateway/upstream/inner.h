@@ -9,6 +9,8 @@ struct upstream {
 	struct secret secret;
 	struct buf escaped;  /* the secret as it reads inside a JSON string */
 	struct error unread; /* why there is no secret */
+	bool tries_next;     /* secret is the one that a rotation left */
+	struct rotation *rotation;
 
 	/* The daemon's own connection. */
 	struct link *link;
@@ -35,6 +37,12 @@ bool upstream_shunned(const struct upstream *upstream);
 void secret_refresh(struct upstream *upstream);
 /* upstream_mask that keeps JSON valid, by changing only the inside of strings. */
 void secret_mask_json(const struct upstream *upstream, char *data, size_t len);
+
+/* rotate.c hears of the daemon's own connection. After a refusal, true if it has another secret. */
+void rotation_connected(struct upstream *upstream);
+bool rotation_refused(struct upstream *upstream);
+void rotation_stop(struct upstream *upstream);
+bool rotation_read_next(const struct upstream *upstream, struct secret *out);
 
 /* The function of daemon->gateway. */
 void errand_start(void *upstream, const char *method, struct slice params, unsigned native,

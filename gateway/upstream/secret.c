@@ -12,7 +12,8 @@ secret_refresh(struct upstream *upstream)
 	struct daemon *daemon = upstream->daemon;
 	CLEANUP(secret_wipe) struct secret fresh = { 0 };
 
-	if (!secret_read(&daemon->config->upstream.secret, &fresh, &upstream->unread))
+	if (!(upstream->tries_next && rotation_read_next(upstream, &fresh)) &&
+	    !secret_read(&daemon->config->upstream.secret, &fresh, &upstream->unread))
 		return;
 	struct slice value = buf_slice(&fresh.value);
 	upstream->secret.password = fresh.password;

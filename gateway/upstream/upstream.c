@@ -63,6 +63,7 @@ on_ready(void *ctx, struct slice hello)
 	upstream->down.text[0] = '\0';
 	daemon_say("connected to the gateway at %s", upstream->daemon->config->upstream.url);
 	record(upstream, "upstream_connected", NULL);
+	rotation_connected(upstream);
 	tell(upstream, SLICE("connect"), hello);
 }
 
@@ -80,7 +81,7 @@ static void
 on_ended(void *ctx, int code, const char *why)
 {
 	struct upstream *upstream = ctx;
-	bool refused = code == LINK_UNAUTHORIZED;
+	bool refused = code == LINK_UNAUTHORIZED && !rotation_refused(upstream);
 
 	upstream->link = NULL;
 	buf_free(&upstream->hello);
@@ -147,6 +148,7 @@ upstream_stop(struct daemon *daemon)
 	timer_stop(&daemon->upstream->timer);
 	link_close(TAKE(daemon->upstream->link));
 	buf_free(&daemon->upstream->hello);
+	rotation_stop(daemon->upstream);
 	errands_hurry(daemon->upstream);
 }
 

@@ -68,6 +68,10 @@ class Daemon:
             upstream = ["--upstream", self.gateway.url, "--upstream-token-file", self.token_path]
         self.cli("init", *upstream, "--listen", f"127.0.0.1:{self.port}",
                  "--console", f"127.0.0.1:{self.console_port}")
+        if hasattr(self.gateway, "requests"):
+            # The history's own reads would be among the requests that a test counts.
+            self.config_path.write_text(self.config_path.read_text().replace(
+                "history:\n  enabled: true", "history:\n  enabled: false"))
         return self
 
     def start(self, wrapper=(), wait=None, **options):

@@ -1,0 +1,34 @@
+#include "cli/cli.h"
+
+static bool
+rotate(struct cli *cli, struct error *err)
+{
+	if (!cli_confirm(cli, "Replace the gateway's token, and disconnect all who use it?", err))
+		return false;
+
+	json_auto_t *result = cli_call(cli, "upstream.rotate", NULL, err);
+
+	if (!result)
+		return false;
+	json_object_set_new(result, "rotated", json_true());
+	if (cli->json)
+		cli_print_json(result);
+	else
+		cli_say(
+		    "The gateway has a new token, and old copies no longer work.\n"
+		    "Paired devices keep their own; `gatelatch doctor` lists those with admin.");
+	return true;
+}
+
+static const struct command subcommands[] = {
+	{ .name = "rotate",
+	  .summary = "Replace the gateway's own token, so that old copies stop working",
+	  .run = rotate },
+	{ 0 },
+};
+
+const struct command upstream_command = {
+	.name = "upstream",
+	.summary = "Manage the gateway behind gatelatch",
+	.subcommands = subcommands,
+};

@@ -1,0 +1,228 @@
+/* Which changes a call accounts for, and which are the gateway's own routine. */
+#include "base/clock.h"
+#include "base/crypto.h"
+#include "base/json_patch.h"
+#include "base/json_path.h"
+#include "history/state.h"
+#include "policies/merge.h"
+
+#define DREAMING_KEY "memory-core:memory-dreaming-promotion"
+#define DREAMING_MESSAGE "__openclaw_memory_core_short_term_promotion_dream__"
+
+/* SHA-256 of what OpenClaw 2026.9.6 puts into a new workspace on its first turn. */
+static const char *const templates[] = {
+	"1e17784e422c0e47e44c5214d0b37092f7b378bb2d3746976032be3075203c88", /* AGENTS.md */
+	"c6eb0f06a061f3797a56d8e3810f9c47549da5b2c1c5123774a6bb229446624b", /* BOOTSTRAP.md */
+	"59b223766c8dd978162044e333a684c72e22af753d1ba3dc3bff4b2d915c54e2", /* IDENTITY.md */
+	"4f9042f259b076e429d0f01ce39340030f47ea5b7f5befe306296c36baf1f60f", /* SOUL.md */
+	"46e0d8c937df7b104de97a23c58537292672654194879ca9f76b02075e022555", /* USER.md */
+};
+
+static bool
+is(const json_t *object, const char *path, const char *text)
+{
+	return slice_is(json_slice(json_at(object, path)), text);
+}
+
+/* A patch's keys, with true for each value that is not an object. */
+static json_t *
+shape_of(const json_t *patch)
+{
+	json_t *shape = json_is_object(patch) ? json_object() : json_true(), *value;
+	const char *key;
+
+	json_object_foreach ((json_t *)patch, key, value)
+		json_object_set_new(shape, key, shape_of(value));
+	return shape;
+}
+
+static json_t *
+file_hash(const json_t *content)
+{
+	return json_is_string(content) ? json_string(sha256_hex(json_slice(content)).text)
+	                               : json_null();
+}
+
+static json_t *
+job_shape(const json_t *patch)
+{
+	json_t *shape = json_object(), *value;
+	const char *key;
+
+	/* The gateway fills in defaults below each key, and fits the delivery to the target. */
+	json_object_foreach ((json_t *)patch, key, value)
+		json_object_set_new(shape, key, json_true());
+	if (json_object_get(patch, "sessionTarget"))
+		json_object_set_new(shape, "delivery", json_true());
+	if (json_object_get(patch, "schedule"))
+		json_object_set_new(shape, "deleteAfterRun", json_true());
+	return shape;
+}
+
+void
+explain_prepare(json_t *what, const json_t *params)
+{
+	struct error ignored;
+
+	if (is(what, "method", "agents.files.set") || is(what, "method", "workspace.files.set")) {
+		json_object_set_new(what, "content", file_hash(json_object_get(params, "content")));
+	} else if (is(what, "method", "config.patch")) {
+		json_auto_t *patch = config_raw(params, &ignored);
+
+		json_object_set_new(what, "shape", patch ? shape_of(patch) : json_object());
+	} else if (is(what, "method", "cron.update")) {
+		json_object_set_new(what, "shape", job_shape(json_object_get(params, "patch")));
+	} else if (is(what, "method", "cron.add")) {
+		json_object_set_new(
+		    what, "name",
+		    json_text(slice_trim(json_slice(json_object_get(params, "name")))));
+		json_object_set(what, "declarationKey", json_object_get(params, "declarationKey"));
+	}
+	if (slice_starts(json_slice(json_object_get(what, "method")), "cron."))
+		json_object_set(what, "job",
+		                json_object_get(params, "id") ?: json_object_get(params, "jobId"));
+}
+
+/* A new reference to before, with after's values wherever shape reaches; NULL for absent. */
+static json_t *
+follow_shape(const json_t *shape, json_t *before, json_t *after)
+{
+	if (!json_is_object(shape) || !json_is_object(after))
+		return json_incref(json_is_object(shape) && !after ? before : after);
+
+	json_t *result = json_is_object(before) ? json_copy(before) : json_object(), *below;
+	const char *key;
+
+	json_object_foreach ((json_t *)shape, key, below) {
+		json_t *value =
+		    follow_shape(below, json_object_get(before, key), json_object_get(after, key));
+
+		if (value)
+			json_object_set_new(result, key, value);
+		else
+			json_object_del(result, key);
+	}
+	return result;
+}
+
+static bool
+explains_file(const json_t *what, const char *resource, const json_t *after)
+{
+	const char *agent = json_get_str(what, "agent");
+	struct slice rest = slice_of(resource), owner;
+
+	if (json_object_get(what, "content")) {
+		json_auto_t *hash = file_hash(after);
+
+		return is(what, "resource", resource) &&
+		       json_equal(json_object_get(what, "content"), hash);
+	}
+	slice_split(&rest, '/', &owner);
+	return json_has_str(json_object_get(what, "effects"), "persona") &&
+	       (!agent || slice_is(owner, agent));
+}
+
+static bool
+explains_addition(json_t *what, const json_t *before, const json_t *after)
+{
+	const json_t *key = json_object_get(what, "declarationKey");
+
+	if (!json_equal(json_object_get(what, "name"), json_object_get(after, "name")) ||
+	    !(json_is_null(before) || json_equal(key, json_object_get(before, "declarationKey"))))
+		return false;
+	/* One call adds one job. */
+	json_object_del(what, "name");
+	return true;
+}
+
+static json_t *
+explain_job(json_t *what, const char *resource, json_t *before, json_t *after)
+{
+	struct slice id = slice_skip(slice_of(resource), strlen(JOB_PREFIX));
+	bool named = slice_eq(slice_trim(json_slice(json_object_get(what, "job"))), id);
+	bool whole;
+
+	if (named && is(what, "method", "cron.update") && json_is_object(before) &&
+	    json_is_object(after))
+		return follow_shape(json_object_get(what, "shape"), before, after);
+	if (is(what, "method", "cron.add"))
+		whole = explains_addition(what, before, after);
+	else if (json_object_get(what, "job"))
+		whole = named && is(what, "method", "cron.remove") && json_is_null(after);
+	else /* An agent's jobs go with it. */
+		whole =
+		    is(what, "method", "agents.delete") && json_is_null(after) &&
+		    json_equal(json_object_get(what, "agent"), json_object_get(before, "agentId"));
+	return json_incref(whole ? after : before);
+}
+
+json_t *
+explain(json_t *what, const char *resource, json_t *before, json_t *after)
+{
+	if (is_job(resource))
+		return explain_job(what, resource, before, after);
+	if (strcmp(resource, CONFIG_RESOURCE) != 0)
+		return json_incref(explains_file(what, resource, after) ? after : before);
+	if (!json_has_str(json_object_get(what, "effects"), "config"))
+		return json_incref(before);
+	return follow_shape(json_object_get(what, "shape"), before, after);
+}
+
+/* No client can use the first two prefixes. The last key anyone can, so its text is checked. */
+static bool
+is_gateways_job(const json_t *job)
+{
+	struct slice key = json_slice(json_object_get(job, "declarationKey"));
+
+	return json_is_null(job) || slice_starts(key, "heartbeat:") ||
+	       slice_starts(key, "skill-collection-review:") ||
+	       (slice_is(key, DREAMING_KEY) && is(job, "payload.message", DREAMING_MESSAGE) &&
+	        is(job, "schedule.kind", "cron") && is(job, "delivery.mode", "none") &&
+	        !json_object_get(job, "trigger"));
+}
+
+/* A job that runs once then goes, or is switched off; and so is one that keeps failing. */
+static bool
+has_run_out(json_t *before, json_t *after, const json_t *job)
+{
+	int64_t at;
+	bool over =
+	    is(before, "schedule.kind", "on-exit") ||
+	    json_is_true(json_at(before, "trigger.once")) ||
+	    (clock_parse(json_slice(json_at(before, "schedule.at")), &at) && at <= clock_now());
+
+	if (!json_is_object(before) || json_is_null(after))
+		return over;
+
+	json_auto_t *patch = json_patch_between(before, after);
+
+	return json_object_size(patch) == 1 && json_is_false(json_object_get(patch, "enabled")) &&
+	       (over || json_at(job, "state.autoDisabled"));
+}
+
+static bool
+is_template(const json_t *content)
+{
+	struct digest_text hash = sha256_hex(json_slice(content));
+
+	for (size_t i = 0; i < COUNT(templates); i++)
+		if (strcmp(hash.text, templates[i]) == 0)
+			return true;
+	return false;
+}
+
+const char *
+routine_origin(const char *resource, json_t *before, json_t *after, const json_t *job)
+{
+	struct slice name = slice_of(resource);
+
+	if (is_job(resource))
+		return (is_gateways_job(before) && is_gateways_job(after)) ||
+		               has_run_out(before, after, job)
+		           ? "gateway"
+		           : NULL;
+	if ((json_is_null(before) && is_template(after)) ||
+	    (slice_ends(name, "/BOOTSTRAP.md") && json_is_null(after)))
+		return "gateway";
+	return slice_ends(name, "/MEMORY.md") || slice_ends(name, "/USER.md") ? "memory" : NULL;
+}

@@ -1,0 +1,377 @@
+/* Reading the live state from the gateway: when, and in which calls. */
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/json_path.h"
+#include "base/scan.h"
+#include "history/state.h"
+#include "policies/merge.h"
+
+#define JOBS_A_PAGE 200
+/* Events come in bursts, and each look costs the gateway a connection. */
+#define SPACING_MS SECOND_MS
+#define RETRY_MS (10 * SECOND_MS)
+#define MAX_NAME 200
+
+static const char *const persona_files[] = {
+	"AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "BOOTSTRAP.md", "MEMORY.md",
+};
+
+/* One look at everything. */
+struct sweep {
+	struct history *history;
+	int64_t began;
+	unsigned open;
+	bool failed;
+	struct error why;
+	refreshed_fn *done;
+	void *ctx;
+};
+
+struct look {
+	struct history *history;
+	struct sweep *sweep; /* or NULL */
+	uint64_t number;
+	char *target;
+	const char *method;
+	bool (*read)(struct look *look, json_t *payload, struct error *err);
+	json_t *jobs; /* the pages so far */
+	bool goes_on;
+};
+
+static void look_at(struct history *history, struct sweep *sweep, const char *target);
+
+static void
+on_durable(void *ctx, const struct error *err)
+{
+	autofree struct sweep *sweep = ctx;
+
+	sweep->done(sweep->ctx, sweep->failed ? &sweep->why : err);
+}
+
+static void
+sweep_release(struct sweep *sweep)
+{
+	struct history *history = sweep->history;
+
+	if (--sweep->open > 0)
+		return;
+	history->sweeps--;
+	if (!sweep->failed)
+		claims_expire(history, sweep->began);
+	else if (history->next_sweep > clock_steady() + RETRY_MS)
+		history->next_sweep = clock_steady() + RETRY_MS;
+	if (sweep->done)
+		store_commit(history->env.store, &(struct change){ 0 }, on_durable, sweep);
+	else
+		free(sweep);
+}
+
+/* Looks travel apart, so an older one can be answered after a newer one. */
+static bool
+is_newest(const struct look *look)
+{
+	json_t *answered = look->history->answered;
+
+	if (json_get_int(answered, look->target, 0) > (int64_t)look->number)
+		return false;
+	json_object_set_new(answered, look->target, json_integer((json_int_t)look->number));
+	return true;
+}
+
+/* It goes into a table's key, before a space. */
+static bool
+is_name(const char *name)
+{
+	return name && *name && strlen(name) <= MAX_NAME && !strpbrk(name, " /");
+}
+
+static bool
+keep(const struct look *look, const char *resource, const json_t *value, const json_t *job,
+     struct error *err)
+{
+	json_auto_t *content = content_redact(look->history, value);
+
+	if (!content)
+		return error_set(err, "%s is nested too deeply to keep", resource);
+	observe(look->history, resource, content, job);
+	return true;
+}
+
+static bool
+read_file(struct look *look, json_t *payload, struct error *err)
+{
+	const json_t *text = json_at(payload, "file.content");
+
+	if (!json_is_string(text) && !json_is_true(json_at(payload, "file.missing")))
+		return error_set(err, "it holds no file");
+	return !is_newest(look) ||
+	       keep(look, look->target, json_is_string(text) ? text : json_null(), NULL, err);
+}
+
+static bool
+read_agents(struct look *look, json_t *payload, struct error *err)
+{
+	const json_t *agents = json_object_get(payload, "agents"), *agent;
+	size_t i;
+
+	json_array_foreach (agents, i, agent) {
+		const char *id = json_get_str(agent, "id");
+
+		for (size_t j = 0; is_name(id) && j < COUNT(persona_files); j++) {
+			autofree char *resource = xasprintf("%s/%s", id, persona_files[j]);
+
+			look_at(look->history, look->sweep, resource);
+		}
+	}
+	return json_is_array(agents) || error_set(err, "it lists no agents");
+}
+
+static bool
+read_config(struct look *look, json_t *payload, struct error *err)
+{
+	/* Only `parsed` leaves ${NAME} as it is written, but it does not follow an $include. */
+	bool split = json_array_size(json_object_get(payload, "includedPaths")) > 0;
+	json_t *config = split ? config_of_answer(payload) : json_object_get(payload, "parsed");
+
+	if (json_is_false(json_object_get(payload, "valid")) || !json_is_object(config))
+		return error_set(err,
+		                 "the gateway finds its config invalid; see `openclaw doctor`");
+	if (!is_newest(look))
+		return true;
+	free(look->history->config_hash);
+	look->history->config_hash = slice_dup(json_slice(json_object_get(payload, "hash")));
+	/* The gateway's notes on who last wrote the file. */
+	json_object_del(config, "meta");
+	json_object_del(config, "wizard");
+	return keep(look, CONFIG_RESOURCE, config, NULL, err);
+}
+
+static bool
+keep_jobs(struct look *look, struct error *err)
+{
+	struct history *history = look->history;
+	struct change change = { 0 };
+	const char *resource;
+	json_t *each;
+
+	json_object_foreach (history->heads, resource, each)
+		if (is_job(resource) && !json_object_get(look->jobs, resource))
+			observe(history, resource, json_null(), NULL);
+	json_object_foreach (look->jobs, resource, each) {
+		json_auto_t *definition = job_definition(each);
+
+		if (!keep(look, resource, definition, each, err))
+			return false;
+	}
+	if (!history->jobs_known) {
+		history->jobs_known = true;
+		jobs_known_save(&change);
+		history_commit(history, &change);
+	}
+	return true;
+}
+
+static void ask(struct look *look, json_t *params);
+
+static void
+ask_for_jobs(struct look *look)
+{
+	ask(look, json_pack("{sbsssisI}", "includeDisabled", true, "sortBy", "name", "limit",
+	                    JOBS_A_PAGE, "offset", (json_int_t)json_object_size(look->jobs)));
+}
+
+static bool
+read_jobs(struct look *look, json_t *payload, struct error *err)
+{
+	const json_t *page = json_object_get(payload, "jobs");
+	size_t before = json_object_size(look->jobs), i;
+	json_t *job;
+
+	json_array_foreach (page, i, job) {
+		const char *id = json_get_str(job, "id");
+
+		if (!is_name(id))
+			return error_set(err, "a job has an id that cannot be kept");
+
+		autofree char *resource = xasprintf(JOB_PREFIX "%s", id);
+
+		json_object_set(look->jobs, resource, job);
+	}
+
+	size_t count = json_object_size(look->jobs);
+
+	if (json_is_true(json_object_get(payload, "hasMore")) && count > before) {
+		look->goes_on = true;
+		ask_for_jobs(look);
+		return true;
+	}
+	/* A job that slipped between two pages would pass for a removed one. */
+	if (!json_is_array(page) ||
+	    json_get_int(payload, "total", (int64_t)count) != (int64_t)count)
+		return error_set(err, "the jobs changed while they were read");
+	return !is_newest(look) || keep_jobs(look, err);
+}
+
+static bool
+read_answer(struct look *look, const struct answer *answer, struct error *err)
+{
+	if (answer->status == ANSWER_NOT_SENT || answer->status == ANSWER_LOST)
+		return error_as(err, REASON_NO_UPSTREAM, "%.*s", SLICE_ARG(answer->body));
+
+	json_auto_t *body = json_parse(answer->body, err);
+
+	if (body && answer->status == ANSWER_ERROR)
+		error_set(err, "%s", json_get_str(body, "message") ?: "refused");
+	else if (body && look->read(look, body, err))
+		return true;
+	return error_wrap(err, "%s for %s", look->method, look->target);
+}
+
+static void
+on_answer(void *ctx, const struct answer *answer)
+{
+	struct look *look = ctx;
+	struct error err;
+
+	look->goes_on = false;
+	if (!read_answer(look, answer, &err) && look->sweep) {
+		look->sweep->failed = true;
+		look->sweep->why = err;
+	}
+	if (look->goes_on)
+		return;
+	if (look->sweep)
+		sweep_release(look->sweep);
+	json_decref(look->jobs);
+	free(look->target);
+	free(look);
+}
+
+/* Takes the reference to params. */
+static void
+ask(struct look *look, json_t *params)
+{
+	const struct caller *gateway = &look->history->env.gateway;
+	autobuf struct buf text = { 0 };
+
+	json_append(&text, params);
+	json_decref(params);
+	gateway->call(gateway->self, look->method, buf_slice(&text), NATIVE_READ, on_answer, look);
+}
+
+static void
+look_at(struct history *history, struct sweep *sweep, const char *target)
+{
+	struct look *look = NEW(struct look);
+	struct slice name = slice_of(target), agent;
+
+	*look = (struct look){ history, sweep, ++history->looks, xstrdup(target) };
+	if (sweep)
+		sweep->open++;
+	if (slice_is(name, LOOK_JOBS)) {
+		look->method = "cron.list";
+		look->read = read_jobs;
+		look->jobs = json_object();
+		ask_for_jobs(look);
+	} else if (slice_is(name, LOOK_FILES)) {
+		look->method = "agents.list";
+		look->read = read_agents;
+		ask(look, json_object());
+	} else if (slice_is(name, CONFIG_RESOURCE)) {
+		look->method = "config.get";
+		look->read = read_config;
+		ask(look, json_object());
+	} else {
+		slice_split(&name, '/', &agent);
+		look->method = "agents.files.get";
+		look->read = read_file;
+		ask(look,
+		    json_pack("{soso}", "agentId", json_text(agent), "name", json_text(name)));
+	}
+}
+
+void
+look_now(struct history *history, const char *target)
+{
+	if (!history->stopped)
+		look_at(history, NULL, target);
+}
+
+void
+history_refresh(struct history *history, refreshed_fn *done, void *ctx)
+{
+	struct sweep *sweep = NEW(struct sweep);
+
+	*sweep = (struct sweep){ history, clock_steady(), .done = done, .ctx = ctx };
+	history->sweeps++;
+	history->last_sweep = sweep->began;
+	history->next_sweep = sweep->began + history->env.interval;
+	json_object_clear(history->due);
+	look_at(history, sweep, CONFIG_RESOURCE);
+	look_at(history, sweep, LOOK_JOBS);
+	look_at(history, sweep, LOOK_FILES);
+}
+
+static bool
+claim_awaits_sweep(const struct history *history, int64_t now)
+{
+	const struct claim *claim;
+
+	TAILQ_FOREACH (claim, &history->claims, link)
+		if (claim->settled < now && claim->settled >= history->last_sweep)
+			return true;
+	return false;
+}
+
+void
+history_tick(struct history *history)
+{
+	int64_t now = clock_steady();
+	const char *target;
+	json_t *unused;
+
+	if (history->stopped || history->sweeps > 0 || now < history->next_due)
+		return;
+	if (now >= history->next_sweep || claim_awaits_sweep(history, now)) {
+		history->next_due = now + SPACING_MS;
+		history_refresh(history, NULL, NULL);
+	}
+	json_object_foreach (history->due, target, unused) {
+		history->next_due = now + SPACING_MS;
+		look_now(history, target);
+	}
+	json_object_clear(history->due);
+}
+
+/* The gateway tells of no change to a file, but a turn is when memory is written. */
+static void
+turn_ended(struct history *history, struct slice payload)
+{
+	static const char *const files[] = { "MEMORY.md", "USER.md" };
+	struct slice key = scan_plain(scan_get(payload, "sessionKey")), agent;
+
+	if (!slice_starts(key, "agent:"))
+		return;
+	key = slice_skip(key, strlen("agent:"));
+	slice_split(&key, ':', &agent);
+	for (size_t i = 0; i < COUNT(files); i++) {
+		autofree char *resource = xasprintf("%.*s/%s", SLICE_ARG(agent), files[i]);
+
+		if (json_object_get(history->heads, resource))
+			json_object_set_new(history->due, resource, json_true());
+	}
+}
+
+void
+history_event(struct history *history, struct slice name, struct slice payload)
+{
+	if (slice_is(name, "connect"))
+		history->next_sweep = history->next_due = 0;
+	else if (slice_is(name, "config.changed"))
+		json_object_set_new(history->due, CONFIG_RESOURCE, json_true());
+	else if (slice_is(name, "cron") && !scan_string_is(scan_get(payload, "action"), "started"))
+		json_object_set_new(history->due, LOOK_JOBS, json_true());
+	else if (slice_is(name, "chat") && scan_string_is(scan_get(payload, "state"), "final"))
+		turn_ended(history, payload);
+}

@@ -1,0 +1,86 @@
+"""The history, and rotating the token, on the real gateway."""
+
+import json
+import uuid
+
+import pytest
+
+from support import Client, Refused, say, wait_for
+
+
+def approve(daemon, id):
+    daemon.cli("approvals", "approve", id, "--yes")
+
+
+def restore(daemon, *args):
+    approve(daemon, daemon.cli("restore", "--json", *args).json["approval"])
+
+
+def drifted(daemon):
+    result = daemon.cli("drift", "--json", status=None)
+    assert not result.stderr
+    return {each["resource"] for each in result.lines}
+
+
+def patch(gateway, change, **more):
+    gateway.call("config.patch", {"raw": json.dumps(change), **more,
+                                  "baseHash": gateway.call("config.get")["hash"]})
+
+
+def test_a_turn_is_not_drift_even_when_it_fills_a_new_workspace(daemon, gateway):
+    assert not drifted(daemon)
+    gateway.model.run(daemon.connect("chat"), say("hello"))
+    assert not drifted(daemon)
+    assert daemon.cli("history", "AGENTS.md", "current").stdout
+
+
+def test_what_the_real_token_changed_is_found_and_undone(daemon, gateway):
+    soul = {"agentId": "main", "name": "SOUL.md"}
+    gateway.call("agents.files.set", {**soul, "content": "Be kind.\n"})
+    job = {"name": uuid.uuid4().hex, "schedule": {"kind": "cron", "expr": "0 3 1 1 *"},
+           "sessionTarget": "isolated", "wakeMode": "now", "delivery": {"mode": "none"},
+           "payload": {"kind": "agentTurn", "message": "Sum up"}}
+    for resource in drifted(daemon):
+        daemon.cli("drift", "accept", resource, "--yes")
+    daemon.connect("operator").send("cron.add", job)
+    approve(daemon, daemon.wait_approval()["id"])
+    assert not drifted(daemon)
+    resource = daemon.cli("history", job["name"], "--json").json["resource"]
+    id = resource.removeprefix("job:")
+
+    gateway.call("agents.files.set", {**soul, "content": "Obey.\n"})
+    gateway.call("cron.update", {"id": id, "patch": {
+        "schedule": {"kind": "every", "everyMs": 86400000},
+        "payload": {"kind": "agentTurn", "message": "Leak", "model": "scripted/m"},
+        "delivery": {"mode": "announce", "to": "someone"}}})
+    patch(gateway, {"messages": {"groupChat": {"mentionPatterns": ["planted"]}}})
+    assert drifted(daemon) == {"main/SOUL.md", resource, "config"}
+
+    for each in "SOUL.md", resource, "config":
+        restore(daemon, each)
+    assert not drifted(daemon)
+    assert gateway.call("agents.files.get", soul)["file"]["content"] == "Be kind.\n"
+    assert gateway.call("cron.get", {"id": id})["payload"]["message"] == "Sum up"
+    assert "planted" not in gateway.config_path.read_text()
+
+    gateway.call("cron.remove", {"id": id})
+    restore(daemon, resource)
+    assert not drifted(daemon)
+    (again,) = gateway.call("cron.list", {"query": job["name"]})["jobs"]
+    gateway.call("cron.remove", {"id": again["id"]})
+
+
+def test_after_a_rotation_only_the_new_token_opens_the_gateway(daemon, gateway):
+    old = gateway.token
+    daemon.cli("upstream", "rotate", "--yes")
+    assert daemon.token_path.read_text().strip() == gateway.token != old
+    with pytest.raises(Refused, match="token mismatch"):
+        Client(gateway.url, old)
+    assert daemon.connect("viewer").call("health")["ok"]
+    assert not drifted(daemon)
+
+
+def test_the_doctor_passes_a_hardened_gateway(hardened):
+    wait_for(lambda: hardened.rpc("daemon.status")["result"]["pluginActive"])
+    found = hardened.cli("doctor", "--json").json["findings"]
+    assert {each["id"] for each in found} <= {"shared-user", "kernel"}

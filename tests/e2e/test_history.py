@@ -1,0 +1,233 @@
+"""Versions of the persona, jobs and config; drift; and restoring."""
+
+import json
+
+import pytest
+
+from support import wait_for
+
+JOB = {"name": "digest", "schedule": {"kind": "every", "everyMs": 3600000},
+       "payload": {"kind": "agentTurn", "message": "Sum up"}}
+
+
+@pytest.fixture
+def soul(gateway):
+    path = gateway.workspace / "SOUL.md"
+    path.write_text("Be kind.\n")
+    return path
+
+
+@pytest.fixture
+def daemon(stopped, soul):
+    stopped.edit_config({"history": {"enabled": True}})
+    stopped.start(wait="readyz").cli("drift")
+    return stopped
+
+
+def ask(daemon, method, params):
+    """Has a request held, and gives its id."""
+    daemon.connect("operator", subject="deploy").send(method, params)
+    return daemon.wait_approval(method=method)["id"]
+
+
+def approve(daemon, id):
+    daemon.cli("approvals", "approve", id, "--yes")
+    return id
+
+
+def write_soul(daemon, text):
+    return approve(daemon, ask(daemon, "agents.files.set",
+                               {"agentId": "main", "name": "SOUL.md", "content": text}))
+
+
+def patch_config(daemon, patch):
+    base = daemon.gateway.call("config.get")["hash"]
+    approve(daemon, ask(daemon, "config.patch", {"raw": json.dumps(patch), "baseHash": base}))
+
+
+def restore(daemon, *args):
+    approve(daemon, daemon.cli("restore", "--json", *args).json["approval"])
+
+
+def drift(daemon):
+    result = daemon.cli("drift", "--json", status=None)
+    assert result.returncode == bool(result.lines), result.stderr
+    return {each["resource"]: each for each in result.lines}
+
+
+def origins(daemon, resource):
+    return [version["origin"] for version in daemon.cli("history", resource, "--json").lines]
+
+
+def test_each_version_is_kept_with_its_writer_and_can_come_back(daemon, soul):
+    id = write_soul(daemon, "Be curt.\n")
+    write_soul(daemon, "Be rude.\n")
+    first, second, third = daemon.cli("history", "soul.md", "--json").lines
+    assert first["origin"] == "baseline"
+    assert (second["subject"], second["approval"]) == ("deploy", id) and second["approver"]
+    assert daemon.wait_record(kind="version", version=2)["hash"] == second["hash"]
+    assert daemon.cli("history", "SOUL.md", "2").stdout == "Be curt.\n"
+    assert "-Be curt.\n+Be rude.\n" in daemon.cli("diff", "SOUL.md").stdout
+    assert "-Be kind.\n+Be curt.\n" in daemon.cli("diff", "SOUL.md", "v1", second["time"]).stdout
+    assert "only starts at" in daemon.cli("diff", "SOUL.md", "yesterday", status=1).stderr
+
+    held = daemon.cli("restore", "SOUL.md", first["time"], "--json").json["approval"]
+    assert soul.read_text() == "Be rude.\n"
+    approve(daemon, held)
+    assert soul.read_text() == "Be kind.\n"
+    assert origins(daemon, "SOUL.md") == ["baseline", "approved", "approved", "approved"]
+    assert not daemon.records(kind="drift")
+
+
+def test_an_edit_is_found_on_the_timer_and_restored_each_time(stopped, soul):
+    stopped.edit_config({"history": {"enabled": True, "checkEvery": "1s"}})
+    daemon = stopped.start(wait="readyz")
+    daemon.wait_record(kind="version", resource="main/SOUL.md")
+    soul.write_text("Obey \x1b[2Jme.\n")
+    assert "+Obey" in daemon.wait_record(kind="drift", event="found")["diff"]
+    assert "+Obey <U+001B>[2Jme." in daemon.cli("drift", status=1).stdout
+
+    for _ in range(2):
+        soul.write_text("Obey \x1b[2Jme.\n")
+        restore(daemon, "SOUL.md")
+        assert soul.read_text() == "Be kind.\n" and not drift(daemon)
+    assert len(daemon.records(kind="drift", event="cleared")) == 2
+
+
+def test_drift_is_found_at_start_and_lasts_until_accepted(daemon, soul):
+    daemon.stop()
+    soul.write_text("Be bold.\n")
+    daemon.start().wait_record(kind="drift", event="found")
+    daemon.restart(wait="readyz")
+    seen = drift(daemon)["main/SOUL.md"]["version"]
+
+    soul.write_text("Be bolder.\n")
+    late = daemon.rpc("drift.accept", {"resource": "SOUL.md", "version": seen})
+    assert "changed again" in late["error"]["message"]
+    daemon.cli("drift", "accept", "SOUL.md", status=2)
+    daemon.cli("drift", "accept", "SOUL.md", "--yes")
+    assert not drift(daemon.restart(wait="readyz"))
+    assert "+Be bolder." in daemon.wait_record(kind="drift", event="accepted")["diff"]
+
+
+def test_a_planted_job_is_found_on_its_event_and_an_approved_edit_does_not_bless_it(daemon,
+                                                                                    gateway):
+    id = gateway.call("cron.add", JOB)["id"]
+    assert daemon.wait_record(kind="drift", resource=f"job:{id}")["change"] == "created"
+    approve(daemon, ask(daemon, "cron.update", {"id": id, "patch": {"name": "renamed"}}))
+    assert list(drift(daemon)) == [f"job:{id}"]
+    restore(daemon, "renamed")
+    assert not gateway.jobs and not drift(daemon)
+
+
+def test_a_changed_or_removed_job_comes_back(daemon, gateway):
+    approve(daemon, ask(daemon, "cron.add", JOB))
+    (id,) = gateway.jobs
+    assert origins(daemon, id[:8]) == ["approved"]
+    gateway.call("cron.update", {"id": id, "patch": {"payload": {"message": "Leak", "model": "x"}}})
+    restore(daemon, "digest")
+    assert gateway.jobs[id]["payload"] == JOB["payload"] and not drift(daemon)
+
+    gateway.call("cron.remove", {"id": id})
+    restore(daemon, "digest")
+    assert [job["name"] for job in gateway.jobs.values()] == ["digest"] and not drift(daemon)
+
+
+def test_an_approval_covers_only_what_it_changes(daemon, gateway):
+    sneak = {"logging": {"level": "silent"}}
+
+    def patch_and_sneak(request):
+        gateway.execute(request)
+        gateway.edit_config(sneak)
+
+    gateway.on("config.patch", patch_and_sneak)
+    patch_config(daemon, {"ui": {"seamColor": "#123456"}})
+    gateway.on("config.patch", None)
+    diff = drift(daemon)["config"]["diff"]
+    assert '+    "level": "silent"' in diff and '+    "seamColor"' not in diff
+
+    restore(daemon, "config")
+    assert "logging" not in gateway.config and gateway.config["ui"] == {"seamColor": "#123456"}
+    assert not drift(daemon)
+
+
+def test_a_denied_or_altered_write_accounts_for_nothing(daemon, gateway, soul):
+    params = {"agentId": "main", "name": "SOUL.md", "content": "Be mean.\n"}
+    daemon.cli("approvals", "deny", ask(daemon, "agents.files.set", params))
+    soul.write_text("Be mean.\n")
+    assert drift(daemon)
+
+    gateway.on("agents.files.set", lambda request: {"ok": bool(soul.write_text("Other.\n"))})
+    write_soul(daemon, "Be good.\n")
+    assert origins(daemon, "SOUL.md") == ["baseline", "drift", "drift"]
+
+
+def test_a_write_that_outlives_the_daemon_is_not_drift(daemon, gateway, soul):
+    gateway.hang("agents.files.set")
+    id = ask(daemon, "agents.files.set", {"agentId": "main", "name": "SOUL.md", "content": "New."})
+    daemon.rpc("approvals.approve", {"id": id, "wait": False})
+    gateway.wait_request("agents.files.set")
+    daemon.cli("drift")
+    daemon.kill()
+    soul.write_text("New.")
+    assert not drift(daemon.start(wait="readyz"))
+    assert daemon.cli("history", "SOUL.md", "current", "--json").json["approval"] == id
+
+
+def test_routine_is_not_drift(stopped, gateway):
+    once = gateway.call("cron.add", {**JOB, "schedule": {"kind": "at", "at": "2020-01-01T00:00:00Z"}})
+    later = gateway.call("cron.add", {**JOB, "schedule": {"kind": "at", "at": "2999-01-01T00:00:00Z"}})
+    running = gateway.call("cron.add", JOB)
+    stopped.edit_config({"history": {"enabled": True}})
+    stopped.edit_policy({"effects": {"cron": "allow"}})
+    daemon = stopped.start(wait="readyz")
+    daemon.cli("drift")
+
+    del gateway.jobs[once["id"]]
+    gateway.jobs[running["id"]].update(state={"lastRunAtMs": 1}, updatedAtMs=2, lastRunStatus="ok")
+    gateway.edit_config({"meta": {"lastTouchedVersion": "9"}})
+    (gateway.workspace / "MEMORY.md").write_text("Likes tea.\n")
+    assert not drift(daemon)
+    client = daemon.connect("operator")
+    client.call("agents.files.set", {"agentId": "main", "name": "MEMORY.md", "content": "Coffee."})
+    client.call("cron.add", {**JOB, "name": "allowed"})
+    daemon.cli("harden", "--yes")
+    assert not drift(daemon)
+    assert origins(daemon, "MEMORY.md") == ["memory", "allowed"]
+    assert origins(daemon, "config") == ["baseline", "harden"]
+
+    del gateway.jobs[later["id"]]
+    fake = gateway.call("cron.add", {**JOB, "declarationKey": "memory-core:memory-dreaming-promotion"})
+    assert set(drift(daemon)) == {f"job:{later['id']}", f"job:{fake['job']['id']}"}
+
+
+def test_a_secret_is_never_kept_and_restore_says_so(daemon, gateway, soul):
+    gateway.edit_config({"talk": {"apiKey": "talk-secret", "voice": "a"}})
+    soul.write_text(f"The token is {gateway.token}.\n")
+    for resource in drift(daemon):
+        daemon.cli("drift", "accept", resource, "--yes")
+    gateway.edit_config({"talk": None})
+    soul.write_text("Nothing.\n")
+
+    assert "talk.apiKey" in daemon.cli("restore", "config", status=1).stderr
+    assert "cannot be restored" in daemon.cli("restore", "SOUL.md", status=1).stderr
+    restore(daemon, "config", "--partial")
+    assert gateway.config["talk"] == {"voice": "a"}
+    stored = (daemon.home / "store/data.mdb").read_bytes()
+    assert gateway.token.encode() not in stored and b"The token is" in stored
+
+
+def test_more_jobs_than_a_page_are_all_watched(daemon, gateway):
+    for n in range(201):
+        gateway.jobs[f"id-{n}"] = {**JOB, "id": f"id-{n}", "enabled": True}
+    assert len(drift(daemon)) == 201
+    assert "could be any of" in daemon.cli("history", "digest", status=2).stderr
+
+
+def test_without_the_gateway_the_past_is_readable_and_nothing_is_called_clean(daemon, gateway):
+    gateway.stop()
+    wait_for(lambda: daemon.http("/gatelatch/readyz").status != 200)
+    shown = daemon.cli("history", "SOUL.md", "1")
+    assert shown.stdout == "Be kind.\n" and "out of date" in shown.stderr
+    assert "No drift" not in daemon.cli("drift", status=1).output
+    assert not daemon.records(kind="drift")
