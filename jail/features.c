@@ -7,7 +7,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "jail/inside/landlock.h"
+#include "base/landlock.h"
 #include "jail/kernel.h"
 #include "jail/limits/limits.h"
 #include "jail/seccomp/filter.h"

@@ -10,8 +10,8 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/landlock.h"
 #include "jail/features.h"
-#include "jail/inside/landlock.h"
 #include "jail/kernel.h"
 
 static bool

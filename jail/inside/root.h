@@ -1,7 +1,7 @@
 /* The jail's file tree. */
 #pragma once
 
-#include "jail/inside/landlock.h"
+#include "base/landlock.h"
 #include "jail/launch.h"
 
 /*

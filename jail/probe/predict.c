@@ -1,6 +1,6 @@
 /* What a policy says of a probe, worked out without a jail. */
 #include "base/alloc.h"
-#include "jail/inside/landlock.h"
+#include "base/landlock.h"
 #include "jail/probe/probe.h"
 #include "jail/sources.h"
 #include "policies/jail/path.h"

@@ -1,4 +1,4 @@
-/* Landlock: a second fence behind the mounts, with every right that the running kernel knows. */
+/* Landlock, with every right that the running kernel knows. */
 #pragma once
 
 #include "base/error.h"

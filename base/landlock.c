@@ -1,4 +1,4 @@
-#include "jail/inside/landlock.h"
+#include "base/landlock.h"
 
 #include <fcntl.h>
 #include <linux/landlock.h>
