@@ -124,15 +124,15 @@ static const struct flag change_flags[] = {
 };
 
 static const struct command subcommands[] = {
-	{ "add", "NAME KEYFILE", "enrol an approver's SSH public key", change_flags, add },
-	{ "list", NULL, "list the approvers' keys", list_flags, list },
-	{ "remove", "NAME [FINGERPRINT]", "remove an approver's keys, or one", change_flags,
+	{ "add", "NAME KEYFILE", "Enrol an approver's SSH public key", change_flags, add },
+	{ "list", NULL, "List the approvers' keys", list_flags, list },
+	{ "remove", "NAME [FINGERPRINT]", "Remove an approver's keys, or one", change_flags,
 	  remove_keys },
 	{ 0 },
 };
 
 const struct command approvers_command = {
 	.name = "approvers",
-	.summary = "manage the keys that sign approvals",
+	.summary = "Manage the keys that sign approvals",
 	.subcommands = subcommands,
 };

@@ -164,8 +164,7 @@ preview_make(const struct survey *survey, const json_t *summary, struct store *s
 	previewer->show(survey, &page);
 	warn_of_effects(&page, summary);
 
-	json_t *recent = json_array();
-	(void)store;
+	json_t *recent = trail_read(store, summary, &page);
 
 	return json_pack("{so* s{ss so so so so}}", "params", page.params, "preview", "kind",
 	                 previewer->kind, "summary", page.summary, "warnings", page.warnings,

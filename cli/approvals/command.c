@@ -232,18 +232,18 @@ static const struct flag watch_flags[] = {
 };
 
 static const struct command subcommands[] = {
-	{ "list", NULL, "list the requests that wait", list_flags, list },
-	{ "show", "ID", "show what a request would change", NULL, show },
-	{ "approve", "ID", "approve a request, which applies it", approve_flags, approve },
-	{ "deny", "ID", "deny a request", deny_flags, deny },
-	{ "watch", NULL, "decide requests as they come", watch_flags, approvals_watch_run },
-	{ "grants", NULL, "list the grants in force", NULL, list_grants },
-	{ "revoke", "GRANT", "end a grant early", NULL, revoke_grant },
+	{ "list", NULL, "List the requests that wait", list_flags, list },
+	{ "show", "ID", "Show what a request would change", NULL, show },
+	{ "approve", "ID", "Approve a request, which applies it", approve_flags, approve },
+	{ "deny", "ID", "Deny a request", deny_flags, deny },
+	{ "watch", NULL, "Decide requests as they come", watch_flags, approvals_watch_run },
+	{ "grants", NULL, "List the grants in force", NULL, list_grants },
+	{ "revoke", "GRANT", "End a grant early", NULL, revoke_grant },
 	{ 0 },
 };
 
 const struct command approvals_command = {
 	.name = "approvals",
-	.summary = "review and decide held requests",
+	.summary = "Review and decide held requests",
 	.subcommands = subcommands,
 };

@@ -270,7 +270,7 @@ put_recent(struct screen *screen, const json_t *recent)
 	size_t at;
 
 	if (json_array_size(recent) > 0)
-		put_title(screen, "Just before, the same subject called");
+		put_title(screen, "The same subject's latest calls");
 	json_array_foreach (recent, at, call) {
 		autobuf struct buf line = { 0 };
 		autobuf struct buf when = { 0 };

@@ -1,0 +1,317 @@
+/* The queue on a real store, with a gateway whose every answer the test hands out. */
+#include "tests/unit/unit.h"
+
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "approvals/review.h"
+#include "audit/redact.h"
+#include "audit/store.h"
+#include "base/alloc.h"
+#include "policies/approval_rules.h"
+
+#define MAX_STEPS 40
+
+struct world {
+	const char *home;
+	struct policy *policy;
+	struct store *store;
+	struct redactor *redactor;
+	struct approvals *queue;
+	enum applier applier;
+
+	answer_fn *done; /* of the call that the gateway has yet to answer */
+	void *ctx;
+	int writes;
+
+	struct waiter waiter;
+	char id[APPROVAL_ID_SIZE]; /* as the client was told it */
+	bool voting;
+	bool voted; /* as the approver was told */
+	int oks;
+	int ends;
+	char reason[32];
+};
+
+static void
+call(void *self, const char *method, UNUSED struct slice params, UNUSED unsigned native,
+     answer_fn *done, void *ctx)
+{
+	struct world *w = self;
+
+	w->writes += strcmp(method, "agents.files.set") == 0;
+	w->done = done;
+	w->ctx = ctx;
+}
+
+static const struct policy *
+get_policy(void *ctx)
+{
+	return ((struct world *)ctx)->policy;
+}
+
+static bool
+never(UNUSED void *ctx)
+{
+	return false;
+}
+
+static void
+on_held(struct waiter *waiter, const char *id)
+{
+	memcpy(CONTAINER(waiter, struct world, waiter)->id, id, APPROVAL_ID_SIZE);
+}
+
+static void
+on_done(struct waiter *waiter, const struct outcome *outcome)
+{
+	struct world *w = CONTAINER(waiter, struct world, waiter);
+
+	w->oks += outcome->ok;
+	w->ends++;
+	assert_true(slice_copy(slice_of(outcome->reason), w->reason, sizeof(w->reason)));
+}
+
+static void
+on_voted(void *ctx, UNUSED const json_t *result, const struct error *err)
+{
+	((struct world *)ctx)->voted = !err;
+}
+
+static void
+boot(struct world *w)
+{
+	autofree char *keys = xasprintf("%s/keys", w->home);
+	struct error err;
+
+	assert_true(store_create(w->home, &err));
+	w->policy = policy_load("default", &err);
+	w->store = store_open(w->home, &err);
+	w->redactor = redactor_open(w->home, &err);
+	w->queue = approvals_open(&(struct approvals_env){ .store = w->store,
+	                                                   .redactor = w->redactor,
+	                                                   .keys = keys,
+	                                                   .gateway = { call, w },
+	                                                   .ctx = w,
+	                                                   .policy = get_policy,
+	                                                   .lockdown = never },
+	                          &err);
+	assert_non_null(w->queue);
+}
+
+/* What was queued reaches the disk, but nobody hears of it. */
+static void
+crash(struct world *w)
+{
+	store_close(w->store);
+	approvals_close(w->queue);
+	redactor_close(w->redactor);
+	policy_free(w->policy);
+	w->done = NULL;
+	w->voting = false;
+}
+
+static void
+ask(struct world *w, struct waiter *waiter)
+{
+	struct verdict verdict = { .decision = DECISION_HOLD, .effect = "persona" };
+	struct ask asked = {
+		.request = { .subject = "deploy",
+		             .method = SLICE("agents.files.set"),
+		             .params = SLICE(
+		                 "{\"agentId\":\"main\",\"name\":\"SOUL.md\",\"content\":\"x\"}") },
+		.verdict = &verdict,
+		.applier = w->applier,
+	};
+	struct error err;
+
+	*waiter = (struct waiter){ .held = on_held, .done = on_done };
+	assert_true(approvals_hold(w->queue, &asked, waiter, &err));
+}
+
+static void
+vote(struct world *w)
+{
+	w->voting = true;
+	approvals_vote(w->queue, w->id, &(struct ballot){ .approve = true, .user = "ana" },
+	               on_voted, w);
+}
+
+/* One thing happens: the gateway answers, the approver votes, or the store reports. */
+static void
+step(struct world *w)
+{
+	struct error err;
+
+	if (w->done) {
+		TAKE(w->done)
+		(w->ctx, &(struct answer){ ANSWER_OK, SLICE("{\"file\":{\"missing\":true}}") });
+	} else if (*w->id && !w->voting && !w->voted) {
+		vote(w);
+	} else {
+		(void)!store_flush(w->store, &err);
+		store_deliver(w->store);
+	}
+}
+
+static void
+finish(struct world *w)
+{
+	for (int i = 0; i < MAX_STEPS && w->ends == 0; i++)
+		step(w);
+	assert_int_equal(w->ends, 1);
+}
+
+static bool
+count_one(void *count, UNUSED struct slice summary, UNUSED struct error *err)
+{
+	++*(int *)count;
+	return true;
+}
+
+static void
+crash_at_every_step(const char *scratch, enum applier applier)
+{
+	int unknown = 0;
+	int steps = 0;
+
+	for (bool whole = false; !whole; steps++) {
+		autofree char *home = xasprintf("%s/%d", scratch, steps);
+		struct world w = { .home = home, .applier = applier };
+		struct error err;
+		int requests = 0;
+
+		boot(&w);
+		ask(&w, &w.waiter);
+		for (int i = 0; i < steps && w.ends == 0; i++)
+			step(&w);
+		whole = w.ends > 0;
+		crash(&w);
+
+		boot(&w);
+		if (!whole) {
+			ask(&w, &w.waiter);
+			w.voted = w.voted && applier == APPLY_BY_GATEWAY;
+			*w.id = '\0';
+			finish(&w);
+		}
+		assert_true(approvals_list(w.store, true, count_one, &requests, &err));
+		unknown += w.oks == 0;
+		if (w.oks == 0)
+			assert_string_equal(w.reason, REASON_NO_UPSTREAM);
+		if (applier == APPLY_BY_GATEWAY) {
+			assert_int_equal(requests, 1);
+			assert_in_range(w.writes, w.oks, 1);
+		}
+		crash(&w);
+	}
+	assert_true(steps > 5);
+	/* Only between `sending` reaching the disk and the answer being read. */
+	assert_int_equal(unknown, applier == APPLY_BY_GATEWAY ? 2 : 0);
+}
+
+static void
+a_crash_at_any_step_neither_loses_a_request_nor_sends_it_twice(void **state)
+{
+	crash_at_every_step(*state, APPLY_BY_GATEWAY);
+}
+
+static void
+an_asker_gets_its_permission_whatever_step_crashes(void **state)
+{
+	crash_at_every_step(*state, APPLY_BY_ASKER);
+}
+
+static void
+one_approval_permits_one_asker_once(void **state)
+{
+	struct world w = { .home = *state, .applier = APPLY_BY_ASKER };
+	struct world twin = { 0 };
+
+	boot(&w);
+	ask(&w, &w.waiter);
+	ask(&w, &twin.waiter);
+	finish(&w);
+	assert_int_equal(w.oks, 1);
+	assert_int_equal(twin.ends, 1);
+	assert_int_equal(twin.oks, 0);
+
+	crash(&w);
+	boot(&w);
+	ask(&w, &twin.waiter);
+	store_settle(w.store);
+	assert_int_equal(twin.ends, 1);
+	assert_string_not_equal(twin.id, w.id);
+	crash(&w);
+}
+
+static void
+let_disk_work(bool working)
+{
+	struct rlimit limit;
+
+	signal(SIGXFSZ, SIG_IGN);
+	assert_int_equal(getrlimit(RLIMIT_FSIZE, &limit), 0);
+	limit.rlim_cur = working ? limit.rlim_max : 0;
+	assert_int_equal(setrlimit(RLIMIT_FSIZE, &limit), 0);
+}
+
+static void
+nothing_is_sent_until_its_record_is_on_disk(void **state)
+{
+	struct world w = { .home = *state };
+
+	boot(&w);
+	ask(&w, &w.waiter);
+	while (!w.voted)
+		step(&w);
+	let_disk_work(false);
+	for (int i = 0; i < 4; i++)
+		step(&w);
+	let_disk_work(true);
+	assert_int_equal(w.writes, 0);
+
+	while (w.ends == 0) {
+		approvals_tick(w.queue);
+		step(&w);
+		usleep(1000);
+	}
+	assert_int_equal(w.oks, 1);
+	assert_int_equal(w.writes, 1);
+	crash(&w);
+}
+
+static void
+a_wrong_approvals_section_is_refused_with_its_line(UNUSED void **state)
+{
+	static const char *const cases[][2] = {
+		{ "approvals:\n  quorom: 2\n", "quorum" },
+		{ "approvals:\n  quorum: 0\n", "p.yaml:2" },
+		{ "approvals:\n  expiry: 0\n", "p.yaml:2" },
+		{ "approvals:\n  effects: {personna: {quorum: 2}}\n", "persona" },
+		{ "approvals:\n  approvers: ana\n  effects: {cron: {quorum: 2}}\n",
+		  "never be met" },
+	};
+	struct error err;
+
+	for (size_t i = 0; i < COUNT(cases); i++) {
+		assert_null(policy_parse("p.yaml", slice_of(cases[i][0]), &err));
+		assert_contains(err.text, cases[i][1]);
+	}
+}
+
+#define WITH_SCRATCH(test) cmocka_unit_test_setup_teardown(test, scratch_setup, scratch_teardown)
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		WITH_SCRATCH(a_crash_at_any_step_neither_loses_a_request_nor_sends_it_twice),
+		WITH_SCRATCH(an_asker_gets_its_permission_whatever_step_crashes),
+		WITH_SCRATCH(one_approval_permits_one_asker_once),
+		WITH_SCRATCH(nothing_is_sent_until_its_record_is_on_disk),
+		cmocka_unit_test(a_wrong_approvals_section_is_refused_with_its_line),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
