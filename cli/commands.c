@@ -12,6 +12,7 @@ extern const struct command lockdown_command;
 extern const struct command approvals_command;
 extern const struct command approvers_command;
 extern const struct command audit_command;
+extern const struct command policy_command;
 extern const struct command history_command;
 extern const struct command diff_command;
 extern const struct command restore_command;
@@ -20,12 +21,25 @@ extern const struct command jail_command;
 
 /* In the order of the help. */
 const struct command *const commands[] = {
-	&init_command,      &serve_command,     &harden_command,
-	&doctor_command,    &upstream_command,  &token_command,
-	&exec_command,      &ui_command,        &lockdown_command,
-	&approvals_command, &approvers_command, &audit_command,
-	&history_command,   &diff_command,      &restore_command,
-	&drift_command,     &jail_command,      NULL,
+	&init_command,
+	&serve_command,
+	&harden_command,
+	&doctor_command,
+	&upstream_command,
+	&token_command,
+	&exec_command,
+	&ui_command,
+	&lockdown_command,
+	&approvals_command,
+	&approvers_command,
+	&audit_command,
+	&policy_command,
+	&history_command,
+	&diff_command,
+	&restore_command,
+	&drift_command,
+	&jail_command,
+	NULL,
 };
 
 const struct flag common_flags[] = {

@@ -42,17 +42,18 @@ is_met(const struct call *call, const struct need *need)
 static struct finding
 weigh(const struct call *call)
 {
-	struct finding finding = { .ruling = { DECISION_DENY, "catalog" } };
+	struct finding finding = { .ruling = { DECISION_DENY, "catalog" },
+		                   .ruled = { call->effects[0] } };
 	struct need_cursor cursor = { 0 };
 	struct need need;
 
-	while (call_next(call, &cursor, &need)) {
+	for (bool first = true; call_next(call, &cursor, &need); first = false) {
 		struct deed deed = { slice_of(call->request->subject), call->request->method,
 			             need.effect->name, need.agent, need.resource };
 		struct ruling ruling =
 		    rules_apply(call->policy->rules, need.effect, &deed, call->group->filtered);
 
-		if (!finding.ruled.effect || ruling.decision < finding.ruling.decision) {
+		if (first || ruling.decision < finding.ruling.decision) {
 			finding.ruling = ruling;
 			finding.ruled = need;
 		}
@@ -71,7 +72,7 @@ append(char *list, size_t size, const char *separator, struct slice word)
 
 	if (!word.ptr || len + gap + word.len >= size)
 		return;
-	memcpy(&list[len], separator, gap);
+	verdict_text(&list[len], size - len, slice_at(separator, gap));
 	verdict_text(&list[len + gap], size - len - gap, word);
 }
 

@@ -6,6 +6,7 @@
 #include "policies/approval_rules.h"
 #include "policies/audit.h"
 #include "policies/rates.h"
+#include "policies/review/properties.h"
 #include "policies/rules.h"
 #include "policies/tools.h"
 #include "policies/workloads.h"
@@ -37,6 +38,7 @@ static const struct section {
 	{ "roles", roles_read, roles_free },
 	{ "workloads", workloads_read, workloads_free },
 	{ "rates", rates_read, rates_free },
+	{ "properties", properties_read, properties_free },
 	{ "tools", tools_read, tools_free },
 	{ "approvals", approval_rules_read, approval_rules_free },
 	{ "audit", audit_rules_read, NULL },

@@ -25,6 +25,7 @@ struct policy {
 	struct catalog *catalog;
 	struct rules *rules;
 	struct roles *roles;
+	struct properties *properties;
 	struct node *layers[3]; /* the file, then what it extends; they own all borrowed text */
 
 	/* Each further section is read by a file of its own; see the table in policy.c. */

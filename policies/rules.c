@@ -1,11 +1,6 @@
 #include "policies/rules.h"
 
-#include <stdio.h>
-
-#include "base/alloc.h"
 #include "base/text.h"
-
-#define RULE_NAME_MAX 80
 
 const char *const decision_names[] = { "deny", "hold", "allow", NULL };
 
@@ -15,8 +10,8 @@ enum fit {
 	FIT_YES,
 };
 
-static bool
-any_match(const struct node *patterns, struct slice text)
+bool
+patterns_match(const struct node *patterns, struct slice text)
 {
 	for (size_t i = 0; i < node_count(patterns); i++) {
 		if (text_match(slice_of(list_text(patterns, i)), text))
@@ -32,7 +27,7 @@ fit_text(const struct node *patterns, struct slice text)
 		return FIT_YES;
 	if (!text.ptr)
 		return FIT_MAYBE;
-	return any_match(patterns, text) ? FIT_YES : FIT_NO;
+	return patterns_match(patterns, text) ? FIT_YES : FIT_NO;
 }
 
 /* Whether a pattern could name one of the files, where resource is all of an agent's. */
@@ -83,9 +78,15 @@ rule_fit(const struct rule *rule, const struct effect *effect, const struct deed
 		return FIT_NO;
 	return least(
 	    least(fit_text(rule->subjects, deed->subject),
-	          rule->methods && !any_match(rule->methods, deed->method) ? FIT_NO : FIT_YES),
+	          rule->methods && !patterns_match(rule->methods, deed->method) ? FIT_NO : FIT_YES),
 	    least(fit_text(rule->agents, deed->agent),
 	          fit_resource(rule->resources, effect, deed->resource)));
+}
+
+bool
+rule_may_match(const struct rule *rule, const struct effect *effect, const struct deed *deed)
+{
+	return rule_fit(rule, effect, deed) != FIT_NO;
 }
 
 struct ruling
@@ -121,179 +122,4 @@ policy_rule(const struct policy *policy, const struct deed *deed, const char **r
 		ruling = rules_apply(policy->rules, effect, deed, false);
 	*rule = ruling.rule;
 	return ruling.decision;
-}
-
-static bool
-decision_read(const struct node *node, enum decision *decision, struct error *err)
-{
-	int index = -1;
-
-	if (!node_choice(node, decision_names, &index, err))
-		return false;
-	if (index < 0)
-		return node_error(node, err, "say allow, hold or deny");
-	*decision = (enum decision)index;
-	return true;
-}
-
-bool
-rules_read_effects(struct policy *policy, const struct node *node, struct error *err)
-{
-	const struct catalog *catalog = policy->catalog;
-
-	if (!policy->rules)
-		policy->rules = NEW(struct rules);
-	for (size_t i = 0; i < catalog->effect_count; i++)
-		(void)snprintf(policy->rules->effect_rule[i], sizeof(policy->rules->effect_rule[i]),
-		               "effects.%s", catalog->effect_names[i]);
-	if (!node_map(node, catalog->effect_names, err))
-		return false;
-	for (size_t i = 0; node && i < node->count; i++) {
-		const struct effect *effect =
-		    catalog_effect(catalog, slice_of(node->children[i].key));
-
-		if (!decision_read(&node->children[i], &policy->rules->by_effect[effect->index],
-		                   err))
-			return false;
-	}
-	return true;
-}
-
-/* A misspelt name would make a rule that never matches, and a denial that never happens. */
-static bool
-check_methods(const struct catalog *catalog, const struct node *patterns, struct error *err)
-{
-	for (size_t i = 0; i < node_count(patterns); i++) {
-		struct slice pattern = slice_of(list_text(patterns, i));
-		/* The plugin's own names, for what an agent does. */
-		bool known = slice_starts(pattern, "tool.") || slice_starts(pattern, "workspace.");
-
-		for (size_t m = 0; m < catalog->methods.count && !known; m++)
-			known = text_match(pattern, catalog->methods.items[m].name);
-		for (size_t r = 0; r < catalog->routes.count && !known; r++)
-			known = text_match(pattern, catalog->routes.items[r].name);
-		if (!known) {
-			const char *names[] = { index_nearest(&catalog->methods, pattern), NULL };
-
-			return node_unknown(node_item(patterns, i), "method", pattern.ptr, names,
-			                    err);
-		}
-	}
-	return true;
-}
-
-/* A rule's agents and resources must be ones that its effects' scopes could have. */
-static bool
-check_resources(const struct catalog *catalog, const struct effect *effect,
-                const struct node *patterns, struct error *err)
-{
-	for (size_t i = 0; i < node_count(patterns); i++) {
-		autofree char *scope =
-		    xasprintf("%s:%s", effect->scope.ptr, list_text(patterns, i));
-		struct error why;
-
-		if (!catalog_check_scope(catalog, slice_of(scope), &why))
-			return node_error(node_item(patterns, i), err, "for the effect %s: %s",
-			                  effect->name.ptr, why.text);
-	}
-	return true;
-}
-
-static bool
-check_effects(const struct catalog *catalog, const struct rule *rule, struct error *err)
-{
-	for (size_t i = 0; i < node_count(rule->effects); i++) {
-		const char *name = list_text(rule->effects, i);
-		const struct effect *effect = catalog_effect(catalog, slice_of(name));
-
-		if (!effect)
-			return node_unknown(node_item(rule->effects, i), "effect", name,
-			                    catalog->effect_names, err);
-		if (rule->agents && effect->per == PER_PATH)
-			return node_error(rule->agents, err,
-			                  "the effect %s has no agent: use `resource`, with a path",
-			                  name);
-		if (!check_resources(catalog, effect, rule->agents, err) ||
-		    !check_resources(catalog, effect, rule->resources, err))
-			return false;
-	}
-	return true;
-}
-
-/* A key left empty would otherwise widen the rule to everything. */
-static bool
-check_filled(const struct node *node, struct error *err)
-{
-	for (size_t i = 0; i < node->count; i++) {
-		if (node_count(node_get(node, node->children[i].key)) == 0)
-			return node_error(&node->children[i], err,
-			                  "give `%s` a value, or leave it out",
-			                  node->children[i].key);
-	}
-	return true;
-}
-
-static bool
-rule_read(const struct catalog *catalog, const struct node *node, struct rule *rule,
-          struct error *err)
-{
-	static const char *const keys[] = { "name",  "effect",   "subject",  "method",
-		                            "agent", "resource", "decision", NULL };
-	const char *name = NULL;
-
-	if (!node_map(node, keys, err) || !check_filled(node, err) ||
-	    !node_text(node_get(node, "name"), &name, err) ||
-	    !list_read(node_get(node, "effect"), &rule->effects, err) ||
-	    !list_read(node_get(node, "subject"), &rule->subjects, err) ||
-	    !list_read(node_get(node, "method"), &rule->methods, err) ||
-	    !list_read(node_get(node, "agent"), &rule->agents, err) ||
-	    !list_read(node_get(node, "resource"), &rule->resources, err))
-		return false;
-	if (!name || !rule->effects || !node_get(node, "decision"))
-		return node_error(node, err, "a rule needs `name`, `effect` and `decision`");
-	if (strlen(name) > RULE_NAME_MAX)
-		return node_error(node, err, "name a rule in at most %d bytes", RULE_NAME_MAX);
-	rule->node = node;
-	rule->name = xasprintf("rules.%s", name);
-	return decision_read(node_get(node, "decision"), &rule->decision, err) &&
-	       check_effects(catalog, rule, err) && check_methods(catalog, rule->methods, err);
-}
-
-/* A file's rules go before those of the policy that it extends. */
-bool
-rules_read(struct policy *policy, const struct node *node, struct error *err)
-{
-	struct rules *rules = policy->rules;
-	size_t added = node_count(node);
-
-	if (added == 0)
-		return true;
-	rules->items = xreallocarray(rules->items, rules->count + added, sizeof(*rules->items));
-	memmove(&rules->items[added], rules->items, rules->count * sizeof(*rules->items));
-	memset(rules->items, 0, added * sizeof(*rules->items));
-	rules->count += added;
-	for (size_t i = 0; i < added; i++) {
-		struct rule *rule = &rules->items[i];
-
-		if (!rule_read(policy->catalog, node_item(node, i), rule, err))
-			return false;
-		for (size_t j = 0; j < i; j++) {
-			if (strcmp(rules->items[j].name, rule->name) == 0)
-				return node_error(rule->node, err,
-				                  "the rule on line %u has this name too",
-				                  rules->items[j].node->line);
-		}
-	}
-	return true;
-}
-
-void
-rules_free(struct policy *policy)
-{
-	if (!policy->rules)
-		return;
-	for (size_t i = 0; i < policy->rules->count; i++)
-		free(policy->rules->items[i].name);
-	free(policy->rules->items);
-	free(policy->rules);
 }

@@ -39,5 +39,11 @@ void roles_free(struct policy *policy);
 struct ruling rules_apply(const struct rules *rules, const struct effect *effect,
                           const struct deed *deed, bool filtered);
 
+/* For what else is written like a rule. The caller checks node's keys, and frees rule->name. */
+MUST_USE bool rule_read(const struct catalog *catalog, const struct node *node, const char *section,
+                        const char *decision_key, struct rule *rule, struct error *err);
+bool rule_may_match(const struct rule *rule, const struct effect *effect, const struct deed *deed);
+bool patterns_match(const struct node *patterns, struct slice text);
+
 /* Borrowed; NULL for an unknown role. */
 const struct scopes *roles_find(const struct policy *policy, const char *name);

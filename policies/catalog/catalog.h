@@ -144,6 +144,8 @@ const char *list_text(const struct node *list, size_t index);
 bool list_has(const struct node *list, struct slice text);
 
 bool effects_have(const struct effect_list *list, const struct effect *effect);
+/* Whether it has the effect, always or in one of its cases. */
+bool group_can_have(const struct group *group, const struct effect *effect);
 
 /* For the catalog's own files. */
 MUST_USE bool effects_read(const struct catalog *catalog, const struct node *node,

@@ -49,6 +49,24 @@ effects_have(const struct effect_list *list, const struct effect *effect)
 }
 
 static bool
+shape_can_have(const struct shape *shape, const struct effect *effect)
+{
+	for (size_t i = 0; shape && i < shape->count; i++) {
+		if (effects_have(&shape->cases[i].effects, effect) ||
+		    effects_have(&shape->cases[i].instead, effect))
+			return true;
+	}
+	return false;
+}
+
+bool
+group_can_have(const struct group *group, const struct effect *effect)
+{
+	return effects_have(&group->effects, effect) || shape_can_have(&group->own, effect) ||
+	       shape_can_have(group->shape, effect) || shape_can_have(group->job_shape, effect);
+}
+
+static bool
 when_read(const struct catalog *catalog, const struct node *node, struct when *when,
           struct error *err)
 {

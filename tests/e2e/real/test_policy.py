@@ -1,0 +1,117 @@
+"""The catalog and the decision, held against the real gateway."""
+import json
+import uuid
+
+import pytest
+import yaml
+
+from support import ROOT, Client, Refused, wait_for
+
+CATALOG = yaml.load((ROOT / "policies/openclaw.yaml").read_text(), yaml.CSafeLoader)
+
+
+def listed(value):
+    return value if isinstance(value, list) else [value]
+
+
+def entries(section):
+    return {name: group for group in CATALOG[section] for name in listed(group["names"])}
+
+
+@pytest.fixture
+def direct(openclaw):
+    """Makes clients of the gateway itself, with the given native scopes."""
+    clients = []
+
+    def connect(*scopes):
+        clients.append(Client(openclaw.url, openclaw.token, scopes=list(scopes)))
+        return clients[-1]
+    yield connect
+    for client in clients:
+        client.close()
+
+
+def test_the_catalog_has_all_that_the_gateway_advertises(direct):
+    features = direct("operator.admin").hello["features"]
+    assert len(features["methods"]) > 400
+    assert set(features["methods"]) - set(entries("methods")) == set()
+    assert set(features["events"]) - set(entries("events")) == set()
+
+
+def test_each_method_is_sent_with_the_native_scope_that_the_gateway_asks_for(direct):
+    """A connection without scopes is told what each method needs, and nothing runs."""
+    client = direct()
+    methods = entries("methods")
+    implied = {"write": {"read", "talk", "sessions.write"}}
+    asked, wrong = 0, {}
+    for name in client.hello["features"]["methods"]:
+        native = methods[name]["native"]
+        if native == "admin" or name == "health":
+            continue
+        needed = client.refused(name, {}).error["details"]["missingScope"].partition(".")[2]
+        asked += 1
+        if needed not in {native, *implied.get(native, ())}:
+            wrong[name] = needed
+    assert asked > 250 and wrong == {}
+
+
+def test_no_read_that_a_param_ties_to_an_agent_takes_a_decoy(direct):
+    """Where a method ignored unknown params, one of those could name the agent that is judged."""
+    client = direct("operator.read")
+    loose = []
+    for name, group in entries("methods").items():
+        if group["native"] == "read" and len(listed(group.get("session"))) > 1:
+            with pytest.raises(Refused) as refusal:
+                client.call(name, {"key": "agent:main:main", "sessionKey": "agent:main:main"})
+            if "unexpected property" not in refusal.value.message:
+                loose.append(name)
+    assert loose == []
+
+
+def test_a_token_for_one_agent_sees_nothing_of_another(daemon, openclaw):
+    key = f"agent:main:{uuid.uuid4()}"
+    areas = ["chat:read", "sessions:read", "cron:read"]
+    mine = daemon.connect(scopes=["status:read", *(f"{area}:main" for area in areas)])
+    other = daemon.connect(scopes=["status:read", *(f"{area}:other" for area in areas)])
+    for client in mine, other:
+        client.call("sessions.subscribe")
+    openclaw.call("sessions.create", {"key": key})
+    openclaw.call("chat.inject", {"sessionKey": key, "message": "private"})
+    wait_for(lambda: key in json.dumps(mine.call("sessions.list")), "its own agent's session")
+    assert "private" in json.dumps(mine.call("chat.history", {"sessionKey": key}))
+    assert any(key in json.dumps(frame) for frame in mine.frames if frame["type"] == "event")
+    assert mine.call("cron.list", {"includeDisabled": True})["jobs"]
+
+    for method in "health", "status", "agents.list", "sessions.list", "tasks.list":
+        other.call(method)
+    assert other.call("cron.list", {"includeDisabled": True})["jobs"] == []
+    assert key not in json.dumps(other.frames)
+    assert '"agentId": "main"' not in json.dumps(other.frames)
+    assert other.refused("chat.history", {"sessionKey": key.upper()}).reason == "missing_scope"
+
+
+def test_a_bare_reset_in_chat_resets_the_session(daemon, openclaw):
+    key = f"agent:main:{uuid.uuid4()}"
+    openclaw.call("sessions.create", {"key": key})
+    openclaw.call("chat.inject", {"sessionKey": key, "message": "remember this"})
+    message = {"sessionKey": key, "message": "/new", "idempotencyKey": "run-1"}
+    assert "sessions:reset" in daemon.connect("chat").refused("chat.send", message).message
+    assert "remember this" in json.dumps(openclaw.call("chat.history", {"sessionKey": key}))
+
+    client = daemon.connect("chat", scopes=["sessions:reset"])
+    assert client.call("chat.send", message)["runId"] == "run-1"
+    assert client.event("chat", runId="run-1")["state"] == "final"
+    assert "remember this" not in json.dumps(client.call("chat.history", {"sessionKey": key}))
+
+
+def test_the_whole_config_as_the_gateway_shows_it_touches_no_guard(daemon):
+    shown = daemon.connect("viewer").call("config.get")
+
+    def explain(config, status):
+        return daemon.cli("policy", "explain", "--json", "--role", "operator", "config.set",
+                          json.dumps({"raw": json.dumps(config)}), status=status).json
+
+    assert explain(shown["parsed"], 0)["effects"] == ["config"]
+    assert explain(shown["sourceConfig"], 0)["effects"] == ["config"]
+    del shown["parsed"]["gateway"]["auth"]
+    assert explain(shown["parsed"], 1)["rule"] == "effects.unguard"
