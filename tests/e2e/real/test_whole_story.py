@@ -38,7 +38,8 @@ def test_the_log_tells_who_did_what_and_verifies(hardened):
     query(approval=approval, approver=getpass.getuser())
     query(approval=approval, outcome="applied")
     of("chat", method="chat.send", decision="allow")
-    assert f"echo {mark}-" in json.dumps(of("chat", kind="tool"))
+    assert f"echo {mark}-" in json.dumps(of("chat", kind="tool", decision="allow"))
+    of("chat", kind="tool", outcome="done", exitCode=0)
 
     log = daemon.cli("audit", "export").stdout
     assert gateway.token not in log
