@@ -17,11 +17,12 @@ foreach(source ${sources})
   set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 300)
 endforeach()
 
+# The plugin is written for the Node that runs OpenClaw, so its tests come with that install.
 file(GLOB sources CONFIGURE_DEPENDS plugin/*.test.js js/*.test.js)
-if(sources)
-  add_test(NAME javascript COMMAND node --test ${sources})
-  set_tests_properties(javascript PROPERTIES LABELS unit TIMEOUT 300)
-endif()
+add_test(NAME javascript COMMAND sh -c
+         [[PATH=${XDG_CACHE_HOME:-$HOME/.cache}/gatelatch/node/bin:$PATH exec node --test "$@"]]
+         sh ${sources})
+set_tests_properties(javascript PROPERTIES LABELS real TIMEOUT 300)
 
 function(add_pytest name path label)
   add_test(NAME ${name} COMMAND ${GATELATCH_PYTHON} -m pytest -q --durations=5 ${path})
@@ -37,6 +38,7 @@ foreach(source ${sources})
 endforeach()
 # One run for all, since a gateway takes long to start.
 add_pytest(real ${CMAKE_CURRENT_SOURCE_DIR}/e2e/real real)
+set_tests_properties(real PROPERTIES TIMEOUT 1800)
 
 # Programs that tests run inside a jail, where a sanitizer cannot work.
 file(GLOB sources CONFIGURE_DEPENDS helpers/*.c)
