@@ -1,6 +1,5 @@
 #include "host/init.h"
 
-#include <pwd.h>
 #include <sys/stat.h>
 
 #include "audit/store.h"
@@ -80,6 +79,26 @@ find_secret(const struct init_options *options, const struct openclaw *oc, struc
 }
 
 static bool
+check_reachable(const struct openclaw *oc, struct error *err)
+{
+	const json_t *port = json_at(oc->config, "gateway.port");
+
+	if (port && (json_integer_value(port) < 1 || json_integer_value(port) > UINT16_MAX))
+		return error_as(
+		    err, REASON_CONFIG,
+		    "%s: gateway.port is not a number from 1 to 65535; correct it, or give "
+		    "--upstream",
+		    oc->path);
+	if (json_is_true(json_at(oc->config, "gateway.tls.enabled")))
+		return error_as(
+		    err, REASON_CONFIG,
+		    "%s: gatelatch reaches its gateway over loopback, without TLS; turn "
+		    "gateway.tls off, and give the certificate to gatelatch's listener",
+		    oc->path);
+	return true;
+}
+
+static bool
 find_gateway(const struct init_options *options, struct found *found, struct error *err)
 {
 	CLEANUP(openclaw_cleanup) struct openclaw *oc = NULL;
@@ -92,12 +111,8 @@ find_gateway(const struct init_options *options, struct found *found, struct err
 		if (!oc && (options->openclaw_config || (!described && err->errnum != ENOENT)))
 			return false;
 	}
-	if (!options->upstream && oc && json_is_true(json_at(oc->config, "gateway.tls.enabled")))
-		return error_as(
-		    err, REASON_CONFIG,
-		    "%s: gatelatch reaches its gateway over loopback, without TLS; turn "
-		    "gateway.tls off, and give the certificate to gatelatch's listener",
-		    oc->path);
+	if (!options->upstream && oc && !check_reachable(oc, err))
+		return false;
 	found->url = options->upstream ? xstrdup(options->upstream)
 	                               : xasprintf("ws://127.0.0.1:%u", openclaw_port(oc));
 	if (!find_secret(options, oc, found, err))
@@ -234,9 +249,10 @@ same_path(const char *given, const char *kept)
 static bool
 has_right(const struct config *config, const char *name, enum right right)
 {
-	const struct passwd *user = name ? getpwnam(name) : NULL;
+	uid_t uid;
 
-	return !name || (user && config_rights(config, user->pw_uid, user->pw_gid) & right);
+	return !name ||
+	       (config_find_user(name, &uid) && config_rights(config, uid, NO_GROUP) & right);
 }
 
 /* The first flag that asks for something other than the file has, or NULL. */

@@ -126,9 +126,13 @@ config_load(const char *home, struct error *err)
 	autofree char *path = path_join(home, CONFIG_FILE);
 	autobuf struct buf text = { 0 };
 
-	if (file_read_text(path, MAX_CONFIG, &text, err))
+	bool read = file_read_text(path, MAX_CONFIG, &text, err);
+
+	if (read && slice_trim(buf_slice(&text)).len > 0)
 		return config_parse(home, buf_slice(&text), err);
-	if (err->errnum == ENOENT)
+	if (read)
+		error_set(err, "%s is empty; `gatelatch init --force` writes it again", path);
+	else if (err->errnum == ENOENT)
 		error_fill(err, "", 0, "there is no %s; run `gatelatch init` first", path)->errnum =
 		    ENOENT;
 	strcpy(err->reason, REASON_CONFIG);

@@ -74,3 +74,5 @@ void config_cleanup(struct config **config);
 
 /* A socket peer's set of enum right. Never blocks. */
 unsigned config_rights(const struct config *config, uid_t uid, gid_t gid);
+/* A login name or a uid. It may block. */
+MUST_USE bool config_find_user(const char *name, uid_t *uid);

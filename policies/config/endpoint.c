@@ -32,10 +32,10 @@ resolve(const char *host, bool six, struct endpoint *out, struct error *err)
 		.ai_flags = AI_NUMERICSERV | (six ? AI_NUMERICHOST : 0),
 	};
 	autofree char *port = xasprintf("%u", out->port);
-	struct addrinfo *list;
+	struct addrinfo *list = NULL;
 	int failure = getaddrinfo(host, port, &hints, &list);
 
-	if (failure)
+	if (failure || !list)
 		return error_as(err, REASON_CONFIG, "cannot find the address of %s: %s", host,
 		                gai_strerror(failure));
 

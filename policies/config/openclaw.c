@@ -45,8 +45,7 @@ home_of(uid_t user)
 
 	if (user != geteuid())
 		return xstrdup(home);
-	if (variable("HOME"))
-		home = variable("HOME");
+	home = variable("HOME") ?: home;
 	return expand_home(home, variable("OPENCLAW_HOME") ?: home);
 }
 
@@ -79,8 +78,10 @@ default_state(void)
 char *
 openclaw_find(const char *flag)
 {
-	if (flag || variable("OPENCLAW_CONFIG_PATH"))
-		return own_path(flag ?: variable("OPENCLAW_CONFIG_PATH"));
+	const char *named = flag ?: variable("OPENCLAW_CONFIG_PATH");
+
+	if (named)
+		return own_path(named);
 
 	autofree char *state = default_state();
 

@@ -158,7 +158,8 @@ look_up(struct lookup *l, bool password, struct error *err)
 	const json_t *written = json_at(l->config, key);
 	const char *text = json_string_value(written);
 
-	if (!written || json_is_null(written) || (text && slice_trim(slice_of(text)).len == 0)) {
+	if (!l->oc || !written || json_is_null(written) ||
+	    (text && slice_trim(slice_of(text)).len == 0)) {
 		add_variable(l, password ? "OPENCLAW_GATEWAY_PASSWORD" : "OPENCLAW_GATEWAY_TOKEN");
 		return true;
 	}
@@ -181,6 +182,9 @@ openclaw_secret(const struct openclaw *oc, struct secret *out, enum secret_place
 		return error_set(err,
 		                 "%s: gateway.auth.mode is \"none\", so anyone can go round "
 		                 "gatelatch; set it to \"token\", with a gateway.auth.token",
+		                 name);
+	if (mode && password && strcmp(mode, "password") != 0 && strcmp(mode, "trusted-proxy") != 0)
+		return error_set(err, "%s: gateway.auth.mode should be \"token\" or \"password\"",
 		                 name);
 	if (!look_up(&l, password, err))
 		return false;

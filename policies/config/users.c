@@ -27,8 +27,8 @@ read_id(const char *text, id_t *id)
 	return true;
 }
 
-static bool
-find_user(const char *name, uid_t *uid)
+bool
+config_find_user(const char *name, uid_t *uid)
 {
 	const struct passwd *user = getpwnam(name);
 
@@ -57,7 +57,7 @@ grant_group(struct config *config, gid_t gid, unsigned rights)
 
 	grant(config, true, gid, rights);
 	for (size_t i = 0; group && group->gr_mem[i]; i++)
-		if (find_user(group->gr_mem[i], &uid))
+		if (config_find_user(group->gr_mem[i], &uid))
 			grant(config, false, uid, rights);
 }
 
@@ -75,7 +75,7 @@ read_member(struct config *config, const struct node *node, unsigned rights, str
 		grant_group(config, id, rights);
 		return true;
 	}
-	if (!find_user(name, &id))
+	if (!config_find_user(name, &id))
 		return node_error(node, err,
 		                  "this machine has no user \"%s\"; write a login name, a uid, or "
 		                  "\"%%group\"",

@@ -175,8 +175,8 @@ def test_a_write_that_outlives_the_daemon_is_not_drift(daemon, gateway, soul):
 
 
 def test_routine_is_not_drift(stopped, gateway):
-    once = gateway.call("cron.add", {**JOB, "schedule": {"kind": "at", "at": "2020-01-01T00:00:00Z"}})
-    later = gateway.call("cron.add", {**JOB, "schedule": {"kind": "at", "at": "2999-01-01T00:00:00Z"}})
+    once, later = (gateway.call("cron.add", {**JOB, "schedule": {"kind": "at", "at": at}})
+                   for at in ("2020-01-01T00:00:00Z", "2999-01-01T00:00:00Z"))
     running = gateway.call("cron.add", JOB)
     stopped.edit_config({"history": {"enabled": True}})
     stopped.edit_policy({"effects": {"cron": "allow"}})
@@ -197,7 +197,8 @@ def test_routine_is_not_drift(stopped, gateway):
     assert origins(daemon, "config") == ["baseline", "harden"]
 
     del gateway.jobs[later["id"]]
-    fake = gateway.call("cron.add", {**JOB, "declarationKey": "memory-core:memory-dreaming-promotion"})
+    borrowed = "memory-core:memory-dreaming-promotion"
+    fake = gateway.call("cron.add", {**JOB, "declarationKey": borrowed})
     assert set(drift(daemon)) == {f"job:{later['id']}", f"job:{fake['job']['id']}"}
 
 

@@ -53,6 +53,17 @@ def test_a_wrong_flag_writes_nothing(fresh, flags, message):
     assert not fresh.home.exists()
 
 
+@pytest.mark.parametrize("setting", [{"port": "23456"}, {"tls": {"enabled": True}}])
+def test_a_gateway_that_it_would_miss_is_not_guessed_at(fresh, gateway, setting):
+    gateway.edit_config({"gateway": setting})
+    assert f"gateway.{next(iter(setting))}" in fresh.cli("init", status=2).stderr
+
+
+def test_an_emptied_config_is_not_read_as_the_defaults(stopped):
+    stopped.config_path.write_text("\n")
+    assert "is empty" in stopped.cli("serve", status=2).stderr
+
+
 def test_it_says_when_there_is_no_gateway(fresh, gateway):
     gateway.config_path.unlink()
     report = fresh.cli("init", "--dry-run", "--json").json

@@ -28,7 +28,7 @@ assert_refused(const char *text, const char *message)
 }
 
 static void
-an_empty_file_is_loopback_and_grants_nothing(UNUSED void **state)
+the_defaults_are_loopback_and_grant_nothing(UNUSED void **state)
 {
 	autoconfig config = parse("");
 
@@ -151,6 +151,7 @@ the_secret_is_found_wherever_openclaw_finds_it(void **state)
 		{ "{env:{vars:{OPENCLAW_GATEWAY_TOKEN:'fallback'}}}", "token fallback" },
 		{ "{gateway:{auth:{token:'${UNSET_NAME}'}}}", "needs $UNSET_NAME" },
 		{ "{gateway:{auth:{token:{source:'exec',id:'x'}}}}", "--upstream-token-file" },
+		{ "{gateway:{auth:{mode:'Token',password:'s3cret'}}}", "mode should be" },
 		{ "{gateway:{auth:{mode:'none'}}}", "anyone can go round" },
 		{ "{gateway:{auth:{token:'s3cret' x}}}", "line 1, column 32" },
 		{ "{$include:'file'}", "include itself" },
@@ -181,7 +182,7 @@ int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(an_empty_file_is_loopback_and_grants_nothing),
+		cmocka_unit_test(the_defaults_are_loopback_and_grant_nothing),
 		cmocka_unit_test(each_user_has_only_the_rights_listed),
 		cmocka_unit_test(plain_text_beyond_loopback_must_be_asked_for),
 		cmocka_unit_test(a_mistake_is_named_with_its_line),
