@@ -5,7 +5,8 @@
 
 /* The length of the valid UTF-8 sequence that starts s, or 0. */
 size_t utf8_decode(struct slice s, uint32_t *point);
-void utf8_encode(struct buf *out, uint32_t point);
+/* Under another symbol, since a static jansson has one of this name. */
+void utf8_encode(struct buf *out, uint32_t point) __asm__("text_utf8_encode");
 bool utf8_valid(struct slice s);
 
 bool utf16_is_surrogate(uint32_t unit);
