@@ -30,7 +30,7 @@ add_module(policies scopes PkgConfig::yaml-0.1)
 add_module(jail policies)
 add_module(approvals policies)
 add_module(history approvals)
-add_module(gateway history PkgConfig::libh2o-evloop PkgConfig::libssl)
+add_module(gateway history PkgConfig::libh2o-evloop PkgConfig::libssl PkgConfig::libseccomp)
 add_module(host gateway jail)
 add_module(cli host PkgConfig::libqrencode)
 

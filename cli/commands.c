@@ -1,5 +1,9 @@
 #include "cli/commands.h"
 
+#include "base/alloc.h"
+
+extern const struct command completions_command;
+extern const struct command manual_command;
 extern const struct command init_command;
 extern const struct command serve_command;
 extern const struct command harden_command;
@@ -40,6 +44,11 @@ const struct command *const commands[] = {
 	&drift_command,
 	&jail_command,
 	NULL,
+	&init_command,     &serve_command,       &harden_command,    &doctor_command,
+	&upstream_command, &token_command,       &exec_command,      &ui_command,
+	&lockdown_command, &approvals_command,   &approvers_command, &audit_command,
+	&history_command,  &diff_command,        &restore_command,   &drift_command,
+	&jail_command,     &completions_command, &manual_command,    NULL,
 };
 
 const struct flag common_flags[] = {
@@ -58,4 +67,17 @@ command_child(const struct command *parent, size_t index)
 	if (parent->subcommands == NULL || parent->subcommands[index].name == NULL)
 		return NULL;
 	return &parent->subcommands[index];
+}
+
+void
+commands_walk(const struct command *command, const char *path,
+              void (*visit)(const struct command *command, const char *path))
+{
+	const struct command *child;
+
+	visit(command, path);
+	for (size_t i = 0; (child = command_child(command, i)); i++) {
+		autofree char *below = xasprintf("%s %s", path, child->name);
+		commands_walk(child, below, visit);
+	}
 }

@@ -21,6 +21,10 @@ struct invocation {
 /* The index-th command under parent, which is NULL for the top; NULL past the last. */
 const struct command *command_child(const struct command *parent, size_t index);
 
+/* Visits command, which is NULL for the top, and all below it. */
+void commands_walk(const struct command *command, const char *path,
+                   void (*visit)(const struct command *command, const char *path));
+
 /* Start with a zeroed invocation, and end it with invocation_free whatever this returns. */
 MUST_USE bool invocation_parse(struct invocation *call, int argc, char **argv, struct error *err);
 void invocation_free(struct invocation *call);

@@ -12,6 +12,6 @@ serve(struct cli *cli, struct error *err)
 
 const struct command serve_command = {
 	.name = "serve",
-	.summary = "run the daemon, until SIGTERM; SIGHUP reloads the policy",
+	.summary = "Run the daemon, until SIGTERM; SIGHUP reloads the policy",
 	.run = serve,
 };

@@ -13,6 +13,7 @@
 #include "gateway/h2o/loop.h"
 #include "gateway/listener.h"
 #include "gateway/plugin.h"
+#include "gateway/supervisor.h"
 #include "gateway/upstream/upstream.h"
 #include "policies/config.h"
 #include "policies/policy.h"
@@ -23,7 +24,7 @@ struct life {
 	struct daemon daemon;
 	size_t opened; /* of the services */
 	struct timer tick;
-	int signals;
+	int signals, supervisor;
 	struct watch *watch;
 };
 
@@ -38,7 +39,10 @@ daemon_say(const char *format, ...)
 	buf_vprintf(&text, format, args);
 	va_end(args);
 	text_show(&shown, buf_slice(&text));
-	fprintf(stderr, "gatelatch: %s\n", buf_str(&shown));
+	/* journald takes a line's priority from this prefix, and shows the rest. */
+	bool ranked = slice_starts(buf_slice(&shown), "warning:") && getenv("JOURNAL_STREAM") &&
+	              !isatty(STDERR_FILENO);
+	fprintf(stderr, "%sgatelatch: %s\n", ranked ? "<4>" : "", buf_str(&shown));
 }
 
 static void
@@ -189,16 +193,19 @@ stop(struct life *life)
 	policy_cleanup(&daemon->policy);
 	config_cleanup(&daemon->config);
 	cleanup_close(&life->signals);
+	cleanup_close(&life->supervisor);
 }
 
 bool
 daemon_serve(const char *home, struct error *err)
 {
-	CLEANUP(stop) struct life life = { .signals = -1 };
+	CLEANUP(stop) struct life life = { .signals = -1, .supervisor = supervisor_open() };
 
 	if (!start(&life, home, err))
 		return false;
+	supervisor_tell(life.supervisor, "READY=1");
 	while (!life.daemon.stopping)
 		loop_turn(life.daemon.loop);
+	supervisor_tell(life.supervisor, "STOPPING=1");
 	return true;
 }

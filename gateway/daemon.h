@@ -28,6 +28,8 @@ struct daemon {
 	struct workers *workers;
 	struct control *control;
 
+	uint64_t calls[3]; /* by enum decision */
+	uint64_t refusals;
 	bool stopping;
 };
 

@@ -23,6 +23,7 @@ gate_refuse(struct daemon *daemon, const struct token *token, const char *peer, 
 {
 	autobuf struct buf members = { 0 };
 
+	daemon->refusals++;
 	gate_emit_who(&members, token, peer);
 	emit_str(&members, "decision", "deny");
 	emit_str(&members, "reason", reason);
@@ -89,13 +90,13 @@ gate_admit(struct daemon *daemon, struct token *token, struct verdict *verdict)
 {
 	struct error err;
 
-	if (verdict->decision == DECISION_DENY)
-		return;
-	if ((verdict->change && !store_writable(daemon->store, &err)) ||
-	    !token_usable(token, &err) ||
-	    !throttle_call(daemon, token->subject, verdict->effects, &err) ||
-	    !tokens_spend(daemon->tokens, token, &err))
+	if (verdict->decision != DECISION_DENY &&
+	    ((verdict->change && !store_writable(daemon->store, &err)) ||
+	     !token_usable(token, &err) ||
+	     !throttle_call(daemon, token->subject, verdict->effects, &err) ||
+	     !tokens_spend(daemon->tokens, token, &err)))
 		verdict_refuse(verdict, &err);
+	daemon->calls[verdict->decision]++;
 }
 
 void

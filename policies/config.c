@@ -17,6 +17,7 @@ static const struct {
 	section_fn *read;
 } sections[] = {
 	{ "version", NULL },
+	{ "confinement", NULL },
 	{ "notifications", NULL },
 	{ "upstream", config_read_upstream },
 	{ "listen", config_read_listen },

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
-#include "base/file.h"
 #include "base/home.h"
 #include "gateway/control/dispatch.h"
 #include "gateway/h2o/acceptor.h"
@@ -248,8 +247,7 @@ control_open(struct daemon *daemon, struct error *err)
 {
 	daemon->control = NEW(struct control);
 	daemon->control->daemon = daemon;
-	if (folder_make(daemon->config->sockets, 0755, err) &&
-	    door_open(daemon->control, false, err) && door_open(daemon->control, true, err))
+	if (door_open(daemon->control, false, err) && door_open(daemon->control, true, err))
 		return true;
 	control_stop(daemon);
 	return false;

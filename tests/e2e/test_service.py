@@ -1,0 +1,66 @@
+"""The daemon as a system service, and the command line's help."""
+
+import re
+import socket
+from pathlib import Path
+
+import pytest
+
+from support import BIN, run
+
+GATELATCH = BIN / "gatelatch"
+
+
+def test_systemd_hears_of_the_start_and_the_stop(stopped, public_path):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(str(public_path / "notify"))
+        systemd.settimeout(30)
+        stopped.env["NOTIFY_SOCKET"] = str(public_path / "notify")
+        stopped.start()
+        assert systemd.recv(100) == b"READY=1"
+        stopped.stop()
+        assert systemd.recv(100) == b"STOPPING=1"
+
+
+def test_every_thread_is_confined(daemon):
+    statuses = [path.read_text() for path in Path(f"/proc/{daemon.pid}/task").glob("*/status")]
+    assert len(statuses) > 1
+    assert all("Seccomp:\t2" in text and "NoNewPrivs:\t1" in text for text in statuses)
+
+
+def test_a_stop_tells_clients_and_is_recorded(daemon):
+    client = daemon.connect("viewer")
+    daemon.stop()
+    assert client.wait_closed().code == 1012
+    assert daemon.records(kind="daemon")[-1]["event"] == "stopped"
+
+
+@pytest.mark.parametrize("words, message", [
+    (["tokn"], "did you mean token?"),
+    (["token", "mint", "--subjet", "a"], "did you mean --subject?"),
+    (["token", "mint", "--subject"], "--subject needs a value"),
+    (["token", "mint", "--subject=a", "--subject=b"], "given twice"),
+    (["approvals", "show"], "too few arguments"),
+    (["serve", "now"], "too many arguments"),
+    (["\x1b[2J"], "<U+001B>[2J"),
+])
+def test_wrong_usage_exits_with_2_and_names_the_cure(words, message):
+    assert message in run(GATELATCH, *words, status=2).stderr
+
+
+def test_the_manual_has_every_command_of_the_help():
+    names = re.findall(r"^  ([a-z]+) ", run(GATELATCH, "--help").stdout, re.M)
+    manual = run(GATELATCH, "manual").stdout
+    assert len(names) > 10
+    assert [name for name in names if f"gatelatch {name} " not in manual] == []
+
+
+def test_bash_completes_commands_and_flags():
+    def complete(*words):
+        script = 'source <("$0" completions bash); COMP_WORDS=(gatelatch "$@"); ' \
+                 f'COMP_CWORD={len(words)}; _gatelatch; echo "${{COMPREPLY[@]}}"'
+        return run("bash", "-c", script, GATELATCH, *words).stdout.split()
+
+    assert complete("approva") == ["approvals"]
+    assert complete("--json", "token", "mi") == ["mint"]
+    assert complete("token", "mint", "--su") == ["--subject"]
