@@ -24,6 +24,7 @@ extern const struct command drift_command;
 extern const struct command jail_command;
 
 /* In the order of the help. */
+/* clang-format off */
 const struct command *const commands[] = {
 	&init_command,
 	&serve_command,
@@ -43,13 +44,11 @@ const struct command *const commands[] = {
 	&restore_command,
 	&drift_command,
 	&jail_command,
+	&completions_command,
+	&manual_command,
 	NULL,
-	&init_command,     &serve_command,       &harden_command,    &doctor_command,
-	&upstream_command, &token_command,       &exec_command,      &ui_command,
-	&lockdown_command, &approvals_command,   &approvers_command, &audit_command,
-	&history_command,  &diff_command,        &restore_command,   &drift_command,
-	&jail_command,     &completions_command, &manual_command,    NULL,
 };
+/* clang-format on */
 
 const struct flag common_flags[] = {
 	{ "home", "DIR", "the state folder; else $GATELATCH_HOME, else XDG's" },
