@@ -10,10 +10,13 @@ export const ID = "gatelatch";
 
 export class Gateway {
   #runtime;
+  /** During a live reload, the current config is still the one from before the plugin. */
+  #loadedWith;
 
   /** @param {OpenClaw.Api} api */
   constructor(api) {
     this.#runtime = api.runtime;
+    this.#loadedWith = api.config;
     this.settings = api.pluginConfig;
     this.logger = api.logger;
   }
@@ -28,7 +31,7 @@ export class Gateway {
 
   /** OpenClaw silently drops the hook that refuses host runtimes, unless this is set. */
   checkHooksAllowed() {
-    if (this.#config.plugins?.entries?.[ID]?.hooks?.allowConversationAccess !== true) {
+    if (this.#loadedWith.plugins?.entries?.[ID]?.hooks?.allowConversationAccess !== true) {
       throw new Error(
         `set plugins.entries.${ID}.hooks.allowConversationAccess, or run \`gatelatch harden\``,
       );

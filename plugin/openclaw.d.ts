@@ -51,6 +51,7 @@ declare namespace OpenClaw {
   }
 
   interface Api {
+    config: Config;
     pluginConfig: Settings;
     logger: { info(text: string): void; warn(text: string): void };
     runtime: {
