@@ -1,6 +1,6 @@
 #include "gateway/upstream/rotate.h"
 
-#include <sys/stat.h>
+#include <fcntl.h>
 
 #include "audit/redact.h"
 #include "audit/store.h"
@@ -85,17 +85,18 @@ finish(struct rotation *rotation, const struct error *err)
 	free(rotation);
 }
 
+/* In place, as a confined daemon may write this file but not its folder. The next one outlives it.
+ */
 static bool
 replace_secret_file(const char *path, const struct secret *secret, struct error *err)
 {
-	autofree char *real = realpath(path, NULL);
-	CLEANUP(buf_wipe) struct buf line = { 0 };
-	struct stat status;
+	autoclose int fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
 
-	if (!real || stat(real, &status) != 0)
-		return error_sys(err, "cannot find %s", path);
-	buf_printf(&line, "%s\n", buf_str(&secret->value));
-	return file_replace(real, buf_slice(&line), status.st_mode & 0777, err);
+	if (fd < 0)
+		return error_sys(err, "cannot write %s", path);
+	return fd_write_all(fd, buf_slice(&secret->value), err) &&
+	       fd_write_all(fd, SLICE("\n"), err) &&
+	       (fsync(fd) == 0 || error_sys(err, "cannot write %s", path));
 }
 
 /* Once the next secret has opened a connection, it becomes the only one. */
@@ -281,12 +282,12 @@ on_config(void *ctx, const struct answer *answer)
 static bool
 file_can_follow(const struct upstream *upstream, const char *path, struct error *err)
 {
-	autofree char *real = realpath(path, NULL);
-	autofree char *folder = path_parent(real ?: path);
+	autoclose int fd = open(path, O_WRONLY | O_CLOEXEC);
 	CLEANUP(buf_wipe) struct buf text = { 0 };
 
-	if (access(folder, W_OK) != 0)
-		return error_sys(err, "%s could not be replaced afterwards", path);
+	if (fd < 0)
+		return error_sys(err, "the daemon must be able to write the new secret to %s",
+		                 path);
 	if (!file_read_text(path, MAX_SECRET_FILE, &text, err))
 		return false;
 	return secret_eq(slice_trim(buf_slice(&text)), buf_slice(&upstream->secret.value)) ||

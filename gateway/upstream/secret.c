@@ -13,7 +13,8 @@ secret_refresh(struct upstream *upstream)
 	CLEANUP(secret_wipe) struct secret fresh = { 0 };
 
 	if (!(upstream->tries_next && rotation_read_next(upstream, &fresh)) &&
-	    !secret_read(&daemon->config->upstream.secret, &fresh, &upstream->unread))
+	    !secret_read(&daemon->config->upstream.secret, &fresh, &upstream->unread) &&
+	    !rotation_read_next(upstream, &fresh))
 		return;
 	struct slice value = buf_slice(&fresh.value);
 	upstream->secret.password = fresh.password;

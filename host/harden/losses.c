@@ -5,7 +5,7 @@
 
 #define ALSO_ALLOW "tools.sandbox.tools.alsoAllow"
 #define NOT_OFFERED "OpenClaw does not offer it in a sandbox"
-#define UNJAILED "; it then runs outside the jail"
+#define UNJAILED ", and allow it under `tools` in the policy; it then runs outside the jail"
 
 /* The built-in tools that neither OpenClaw's sandbox nor settings.c lets through. */
 static const struct {
@@ -102,7 +102,7 @@ lose_tools(json_t *losses, const json_t *config)
 		    !sandbox_allows(config, tools[i].name, tools[i].group))
 			add_entry(losses, "tool", tools[i].name, NOT_OFFERED,
 			          strcmp(tools[i].name, "browser") == 0
-			              ? "add it to " ALSO_ALLOW ", and set "
+			              ? "add it to " ALSO_ALLOW ", set "
 			                "agents.defaults.sandbox.browser.allowHostControl" UNJAILED
 			              : "add it to " ALSO_ALLOW UNJAILED);
 	for (size_t i = 0; i < COUNT(managers); i++)

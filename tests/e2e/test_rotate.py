@@ -39,6 +39,13 @@ def test_a_daemon_killed_halfway_is_not_locked_out(daemon, gateway, applied):
     assert daemon.token_path.read_text().strip() == gateway.token != old
 
 
+def test_a_token_file_cut_short_by_a_crash_is_completed(stopped, gateway):
+    (stopped.home / "keys/upstream.next").write_text(gateway.token)
+    stopped.token_path.write_text("")
+    stopped.start(wait="readyz")
+    assert stopped.token_path.read_text() == gateway.token + "\n"
+
+
 def test_a_refusal_changes_nothing(daemon, gateway):
     gateway.fail("config.patch", "the config is read-only")
     assert "read-only" in daemon.cli("upstream", "rotate", "--yes", status=1).stderr
