@@ -40,7 +40,7 @@ build() {
 	say "building in $1/"
 	configure "$@"
 	NINJA_STATUS='' cmake --build "$root/$1" --parallel "$(nproc)" |
-		{ grep -Ev '^(Building|Linking|Re-checking|ninja: no work)' >&2 || true; }
+		{ grep -Ev '^(Building|Generating|Linking|Re-checking|ninja: no work)' >&2 || true; }
 }
 
 # The two builds that the tests run on. In CI a warning is an error.
