@@ -74,7 +74,8 @@ on_failure(struct store *store, const struct error *cause)
 		queue_notice(store, "%s", store->failure.text);
 	}
 	store->failing = true;
-	queue_hasten(store, RETRY_MS);
+	/* Each try hashes all that waits, so a long queue is tried less often. */
+	queue_hasten(store, RETRY_MS * (1 + (int64_t)(store->queue.steps.len >> 22)));
 }
 
 static void

@@ -41,7 +41,8 @@ class Log:
         self.size = size
         self.home = Path(folder, str(size))
         self.export = self.home / "export.jsonl"
-        self.micros = float(subprocess.check_output([BIN.parent / "tests/bench_audit", self.home, str(size)]))
+        fill = [BIN.parent / "tests/bench_audit", self.home, str(size)]
+        self.micros = float(subprocess.check_output(fill))
         with self.export.open("wb") as out:
             subprocess.run(self.audit("export"), check=True, stdout=out)
             os.fsync(out.fileno())
@@ -53,7 +54,8 @@ class Log:
         }
         self.times = {name: [] for name in self.commands}
         found = subprocess.check_output(self.commands["query"])
-        assert found == subprocess.check_output(self.commands["grep"]) and found.count(b"\n") == NEEDLES
+        assert found == subprocess.check_output(self.commands["grep"])
+        assert found.count(b"\n") == NEEDLES
 
     def audit(self, *args):
         return [BIN / "gatelatch", "audit", *args, "--home", self.home]
@@ -62,9 +64,10 @@ class Log:
         return statistics.median(self.times[name])
 
     def figures(self):
+        stored = (self.home / "store/data.mdb").stat().st_size
         return {
             "records": f"{self.size:,}",
-            "bytes a record, stored": f"{(self.home / 'store/data.mdb').stat().st_size / self.size:.0f}",
+            "bytes a record, stored": f"{stored / self.size:.0f}",
             "bytes a record, exported": f"{self.export.stat().st_size / self.size:.0f}",
             "CPU us to write a record": f"{self.micros:.2f}",
             "query, ms": f"{self.median('query') * 1000:.1f}",

@@ -42,7 +42,8 @@ def night(tmp_path_factory):
             client.call("agents.files.get", soul)
         daemon.persona = approve(daemon, client, "agents.files.set", {**soul, "content": HOSTILE})
         approve(daemon, client, "config.patch", {
-            "raw": "{talk: {apiKey: '%s'}}" % SECRET, "baseHash": client.call("config.get")["hash"]})
+            "raw": "{talk: {apiKey: '%s'}}" % SECRET,
+            "baseHash": client.call("config.get")["hash"]})
         client.chat("hello, private matter")
         client.refused("=cmd|calc", {})
         call = client.send("agents.files.set", {**soul, "content": "Again.\n"})
@@ -102,7 +103,8 @@ def test_a_timeline_tells_the_story_in_order(night):
     story = night.cli("audit", "timeline", night.parent.id).stdout
     at = 0
     for part in ["role operator", "under " + night.parent.id, "from 127.0.0.1:", "(3 times)",
-                 "-Be kind.", "+</pre>", "approved agents.files.set", " by ", "applied", "chat.send"]:
+                 "-Be kind.", "+</pre>", "approved agents.files.set", " by ", "applied",
+                 "chat.send"]:
         at = story.index(part, at)
     assert "bystander" not in story
 
