@@ -138,47 +138,47 @@ audit_save(const struct cli *cli, struct slice bytes, struct error *err)
 #define FLAGS(...) (const struct flag[]){ __VA_ARGS__, { 0 } }
 
 static const struct command subcommands[] = {
-	{ "query", NULL, "list records", FLAGS(FILTER_FLAGS,
+	{ "query", NULL, "List records", FLAGS(FILTER_FLAGS,
 	      { "limit", "N", "only the latest N" },
 	      { "follow", NULL, "go on with new records as they come" },
 	      { "count-by", "FIELD", "count by a field, or by day, hour or minute" }),
 	  audit_query },
-	{ "show", "SEQ", "show one record in full", NULL, audit_show },
-	{ "timeline", "[NAME]", "tell the story of a token, a subject or a request", FLAGS(
+	{ "show", "SEQ", "Show one record in full", NULL, audit_show },
+	{ "timeline", "[NAME]", "Tell the story of a token, a subject or a request", FLAGS(
 	      { "token", "ID", "that token, and those derived from it" },
 	      { "subject", "NAME", "that subject" },
 	      { "approval", "ID", "that held request" }, PERIOD_FLAGS),
 	  audit_timeline },
-	{ "report", NULL, "write one HTML page for a post-mortem", FLAGS(FILTER_FLAGS, OUTPUT_FLAG),
+	{ "report", NULL, "Write one HTML page for a post-mortem", FLAGS(FILTER_FLAGS, OUTPUT_FLAG),
 	  audit_report },
-	{ "hash", "[VALUE]", "find a leaked value, read from stdin if not given", NULL, audit_hash },
-	{ "export", NULL, "print records as they are stored, or as CSV", FLAGS(
+	{ "hash", "[VALUE]", "Find a leaked value, read from stdin if not given", NULL, audit_hash },
+	{ "export", NULL, "Print records as they are stored, or as CSV", FLAGS(
 	      { "format", "FORMAT", "jsonl, the default, or csv" }, FILTER_FLAGS),
 	  audit_export },
-	{ "checkpoint", NULL, "print a signed checkpoint of the log as it is now", NULL,
+	{ "checkpoint", NULL, "Print a signed checkpoint of the log as it is now", NULL,
 	  audit_checkpoint },
-	{ "key", NULL, "print the public key that checks checkpoints", NULL, audit_key },
-	{ "verify", NULL, "check every record, the tree and the index", FLAGS(
+	{ "key", NULL, "Print the public key that checks checkpoints", NULL, audit_key },
+	{ "verify", NULL, "Check every record, the tree and the index", FLAGS(
 	      { "checkpoint", "FILE", "a saved checkpoint that the log must extend" },
 	      { "key", "KEY", "the key to trust, or a file with it; else the store's own" }),
 	  audit_verify },
-	{ "prove", "[SEQ]", "print a record's inclusion proof", FLAGS(
+	{ "prove", "[SEQ]", "Print a record's inclusion proof", FLAGS(
 	      { "older", "SIZE", "in its place, a consistency proof from that size" }),
 	  audit_prove },
-	{ "receipt", "APPROVAL", "write a request, its votes and its outcome, with their proofs",
+	{ "receipt", "APPROVAL", "Write a request, its votes and its outcome, with their proofs",
 	  FLAGS(OUTPUT_FLAG), audit_receipt },
-	{ "verify-receipt", "FILE", "check a receipt offline", FLAGS(
+	{ "verify-receipt", "FILE", "Check a receipt offline", FLAGS(
 	      { "key", "KEY", "the log's key, or a file with it; else this state folder's" },
 	      { "signer", "FILE", "an SSH public key that must have signed the approval", true }),
 	  audit_verify_receipt },
-	{ "backup", "FOLDER", "copy the state folder, also while the daemon runs", NULL, audit_backup },
-	{ "reindex", NULL, "rebuild the index from the records", NULL, audit_reindex },
+	{ "backup", "FOLDER", "Copy the state folder, also while the daemon runs", NULL, audit_backup },
+	{ "reindex", NULL, "Rebuild the index from the records", NULL, audit_reindex },
 	{ 0 },
 };
 /* clang-format on */
 
 const struct command audit_command = {
 	.name = "audit",
-	.summary = "search, export and prove the log",
+	.summary = "Search, export and prove the log",
 	.subcommands = subcommands,
 };
