@@ -1,27 +1,32 @@
 #include "audit/record.h"
 
+#include <endian.h>
+
+#include "base/plain.h"
 #include "base/scan.h"
 
-static const struct slice names[FIELD_COUNT] = {
-#define NAME(literal)                        \
-	{                                    \
-		literal, sizeof(literal) - 1 \
-	}
-	[FIELD_KIND] = NAME("kind"),         [FIELD_SUBJECT] = NAME("subject"),
-	[FIELD_TOKEN] = NAME("token"),       [FIELD_PARENT] = NAME("parent"),
-	[FIELD_METHOD] = NAME("method"),     [FIELD_DECISION] = NAME("decision"),
-	[FIELD_EFFECT] = NAME("effect"),     [FIELD_AGENT] = NAME("agent"),
-	[FIELD_RESOURCE] = NAME("resource"), [FIELD_APPROVAL] = NAME("approval"),
-	[FIELD_PEER] = NAME("peer"),         [FIELD_RUN] = NAME("run"),
-	[FIELD_USER] = NAME("user"),         [FIELD_APPROVER] = NAME("approver"),
-	[FIELD_EVENT] = NAME("event"),
-#undef NAME
+/* Every record is read for the index, so this is on the relay's bill: names compare as numbers. */
+union name {
+	char text[sizeof(uint64_t) + 1];
+	uint64_t packed;
+};
+
+static const union name time_name = { "time" };
+static const union name names[FIELD_COUNT] = {
+	[FIELD_KIND] = { "kind" },         [FIELD_SUBJECT] = { "subject" },
+	[FIELD_TOKEN] = { "token" },       [FIELD_PARENT] = { "parent" },
+	[FIELD_METHOD] = { "method" },     [FIELD_DECISION] = { "decision" },
+	[FIELD_EFFECT] = { "effect" },     [FIELD_AGENT] = { "agent" },
+	[FIELD_RESOURCE] = { "resource" }, [FIELD_APPROVAL] = { "approval" },
+	[FIELD_PEER] = { "peer" },         [FIELD_RUN] = { "run" },
+	[FIELD_USER] = { "user" },         [FIELD_APPROVER] = { "approver" },
+	[FIELD_EVENT] = { "event" },
 };
 
 const char *
 field_name(enum field field)
 {
-	return names[field].ptr;
+	return names[field].text;
 }
 
 static struct slice
@@ -33,11 +38,44 @@ unquoted(struct slice string)
 static struct slice *
 place_of(struct record *record, struct slice name)
 {
+	uint64_t packed = 0;
+
+	if (name.len > sizeof(packed))
+		return NULL;
+	for (size_t i = name.len; i-- > 0;)
+		packed = packed << 8 | (unsigned char)name.ptr[i];
+	packed = htole64(packed);
 	for (size_t i = 0; i < FIELD_COUNT; i++)
-		if (name.len > 0 && names[i].len == name.len && names[i].ptr[0] == name.ptr[0] &&
-		    slice_eq(names[i], name))
+		if (names[i].packed == packed)
 			return &record->fields[i];
-	return slice_eq(name, SLICE("time")) ? &record->time : NULL;
+	return time_name.packed == packed ? &record->time : NULL;
+}
+
+/* The offset just past a string of plain ASCII that starts at an offset; 0 if none does. */
+static size_t
+plain_string(struct slice text, size_t at)
+{
+	if (at >= text.len || text.ptr[at] != '"')
+		return 0;
+
+	size_t end = (size_t)(plain_skip(&text.ptr[at + 1], &text.ptr[text.len]) - text.ptr);
+
+	return end < text.len && text.ptr[end] == '"' ? end + 1 : 0;
+}
+
+/* scan_member, with a short cut for what most members are: ,"name":"text" */
+static bool
+next_member(struct slice *rest, struct slice *key, struct slice *value)
+{
+	size_t colon = plain_string(*rest, 1);
+	size_t end = colon ? plain_string(*rest, colon + 1) : 0;
+
+	if (!end || rest->ptr[0] != ',' || rest->ptr[colon] != ':')
+		return scan_member(rest, key, value);
+	*key = slice_at(&rest->ptr[1], colon - 1);
+	*value = slice_at(&rest->ptr[colon + 1], end - colon - 1);
+	*rest = slice_at(&rest->ptr[end], rest->len - end);
+	return true;
 }
 
 void
@@ -47,10 +85,13 @@ record_read(struct slice line, struct record *record)
 	struct slice value;
 
 	*record = (struct record){ 0 };
-	while (scan_member(&line, &key, &value)) {
+	while (next_member(&line, &key, &value)) {
+		if (value.len < 2 || value.ptr[0] != '"')
+			continue;
+
 		struct slice *place = place_of(record, unquoted(key));
 
-		if (place && !place->ptr && value.len >= 2 && value.ptr[0] == '"')
+		if (place && !place->ptr)
 			*place = value;
 	}
 	record->time = unquoted(record->time);

@@ -13,16 +13,20 @@ static const struct {
 	bool prose; /* gatelatch's own words, which need no quotes */
 } parts[] = {
 	{ "event", "" },           { "method", "" },
-	{ "resource", "" },        { "path", "" },
-	{ "command", "" },         { "role", "role " },
+	{ "resource", "" },        { "change", "" },
+	{ "command", "" },         { "syscall", "" },
+	{ "limit", "" },           { "path", "" },
+	{ "jail", "jail " },       { "version", "version " },
+	{ "origin", "origin " },   { "role", "role " },
 	{ "parent", "under " },    { "approval", "request " },
 	{ "approver", "by " },     { "fingerprint", "signed with " },
 	{ "grant", "grant " },     { "user", "user " },
 	{ "peer", "from " },       { "host", "to " },
 	{ "outcome", "-> " },      { "exitCode", "exit " },
-	{ "count", "count " },     { "reasons", "" },
-	{ "reason", "- ", true },  { "summary", "- ", true },
-	{ "message", "- ", true }, { "error", "- ", true },
+	{ "status", "status " },   { "count", "count " },
+	{ "reasons", "" },         { "reason", "- ", true },
+	{ "summary", "- ", true }, { "message", "- ", true },
+	{ "error", "- ", true },
 };
 
 static bool
@@ -141,6 +145,9 @@ story_diff(struct buf *out, struct slice record)
 	struct slice item;
 
 	add_lines(out, "", NO_SLICE, scan_get(record, "diff"));
+	/* An allowed write has no preview; `gatelatch diff` has what it replaced. */
+	if (scan_string_is(scan_get(record, "decision"), "allow"))
+		add_lines(out, "+", NO_SLICE, scan_get(scan_get(record, "params"), "content"));
 	for (struct slice items = scan_get(preview, "warnings"); scan_item(&items, &item);)
 		add_lines(out, "! ", NO_SLICE, scan_get(item, "text"));
 	for (struct slice items = scan_get(preview, "sections"); scan_item(&items, &item);)

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "gateway/h2o/loop.h"
 #include "gateway/judge.h"
+#include "gateway/notify/notify.h"
 #include "gateway/plugin.h"
 #include "gateway/relay/relay.h"
 #include "policies/config.h"
@@ -18,9 +19,10 @@ on_commits(void *store)
 }
 
 static void
-on_notice(UNUSED void *ctx, const char *text)
+on_notice(void *daemon, const char *text)
 {
 	daemon_say("%s", text);
+	notify_send(daemon, &(struct notice){ "alert", "The audit log", text, .urgent = true });
 }
 
 static void
@@ -39,7 +41,7 @@ open_log(struct daemon *daemon, struct error *err)
 		return false;
 	}
 	limit_chat(daemon);
-	store_on_notice(daemon->store, on_notice, NULL);
+	store_on_notice(daemon->store, on_notice, daemon);
 	daemon->commits =
 	    watch_start(daemon->loop, store_fd(daemon->store), on_commits, daemon->store);
 	return true;

@@ -8,6 +8,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from support import BIN, CACHE, need, run
 from support.stored import key, leaf, root, tables, term
@@ -175,6 +176,19 @@ def test_go_s_tlog_accepts_our_checkpoints_and_proofs(home):
     assert verdicts == ["ok"] * 6 + ["invalid transparency proof"]
 
 
+def signed_anew(home, receipt, lines):
+    """What a thief of the log's key could make: a receipt from a log of these four records."""
+    leaves = [leaf(line.encode()) for line in lines]
+    origin, key_id = receipt["key"].split("+")[:2]
+    body = f"{origin}\n4\n{base64.b64encode(root(leaves)).decode()}\n"
+    secret = load_pem_private_key((home / "keys/audit.key").read_bytes(), None)
+    signature = base64.b64encode(bytes.fromhex(key_id) + secret.sign(body.encode())).decode()
+    proofs = [[leaves[i ^ 1], root(leaves[2:] if i < 2 else leaves[:2])] for i in range(4)]
+    return {"checkpoint": f"{body}\n\u2014 {origin} {signature}\n", "records": [
+        {"seq": i, "record": line, "proof": [base64.b64encode(h).decode() for h in proofs[i]]}
+        for i, line in enumerate(lines)]}
+
+
 def test_a_receipt_holds_offline_and_fails_when_touched(daemon, tmp_path):
     for name in ("ana", "eve"):
         run(need("ssh-keygen"), "-qt", "ed25519", "-N", "", "-f", tmp_path / name)
@@ -207,3 +221,10 @@ def test_a_receipt_holds_offline_and_fails_when_touched(daemon, tmp_path):
         ({"version": 2}, "newer"),
     ]:
         assert verdict in check("--key", public, **changes)
+
+    lines = [record["record"] for record in records]
+    check("--key", public, status=0, **signed_anew(daemon.home, receipt, lines))
+    other_text = [edited["record"], *lines[1:]]
+    assert "digest" in check("--key", public, **signed_anew(daemon.home, receipt, other_text))
+    other_vote = [lines[0], json.dumps({**json.loads(lines[1]), "grantMs": 60000}), *lines[2:]]
+    assert "signature" in check("--key", public, **signed_anew(daemon.home, receipt, other_vote))
