@@ -77,7 +77,8 @@ bar_total(const json_t *bar)
 static void
 add_bar(struct buf *out, const json_t *bar, size_t place, int64_t peak)
 {
-	double room = PLOT_HEIGHT - LEAST_HEIGHT * COUNT(series);
+	size_t layers = COUNT(series);
+	double room = PLOT_HEIGHT - LEAST_HEIGHT * (double)layers;
 	double top = PLOT_HEIGHT;
 
 	for (size_t i = 0; i < COUNT(series); i++) {
