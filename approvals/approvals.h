@@ -40,6 +40,8 @@ struct approvals_env {
 	void (*judge)(void *ctx, const struct request *request, judged_fn *done, void *done_ctx);
 	/* Nothing is sent while this is true. */
 	bool (*lockdown)(void *ctx);
+	/* Optional: whether the gateway is there, so that `sending` is not written in vain. */
+	bool (*reachable)(void *ctx);
 	/* Optional. Catches a revocation whose approvals_cancel_token was lost in a crash. */
 	bool (*revoked)(void *ctx, const char *token);
 };

@@ -9,6 +9,7 @@
 #include "gateway/notify/notify.h"
 #include "gateway/plugin.h"
 #include "gateway/relay/relay.h"
+#include "gateway/upstream/upstream.h"
 #include "policies/config.h"
 #include "scopes/tokens.h"
 
@@ -141,6 +142,12 @@ locked_down(void *ctx)
 }
 
 static bool
+is_reachable(void *ctx)
+{
+	return upstream_ready(((const struct daemon *)ctx)->upstream, NULL);
+}
+
+static bool
 is_revoked(void *ctx, const char *id)
 {
 	const struct token *token = tokens_find(((const struct daemon *)ctx)->tokens, slice_of(id));
@@ -162,6 +169,7 @@ open_queue(struct daemon *daemon, struct error *err)
 		.policy = current_policy,
 		.judge = judge_again,
 		.lockdown = locked_down,
+		.reachable = is_reachable,
 		.revoked = is_revoked,
 	};
 

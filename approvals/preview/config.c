@@ -58,6 +58,11 @@ read_config(struct survey *survey, struct error *err)
 	    config_after(survey->before, json_slice(survey->method), survey->params, &why);
 	if (!survey->after)
 		return error_as(err, REASON_BAD_REQUEST, "%s", why.text);
+
+	json_auto_t *raw = config_raw(survey->params, NULL);
+
+	if (!survey_can_show(raw, err))
+		return false;
 	survey->guard_key = "baseHash";
 	survey->guard = json_is_string(hash) ? json_incref(hash) : NULL;
 

@@ -106,15 +106,11 @@ read_job(struct survey *survey, struct error *err)
 	json_t *live = json_array_get(survey->answers, 0);
 
 	survey->before = json_array();
-	if (survey_is(survey, "cron.add")) {
-		survey->after = json_incref(survey->params);
+	if (survey_is(survey, "cron.add"))
 		return !live || find_declared(survey, err);
-	}
 	json_array_append_new(survey->before, definition(live));
 	survey_rest_on(survey, json_incref(survey->before));
 	if (survey_is(survey, "cron.update")) {
-		survey->after = patched(json_array_get(survey->before, 0),
-		                        json_object_get(survey->params, "patch"));
 		survey->guard_key = "expectedConfigRevision";
 		survey->guard = json_incref(json_object_get(live, "configRevision"));
 	}
@@ -233,8 +229,10 @@ static void
 show(const struct survey *survey, struct page *page)
 {
 	json_auto_t *before = page_redact(page->redactor, survey->before, NULL);
-	json_auto_t *after = page_redact(page->redactor, survey->after, NULL);
 	const json_t *old = json_array_get(before, 0);
+	json_auto_t *after = survey_is(survey, "cron.update")
+	                         ? patched(old, json_object_get(page->params, "patch"))
+	                         : NULL;
 	const json_t *job = after ? after : old;
 
 	if (survey_is(survey, "cron.add")) {

@@ -3,6 +3,8 @@
 #include "audit/redact.h"
 #include "base/text.h"
 
+#define MAX_ALIKE 5
+
 static json_t *
 shown(struct slice text, bool lines)
 {
@@ -61,13 +63,22 @@ page_warn(struct page *page, const char *code, const char *format, ...)
 	buf_vprintf(&text, format, args);
 	va_end(args);
 
-	json_auto_t *warning =
-	    json_pack("{ss so}", "code", code, "text", shown(buf_slice(&text), false));
+	json_auto_t *said = shown(buf_slice(&text), false);
+	size_t alike = 0;
 
-	json_array_foreach (page->warnings, at, given)
-		if (json_equal(given, warning))
+	json_array_foreach (page->warnings, at, given) {
+		if (json_equal(json_object_get(given, "text"), said))
 			return;
-	json_array_append(page->warnings, warning);
+		alike += strcmp(json_get_str(given, "code"), code) == 0;
+	}
+	if (alike < MAX_ALIKE)
+		json_array_append_new(page->warnings,
+		                      json_pack("{ss sO}", "code", code, "text", said));
+	else if (alike == MAX_ALIKE)
+		json_array_append_new(page->warnings,
+		                      json_pack("{ss ss++}", "code", code, "text",
+		                                "There are more warnings of the kind ", code,
+		                                "; read the whole change."));
 }
 
 static json_t *

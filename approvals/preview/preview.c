@@ -4,6 +4,9 @@
 #include "base/scan.h"
 
 #define MAX_READS 50
+/* A preview has a line for each value, with its whole path. */
+#define MAX_VALUES 20000
+#define MAX_PATH 1024
 
 static const struct {
 	const char *method;
@@ -51,6 +54,35 @@ survey_rest_on(struct survey *survey, json_t *state)
 		abort();
 	survey->basis = json_pack("{ss}", "state", sha256_hex(slice_of(text)).text);
 	json_decref(state);
+}
+
+static bool
+fits(const json_t *value, size_t path, size_t *count)
+{
+	const char *key;
+	json_t *member;
+	size_t at;
+
+	json_object_foreach ((json_t *)value, key, member)
+		if (!fits(member, path + 1 + strlen(key), count))
+			return false;
+	json_array_foreach (value, at, member)
+		if (!fits(member, path + 1 + json_string_length(json_object_get(member, "id")),
+		          count))
+			return false;
+	return ++*count <= MAX_VALUES && path <= MAX_PATH;
+}
+
+bool
+survey_can_show(const json_t *value, struct error *err)
+{
+	size_t count = 0;
+
+	return fits(value, 0, &count) ||
+	       error_as(err, REASON_BAD_REQUEST,
+	                "this change needs approval, and with over %d values or a path of over %d "
+	                "bytes it is too intricate to review; split it up",
+	                MAX_VALUES, MAX_PATH);
 }
 
 static bool
@@ -116,7 +148,13 @@ survey_start(struct survey *survey)
 	survey->previewer =
 	    survey->plain ? &call_previewer : previewer_for(json_string_value(survey->method));
 	survey->answers = json_array();
-	look_further(survey);
+
+	struct error err;
+
+	if (survey_can_show(survey->params, &err))
+		look_further(survey);
+	else
+		survey->done(survey, &err);
 }
 
 void

@@ -27,6 +27,7 @@ struct previewer {
 extern const struct previewer call_previewer, config_previewer, file_previewer, job_previewer;
 
 bool survey_is(const struct survey *survey, const char *method);
+MUST_USE bool survey_can_show(const json_t *value, struct error *err);
 /* Makes the basis a digest of state, and takes the reference. */
 void survey_rest_on(struct survey *survey, json_t *state);
 
@@ -37,7 +38,7 @@ void page_plain(struct buf *out, const json_t *value);
 
 /* These spell out what cannot be seen, but do not redact. */
 void page_summary(struct page *page, const char *format, ...) PRINTF(2, 3);
-/* The same warning is given once. */
+/* The same warning is given once, and only the first few with one code. */
 void page_warn(struct page *page, const char *code, const char *format, ...) PRINTF(3, 4);
 void page_diff(struct page *page, const char *title, struct slice diff);
 /* Each starts a section, and lends its list to the function after it. */

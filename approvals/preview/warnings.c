@@ -6,7 +6,6 @@
 #include "base/json_path.h"
 #include "base/text.h"
 
-#define MAX_URL_WARNINGS 5
 #define MAX_URL_SHOWN 200
 
 static const struct {
@@ -169,7 +168,6 @@ warn_of_urls(struct page *page, const json_t *before, const json_t *after)
 	autobuf struct buf now = { 0 };
 	json_auto_t *known = json_object();
 	struct slice url;
-	size_t count = 0;
 
 	gather_text(&old, before);
 	gather_text(&now, after);
@@ -178,14 +176,10 @@ warn_of_urls(struct page *page, const json_t *before, const json_t *after)
 	for (struct slice rest = buf_slice(&now); take_url(&rest, &url);) {
 		if (json_object_getn(known, url.ptr, url.len))
 			continue;
-		json_object_setn_new(known, url.ptr, url.len, json_true());
-		if (++count <= MAX_URL_WARNINGS)
-			page_warn(page, "new_url", "Adds a webhook or URL: %.*s%s",
-			          SLICE_ARG(slice_head(url, MAX_URL_SHOWN)),
-			          url.len > MAX_URL_SHOWN ? " (and more of it below)" : "");
+		page_warn(page, "new_url", "Adds a webhook or URL: %.*s%s",
+		          SLICE_ARG(slice_head(url, MAX_URL_SHOWN)),
+		          url.len > MAX_URL_SHOWN ? " (and more of it below)" : "");
 	}
-	if (count > MAX_URL_WARNINGS)
-		page_warn(page, "new_url", "Adds %zu more URLs.", count - MAX_URL_WARNINGS);
 }
 
 static bool

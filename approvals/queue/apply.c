@@ -7,7 +7,6 @@
 #define RETRY_MS 500
 /* How often the gateway's own guard may refuse a call that still looks current. */
 #define MAX_CONFLICTS 3
-#define LOCKED_DOWN "a lockdown is in force"
 
 static const char *
 method_to_send(const struct held *held)
@@ -42,7 +41,7 @@ put_off(struct held *held, const char *why)
 	struct change change = { .persist = held->state == STATE_SENDING };
 
 	held->retry_at = clock_steady() + RETRY_MS;
-	if (held->state == STATE_APPROVED && json_object_get(held->summary, "waiting")) {
+	if (held->state == STATE_APPROVED && strcmp(held_text(held, "waiting"), why) == 0) {
 		survey_free(&held->survey);
 		held->applying = false;
 		held->busy = false;
@@ -59,17 +58,20 @@ put_off(struct held *held, const char *why)
 
 /* Why it must not go out at this instant, or NULL. */
 static const char *
-obstacle(const struct held *held)
+obstacle(struct held *held)
 {
 	const struct approvals_env *env = &held->queue->env;
 
+	held_check_token(held);
 	if (held->cancel)
 		return held->cancel;
 	if (clock_now() >= held->expires)
 		return "it has expired";
 	if (!STAILQ_EMPTY(&held->casts) && !STAILQ_FIRST(&held->casts)->approve)
 		return "an approver is denying it";
-	return env->lockdown(env->ctx) ? LOCKED_DOWN : NULL;
+	if (held_applier(held) == APPLY_BY_GATEWAY && env->reachable && !env->reachable(env->ctx))
+		return "the gateway is not there";
+	return env->lockdown(env->ctx) ? "a lockdown is in force, or gatelatch is stopping" : NULL;
 }
 
 /* Once a resource has moved on, repeating an earlier call means a new change, not its old answer.

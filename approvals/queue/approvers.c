@@ -245,7 +245,7 @@ approvers_change(struct approvals *queue, const struct key_change *change, revie
 
 	json_int_t generation = json_get_int(queue->approvers, "generation", 0) + 1;
 	json_auto_t *record =
-	    json_pack("{ss ss so sO sO}", "event", change->add ? "added" : "removed", "approver",
+	    json_pack("{ss ss so sO sO}", "event", change->add ? "added" : "removed", "resource",
 	              change->name, "user", json_text(slice_of(change->user)), "keys", touched,
 	              "signatures", votes);
 	struct update *update = NEW(struct update);

@@ -19,6 +19,18 @@ has_warning(const json_t *summary, const char *member, const json_t *value)
 	return false;
 }
 
+static bool
+is_whole_config(const char *scopes)
+{
+	struct slice rest = slice_of(scopes);
+	struct slice scope;
+
+	while (slice_split(&rest, ' ', &scope))
+		if (slice_is(scope, "config:write"))
+			return true;
+	return false;
+}
+
 bool
 grant_possible(const struct held *held, int64_t ms, struct error *err)
 {
@@ -29,7 +41,7 @@ grant_possible(const struct held *held, int64_t ms, struct error *err)
 	if (has_warning(held->summary, "code", host_command))
 		return error_as(err, REASON_NO_GRANT,
 		                "a grant never covers a host command; approve it without --for");
-	if (!*scope || strcmp(scope, "config:write") == 0)
+	if (!*scope || is_whole_config(scope) || is_whole_config(held_text(held, "also")))
 		return error_as(
 		    err, REASON_NO_GRANT,
 		    "this request has no narrow scope to grant; approve it without --for");

@@ -51,8 +51,8 @@ queue_rules(const struct approvals *queue)
 	return queue->env.policy(queue->env.ctx)->approvals;
 }
 
-static void
-check_token(struct held *held)
+void
+held_check_token(struct held *held)
 {
 	const struct approvals_env *env = &held->queue->env;
 	const char *token = json_get_str(held->summary, "token");
@@ -96,7 +96,7 @@ held_step(struct held *held)
 	held->owed++;
 	if (held->state != STATE_NEW && state_is_open(held->state))
 		waiters_tell(held);
-	check_token(held);
+	held_check_token(held);
 	if (!held->busy && !state_is_open(held->state))
 		step_ended(held);
 	else if (!held->busy && !held->dropped)

@@ -112,6 +112,8 @@ held_applier(const struct held *held)
 /* queue.c */
 struct held *held_new(struct approvals *queue);
 struct held *held_find(const struct approvals *queue, const char *id);
+/* Sets held->cancel if its token has been revoked. */
+void held_check_token(struct held *held);
 /* Does what is due. It may free held. */
 void held_step(struct held *held);
 const struct approval_rules *queue_rules(const struct approvals *queue);

@@ -254,8 +254,8 @@ put_facts(struct screen *screen, const json_t *approval)
 	add_member(&line, ", minted by ", approval, "minter");
 	put_fact(screen, "Token", &line);
 	add_member(&line, "", approval, "method");
-	add_member(&line, ", with the scope ", approval, "scope");
-	add_member(&line, " and ", approval, "also");
+	add_member(&line, ", needing ", approval, "scope");
+	add_member(&line, " ", approval, "also");
 	put_fact(screen, "Call", &line);
 	describe_votes(&line, approval);
 	put_fact(screen, "Votes", &line);

@@ -113,6 +113,8 @@ follow(struct op *op, const char *id)
 	op->data = follower;
 	approvals_watch(op->daemon->approvals, &follower->watcher);
 	op_on_gone(op, on_gone);
+	if (op_left(op))
+		on_gone(op);
 }
 
 static bool

@@ -11,7 +11,7 @@
 #define CONNECT_SECONDS 5L
 #define TOTAL_SECONDS 10L
 
-#define FUNCTION(name) __typeof__(curl_##name) *name
+#define FUNCTION(name) __typeof__(curl_##name) *(name)
 #define BIND(poster, name) ((poster)->name = dlsym((poster)->library, "curl_" #name))
 
 struct poster {

@@ -3,6 +3,7 @@
 import getpass
 import hashlib
 import json
+import shutil
 
 import pytest
 
@@ -23,6 +24,7 @@ def test_an_approved_call_runs_once_and_its_client_gets_the_answer(daemon, gatew
     assert held.id in daemon.cli("approvals", "list").stdout
 
     held.daemon.cli("approvals", "approve", held.id, status=2)
+    assert not daemon.rpc("approvals.approve", {"id": held.id, "digest": "0" * 64})["ok"]
     assert held.state == "pending"
     assert held.approve("--json").json["state"] == "applied"
     assert held.answer()["payload"]["file"]["content"] == "Be brief.\n"
@@ -108,11 +110,14 @@ def test_two_writes_to_one_missing_file_take_turns(gateway, hold):
     assert len(gateway.changes) == 1
 
 
-def test_a_guard_that_is_already_old_is_refused_at_once(daemon, hold):
+def test_what_is_already_stale_or_cannot_be_previewed_is_refused_at_once(daemon, hold):
     client = daemon.connect("operator")
     for call in soul("x", expectedHash="0" * 64), patch({"ui": {"a": 1}}, baseHash="old"):
         assert client.refused(*call).reason == "approval_stale"
     assert client.refused(*soul("x" * (2 << 20))).reason == "bad_request"
+    for payload in {"toolsAllow": ["read"] * 20001}, {"env": {"K" * 1025: "v"}}:
+        assert "intricate" in client.refused(
+            *job(payload={"kind": "agentTurn", "message": "hi", **payload})).message
     assert "not found" in client.refused(
         "agents.files.set", {"agentId": "nobody", "name": "SOUL.md", "content": ""}).message
     assert daemon.approvals() == []
@@ -180,6 +185,35 @@ def test_an_approved_request_waits_for_the_gateway_and_can_still_be_denied(gatew
     gateway.start()
     write.wait("applied")
     assert [request.method for request in gateway.changes] == ["agents.files.set"]
+
+
+def test_an_approval_given_while_the_gateway_is_away_survives_a_stop(daemon, gateway, hold):
+    held = hold(job())
+    gateway.stop()
+    wait_for(lambda: daemon.http("/gatelatch/readyz").status != 200)
+    with daemon.spawn("approvals", "approve", held.id, "--yes") as approve:
+        assert "the gateway is not there" in approve.stderr.readline()
+        daemon.stop()
+        assert approve.wait() == 1
+    assert daemon.records(event="sending") == []
+    gateway.start()
+    daemon.start()
+    held.wait("applied")
+
+
+def test_a_restored_backup_runs_nothing_again(daemon, gateway, hold):
+    hold(soul("granted")).approve("--for", "1h")
+    held = hold(job())
+    copy = daemon.folder / "copy"
+    daemon.cli("audit", "backup", copy)
+    held.approve()
+    daemon.stop()
+    shutil.rmtree(daemon.home)
+    copy.rename(daemon.home)
+    daemon.start(wait="readyz")
+    assert "cancelled" in held.approve(status=1).stderr
+    assert daemon.cli("approvals", "grants", "--json").lines == []
+    assert len(gateway.jobs) == 1
 
 
 def test_a_lockdown_keeps_an_approved_request_back(daemon, gateway, hold):

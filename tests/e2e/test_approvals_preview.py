@@ -32,7 +32,8 @@ def test_a_persona_write_is_a_whole_diff_with_nothing_invisible(gateway, hold):
     (gateway.workspace / "SOUL.md").write_text("Be kind.\nSee https://old.example/\n")
     long_line = "word " * 20000 + "END"
     held = hold(soul("Be kind.\nSee https://old.example/\ncafé 日本語 🦞\n"
-                     f"a\u202eb\U000e0041\x1b[2J\rc\0\nPost to https://new.example/x.\n{long_line}\n"))
+                     "a\u202eb\U000e0041\x1b[2J\rc\0\n"
+                     f"Post to https://new.example/x.\n{long_line}\n"))
     shown = held.show()
     assert " Be kind.\n" in shown and "+café 日本語 🦞\n" in shown
     assert "+a<U+202E>b<U+E0041><U+001B>[2J<U+000D>c<U+0000>\n" in shown
@@ -45,10 +46,10 @@ def test_a_persona_write_is_a_whole_diff_with_nothing_invisible(gateway, hold):
 
 def test_a_config_write_shows_the_merge_and_never_a_secret(daemon, gateway, hold):
     gateway.edit_config({"logging": {"level": "info", "file": "/x"}, "tools": {"allow": ["read"]},
-                         "talk": {"apiKey": "old-secret-value", "otherToken": "kept-secret-value"},
+                         "talk": {"apiKey": "old-secret-value", "botToken": "kept-secret-value"},
                          "models": {"list": [{"id": "a", "size": 1}, {"id": "b", "size": 2}]}})
     held = hold(patch({"logging": {"level": "debug", "file": None}, "tools": {"allow": []},
-                       "talk": {"apiKey": "new-secret-value", "otherToken": "__OPENCLAW_REDACTED__"},
+                       "talk": {"apiKey": "new-secret-value", "botToken": "__OPENCLAW_REDACTED__"},
                        "models": {"list": [{"id": "b", "size": 0.1}]}},
                       replacePaths=["tools.allow"], note="please"))
     changes = section(held, "Config")
@@ -57,7 +58,7 @@ def test_a_config_write_shows_the_merge_and_never_a_secret(daemon, gateway, hold
                        "logging.file": {"old": '"/x"'},
                        "tools.allow": {"old": '["read"]', "new": "[]"},
                        "models.list[].b.size": {"old": "2", "new": "0.1"}}
-    assert section(held, "Secrets") == {"talk.otherToken": "unchanged"}
+    assert section(held, "Secrets") == {"talk.botToken": "unchanged"}
     assert section(held, "Other parameters")["note"] == "please"
     assert held.warnings == {"widens_tools", "secret"}
     assert "secret-value" not in held.show() + json.dumps([held.get(), daemon.records()])
@@ -80,6 +81,13 @@ def test_warnings_name_the_risk_and_spare_the_harmless(hold):
         (job(delivery={"mode": "webhook", "to": "https://hook.example/"}), {"new_url"}),
     ]:
         assert hold(call).warnings == expected, call
+
+
+def test_many_warnings_of_one_kind_do_not_bury_another(hold):
+    urls = "".join(f"https://{i}.example/\n" for i in range(100))
+    warnings = hold(soul(urls + "\u200b")).get()["warnings"]
+    assert [warning["code"] for warning in warnings] == ["new_url"] * 6 + ["unseen_text"]
+    assert "more" in warnings[5]["text"]
 
 
 def test_a_job_shows_its_schedule_payload_output_and_what_it_replaces(gateway, hold):

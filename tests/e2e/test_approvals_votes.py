@@ -56,7 +56,8 @@ def test_only_an_enrolled_keys_signature_of_this_request_approves(stopped, gatew
     assert "--key" in held.approve(status=1).stderr
     assert "no approver has" in held.approve("--key", eve, status=1).stderr
     assert "not valid" in other.approve("--signature", sign(ana, line), status=1).stderr
-    assert "not valid" in held.approve("--signature", sign(ana, line), "--for", "1h", status=1).stderr
+    assert "not valid" in held.approve(
+        "--signature", sign(ana, line), "--for", "1h", status=1).stderr
     assert "purpose" in held.approve("--signature", sign(ana, line, "git"), status=1).stderr
     assert not daemon.rpc("approvals.approve", {"id": held.id, "proof": {"type": "ssh"}})["ok"]
     assert gateway.changes == []
@@ -90,11 +91,13 @@ class Authenticator:
 
     def __init__(self, curve):
         if curve:
-            self.type, self.key = b"sk-ecdsa-sha2-nistp256@openssh.com", ec.generate_private_key(curve)
+            self.type = b"sk-ecdsa-sha2-nistp256@openssh.com"
+            self.key = ec.generate_private_key(curve)
             point = [b"nistp256", self.key.public_key().public_bytes(
                 Encoding.X962, PublicFormat.UncompressedPoint)]
         else:
-            self.type, self.key = b"sk-ssh-ed25519@openssh.com", ed25519.Ed25519PrivateKey.generate()
+            self.type = b"sk-ssh-ed25519@openssh.com"
+            self.key = ed25519.Ed25519PrivateKey.generate()
             point = [self.key.public_key().public_bytes(Encoding.Raw, PublicFormat.Raw)]
         self.curve, self.public = curve, strings(self.type, *point, b"ssh:")
 
@@ -126,7 +129,7 @@ def test_a_hardware_key_approves_only_when_it_was_touched(daemon):
         openssh_accepts(daemon, daemon.wait_record(approval=held.id, event="approved"))
 
 
-def test_a_quorum_takes_different_listed_people_and_survives_a_kill(stopped, gateway, keys, tmp_path):
+def test_a_quorum_takes_different_people_and_survives_a_kill(stopped, gateway, keys, tmp_path):
     ana, ben, eve = keys
     daemon, hold = serve(stopped, effects={"cron-exec": {"quorum": 2, "approvers": ["ana", "ben"]}})
     for key in keys:
@@ -193,7 +196,8 @@ def test_once_signatures_are_required_a_change_of_approvers_takes_the_quorum(sto
     assert "not valid" in enrol(daemon, eve, *both, status=1).stderr
 
     daemon.restart()
-    assert [key["name"] for key in daemon.cli("approvers", "list", "--json").lines] == ["ana", "ben"]
+    listed = daemon.cli("approvers", "list", "--json").lines
+    assert [key["name"] for key in listed] == ["ana", "ben"]
     assert [r["event"] for r in daemon.records(kind="approver")] == ["added"] * 3 + ["removed"]
 
 
@@ -211,20 +215,23 @@ def test_a_grant_covers_only_the_same_subject_scope_and_risks(stopped, gateway):
                         (daemon.connect("operator", subject="other"), soul("x"))]:
         assert Held(daemon, asker, *call).state == "pending"
     (listed,) = daemon.cli("approvals", "grants", "--json").lines
-    assert (listed["id"], listed["scope"], listed["uses"]) == (grant, "persona:write:main/SOUL.md", 1)
+    assert (listed["id"], listed["uses"]) == (grant, 1)
+    assert listed["scope"] == "persona:write:main/SOUL.md"
 
     daemon.cli("approvals", "revoke", grant)
     assert Held(daemon, client, *soul("three")).state == "pending"
     assert (gateway.workspace / "SOUL.md").read_text() == "two"
 
 
-def test_a_grant_never_covers_a_host_command(stopped):
+def test_a_grant_never_covers_a_host_command_or_the_whole_config(stopped):
     daemon, hold = serve(stopped)
     command = job(payload={"kind": "command", "argv": ["id"]})
     hold(job()).approve("--for", "30m")
     held = hold(command)
     assert "host command" in held.approve("--for", "30m", status=1).stderr
     assert held.state == "pending"
+    rename = hold(("agents.update", {"agentId": "main", "name": "Zed"}))
+    assert "no narrow scope" in rename.approve("--for", "30m", status=1).stderr
     assert "at most 8h" in hold(patch({"logging": {"level": "debug"}})).approve(
         "--for", "9h", status=1).stderr
 

@@ -3,14 +3,17 @@
 import base64
 import hmac
 import json
+import socket
+import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 
-from support import free_port, wait_for
+from support import free_port, run, wait_for
 from support.held import Held, job
+from support.system import PATIENCE
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -118,10 +121,25 @@ def test_a_dead_webhook_delays_neither_approvals_nor_other_webhooks(stopped, rec
     assert len(daemon.records(kind="notification", event="undelivered")) == 4
 
 
+def test_a_webhook_over_tls_must_have_a_trusted_certificate(stopped, tmp_path):
+    pem = tmp_path / "own.pem"
+    run("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=localhost",
+        "-keyout", pem, "-out", pem)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(pem)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(PATIENCE)
+        daemon = serve(stopped, {"url": f"https://localhost:{server.getsockname()[1]}/"})
+        Held(daemon, daemon.connect("operator"), *job())
+        with server.accept()[0] as peer, pytest.raises(ssl.SSLError, match="UNKNOWN_CA"):
+            context.wrap_socket(peer, server_side=True)
+
+
 def test_libcurl_is_loaded_only_for_a_webhook(stopped, receiver):
     assert "libcurl.so" not in Path(f"/proc/{stopped.start().pid}/maps").read_text()
     stopped.stop()
-    assert "libcurl.so" in Path(f"/proc/{serve(stopped, {'url': receiver.url}).pid}/maps").read_text()
+    serve(stopped, {"url": receiver.url})
+    assert "libcurl.so" in Path(f"/proc/{stopped.pid}/maps").read_text()
 
 
 def test_a_wrong_webhook_is_refused_with_its_line(stopped):

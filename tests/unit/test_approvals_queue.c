@@ -19,6 +19,8 @@ struct world {
 	struct redactor *redactor;
 	struct approvals *queue;
 	enum applier applier;
+	const struct scopes *scopes;
+	bool revoked;
 
 	answer_fn *done; /* of the call that the gateway has yet to answer */
 	void *ctx;
@@ -54,6 +56,20 @@ static bool
 never(UNUSED void *ctx)
 {
 	return false;
+}
+
+static bool
+is_revoked(void *ctx, UNUSED const char *token)
+{
+	return ((struct world *)ctx)->revoked;
+}
+
+static void
+judge_for_another_agent(UNUSED void *ctx, UNUSED const struct request *request, judged_fn *done,
+                        void *done_ctx)
+{
+	done(done_ctx,
+	     &(struct verdict){ .decision = DECISION_HOLD, .effect = "persona", .agent = "other" });
 }
 
 static void
@@ -94,6 +110,8 @@ boot(struct world *w)
 	                                                   .gateway = { call, w },
 	                                                   .ctx = w,
 	                                                   .policy = get_policy,
+	                                                   .judge = judge_for_another_agent,
+	                                                   .revoked = is_revoked,
 	                                                   .lockdown = never },
 	                          &err);
 	assert_non_null(w->queue);
@@ -117,11 +135,13 @@ ask(struct world *w, struct waiter *waiter)
 	struct verdict verdict = { .decision = DECISION_HOLD, .effect = "persona" };
 	struct ask asked = {
 		.request = { .subject = "deploy",
+		             .scopes = w->scopes,
 		             .method = SLICE("agents.files.set"),
 		             .params = SLICE(
 		                 "{\"agentId\":\"main\",\"name\":\"SOUL.md\",\"content\":\"x\"}") },
 		.verdict = &verdict,
 		.applier = w->applier,
+		.token = "t",
 	};
 	struct error err;
 
@@ -246,6 +266,56 @@ one_approval_permits_one_asker_once(void **state)
 }
 
 static void
+a_revocation_at_the_last_moment_stops_the_call(void **state)
+{
+	struct world w = { .home = *state };
+
+	boot(&w);
+	ask(&w, &w.waiter);
+	while (!w.voted)
+		step(&w);
+	step(&w); /* the file is as it was, so `sending` is on its way to the disk */
+	w.revoked = true;
+	finish(&w);
+	assert_string_equal(w.reason, REASON_APPROVAL_DENIED);
+	assert_int_equal(w.writes, 0);
+	crash(&w);
+}
+
+static void
+a_call_that_would_now_reach_another_agent_is_stale(void **state)
+{
+	autoscopes struct scopes scopes = { 0 };
+	struct world w = { .home = *state, .scopes = &scopes };
+
+	assert_true(scopes_parse(&scopes, SLICE("persona:write"), NULL));
+	boot(&w);
+	ask(&w, &w.waiter);
+	finish(&w);
+	assert_string_equal(w.reason, REASON_APPROVAL_STALE);
+	assert_int_equal(w.writes, 0);
+	crash(&w);
+}
+
+static void
+only_the_owner_adds_the_first_key_once_signatures_are_required(void **state)
+{
+	json_auto_t *key = json_pack("{ss ss ss}", "type", "ssh", "key", "k", "fingerprint", "f");
+	struct key_change change = { .name = "ana", .add = key, .user = "ana" };
+	struct world w = { .home = *state };
+
+	boot(&w);
+	w.policy->approvals->items[0].require_signature = true;
+	for (int owner = 0; owner <= 1; owner++) {
+		change.owner = owner;
+		approvers_change(w.queue, &change, on_voted, &w);
+		store_settle(w.store);
+		assert_int_equal(w.voted, owner);
+	}
+	crash(&w);
+}
+
+static void
 let_disk_work(bool working)
 {
 	struct rlimit limit;
@@ -309,6 +379,9 @@ main(void)
 		WITH_SCRATCH(a_crash_at_any_step_neither_loses_a_request_nor_sends_it_twice),
 		WITH_SCRATCH(an_asker_gets_its_permission_whatever_step_crashes),
 		WITH_SCRATCH(one_approval_permits_one_asker_once),
+		WITH_SCRATCH(a_revocation_at_the_last_moment_stops_the_call),
+		WITH_SCRATCH(a_call_that_would_now_reach_another_agent_is_stale),
+		WITH_SCRATCH(only_the_owner_adds_the_first_key_once_signatures_are_required),
 		WITH_SCRATCH(nothing_is_sent_until_its_record_is_on_disk),
 		cmocka_unit_test(a_wrong_approvals_section_is_refused_with_its_line),
 	};

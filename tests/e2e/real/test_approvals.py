@@ -23,8 +23,7 @@ def tidy(gateway):
     file.write_bytes(text) if text is not None else file.unlink(missing_ok=True)
     for id in jobs() - earlier:
         gateway.call("cron.remove", {"id": id})
-    gateway.call(*patch({"logging": {"consoleStyle": None}, "ui": {"seamColor": None},
-                         "skills": {"entries": {"held": None}}},
+    gateway.call(*patch({"ui": {"seamColor": None}, "skills": {"entries": {"held": None}}},
                         baseHash=gateway.call("config.get")["hash"]))
 
 
@@ -37,7 +36,8 @@ def test_the_stock_cli_is_held_and_its_changes_apply_once_after_a_kill(daemon, g
     token, name = daemon.mint("operator"), uuid.uuid4().hex
     gateway.call(*soul("Be kind.\n"))
     base = gateway.call("config.get")["hash"]
-    commands = [["cron", "add", "--name", name, "--every", "1h", "--message", "hi", "--disabled"]] + [
+    add = ["cron", "add", "--name", name, "--every", "1h", "--message", "hi", "--disabled"]
+    commands = [add] + [
         ["gateway", "call", method, "--params", json.dumps(params)] for method, params in (
             soul("Be brief.\n"), patch({"ui": {"seamColor": "#123456"}}, baseHash=base))]
     with ThreadPoolExecutor() as pool:
@@ -69,7 +69,8 @@ def test_patches_that_wait_together_are_rebased(daemon, gateway, tidy):
     def key(value):
         return {"skills": {"entries": {"held": {"apiKey": value}}}}
 
-    base = gateway.call(*patch(key("first-value"), baseHash=gateway.call("config.get")["hash"]))["hash"]
+    base = gateway.call("config.get")["hash"]
+    base = gateway.call(*patch(key("first-value"), baseHash=base))["hash"]
     client = daemon.connect("operator")
     colour, rotate, clash = (Held(daemon, client, *patch(change, baseHash=base)) for change in (
         {"ui": {"seamColor": "#111111"}}, key("second-value"), {"ui": {"seamColor": "#222222"}}))

@@ -6,7 +6,8 @@ from .system import need, run, wait_for
 
 JOB = {"name": "digest", "schedule": {"kind": "cron", "expr": "0 9 * * 1-5", "tz": "UTC"},
        "sessionTarget": "isolated", "wakeMode": "now",
-       "payload": {"kind": "agentTurn", "message": "Sum up the news."}, "delivery": {"mode": "none"}}
+       "payload": {"kind": "agentTurn", "message": "Sum up the news."},
+       "delivery": {"mode": "none"}}
 
 
 def soul(content, name="SOUL.md", **more):
