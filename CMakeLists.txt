@@ -36,7 +36,7 @@ add_module(cli host PkgConfig::libqrencode)
 
 add_program(gatelatch cli)
 add_program(gatelatch-jail jail)
-include(cmake/seccomp.cmake)
+include(cmake/launcher.cmake)
 
 # The build tree mirrors an install prefix, so the programs find the plugin in both.
 file(GLOB_RECURSE plugin_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} plugin/*)

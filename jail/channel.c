@@ -9,6 +9,18 @@ union rights {
 };
 
 bool
+channel_open(int *ours, int *theirs)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return false;
+	*ours = ends[0];
+	*theirs = ends[1];
+	return true;
+}
+
+bool
 channel_send(int channel, const void *bytes, size_t size, const struct fds *fds)
 {
 	union rights rights = { .room = { 0 } };

@@ -12,7 +12,7 @@ enum message_type {
 	MESSAGE_SIGNAL,     /* to the keeper: send value to the command */
 	MESSAGE_SIGNAL_JOB, /* ...to its process group */
 	MESSAGE_SIGNAL_ALL, /* ...to all that this launch owns */
-	MESSAGE_READY,      /* from the command: confined, and waiting */
+	MESSAGE_READY,      /* from the command, with its tmpfs, network and seccomp listener */
 	MESSAGE_FAILED,     /* from either, with error; value is the exit status */
 	MESSAGE_ENDED,      /* from the keeper, with usage; value is a wait status */
 };
@@ -29,6 +29,8 @@ struct fds {
 	int fd[CHANNEL_MAX_FDS];
 	size_t count;
 };
+
+MUST_USE bool channel_open(int *ours, int *theirs);
 
 /* fds may be NULL. Receiving fails at the end of the stream, and on a message of another size. */
 bool channel_send(int channel, const void *bytes, size_t size, const struct fds *fds);

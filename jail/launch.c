@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <sys/vfs.h>
 #include <sys/wait.h>
 
@@ -28,6 +29,20 @@ check_landlock(struct launch *launch, struct error *err)
 	return true;
 }
 
+/* TCP can be disconnected and dialled again, and a datagram names its own destination. */
+static bool
+is_local_stream(int fd)
+{
+	struct sockaddr_un peer = { 0 };
+	socklen_t size = sizeof(peer);
+	int type = 0;
+	socklen_t type_size = sizeof(type);
+
+	return getpeername(fd, (struct sockaddr *)&peer, &size) == 0 &&
+	       peer.sun_family == AF_UNIX &&
+	       getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &type_size) == 0 && type != SOCK_DGRAM;
+}
+
 static bool
 prepare_stream(const struct launch *launch, int fd, struct error *err)
 {
@@ -40,6 +55,11 @@ prepare_stream(const struct launch *launch, int fd, struct error *err)
 		return error_set(err,
 		                 "descriptor %d is a folder, which would lead out of the jail; "
 		                 "mount the folder instead",
+		                 fd);
+	if (S_ISSOCK(info.st_mode) && !is_local_stream(fd))
+		return error_set(err,
+		                 "descriptor %d is a socket that the jail could point elsewhere on "
+		                 "the host's network; pipe it through cat",
 		                 fd);
 	/* /dev/stdout opens a pipe anew, which takes its owner. Root itself loses nothing by this.
 	 */
@@ -56,6 +76,10 @@ prepare(struct launch *launch, struct error *err)
 
 	if (request->without && !request->body)
 		return error_set(err, "a command never runs with a layer left out");
+	/* The holder would take the traced calls of what the command leaves behind for blocked
+	 * ones. */
+	if (request->trace && request->join)
+		return error_set(err, "--trace needs a jail of its own; leave out --join");
 	if (getrlimit(RLIMIT_NOFILE, &launch->files) < 0 ||
 	    setrlimit(RLIMIT_NOFILE,
 	              &(struct rlimit){ launch->files.rlim_max, launch->files.rlim_max }) < 0)
@@ -76,21 +100,7 @@ new_namespaces(const struct launch *launch)
 {
 	if (launch->request->join)
 		return 0;
-	return CLONE_NEWUSER | CLONE_NEWPID |
-	       (launch_has(launch, LAYER_NETWORK) ? CLONE_NEWNET : 0) |
-	       (launch_has(launch, LAYER_IPC) ? CLONE_NEWIPC : 0);
-}
-
-static bool
-open_channel(int *ours, int *theirs)
-{
-	int ends[2];
-
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-		return false;
-	*ours = ends[0];
-	*theirs = ends[1];
-	return true;
+	return CLONE_NEWUSER | CLONE_NEWPID | (launch_has(launch, LAYER_IPC) ? CLONE_NEWIPC : 0);
 }
 
 static bool
@@ -100,7 +110,7 @@ start_keeper(struct launch *launch, struct error *err)
 	autoclose int control = -1;
 	autoclose int setup = -1;
 
-	if (!open_channel(&launch->control, &control) || !open_channel(&launch->setup, &setup))
+	if (!channel_open(&launch->control, &control) || !channel_open(&launch->setup, &setup))
 		return error_sys(err, "cannot open a channel to the jail");
 	launch->keeper = fork_into(new_namespaces(launch));
 	if (launch->keeper < 0)
@@ -124,7 +134,7 @@ static bool
 await_ready(struct launch *launch, struct error *err)
 {
 	struct message message;
-	struct fds fds = { 0 };
+	CLEANUP(fds_close) struct fds fds = { 0 };
 
 	if (!channel_receive(launch->setup, &message, sizeof(message), &fds))
 		return error_set(err,
@@ -134,8 +144,14 @@ await_ready(struct launch *launch, struct error *err)
 		*err = message.error;
 		return false;
 	}
-	launch->scratch = fds.count > 0 ? fds.fd[0] : -1;
-	launch->calls = fds.count > 1 ? fds.fd[1] : -1;
+	size_t next = 0;
+
+	launch->scratch = take_fd(&fds.fd[next++]);
+	if (launch_makes_network(launch) && launch->request->hold)
+		share_add(&launch->share, take_fd(&fds.fd[next]));
+	next += launch_makes_network(launch);
+	if (next < fds.count)
+		launch->calls = take_fd(&fds.fd[next]);
 	return true;
 }
 
@@ -145,7 +161,7 @@ make(struct launch *launch, struct error *err)
 	if (start_keeper(launch, err) && await_ready(launch, err))
 		return true;
 	/* AppArmor lets the namespace be made, and then denies whatever is done in it. */
-	if (err->errnum == EPERM || err->errnum == EACCES) {
+	if (err->errnum == ENOSPC || err->errnum == EPERM || err->errnum == EACCES) {
 		struct error cause = *err;
 
 		error_fill(err, "", 0, "%s; %s", cause.text, jail_namespace_cure());

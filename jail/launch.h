@@ -35,8 +35,15 @@ launch_has(const struct launch *launch, enum layer layer)
 	return !(launch->request->without & layer);
 }
 
+static inline bool
+launch_makes_network(const struct launch *launch)
+{
+	return !launch->request->join && launch_has(launch, LAYER_NETWORK);
+}
+
 /* In the launcher: starts the command and watches it to its end, which is put in ended. */
 MUST_USE bool launch_watch(struct launch *launch, struct message *ended, struct error *err);
 
 _Noreturn void keeper_main(struct launch *launch);
-_Noreturn void command_main(struct launch *launch);
+/* network is the channel on which its network namespace comes, or -1 if it has one already. */
+_Noreturn void command_main(struct launch *launch, int network);

@@ -104,8 +104,12 @@ record_launch(struct record *record, json_t *limits, int landlock_abi, struct er
 	const struct jail_request *request = record->request;
 
 	record->launch = describe(record, limits, landlock_abi);
-	if (announce(record, err))
+	/* The daemon can take the second connection while the jail is built. It is retried if need
+	 * be. */
+	if (announce(record, err)) {
+		dial(record, &record->reports, NULL);
 		return true;
+	}
 	/* Only a daemon's absence is excused. One that answers is obeyed, in lockdown too. */
 	if (strcmp(err->reason, REASON_NO_DAEMON) != 0)
 		return false;

@@ -13,7 +13,7 @@
 #define OFFER_VERSION 1
 #define PATIENCE_S 30
 
-static const char *const namespaces[] = { "user", "net", "ipc", "pid" };
+static const char *const namespaces[] = { "user", "ipc", "pid", "net" };
 
 /* With the namespaces' descriptors, and then one for each cgroup. */
 struct offer {
@@ -70,15 +70,21 @@ share_listen(struct share *share, const char *name, struct error *err)
 bool
 share_adopt(struct share *share, pid_t keeper, struct error *err)
 {
-	for (size_t i = 0; i < COUNT(namespaces); i++) {
+	for (size_t i = 0; i < COUNT(namespaces) - 1; i++) {
 		autofree char *path = xasprintf("/proc/%d/ns/%s", keeper, namespaces[i]);
 		int fd = open(path, O_RDONLY | O_CLOEXEC);
 
 		if (fd < 0)
 			return error_sys(err, "cannot open the jail's %s namespace", namespaces[i]);
-		share->namespaces.fd[share->namespaces.count++] = fd;
+		share_add(share, fd);
 	}
 	return true;
+}
+
+void
+share_add(struct share *share, int fd)
+{
+	share->namespaces.fd[share->namespaces.count++] = fd;
 }
 
 int
@@ -122,7 +128,7 @@ take_offer(struct share *share, struct limits *limits)
 	    offer.version != OFFER_VERSION || fds.count < COUNT(namespaces))
 		return false;
 	while (next < COUNT(namespaces))
-		share->namespaces.fd[share->namespaces.count++] = take_fd(&fds.fd[next++]);
+		share_add(share, take_fd(&fds.fd[next++]));
 	for (enum resource resource = 0; resource < CGROUP_RESOURCES; resource++) {
 		struct cgroup group = { .fd = -1, .version = offer.cgroup_version[resource] };
 

@@ -17,9 +17,10 @@ struct share {
 
 #define SHARE_NONE ((struct share){ .listener = -1, .holder = -1 })
 
-/* The holder: takes the name, then the namespaces of its keeper. */
+/* The holder: takes the name, then the namespaces of its keeper, and last its network's. */
 MUST_USE bool share_listen(struct share *share, const char *name, struct error *err);
 MUST_USE bool share_adopt(struct share *share, pid_t keeper, struct error *err);
+void share_add(struct share *share, int fd);
 /* Serves one joiner, and returns its connection; or -1. */
 MUST_USE int share_accept(const struct share *share, const struct limits *limits);
 /* The seccomp listener that a joiner leaves behind for its background processes; or -1. */

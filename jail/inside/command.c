@@ -2,6 +2,7 @@
 #include <sys/prctl.h>
 
 #include "base/alloc.h"
+#include "jail/inside/network.h"
 #include "jail/inside/root.h"
 #include "jail/kernel.h"
 #include "jail/seccomp/filter.h"
@@ -101,7 +102,7 @@ close_descriptors(const struct launch *launch)
 }
 
 static bool
-confine(struct launch *launch, struct fds *handed, struct error *err)
+confine(struct launch *launch, int network, struct fds *handed, struct error *err)
 {
 	const struct jail_request *request = launch->request;
 	struct landlock rules;
@@ -114,6 +115,8 @@ confine(struct launch *launch, struct fds *handed, struct error *err)
 	if (!root_enter(launch, &rules, err))
 		return false;
 	handed->fd[handed->count++] = launch->scratch;
+	if (network >= 0 && (handed->fd[handed->count++] = network_enter(network, err)) < 0)
+		return false;
 	if (setsid() < 0 || !set_environment(launch) || !drop_privileges())
 		return error_sys(err, "cannot drop the launcher's privileges");
 	if (!enter_workdir(launch, err) || !limits_apply(&launch->limits, err) ||
@@ -146,14 +149,14 @@ execute(const struct launch *launch)
 }
 
 void
-command_main(struct launch *launch)
+command_main(struct launch *launch, int network)
 {
 	const struct jail_request *request = launch->request;
 	struct message message = { .type = MESSAGE_READY };
 	struct fds handed = { 0 };
 	struct error err;
 
-	if (!confine(launch, &handed, &err))
+	if (!confine(launch, network, &handed, &err))
 		channel_fail(launch->setup, JAIL_NOT_MADE, &err);
 	if (!channel_send(launch->setup, &message, sizeof(message), &handed) ||
 	    !close_descriptors(launch) || setrlimit(RLIMIT_NOFILE, &launch->files) < 0 ||

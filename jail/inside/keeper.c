@@ -2,16 +2,14 @@
  * The keeper: the parent of the command. In a jail of its own it is pid 1, so the kernel ends every
  * process with it. Joining a held jail, it stays outside the pid namespace, out of reach.
  */
-#include <net/if.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
-#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "jail/inside/network.h"
 #include "jail/kernel.h"
 #include "jail/launch.h"
 
@@ -24,28 +22,14 @@ struct keeper {
 };
 
 static bool
-loopback_up(struct error *err)
-{
-	autoclose int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	struct ifreq device = { .ifr_name = "lo", .ifr_flags = IFF_UP };
-
-	if (fd < 0 || ioctl(fd, SIOCSIFFLAGS, &device) < 0)
-		return error_sys(err, "cannot bring up the jail's loopback");
-	return true;
-}
-
-static bool
 enter_namespaces(const struct launch *launch, struct error *err)
 {
-	bool joins = launch->request->join;
-
-	if (joins && !share_enter(&launch->share, err))
+	if (launch->request->join && !share_enter(&launch->share, err))
 		return false;
 	if (unshare(CLONE_NEWNS | CLONE_NEWUTS | CLONE_NEWCGROUP) < 0 ||
 	    sethostname("jail", strlen("jail")) < 0 || setdomainname("", 0) < 0)
 		return error_sys(err, "cannot make the jail's namespaces");
-	return joins || !launch->policy->loopback || !launch_has(launch, LAYER_NETWORK) ||
-	       loopback_up(err);
+	return true;
 }
 
 /* /proc shows any process's arguments, and the launcher's may hold a policy with secrets. */
@@ -178,6 +162,26 @@ keep(struct keeper *keeper)
 	}
 }
 
+static bool
+start_command(struct launch *launch, struct keeper *keeper, struct error *err)
+{
+	bool joins = launch->request->join;
+	autoclose int ours = -1;
+	autoclose int theirs = -1;
+
+	if (launch_makes_network(launch) && !channel_open(&ours, &theirs))
+		return error_sys(err, "cannot open a channel to the command");
+	keeper->command = fork();
+	if (keeper->command < 0)
+		return error_sys(err, "cannot start the command%s",
+		                 joins ? " (the held jail may be full, or have ended)" : "");
+	if (keeper->command == 0)
+		command_main(launch, theirs);
+	if (ours >= 0)
+		network_make(ours, launch->policy->loopback);
+	return true;
+}
+
 void
 keeper_main(struct launch *launch)
 {
@@ -186,17 +190,8 @@ keeper_main(struct launch *launch)
 
 	/* Asked of the kernel, because kill(-1) anywhere else would end the user's session. */
 	keeper.is_init = getpid() == 1;
-	if (!prepare(launch, &err))
+	if (!prepare(launch, &err) || !start_command(launch, &keeper, &err))
 		channel_fail(launch->setup, JAIL_NOT_MADE, &err);
-	keeper.command = fork();
-	if (keeper.command < 0) {
-		error_fill(&err, "", errno, "cannot start the command%s",
-		           launch->request->join ? " (the held jail may be full, or have ended)"
-		                                 : "");
-		channel_fail(launch->setup, JAIL_NOT_MADE, &err);
-	}
-	if (keeper.command == 0)
-		command_main(launch);
 	if (!let_go(&keeper)) {
 		signal_all(&keeper, SIGKILL);
 		_exit(JAIL_NOT_MADE);

@@ -5,6 +5,7 @@ import os
 import pty
 import shutil
 import signal
+import socket
 import stat
 import subprocess
 from pathlib import Path
@@ -113,6 +114,16 @@ def test_folder_as_a_stream_is_refused(jail):
     os.close(folder)
     assert "descriptor 0 is a folder" in launcher.communicate()[1]
     assert launcher.returncode == 125
+
+
+@pytest.mark.parametrize("family, kind, status", [
+    (socket.AF_UNIX, socket.SOCK_STREAM, 0), (socket.AF_UNIX, socket.SOCK_DGRAM, 125),
+    (socket.AF_INET, socket.SOCK_STREAM, 125)])
+def test_only_a_socket_that_cannot_be_redirected_may_be_a_stream(jail, family, kind, status):
+    ours, theirs = socket.socketpair(family, kind) if family == socket.AF_UNIX else (
+        socket.socket(), socket.socket())
+    with ours, theirs:
+        assert jail.spawn("run", script="true", stdin=theirs).wait() == status
 
 
 def test_appended_log_cannot_be_overwritten(jail):

@@ -66,6 +66,7 @@ def test_name_is_one_holders_and_one_users(site, jail):
     jail.hold()
     assert "already held" in jail.cli("hold", jail.label, status=125).stderr
     assert "letters, digits" in jail.cli("hold", "a/b", status=125).stderr
+    assert "--trace" in jail.run("true", flags=["--trace", "--join=a"], status=125).stderr
     if "root" in USERS:
         other = Jailer(site, "root").run("true", flags=["--join", jail.label], status=125)
         assert "you hold no jail" in other.stderr
