@@ -35,8 +35,7 @@ on_fault(int number, siginfo_t *info, UNUSED void *context)
 void
 trap_install(void)
 {
-	/* SA_NODEFER leaves no mask to restore, which saves each trap a system call. */
-	struct sigaction action = { .sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_NODEFER };
+	struct sigaction action = { .sa_sigaction = on_fault, .sa_flags = SA_SIGINFO };
 
 	for (size_t i = 0; i < COUNT(faults); i++) {
 		struct sigaction before;
@@ -52,7 +51,7 @@ trap_run(void (*work)(void *ctx), void *ctx)
 {
 	sigjmp_buf here;
 
-	if (sigsetjmp(here, 0)) {
+	if (sigsetjmp(here, 1)) {
 		landing = NULL;
 		return false;
 	}
