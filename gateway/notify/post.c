@@ -11,21 +11,20 @@
 #define CONNECT_SECONDS 5L
 #define TOTAL_SECONDS 10L
 
-#define FUNCTION(name) __typeof__(curl_##name) *(name)
 #define BIND(poster, name) ((poster)->name = dlsym((poster)->library, "curl_" #name))
 
 struct poster {
 	void *library;
-	FUNCTION(global_init);
-	FUNCTION(global_cleanup);
-	FUNCTION(easy_init);
-	FUNCTION(easy_setopt);
-	FUNCTION(easy_perform);
-	FUNCTION(easy_getinfo);
-	FUNCTION(easy_strerror);
-	FUNCTION(easy_cleanup);
-	FUNCTION(slist_append);
-	FUNCTION(slist_free_all);
+	__typeof__(curl_global_init) *global_init;
+	__typeof__(curl_global_cleanup) *global_cleanup;
+	__typeof__(curl_easy_init) *easy_init;
+	__typeof__(curl_easy_setopt) *easy_setopt;
+	__typeof__(curl_easy_perform) *easy_perform;
+	__typeof__(curl_easy_getinfo) *easy_getinfo;
+	__typeof__(curl_easy_strerror) *easy_strerror;
+	__typeof__(curl_easy_cleanup) *easy_cleanup;
+	__typeof__(curl_slist_append) *slist_append;
+	__typeof__(curl_slist_free_all) *slist_free_all;
 };
 
 struct poster *
