@@ -48,6 +48,15 @@ set_variables(const struct node *map)
 	return true;
 }
 
+/* The JVM sizes its heap by a cgroup or else by the machine, and so would die under an rlimit. */
+static bool
+advise_java(const struct limit *memory)
+{
+	autofree char *options = xasprintf("-XX:MaxRAM=%lldm", (long long)memory->value);
+
+	return memory->mechanism != BY_RLIMIT || setenv("JAVA_TOOL_OPTIONS", options, 1) == 0;
+}
+
 static bool
 set_environment(const struct launch *launch)
 {
@@ -56,7 +65,9 @@ set_environment(const struct launch *launch)
 	json_t *value;
 
 	if (setenv("PATH", "/usr/local/bin:/usr/bin:/bin", 1) < 0 ||
-	    setenv("HOME", JAIL_HOME, 1) < 0 || !inherit_environment(launch, outside))
+	    setenv("HOME", JAIL_HOME, 1) < 0 ||
+	    !advise_java(&launch->limits.each[RESOURCE_MEMORY]) ||
+	    !inherit_environment(launch, outside))
 		return false;
 	for (size_t i = 0; i < COUNT(launch->policy->environment); i++)
 		if (!set_variables(launch->policy->environment[i]))

@@ -41,10 +41,11 @@ own_folder(const char *mounts, const char *membership, const char *controller, i
 	struct slice lines = slice_of(membership);
 	struct slice unified = NO_SLICE;
 	struct slice line;
+	struct slice number;
 	struct slice field;
 
 	while (slice_split(&lines, '\n', &line)) {
-		if (!slice_split(&line, ':', &field) || !slice_split(&line, ':', &field))
+		if (!slice_split(&line, ':', &number) || !slice_split(&line, ':', &field))
 			continue;
 		if (field.len == 0)
 			unified = line;

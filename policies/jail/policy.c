@@ -211,32 +211,24 @@ read_network(struct jail_policy *policy, const struct node *node, struct error *
 	return true;
 }
 
-/* strtod would follow the locale, and take "inf" and "0x1p3". */
 static bool
 read_cores(const struct node *node, int64_t *thousandths, struct error *err)
 {
 	const char *text = NULL;
-	struct slice whole;
-	uint64_t cores = 0;
-	uint64_t part = 0;
+	char *end;
 
 	if (!node_text(node, &text, err))
 		return false;
 	if (!text)
 		return true;
-	struct slice rest = slice_of(text);
-	bool valid = slice_split(&rest, '.', &whole) &&
-	             (whole.len == 0 || slice_to_u64(whole, &cores)) &&
-	             (rest.len == 0 || slice_to_u64(rest, &part)) && rest.len <= 3 && cores <= 1024;
+	double cores = strtod(text, &end);
 
-	for (size_t digits = rest.len; digits < 3; digits++)
-		part *= 10;
-	if (!valid || cores * 1000 + part < 10)
+	if (*end || !(cores >= 0.01 && cores <= 1024))
 		return node_error(node, err,
 		                  "cpu is a number of cores from 0.01 to 1024, such as 0.5 or 2, "
 		                  "not \"%s\"",
 		                  text);
-	*thousandths = (int64_t)(cores * 1000 + part);
+	*thousandths = (int64_t)(cores * 2000 + 1) / 2;
 	return true;
 }
 

@@ -89,6 +89,7 @@ protected_free(struct protected_set *set)
 	for (size_t i = 0; i < set->count; i++)
 		free(set->paths[i].pattern);
 	free(set->paths);
+	free(set->inodes);
 	*set = (struct protected_set){ 0 };
 }
 
@@ -110,32 +111,36 @@ protected_check(const struct protected_set *set, const char *source, struct erro
 	return true;
 }
 
-static bool
-is_or_holds(const struct stat *source, const char *path)
+static void
+find_inodes(struct protected_set *set, size_t index)
 {
-	autofree char *copy = xstrdup(path);
+	autofree char *copy = xstrdup(set->paths[index].pattern);
+	struct stat info;
 
 	for (char *at = copy; strcmp(at, "/") != 0; at = dirname(at)) {
-		struct stat info;
-
-		if (stat(at, &info) == 0 && info.st_dev == source->st_dev &&
-		    info.st_ino == source->st_ino)
-			return true;
+		if (stat(at, &info) < 0)
+			continue;
+		set->inodes =
+		    xreallocarray(set->inodes, set->inode_count + 1, sizeof(*set->inodes));
+		set->inodes[set->inode_count++] =
+		    (struct protected_inode){ info.st_dev, info.st_ino, index };
 	}
-	return false;
 }
 
 bool
-protected_check_aliases(const struct protected_set *set, const char *source, struct error *err)
+protected_check_aliases(struct protected_set *set, const char *source, struct error *err)
 {
+	bool looked = set->inode_count > 0;
 	struct stat info;
 
 	if (!protected_check(set, source, err))
 		return false;
 	if (stat(source, &info) < 0)
 		return true;
-	for (size_t i = 0; i < set->count; i++)
-		if (is_or_holds(&info, set->paths[i].pattern))
-			return refuse(&set->paths[i], source, err);
+	for (size_t i = 0; !looked && i < set->count; i++)
+		find_inodes(set, i);
+	for (size_t i = 0; i < set->inode_count; i++)
+		if (set->inodes[i].device == info.st_dev && set->inodes[i].number == info.st_ino)
+			return refuse(&set->paths[set->inodes[i].path], source, err);
 	return true;
 }

@@ -12,10 +12,19 @@ struct protected_path {
 	const char *what;
 };
 
+/* A protected path, or a folder above one. */
+struct protected_inode {
+	dev_t device;
+	ino_t number;
+	size_t path; /* its index */
+};
+
 /* Start it zeroed. */
 struct protected_set {
 	struct protected_path *paths;
 	size_t count;
+	struct protected_inode *inodes;
+	size_t inode_count;
 };
 
 /* path may be NULL. what is kept, and names it in a refusal. */
@@ -29,6 +38,6 @@ void protected_free(struct protected_set *set);
 /* Refuses a source, which has no symlink in it, that holds a protected path or lies within one. */
 MUST_USE bool protected_check(const struct protected_set *set, const char *source,
                               struct error *err);
-/* The same, and also when source is a bind mount or hard link of such a path. */
-MUST_USE bool protected_check_aliases(const struct protected_set *set, const char *source,
+/* The same, and also when source is a bind mount or hard link of one. Add nothing after this. */
+MUST_USE bool protected_check_aliases(struct protected_set *set, const char *source,
                                       struct error *err);

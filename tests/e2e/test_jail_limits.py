@@ -1,8 +1,10 @@
 """Limits on a jail. Each test stays small enough to do no harm if its limit fails."""
 
+import shutil
 import signal
 from pathlib import Path
 
+from support import need
 from support.jail import descendants, mounts, wait_gone
 
 PYTHON = "/usr/bin/python3"
@@ -40,6 +42,15 @@ def test_memory_is_limited(anyone):
         assert done.returncode == 128 + signal.SIGKILL
         assert "resources.memoryMb" in done.stderr
         assert anyone.records(event="limit")[0]["limit"] == "memoryMb"
+
+
+def test_runtimes_that_reserve_much_memory_start_under_a_limit(jail):
+    node = jail.make("bin") / "node"
+    shutil.copy(need("node"), node)
+    policy = {**limited(memoryMb=256), **mounts(node=(node, "ro"))}
+    done = jail.sh("/node -p 1+1; echo $JAVA_TOOL_OPTIONS", policy=policy)
+    advice = "-XX:MaxRAM=256m" if mechanism(jail, "memoryMb") == "rlimit" else ""
+    assert done.stdout == f"2\n{advice}\n"
 
 
 def test_processes_are_limited(anyone):
@@ -81,8 +92,8 @@ def test_all_scratch_space_shares_one_size(anyone):
 
 def test_file_in_a_writable_mount_is_limited_too(jail):
     out = jail.make("out")
-    jail.sh("head -c 3M /dev/zero > /out/a", policy={**limited(diskMb=1), **mounts(out=(out, "rw"))},
-            status=128 + signal.SIGXFSZ)
+    policy = {**limited(diskMb=1), **mounts(out=(out, "rw"))}
+    jail.sh("head -c 3M /dev/zero > /out/a", policy=policy, status=128 + signal.SIGXFSZ)
     assert (out / "a").stat().st_size == 1 << 20
     assert jail.records(event="exit")[0]["limitsHit"] == {"diskMb": 1}
 

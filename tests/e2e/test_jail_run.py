@@ -1,5 +1,6 @@
 """What a command finds inside a jail, and how it behaves from outside."""
 
+import ctypes
 import json
 import os
 import pty
@@ -180,6 +181,19 @@ def test_symlinks_are_followed_neither_in_a_source_nor_in_a_target(anyone):
     assert not (private / "made").exists()
 
 
+def test_source_that_is_being_swapped_for_a_symlink_never_leads_elsewhere(anyone):
+    source, link = anyone.make("source/name", "mine").parent, anyone.folder / "link"
+    link.symlink_to(anyone.make("private/name", "private").parent)
+    rename, here, exchange = ctypes.CDLL(None).renameat2, -100, 2
+    seen = set()
+    for _ in range(20):
+        launcher = anyone.spawn("run", script="cat /d/name", policy=mounts(d=(source, "ro")))
+        while launcher.poll() is None:
+            assert rename(here, bytes(source), here, bytes(link), exchange) == 0
+        seen.add((launcher.returncode, launcher.stdout.read()))
+    assert seen <= {(0, "mine"), (125, "")}
+
+
 @pytest.mark.parametrize("name", [
     "state", "state/store", "home/.openclaw", "home/.openclaw/openclaw.json.bak",
     "home/.openclaw/credentials/chat", "home/.openclaw/agents/main"])
@@ -255,7 +269,8 @@ printf '#include <stdio.h>\\nint main(void) { puts("c"); }' > a.c
 printf 'a: a.c\\n\\t@gcc -o a a.c\\n' > Makefile
 make -j2; ./a
 git add a.c; git -c user.name=a -c user.email=a@a.test commit -qm git; git log --format=%s
-/usr/bin/python3 -c 'import multiprocessing as m, os; os.openpty(); print(m.Pool(1).apply(abs, [-1]))'
+/usr/bin/python3 -c 'import multiprocessing as m, os; os.openpty()
+print(m.Pool(1).apply(abs, [-1]))'
 node -e 'const s = require("net").createServer((c) => c.end("node\\n")).listen(0, () => {
   require("net").connect(s.address().port, "localhost").on("end", () => s.close())
     .pipe(process.stdout); require("child_process").execSync("true"); })'
@@ -264,9 +279,7 @@ node -e 'const s = require("net").createServer((c) => c.end("node\\n")).listen(0
 
 @pytest.mark.parametrize("name", ["strict", "workspace", "build"])
 def test_real_work_runs_under_each_shipped_policy(jail, name):
-    node = shutil.copy(need("node"), jail.make("bin")) if not need("node").startswith(
-        "/usr/") else None
-    policy = mounts(**{"opt/node": (node, "ro")}) if node else {}
+    policy = mounts(**{"opt/node": (shutil.copy(need("node"), jail.make("bin")), "ro")})
     policy["process"] = {"environment": {"PATH": "/opt:/usr/local/bin:/usr/bin:/bin"}}
     policy["network"] = {"loopback": True}
     done = jail.sh(f"mkdir -p project; cd project\n{WORK}", flags=["--policy", name], policy=policy,

@@ -1,6 +1,7 @@
 """A held jail, and the commands that join it."""
 
 import signal
+import socket
 
 from support import wait_for
 from support.jail import USERS, Jailer, descendants, mounts, wait_gone
@@ -70,3 +71,6 @@ def test_name_is_one_holders_and_one_users(site, jail):
     if "root" in USERS:
         other = Jailer(site, "root").run("true", flags=["--join", jail.label], status=125)
         assert "you hold no jail" in other.stderr
+        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as stranger:
+            stranger.connect(f"\0gatelatch-jail/{jail.uid}/{jail.label}")
+            assert stranger.recv(1024) == b""

@@ -39,7 +39,7 @@ policy_is_read_alike_however_it_was_saved(void **state)
 		"\xef\xbb\xbf"
 		"command: [./a, 1]\r\nfilesystem:\r\n  mounts:\r\n    //in:\r\n"
 		"      source: ./in/\r\n      mode: rw\r\nresources: {cpu: 0.250}",
-		"{\n\t\"command\": [\".\\/a\", \"1\"], \"resources\": {\"cpu\": 0.25},\n"
+		"{\n\t\"command\": [\".\\/a\", \"1\"], \"resources\": {\"cpu\": 2.5E-1},\n"
 		"\t\"filesystem\": {\"mounts\": {\"/in\": {\"source\": \"in\", \"mode\": "
 		"\"rw\"}}}}",
 	};
@@ -89,6 +89,7 @@ wrong_policy_is_refused_with_its_line_and_cure(UNUSED void **state)
 		{ "command: make test", "[sh, -c, \"make test\"]" },
 		{ "command: [a, null]", "quotes" },
 		{ "resources: {cpu: '0,5'}", "0.5" },
+		{ "resources: {cpu: NaN}", "cores" },
 		{ "resources: {cpu: 0}", "0.01" },
 		{ "resources: {cpu: 1.2.3}", "cores" },
 		{ "resources: {memoryMb: 512MB}", "512MB" },
