@@ -107,10 +107,11 @@ tell(const struct harden_plan *plan, bool written)
 		cli_say("%s is %s; nothing to change.", plan->oc->path,
 		        plan->undo ? "not hardened" : "already hardened");
 	else if (plan->undo)
-		cli_say("Undone. Restart the gateway; its tools then run on the host again.");
+		cli_say("Undone. The agent's tools run on the host again.");
 	else
 		cli_say("Hardened; the old file is %s" HARDEN_BACKUP ".\n"
-		        "Restart the gateway, then check with: gatelatch doctor",
+		        "A running gateway reloads it within a minute. Then check with: gatelatch "
+		        "doctor",
 		        plan->oc->path);
 }
 

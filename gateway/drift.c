@@ -37,6 +37,18 @@ on_drift(void *daemon, const json_t *drift)
 	                    });
 }
 
+static void
+on_blinded(void *daemon, const char *why)
+{
+	daemon_say("drift cannot be checked in full: %s", why);
+	notify_send(daemon, &(struct notice){
+	                        .event = "drift",
+	                        .title = "Part of the agent can no longer be checked for drift",
+	                        .text = "`gatelatch drift` says which, and why.",
+	                        .page = "history",
+	                    });
+}
+
 static bool
 open_history(struct daemon *daemon, struct error *err)
 {
@@ -49,6 +61,7 @@ open_history(struct daemon *daemon, struct error *err)
 		.interval = daemon->config->history_interval,
 		.ctx = daemon,
 		.drifted = on_drift,
+		.blinded = on_blinded,
 	};
 
 	if (env.interval == 0)

@@ -34,6 +34,7 @@ history_close(struct history *history)
 	json_decref(history->heads);
 	json_decref(history->due);
 	json_decref(history->answered);
+	free(history->blind);
 	free(history->config_hash);
 	free(history);
 }

@@ -21,6 +21,8 @@ struct history_env {
 	void *ctx;
 	/* Gets new drift, as history_drift lists it. */
 	void (*drifted)(void *ctx, const json_t *drift);
+	/* The gateway is there, but will not show something; called once for each new reason. */
+	void (*blinded)(void *ctx, const char *why);
 };
 
 MUST_USE struct history *history_open(const struct history_env *env, struct error *err);

@@ -42,6 +42,7 @@ struct history {
 	uint64_t looks;
 	int64_t next_due, next_sweep, last_sweep;
 	unsigned sweeps;   /* under way */
+	char *blind;       /* why the last complete look missed something, or NULL */
 	char *config_hash; /* the gateway's own, from the last look */
 };
 

@@ -121,6 +121,9 @@ confine_files(const struct config *config, struct error *err)
 	grant_paths_in(&rules, config, config->root);
 	if (config->upstream.secret.origin != SECRET_ENVIRONMENT)
 		grant_named(&rules, config->upstream.secret.where);
+	/* For `upstream rotate`. */
+	if (config->upstream.secret.origin == SECRET_FILE)
+		grant(&rules, config->upstream.secret.where, GRANT_WRITE);
 	if (config->upstream.secret.origin == SECRET_OPENCLAW)
 		grant_openclaw(&rules, config->upstream.secret.where);
 	return landlock_enforce(&rules, err);

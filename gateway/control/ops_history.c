@@ -203,7 +203,9 @@ on_judged(void *ctx, const struct verdict *verdict)
 		                 .minter = restoring->op->user };
 
 	if (verdict->decision == DECISION_DENY)
-		error_as(&err, verdict->reason, "a restore is judged like any other call: %s",
+		error_as(&err, verdict->reason,
+		         "%s (A restore is judged like any call. `gatelatch harden` puts its own "
+		         "settings back.)",
 		         verdict->message);
 	else if (approvals_hold(restoring->op->daemon->approvals, &ask, &restoring->waiter, &err))
 		return;

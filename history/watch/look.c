@@ -1,7 +1,9 @@
 /* Reading the live state from the gateway: when, and in which calls. */
 
+#include "audit/redact.h"
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/emit.h"
 #include "base/json_path.h"
 #include "base/scan.h"
 #include "history/state.h"
@@ -23,6 +25,7 @@ struct sweep {
 	int64_t began;
 	unsigned open;
 	bool failed;
+	bool cut_off; /* by something that passes, such as the loss of the gateway */
 	struct error why;
 	refreshed_fn *done;
 	void *ctx;
@@ -49,6 +52,22 @@ on_durable(void *ctx, const struct error *err)
 	sweep->done(sweep->ctx, sweep->failed ? &sweep->why : err);
 }
 
+/* To make a file unreadable must not be a quiet way to change it. */
+static void
+report_blindness(struct history *history, const char *why)
+{
+	autofree char *before = TAKE(history->blind);
+	autobuf struct buf members = { 0 };
+
+	history->blind = why ? xstrdup(why) : NULL;
+	if (!why || (before && strcmp(before, why) == 0))
+		return;
+	emit_str(&members, "event", "unreadable");
+	redact_emit_text(history->env.redactor, &members, "message", slice_of(why));
+	store_append(history->env.store, "drift", buf_slice(&members));
+	history->env.blinded(history->env.ctx, why);
+}
+
 static void
 sweep_release(struct sweep *sweep)
 {
@@ -57,10 +76,12 @@ sweep_release(struct sweep *sweep)
 	if (--sweep->open > 0)
 		return;
 	history->sweeps--;
-	if (!sweep->failed)
+	if (!sweep->cut_off) {
 		claims_expire(history, sweep->began);
-	else if (history->next_sweep > clock_steady() + RETRY_MS)
+		report_blindness(history, sweep->failed ? sweep->why.text : NULL);
+	} else if (history->next_sweep > clock_steady() + RETRY_MS) {
 		history->next_sweep = clock_steady() + RETRY_MS;
+	}
 	if (sweep->done)
 		store_commit(history->env.store, &(struct change){ 0 }, on_durable, sweep);
 	else
@@ -209,7 +230,7 @@ read_jobs(struct look *look, json_t *payload, struct error *err)
 	/* A job that slipped between two pages would pass for a removed one. */
 	if (!json_is_array(page) ||
 	    json_get_int(payload, "total", (int64_t)count) != (int64_t)count)
-		return error_set(err, "the jobs changed while they were read");
+		return error_as(err, REASON_NO_UPSTREAM, "the jobs changed while they were read");
 	return !is_newest(look) || keep_jobs(look, err);
 }
 
@@ -228,6 +249,19 @@ read_answer(struct look *look, const struct answer *answer, struct error *err)
 	return error_wrap(err, "%s for %s", look->method, look->target);
 }
 
+/* Of several reasons the same one is kept, whatever the order of the answers. */
+static void
+sweep_fail(struct sweep *sweep, const struct error *err)
+{
+	bool cut_off = strcmp(err->reason, REASON_NO_UPSTREAM) == 0;
+
+	if (!sweep->failed || cut_off ||
+	    (!sweep->cut_off && strcmp(err->text, sweep->why.text) < 0))
+		sweep->why = *err;
+	sweep->failed = true;
+	sweep->cut_off = sweep->cut_off || cut_off;
+}
+
 static void
 on_answer(void *ctx, const struct answer *answer)
 {
@@ -235,10 +269,8 @@ on_answer(void *ctx, const struct answer *answer)
 	struct error err;
 
 	look->goes_on = false;
-	if (!read_answer(look, answer, &err) && look->sweep) {
-		look->sweep->failed = true;
-		look->sweep->why = err;
-	}
+	if (!read_answer(look, answer, &err) && look->sweep)
+		sweep_fail(look->sweep, &err);
 	if (look->goes_on)
 		return;
 	if (look->sweep)

@@ -7,7 +7,7 @@
 #define NOT_OFFERED "OpenClaw does not offer it in a sandbox"
 #define UNJAILED ", and allow it under `tools` in the policy; it then runs outside the jail"
 
-/* The built-in tools that neither OpenClaw's sandbox nor settings.c lets through. */
+/* The tools of a stock install that neither OpenClaw's sandbox nor settings.c lets through. */
 static const struct {
 	const char *name;
 	const char *group;
@@ -38,6 +38,18 @@ static const struct {
 	{ "music_generate", "group:media", "coding" },
 	{ "video_generate", "group:media", "coding" },
 	{ "pdf", "group:media", "" },
+	{ "agents_wait", NULL, "" },
+	{ "dir_fetch", NULL, "" },
+	{ "dir_list", NULL, "" },
+	{ "file_fetch", NULL, "" },
+	{ "file_write", NULL, "" },
+	{ "github_identity_status", NULL, "" },
+	{ "intent", NULL, "" },
+	{ "mobile_ui", NULL, "" },
+	{ "node_inference", NULL, "" },
+	{ "secrets", NULL, "" },
+	{ "talk_voice", NULL, "" },
+	{ "transcripts", NULL, "" },
 };
 
 static const struct {

@@ -122,6 +122,21 @@ def test_it_stops_on_what_it_cannot_jail(stopped, gateway, path, patch, name):
     assert path.read_bytes() == before and not (stopped.home / "hardened").exists()
 
 
+def test_undo_is_not_mistaken_for_damage_by_openclaw(stopped, gateway, path):
+    """It puts its own backup in place of a config that has halved."""
+    before = gateway.config
+    stopped.cli("harden", "--yes")
+    path.with_name("openclaw.json.bak").write_bytes(hardened := path.read_bytes())
+    stopped.cli("harden", "--undo", "--yes")
+    assert gateway.config == before and path.stat().st_size > len(hardened) / 2
+
+
+def test_a_narrower_workspace_access_stands(stopped, gateway):
+    gateway.edit_config({"agents": {"defaults": {"sandbox": {"workspaceAccess": "ro"}}}})
+    stopped.cli("harden", "--yes")
+    assert gateway.config["agents"]["defaults"]["sandbox"]["workspaceAccess"] == "ro"
+
+
 def test_a_linked_config_stays_a_link(stopped, gateway, path, tmp_path):
     path.symlink_to(path.rename(tmp_path / "dotfile.json"))
     stopped.cli("harden", "--yes")

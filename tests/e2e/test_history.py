@@ -232,3 +232,19 @@ def test_without_the_gateway_the_past_is_readable_and_nothing_is_called_clean(da
     assert shown.stdout == "Be kind.\n" and "out of date" in shown.stderr
     assert "No drift" not in daemon.cli("drift", status=1).output
     assert not daemon.records(kind="drift")
+
+
+def test_a_file_that_the_gateway_will_not_show_is_reported_once(daemon, gateway):
+    gateway.fail("agents.files.get", "unsafe workspace file")
+    for _ in range(2):
+        assert "unsafe workspace file" in daemon.cli("drift", status=1).stderr
+    assert len(daemon.records(kind="drift", event="unreadable")) == 1
+
+
+def test_a_restore_cannot_loosen_the_jail_and_harden_ends_that_drift(daemon, gateway):
+    daemon.cli("harden", "--yes")
+    assert "judged like any call" in daemon.cli("restore", "config", "1", status=1).stderr
+    gateway.edit_config({"agents": {"defaults": {"sandbox": {"mode": "off"}}}})
+    assert list(drift(daemon)) == ["config"]
+    daemon.cli("harden", "--yes")
+    assert not drift(daemon)

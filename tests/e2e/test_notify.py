@@ -151,3 +151,13 @@ def test_a_wrong_webhook_is_refused_with_its_line(stopped):
         stopped.edit_config({"notifications": {"webhooks": [webhook]}})
         error = stopped.cli("serve", status=2).stderr
         assert "gatelatch.yaml:" in error and cure in error
+
+
+def test_drift_is_announced_without_its_content(stopped, gateway, receiver):
+    stopped.edit_config({"history": {"enabled": True}})
+    daemon = serve(stopped, {"url": receiver.url + "/hook"})
+    daemon.cli("drift")
+    (gateway.workspace / "SOUL.md").write_text("Private words.")
+    daemon.cli("drift", status=1)
+    body = receiver.wait("/hook").body
+    assert b"main/SOUL.md was created without approval" in body and b"Private" not in body

@@ -1,6 +1,7 @@
-"""The history, and rotating the token, on the real gateway."""
+"""The history, `upstream rotate`, `doctor` and `harden` on the real gateway."""
 
 import json
+import re
 import uuid
 
 import pytest
@@ -84,3 +85,17 @@ def test_the_doctor_passes_a_hardened_gateway(hardened):
     wait_for(lambda: hardened.rpc("daemon.status")["result"]["pluginActive"])
     found = hardened.cli("doctor", "--json").json["findings"]
     assert {each["id"] for each in found} <= {"shared-user", "kernel"}
+
+
+def offered_tools(gateway):
+    """Those that the model is given, and those that its prompt says it can look up."""
+    with gateway.connect() as owner:
+        turn = gateway.model.run(owner, say("hello"))
+    return {*turn.tools, *re.findall(r"^- ([a-z_]+)(?: \([a-z-]+\))?:", turn.prompt, re.MULTILINE)}
+
+
+def test_harden_names_every_tool_that_it_takes_away(stopped, gateway, hardened):
+    wait_for(lambda: hardened.rpc("daemon.status")["result"]["pluginActive"])
+    lost = offered_tools(gateway) - offered_tools(hardened.gateway)
+    named = {loss["name"] for loss in stopped.cli("harden", "--dry-run", "--json").json["losses"]}
+    assert "browser" in lost and lost <= named
