@@ -37,22 +37,40 @@ found_free(struct found *found)
 }
 
 static bool
+is_stdin(const char *path)
+{
+	return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdin") == 0;
+}
+
+static bool
+read_given_secret(const struct init_options *options, struct secret *out, struct error *err)
+{
+	autofree char *path = path_absolute(options->secret_file);
+	CLEANUP(buf_wipe) struct buf text = { 0 };
+	/* Under sudo the pipe is another user's, and cannot be opened again by its name. */
+	bool read =
+	    is_stdin(options->secret_file)
+	        ? fd_read_all(STDIN_FILENO, OPENCLAW_MAX_FILE, &text, err) &&
+	              secret_set(out, buf_slice(&text), options->password, err)
+	        : secret_read(&(struct secret_source){ SECRET_FILE, path, options->password }, out,
+	                      err);
+
+	if (!read)
+		strcpy(err->reason, REASON_CONFIG);
+	return read;
+}
+
+static bool
 use_secret_file(const struct init_options *options, struct found *found, struct error *err)
 {
 	struct stat status;
 
 	found->secret_file = path_absolute(options->secret_file);
 	/* A pipe or a descriptor, as from <(pass show gateway), is gone when the daemon starts. */
-	found->copy = (stat(found->secret_file, &status) == 0 && !S_ISREG(status.st_mode)) ||
+	found->copy = is_stdin(options->secret_file) ||
 	              path_within(found->secret_file, "/dev/fd") ||
-	              strcmp(found->secret_file, "/dev/stdin") == 0;
-
-	struct secret_source source = { SECRET_FILE, found->secret_file, options->password };
-
-	if (secret_read(&source, &found->secret, err))
-		return true;
-	strcpy(err->reason, REASON_CONFIG);
-	return false;
+	              (stat(found->secret_file, &status) == 0 && !S_ISREG(status.st_mode));
+	return read_given_secret(options, &found->secret, err);
 }
 
 static bool
@@ -246,6 +264,22 @@ same_path(const char *given, const char *kept)
 	return !path || (kept && strcmp(path, kept) == 0);
 }
 
+/* One that came through a pipe was copied, so its path says nothing. */
+static bool
+same_secret(const struct init_options *options, const struct config *config)
+{
+	CLEANUP(secret_wipe) struct secret given = { 0 };
+	CLEANUP(secret_wipe) struct secret kept = { 0 };
+	struct error ignored;
+
+	if (same_path(options->secret_file, config->upstream.secret.where))
+		return true;
+	return slice_ends(slice_of(config->upstream.secret.where), "/" SECRET_COPY) &&
+	       read_given_secret(options, &given, &ignored) &&
+	       secret_read(&config->upstream.secret, &kept, &ignored) &&
+	       slice_eq(buf_slice(&given.value), buf_slice(&kept.value));
+}
+
 static bool
 has_right(const struct config *config, const char *name, enum right right)
 {
@@ -261,7 +295,7 @@ contradiction(const struct init_options *options, const struct config *config)
 {
 	if (options->upstream && strcmp(options->upstream, config->upstream.url) != 0)
 		return "--upstream";
-	if (!same_path(options->secret_file, config->upstream.secret.where))
+	if (!same_secret(options, config))
 		return options->password ? "--upstream-password-file" : "--upstream-token-file";
 	if (!same_path(options->openclaw_config, config->upstream.openclaw_config))
 		return "--openclaw-config";

@@ -53,10 +53,10 @@ def host(public_path, gateway):
     host = Host(public_path)
     host.url = f"ws://127.0.0.1:{free_port()}"
     host.init = ["init", "--upstream", gateway.url, "--listen", host.url.removeprefix("ws://"),
-                 "--upstream-token-file", host.give(DAEMON, "token", gateway.token),
+                 "--upstream-token-file", "/dev/stdin",
                  "--console", "127.0.0.1:0", "--sockets", host.sockets,
                  "--gateway-user", GATEWAY, "--approver", APPROVER]
-    host.cli(DAEMON, *host.init)
+    host.cli(DAEMON, *host.init, input=gateway.token)
     log = public_path / "serve.log"
     server = Server([public_path / "bin/gatelatch", "serve"], log, **host.acting(DAEMON))
     try:
@@ -68,7 +68,8 @@ def host(public_path, gateway):
 
 
 def test_each_user_can_do_their_part_and_no_more(host, gateway):
-    host.cli(DAEMON, *host.init)
+    host.cli(DAEMON, *host.init, input=gateway.token)
+    host.cli(DAEMON, *host.init, input="another", status=2)
     mint = ["token", "mint", "--subject", "deploy", "--role", "operator"]
     for uid in GATEWAY, APPROVER, STRANGER:
         host.cli(uid, *mint, status=1)

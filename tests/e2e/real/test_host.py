@@ -87,15 +87,16 @@ def test_the_doctor_passes_a_hardened_gateway(hardened):
     assert {each["id"] for each in found} <= {"shared-user", "kernel"}
 
 
-def offered_tools(gateway):
-    """Those that the model is given, and those that its prompt says it can look up."""
-    with gateway.connect() as owner:
-        turn = gateway.model.run(owner, say("hello"))
-    return {*turn.tools, *re.findall(r"^- ([a-z_]+)(?: \([a-z-]+\))?:", turn.prompt, re.MULTILINE)}
-
-
-def test_harden_names_every_tool_that_it_takes_away(stopped, gateway, hardened):
+def test_harden_names_every_tool_that_it_takes_away(hardened):
+    gateway, key = hardened.gateway, f"agent:main:{uuid.uuid4().hex}"
     wait_for(lambda: hardened.rpc("daemon.status")["result"]["pluginActive"])
-    lost = offered_tools(gateway) - offered_tools(hardened.gateway)
-    named = {loss["name"] for loss in stopped.cli("harden", "--dry-run", "--json").json["losses"]}
-    assert "browser" in lost and lost <= named
+    with gateway.connect() as owner:
+        turn = gateway.model.run(owner, say("hello"), session=key)
+        # This lists what a session would have without its sandbox.
+        groups = owner.call("tools.effective", {"sessionKey": key})["groups"]
+    deferred = re.findall(r"^- ([a-z_]+)(?: \([a-z-]+\))?:", turn.prompt, re.MULTILINE)
+    lost = {tool["id"] for group in groups for tool in group["tools"]} - {*turn.tools, *deferred}
+
+    plan = hardened.cli("harden", "--dry-run", "--json", "--openclaw-config",
+                        f"{gateway.config_path}.before-gatelatch").json
+    assert "browser" in lost and lost <= {loss["name"] for loss in plan["losses"]}
