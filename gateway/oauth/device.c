@@ -14,17 +14,14 @@ text_at(struct slice object, const char *key)
 	return scan_plain(scan_get(object, key));
 }
 
-/* The UI sends its stored token as both token and deviceToken; one typed in goes as token alone. */
+/* A token that was typed in, or came in a plain link, goes before the device that a browser is. */
 bool
 device_connects(struct slice params)
 {
 	struct slice auth = scan_get(params, "auth");
-	struct slice token = text_at(auth, "token");
-	struct slice stored = text_at(auth, "deviceToken");
 
-	return slice_starts(text_at(auth, "bootstrapToken"), DEVICE_PREFIX) ||
-	       (stored.len > 0 && scan_get(params, "device").ptr &&
-	        (token.len == 0 || slice_eq(token, stored)));
+	return !scan_get(auth, "token").ptr &&
+	       (scan_get(auth, "bootstrapToken").ptr || scan_get(auth, "deviceToken").ptr);
 }
 
 static void
@@ -42,7 +39,7 @@ signed_payload(struct buf *out, struct slice params, const char *nonce)
 	struct slice client = scan_get(params, "client");
 	struct slice auth = scan_get(params, "auth");
 	struct slice scopes = scan_get(params, "scopes");
-	struct slice token = text_at(auth, "token");
+	struct slice code = text_at(auth, "bootstrapToken");
 	struct slice scope;
 
 	buf_puts(out, "v2");
@@ -56,7 +53,7 @@ signed_payload(struct buf *out, struct slice params, const char *nonce)
 		buf_add(out, scan_plain(scope));
 	}
 	add_field(out, scan_get(device, "signedAt"));
-	add_field(out, token.ptr ? token : text_at(auth, "bootstrapToken"));
+	add_field(out, code.ptr ? code : text_at(auth, "deviceToken"));
 	add_field(out, slice_of(nonce));
 }
 

@@ -20,7 +20,7 @@ struct oauth_call {
 MUST_USE struct oauth_call *oauth_begin(struct daemon *daemon, struct http_exchange *exchange,
                                         const struct http_request *request);
 /* Answers with the error and records it. A reason that OAuth defines is passed on as it is. */
-void oauth_refuse(struct oauth_call *call, const struct error *err);
+void oauth_refuse(struct oauth_call *call, const struct error *cause);
 /* A tokens_done_fn: sends call->answer. */
 void oauth_durable(void *ctx, const struct error *err);
 

@@ -152,7 +152,8 @@ def test_lockdown_refuses_changes_until_lifted_even_across_a_crash(daemon, gatew
 
 def test_rotation_keeps_old_tokens_and_publishes_both_keys(daemon):
     def published():
-        return {key["kid"]: key for key in json.loads(daemon.http("/gatelatch/jwks.json").text)["keys"]}
+        jwks = json.loads(daemon.http("/gatelatch/jwks.json").text)
+        return {key["kid"]: key for key in jwks["keys"]}
 
     old = daemon.mint("viewer")
     daemon.cli("token", "rotate-key")
@@ -170,8 +171,9 @@ def test_rotation_keeps_old_tokens_and_publishes_both_keys(daemon):
 
 def test_exec_lends_a_token_and_passes_the_status_on(daemon):
     script = "import json, os, sys; print(json.dumps(dict(os.environ))); sys.exit(7)"
+    before = {"OPENCLAW_GATEWAY_PASSWORD": "real", "OPENCLAW_GATEWAY_TOKEN": "real"}
     env = daemon.cli("exec", "--role", "viewer", "--", sys.executable, "-c", script, status=7,
-                     env={"OPENCLAW_GATEWAY_PASSWORD": "real", "OPENCLAW_GATEWAY_TOKEN": "real"}).json
+                     env=before).json
     assert env["OPENCLAW_GATEWAY_URL"] == daemon.url and "real" not in env.values()
     assert login_refusal(daemon, env["OPENCLAW_GATEWAY_TOKEN"]).reason == "token_expired"
     daemon.cli("exec", "--role", "viewer", "--", "sh", "-c", "kill $$", status=143)

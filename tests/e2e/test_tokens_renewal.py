@@ -181,8 +181,7 @@ class Device:
                        "platform": "web"},
             "device": {"id": "d", "publicKey": self.public, "signedAt": 7, "nonce": nonce,
                        "signature": base64url(self.key.sign(signed.encode()))},
-            "auth": {"bootstrapToken": code} if code else {"token": self.token,
-                                                           "deviceToken": self.token}})
+            "auth": {"bootstrapToken": code} if code else {"deviceToken": self.token}})
         self.token = client.hello["auth"]["deviceToken"]
         return client
 

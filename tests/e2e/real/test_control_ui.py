@@ -4,6 +4,7 @@ import contextlib
 import os
 import pty
 import select
+import signal
 import subprocess
 import termios
 import uuid
@@ -12,8 +13,9 @@ import pytest
 from selenium.webdriver.common.keys import Keys
 
 from support import openclaw as install
-from support import say, wait_for
+from support import free_port, need, run, say, wait_for
 from support.browser import Browser
+from support.system import Server, listens
 
 COMPOSER = "textarea[aria-label='Chat composer']"
 EDITOR = "textarea.agent-file-textarea"
@@ -93,6 +95,44 @@ def test_an_operator_chats_and_sees_a_save_wait_for_approval(daemon, gateway, so
 
 
 @contextlib.contextmanager
+def tls_front(folder, port, backend):
+    """Ends TLS on port, and passes the bytes on, Host header and all."""
+    pem = folder / "front.pem"
+    run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
+        "-subj", "/CN=claw.test", "-keyout", pem, "-out", pem)
+    argv = [need("socat"), f"OPENSSL-LISTEN:{port},bind=127.0.0.1,fork,verify=0,cert={pem}",
+            f"TCP:127.0.0.1:{backend}"]
+    front = Server(argv, folder / "front.log")
+    try:
+        front.wait_until(lambda: listens(port), "the TLS front listened")
+        yield
+    finally:
+        front.stop(signal.SIGTERM)
+
+
+def test_an_enrolled_browser_stays_signed_in_behind_tls_until_revoked(stopped, tmp_path):
+    def sign_ins():
+        return [hello["auth"]["deviceToken"] for hello in hellos(browser)]
+
+    port = free_port()
+    origin = f"https://claw.test:{port}"
+    stopped.edit_config({"listen": {"origins": [origin], "hosts": [f"claw.test:{port}"]}})
+    daemon = stopped.start(wait="readyz")
+    with tls_front(tmp_path, port, daemon.port):
+        with Browser(tmp_path / "browser") as browser:
+            browser.open(link(daemon, "--device", "phone")).find(COMPOSER)
+            first, = wait_for(sign_ins, "the enrolment")
+            daemon.rpc("token.expire", {"token": first})
+            wait_for(lambda: sign_ins()[-1] != first, "a fresh token")
+        with Browser(tmp_path / "browser") as browser:
+            browser.open(origin).find(COMPOSER)
+            wait_for(sign_ins, "the browser to sign in by itself")
+            daemon.cli("token", "revoke", "--device", "phone")
+            browser.wait_text("Gateway secret")
+    assert {record["device"] for record in daemon.records(kind="connect")} == {"phone"}
+
+
+@contextlib.contextmanager
 def terminal(argv, env):
     """Runs a program on a terminal, and yields two functions: to type, and to wait for text."""
     ours, theirs = pty.openpty()
@@ -121,12 +161,15 @@ def terminal(argv, env):
 def test_the_tui_chats_and_resets_under_exec(daemon, gateway):
     turn = gateway.model.script(say("The heron has landed."))
     env = install.environment(daemon.folder, GATELATCH_HOME=daemon.home, TERM="xterm")
+    session = f"tui-{uuid.uuid4().hex[:8]}"
     argv = [daemon.program, "exec", "--role", "operator", "--", install.PROGRAM, "tui",
-            "--session", f"tui-{uuid.uuid4().hex[:8]}", "--message", turn.message]
+            "--session", session]
     with terminal(argv, env) as (press, expect):
-        expect("The heron has landed.")
-        press("/reset")
-        expect("/reset")
-        press("\r")
-        daemon.wait_record(kind="outcome", method="sessions.reset")
+        expect(f"session agent:main:{session}")
+        for line, answer in [("/reset", f"{session} reset"), (turn.message, "heron has landed")]:
+            press(line)
+            expect(line)
+            press("\r")
+            expect(answer)
+    assert daemon.records(kind="outcome", method="sessions.reset", outcome="applied")
     assert daemon.records(decision="deny") == []

@@ -16,7 +16,7 @@ from .system import PATIENCE, free_port, need, wait_for
 FLAGS = [
     "--headless=new", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
     "--disable-background-networking", "--disable-component-update", "--disable-dev-shm-usage",
-    "--no-proxy-server", "--window-size=1280,900", "--lang=en-US",
+    "--no-proxy-server", "--window-size=1280,900", "--lang=en-US", "--force-prefers-reduced-motion",
     # A page under test reaches this machine alone. Every *.test name is loopback.
     "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE localhost,"
     " EXCLUDE 127.0.0.1",
