@@ -4,6 +4,9 @@
 
 #include "base/json5.h"
 
+#define MAX_MEMBERS 20000
+#define MAX_PATH 512
+
 /* jansson's iterators and reference counts take no const. */
 static json_t *
 unconst(const json_t *value)
@@ -23,11 +26,31 @@ config_of_answer(const json_t *payload)
 	return NULL;
 }
 
+/* Each leaf gets a copy of its path, so long keys above many leaves would multiply. */
+static bool
+is_modest(json_t *value, size_t path_len, size_t *members)
+{
+	const char *key;
+	json_t *inner;
+
+	for (size_t i = 0; i < json_array_size(value); i++) {
+		if (!is_modest(json_array_get(value, i), path_len, members))
+			return false;
+	}
+	json_object_foreach (value, key, inner) {
+		if (++*members > MAX_MEMBERS ||
+		    !is_modest(inner, path_len + strlen(key) + 1, members))
+			return false;
+	}
+	return path_len <= MAX_PATH;
+}
+
 json_t *
 config_raw(const json_t *params, struct error *err)
 {
 	struct slice text = json_slice(json_object_get(params, "raw"));
 	json_auto_t *raw = NULL;
+	size_t members = 0;
 
 	if (!text.ptr)
 		error_set(err, "raw must be a string of JSON5");
@@ -35,6 +58,11 @@ config_raw(const json_t *params, struct error *err)
 		error_wrap(err, "raw is not JSON5");
 	else if (!json_is_object(raw))
 		error_set(err, "raw must spell an object");
+	else if (!is_modest(raw, 0, &members))
+		error_set(err,
+		          "raw has more than %d members, or a path of more than %d bytes; write it "
+		          "in parts",
+		          MAX_MEMBERS, MAX_PATH);
 	else
 		return TAKE(raw);
 	return NULL;

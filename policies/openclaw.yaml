@@ -145,11 +145,7 @@ methods:
   - effect: status
     native: admin
     names: [update.runs.get, update.runs.list, sessions.storage.status, plugins.controlUi.status,
-            crabbox.images.list]
-  - effect: status
-    native: admin
-    names: update.status
-    when: [{param: refreshCheckout, isNot: "false", effect: maintain}]
+            update.status, crabbox.images.list]
   - effect: logs-read
     native: read
     names: [logs.tail, audit.list, audit.activity.list, audit.run.inspect]
@@ -309,6 +305,8 @@ methods:
     agent: agentId
     session: key
     names: sessions.messages.subscribe
+    # The Control UI asks for these, which the gateway gives only to a paired device.
+    strip: includeApprovals
   - effect: chat-read
     native: read
     agent: agentId
@@ -487,6 +485,8 @@ methods:
     model: model
     message: [message, task]
     names: sessions.create
+    # The Control UI sends one, which the gateway takes only from a device.
+    strip: idempotencyKey
     params: [key, idempotencyKey, agentId, label, displayName, titleSource, category, model,
              agentRuntime, contextWindow, thinkingLevel, fastMode, permissionMode, toolOverrides,
              incognito, visibility, catalogId, parentSessionKey, spawnDepth, fork, forkFrom,
@@ -620,7 +620,9 @@ methods:
             plugins.catalog.categories, plugins.catalog.get, plugins.skills.read, skills.status,
             skills.search, skills.detail, skills.securityVerdicts, skills.skillCard,
             skills.curator.status]
-  - {effect: [install, persona], native: write, names: [skills.library.import, skills.library.upload]}
+  - effect: [install, persona]
+    native: write
+    names: [skills.library.import, skills.library.upload]
   - effect: [install, persona]
     native: admin
     names: [skills.install, skills.upload.begin, skills.upload.chunk, skills.upload.commit]
@@ -658,7 +660,9 @@ methods:
   - effect: access-read
     native: admin
     names: [users.listChannelIdentities, device.pair.setupStatus]
-  - {effect: access-read, native: write, names: [users.authConnect.status, users.authConnect.catalog]}
+  - effect: access-read
+    native: write
+    names: [users.authConnect.status, users.authConnect.catalog]
   - effect: access-read
     native: approvals
     names: [exec.approval.get, exec.approval.list, exec.approval.grants.list,
@@ -689,7 +693,9 @@ methods:
     native: admin
     names: [device.pair.setupCode, device.pair.approve, device.token.rotate, node.pair.approve,
             attach.grant]
-  - {effect: credentials, native: read, names: [device.scopes.requestUpgrade, device.scopes.waitUpgrade]}
+  - effect: credentials
+    native: read
+    names: [device.scopes.requestUpgrade, device.scopes.waitUpgrade]
   - effect: accounts
     native: admin
     secrets: [apiKey, value]
@@ -778,7 +784,9 @@ configPaths:
             cron.triggers, acp, skills.workshop.autonomous, commands.bash, env, secrets.providers]
   - effect: install
     names: [mcp.servers, hooks.transformsDir, hooks.internal, browser.executablePath,
-            browser.extraArgs, update.auto, update.channel, models.providers.*.localService]
+            browser.extraArgs, update.auto, update.channel, models.providers.*.localService,
+            tools.media, tools.links, security.installPolicy, "*.command", "*.cliPath",
+            "*.extensionPath"]
   - effect: persona
     names: [agents.*.workspace, agents.*.cwd, agents.*.agentDir, agents.*.identity,
             agents.*.skills, agents.*.skipBootstrap, agents.*.contextInjection, skills.load,
@@ -806,7 +814,8 @@ commands:
   - {names: login, effect: accounts, use: models.authLogin}
   - {names: approve, effect: prompts, use: approval.resolve}
   - {names: pair, effect: credentials, use: device.pair.setupCode}
-  - names: [config, debug, mcp, allowlist, openclaw, send, tts, voice, activation, dreaming, session]
+  - names: [config, debug, mcp, allowlist, openclaw, send, tts, voice, activation, dreaming,
+            session]
     effect: config
     use: config.patch
 

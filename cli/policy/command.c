@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/policy/policy.h"
 #include "policies/config.h"
+#include "policies/jail/policy.h"
 #include "policies/review/explain.h"
 #include "policies/rules.h"
 
@@ -55,8 +56,31 @@ policy_print(const char *format, ...)
 }
 
 static bool
+check_jail(const struct cli *cli, struct error *err)
+{
+	CLEANUP(jail_policy_cleanup)
+	struct jail_policy *jail = jail_policy_load(cli->operands[0], err);
+
+	if (!jail)
+		return false;
+
+	json_auto_t *result = json_pack("{so sb sI}", "name", json_text(slice_of(jail->name)),
+	                                "valid", true, "mounts", (json_int_t)jail->mount_count);
+
+	if (cli->json)
+		cli_print_json(result);
+	else
+		policy_print("%s is a valid jail policy. Mounts: %zu.", jail->name,
+		             jail->mount_count);
+	return true;
+}
+
+static bool
 check(struct cli *cli, struct error *err)
 {
+	if (cli_has(cli, "jail"))
+		return check_jail(cli, err);
+
 	CLEANUP(policy_cleanup) struct policy *policy = policy_open(cli, cli->operands[0], err);
 	json_int_t roles = 0;
 
@@ -155,6 +179,7 @@ reload(struct cli *cli, struct error *err)
 		    "this file, or default or strict, in place of the policy in force" \
 	}
 
+static const struct flag check_flags[] = { { "jail", NULL, "FILE is a jail policy" }, { 0 } };
 static const struct flag file_flags[] = { POLICY_FLAG, { 0 } };
 
 static const struct flag explain_flags[] = {
@@ -183,7 +208,7 @@ static const struct flag learn_flags[] = {
 };
 
 static const struct command subcommands[] = {
-	{ "check", "[FILE]", "Check a policy file, without loading it", NULL, check },
+	{ "check", "[FILE]", "Check a policy file, without loading it", check_flags, check },
 	{ "get", NULL, "Print the policy in force", file_flags, get },
 	{ "reload", NULL, "Load the policy file again, as SIGHUP does", NULL, reload },
 	{ "map", NULL, "Show which role reaches which effect", file_flags, policy_run_map },

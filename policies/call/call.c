@@ -4,6 +4,9 @@
 #include "base/text.h"
 
 #define SHOWN_MAX 64
+/* Params are searched once for each case, so only what carries a message or a file may be larger.
+ */
+#define SEARCHED_MAX ((size_t)1 << 20)
 
 void
 call_add(struct call *call, const struct effect *effect)
@@ -43,27 +46,6 @@ check_params(struct call *call, const struct shape *shape, struct slice root)
 	                                       " through; leave it out");
 }
 
-/* Sets *holds to whether the gateway's config has the value that a case asks about. */
-static bool
-read_setting(struct call *call, const struct node *setting, bool *holds)
-{
-	struct slice value;
-	struct slice path = slice_of(setting->key);
-	struct slice step;
-	char key[SHOWN_MAX];
-
-	*holds = false;
-	if (!call_plausible(call))
-		return true;
-	if (!call_fetch(call, "config.get", SLICE("{}"), &value))
-		return false;
-	value = scan_get(value, "config");
-	while (slice_split(&path, '.', &step))
-		value = slice_copy(step, key, sizeof(key)) ? scan_get(value, key) : NO_SLICE;
-	*holds = scan_string_is(value, setting->text) || slice_is(value, setting->text);
-	return true;
-}
-
 bool
 call_read_cases(struct call *call, const struct shape *shape, struct slice root)
 {
@@ -71,7 +53,8 @@ call_read_cases(struct call *call, const struct shape *shape, struct slice root)
 		const struct when *when = &shape->cases[i];
 		bool applies = when_applies(when, root);
 
-		if (applies && when->setting && !read_setting(call, when->setting, &applies))
+		if (applies && when->setting &&
+		    !call_fetch_setting(call, when->setting->key, when->setting->text, &applies))
 			return false;
 		if (!applies)
 			continue;
@@ -173,6 +156,18 @@ read_model(struct call *call)
 	return !params_any(params, call->group->model, check_model, &search);
 }
 
+static bool
+check_size(struct call *call)
+{
+	const struct group *group = call->group;
+	bool searched = group->config || group->shape || group->own.count > 0;
+
+	return call->request->params.len <= SEARCHED_MAX || !searched || group->message ||
+	       group->file || call->http ||
+	       call_malformed(call, "its params are larger than 1 MiB", NO_SLICE,
+	                      "; send less at once");
+}
+
 bool
 call_read(struct call *call)
 {
@@ -181,7 +176,12 @@ call_read(struct call *call)
 	call_add_all(call, &group->effects);
 	call->native = group->native;
 	call->turn = group->turn;
-	return read_shapes(call) && call_read_target(call) &&
+	/* It will be refused for its scope, and is not worth the search. */
+	if (call->request->params.len > SEARCHED_MAX && !call_plausible(call)) {
+		call->any_agent = true;
+		return true;
+	}
+	return check_size(call) && read_shapes(call) && call_read_target(call) &&
 	       (!group->config || call_read_config(call)) && (!group->model || read_model(call)) &&
 	       (!group->message || call_read_message(call));
 }

@@ -72,6 +72,9 @@ bool call_plausible(const struct call *call);
 /* The payload of the gateway's answer to a read. False until that is among the facts. */
 MUST_USE bool call_fetch(struct call *call, const char *method, struct slice params,
                          struct slice *payload);
+/* Sets *holds to whether the gateway's config has that value at that dotted path. */
+MUST_USE bool call_fetch_setting(struct call *call, const char *setting, const char *wanted,
+                                 bool *holds);
 
 MUST_USE bool call_read_target(struct call *call);
 MUST_USE bool call_read_cases(struct call *call, const struct shape *shape, struct slice root);

@@ -133,24 +133,24 @@ bool
 call_read_config(struct call *call)
 {
 	struct error err = { .text = "params are missing" };
+
+	if (!call_plausible(call))
+		return true;
+
 	json_auto_t *params =
 	    call->request->params.ptr ? json_parse(call->request->params, &err) : NULL;
 	json_auto_t *raw = params ? config_raw(params, &err) : NULL;
-	json_auto_t *seen = json_object();
-	json_auto_t *changes = NULL;
 
 	if (!raw)
-		return !call_plausible(call) ||
-		       verdict_deny(call->verdict, REASON_BAD_REQUEST, "catalog", "%.*s: %s",
+		return verdict_deny(call->verdict, REASON_BAD_REQUEST, "catalog", "%.*s: %s",
 		                    SLICE_ARG(call->request->method), err.text);
 
+	json_auto_t *seen = json_object();
 	json_auto_t *named = call->group->config == WRITES_PATCH ? config_changes(NULL, raw) : NULL;
+	json_auto_t *changes =
+	    add_paths(call, named, seen) ? fetch_changes(call, params, raw) : NULL;
 
-	if (!add_paths(call, named, seen))
-		return false;
-	if (call_plausible(call) && !(changes = fetch_changes(call, params, raw)))
-		return false;
-	if (!add_paths(call, changes, seen))
+	if (!changes || !add_paths(call, changes, seen))
 		return false;
 	for (size_t i = 0; i < json_array_size(changes); i++)
 		read_change(call, json_array_get(changes, i));

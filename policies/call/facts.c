@@ -79,6 +79,26 @@ call_fetch(struct call *call, const char *method, struct slice params, struct sl
 }
 
 bool
+call_fetch_setting(struct call *call, const char *setting, const char *wanted, bool *holds)
+{
+	struct slice value = NO_SLICE;
+	struct slice path = slice_of(setting);
+	struct slice step;
+	char key[PARAM_KEY_SIZE];
+
+	*holds = false;
+	if (!call_plausible(call))
+		return true;
+	if (!call_fetch(call, "config.get", SLICE("{}"), &value))
+		return false;
+	value = scan_get(value, "config");
+	while (slice_split(&path, '.', &step))
+		value = slice_copy(step, key, sizeof(key)) ? scan_get(value, key) : NO_SLICE;
+	*holds = scan_string_is(value, wanted) || slice_is(value, wanted);
+	return true;
+}
+
+bool
 call_plausible(const struct call *call)
 {
 	const struct scopes *scopes = call->request->scopes;

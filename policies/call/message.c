@@ -16,46 +16,51 @@ is_space(uint32_t c)
 	       c == 0x205F || c == 0x3000 || c == 0xFEFF;
 }
 
-/*
- * The message as the gateway looks at it for commands: without controls, trimmed, in lower case.
- * Each run of space becomes one, and each character beyond ASCII a '?'.
- */
-static void
-simplify(struct buf *out, struct slice text)
+/* A word as the gateway sees it when it looks for commands. Only its start is kept. */
+struct word {
+	char text[80];
+	size_t len;
+};
+
+/* Takes the next word off *rest: without controls, in lower case, and '?' for what is not ASCII. */
+static struct slice
+next_word(struct slice *rest, struct word *word)
 {
-	bool space = false;
+	size_t at = 0;
 
-	while (text.len > 0) {
-		uint32_t c = '?';
-		size_t len = utf8_decode(text, &c);
+	word->len = 0;
+	while (at < rest->len) {
+		uint32_t c = (unsigned char)rest->ptr[at];
+		size_t len = c < 0x80 ? 1 : utf8_decode(slice_skip(*rest, at), &c);
 
-		text = slice_skip(text, len ? len : 1);
-		if (is_space(c)) {
-			space = out->len > 0;
+		at += len ? len : 1;
+		if (is_space(c) && word->len > 0)
+			break;
+		if (c < ' ' || c == 0x7F || is_space(c) || word->len == sizeof(word->text))
 			continue;
-		}
-		if (c < ' ' || c == 0x7F)
-			continue;
-		if (space)
-			buf_putc(out, ' ');
-		space = false;
 		/* The Kelvin sign is the one letter that lowers into ASCII. */
-		buf_putc(out, (char)(c < 0x80 ? tolower((int)c) : c == 0x212A ? 'k' : '?'));
+		word->text[word->len++] = (char)(c < 0x80      ? tolower((int)c)
+		                                 : c == 0x212A ? 'k'
+		                                               : '?');
 	}
+	*rest = slice_skip(*rest, at);
+	return slice_at(word->text, word->len);
 }
 
 /* The name in "/name", "/name:args" or "/name@bot". Absent for other words, such as a path. */
 static struct slice
 command_name(struct slice word)
 {
+	if (word.len == 0 || word.ptr[0] != '/')
+		return NO_SLICE;
+
 	struct slice name = slice_skip(word, 1);
 	size_t len = 0;
 
 	while (len < name.len && name.ptr[len] != ':' && name.ptr[len] != '@')
 		len++;
 	name = slice_head(name, len);
-	if (!slice_starts(word, "/") || len == 0 || !isalpha((unsigned char)name.ptr[0]) ||
-	    slice_has(name, SLICE("/")))
+	if (len == 0 || !isalpha((unsigned char)name.ptr[0]) || slice_has(name, SLICE("/")))
 		return NO_SLICE;
 	return name;
 }
@@ -81,11 +86,37 @@ may_be_owner(const struct call *call)
 	                     call->any_agent ? NO_SLICE : slice_of(call->verdict->agent));
 }
 
+/* "/new" or "/reset" alone, in a method whose params say what to reset and whom to tell. */
 static bool
-is_bare_reset(const struct call *call, struct slice text)
+read_bare_reset(struct call *call, struct slice word, struct slice rest)
 {
-	return call->group->owner_params && call->command->effects.count > 0 &&
-	       (slice_is(text, "/new") || slice_is(text, "/reset"));
+	struct word next;
+
+	if (!call->group->owner_params || !(slice_is(word, "/new") || slice_is(word, "/reset")) ||
+	    next_word(&rest, &next).len > 0)
+		return false;
+	call->resets = true;
+	call->turn = false;
+	call->effects[0] = call->command->effects.items[0];
+	VERDICT_SET(call->reset_reason, command_name(word));
+	return true;
+}
+
+static void
+read_inline(struct call *call, struct slice rest)
+{
+	struct word word;
+
+	if (!slice_has(rest, SLICE("/")))
+		return;
+	while (rest.len > 0) {
+		struct slice name = command_name(next_word(&rest, &word));
+		const struct group *command =
+		    name.ptr ? index_find(&call->policy->catalog->commands, name) : NULL;
+
+		if (command && command->inline_too)
+			add_command(call, command);
+	}
 }
 
 /* A value_fn, which ends the search with a denial. */
@@ -93,36 +124,30 @@ static bool
 read_text(void *ctx, struct slice value)
 {
 	struct call *call = ctx;
-	const struct index *commands = &call->policy->catalog->commands;
+	const struct catalog *catalog = call->policy->catalog;
 	autobuf struct buf decoded = { 0 };
-	autobuf struct buf simple = { 0 };
-
-	simplify(&simple, value_text(value, &decoded));
-
-	struct slice rest = buf_slice(&simple);
-	struct slice word = NO_SLICE;
-
-	(void)slice_split(&rest, ' ', &word);
-
+	struct word first;
+	struct slice rest = value_text(value, &decoded);
+	struct slice word = next_word(&rest, &first);
 	struct slice name = command_name(word);
 
-	call->command = index_find(commands, name);
-	if (call->command && is_bare_reset(call, buf_slice(&simple))) {
-		call->resets = true;
-		call->turn = false;
-		call->effects[0] = call->command->effects.items[0];
-		VERDICT_SET(call->reset_reason, name);
+	call->command = index_find(&catalog->commands, name);
+	if (call->command && read_bare_reset(call, word, rest))
 		return false;
-	}
 	/* In an owner's turn the gateway is told to run no command, so the rest is only text. */
 	call->as_owner = !call->command && may_be_owner(call);
 	if (call->as_owner) {
-		call_add(call, call->policy->catalog->owner);
+		call_add(call, catalog->owner);
 		return false;
 	}
-	/* "! ls" is "/bash ls". */
-	if (slice_is(word, "!") || (slice_starts(word, "!") && isalpha((unsigned char)word.ptr[1])))
-		call->command = index_find(commands, SLICE("bash"));
+
+	/* Where the gateway has /bash switched on, "!ls" is "/bash ls". */
+	bool bash = false;
+
+	if (slice_starts(word, "!") && !call_fetch_setting(call, "commands.bash", "true", &bash))
+		return true;
+	if (bash)
+		call->command = index_find(&catalog->commands, SLICE("bash"));
 	if (call->command)
 		add_command(call, call->command);
 	else if (name.ptr && call_plausible(call))
@@ -130,12 +155,7 @@ read_text(void *ctx, struct slice value)
 		    call, "gatelatch does not know the command /", name,
 		    "; for a skill write /skill NAME, and for plain text start with "
 		    "another word");
-	while (slice_split(&rest, ' ', &word)) {
-		const struct group *inner = index_find(commands, command_name(word));
-
-		if (inner && inner->inline_too)
-			add_command(call, inner);
-	}
+	read_inline(call, rest);
 	return false;
 }
 

@@ -4,14 +4,12 @@
 
 #include "base/text.h"
 
-#define KEY_SIZE 64
-
 static bool
 walk(struct slice value, struct slice path, value_fn *visit, void *ctx)
 {
 	struct slice step;
 	struct slice item;
-	char key[KEY_SIZE];
+	char key[PARAM_KEY_SIZE];
 
 	if (!value.ptr)
 		return false;
@@ -120,11 +118,17 @@ is_given(struct slice value)
 	return text.len > 0 && isgraph((unsigned char)text.ptr[0]);
 }
 
+static bool
+is_set(UNUSED void *ctx, struct slice value)
+{
+	return scan_type(value) != SCAN_NULL && scan_type(value) != SCAN_FALSE;
+}
+
 bool
 when_applies(const struct when *when, struct slice root)
 {
 	return params_any(root, when->params, fits, (void *)&when) &&
-	       (!when->with || params_first(root, when->with).ptr) &&
+	       (!when->with || params_any(root, when->with, is_set, NULL)) &&
 	       (!when->without || !is_given(params_first(root, when->without)));
 }
 

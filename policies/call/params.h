@@ -4,6 +4,8 @@
 #include "base/scan.h"
 #include "policies/catalog/catalog.h"
 
+#define PARAM_KEY_SIZE 64
+
 /* Gets a value's JSON. True ends the search. */
 typedef bool value_fn(void *ctx, struct slice value);
 

@@ -124,7 +124,11 @@ offer_shape(const struct maker *maker, json_t *params, json_t *job, const struct
             const char *at, bool in_job)
 {
 	for (size_t i = 0; shape && i < shape->count; i++) {
-		if (offer_case(maker, params, job, &shape->cases[i], at, in_job))
+		const struct when *when = &shape->cases[i];
+		bool matters = when->instead.count > 0 || when->any_agent ||
+		               claim_names(maker->witnesses->claim, &when->effects);
+
+		if (matters && offer_case(maker, params, job, when, at, in_job))
 			return true;
 	}
 	return false;

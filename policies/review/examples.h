@@ -17,7 +17,7 @@ typedef bool example_fn(void *ctx, const struct example *example);
 
 /*
  * Whether visit was true of one. A further case can only add effects, and so make the verdict
- * stricter; each example therefore meets one case at most.
+ * stricter; each example therefore meets one case at most, and only one that the claim is about.
  */
 bool examples_any(const struct named *entry, const struct witnesses *witnesses, example_fn *visit,
                   void *ctx);

@@ -157,8 +157,8 @@ names_from(const char *usual, json_t *pools[SOURCES])
 	return names;
 }
 
-static bool
-is_claimed(const struct rule *claim, const struct effect_list *effects)
+bool
+claim_names(const struct rule *claim, const struct effect_list *effects)
 {
 	for (size_t i = 0; i < effects->count; i++) {
 		if (list_has(claim->effects, effects->items[i]->name))
@@ -178,7 +178,7 @@ messages_for(const struct index *commands, const struct rule *claim)
 		autofree char *text = xasprintf("/%s", commands->items[i].name.ptr);
 
 		/* The first stands for those without effects, whose turn is never the owner's. */
-		if (i == 0 || is_claimed(claim, effects))
+		if (i == 0 || claim_names(claim, effects))
 			put(&messages, slice_of(text));
 	}
 	return messages;
@@ -204,11 +204,12 @@ witnesses_find(const struct policy *policy, const struct scopes *scopes, const s
 	}
 	put_rule(&pools, catalog, claim, FROM_CLAIM_AGENT, FROM_CLAIM);
 	for (size_t i = 0; i < catalog->config_paths.count; i++) {
-		if (is_claimed(claim, &catalog->config_paths.items[i].group->effects))
+		if (claim_names(claim, &catalog->config_paths.items[i].group->effects))
 			put_resource(&pools, FROM_CATALOG, PER_PATH,
 			             catalog->config_paths.items[i].name);
 	}
-	return (struct witnesses){ names_from("someone", pools.subjects),
+	return (struct witnesses){ claim,
+		                   names_from("someone", pools.subjects),
 		                   names_from("main", pools.agents),
 		                   names_from("SOUL.md", pools.files),
 		                   names_from("agents.defaults.model", pools.paths),

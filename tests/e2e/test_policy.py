@@ -5,7 +5,7 @@ import shlex
 import pytest
 import yaml
 
-from support import BIN, run
+from support import BIN, ROOT, run
 
 SOUL = {"agentId": "main", "name": "SOUL.md", "content": "Be kind.\n"}
 
@@ -28,6 +28,8 @@ def test_check_names_the_file_the_line_and_the_nearest_scope(offline):
     assert "policy.yaml:3:" in wrong.stderr and "cron:write" in wrong.stderr
     right = offline("roles: {ci: ['cron:write']}", "policy", "check", "policy.yaml", "--json")
     assert right.json["roles"] == 4
+    jail = offline("\nfilesytem: {}", "policy", "check", "--jail", "policy.yaml", status=2)
+    assert "policy.yaml:2:" in jail.stderr and "filesystem" in jail.stderr
 
 
 def test_the_shipped_policy_has_the_built_in_properties(offline):
@@ -177,3 +179,19 @@ def test_a_learned_role_covers_what_was_done_and_nothing_that_was_refused(daemon
     daemon.cli("policy", "reload")
     work(daemon.connect("bot"))
     assert "nobody" in daemon.cli("policy", "learn", "--subject", "nobody", status=1).stderr
+
+
+@pytest.mark.parametrize("page", ["policy.md", "catalog.md"])
+def test_the_example_in_the_docs_loads(offline, page):
+    text = (ROOT / "docs" / page).read_text().partition("```yaml\n")[2].partition("```")[0]
+    assert offline(text, "policy", "check", "policy.yaml", "--json").json["roles"] > 3
+
+
+def test_the_docs_list_each_scope_with_its_default_and_its_first_role(offline):
+    rows = [[cell.strip(" *`") for cell in line.split("|")[1:-1]]
+            for line in (ROOT / "docs/policy.md").read_text().splitlines()]
+    documented = {(row[0].partition("[")[0], row[1], *row[3:]) for row in rows if len(row) == 5}
+    shipped = offline("", "policy", "map", "--policy", "default", "--json").json
+    for effect in shipped["effects"]:
+        roles = [r["name"] for r in shipped["roles"] if r["effects"][effect["name"]]["scopes"]]
+        assert (effect["scope"], effect["name"], effect["decision"], [*roles, ""][0]) in documented

@@ -37,7 +37,7 @@ struct scene {
 	struct policy *policy;
 	struct facts facts;
 	const char *subject;
-	const char *dm_scope;
+	const char *settings;
 	size_t fetches;
 };
 
@@ -98,9 +98,9 @@ grant(const struct scene *scene, const char *list)
 static void
 answer(struct scene *scene, struct facts *facts, const struct verdict *wanting)
 {
-	autofree char *config = xasprintf("{`sourceConfig`:" CONFIG ",`parsed`:" CONFIG
-	                                  ",`config`:{`session`:{`dmScope`:`%s`}}}",
-	                                  "red", "${COLOR}", scene->dm_scope);
+	autofree char *config =
+	    xasprintf("{`sourceConfig`:" CONFIG ",`parsed`:" CONFIG ",`config`:{%s}}", "red",
+	              "${COLOR}", scene->settings);
 	const char *body = strcmp(wanting->send_method, "config.get") == 0 ? config : NULL;
 
 	for (size_t i = 0; i < COUNT(gateway); i++) {
@@ -351,7 +351,7 @@ params_change_the_effect(void **state)
 	    { "operator", "tools.invoke", "{`name`:`automations`}", "deny effects.shell" },
 	    { "chat", "sessions.create", "{`emitCommandHooks`:true}", "allow sessions" });
 
-	((struct scene *)*state)->dm_scope = "main";
+	((struct scene *)*state)->settings = "`session`:{`dmScope`:`main`}";
 	CHECK(
 	    state,
 	    { "chat", "sessions.create", "{`emitCommandHooks`:true}", "missing sessions:reset" },
@@ -478,6 +478,32 @@ a_whole_config_needs_the_whole_scope_and_may_keep_its_variables(void **state)
 	      { "config:write:tts", "config.set", more, "missing config:write" });
 }
 
+static char *
+repeated(const char *before, const char *part, size_t times, const char *after)
+{
+	struct buf text = { 0 };
+
+	buf_puts(&text, before);
+	for (size_t i = 0; i < times; i++)
+		buf_puts(&text, part);
+	buf_puts(&text, after);
+	return buf_take(&text);
+}
+
+static void
+params_too_large_to_search_are_refused(void **state)
+{
+	autofree char *label = repeated("{`key`:`x`,`label`:`", "0123456789abcdef", 66000, "`}");
+	autofree char *path = repeated("{`raw`:`{a:[{", "k", 600, ":1}]}`}");
+	autofree char *members = repeated("{`raw`:`{a:[", "{b:1},", 20000, "]}`}");
+
+	CHECK(state, { "chat", "sessions.patch", label, "bad" },
+	      { "viewer", "sessions.patch", label, "missing sessions:write" },
+	      { "chat", "sessions.create", label, "allow sessions" },
+	      { "operator", "config.patch", path, "bad" },
+	      { "operator", "config.patch", members, "bad" });
+}
+
 static void
 a_chat_command_has_the_effect_of_what_it_does(void **state)
 {
@@ -490,7 +516,6 @@ a_chat_command_has_the_effect_of_what_it_does(void **state)
 	      "missing config:write" },
 	    { "chat", "sessions.create", "{`task`:`/exec host=gateway`}", "deny effects.escape" },
 	    { "chat", "chat.send", SAY("hello\\u2003/exec host=gateway"), "deny effects.escape" },
-	    { "chat", "chat.send", SAY("! id"), "deny effects.shell" },
 	    { "chat", "chat.send", SAY("!!! it broke"), "allow chat" },
 	    { "chat", "chat.send", SAY("hi /model opus"), "deny commands" },
 	    { "chat", "chat.send", SAY("/plugincommand x"), "bad" },
@@ -498,6 +523,9 @@ a_chat_command_has_the_effect_of_what_it_does(void **state)
 	    { "operator", "chat.send", SAY("/new opus"), "deny commands" },
 	    { "operator", "agent", "{`message`:`/reset`}", "deny commands" },
 	    { "operator", "chat.send", SAY("/approve 1 allow-always"), "deny commands" });
+
+	((struct scene *)*state)->settings = "`commands`:{`bash`:true}";
+	CHECK(state, { "chat", "chat.send", SAY("!!! it broke; id"), "deny effects.shell" });
 }
 
 static void
@@ -695,6 +723,17 @@ a_token_hears_only_the_events_of_its_scopes_and_agents(void **state)
 	check_filter(*state, "viewer", true, "chat", "{`agentId`:`main`}", NULL);
 }
 
+static void
+only_some_scopes_reach_the_agents_tools(void **state)
+{
+	const struct scene *scene = *state;
+	autoscopes struct scopes reader = grant(scene, "viewer method:chat.abort");
+	autoscopes struct scopes sender = grant(scene, "method:chat.send");
+
+	assert_false(policy_starts_turns(scene->policy, &reader));
+	assert_true(policy_starts_turns(scene->policy, &sender));
+}
+
 static unsigned
 native_of(const struct scene *scene, const char *who)
 {
@@ -800,6 +839,7 @@ main(void)
 		TEST(a_model_with_an_unjailed_runtime_leaves_the_sandbox),
 		TEST(a_config_write_is_judged_leaf_by_leaf),
 		TEST(a_whole_config_needs_the_whole_scope_and_may_keep_its_variables),
+		TEST(params_too_large_to_search_are_refused),
 		TEST(a_chat_command_has_the_effect_of_what_it_does),
 		TEST(a_bare_reset_becomes_the_method),
 		TEST(a_turn_is_the_owners_only_with_the_scope_and_the_plugin),
@@ -809,6 +849,7 @@ main(void)
 		TEST(a_policy_can_add_a_plugins_methods),
 		TEST(a_token_for_one_agent_gets_no_other_agents_entries),
 		TEST(a_token_hears_only_the_events_of_its_scopes_and_agents),
+		TEST(only_some_scopes_reach_the_agents_tools),
 		TEST(a_connection_gets_the_least_native_scopes_and_never_admin),
 		TEST(a_route_gets_the_gateways_token_only_for_what_was_judged),
 	};

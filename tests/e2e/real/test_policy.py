@@ -8,6 +8,7 @@ import yaml
 from support import ROOT, Client, Refused, wait_for
 
 CATALOG = yaml.load((ROOT / "policies/openclaw.yaml").read_text(), yaml.CSafeLoader)
+NEED_NO_SCOPE = {"health", "device.scopes.requestUpgrade", "device.scopes.waitUpgrade"}
 
 
 def listed(value):
@@ -46,9 +47,10 @@ def test_each_method_is_sent_with_the_native_scope_that_the_gateway_asks_for(dir
     asked, wrong = 0, {}
     for name in client.hello["features"]["methods"]:
         native = methods[name]["native"]
-        if native == "admin" or name == "health":
+        if native == "admin" or name in NEED_NO_SCOPE:
             continue
-        needed = client.refused(name, {}).error["details"]["missingScope"].partition(".")[2]
+        message = client.refused(name, {}).message
+        needed = message.partition("missing scope: operator.")[2] or message
         asked += 1
         if needed not in {native, *implied.get(native, ())}:
             wrong[name] = needed
@@ -115,3 +117,9 @@ def test_the_whole_config_as_the_gateway_shows_it_touches_no_guard(daemon):
     assert explain(shown["sourceConfig"], 0)["effects"] == ["config"]
     del shown["parsed"]["gateway"]["auth"]
     assert explain(shown["parsed"], 1)["rule"] == "effects.unguard"
+
+
+def test_what_the_control_ui_sends_as_a_paired_device_works_without_one(daemon):
+    client = daemon.connect("chat")
+    key = client.call("sessions.create", {"idempotencyKey": str(uuid.uuid4())})["key"]
+    assert client.call("sessions.messages.subscribe", {"key": key, "includeApprovals": True})
