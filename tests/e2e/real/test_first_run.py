@@ -1,12 +1,17 @@
 """A newcomer with no gateway gets from scripts/run to a first approval."""
 
-from support import CACHE
+import re
+
+from support import CACHE, ROOT
 
 
-def test_the_printed_steps_add_a_job_to_a_throwaway_openclaw(newcomer):
+def test_the_readmes_steps_add_a_job_to_a_throwaway_openclaw(newcomer):
     newcomer.env["XDG_CACHE_HOME"] = str(CACHE.parent)
     newcomer.start()
     assert "throwaway gateway: the real OpenClaw" in newcomer.output
+    start, steps = re.findall(r"```sh\n(.*?)\n```", (ROOT / "README.md").read_text(), re.S)[:2]
+    assert ROOT / start in newcomer.argv
+    assert steps.split("\n") == newcomer.steps
 
     log = newcomer.follow_the_steps()
     assert "cron.add" in log and "applied" in log
