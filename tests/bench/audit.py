@@ -5,6 +5,7 @@ Other sizes can be given as arguments.
 """
 
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -17,10 +18,16 @@ from support import BIN
 NEEDLES = 20
 
 
+def clocks():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.perf_counter(), usage.ru_utime + usage.ru_stime
+
+
 def seconds(command):
-    start = time.perf_counter()
+    """Elapsed and CPU time. On a busy machine only the second means much."""
+    start = clocks()
     subprocess.run(command, check=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-    return time.perf_counter() - start
+    return [after - before for before, after in zip(start, clocks())]
 
 
 def peak_heap_kib(command):
@@ -60,8 +67,14 @@ class Log:
     def audit(self, *args):
         return [BIN / "gatelatch", "audit", *args, "--home", self.home]
 
-    def median(self, name):
-        return statistics.median(self.times[name])
+    def medians(self, name):
+        return [statistics.median(times) for times in zip(*self.times[name])]
+
+    def millis(self, name):
+        return "{:.0f} ({:.0f})".format(*(1000 * time for time in self.medians(name)))
+
+    def ratio(self, a, b):
+        return "{:.1f} ({:.1f})".format(*(x / y for x, y in zip(self.medians(a), self.medians(b))))
 
     def figures(self):
         stored = (self.home / "store/data.mdb").stat().st_size
@@ -70,12 +83,9 @@ class Log:
             "bytes a record, stored": f"{stored / self.size:.0f}",
             "bytes a record, exported": f"{self.export.stat().st_size / self.size:.0f}",
             "CPU us to write a record": f"{self.micros:.2f}",
-            "query, ms": f"{self.median('query') * 1000:.1f}",
-            "grep, ms": f"{self.median('grep') * 1000:.0f}",
-            "grep / query": f"{self.median('grep') / self.median('query'):.0f}",
-            "verify, s": f"{self.median('verify'):.2f}",
-            "openssl dgst, s": f"{self.median('dgst'):.2f}",
-            "verify / dgst": f"{self.median('verify') / self.median('dgst'):.1f}",
+            **{f"{name}, ms (CPU)": self.millis(name) for name in self.commands},
+            "grep / query (CPU)": self.ratio("grep", "query"),
+            "verify / dgst (CPU)": self.ratio("verify", "dgst"),
             "heap of verify, KiB": peak_heap_kib(self.audit("verify")),
             "heap of export, KiB": peak_heap_kib(self.audit("export")),
         }
@@ -91,7 +101,7 @@ def main():
                     log.times[name].append(seconds(log.commands[name]))
         columns = [log.figures() for log in logs]
     for name in columns[0]:
-        print(f"{name:26}" + "".join(f"{column[name]:>14}" for column in columns))
+        print(f"{name:26}" + "".join(f"{column[name]:>18}" for column in columns))
 
 
 if __name__ == "__main__":
