@@ -7,7 +7,7 @@
 
 /* A transaction ends after this much, so a slow reader holds no pages and little memory. */
 #define PAGE_BYTES ((size_t)256 << 10)
-#define PAGE_BLOCKS 64
+#define PAGE_BLOCKS 256
 
 struct head_copy {
 	struct tree_head *head;
@@ -45,6 +45,7 @@ log_public_key(struct store *store, struct log_key *key, struct error *err)
 struct search {
 	const struct filter *filter;
 	struct range left; /* what is still to be searched */
+	uint64_t size;     /* of the log */
 	struct buf found;  /* forwards: the matches, packed as steps */
 	uint64_t wanted;   /* backwards: how many more to find */
 	uint64_t oldest;   /* backwards: the last that was found */
@@ -52,14 +53,18 @@ struct search {
 
 /* The widest span around seq that cannot match; empty if seq's own block may. */
 static struct range
-span_to_skip(struct txn *txn, const struct filter *filter, uint64_t seq)
+span_to_skip(struct txn *txn, const struct search *search, uint64_t seq)
 {
+	const struct filter *filter = search->filter;
+
 	for (unsigned height = INDEX_HIGH; filter && height >= INDEX_LOW; height -= INDEX_STEP) {
 		uint64_t first = seq >> height << height;
 		uint64_t end = first + (UINT64_C(1) << height);
 		struct summary summary;
 
-		if (index_get(txn, end, height, &summary) && !filter_may_match(filter, &summary))
+		/* No summary past the end can be genuine, and verify would not check one. */
+		if (end <= search->size && index_get(txn, end, height, &summary) &&
+		    !filter_may_match(filter, &summary))
 			return (struct range){ first, end };
 	}
 	return (struct range){ 0 };
@@ -106,7 +111,7 @@ search_forwards(struct txn *txn, void *ctx, UNUSED struct error *err)
 	buf_truncate(&search->found, 0);
 	for (int i = 0;
 	     i < PAGE_BLOCKS && left->first < left->end && search->found.len < PAGE_BYTES; i++) {
-		struct range skip = span_to_skip(txn, search->filter, left->first);
+		struct range skip = span_to_skip(txn, search, left->first);
 
 		if (skip.end)
 			left->first = skip.end;
@@ -117,14 +122,15 @@ search_forwards(struct txn *txn, void *ctx, UNUSED struct error *err)
 }
 
 static bool
-clamp(struct store *store, struct range *range, struct error *err)
+clamp(struct store *store, struct search *search, struct error *err)
 {
 	struct tree_head head;
 
 	if (!log_head(store, &head, NULL, err))
 		return false;
-	if (range->end > head.size)
-		range->end = head.size;
+	search->size = head.size;
+	if (search->left.end > head.size)
+		search->left.end = head.size;
 	return true;
 }
 
@@ -133,7 +139,7 @@ log_each(struct store *store, const struct filter *filter, struct range range, l
          void *ctx, struct error *err)
 {
 	struct search search = { filter, range };
-	bool ok = clamp(store, &search.left, err);
+	bool ok = clamp(store, &search, err);
 
 	while (ok && search.left.first < search.left.end) {
 		struct step step;
@@ -174,7 +180,7 @@ search_backwards(struct txn *txn, void *ctx, UNUSED struct error *err)
 	struct range *left = &search->left;
 
 	for (int i = 0; i < PAGE_BLOCKS && left->first < left->end && search->wanted > 0; i++) {
-		struct range skip = span_to_skip(txn, search->filter, left->end - 1);
+		struct range skip = span_to_skip(txn, search, left->end - 1);
 
 		if (skip.end)
 			left->end = skip.first;
@@ -188,11 +194,11 @@ bool
 log_keep_latest(struct store *store, const struct filter *filter, struct range *range,
                 uint64_t count, struct error *err)
 {
-	if (!clamp(store, range, err))
+	struct search search = { filter, *range, .wanted = count };
+
+	if (!clamp(store, &search, err))
 		return false;
-
-	struct search search = { filter, *range, .wanted = count, .oldest = range->end };
-
+	range->end = search.oldest = search.left.end;
 	while (search.left.first < search.left.end && search.wanted > 0)
 		if (!db_read(store->db, search_backwards, &search, err))
 			return false;

@@ -52,7 +52,7 @@ place_of(struct record *record, struct slice name)
 }
 
 /* The offset just past a string of plain ASCII that starts at an offset; 0 if none does. */
-static size_t
+static inline size_t
 plain_string(struct slice text, size_t at)
 {
 	if (at >= text.len || text.ptr[at] != '"')

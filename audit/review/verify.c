@@ -6,7 +6,6 @@
 #include "audit/store/upkeep.h"
 #include "base/emit.h"
 #include "base/encode.h"
-#include "base/scan.h"
 #include "base/thread.h"
 
 #define PAGE_RECORDS 16384
@@ -109,11 +108,17 @@ check_nodes(struct txn *txn, struct check *check, unsigned top, struct error *er
 static uint64_t
 own_number(struct slice line)
 {
-	struct slice key;
-	struct slice value;
+	struct slice start = SLICE("{\"seq\":");
+	struct slice digits = slice_skip(line, start.len);
+	size_t len = 0;
 	uint64_t seq;
 
-	return scan_member(&line, &key, &value) && slice_to_u64(value, &seq) ? seq : NONE;
+	while (len < digits.len && digits.ptr[len] >= '0' && digits.ptr[len] <= '9')
+		len++;
+	return slice_eq(slice_head(line, start.len), start) &&
+	               slice_to_u64(slice_head(digits, len), &seq)
+	           ? seq
+	           : NONE;
 }
 
 static bool

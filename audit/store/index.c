@@ -7,7 +7,7 @@
 
 #define MAX_TERMS 65536
 #define BLOCK_TERMS (INDEX_BLOCK * (FIELD_COUNT + 1))
-#define RECENT 1024
+#define RECENT 256
 
 #define FNV_BASIS UINT32_C(2166136261)
 #define FNV_PRIME UINT32_C(16777619)
@@ -39,6 +39,16 @@ index_term(enum field field, struct slice text)
 	for (size_t i = 0; i < text.len; i++)
 		hash = (hash ^ (unsigned char)text.ptr[i]) * FNV_PRIME;
 	return hash;
+}
+
+struct db_key
+index_key(uint64_t end, unsigned height)
+{
+	struct db_key number = number_key(end);
+	struct db_key key = { { (unsigned char)height }, 1 + sizeof(end) };
+
+	memcpy(&key.bytes[1], number.bytes, sizeof(end));
+	return key;
 }
 
 struct slice
@@ -201,7 +211,7 @@ void
 index_extend(struct txn *txn, uint64_t end, struct buf *scratch)
 {
 	for (unsigned height = INDEX_LOW; index_ends_at(end, height); height += INDEX_STEP) {
-		struct db_key key = span_key(end, height);
+		struct db_key key = index_key(end, height);
 
 		index_summarise(txn, end, height, scratch);
 		txn_put(txn, DB_INDEX, key_slice(&key), buf_slice(scratch));
@@ -211,7 +221,7 @@ index_extend(struct txn *txn, uint64_t end, struct buf *scratch)
 bool
 index_get(struct txn *txn, uint64_t end, unsigned height, struct summary *summary)
 {
-	struct db_key key = span_key(end, height);
+	struct db_key key = index_key(end, height);
 	struct slice value = txn_get(txn, DB_INDEX, key_slice(&key));
 
 	if (value.len < sizeof(struct header))

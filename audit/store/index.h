@@ -1,7 +1,7 @@
 /*
- * The index: for each whole span of 256 records, of 16 such spans, of 16 of those and so on, a
+ * The index: for each whole span of 64 records, of 16 such spans, of 16 of those and so on, a
  * summary of its times and of the values in it. A search skips the spans that cannot match. Each
- * summary is written once, at the end of the table, so indexing costs no scattered writes.
+ * summary is written once, after the others of its height, so indexing costs no scattered writes.
  */
 #pragma once
 
@@ -9,15 +9,18 @@
 #include "audit/store/db.h"
 
 /* A span of height h holds 2^h records. */
-#define INDEX_LOW 8
+#define INDEX_LOW 6
 #define INDEX_STEP 4
-#define INDEX_HIGH 24
+#define INDEX_HIGH 22
 #define INDEX_BLOCK (UINT64_C(1) << INDEX_LOW)
 
 /* What a summary holds for a value: a peer by its host, and a method by its area as well. */
 uint32_t index_term(enum field field, struct slice text);
 /* "cron." of "cron.add"; absent without a dot. */
 struct slice method_area(struct slice method);
+
+/* The height comes first, so that the spans which a search compares share their pages. */
+struct db_key index_key(uint64_t end, unsigned height);
 
 /* Whether a span of that height ends just before record end. */
 static inline bool

@@ -5,7 +5,7 @@
 #include "audit/store/index.h"
 #include "audit/store/private.h"
 
-#define PAGE_BLOCKS 64
+#define PAGE_BLOCKS 256
 
 /* A walk over the index's blocks, PAGE_BLOCKS of them to a transaction. */
 struct sweep {
@@ -27,7 +27,7 @@ static bool
 check_spans(struct txn *txn, struct sweep *sweep, uint64_t end, struct error *err)
 {
 	for (unsigned height = INDEX_LOW; index_ends_at(end, height); height += INDEX_STEP) {
-		struct db_key key = span_key(end, height);
+		struct db_key key = index_key(end, height);
 
 		index_summarise(txn, end, height, &sweep->summary);
 		if (slice_eq(txn_get(txn, DB_INDEX, key_slice(&key)), buf_slice(&sweep->summary)))
@@ -53,32 +53,13 @@ check_page(struct txn *txn, void *ctx, struct error *err)
 	return true;
 }
 
-/* A summary of records that do not exist yet would hide the latest ones from a search. */
-static bool
-check_tail(struct txn *txn, void *ctx, struct error *err)
-{
-	struct sweep *sweep = ctx;
-	struct tree_head head;
-	struct slice key;
-	struct slice value;
-
-	if (!tree_head(txn, &head, err))
-		return false;
-	if (!txn_move(txn, DB_INDEX, MDB_LAST, &key, &value) ||
-	    key_number(slice_head(key, sizeof(uint64_t))) <= head.size)
-		return true;
-	sweep->first_bad = head.size & ~(INDEX_BLOCK - 1);
-	return error_set(err, "the records are intact, but the index goes on past them, so a query "
-	                      "can miss some; stop the daemon and run `gatelatch audit reindex`");
-}
-
 void *
 index_check_run(void *ctx)
 {
 	struct index_check *check = ctx;
 	struct sweep sweep = { .size = check->size, .first_bad = UINT64_MAX };
 
-	check->ok = db_read(check->db, check_tail, &sweep, &check->err);
+	check->ok = true;
 	for (; check->ok && !check->cancelled && sweep.done < sweep.size;
 	     sweep.done = page_end(&sweep))
 		check->ok = db_read(check->db, check_page, &sweep, &check->err);

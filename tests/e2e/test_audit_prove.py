@@ -31,7 +31,7 @@ def audit(home, *args, **options):
 def test_the_first_format_reads_as_documented(home):
     with tables(home) as store:
         values = list(store.items("records").values())
-        summary = store.get("index", key(256) + b"\x08")
+        summary = store.get("index", b"\x06" + key(256))
         node = store.get("tree", key(32) + b"\x04")
     lines = [value[32:] for value in values]
     leaves = [leaf(line) for line in lines]
@@ -100,7 +100,7 @@ def forge_head(store):
     (cut, "records from 290 on were deleted"),
     (append, "added unsigned"),
     (forge_head, "signature is wrong"),
-    (lambda store: store.delete("index", key(256) + b"\x08"), "audit reindex"),
+    (lambda store: store.delete("index", b"\x06" + key(256)), "audit reindex"),
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_verify_names_the_first_bad_record(home, tamper, verdict):
     with tables(home) as store:

@@ -10,7 +10,7 @@
 #include "base/scan.h"
 #include "base/when.h"
 
-/* Two spans of the second level, and a tail that has no summary. */
+/* Eight spans of the second level, and a tail that has no summary. */
 #define RECORDS 8500
 #define RARE 5000
 
@@ -277,10 +277,10 @@ an_index_that_hides_records_is_caught_and_rebuilt(UNUSED void **state)
 		uint64_t end;
 		unsigned height;
 		int64_t first_bad;
-	} spans[] = { { 5120, 8, 4864 }, { 8192, 12, 4096 }, { 65536, 16, 8448 } };
+	} spans[] = { { 5056, 6, 4992 }, { 5120, 10, 4096 } };
 
 	for (size_t i = 0; i < COUNT(spans); i++) {
-		struct db_key key = span_key(spans[i].end, spans[i].height);
+		struct db_key key = index_key(spans[i].end, spans[i].height);
 
 		assert_true(db_write(store->db, blind_span, &key, &err));
 		finds("{\"subject\":\"rare\"}", 0, 0, 0);
@@ -289,6 +289,11 @@ an_index_that_hides_records_is_caught_and_rebuilt(UNUSED void **state)
 		finds("{\"subject\":\"rare\"}", 1, RARE, RARE);
 	}
 	assert_int_equal(first_bad(), -1);
+
+	struct db_key unfinished = index_key(16384, 14);
+
+	assert_true(db_write(store->db, blind_span, &unfinished, &err));
+	finds("{\"subject\":\"rare\"}", 1, RARE, RARE);
 }
 
 static void
