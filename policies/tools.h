@@ -1,6 +1,7 @@
 /* The policy's `tools` section: what the agent's own tool calls may do. It is pure. */
 #pragma once
 
+#include "base/bucket.h"
 #include "base/json.h"
 #include "policies/policy.h"
 
@@ -29,9 +30,8 @@ struct tool_call {
 struct tool_rule {
 	char name[96]; /* "tools.NAME" */
 	enum decision decision;
-	const char *message; /* for the model when it denies, or NULL */
-	int64_t rate;        /* calls for each agent in a window; 0 for no limit */
-	int64_t window;
+	const char *message;      /* for the model when it denies, or NULL */
+	struct rate rate;         /* for each agent */
 	const struct node *match; /* the rule as written; NULL for the default */
 };
 

@@ -9,7 +9,9 @@
 #include "base/alloc.h"
 #include "base/emit.h"
 #include "gateway/judge.h"
+#include "gateway/upstream/upstream.h"
 #include "history/history.h"
+#include "policies/filter.h"
 #include "scopes/tokens.h"
 
 #define PLUGIN_METHOD "workspace.files.set"
@@ -17,8 +19,8 @@
 static bool
 is_gateway_method(const char *method)
 {
-	static const char *const methods[] = { "agents.files.set", "cron.add", "cron.update",
-		                               "cron.remove", "cron.run" };
+	static const char *const methods[] = { "agents.files.set", "cron.add",  "cron.update",
+		                               "cron.remove",      "cron.list", "cron.run" };
 
 	for (size_t i = 0; i < COUNT(methods); i++)
 		if (strcmp(method, methods[i]) == 0)
@@ -37,6 +39,24 @@ emit_asker(const struct asking *asking, struct buf *out)
 	emit_str(out, "run", asking->run);
 	emit_str(out, "method", asking->method);
 	asking_emit_context(asking, out);
+}
+
+static void
+on_read(void *ctx, const struct answer *answer)
+{
+	struct asking *asking = ctx;
+	struct viewer viewer = { asking->daemon->policy, &asking->scopes,
+		                 upstream_default_agent(asking->daemon->upstream),
+		                 asking->subject };
+	bool ok = answer->status == ANSWER_OK;
+	autobuf struct buf own = { 0 };
+
+	if (!ok || !asking->verdict.filter) {
+		asking_end_with(asking, ok, answer->body);
+		return;
+	}
+	filter_answer(&viewer, slice_of(asking->method), answer->body, &own);
+	asking_end_with(asking, true, buf_slice(&own));
 }
 
 static void
@@ -73,9 +93,11 @@ send_allowed(struct asking *asking)
 		                   buf_slice(rewritten ? &verdict->send_params : &asking->params) };
 	struct turn turn = plugin_turn(asking->daemon->plugin, slice_of(asking->run));
 
-	asking->ticket = history_allowed(asking->daemon->history, &request, verdict, turn.token);
+	if (verdict->change)
+		asking->ticket =
+		    history_allowed(asking->daemon->history, &request, verdict, turn.token);
 	caller.call(caller.self, rewritten ? verdict->send_method : asking->method, request.params,
-	            verdict->native, on_answer, asking);
+	            verdict->native, verdict->change ? on_answer : on_read, asking);
 }
 
 static void
@@ -177,7 +199,8 @@ static void
 judge_call(struct asking *asking)
 {
 	const char *agent = asking->call.agent;
-	autofree char *scopes = xasprintf("persona:write:%s cron:write:%s", agent, agent);
+	autofree char *scopes =
+	    xasprintf("persona:write:%s cron:write:%s cron:read:%s", agent, agent, agent);
 	struct request request = { asking->subject, &asking->scopes, slice_of(asking->method),
 		                   buf_slice(&asking->params) };
 	struct error err;
@@ -192,11 +215,11 @@ void
 plugin_ask_change(struct op *op)
 {
 	struct asking *asking = asking_new(op);
-	const char *method = json_get_str(op->params, "method");
-	const char *name, *agent;
+	const char *method, *name, *agent;
 
 	if (!asking)
 		return;
+	method = json_get_str(op->params, "method");
 	asking->method = xstrdup(method ? method : "");
 	name = json_get_str(asking->call.params, "name");
 	agent = json_get_str(asking->call.params, "agentId");

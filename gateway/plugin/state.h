@@ -26,7 +26,7 @@ struct plugin {
 	struct turn_entry *turns; /* a ring of TURNS_KEPT, made on first use */
 	size_t next_turn;
 
-	json_t *rates; /* for each rule and agent, the times of its latest calls */
+	json_t *rates; /* a bucket for each rule and agent */
 };
 
 /* Keeps op open as the way to the plugin, in place of an earlier one. */

@@ -11,26 +11,17 @@
 #include "gateway/daemon.h"
 #include "scopes/tokens.h"
 
-/* Counts a call against its rule. If the window is full, returns how long it stays so. */
+/* Counts a call against its rule. If there is no room, returns how long until there is. */
 static int64_t
 take_rate(struct plugin *plugin, const struct tool_rule *rule, const char *agent)
 {
 	autofree char *key = xasprintf("%s %s", agent, rule->name);
-	json_t *times = json_object_get(plugin->rates, key);
+	struct bucket bucket = { json_get_int(plugin->rates, key, 0) };
 	int64_t now = clock_steady();
 
-	if (!times)
-		json_object_set_new_nocheck(plugin->rates, key, times = json_array());
-	while (json_array_size(times) > 0) {
-		int64_t left = json_integer_value(json_array_get(times, 0)) + rule->window - now;
-
-		if (left > 0 && (int64_t)json_array_size(times) >= rule->rate)
-			return left;
-		if (left > 0)
-			break;
-		json_array_remove(times, 0);
-	}
-	json_array_append_new(times, json_integer(now));
+	if (!bucket_take(&bucket, rule->rate, now))
+		return bucket_wait(&bucket, rule->rate, now);
+	json_object_set_new_nocheck(plugin->rates, key, json_integer(bucket.full_at_us));
 	return 0;
 }
 
@@ -44,10 +35,11 @@ apply_rule(struct asking *asking, const struct tool_rule *rule)
 		message = xasprintf("The policy's rule %s forbids this call of %s. %s", rule->name,
 		                    asking->call.tool, rule->message ? rule->message : "");
 		asking_deny(asking, REASON_DENIED, rule->name, message);
-	} else if (rule->rate &&
+	} else if (rule->rate.count &&
 	           (full_for = take_rate(asking->daemon->plugin, rule, asking->call.agent)) > 0) {
 		message = xasprintf("The policy's rule %s allows %d calls in %s. Try again in %s.",
-		                    rule->name, (int)rule->rate, duration_format(rule->window).text,
+		                    rule->name, (int)rule->rate.count,
+		                    duration_format(rule->rate.period_ms).text,
 		                    duration_format(full_for + SECOND_MS).text);
 		asking_deny(asking, REASON_RATE_LIMITED, rule->name, message);
 	} else {
@@ -130,6 +122,17 @@ copy_integer(struct buf *out, const json_t *from, const char *key)
 		emit_int(out, key, json_integer_value(value));
 }
 
+/* A sub-agent's run is credited to whoever started its parent's. */
+static void
+pass_on_turn(const struct asking *asking, const char *spawned)
+{
+	struct plugin *plugin = asking->daemon->plugin;
+	struct turn parent = plugin_turn(plugin, slice_of(asking->run));
+
+	if (spawned && parent.subject)
+		plugin_turn_started(plugin, slice_of(spawned), parent.subject, parent.token);
+}
+
 void
 plugin_report_tool(struct op *op)
 {
@@ -143,7 +146,7 @@ plugin_report_tool(struct op *op)
 	plugin_turn_emit(op->daemon->plugin, &members, asking->run, asking->call.agent);
 	emit_str(&members, "method", asking->method);
 	emit_str(&members, "agent", asking->call.agent);
-	asking_emit_context(asking, &members);
+	emit_str(&members, "toolCall", json_get_str(op->params, "call"));
 	emit_str(&members, "outcome", json_get_str(op->params, "outcome"));
 	emit_str(&members, "approval", json_get_str(op->params, "approval"));
 	copy_integer(&members, op->params, "exitCode");
@@ -151,5 +154,6 @@ plugin_report_tool(struct op *op)
 	redact_emit_text(op->daemon->redactor, &members, "error",
 	                 json_slice(json_object_get(op->params, "error")));
 	store_append(op->daemon->store, "tool", buf_slice(&members));
+	pass_on_turn(asking, json_get_str(op->params, "spawned"));
 	asking_end(asking, "done", NULL);
 }

@@ -41,7 +41,7 @@ plugin_turn(const struct plugin *plugin, struct slice run)
 void
 plugin_turn_started(struct plugin *plugin, struct slice run, const char *subject, const char *token)
 {
-	struct turn_entry *entry;
+	struct turn_entry *entry, oldest;
 
 	/* The gateway runs only the first turn with an id, so a repeat cannot take the credit. */
 	if (run.len == 0 || run.len > RUN_MAX_LEN || plugin_turn(plugin, run).subject)
@@ -50,8 +50,10 @@ plugin_turn_started(struct plugin *plugin, struct slice run, const char *subject
 		plugin->turns = xcalloc(TURNS_KEPT, sizeof(*plugin->turns));
 	entry = &plugin->turns[plugin->next_turn];
 	plugin->next_turn = (plugin->next_turn + 1) % TURNS_KEPT;
-	entry_free(entry);
+	oldest = *entry;
 	*entry = (struct turn_entry){ slice_dup(run), xstrdup(subject), xstrdup(token) };
+	/* Last, since the arguments may be borrowed from it. */
+	entry_free(&oldest);
 }
 
 void

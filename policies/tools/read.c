@@ -4,12 +4,12 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
-#include "base/units.h"
+#include "base/clock.h"
+#include "policies/rates.h"
 
 #define DEFAULT_WAIT_MS (10 * SECOND_MS)
 /* Well inside the time that the plugin gives the daemon to answer. */
 #define MAX_WAIT_MS (5 * MINUTE_MS)
-#define MAX_RATE 10000
 
 const char *const turn_kind_names[] = { "stranger", "scheduled", "owner", NULL };
 
@@ -63,39 +63,12 @@ check_conditions(const struct node *rule, struct error *err)
 	return true;
 }
 
-/* "30/min", "5/10s". */
-static bool
-read_rate(const struct node *node, struct tool_rule *rule, struct error *err)
-{
-	const char *text = NULL;
-	struct slice rest, count;
-	autofree char *unit = NULL;
-	uint64_t calls;
-
-	if (!node_text(node, &text, err))
-		return false;
-	if (!text)
-		return true;
-	rest = slice_of(text);
-	slice_split(&rest, '/', &count);
-	rest = slice_trim(rest);
-	unit = xasprintf("1%.*s", SLICE_ARG(rest));
-	if (!slice_to_u64(slice_trim(count), &calls) || calls == 0 || calls > MAX_RATE ||
-	    rest.len == 0 ||
-	    !(duration_parse(rest, &rule->window, err) ||
-	      duration_parse(slice_of(unit), &rule->window, err)) ||
-	    rule->window <= 0)
-		return node_error(node, err, "a rate is 1 to %d calls in a time, such as 30/min",
-		                  MAX_RATE);
-	rule->rate = (int64_t)calls;
-	return true;
-}
-
 static bool
 read_rule(const struct node *node, struct tool_rule *rule, struct error *err)
 {
 	static const char *const keys[] = { "name", "tool", "agent",    "turn",    "host", "path",
 		                            "args", "rate", "decision", "message", NULL };
+	const struct node *rate = node_get(node, "rate");
 	const char *name = NULL;
 	int decision = -1;
 
@@ -103,7 +76,7 @@ read_rule(const struct node *node, struct tool_rule *rule, struct error *err)
 	    !node_text(node_get(node, "name"), &name, err) ||
 	    !node_choice(node_get(node, "decision"), decision_names, &decision, err) ||
 	    !node_text(node_get(node, "message"), &rule->message, err) ||
-	    !read_rate(node_get(node, "rate"), rule, err) || !check_conditions(node, err))
+	    (rate && !node_rate(rate, &rule->rate, err)) || !check_conditions(node, err))
 		return false;
 	if (!name || decision < 0 || !node_get(node, "tool"))
 		return node_error(node, err, "a tool rule needs a name, a tool and a decision");

@@ -16,7 +16,7 @@ REMINDER = {"name": "tea", "agentId": "main", "sessionKey": "agent:main:a",
 def daemon(stopped):
     stopped.edit_policy({"tools": {"wait": "0", "reminders": "allow", "rules": [
         {"name": "twice", "tool": "tts", "rate": "2/hour", "decision": "allow"},
-        {"name": "briefly", "tool": "pdf", "rate": "1/200ms", "decision": "allow"}]}})
+        {"name": "briefly", "tool": "pdf", "rate": "1/s", "decision": "allow"}]}})
     return stopped.start(wait="readyz")
 
 
@@ -100,6 +100,12 @@ def test_an_agent_may_change_only_its_own_files_and_jobs(daemon):
     assert not daemon.approvals() and not daemon.gateway.changes
 
 
+def test_an_agent_lists_only_its_own_jobs(daemon):
+    daemon.gateway.on("cron.list", {"jobs": [{"id": "own", "agentId": "main"},
+                                             {"id": "foreign", "agentId": "other"}]})
+    assert [job["id"] for job in change(daemon, "cron.list", {})["result"]["jobs"]] == ["own"]
+
+
 def test_memory_and_reminders_need_the_owners_word(daemon):
     memory = {"agentId": "main", "name": "MEMORY.md", "content": "tea"}
     assert change(daemon, "agents.files.set", memory)["status"] == "denied"
@@ -118,6 +124,22 @@ def test_revoking_a_token_cancels_what_its_turns_asked_for(daemon):
     held = change(daemon, "cron.add", REMINDER, run="r")
     daemon.cli("token", "revoke", client.token.id)
     daemon.wait_approval("cancelled", id=held["approval"])
+
+
+def test_a_request_outlives_its_waiting_turn_and_the_daemon(daemon):
+    daemon.edit_policy({"tools": {"wait": "2m"}})
+    daemon.restart(wait="readyz")
+    with daemon.local_socket("agent.sock") as leaves, daemon.local_socket("agent.sock") as stays:
+        for peer, name in (leaves, "a"), (stays, "b"):
+            question = {"tool": name, "agent": "main", "params": {}}
+            peer.sendall(json.dumps({"op": "agent.tool", "params": question}).encode() + b"\n")
+            daemon.wait_approval(method=f"tool.{name}")
+        leaves.close()
+        daemon.restart(wait="readyz")
+
+    for request in daemon.approvals(state="pending"):
+        daemon.cli("approvals", "approve", request["id"], "--yes")
+    assert [call(daemon, name)["status"] for name in "ab"] == ["allowed", "allowed"]
 
 
 def test_a_lockdown_refuses_tools_and_changes(daemon):

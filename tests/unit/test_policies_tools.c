@@ -106,9 +106,9 @@ a_rate_is_calls_in_a_unit_or_a_duration(UNUSED void **state)
 	         "  - {name: a, tool: a, rate: 30/min, decision: allow}\n"
 	         "  - {name: b, tool: b, rate: 5 / 10s, decision: allow}\n");
 
-	assert_int_equal(RULE("{}", "a")->rate, 30);
-	assert_int_equal(RULE("{}", "a")->window, 60000);
-	assert_int_equal(RULE("{}", "b")->window, 10000);
+	assert_int_equal(RULE("{}", "a")->rate.count, 30);
+	assert_int_equal(RULE("{}", "a")->rate.period_ms, 60000);
+	assert_int_equal(RULE("{}", "b")->rate.period_ms, 10000);
 }
 
 static void
