@@ -160,7 +160,7 @@ export function explain({ status, message, approval, result }, whenApproved) {
         `(gatelatch approvals show ${approval}). ${whenApproved} Tell the user.`
       );
     case "done":
-      return `gatelatch: done. The change is made, so do not repeat it. ${JSON.stringify(result)}`;
+      return `gatelatch: done. The call succeeded, so do not repeat it: ${JSON.stringify(result)}`;
     case "failed":
       return `gatelatch: failed. ${message}`;
     default:

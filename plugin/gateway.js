@@ -1,4 +1,4 @@
-// What the plugin needs to know of the gateway that it runs in. The config is read afresh each time.
+// What the plugin knows of the gateway that it runs in. The config is read afresh each time.
 
 import os from "node:os";
 import path from "node:path";

@@ -35,7 +35,7 @@ declare namespace OpenClaw {
     toolName: string;
     params: Params;
     toolKind?: string;
-    result?: { details?: { status?: unknown; exitCode?: unknown } };
+    result?: { details?: { status?: unknown; exitCode?: unknown; runId?: unknown } };
     error?: string;
     durationMs?: number;
   }

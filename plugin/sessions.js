@@ -15,10 +15,11 @@ const KEPT = 1024;
  * @typedef {object} Session
  * @property {OpenClaw.RunContext} [run] its latest turn; a session runs one at a time
  * @property {Asker} [asker] its latest tool call that was allowed
+ * @property {boolean} [usedByStranger] whether a stranger's tool call has run in it
  * @property {() => void} [settle] ends what the backend keeps open for one tool call
  */
 
-// The gateway loads a plugin more than once, and the hooks and the backend may be of different loads.
+// The gateway loads a plugin more than once, so the hooks and the backend may not share a module.
 const SHARED = Symbol.for("gatelatch.sessions");
 const realm = /** @type {{ [SHARED]?: Map<string, Session> }} */ (globalThis);
 const sessions = (realm[SHARED] ??= new Map());

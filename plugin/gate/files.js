@@ -1,11 +1,12 @@
-// The files that the agent may ask to change, and applying those that the gateway has no method for.
+// The files that the agent may ask to change, and applying what the gateway has no method for.
 
 import { createHash, randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 
 const GATEWAY_FILES = /^(AGENTS|SOUL|IDENTITY|USER|BOOTSTRAP|MEMORY)\.md$/;
-const PLUGIN_FILES = /^((BOOT|HEARTBEAT|TOOLS)\.md|(\.agents\/)?skills\/.+|users\/[\w-]+\/USER\.md)$/;
+const PLUGIN_FILES =
+  /^((BOOT|HEARTBEAT|TOOLS)\.md|(\.agents\/)?skills\/.+|users\/[\w-]+\/USER\.md)$/;
 const SIZE_MAX = 1 << 20;
 
 const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });

@@ -67,7 +67,11 @@ export class Gate {
       );
       return { block: true, blockReason: explain(made, APPLIES_ITSELF) };
     }
-    if (asker.session) sessionOf(asker.session).asker = asker;
+    if (asker.session) {
+      const session = sessionOf(asker.session);
+      session.asker = asker;
+      session.usedByStranger ||= asker.turn === "stranger";
+    }
     return { params: call.params };
   }
 
@@ -86,6 +90,7 @@ export class Gate {
       outcome: ruled ?? (error ? "failed" : running ? "running" : "done"),
       approval,
       error: ruled ? undefined : error?.slice(0, ERROR_KEPT).toWellFormed(),
+      spawned: toolName === "sessions_spawn" ? result?.details?.runId : undefined,
       exitCode: result?.details?.exitCode,
       durationMs: durationMs && Math.round(durationMs),
     });
@@ -98,7 +103,7 @@ export class Gate {
    */
   #asker(tool, context) {
     const { sessionKey: session, runId: run, toolCallId: call } = context;
-    const turn = turnKind(context, session ? sessionOf(session).run : undefined);
+    const turn = turnKind(context, session ? sessionOf(session) : {});
     return { tool, agent: this.#gateway.session(context).agent, session, run, call, turn };
   }
 }

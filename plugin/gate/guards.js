@@ -21,7 +21,7 @@ export const HOST_RUNTIME = {
     'Choose another model, or set its agentRuntime.id to "openclaw".',
 };
 
-/** Each of these moves a sub-agent to another folder, machine or runtime, or runs git on the host. */
+/** Each moves a sub-agent to another folder, machine or runtime, or runs git on the host. */
 const SPAWN_ELSEWHERE = [
   "cwd",
   "worktree",
@@ -109,11 +109,13 @@ export function readCall({ toolName: tool, toolKind, params: given }) {
  * On whose word a call runs. OpenClaw may count a sub-agent's turn, or one that another session
  * started, as the owner's; here it is a stranger's, or a stranger could borrow the owner's rights.
  * @param {OpenClaw.ToolContext} context
- * @param {OpenClaw.RunContext} [run] the session's latest turn
+ * @param {import("../sessions.js").Session} session
  * @returns {import("../sessions.js").Asker["turn"]}
  */
-export function turnKind({ runId, sessionKey, requester }, run) {
+export function turnKind({ runId, sessionKey, requester }, { run, usedByStranger }) {
   if (!run || run.runId !== runId || sessionKey?.includes(":subagent:")) return "stranger";
+  // A command that ends in the background wakes a heartbeat, with its output as the prompt.
+  if (run.trigger === "heartbeat" && usedByStranger) return "stranger";
   if (run.trigger === "cron" || run.trigger === "heartbeat") return "scheduled";
 
   const fromPerson = (run.inputProvenance?.kind ?? "external_user") === "external_user";

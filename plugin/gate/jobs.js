@@ -33,7 +33,7 @@ function newJob({ agent, session }, given) {
 }
 
 /**
- * Nothing for another tool, or an action that changes no job. The daemon refuses an unknown one.
+ * Nothing for another tool, or for an action left to the tool. The daemon refuses an unknown one.
  * @param {import("../sessions.js").Asker} asker
  * @param {OpenClaw.Params} params
  * @returns {{ method: string, params: OpenClaw.Params } | undefined}
@@ -45,6 +45,12 @@ export function jobChange(asker, params) {
   const id = params.jobId ?? params.id;
   const method = `cron.${action}`;
 
+  // The tool lists only jobs that it added itself, and an approved one was added by gatelatch.
+  if (action === "list" && asker.turn === "owner") {
+    const { includeDisabled, limit, offset } = params;
+    const page = withoutNulls({ includeDisabled, limit, offset });
+    return { method, params: { ...page, agentId: asker.agent, compact: true } };
+  }
   if (READS.includes(action)) return undefined;
   switch (action) {
     case "add":

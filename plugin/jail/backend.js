@@ -1,4 +1,4 @@
-// The sandbox backend: for each turn, a handle that turns commands and file operations into launches.
+// The sandbox backend: for each turn, a handle that makes launches of commands and file operations.
 
 import { createHash } from "node:crypto";
 import fs from "node:fs";
@@ -60,7 +60,7 @@ export class Backend {
     const { agent } = gateway.session({ sessionKey });
     const root = fs.realpathSync(workspaceDir);
 
-    // In any other folder the agent may have planted what a workspace's root is trusted not to hold.
+    // In another folder the agent may have planted what a workspace's root is trusted not to hold.
     if (realpath(agentWorkspaceDir) !== realpath(gateway.workspace(agent))) {
       throw new Error(`gatelatch: denied. ${agentWorkspaceDir} is not agent ${agent}'s workspace.`);
     }
@@ -185,8 +185,9 @@ class Handle {
       PATH: `${TOOLS}/bin:${env.PATH ?? PATH}`,
     };
     const policy = { filesystem: { mounts: this.#mounts() }, process: { workdir, environment } };
+    const labels = { session, run: asker?.run, tool: asker?.tool };
 
-    return this.#site.launcher.run(command, policy, { session, run: asker?.run, tool: asker?.tool });
+    return this.#site.launcher.run(command, policy, labels);
   }
 
   #mounts() {

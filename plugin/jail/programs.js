@@ -52,6 +52,17 @@ function findProgram(name) {
 const packageOf = (program) => /^.*?\/node_modules\/(@[^/]+\/)?[^/]+(?=\/)/.exec(program)?.[0];
 
 /**
+ * Another turn's command may be using the file.
+ * @param {string} file
+ * @param {(draft: string) => void} make
+ */
+function swapIn(file, make) {
+  fs.rmSync(`${file}~`, { force: true });
+  make(`${file}~`);
+  fs.renameSync(`${file}~`, file);
+}
+
+/**
  * Fills folder, which is mounted at TOOLS, with a link in bin/ for each program of the skills.
  * @param {string} folder
  * @param {string | undefined} skills
@@ -64,8 +75,10 @@ export function providePrograms(folder, skills, workspace) {
   /** @type {Record<string, import("./workspace.js").Mount>} */
   const mounts = { [TOOLS]: { source: folder, mode: "ro" } };
 
-  fs.rmSync(bin, { recursive: true, force: true });
   fs.mkdirSync(bin, { recursive: true });
+  for (const name of fs.readdirSync(bin)) {
+    if (!names.has(name) && name !== "node") fs.unlinkSync(path.join(bin, name));
+  }
   for (const name of names) {
     const program = findProgram(name);
     if (!program || entryOf(workspace, program)) continue;
@@ -75,7 +88,8 @@ export function providePrograms(folder, skills, workspace) {
     const inSystem = program.startsWith("/usr/");
     if (source !== program) names.add("node");
     if (!inSystem) mounts[place] = { source, mode: "ro" };
-    fs.symlinkSync(inSystem ? program : place + program.slice(source.length), path.join(bin, name));
+    const target = inSystem ? program : place + program.slice(source.length);
+    swapIn(path.join(bin, name), (draft) => fs.symlinkSync(target, draft));
   }
   return mounts;
 }
@@ -88,5 +102,5 @@ export function providePrograms(folder, skills, workspace) {
  */
 export function provideGitIdentity(folder, name, email) {
   const config = `[user]\n\tname = ${JSON.stringify(name)}\n\temail = ${JSON.stringify(email)}\n`;
-  fs.writeFileSync(path.join(folder, "gitconfig"), config);
+  swapIn(path.join(folder, "gitconfig"), (draft) => fs.writeFileSync(draft, config));
 }

@@ -31,7 +31,14 @@ const LOADED = new Set(
 /** @typedef {{ source: string, mode: "ro" | "rw" }} Mount */
 
 /** @param {string} place */
-export const lstat = (place) => fs.lstatSync(place, { throwIfNoEntry: false });
+export function lstat(place) {
+  try {
+    return fs.lstatSync(place, { throwIfNoEntry: false });
+  } catch (error) {
+    if (Object(error).code === "ENOTDIR") return undefined;
+    throw error;
+  }
+}
 
 /** @param {string} place */
 export function realpath(place) {
@@ -212,8 +219,13 @@ export class Workspace {
     return isFolder ? fs.readdirSync(place).map((name) => path.join(place, name)) : [];
   }
 
-  /** Where the root repository's config sends git for hooks and for more config. */
+  /** Where the root repository sends git for its folder, its hooks and more config. */
   #gitPaths() {
+    if (lstat(this.#real(".git"))?.isFile()) {
+      const pointer = fs.readFileSync(this.#real(".git"), "utf8");
+      return [path.resolve(this.root, pointer.replace(/^gitdir:/, "").trim())];
+    }
+
     const file = this.#real(".git/config");
     const config = fs.existsSync(file) ? fs.readFileSync(file, "utf8") : "";
 

@@ -40,14 +40,18 @@ test("the policy sees the host and the path that the tool will use", () => {
 test("only a person's own admin turn is the owner's", () => {
   const owner = { runId: "r", sessionKey: "agent:main:a", requester: { senderIsOwner: true } };
   const run = { runId: "r", trigger: "user" };
+  const kind = (context, change, more) =>
+    turnKind(context, { run: { ...run, ...change }, ...more });
 
-  assert.equal(turnKind(owner, run), "owner");
-  assert.equal(turnKind({ runId: "r" }, { ...run, trigger: "cron" }), "scheduled");
-  assert.equal(turnKind({ ...owner, requester: {} }, run), "stranger");
-  assert.equal(turnKind(owner, undefined), "stranger");
-  assert.equal(turnKind(owner, { ...run, runId: "earlier" }), "stranger");
-  assert.equal(turnKind(owner, { ...run, inputProvenance: { kind: "inter_session" } }), "stranger");
-  assert.equal(turnKind({ ...owner, sessionKey: "agent:main:subagent:x" }, run), "stranger");
+  assert.equal(kind(owner), "owner");
+  assert.equal(kind({ runId: "r" }, { trigger: "cron" }), "scheduled");
+  assert.equal(kind({ runId: "r" }, { trigger: "heartbeat" }), "scheduled");
+  assert.equal(kind(owner, { trigger: "heartbeat" }, { usedByStranger: true }), "stranger");
+  assert.equal(kind({ ...owner, requester: {} }), "stranger");
+  assert.equal(turnKind(owner, {}), "stranger");
+  assert.equal(kind(owner, { runId: "earlier" }), "stranger");
+  assert.equal(kind(owner, { inputProvenance: { kind: "inter_session" } }), "stranger");
+  assert.equal(kind({ ...owner, sessionKey: "agent:main:subagent:x" }), "stranger");
 });
 
 test("no action of the automations tool but a read gets past the daemon", () => {
@@ -89,5 +93,6 @@ test("the plugin applies only persona files and skills, and never through a link
 test("a change that an approver could not read is refused", () => {
   assert.throws(() => fileChange("main", "skills/a/b", Buffer.from([0xff])), /UTF-8 text/);
   assert.throws(() => fileChange("main", "SOUL.md", Buffer.alloc(2 << 20, "a")), /1 MiB/);
-  assert.equal(fileChange("main", "SOUL.md", Buffer.from("\uFEFFa\r\n")).params.content, "\uFEFFa\r\n");
+  const saved = "\uFEFFa\r\n";
+  assert.equal(fileChange("main", "SOUL.md", Buffer.from(saved)).params.content, saved);
 });

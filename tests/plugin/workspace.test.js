@@ -38,6 +38,11 @@ test("a folder that is loaded through a link, the config or git is read-only", (
   assert.deepEqual(writable(), [STAGE, "free"]);
 });
 
+test("so is the folder that a .git file points to", (t) => {
+  const { writable } = open(t, { ".git": "gitdir: repos/root\n", "repos/root/config": "" });
+  assert.deepEqual(writable(), [STAGE]);
+});
+
 test("a state folder inside the workspace is not mounted", (t) => {
   const { root, workspace, elsewhere } = open(t, { "state/openclaw.json": "" });
   elsewhere.secret.push(`${root}/state`);
@@ -48,8 +53,8 @@ test("what the agent makes appears at the root, unless the host would load it", 
   const { root, stage, workspace } = open(t);
   workspace.mounts();
   put(stage, {
-    "project/a.c": "int", "out.csv": "1,2", "BOOT.md": "x", "skills/a/SKILL.md": "x", "Soul.md": "x",
-    "HEAD": "x", ".envrc": "x", "TOOLS.md": "x",
+    "project/a.c": "int", "out.csv": "1,2", "BOOT.md": "x", "skills/a/SKILL.md": "x",
+    "Soul.md": "x", "HEAD": "x", ".envrc": "x", "TOOLS.md": "x",
   });
   fs.symlinkSync("/etc", `${stage}/link`);
   workspace.publish();
@@ -95,7 +100,8 @@ test("what the operator removes does not come back, and a clash loses nothing", 
   workspace.publish();
 
   const [, mine, kept, ...more] = fs.readdirSync(root);
-  assert.deepEqual([read(root, mine), read(root, kept), more], ["the operator's", "the agent's", []]);
+  assert.deepEqual([read(root, mine), read(root, kept)], ["the operator's", "the agent's"]);
+  assert.deepEqual(more, []);
 });
 
 test("a link planted at a mount point is not followed", (t) => {
@@ -110,7 +116,8 @@ test("a link planted at a mount point is not followed", (t) => {
 });
 
 test("a skill's programs are read from either style of front matter", () => {
-  const flow = '\uFEFF---\r\nmetadata: { "requires": { "bins": ["gh", "../sh"], anyBins: [a] } }\r\n---';
+  const flow =
+    '\uFEFF---\r\nmetadata: { "requires": { "bins": ["gh", "../sh"], anyBins: [a] } }\r\n---';
   const block = "---\nrequires:\n  bins:\n    - jq\n    - rg\n  env: [KEY]\n---\nbins: [body]";
   assert.deepEqual(requiredPrograms(flow), ["gh", "a"]);
   assert.deepEqual(requiredPrograms(block), ["jq", "rg"]);
