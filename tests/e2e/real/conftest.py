@@ -8,6 +8,7 @@ import pytest
 
 from support import Model, OpenClaw
 from support import openclaw as install
+from support.agent import Agent
 from support.hardened import hardened_site
 
 
@@ -66,3 +67,10 @@ def hardened(hardened_session):
     hardened_session.wait_ready()
     yield hardened_session
     hardened_session.close_clients()
+
+
+@pytest.fixture
+def agent(hardened):
+    """The hardened gateway's agent, with the plugin attached."""
+    with contextlib.closing(Agent(hardened)) as driver:
+        yield driver
