@@ -38,5 +38,5 @@ void record_tick(struct record *record);
 /* Adds to the count of name, and reports it the first time. Takes the reference to details. */
 void record_count(struct record *record, const char *event, const char *name, int64_t times,
                   json_t *details);
-/* Waits until the exit is durable. Takes the reference to details, and adds the counts. */
+/* Waits until the daemon has the exit. Takes the reference to details, and adds the counts. */
 void record_exit(struct record *record, json_t *details);

@@ -25,7 +25,6 @@ struct jail {
 	struct daemon *daemon;
 	struct op *launch;
 	struct op *stopper; /* a jail.stop that waits for the end */
-	struct op *ender;   /* the report of the exit, while that is written */
 	char id[MAX_ID + 1];
 	struct buf who;  /* the members of all its records */
 	struct buf what; /* those of its launch */
@@ -33,7 +32,7 @@ struct jail {
 	int64_t stop_asked;
 	bool stopped;
 	bool ended;
-	unsigned commits; /* each holds a pointer to this */
+	bool writing; /* the launch's commit holds a pointer to this */
 };
 
 TAILQ_HEAD(jails, jail);
@@ -76,7 +75,6 @@ commit(struct jail *jail, const struct buf *members, bool persist, change_done_f
 	struct change change = { .persist = persist };
 
 	change_record(&change, "jail", buf_slice(members));
-	jail->commits += done != NULL;
 	store_commit(jail->daemon->store, &change, done, jail);
 }
 
@@ -99,15 +97,13 @@ jail_free(struct jail *jail)
 	free(jail);
 }
 
-/* Answers all who wait on a jail that has ended, once its records are written. */
+/* Answers all who wait on a jail that has ended, once its launch is written. */
 static void
 settle(struct jail *jail)
 {
-	if (!jail->ended || jail->commits > 0)
+	if (!jail->ended || jail->writing)
 		return;
 	TAILQ_REMOVE(jail->daemon->jails, jail, link);
-	if (jail->ender)
-		op_done(jail->ender, NULL);
 	if (jail->stopper)
 		op_done(jail->stopper, json_pack("{s:s, s:b}", "id", jail->id, "stopped", true));
 	if (jail->launch)
@@ -115,27 +111,17 @@ settle(struct jail *jail)
 	jail_free(jail);
 }
 
-static void
-exit_written(void *ctx, UNUSED const struct error *err)
-{
-	struct jail *jail = ctx;
-
-	jail->commits--;
-	settle(jail);
-}
-
+/* No action depends on an exit's record, so no one waits for the disk. */
 static void
 end(struct jail *jail, const char *outcome, const json_t *report)
 {
 	autobuf struct buf members = { 0 };
-	/* On a full disk the record waits in memory, and the launcher should not wait with it. */
-	bool wait = store_writable(jail->daemon->store, NULL);
 
 	begin_record(jail, &members, "exit", "allow");
 	emit_str(&members, "outcome", jail->stopped ? "stopped" : outcome);
 	copy_members(jail->daemon, &members, report, report_members);
 	jail->ended = true;
-	commit(jail, &members, true, wait ? exit_written : NULL);
+	commit(jail, &members, true, NULL);
 	settle(jail);
 }
 
@@ -159,7 +145,7 @@ launch_written(void *ctx, const struct error *err)
 {
 	struct jail *jail = ctx;
 
-	jail->commits--;
+	jail->writing = false;
 	jail->ended |= err != NULL;
 	if (jail->launch && err)
 		op_fail(TAKE(jail->launch), err);
@@ -293,6 +279,7 @@ launch(struct op *op)
 	TAILQ_INSERT_TAIL(op->daemon->jails, jail, link);
 	op_on_gone(op, launcher_gone);
 	describe_launch(jail, &members, resumes ? "resume" : "launch", "allow");
+	jail->writing = true;
 	commit(jail, &members, false, launch_written);
 }
 
@@ -320,8 +307,8 @@ report(struct op *op)
 		fail(op, "not_found", "only a running jail's launcher can report on it");
 	} else if (slice_is(kind, "exit") && (slice_is(how, "exited") || slice_is(how, "killed") ||
 	                                      slice_is(how, "failed"))) {
-		jail->ender = op;
 		end(jail, outcome, op->params);
+		op_done(op, NULL);
 	} else if (slice_is(kind, "blocked") || slice_is(kind, "limit") || slice_is(kind, "path")) {
 		begin_record(jail, &members, event, "deny");
 		copy_members(op->daemon, &members, op->params, report_members);

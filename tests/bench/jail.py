@@ -1,4 +1,4 @@
-"""Starting `true` in the default jail, with its two durable records, beside bubblewrap."""
+"""Starting `true` in the default jail, with its records, beside bubblewrap."""
 
 import argparse
 import os

@@ -10,7 +10,7 @@ from support import wait_for
 from support.jail import descendants, mounts, wait_gone
 
 
-def test_launch_is_durable_before_the_command_runs_and_exit_before_the_launcher_ends(jail):
+def test_launch_is_on_record_before_the_command_runs_and_its_exit_after(jail):
     policy = {"resources": {"seconds": 99}}
     launcher = jail.start("echo ready; read _; exit 3", "--label", "agent=main", "--label",
                           "tool=exec", policy=policy)
