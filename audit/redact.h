@@ -49,7 +49,9 @@ void redact_emit_text(struct redactor *redactor, struct buf *out, const char *ke
 void redact_text(struct redactor *redactor, struct buf *out, struct slice text);
 
 /* Appends what stands for this secret in the log, without quotes. */
-void redact_secret(const struct redactor *redactor, struct buf *out, struct slice secret);
+void redact_secret(struct redactor *redactor, struct buf *out, struct slice secret);
+/* How many bytes of secrets it has replaced since it was opened. */
+size_t redactor_hidden(const struct redactor *redactor);
 
 /* Whether a key such as apiKey, botToken or OPENAI_API_KEY names a secret. */
 bool redact_is_secret_name(struct slice key);

@@ -135,7 +135,7 @@ is_hidden(const json_t *value)
 
 /* Whatever replaces a value that the gateway hides is a secret too, whatever its name. */
 static void
-hide_replacements(const struct redactor *redactor, const json_t *before, json_t *value)
+hide_replacements(struct redactor *redactor, const json_t *before, json_t *value)
 {
 	struct slice text = json_slice(value);
 	autobuf struct buf stand_in = { 0 };
@@ -256,11 +256,13 @@ static json_t *
 hide_in_params(const struct survey *survey, struct page *page)
 {
 	json_t *raw = config_raw(page->params, NULL);
+	size_t hidden = redactor_hidden(page->redactor);
 	autobuf struct buf text = { 0 };
 
 	if (!raw)
 		return NULL;
 	hide_replacements(page->redactor, survey->before, raw);
+	page->hidden += redactor_hidden(page->redactor) - hidden;
 	json_append(&text, raw);
 	json_object_set_new(page->params, "raw", json_text(buf_slice(&text)));
 	return raw;

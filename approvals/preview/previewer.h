@@ -4,10 +4,12 @@
 #include "approvals/preview/preview.h"
 
 #define RUNS_HOST_COMMAND "Runs a command on the host, outside the jail."
+#define WARNING_SECRET "secret"
 
 struct page {
 	struct redactor *redactor;
 	json_t *params; /* redacted; or NULL */
+	size_t hidden;  /* how many of their bytes that took out */
 	json_t *summary;
 	json_t *warnings;
 	json_t *sections;

@@ -10,6 +10,8 @@
 #define MAX_OUTPUT ((size_t)256 << 10)
 /* Each level reads its value again, so bulk that is nested deeper than this is not entered. */
 #define BULK_DEPTH 4
+/* Nor is any list or object, once so much output was made only to be thrown away. */
+#define MAX_WASTED (4 * MAX_OUTPUT)
 #define SCRATCH_KEPT (4 * MAX_STRING)
 
 /* What OpenClaw sends, and takes back, in place of a secret that is to stay as it is. */
@@ -20,6 +22,7 @@ struct walk {
 	struct buf *out;
 	const struct redaction *how;
 	size_t limit; /* of out's length */
+	size_t wasted;
 };
 
 /* Where a value sits. */
@@ -250,8 +253,9 @@ walk_container(struct walk *walk, struct slice value, const struct place *place)
 	size_t start = walk->out->len;
 	bool bulk = !walk->how->whole && value.len > MAX_OUTPUT && place->depth >= BULK_DEPTH;
 
-	if (!bulk && walk_children(walk, value, place))
+	if (!bulk && walk->wasted <= MAX_WASTED && walk_children(walk, value, place))
 		return;
+	walk->wasted += walk->out->len - start;
 	buf_truncate(walk->out, start);
 	put_omitted(walk->out, value);
 }

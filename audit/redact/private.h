@@ -8,6 +8,7 @@ struct redactor {
 	struct buf *known;
 	size_t known_count;
 	size_t chat_bytes;
+	size_t hidden;
 	struct buf decoded; /* scratch: a string without its escapes */
 	struct buf cleaned; /* scratch: the same without its secrets */
 };

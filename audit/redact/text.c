@@ -9,6 +9,7 @@
 /* No pattern below is shorter. */
 #define SHORTEST_PATTERN 8
 #define SHORTEST_KEY 20
+#define KEY_SAMPLE 128
 
 struct redactor *
 redactor_open(const char *home, struct error *err)
@@ -70,11 +71,18 @@ redactor_hash(const struct redactor *redactor, struct buf *out, struct slice val
 }
 
 void
-redact_secret(const struct redactor *redactor, struct buf *out, struct slice secret)
+redact_secret(struct redactor *redactor, struct buf *out, struct slice secret)
 {
+	redactor->hidden += secret.len;
 	buf_puts(out, REDACTED_PREFIX);
 	redactor_hash(redactor, out, secret);
 	buf_putc(out, ']');
+}
+
+size_t
+redactor_hidden(const struct redactor *redactor)
+{
+	return redactor->hidden;
 }
 
 static bool
@@ -125,13 +133,18 @@ run_of(struct slice text, const char *extra)
 	return slice_head(text, len);
 }
 
-/* Words and paths rarely have a digit, and keys nearly always do. */
+/*
+ * The run that starts text, if it looks like a key: words and paths rarely have a digit, and keys
+ * nearly always do. Only its start is looked at, or a run full of names would take quadratic time.
+ */
 static struct slice
-if_random(struct slice value, size_t shortest)
+random_run(struct slice text, const char *extra, size_t shortest)
 {
-	for (size_t i = 0; i < value.len && value.len >= shortest; i++)
-		if (is_digit(value.ptr[i]))
-			return value;
+	struct slice sample = run_of(slice_head(text, KEY_SAMPLE), extra);
+
+	for (size_t i = 0; i < sample.len && sample.len >= shortest; i++)
+		if (is_digit(sample.ptr[i]))
+			return run_of(text, extra);
 	return NO_SLICE;
 }
 
@@ -158,7 +171,7 @@ vendor_key(struct slice word)
 
 	for (size_t i = 0; i < COUNT(prefixes); i++)
 		if (slice_starts(word, prefixes[i]))
-			return if_random(word, SHORTEST_KEY);
+			return random_run(word, "-_", SHORTEST_KEY);
 	return NO_SLICE;
 }
 
@@ -195,15 +208,14 @@ secret_at(struct slice text, struct slice word)
 	if (next == ':' && slice_starts(after, "://"))
 		return url_password(slice_skip(after, 3));
 	if (next == '=' && redact_is_secret_name(word))
-		return if_random(run_of(slice_skip(after, 1), "-._~+/=%"), SHORTEST_PATTERN);
+		return random_run(slice_skip(after, 1), "-._~+/=%", SHORTEST_PATTERN);
 	if (next == ' ' && word.len == strlen("bearer") && slice_is_nocase(word, "bearer"))
-		return if_random(run_of(slice_skip(after, 1), "-._~+/="),
-		                 2 * (size_t)SHORTEST_PATTERN);
+		return random_run(slice_skip(after, 1), "-._~+/=", 2 * (size_t)SHORTEST_PATTERN);
 	return word.len >= SHORTEST_KEY ? vendor_key(word) : NO_SLICE;
 }
 
 static void
-redact_patterns(const struct redactor *redactor, struct buf *out, struct slice text)
+redact_patterns(struct redactor *redactor, struct buf *out, struct slice text)
 {
 	for (size_t at = 0; at + SHORTEST_PATTERN <= text.len;) {
 		if (!is_alnum(text.ptr[at])) {
@@ -232,7 +244,7 @@ redact_patterns(const struct redactor *redactor, struct buf *out, struct slice t
 
 /* Cuts text at each occurrence of one known value, and leaves the pieces to those before it. */
 static void
-redact_known(const struct redactor *redactor, struct buf *out, struct slice text, size_t count)
+redact_known(struct redactor *redactor, struct buf *out, struct slice text, size_t count)
 {
 	if (count == 0) {
 		redact_patterns(redactor, out, text);

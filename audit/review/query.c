@@ -134,7 +134,7 @@ sighted(void *ctx, struct slice line, struct error *err)
 }
 
 static json_t *
-hunt_for(const struct question *ask, const struct redactor *redactor, struct slice value,
+hunt_for(const struct question *ask, struct redactor *redactor, struct slice value,
          struct error *err)
 {
 	struct hunt hunt = { ask, .keyed.otherwise = &hunt.bulk, .bulk.otherwise = &hunt.plain };

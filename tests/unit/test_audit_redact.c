@@ -170,6 +170,37 @@ hashes_differ_between_state_folders(void **state)
 	redactor_close(other);
 }
 
+/* Otherwise each `token=` in a long run would read all the rest of it. */
+static void
+a_value_is_judged_by_its_start(UNUSED void **state)
+{
+	autobuf struct buf json = { 0 };
+
+	buf_puts(&json, "\"token=");
+	for (int i = 0; i < 200; i++)
+		buf_putc(&json, 'x');
+	buf_puts(&json, "1\"");
+	assert_string_equal(redacted(json.data, NULL), json.data);
+}
+
+/* Otherwise a frame full of such lists would cost a keyed hash for every two bytes. */
+static void
+lists_are_no_longer_entered_once_many_proved_too_large(UNUSED void **state)
+{
+	autobuf struct buf json = { 0 };
+
+	buf_puts(&json, "{\"token\":[");
+	for (int i = 0; i < 8; i++) {
+		buf_putc(&json, '[');
+		for (int j = 0; j < 10000; j++)
+			buf_puts(&json, "1,");
+		buf_puts(&json, "1],");
+	}
+	buf_puts(&json, "[1]],\"name\":\"kept\"}");
+	assert_null(strstr(redacted(json.data, NULL), REDACTED_PREFIX));
+	assert_contains(out.data, "\"name\":\"kept\"");
+}
+
 int
 main(void)
 {
@@ -182,6 +213,8 @@ main(void)
 		cmocka_unit_test(bulk_is_kept_as_size_and_hash),
 		cmocka_unit_test(chat_is_cut_between_characters_and_after_redaction),
 		cmocka_unit_test(hashes_differ_between_state_folders),
+		cmocka_unit_test(a_value_is_judged_by_its_start),
+		cmocka_unit_test(lists_are_no_longer_entered_once_many_proved_too_large),
 	};
 
 	return cmocka_run_group_tests(tests, setup, teardown);
