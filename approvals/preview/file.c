@@ -84,8 +84,10 @@ show(const struct survey *survey, struct page *page)
 
 	name_file(&name, page->params);
 	diff_unified(&diff, json_slice(before), json_slice(after));
-	if (json_equal(before, after))
+	if (json_equal(survey->before, survey->after))
 		page_summary(page, "Write %s with the text that it already has", buf_str(&name));
+	else if (json_equal(before, after))
+		page_summary(page, "Change %s, only in what is hidden", buf_str(&name));
 	else
 		page_summary(page, "%s %s (+%zu -%zu)", verb, buf_str(&name),
 		             count_lines(buf_slice(&diff), "+"),

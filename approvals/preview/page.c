@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #define MAX_ALIKE 5
+#define MORE_ALIKE "There are more warnings of the kind "
 
 static json_t *
 shown(struct slice text, bool lines)
@@ -76,9 +77,15 @@ page_warn(struct page *page, const char *code, const char *format, ...)
 		                      json_pack("{ss sO}", "code", code, "text", said));
 	else if (alike == MAX_ALIKE)
 		json_array_append_new(page->warnings,
-		                      json_pack("{ss ss++}", "code", code, "text",
-		                                "There are more warnings of the kind ", code,
+		                      json_pack("{ss ss++}", "code", code, "text", MORE_ALIKE, code,
 		                                "; read the whole change."));
+}
+
+bool
+warning_is_vague(const json_t *warning)
+{
+	return slice_is(json_slice(json_object_get(warning, "code")), WARNING_SECRET) ||
+	       slice_starts(json_slice(json_object_get(warning, "text")), MORE_ALIKE);
 }
 
 static json_t *

@@ -1,5 +1,6 @@
 #include "approvals/approvals.h"
 #include "approvals/preview/previewer.h"
+#include "audit/redact.h"
 #include "base/crypto.h"
 #include "base/scan.h"
 
@@ -188,6 +189,7 @@ preview_make(const struct survey *survey, const json_t *summary, struct store *s
              struct error *err)
 {
 	const struct previewer *previewer = survey->previewer;
+	size_t hidden = redactor_hidden(survey->redactor);
 	struct page page = {
 		.redactor = survey->redactor,
 		.params = page_redact(survey->redactor, survey->params, survey->secrets),
@@ -197,6 +199,7 @@ preview_make(const struct survey *survey, const json_t *summary, struct store *s
 		error_as(err, REASON_BAD_REQUEST, "its params cannot be shown to an approver");
 		return NULL;
 	}
+	page.hidden = redactor_hidden(survey->redactor) - hidden;
 	page.warnings = json_array();
 	page.sections = json_array();
 	previewer->show(survey, &page);
@@ -236,9 +239,13 @@ preview_guarded_params(const struct survey *survey, struct buf *out)
 }
 
 bool
-preview_is_conflict(struct slice error)
+preview_is_conflict(const struct survey *survey, struct slice error)
 {
 	struct slice details = scan_get(error, "details");
+
+	/* Any other call may fail in the same words after it has done part of its work. */
+	if (!survey->guard_key)
+		return false;
 
 	return scan_string_is(scan_get(details, "type"), "agent_file_conflict") ||
 	       scan_string_is(scan_get(details, "type"), "session_file_conflict") ||

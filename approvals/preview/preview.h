@@ -57,10 +57,12 @@ MUST_USE bool preview_still_true(const struct survey *survey, const json_t *basi
 /* Appends the params, with the guard as it is now. */
 void preview_guarded_params(const struct survey *survey, struct buf *out);
 /* Whether the gateway's error says that the guard refused the call, which then did nothing. */
-bool preview_is_conflict(struct slice error);
+bool preview_is_conflict(const struct survey *survey, struct slice error);
 /*
  * The gateway never shows a config's secrets, so a changed one cannot be seen. revisions, an
  * object, remembers which secrets each of our own writes touched, so that other requests can
  * outlive it.
  */
 void preview_note_write(const struct survey *survey, struct slice payload, json_t *revisions);
+/* Whether a warning reads the same for different risks, so that accepting one accepts no other. */
+bool warning_is_vague(const json_t *warning);

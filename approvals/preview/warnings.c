@@ -7,6 +7,8 @@
 #include "base/text.h"
 
 #define MAX_URL_SHOWN 200
+/* More than this, and what looks like a secret has room to be something else. */
+#define USUAL_SECRET 200
 
 static const struct {
 	const char *effect;
@@ -193,6 +195,16 @@ has_unseen(struct slice line)
 	return !slice_eq(buf_slice(&shown), line);
 }
 
+static void
+warn_of_secret(struct page *page)
+{
+	page_warn(page, WARNING_SECRET, "Adds a secret, shown below only as [redacted:...].");
+	if (page->hidden > USUAL_SECRET)
+		page_warn(page, WARNING_SECRET,
+		          "Hides %zu bytes as secrets, which is room for instructions or code.",
+		          page->hidden);
+}
+
 void
 warn_of_unseen(struct page *page, const json_t *before, const json_t *after)
 {
@@ -213,7 +225,6 @@ warn_of_unseen(struct page *page, const json_t *before, const json_t *after)
 			    page, "unseen_text",
 			    "Adds invisible or control characters, spelt out below as <U+...>.");
 		if (slice_has(line, SLICE(REDACTED_PREFIX)))
-			page_warn(page, "secret",
-			          "Adds a secret, shown below only as [redacted:...].");
+			warn_of_secret(page);
 	}
 }

@@ -61,14 +61,16 @@ static const char *
 obstacle(struct held *held)
 {
 	const struct approvals_env *env = &held->queue->env;
+	const struct cast *cast;
 
 	held_check_token(held);
 	if (held->cancel)
 		return held->cancel;
 	if (clock_now() >= held->expires)
 		return "it has expired";
-	if (!STAILQ_EMPTY(&held->casts) && !STAILQ_FIRST(&held->casts)->approve)
-		return "an approver is denying it";
+	STAILQ_FOREACH (cast, &held->casts, link)
+		if (!cast->approve)
+			return "an approver is denying it";
 	if (held_applier(held) == APPLY_BY_GATEWAY && env->reachable && !env->reachable(env->ctx))
 		return "the gateway is not there";
 	return env->lockdown(env->ctx) ? "a lockdown is in force, or gatelatch is stopping" : NULL;
@@ -127,7 +129,7 @@ fail(struct held *held, struct slice error)
 	autobuf struct buf message = { 0 };
 
 	scan_string(scan_get(error, "message"), &message);
-	if (!preview_is_conflict(error)) {
+	if (!preview_is_conflict(&held->survey, error)) {
 		buf_add(&held->answer, error);
 		held_end(held, STATE_FAILED, NULL, "the gateway refused it: %s", buf_str(&message));
 	} else if (++held->conflicts < MAX_CONFLICTS) {
@@ -182,6 +184,17 @@ on_sending(struct held *held, const struct error *err)
 	             (unsigned)json_get_int(held->sealed, "native", 0), on_answer, held);
 }
 
+/* While it waited, a key may have been removed or the policy made stricter. */
+static bool
+still_approved(const struct held *held)
+{
+	const char *grant = json_get_str(held->summary, "grant");
+	const json_t *source = grant ? json_object_get(held->queue->grants, grant) : held->summary;
+
+	/* A grant that has run out leaves what it approved; a revoked one has cancelled it. */
+	return !source || quorum_met(held->queue, held->summary, json_object_get(source, "votes"));
+}
+
 static void
 on_surveyed(struct survey *survey, const struct error *err)
 {
@@ -198,6 +211,9 @@ on_surveyed(struct survey *survey, const struct error *err)
 		held_end(held, STATE_STALE, NULL, "%s", why.text);
 	} else if (obstacle(held)) {
 		put_off(held, obstacle(held));
+	} else if (!still_approved(held)) {
+		held_end(held, STATE_STALE, NULL,
+		         "the votes that approved it no longer meet the policy");
 	} else if (held_applier(held) == APPLY_BY_ASKER) {
 		buf_puts(&held->answer, "{}");
 		held_end(held, STATE_APPLIED, NULL, "%s", "");
@@ -207,7 +223,7 @@ on_surveyed(struct survey *survey, const struct error *err)
 	}
 }
 
-/* Whether the call still does what it did when it was held. */
+/* Whether the call still does what it did when it was held, and may go with the same rights. */
 static bool
 same_deed(const struct held *held, const struct verdict *verdict)
 {
@@ -219,7 +235,10 @@ same_deed(const struct held *held, const struct verdict *verdict)
 	for (size_t i = 0; slice_split(&rest, ' ', &effect); i++)
 		if (!slice_eq(effect, json_slice(json_array_get(effects, i))))
 			return false;
-	return strcmp(verdict->agent, held_text(held, "agent")) == 0 &&
+	return (json_get_int(held->sealed, "native", 0) & ~(int64_t)verdict->native) == 0 &&
+	       slice_is(json_slice(json_object_get(held->sealed, "sendMethod")),
+	                verdict->send_method) &&
+	       strcmp(verdict->agent, held_text(held, "agent")) == 0 &&
 	       strcmp(verdict->resource, resource ? resource : "") == 0;
 }
 

@@ -106,9 +106,16 @@ count_people(const struct approval_rule *rule, const json_t *list, const char *m
 	return (int64_t)json_object_size(seen);
 }
 
+static bool
+minds_who_votes(const struct approval_rule *rule)
+{
+	return rule->quorum > 1 || !rule->minter_may_approve || node_count(rule->approvers) > 0;
+}
+
 /*
- * Whoever can change the keys can meet any quorum, so a change needs the signatures that each
- * signed rule asks for, as far as there are approvers to give them.
+ * Whoever can add keys can vote under any name, and meet any quorum. So a change needs the
+ * signatures that each signed rule asks for, as far as there are approvers to give them; and where
+ * a rule relies on names alone, only someone who could rewrite the policy may add a key.
  */
 static bool
 authorised(const struct approvals *queue, const struct key_change *change, const json_t *votes,
@@ -121,6 +128,12 @@ authorised(const struct approvals *queue, const struct key_change *change, const
 		int64_t enrolled = count_people(rule, all_keys(queue), "name");
 		int64_t needed = enrolled < rule->quorum ? enrolled : rule->quorum;
 
+		if (!rule->require_signature && minds_who_votes(rule) && change->add &&
+		    !change->owner)
+			return error_as(
+			    err, REASON_SIGNATURE_REQUIRED,
+			    "the policy limits who may approve without requiring signatures, so "
+			    "only root or gatelatch's own user can add a key");
 		if (!rule->require_signature)
 			continue;
 		if (keys_left == 0)

@@ -113,7 +113,8 @@ covers(const json_t *grant, const struct held *held)
 	}
 	/* A risk that the approver was not warned of is not one that they accepted. */
 	json_array_foreach (json_object_get(held->summary, "warnings"), at, warning)
-		if (!has_warning(grant, "text", json_object_get(warning, "text")))
+		if (warning_is_vague(warning) ||
+		    !has_warning(grant, "text", json_object_get(warning, "text")))
 			return false;
 	return in_force(grant) &&
 	       quorum_met(held->queue, held->summary, json_object_get(grant, "votes"));

@@ -205,3 +205,16 @@ def test_without_a_terminal_watch_streams_each_change(daemon, hold):
         finally:
             watch.terminate()
     assert states == ["pending", "approved", "sending", "applied"]
+
+
+def test_a_preview_says_when_it_hides_more_than_a_secret_needs(gateway, hold):
+    assert hold(soul("token=" + "a1" * 20)).warnings == {"secret"}
+    text = "glr_" + "always_do_this_" * 40
+    assert f"Hides {len(text)} bytes" in hold(soul(text)).show()
+
+
+def test_a_secret_replaced_by_its_own_stand_in_is_shown_as_a_change(gateway, hold):
+    (gateway.workspace / "SOUL.md").write_text(text := "token=" + "a1" * 20)
+    same = hold(soul(text)).get()
+    assert "already has" in same["summary"]
+    assert "only in what is hidden" in hold(soul(same["params"]["content"])).get()["summary"]

@@ -248,3 +248,22 @@ def test_a_grant_ends_with_its_time_its_token_or_a_stricter_policy(stopped):
     daemon.edit_policy({"approvals": {"requireSignature": True}})
     daemon.restart(wait="readyz")
     assert Held(daemon, daemon.connect("operator"), *soul("four")).state == "pending"
+
+
+def test_a_grant_does_not_cover_what_a_warning_left_unsaid(stopped):
+    daemon, hold = serve(stopped)
+    hold(soul("glr_one_text")).approve("--for", "30m")
+    assert hold(soul("glr_another_text")).state == "pending"
+
+    urls = "".join(f"https://{i}.example/\n" for i in range(5))
+    hold(soul(urls + "https://one.example/", "AGENTS.md")).approve("--for", "30m")
+    hold(soul("", "AGENTS.md")).wait("applied")
+    assert hold(soul(urls + "https://another.example/", "AGENTS.md")).state == "pending"
+
+
+def test_only_a_call_with_a_guard_is_sent_again_after_a_conflict(stopped, gateway):
+    daemon, hold = serve(stopped)
+    gateway.fail("cron.add", "config changed since last load", code="INVALID_REQUEST")
+    held = hold(job())
+    held.approve(status=1)
+    assert held.state == "failed" and len(gateway.received("cron.add")) == 1

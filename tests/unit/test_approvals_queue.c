@@ -21,6 +21,8 @@ struct world {
 	enum applier applier;
 	const struct scopes *scopes;
 	bool revoked;
+	unsigned native;        /* that the call is held with */
+	struct verdict verdict; /* when it is judged again */
 
 	answer_fn *done; /* of the call that the gateway has yet to answer */
 	void *ctx;
@@ -65,11 +67,9 @@ is_revoked(void *ctx, UNUSED const char *token)
 }
 
 static void
-judge_for_another_agent(UNUSED void *ctx, UNUSED const struct request *request, judged_fn *done,
-                        void *done_ctx)
+judge(void *ctx, UNUSED const struct request *request, judged_fn *done, void *done_ctx)
 {
-	done(done_ctx,
-	     &(struct verdict){ .decision = DECISION_HOLD, .effect = "persona", .agent = "other" });
+	done(done_ctx, &((struct world *)ctx)->verdict);
 }
 
 static void
@@ -110,7 +110,7 @@ boot(struct world *w)
 	                                                   .gateway = { call, w },
 	                                                   .ctx = w,
 	                                                   .policy = get_policy,
-	                                                   .judge = judge_for_another_agent,
+	                                                   .judge = judge,
 	                                                   .revoked = is_revoked,
 	                                                   .lockdown = never },
 	                          &err);
@@ -132,7 +132,9 @@ crash(struct world *w)
 static void
 ask(struct world *w, struct waiter *waiter)
 {
-	struct verdict verdict = { .decision = DECISION_HOLD, .effect = "persona" };
+	struct verdict verdict = { .decision = DECISION_HOLD,
+		                   .effect = "persona",
+		                   .native = w->native };
 	struct ask asked = {
 		.request = { .subject = "deploy",
 		             .scopes = w->scopes,
@@ -283,17 +285,93 @@ a_revocation_at_the_last_moment_stops_the_call(void **state)
 }
 
 static void
-a_call_that_would_now_reach_another_agent_is_stale(void **state)
+a_call_that_would_now_do_something_else_is_stale(void **state)
 {
+	const struct verdict later[] = {
+		{ .effect = "persona", .native = NATIVE_ADMIN },
+		{ .effect = "persona", .native = NATIVE_ADMIN, .agent = "other" },
+		{ .effect = "persona", .native = NATIVE_ADMIN, .send_method = "another.method" },
+		/* As for an owner's turn, once the plugin has gone. */
+		{ .effect = "persona", .native = NATIVE_WRITE },
+	};
 	autoscopes struct scopes scopes = { 0 };
-	struct world w = { .home = *state, .scopes = &scopes };
 
 	assert_true(scopes_parse(&scopes, SLICE("persona:write"), NULL));
+	for (size_t i = 0; i < COUNT(later); i++) {
+		struct world w = { .home = *state,
+			           .scopes = &scopes,
+			           .native = NATIVE_ADMIN,
+			           .verdict = later[i] };
+
+		w.verdict.decision = DECISION_HOLD;
+		boot(&w);
+		ask(&w, &w.waiter);
+		finish(&w);
+		assert_string_equal(w.reason, i == 0 ? "" : REASON_APPROVAL_STALE);
+		assert_int_equal(w.writes, i == 0);
+		crash(&w);
+	}
+}
+
+static void
+an_approval_that_no_longer_meets_the_policy_is_stale(void **state)
+{
+	struct world w = { .home = *state };
+
 	boot(&w);
 	ask(&w, &w.waiter);
+	while (!w.voted)
+		step(&w);
+	policy_free(w.policy);
+	w.policy = policy_parse("p.yaml", SLICE("approvals: {quorum: 2}"), NULL);
 	finish(&w);
 	assert_string_equal(w.reason, REASON_APPROVAL_STALE);
 	assert_int_equal(w.writes, 0);
+	crash(&w);
+}
+
+static void
+a_denial_behind_a_late_approval_stops_the_call(void **state)
+{
+	struct world w = { .home = *state };
+
+	boot(&w);
+	ask(&w, &w.waiter);
+	while (!w.voted)
+		step(&w);
+	vote(&w);
+	approvals_vote(w.queue, w.id, &(struct ballot){ .user = "bo" }, on_voted, &w);
+	finish(&w);
+	assert_string_equal(w.reason, REASON_APPROVAL_DENIED);
+	assert_int_equal(w.writes, 0);
+	crash(&w);
+}
+
+static void
+only_the_owner_enrols_keys_while_unsigned_votes_depend_on_who_casts_them(void **state)
+{
+	static const char *const policies[] = {
+		"approvals: {quorum: 2}",
+		"approvals: {minterMayApprove: false}",
+		"approvals: {effects: {cron: {approvers: bo}}}",
+		"approvals: {quorum: 1}",
+	};
+	struct world w = { .home = *state };
+
+	boot(&w);
+	for (size_t i = 0; i < 2 * COUNT(policies); i++) {
+		json_auto_t *key = json_pack("{ss ss so}", "type", "ssh", "key", "k", "fingerprint",
+		                             json_sprintf("%zu", i));
+		struct key_change change = {
+			.name = "bo", .add = key, .user = "ana", .owner = i % 2
+		};
+
+		policy_free(w.policy);
+		w.policy = policy_parse("p.yaml", slice_of(policies[i / 2]), NULL);
+		approvers_change(w.queue, &change, on_voted, &w);
+		store_settle(w.store);
+		assert_int_equal(w.voted, change.owner || i / 2 == COUNT(policies) - 1);
+	}
 	crash(&w);
 }
 
@@ -380,7 +458,11 @@ main(void)
 		WITH_SCRATCH(an_asker_gets_its_permission_whatever_step_crashes),
 		WITH_SCRATCH(one_approval_permits_one_asker_once),
 		WITH_SCRATCH(a_revocation_at_the_last_moment_stops_the_call),
-		WITH_SCRATCH(a_call_that_would_now_reach_another_agent_is_stale),
+		WITH_SCRATCH(a_call_that_would_now_do_something_else_is_stale),
+		WITH_SCRATCH(an_approval_that_no_longer_meets_the_policy_is_stale),
+		WITH_SCRATCH(a_denial_behind_a_late_approval_stops_the_call),
+		WITH_SCRATCH(
+		    only_the_owner_enrols_keys_while_unsigned_votes_depend_on_who_casts_them),
 		WITH_SCRATCH(only_the_owner_adds_the_first_key_once_signatures_are_required),
 		WITH_SCRATCH(nothing_is_sent_until_its_record_is_on_disk),
 		cmocka_unit_test(a_wrong_approvals_section_is_refused_with_its_line),
