@@ -50,7 +50,7 @@ struct slice http_get(const struct http_exchange *exchange, const char *name);
 /* Whether the header is there at all, once or more. */
 bool http_has(const struct http_exchange *exchange, const char *name);
 
-/* Its client has authenticated, so it is not closed to make room for another. */
+/* Its client has authenticated, so it is closed to make room only when nearly all have. */
 void http_vouch(struct http_exchange *exchange);
 
 /* For an answer that comes later: gone is called if the exchange ends before it is complete. */

@@ -58,19 +58,21 @@ evict(struct http_conn *conn)
 	shutdown(h2o_socket_get_fd(conn->sock), SHUT_RDWR);
 }
 
-/* Connections cost a stranger nothing, so they must not keep others out. */
-static bool
+/* Connections cost nothing, so neither a stranger's nor one token's may keep others out. */
+static void
 make_room(struct http_server *server)
 {
+	size_t most = server->options.max_connections;
+	size_t spared = 0;
 	struct http_conn *conn;
 
 	TAILQ_FOREACH (conn, &server->conns, link) {
-		if (server->count < server->options.max_connections)
+		if (server->count < most)
 			break;
-		if (!exchange_matters(conn->exchange))
+		if (!conn->evicted &&
+		    (!exchange_matters(conn->exchange) || ++spared > most - most / 8))
 			evict(conn);
 	}
-	return server->count < server->options.max_connections;
 }
 
 static void
@@ -79,10 +81,7 @@ on_connection(void *ctx, int fd)
 	struct http_server *server = ctx;
 	int on = 1;
 
-	if (!make_room(server)) {
-		close(fd);
-		return;
-	}
+	make_room(server);
 	struct http_conn *conn = NEW(struct http_conn);
 	conn->server = server;
 	conn->loop = server->loop;

@@ -100,6 +100,7 @@ client_free(void *ctx)
 		store_append(client->daemon->store, "disconnect", buf_slice(&client->who));
 		TAILQ_REMOVE(&relay->known, client, in_relay);
 		relay->known_count--;
+		share_leave(client);
 	} else {
 		TAILQ_REMOVE(&relay->strangers, client, in_relay);
 		relay->stranger_count--;
@@ -156,6 +157,7 @@ client_known(struct client *client, struct token *token)
 	relay->known_count++;
 	timer_stop(&client->timer);
 	client->token = token;
+	share_join(client);
 	gate_emit_who(&client->who, token, client->peer);
 	emit_str(&client->who, "conn", client->id);
 }
@@ -356,6 +358,7 @@ relay_close(struct daemon *daemon)
 
 const struct service relay_service = {
 	.open = relay_open,
+	.tick = shares_enforce,
 	.reloaded = relay_reloaded,
 	.stop = relay_stop,
 	.close = relay_close,

@@ -16,6 +16,7 @@ struct relay {
 	struct daemon *daemon;
 	struct clients strangers, known; /* before and after authentication; the oldest first */
 	size_t stranger_count, known_count, max_known;
+	LIST_HEAD(, share) shares;
 	struct buf scratch; /* lent to each read and event, so that none allocates */
 };
 
@@ -39,6 +40,7 @@ struct client {
 	char nonce[33];
 	char *peer;
 	struct token *token;
+	struct share *share;     /* of the token's subject */
 	struct buf who;          /* the members that each of its records starts with */
 	struct buf connect_id;   /* as it was written */
 	struct buf device_token; /* an enrolled browser's new token, until hello-ok hands it over */
@@ -82,6 +84,14 @@ extern const struct link_handler client_link_handler;
 void handshake_challenge(struct client *client);
 void handshake_connect(struct client *client, const struct inbound *in);
 void handshake_hello(struct client *client, struct slice hello);
+
+/* share.c: what all the clients of one subject may take. */
+void share_join(struct client *client);
+void share_leave(struct client *client);
+/* Whether this client, which has joined, is one too many. */
+bool share_crowded(const struct client *client);
+/* Ends the newest busy clients of each subject that holds too much memory. */
+void shares_enforce(struct daemon *daemon);
 
 /* inbound.c */
 void inbound_message(struct client *client, struct slice frame);

@@ -141,7 +141,7 @@ handshake_connect(struct client *client, const struct inbound *in)
 		return;
 	}
 	client_known(client, token);
-	if (client->relay->known_count > client->relay->max_known)
+	if (share_crowded(client))
 		client_expel(
 		    client, in->id, CLOSE_TRY_LATER,
 		    &(struct refusal){ REASON_RATE_LIMITED,

@@ -327,6 +327,12 @@ link_backlog(const struct link *link)
 	return ws_backlog(link->ws);
 }
 
+size_t
+link_load(const struct link *link)
+{
+	return link ? ws_load(link->ws) : 0;
+}
+
 void
 link_pause(struct link *link, bool paused)
 {

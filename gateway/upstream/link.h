@@ -33,6 +33,8 @@ struct link *link_open(struct upstream *upstream, unsigned native, struct slice 
                        const struct link_handler *handler, void *ctx);
 /* No handler runs afterwards. Takes NULL. */
 void link_close(struct link *link);
+/* As ws_load. Takes NULL. */
+size_t link_load(const struct link *link);
 
 /* These are for a link that is ready. */
 void link_forward(struct link *link, struct slice frame);

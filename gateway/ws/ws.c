@@ -1,10 +1,13 @@
 #include "gateway/ws/ws.h"
 
+#include <sys/param.h>
+
 #include "base/alloc.h"
 #include "base/text.h"
 
 #define MAX_CLOSE_REASON 123
-/* A peer that pings and does not read gets no more pongs. */
+/* A peer that pings and does not read gets no more pongs; a stranger, with its low limit, sooner.
+ */
 #define MAX_PONG_BACKLOG (1 << 20)
 
 struct ws {
@@ -12,6 +15,7 @@ struct ws {
 	const struct ws_handler *handler;
 	void *ctx;
 	size_t limit;
+	size_t awaited;    /* the length of a frame that has begun to arrive */
 	struct buf pieces; /* of a fragmented message */
 	bool as_client, fragmented, paused, reading;
 };
@@ -94,6 +98,7 @@ admit(struct ws *ws, const struct frame *frame)
 		refuse(
 		    ws, CLOSE_TOO_BIG,
 		    "a message is too large; the limit is 64 KiB before connect, and 25 MiB after");
+	ws->awaited = frame->len;
 	return ws->stream != NULL;
 }
 
@@ -102,13 +107,15 @@ on_frame(struct ws *ws, const struct frame *frame, char *payload)
 {
 	struct slice bytes = slice_at(payload, frame->len);
 
+	ws->awaited = 0;
 	if (frame->masked)
 		frame_unmask(frame, payload);
 	if (frame->opcode == OPCODE_TEXT && frame->last) {
 		ws->handler->message(ws->ctx, payload, bytes.len);
 	} else if (frame->opcode == OPCODE_CLOSE) {
 		on_close_frame(ws, bytes);
-	} else if (frame->opcode == OPCODE_PING && ws_backlog(ws) < MAX_PONG_BACKLOG) {
+	} else if (frame->opcode == OPCODE_PING &&
+	           ws_backlog(ws) < MIN(ws->limit, MAX_PONG_BACKLOG)) {
 		send_frame(ws, OPCODE_PONG, &bytes, 1);
 	} else if (frame->opcode < OPCODE_CLOSE) {
 		buf_add(&ws->pieces, bytes);
@@ -179,6 +186,12 @@ size_t
 ws_backlog(const struct ws *ws)
 {
 	return stream_backlog(ws->stream);
+}
+
+size_t
+ws_load(const struct ws *ws)
+{
+	return ws ? ws->awaited + ws->pieces.len + ws_backlog(ws) : 0;
 }
 
 void

@@ -30,6 +30,8 @@ void ws_set_limit(struct ws *ws, size_t limit);
 /* One message, from its parts. */
 void ws_send(struct ws *ws, const struct slice *parts, size_t count);
 size_t ws_backlog(const struct ws *ws);
+/* The bytes that it holds or has been told to expect, in both directions. Takes NULL. */
+size_t ws_load(const struct ws *ws);
 void ws_pause(struct ws *ws, bool paused);
 
 /* No handler runs afterwards. Takes NULL. */

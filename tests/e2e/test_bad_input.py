@@ -6,7 +6,7 @@ import struct
 import pytest
 from websocket import ABNF
 
-from support import Client, wait_for
+from support import Client, Refused, wait_for
 
 HEALTH = '{"type":"req","id":"x","method":"health"'
 
@@ -96,6 +96,30 @@ def test_a_frame_at_the_limit_passes_whole(daemon, gateway):
     assert client.result("x")["ok"]
     assert gateway.received("health")[0].raw == frame
     assert len(str(daemon.wait_record(method="health"))) < 100_000
+
+
+def test_one_subject_cannot_fill_the_daemons_memory(daemon):
+    token = daemon.mint("viewer")
+    clients = [daemon.connect(token=token) for _ in range(11)]
+    idle, other = daemon.connect(token=token), daemon.connect("viewer", subject="other")
+    for client in *clients, other:
+        client.ws.sock.sendall(head(0x81, 25 << 20))
+    clients[-1].wait_closed()
+    assert idle.call("status")
+    [refusal] = refusals(daemon, 1)
+    assert (refusal["subject"], refusal["reason"]) == ("tester", "rate_limited")
+
+
+def test_one_subject_cannot_take_every_connection(stopped):
+    daemon = stopped.start(wrapper=["prlimit", "--nofile=120"], wait="readyz")
+    token = daemon.mint("viewer")
+    clients = [daemon.connect(token=token) for _ in range(35)]
+    with pytest.raises(Refused, match="too many clients"):
+        daemon.connect(token=token)
+    assert daemon.connect("viewer", subject="other").call("status")
+    clients[0].close()
+    wait_for(lambda: len(daemon.records(kind="disconnect")) == 2, "its place to be free")
+    assert daemon.connect(token=token).call("status")
 
 
 def raw_http(daemon, text):

@@ -121,3 +121,12 @@ def test_other_sites_origins_and_hosts_are_refused_until_listed(stopped, gateway
     with pytest.raises(websocket.WebSocketBadStatusException):
         daemon.connect("viewer", origin="https://evil.example")
     wait_for(lambda: len(daemon.records(kind="refusal")) == 6, "the records")
+
+
+def test_open_streams_do_not_keep_a_client_out(daemon, gateway):
+    serve(gateway, HISTORY, b"one\n", end := threading.Event())
+    token = daemon.mint("viewer")
+    streams = [open_stream(daemon, token) for _ in range(256)]
+    assert daemon.connect("viewer", subject="other").call("status")
+    end.set()
+    assert streams[0].read() == b"one\n"
