@@ -4,6 +4,7 @@
 
 #include "audit/redact.h"
 #include "base/emit.h"
+#include "gateway/plugin.h"
 #include "gateway/throttle.h"
 #include "policies/config.h"
 
@@ -133,6 +134,19 @@ gate_record(struct daemon *daemon, struct slice members, const struct verdict *v
 		error_set(&full, LOG_FULL_MESSAGE);
 		done(ctx, &full);
 	}
+}
+
+bool
+gate_still_allows(const struct daemon *daemon, const struct token *token,
+                  const struct verdict *verdict, struct error *err)
+{
+	if (token->state == TOKEN_REVOKED)
+		return token_live(token, err);
+	if (verdict->change && tokens_locked_down(daemon->tokens))
+		return error_as(err, REASON_DENIED, "a lockdown has begun");
+	if (verdict->owner_turn && !plugin_active(daemon->plugin))
+		return error_as(err, REASON_DENIED, "gatelatch's plugin is no longer active");
+	return true;
 }
 
 struct refusal

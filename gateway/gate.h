@@ -42,6 +42,9 @@ void gate_emit_call(struct daemon *daemon, struct buf *out, struct slice method,
  */
 void gate_record(struct daemon *daemon, struct slice members, const struct verdict *verdict,
                  change_done_fn *done, void *ctx);
+/* Just before it is forwarded: time has passed since the decision, for the disk or a handshake. */
+MUST_USE bool gate_still_allows(const struct daemon *daemon, const struct token *token,
+                                const struct verdict *verdict, struct error *err);
 
 /* Why a call is not carried out, for its client. Optional members are NULL. */
 struct refusal {

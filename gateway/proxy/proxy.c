@@ -23,13 +23,14 @@ struct visit {
 	struct token *token;
 	struct buf name; /* of the route */
 	struct buf who;
-	bool change;
+	struct verdict verdict;
 };
 
 static void
 visit_free(struct visit *visit)
 {
 	token_release(visit->token);
+	verdict_free(&visit->verdict);
 	buf_free(&visit->name);
 	buf_free(&visit->who);
 	free(visit);
@@ -52,20 +53,25 @@ route_request_of(const struct http_exchange *exchange, const struct http_request
 }
 
 static void
-on_forwarded(void *ctx, int status, const char *why)
+record_outcome(struct visit *visit, const char *outcome, int status, const char *why)
 {
-	struct visit *visit = ctx;
+	if (!visit->verdict.change)
+		return;
+	emit_slice(&visit->who, "method", buf_slice(&visit->name));
+	emit_str(&visit->who, "outcome", outcome);
+	emit_int(&visit->who, "status", status);
+	emit_str(&visit->who, "message", why);
+	store_append(visit->daemon->store, "outcome", buf_slice(&visit->who));
+}
 
-	if (visit->change) {
-		emit_slice(&visit->who, "method", buf_slice(&visit->name));
-		emit_str(&visit->who, "outcome",
-		         status == 0    ? "unknown"
-		         : status < 400 ? "applied"
-		                        : "failed");
-		emit_int(&visit->who, "status", status);
-		emit_str(&visit->who, "message", why);
-		store_append(visit->daemon->store, "outcome", buf_slice(&visit->who));
-	}
+static void
+on_forwarded(void *visit, int status, const char *why)
+{
+	record_outcome(visit,
+	               status == 0    ? "unknown"
+	               : status < 400 ? "applied"
+	                              : "failed",
+	               status, why);
 	visit_free(visit);
 }
 
@@ -77,21 +83,29 @@ refuse(struct visit *visit, const struct refusal *refusal)
 	visit_free(visit);
 }
 
+static bool
+may_go(const struct visit *visit, struct error *err)
+{
+	return (visit->exchange || error_set(err, "the client left")) &&
+	       token_live(visit->token, err) &&
+	       gate_still_allows(visit->daemon, visit->token, &visit->verdict, err);
+}
+
 static void
 on_recorded(void *ctx, const struct error *err)
 {
 	struct visit *visit = ctx;
-	struct error ended;
+	struct error why;
 
-	if (err)
+	if (err) {
 		refuse(visit, &(struct refusal){ REASON_AUDIT_UNAVAILABLE, err->text });
-	else if (!token_live(visit->token, &ended))
-		refuse(visit, &(struct refusal){ ended.reason, ended.text });
-	else if (visit->exchange == NULL)
-		visit_free(visit);
-	else
+	} else if (!may_go(visit, &why)) {
+		record_outcome(visit, "not_sent", 0, why.text);
+		refuse(visit, &(struct refusal){ why.reason, why.text });
+	} else {
 		proxy_forward(visit->daemon, visit->exchange, visit->request, visit->token,
 		              on_forwarded, visit);
+	}
 }
 
 static void
@@ -100,25 +114,24 @@ on_judged(void *ctx, const struct verdict *judged)
 	struct visit *visit = ctx;
 	struct daemon *daemon = visit->daemon;
 	autobuf struct buf members = { 0 };
-	autoverdict struct verdict verdict = { 0 };
+	struct verdict *verdict = &visit->verdict;
 
 	if (visit->exchange == NULL) {
 		visit_free(visit);
 		return;
 	}
-	verdict_copy(&verdict, judged);
-	gate_admit(daemon, visit->token, &verdict);
+	verdict_copy(verdict, judged);
+	gate_admit(daemon, visit->token, verdict);
 	struct slice body = slice_trim(visit->request->body);
 	buf_add(&members, buf_slice(&visit->who));
 	gate_emit_call(daemon, &members, buf_slice(&visit->name),
-	               scan_check(body, NULL) ? body : NO_SLICE, &verdict);
+	               scan_check(body, NULL) ? body : NO_SLICE, verdict);
 	redact_emit_text(daemon->redactor, &members, "path", visit->request->path);
-	visit->change = verdict.change;
-	if (verdict.decision == DECISION_ALLOW) {
-		gate_record(daemon, buf_slice(&members), &verdict, on_recorded, visit);
+	if (verdict->decision == DECISION_ALLOW) {
+		gate_record(daemon, buf_slice(&members), verdict, on_recorded, visit);
 		return;
 	}
-	struct refusal refusal = refusal_of(&verdict);
+	struct refusal refusal = refusal_of(verdict);
 	store_append(daemon->store, "call", buf_slice(&members));
 	refuse(visit, &refusal);
 }

@@ -156,21 +156,6 @@ on_own_ended(void *ctx, UNUSED int code, const char *why)
 		call_lose(call, why);
 }
 
-/* Time has passed since the decision, for the disk and perhaps for a handshake. */
-static bool
-still_allowed(const struct call *call, struct error *err)
-{
-	const struct daemon *daemon = call->daemon;
-
-	if (call->token->state == TOKEN_REVOKED)
-		return token_live(call->token, err);
-	if (call->verdict.change && tokens_locked_down(daemon->tokens))
-		return error_as(err, REASON_DENIED, "a lockdown has begun");
-	if (call->verdict.owner_turn && !plugin_active(daemon->plugin))
-		return error_as(err, REASON_DENIED, "gatelatch's plugin is no longer active");
-	return true;
-}
-
 static void
 transmit(struct call *call, struct link *link)
 {
@@ -178,7 +163,7 @@ transmit(struct call *call, struct link *link)
 	struct request request = call_request(call);
 	struct error err;
 
-	if (!still_allowed(call, &err)) {
+	if (!gate_still_allows(call->daemon, call->token, verdict, &err)) {
 		give_up(call, err.reason, err.text);
 		return;
 	}
