@@ -166,8 +166,8 @@ def connect(request):
         request.fail(Failure(message, details={"code": f"AUTH_{mode.upper()}_MISMATCH"}))
         return connection.close(1008, message)
     connection.scopes = [] if "Origin" in connection.headers else params.get("scopes", [])
-    request.answer(hello(gateway, connection.scopes, mode))
     connection.params = params
+    request.answer(hello(gateway, connection.scopes, mode))
 
 
 def hello(gateway, scopes, mode):
