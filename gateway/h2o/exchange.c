@@ -240,8 +240,18 @@ http_begin(struct http_exchange *exchange, int status, const struct http_header 
 {
 	begin(exchange, status, headers);
 	exchange->more = more;
-	/* The head goes now: a stream of events may stay quiet for long. */
-	pump(exchange);
+	/*
+	 * The head goes now: a stream of events may stay quiet for long. h2o's chunking would
+	 * swallow an empty piece, and the head with it, so this one starts at the last of h2o's
+	 * streams.
+	 */
+	h2o_ostream_t *last = exchange->req->_ostr_top;
+	h2o_iovec_t nothing = h2o_iovec_init("", 0);
+
+	while (last->next)
+		last = last->next;
+	exchange->busy = true;
+	last->do_send(last, exchange->req, &nothing, 1, H2O_SEND_STATE_IN_PROGRESS);
 }
 
 void
