@@ -1,7 +1,7 @@
 /* gatelatch approvers */
 #include <stdio.h>
 
-#include "approvals/signature.h"
+#include "approvals/keys/passkey.h"
 #include "base/file.h"
 #include "cli/approvals/show.h"
 #include "cli/approvals/sign.h"
@@ -91,7 +91,8 @@ add(struct cli *cli, struct error *err)
 		return false;
 
 	/* Checked here first, so that a private key given by mistake goes nowhere. */
-	json_auto_t *params = signature_key("ssh", buf_slice(&text), err);
+	bool passkey = slice_starts(buf_slice(&text), PASSKEY_TYPE " ");
+	json_auto_t *params = signature_key(passkey ? PASSKEY_TYPE : "ssh", buf_slice(&text), err);
 
 	if (!params)
 		return error_wrap(err, "%s", cli->operands[1]);
@@ -124,7 +125,8 @@ static const struct flag change_flags[] = {
 };
 
 static const struct command subcommands[] = {
-	{ "add", "NAME KEYFILE", "Enrol an approver's SSH public key", change_flags, add },
+	{ "add", "NAME KEYFILE", "Enrol an approver's SSH public key, or a passkey's line",
+	  change_flags, add },
 	{ "list", NULL, "List the approvers' keys", list_flags, list },
 	{ "remove", "NAME [FINGERPRINT]", "Remove an approver's keys, or one", change_flags,
 	  remove_keys },

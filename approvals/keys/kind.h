@@ -12,3 +12,4 @@ struct key_kind {
 };
 
 extern const struct key_kind ssh_key_kind;
+extern const struct key_kind passkey_kind;

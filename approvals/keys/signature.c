@@ -3,7 +3,7 @@
 #include "approvals/keys/kind.h"
 #include "base/clock.h"
 
-static const struct key_kind *const kinds[] = { &ssh_key_kind };
+static const struct key_kind *const kinds[] = { &ssh_key_kind, &passkey_kind };
 
 /* All that an approver is shown. Changing this list would break every stored digest. */
 static const char *const digested[] = {
