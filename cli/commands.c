@@ -15,6 +15,7 @@ extern const struct command ui_command;
 extern const struct command lockdown_command;
 extern const struct command approvals_command;
 extern const struct command approvers_command;
+extern const struct command console_command;
 extern const struct command audit_command;
 extern const struct command policy_command;
 extern const struct command history_command;
@@ -37,6 +38,7 @@ const struct command *const commands[] = {
 	&lockdown_command,
 	&approvals_command,
 	&approvers_command,
+	&console_command,
 	&audit_command,
 	&policy_command,
 	&history_command,

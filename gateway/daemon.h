@@ -27,6 +27,7 @@ struct daemon {
 	struct listener *listener;
 	struct workers *workers;
 	struct control *control;
+	struct console *console;
 
 	uint64_t calls[3]; /* by enum decision */
 	uint64_t refusals;

@@ -1,4 +1,5 @@
 #include "gateway/confine/confine.h"
+#include "gateway/console/console.h"
 #include "gateway/control/dispatch.h"
 #include "gateway/control/server.h"
 #include "gateway/drift.h"
@@ -12,8 +13,21 @@
 
 /* Each may use those above it. The ways in come last. */
 const struct service *const services[] = {
-	&confine_service,  &log_service,      &ship_service,     &tokens_service,
-	&throttle_service, &upstream_service, &plugin_service,   &queue_service,
-	&notify_service,   &jails_service,    &history_service,  &relay_service,
-	&workers_service,  &control_service,  &listener_service, NULL,
+	&confine_service,
+	&log_service,
+	&ship_service,
+	&tokens_service,
+	&throttle_service,
+	&upstream_service,
+	&plugin_service,
+	&queue_service,
+	&notify_service,
+	&jails_service,
+	&history_service,
+	&relay_service,
+	&workers_service,
+	&console_service,
+	&control_service,
+	&listener_service,
+	NULL,
 };

@@ -5,6 +5,7 @@
 #include "audit/store.h"
 #include "base/alloc.h"
 #include "base/text.h"
+#include "gateway/console/console.h"
 #include "gateway/notify/webhook.h"
 
 #define MAX_TITLE 200
@@ -126,8 +127,7 @@ read_console(const struct config *config, const struct node *node, char **url, s
 	if (!node_text(node, &given, err))
 		return false;
 	if (!given) {
-		*url = xasprintf("%s://%s", config->console.certificate ? "https" : "http",
-		                 config->console.endpoint.text);
+		*url = console_origin(&config->console, config->console.endpoint.port);
 		return true;
 	}
 

@@ -118,6 +118,16 @@ class Browser:
         options.is_user_verified = verified
         self.driver.add_virtual_authenticator(options)
 
+    def resize(self, width, height):
+        """Of the page itself, which may be narrower than a window can be."""
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
+            "width": width, "height": height, "deviceScaleFactor": 1, "mobile": width < 600})
+
+    def prefer(self, scheme):
+        """Sets the system's colour scheme: "light" or "dark"."""
+        self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {
+            "features": [{"name": "prefers-color-scheme", "value": scheme}]})
+
     def screenshot(self, path=None):
         path = path or self.folder / "page.png"
         self.driver.save_screenshot(str(path))

@@ -1,0 +1,66 @@
+import { call, items, poll } from "../api.js";
+import { fill, h } from "../dom.js";
+import { action, chips, code, confirm, counted, empty, folded, heading, pill, table, toast, trail, when } from "../parts.js";
+
+/**
+ * @typedef {Record<"id" | "subject" | "type" | "state" | "issuedAt" | "expiresAt" | "minter", string>
+ *   & {scopes: string[], role?: string, parent?: string, device?: string, usesLeft?: number}} Token
+ */
+
+const MOST_SHOWN = 200;
+
+/** @param {Token} token */
+function powersOf({ role, scopes }) {
+  if (!role && scopes.length <= 3) return chips(scopes);
+  return folded(role ?? counted(scopes.length, "scope"), () => chips(scopes));
+}
+
+/** @param {Token} token */
+function remarksOf({ type, device, parent, usesLeft }) {
+  return [type !== "access" && type, device, parent && `from ${parent}`, usesLeft !== undefined && `${counted(usesLeft, "use")} left`]
+    .filter(Boolean).join(", ");
+}
+
+/** @param {import("../api.js").View} view */
+export async function tokensPage({ session, signal }) {
+  const list = h("div", "stack");
+  const all = h("input", { type: "checkbox", onchange: () => refresh() });
+  const search = h("input", { type: "search", placeholder: "Subject or id", "aria-label": "Find a subject or id", oninput: () => draw() });
+  /** @type {Token[]} */
+  let tokens = [];
+
+  async function revoke(/** @type {Token} */ { id, subject }) {
+    const effect = h("p", {}, code(id), " and every token made from it stop working at once. Their connections close, and their open requests are cancelled.");
+    if (!await confirm(`Revoke this token of ${subject}?`, "Revoke", effect)) return;
+    const { revoked } = await call("token.revoke", { token: id });
+    toast("good", `Revoked ${counted(revoked, "token")}.`);
+    await refresh();
+  }
+
+  const rowOf = (/** @type {Token} */ token) => [
+    [h("strong", {}, trail(session, "subject", token.subject)), h("div", "faint", remarksOf(token))],
+    trail(session, "token", token.id, code(token.id)),
+    powersOf(token),
+    [token.minter, h("div", "faint", when(token.issuedAt))],
+    token.state === "live" ? when(token.expiresAt) : pill(token.state),
+    token.state === "live" && (session.rights.admin || token.minter === session.user) &&
+      action("Revoke", { class: "danger", "data-key": token.id, "aria-label": `Revoke ${token.id}` }, () => revoke(token)),
+  ];
+
+  function draw() {
+    const wanted = search.value.trim().toLowerCase();
+    const found = tokens.filter(({ id, subject }) => `${id} ${subject}`.toLowerCase().includes(wanted))
+      .sort((a, b) => b.issuedAt.localeCompare(a.issuedAt));
+    fill(list,
+      found.length ? table(["Subject", "Id", "Scopes", "Minted by", "Expires", ""], found.slice(0, MOST_SHOWN).map(rowOf))
+        : empty(wanted ? "No token matches" : "No live token", code("gatelatch token mint"), " makes one."),
+      found.length > MOST_SHOWN && h("p", "faint", `The newest ${MOST_SHOWN} of ${found.length} are shown. Search for the others.`));
+  }
+
+  const refresh = await poll(signal, () => items("token.list", { all: all.checked }, signal), (listed) => {
+    tokens = listed;
+    draw();
+  });
+  const about = session.rights.admin || session.rights.audit ? "Who can reach the gateway, and with what." : "Those that you minted.";
+  return [heading("Tokens", about, search, h("label", {}, all, "Include ended")), list];
+}

@@ -1,0 +1,273 @@
+"""The console in Chromium. One browser serves all tests; each daemon is an origin of its own."""
+
+import os
+
+import pytest
+from selenium.webdriver import ActionChains, Keys
+
+from support import BIN, run, wait_for
+from support.browser import Browser
+from support.console import link
+from support.held import Held, job, patch, soul
+
+MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
+PAGES = ("approvals", "tokens", "jails", "policy", "audit", "history", "doctor", "keys")
+
+
+@pytest.fixture(scope="module")
+def chromium(tmp_path_factory):
+    with Browser(tmp_path_factory.mktemp("browser")) as browser:
+        yield browser
+
+
+@pytest.fixture
+def browser(chromium):
+    chromium.resize(1280, 900)
+    earlier = len(chromium.errors)
+    yield chromium
+    chromium.driver.get("about:blank")
+    if chromium.driver.virtual_authenticator_id:
+        chromium.driver.remove_virtual_authenticator()
+    # A refusal is an answer; an exception or a breach of the CSP is a fault.
+    assert [error for error in chromium.errors[earlier:] if "/api/" not in error] == []
+
+
+def enter(browser, daemon, page=None):
+    browser.open(link(daemon)).find("main h1")
+    if page:
+        go(browser, page)
+    return browser
+
+
+def go(browser, page):
+    browser.run("""
+        const shown = new Promise(resolve => addEventListener("hashchange", resolve));
+        location.hash = arguments[0];
+        return shown.then(() => true);""", f"#/{page}")
+    browser.find("main:not([inert])")
+
+
+def press(browser, *keys):
+    ActionChains(browser.driver).send_keys(*keys).perform()
+
+
+def tab_to(browser, selector):
+    for _ in range(40):
+        if browser.run("return document.activeElement.matches(arguments[0])", selector):
+            return
+        press(browser, Keys.TAB)
+    raise AssertionError(f"Tab does not reach {selector}")
+
+
+def add_passkey(browser, name_ending=""):
+    browser.click("button", "Add a passkey")
+    browser.type("dialog input", Keys.END + name_ending + Keys.ENTER)
+
+
+def words(text):
+    return " ".join(text.split())
+
+
+def test_a_request_appears_live_as_text_and_a_click_decides_only_that_one(daemon, gateway, browser):
+    enter(browser, daemon).wait_text("Nothing waits")
+    assert "sign-in" not in browser.driver.current_url and browser.driver.get_cookies() == []
+    client = daemon.connect("operator", subject="deploy")
+    text = f"{MARKUP}\nsafe\u202eevil é 漢 👩\u200d💻\nSee https://example.net/\n"
+    first = Held(daemon, client, *soul(text))
+    browser.wait_text("safe<U+202E>evil é 漢 👩\u200d💻")
+    second = Held(daemon, client, *patch({"ui": {"seamColor": MARKUP}}))
+    browser.find(".queue a", "seamColor")
+    assert MARKUP in browser.find("article").text and not browser.all("main img, main b")
+    assert browser.driver.title.startswith("(2) ")
+
+    browser.click("#approve")
+    browser.find("article .note", "Applied")
+    assert (gateway.workspace / "SOUL.md").read_text() == text
+    assert first.answer()["ok"] and not browser.all("#approve") and second.state == "pending"
+
+    # What a quick second click would meet, as the next request takes the place of this one.
+    assert browser.run("""
+        const seen = new Promise(resolve => new MutationObserver(() => {
+            const button = document.querySelector("#approve");
+            if (button) resolve(button.matches(":disabled"));
+        }).observe(document.body, {childList: true, subtree: true}));
+        document.querySelector('[data-key="next"]').click();
+        return seen;""")
+    second.deny()
+    browser.find("article .note", "Denied by")
+    browser.driver.refresh()
+    browser.find(".queue li", "applied")
+
+
+def test_the_page_shows_what_the_terminal_shows(daemon, browser):
+    client = daemon.connect("operator", subject="deploy")
+    client.call("agents.files.get", {"agentId": "main", "name": "SOUL.md"})
+    calls = (soul("One.\n\tTwo.\n"), job(), patch({"tools": {"profile": "full"}}))
+    requests = [Held(daemon, client, *call) for call in calls]
+    enter(browser, daemon)
+    for held in requests:
+        browser.open(f"http://localhost:{daemon.console_port}/#/approvals/{held.id}")
+        shown, request = words(browser.find("article").text), held.get()
+        preview, terminal = request["preview"], words(held.show())
+        expected = [request[key] for key in ("subject", "token", "peer", "scope", "digest")]
+        expected += [preview["summary"], *(each["text"] for each in preview["warnings"]),
+                     *(each["method"] for each in preview["recent"])]
+        for section in preview["sections"]:
+            expected += [section["title"]]
+            expected += [line[1:] for line in section.get("diff", "").split("\n")]
+            for row in section.get("fields", []) + section.get("changes", []):
+                expected += [line for value in row.values() for line in value.split("\n")]
+        assert [each for each in map(words, expected) if each not in shown] == []
+        assert [each for each in map(words, expected) if each not in terminal] == []
+
+
+def test_the_keyboard_alone_denies_grants_and_reads_a_rule(daemon, browser):
+    client = daemon.connect("operator")
+    first, second = Held(daemon, client, *soul("One.")), Held(daemon, client, *job())
+    enter(browser, daemon).find("#deny:enabled")
+    tab_to(browser, "#deny")
+    press(browser, Keys.ENTER)
+    browser.find("dialog", first.id)
+    press(browser, "not today", Keys.ENTER)
+    browser.find("article .note", "not today")
+    assert first.refusal() == "approval_denied"
+
+    tab_to(browser, '[data-key="next"]')
+    press(browser, Keys.ENTER)
+    browser.find("#grant:enabled")
+    tab_to(browser, "#grant")
+    press(browser, Keys.ENTER, Keys.ESCAPE, Keys.ENTER)
+    assert second.state == "pending"
+    tab_to(browser, "dialog .primary")
+    press(browser, Keys.ENTER)
+    second.wait("applied")
+    assert second.get()["votes"][0]["grantMs"] == 30 * 60 * 1000
+
+    go(browser, "policy")
+    tab_to(browser, ".matrix button")
+    press(browser, Keys.ARROW_DOWN, Keys.ARROW_RIGHT, Keys.ENTER)
+    listed = daemon.rpc("policy.map")["result"]
+    effect = [each for each in listed["effects"] if not each["read"]][1]
+    rule = browser.find(".rule", f"{listed['roles'][1]['name']} → {effect['name']}").text
+    assert effect["rule"] in rule and f"{effect['name']}: {effect['decision']}" in rule
+
+
+def test_a_passkey_is_added_signs_in_and_signs_an_approval(stopped, browser):
+    stopped.edit_policy({"approvals": {"requireSignature": True}})
+    daemon = stopped.start(wait="readyz")
+    held = Held(daemon, daemon.connect("operator"), *soul("New."))
+    browser.add_authenticator()
+    used = link(daemon)
+    browser.open(used).click("#approve")
+    browser.wait_text("no passkey is enrolled")
+
+    go(browser, "keys")
+    add_passkey(browser)
+    browser.find("td", "passkey")
+    browser.click("#sign-out")
+    browser.find(".entrance")
+    browser.open(used).wait_text("has been used")
+
+    browser.open(f"http://localhost:{daemon.console_port}/#/approvals/{held.id}")
+    browser.click("button", "Sign in with a passkey")
+    browser.click("#grant")
+    browser.click("dialog button", "Approve and grant")
+    browser.find("article .note", "Applied")
+    (key,) = daemon.cli("approvers", "list", "--json").lines
+    vote = daemon.wait_record(kind="approval", event="approved")
+    assert (vote["type"], vote["fingerprint"]) == ("passkey", key["fingerprint"])
+    assert vote["statement"] == f"{held.get()['digest']} grant 1800s\n"
+
+    browser.click(".queue button", "Revoke")
+    browser.click("dialog button", "Revoke")
+    wait_for(lambda: not daemon.rpc("grants.list")["result"]["grants"], "the grant to go")
+
+    # Now that there is a key, it must sign for another.
+    go(browser, "keys")
+    add_passkey(browser, "-phone")
+    browser.find("td", "-phone")
+    (signed,) = daemon.wait_record(kind="approver", event="added")["signatures"]
+    assert signed["fingerprint"] == key["fingerprint"]
+    browser.click("tr:first-child button", "Remove")
+    browser.click("dialog button", "Remove")
+    browser.wait_text("The session has ended")
+
+
+def test_an_approver_sees_their_pages_and_hands_a_passkey_to_an_admin(stopped, browser, tmp_path):
+    stopped.edit_config({"users": {"admins": [], "auditors": []}})
+    browser.add_authenticator()
+    enter(browser, stopped.start(), "keys")
+    assert [each.text for each in browser.all("nav a")] == ["Approvals", "Tokens", "Policy", "Keys"]
+    add_passkey(browser)
+    commands = browser.find("pre", "approvers add").text
+
+    stopped.edit_config({"users": {"admins": [os.geteuid()]}})
+    stopped.restart()
+    run("sh", "-ec", commands, cwd=tmp_path, env={**stopped.env, "PATH": f"{BIN}:/bin"})
+    browser.click("button", "Sign in with a passkey")
+    browser.find("td", "this session")
+
+
+def test_a_token_is_revoked_and_a_jail_is_stopped(daemon, browser):
+    kept, doomed = (daemon.connect("viewer", subject=name) for name in ("kept", "gone"))
+    enter(browser, daemon, "tokens").click(f'[aria-label="Revoke {doomed.token.id}"]')
+    browser.click("dialog button", "Revoke")
+    doomed.wait_closed()
+    wait_for(lambda: not browser.all("td", "gone"), "its row to go")
+    assert browser.all("td", "kept") and kept.call("health") is not None
+
+    command = ("sh", "-c", "echo up; read x", f"\u202e{MARKUP}")
+    with daemon.spawn("jail", "run", "--", *command) as jail:
+        assert jail.stdout.readline() == "up\n"
+        go(browser, "jails")
+        assert "<U+202E><img" in browser.find("td", "echo up").text
+        browser.click("td button", "Stop")
+        browser.click("dialog button", "Stop")
+        browser.wait_text("No jail is running")
+    assert daemon.wait_record(kind="jail", event="stop")["stoppedBy"]
+
+
+def test_every_page_tells_its_story_at_a_phones_width_and_in_both_themes(stopped, gateway, browser):
+    stopped.edit_config({"history": {"enabled": True}})
+    daemon = stopped.start(wait="readyz")
+    daemon.cli("history")
+    client = daemon.connect("operator", subject="deploy")
+    Held(daemon, client, *soul(f"{MARKUP}\n")).approve()
+    held = Held(daemon, client, *soul("x" * 400, name="IDENTITY.md"))
+    (gateway.workspace / "SOUL.md").write_text("Edited by hand.\n")
+    finding = daemon.cli("doctor", "--json", status=1).json["findings"][0]
+
+    browser.resize(360, 740)
+    enter(browser, daemon)
+    assert [each.text.split()[0].lower() for each in browser.all("nav a")] == list(PAGES)
+    for page, shown in {
+        f"approvals/{held.id}": "x" * 400, "tokens": client.token.id, "jails": "No jail",
+        "policy": "cron-exec", "audit": MARKUP, "audit?subject=deploy": MARKUP,
+        "doctor": finding["id"], "keys": "Add a passkey", "nowhere": "No such page",
+        "history?resource=main/SOUL.md&version=2": MARKUP, "history": "Edited by hand.",
+    }.items():
+        go(browser, page)
+        browser.wait_text(shown)
+        assert browser.run("return document.documentElement.scrollWidth") <= 360, page
+        assert not browser.all("main img, main b")
+        assert page != "audit" or browser.all(".plot rect.hold")
+
+    browser.click("button", "Restore")
+    browser.click("#approve")
+    browser.find("article .note", "Applied")
+    assert (gateway.workspace / "SOUL.md").read_text() == f"{MARKUP}\n"
+
+    def is_dark():
+        return browser.run("return getComputedStyle(document.body).backgroundColor") < "rgb(2"
+
+    browser.prefer("light")
+    assert not is_dark()
+    browser.prefer("dark")
+    assert is_dark()
+    browser.click("#theme")
+    browser.driver.refresh()
+    browser.find("nav")
+    assert not is_dark()
+
+    daemon.cli("lockdown", "--yes")
+    browser.find(".banners", "Lockdown")
