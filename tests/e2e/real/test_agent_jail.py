@@ -122,6 +122,20 @@ def test_the_models_environment_reaches_the_command_and_not_the_launcher(agent):
     assert not list(agent.gateway.folder.glob("loader*"))
 
 
+def test_a_timeout_and_jail_stop_end_commands_and_the_next_one_runs(agent):
+    def stop_jails(_):
+        for jail in agent.daemon.cli("jail", "list", "--json").lines:
+            agent.daemon.cli("jail", "stop", jail["id"], status=None)
+        wait_for(lambda: not agent.daemon.cli("jail", "list", "--json").lines, "the jails to end")
+        return sleepers
+
+    sleepers = shell(r"cat /proc/[0-9]*/cmdline | tr '\0' ' ' | grep -o 'sleep 60[0-9]'; echo end")
+    turn = agent.stranger(shell("sleep 601 >/dev/null 2>&1 &"),
+                          shell("sleep 602; true", timeoutSeconds=1), sleepers, stop_jails)
+
+    assert turn.results[2:] == ["sleep 601\nend", "end"], turn.results
+
+
 def test_sub_agents_and_scheduled_turns_are_jailed_too(agent):
     # The parent's prompt quotes the start of the task, where the script's mark must not be.
     child = agent.model.script(shell("id -un; echo child"),
