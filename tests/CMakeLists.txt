@@ -49,6 +49,15 @@ foreach(source ${sources})
   target_link_options(${name} PRIVATE -fno-sanitize=all)
 endforeach()
 
+# Faults that tests load into the daemon.
+file(GLOB sources CONFIGURE_DEPENDS preload/*.c)
+foreach(source ${sources})
+  cmake_path(GET source STEM name)
+  add_library(${name} MODULE ${source})
+  target_compile_options(${name} PRIVATE -fPIC -fno-sanitize=all)
+  set_target_properties(${name} PROPERTIES LINK_OPTIONS "")
+endforeach()
+
 file(GLOB sources CONFIGURE_DEPENDS bench/bench_*.c)
 foreach(source ${sources})
   cmake_path(GET source STEM name)
@@ -59,7 +68,3 @@ endforeach()
 file(GLOB sources CONFIGURE_DEPENDS bench/load/*.c)
 add_executable(load ${sources})
 target_link_libraries(load base)
-
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/CMakeLists.txt)
-  add_subdirectory(fuzz)
-endif()

@@ -1,0 +1,34 @@
+# A project of its own, for scripts/fuzz: it needs clang, and only the code that reads input.
+cmake_minimum_required(VERSION 3.20)
+project(gatelatch-fuzz LANGUAGES C)
+
+cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../..)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libjwt libcrypto lmdb yaml-0.1 jansson)
+
+set(CMAKE_C_STANDARD 11)
+include_directories(${root})
+link_libraries(PkgConfig::libraries)
+add_compile_definitions(_GNU_SOURCE GATELATCH_VERSION="fuzz")
+add_compile_options(-gline-tables-only -fno-strict-aliasing -Wa,-I${root}
+                    -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${root} ${root}/base/*.c ${root}/audit/*.c
+     ${root}/scopes/*.c ${root}/policies/*.c ${root}/approvals/*.c ${root}/gateway/ws/*.c)
+list(FILTER sources EXCLUDE REGEX "^approvals/queue/|^audit/review/(page|report|verify|timeline)")
+list(FILTER sources EXCLUDE REGEX "^policies/review/(learn|map|explain|prove|witness|examples)")
+list(FILTER sources EXCLUDE REGEX "^policies/config(\\.c|/[^d])")
+list(APPEND sources gateway/http/syntax.c gateway/oauth/form.c)
+list(TRANSFORM sources PREPEND ${root}/)
+add_library(parsers STATIC ${sources})
+
+# The compiler's dependency files do not list what base/embed.h pulls in.
+file(GLOB_RECURSE embedded ${root}/policies/*.yaml)
+set_source_files_properties(${root}/policies/policy.c ${root}/policies/catalog/catalog.c
+                            ${root}/policies/jail/load.c PROPERTIES OBJECT_DEPENDS "${embedded}")
+
+file(GLOB targets CONFIGURE_DEPENDS *.c)
+add_executable(fuzz ${targets})
+target_link_libraries(fuzz parsers)
+target_link_options(fuzz PRIVATE -fsanitize=fuzzer,address,undefined
+                    LINKER:--wrap=store_each,--wrap=file_read)

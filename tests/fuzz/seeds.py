@@ -1,0 +1,56 @@
+"""Usage: seeds.py FOLDER. Adds first inputs to FOLDER/corpus/TARGET, and writes FOLDER/words."""
+
+import base64
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def listed():
+    for line in (ROOT / "tests/fuzz/seeds.txt").read_text().splitlines()[1:]:
+        targets, _, text = line.partition(" ")
+        data = text.encode().decode("unicode_escape").encode("latin-1")
+        yield from ((target, data) for target in targets.split(","))
+
+
+def signed():
+    for kind in "ed25519", "ecdsa", "rsa":
+        with tempfile.TemporaryDirectory() as folder:
+            key = Path(folder, "key")
+            subprocess.run(["ssh-keygen", "-qN", "", "-t", kind, "-f", key]
+                           + ["-b2048"] * (kind == "rsa"), check=True)
+            armored = subprocess.check_output(
+                ["ssh-keygen", "-qY", "sign", "-n", "gatelatch-approval", "-f", key],
+                input=b"statement")
+            yield "signature", b"ssh\n" + key.with_suffix(".pub").read_bytes() + armored
+            yield "ssh", base64.b64decode(b"".join(armored.splitlines()[1:-1]))[10:]
+
+
+def shipped():
+    yield "policy", (ROOT / "policies/default.yaml").read_bytes()
+    yield "zone", Path("/usr/share/zoneinfo/Asia/Tokyo").read_bytes()
+    for path in (ROOT / "policies/jail").glob("*.yaml"):
+        yield "jail", b"{}\n" + path.read_bytes()
+
+
+def words():
+    """The catalog's names, and the short strings of the code that reads requests."""
+    yield from re.findall(r"\b[a-z][\w.-]{2,30}", (ROOT / "policies/openclaw.yaml").read_text())
+    for module in "policies", "approvals", "audit":
+        for path in (ROOT / module).rglob("*.c"):
+            yield from re.findall(r'"([\w.:-]{2,30})"', path.read_text())
+
+
+def main(folder):
+    for number, (target, data) in enumerate([*listed(), *signed(), *shipped()]):
+        (folder / "corpus" / target).mkdir(parents=True, exist_ok=True)
+        (folder / "corpus" / target / f"seed-{number}").write_bytes(data)
+    (folder / "words").write_text(
+        "".join(f'"{word}"\n"\\"{word}\\":"\n' for word in sorted(set(words()))))
+
+
+main(Path(sys.argv[1]))

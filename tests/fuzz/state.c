@@ -1,0 +1,231 @@
+/* Tokens, signatures, what is read back from the store, and previews. */
+#include "approvals/keys/ssh_wire.h"
+#include "approvals/preview/cron.h"
+#include "approvals/preview/preview.h"
+#include "approvals/preview/zone.h"
+#include "approvals/receipt.h"
+#include "approvals/signature.h"
+#include "audit/csv.h"
+#include "audit/record.h"
+#include "audit/store.h"
+#include "audit/story.h"
+#include "base/encode.h"
+#include "base/file.h"
+#include "scopes/jwt/jws.h"
+#include "scopes/mint.h"
+#include "tests/fuzz/fuzz.h"
+
+/* The linker puts these two in place of the real ones, so that an input can be a row or a file. */
+__typeof__(store_each) planted_each __asm__("__wrap_store_each");
+__typeof__(file_read) planted_read __asm__("__wrap_file_read");
+__typeof__(file_read) real_read __asm__("__real_file_read");
+
+static struct slice planted_token, planted_file;
+
+bool
+planted_each(UNUSED struct store *store, const char *table, UNUSED struct slice prefix,
+             store_each_fn *each, void *ctx, struct error *err)
+{
+	return !planted_token.ptr || strcmp(table, "tokens") != 0 ||
+	       each(ctx, SLICE("key"), planted_token, err);
+}
+
+bool
+planted_read(const char *path, size_t limit, struct buf *out, struct error *err)
+{
+	buf_add(out, planted_file);
+	return planted_file.ptr || real_read(path, limit, out, err);
+}
+
+static void
+ignore_end(UNUSED void *ctx, UNUSED const struct token *token)
+{
+}
+
+/* As it is, and with its first three lines encoded as the parts of a JWT. */
+static void
+fuzz_token(struct slice input)
+{
+	static struct tokens *tokens;
+	static struct keyring ring;
+	autobuf struct buf jwt = { 0 };
+	struct slice rest = input;
+	struct error err;
+
+	if (!tokens) {
+		tokens = tokens_open(fuzz_home(), fuzz_store(), ignore_end, NULL, &err);
+		assert(tokens && keyring_load(&ring, fuzz_home(), &err));
+		strcpy(ring.keys[0].id, "kid");
+	}
+	for (int part = 0; part < 3; part++) {
+		buf_puts(&jwt, part ? "." : "");
+		base64url_encode(&jwt, take_line(&rest));
+	}
+	assert(!tokens_check(tokens, input, NULL, &err) && err.reason[0]);
+	assert(!tokens_check(tokens, buf_slice(&jwt), NULL, &err) && err.reason[0]);
+	assert(!jws_verify(&ring, buf_slice(&jwt), &err));
+}
+
+static void
+fuzz_stored_token(struct slice input)
+{
+	struct error err;
+
+	planted_token = input;
+
+	struct tokens *tokens = tokens_open(fuzz_home(), fuzz_store(), ignore_end, NULL, &err);
+
+	if (!tokens)
+		return;
+
+	json_auto_t *described = token_describe(tokens_next(tokens, NULL));
+
+	assert(described);
+	store_settle(fuzz_store());
+	tokens_close(tokens);
+}
+
+static void
+fuzz_record(struct slice input)
+{
+	autobuf struct buf out = { 0 };
+	struct log_key key = { "fuzz" };
+	struct tree_head head;
+	struct record record;
+	struct error err;
+	json_auto_t *receipt = json_parse(input, &err);
+
+	record_read(input, &record);
+	story_text(&out, input);
+	story_diff(&out, input);
+	csv_row(&out, input);
+	(void)!story_is_read(input);
+	(void)!checkpoint_peek(input, &head);
+	assert(!checkpoint_open(input, &key, &head, &err));
+	assert(!receipt || !receipt_check(receipt, &key, &err));
+	(void)!log_key_parse(input, &key, &err);
+}
+
+/* The input is a key and a signature in SSH's encoding; and the whole of an sshsig's body. */
+static void
+fuzz_ssh(struct slice input)
+{
+	autobuf struct buf text = { 0 };
+	autobuf struct buf signer = { 0 };
+	struct slice rest = input;
+	struct slice blob = ssh_take(&rest), inside = blob;
+	struct error err;
+
+	if (ssh_key_usable(blob, &err))
+		(void)!ssh_verify(blob, rest, SLICE("statement"));
+	buf_add(&text, ssh_take(&inside));
+	buf_putc(&text, ' ');
+	base64_encode(&text, blob);
+
+	json_auto_t *key = signature_key("ssh", buf_slice(&text), &err);
+
+	buf_truncate(&text, 0);
+	buf_puts(&text, "-----BEGIN SSH SIGNATURE-----\nU1NIU0lH");
+
+	autobuf struct buf body = { 0 };
+
+	buf_add(&body, SLICE("\0\0\0\1"));
+	buf_add(&body, input);
+	base64_encode(&text, buf_slice(&body));
+	buf_puts(&text, "\n-----END SSH SIGNATURE-----\n");
+
+	json_auto_t *proof = json_pack("{ss ss}", "type", "ssh", "signature", text.data);
+
+	if (signature_signer(proof, &signer, &err) && key)
+		(void)!signature_check(key, proof, SIGN_APPROVAL, SLICE("statement"), &err);
+}
+
+/* Lines: the kind of key, the key, and a signature. */
+static void
+fuzz_signature(struct slice input)
+{
+	autofree char *type = slice_dup(take_line(&input));
+	autobuf struct buf signer = { 0 };
+	struct error err;
+	json_auto_t *key = signature_key(type, take_line(&input), &err);
+	json_auto_t *proof =
+	    json_pack("{so so}", "type", json_text(slice_of(type)), "signature", json_text(input));
+
+	(void)!signature_signer(proof, &signer, &err);
+	if (key)
+		(void)!signature_check(key, proof, SIGN_APPROVAL, SLICE("statement"), &err);
+}
+
+static void
+fuzz_cron(struct slice input)
+{
+	const int64_t now = 1800000000;
+	autobuf struct buf words = { 0 };
+	int64_t next = now;
+	struct cron cron;
+
+	if (!cron_parse(input, &cron))
+		return;
+	cron_words(&words, &cron);
+	assert(words.len > 0);
+	if (cron_next(&cron, &next))
+		assert(next > now && cron.bits[CRON_MINUTE] >> (next / 60 % 60) & 1);
+}
+
+static void
+fuzz_zone(struct slice input)
+{
+	int64_t offset;
+
+	planted_file = input;
+	(void)!zone_offset("Planted", 1800000000, &offset);
+}
+
+static void
+answer_with(void *payload, UNUSED const char *method, UNUSED struct slice params,
+            UNUSED unsigned native, answer_fn *done, void *ctx)
+{
+	done(ctx, &(struct answer){ ANSWER_OK, *(struct slice *)payload });
+}
+
+static void
+on_surveyed(struct survey *survey, const struct error *failure)
+{
+	json_auto_t *summary =
+	    json_pack("{ss sO s[]}", "subject", "fuzz", "method", survey->method, "effects");
+	autobuf struct buf params = { 0 };
+	struct error err;
+
+	if (failure || !preview_check_guard(survey, &err))
+		return;
+
+	json_auto_t *made = preview_make(survey, summary, fuzz_store(), &err);
+	json_t *preview = json_object_get(made, "preview");
+
+	assert(!made || is_inert(json_slice(json_object_get(preview, "summary"))));
+	preview_guarded_params(survey, &params);
+}
+
+/* Lines: the method, its params, and the gateway's answer to every read. */
+static void
+fuzz_preview(struct slice input)
+{
+	struct error err;
+	json_auto_t *method = json_text(take_line(&input));
+	json_auto_t *params = json_parse(take_line(&input), &err);
+	CLEANUP(survey_free)
+	struct survey survey = { .caller = { answer_with, &input },
+		                 .redactor = fuzz_redactor(),
+		                 .method = json_incref(method),
+		                 .params = params,
+		                 .done = on_surveyed };
+
+	if (params && is_json(input))
+		survey_start(&survey);
+}
+
+const struct target state_targets[] = {
+	{ "token", fuzz_token }, { "stored-token", fuzz_stored_token }, { "record", fuzz_record },
+	{ "ssh", fuzz_ssh },     { "signature", fuzz_signature },       { "cron", fuzz_cron },
+	{ "zone", fuzz_zone },   { "preview", fuzz_preview },           { 0 },
+};

@@ -1,0 +1,125 @@
+/* What a stranger can send to a listener. */
+#include "base/alloc.h"
+#include "gateway/http/syntax.h"
+#include "gateway/oauth/form.h"
+#include "gateway/ws/ws.h"
+#include "tests/fuzz/fuzz.h"
+
+#define MESSAGE_LIMIT 300
+
+/* In place of the event loop's: it writes down all that the WebSocket does. */
+struct stream {
+	const struct stream_handler *handler;
+	void *ctx;
+	struct buf transcript;
+	bool closed;
+};
+
+void
+stream_handle(struct stream *stream, const struct stream_handler *handler, void *ctx)
+{
+	stream->handler = handler;
+	stream->ctx = ctx;
+}
+
+void
+stream_write(struct stream *stream, struct slice bytes)
+{
+	assert(!stream->closed);
+	buf_add(&stream->transcript, bytes);
+}
+
+size_t
+stream_backlog(UNUSED const struct stream *stream)
+{
+	return 0;
+}
+
+void
+stream_pause(UNUSED struct stream *stream, UNUSED bool paused)
+{
+}
+
+void
+stream_close(struct stream *stream)
+{
+	stream->closed = true;
+}
+
+static void
+on_message(void *stream, char *data, size_t len) /* NOLINT(readability-non-const-parameter) */
+{
+	assert(len <= MESSAGE_LIMIT);
+	stream_write(stream, slice_at(data, len));
+}
+
+static void
+on_ended(void *ctx, const struct ws_end *end)
+{
+	struct stream *stream = ctx;
+
+	buf_printf(&stream->transcript, "%d", end->code);
+	buf_add(&stream->transcript, end->reason);
+}
+
+static struct buf
+converse(struct slice input, bool as_client, size_t step)
+{
+	static const struct ws_handler handler = { .message = on_message, .ended = on_ended };
+	autobuf struct buf unread = { 0 };
+	struct stream stream = { 0 };
+	struct ws *ws = ws_open(&stream, as_client, MESSAGE_LIMIT, &handler, &stream);
+
+	for (; input.len > 0 && !stream.closed; input = slice_skip(input, step)) {
+		assert(unread.len < FRAME_HEAD_MAX + MESSAGE_LIMIT);
+		buf_add(&unread, slice_head(input, step));
+
+		/* Of the exact size, so that a read past its end is seen. */
+		autofree char *copy = memcpy(xcalloc(1, unread.len), unread.data, unread.len);
+
+		buf_consume(&unread, stream.handler->read(stream.ctx, copy, unread.len));
+	}
+	if (!stream.closed)
+		ws_close(ws, CLOSE_NORMAL, NO_SLICE);
+	return stream.transcript;
+}
+
+/* How the bytes are cut into reads changes nothing. */
+static void
+fuzz_websocket(struct slice input)
+{
+	for (int as_client = 0; as_client < 2; as_client++) {
+		autobuf struct buf whole = converse(input, as_client, input.len);
+		autobuf struct buf cut = converse(input, as_client, 1 + input.len % 7);
+
+		assert(slice_eq(buf_slice(&whole), buf_slice(&cut)));
+	}
+}
+
+static void
+fuzz_http(struct slice input)
+{
+	struct slice head = slice_head(input, http_head_len(input));
+	struct slice host = http_head_get(head, "host");
+	struct error err;
+	json_auto_t *form = form_parse(input, &err);
+
+	assert(http_head_status(head) >= 0 && http_head_status(head) < 1000);
+	if (!http_head_fault(input) && host.ptr)
+		assert(!slice_has(host, SLICE("\r")) && !slice_has(host, SLICE("\n")));
+	if (http_value_ok(input))
+		assert(!slice_has(input, SLICE("\n")) && !slice_has(input, SLICE("\0")));
+	if (!http_target_fault(input)) {
+		struct slice path = input;
+
+		slice_split(&input, '?', &path);
+		assert(slice_starts(path, "/") && !slice_has(path, SLICE("/../")) &&
+		       !slice_has(path, SLICE("%2e")) && !slice_has(path, SLICE("\\")));
+	}
+}
+
+const struct target wire_targets[] = {
+	{ "websocket", fuzz_websocket },
+	{ "http", fuzz_http },
+	{ 0 },
+};
