@@ -1,5 +1,6 @@
 #include "host/init.h"
 
+#include <grp.h>
 #include <sys/stat.h>
 
 #include "audit/store.h"
@@ -283,8 +284,11 @@ same_secret(const struct init_options *options, const struct config *config)
 static bool
 has_right(const struct config *config, const char *name, enum right right)
 {
+	const struct group *group = name && name[0] == '%' ? getgrnam(&name[1]) : NULL;
 	uid_t uid;
 
+	if (group)
+		return config_rights(config, (uid_t)-1, group->gr_gid) & right;
 	return !name ||
 	       (config_find_user(name, &uid) && config_rights(config, uid, NO_GROUP) & right);
 }
