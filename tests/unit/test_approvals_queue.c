@@ -23,6 +23,7 @@ struct world {
 	bool revoked;
 	unsigned native;        /* that the call is held with */
 	struct verdict verdict; /* when it is judged again */
+	int quorum;
 
 	answer_fn *done; /* of the call that the gateway has yet to answer */
 	void *ctx;
@@ -102,6 +103,8 @@ boot(struct world *w)
 
 	assert_true(store_create(w->home, &err));
 	w->policy = policy_load("default", &err);
+	for (size_t i = 0; i < w->policy->approvals->count; i++)
+		w->policy->approvals->items[i].quorum = w->quorum ?: 1;
 	w->store = store_open(w->home, &err);
 	w->redactor = redactor_open(w->home, &err);
 	w->queue = approvals_open(&(struct approvals_env){ .store = w->store,
@@ -242,6 +245,76 @@ static void
 an_asker_gets_its_permission_whatever_step_crashes(void **state)
 {
 	crash_at_every_step(*state, APPLY_BY_ASKER);
+}
+
+/* What the approvers have said, kept apart from the queue's own count. */
+struct ballots {
+	char id[APPROVAL_ID_SIZE];
+	bool yes[2];
+	int quorums;
+};
+
+static void
+vote_as(struct world *w, struct ballots *ballots, int who, bool approve)
+{
+	if (strcmp(ballots->id, w->id) != 0) {
+		*ballots = (struct ballots){ .quorums = ballots->quorums };
+		memcpy(ballots->id, w->id, sizeof(w->id));
+	}
+	ballots->quorums += approve && !ballots->yes[who] && ballots->yes[!who];
+	ballots->yes[who] |= approve;
+	approvals_vote(w->queue, w->id,
+	               &(struct ballot){ .approve = approve, .user = who ? "ana" : "bo" }, on_voted,
+	               w);
+}
+
+static void
+random_event(struct world *w, struct ballots *ballots, unsigned *seed)
+{
+	int roll = rand_r(seed) % 100;
+	struct answer answer = { roll < 2 ? ANSWER_LOST : ANSWER_OK,
+		                 SLICE("{\"file\":{\"missing\":true}}") };
+
+	if (roll < 30 && w->done) {
+		TAKE(w->done)(w->ctx, &answer);
+	} else if (roll < 60) {
+		store_settle(w->store);
+	} else if (roll < 85) {
+		vote_as(w, ballots, roll % 2, roll < 84);
+	} else if (roll < 88) {
+		crash(w);
+		boot(w);
+		w->ends = 1;
+	} else if (w->ends > 0 && !w->done) {
+		w->ends = 0;
+		ask(w, &w->waiter);
+	} else {
+		approvals_tick(w->queue);
+	}
+}
+
+static void
+no_order_of_events_sends_twice_or_without_a_quorum(void **state)
+{
+	int writes = 0;
+
+	for (unsigned run = 0; run < 16; run++) {
+		autofree char *home = xasprintf("%s/%u", (char *)*state, run);
+		struct world w = { .home = home, .quorum = 2 };
+		struct ballots ballots = { 0 };
+		unsigned seed = run;
+
+		boot(&w);
+		ask(&w, &w.waiter);
+		for (int event = 0; event < 120; event++) {
+			random_event(&w, &ballots, &seed);
+			if (w.writes > ballots.quorums)
+				fail_msg("seed %u, event %d: a write too many", run, event);
+		}
+		writes += w.writes;
+		crash(&w);
+	}
+	assert_true(writes >= 16);
 }
 
 static void
@@ -456,6 +529,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		WITH_SCRATCH(a_crash_at_any_step_neither_loses_a_request_nor_sends_it_twice),
 		WITH_SCRATCH(an_asker_gets_its_permission_whatever_step_crashes),
+		WITH_SCRATCH(no_order_of_events_sends_twice_or_without_a_quorum),
 		WITH_SCRATCH(one_approval_permits_one_asker_once),
 		WITH_SCRATCH(a_revocation_at_the_last_moment_stops_the_call),
 		WITH_SCRATCH(a_call_that_would_now_do_something_else_is_stale),

@@ -318,6 +318,73 @@ a_child_is_never_wider_or_longer(void **state)
 	assert_null(MINT(.parent = child));
 }
 
+static const char *const some_scopes[] = {
+	"persona:write",
+	"persona:write:main",
+	"persona:write:main/SOUL.md",
+	"persona:write:m*",
+	"persona:write:*/SOUL.md",
+	"persona:write:main/*.md",
+	"persona:write:main2",
+	"persona:write:x/SOUL.md",
+	"persona:read:main",
+	"config:write:tools",
+	"config:write:tools.web",
+	"config:write:tools.*.search",
+	"config:write:tools.web.search",
+	"config:write:toolset",
+};
+
+static void
+assert_within(const struct token *child, const struct token *ancestor)
+{
+	assert_true(child->expires <= ancestor->expires);
+	assert_true(!token_usable(child, NULL) || token_usable(ancestor, NULL));
+	for (size_t i = 0; i < COUNT(some_scopes); i++) {
+		struct scope wanted;
+
+		assert_true(scope_parse(slice_of(some_scopes[i]), &wanted, NULL));
+		if (scopes_cover(&child->scopes, wanted))
+			assert_true(scopes_cover(&ancestor->scopes, wanted));
+	}
+}
+
+static void
+no_derived_token_exceeds_an_ancestor(void **state)
+{
+	struct world *w = *state;
+	struct token *made[200];
+	size_t count = 0, derived = 0;
+
+	for (unsigned seed = 1; count < COUNT(made);) {
+		struct token *parent =
+		    count % 10 ? made[count - 1 - rand_r(&seed) % (count % 10)] : NULL;
+		autoscopes struct scopes scopes = { 0 };
+
+		for (int n = parent ? 1 + rand_r(&seed) % 2 : 6; n > 0; n--) {
+			const char *scope = some_scopes[rand_r(&seed) % COUNT(some_scopes)];
+
+			assert_true(scopes_add(&scopes, slice_of(scope), &w->err));
+		}
+		made[count] = MINT(.parent = parent, .scopes = &scopes, .uses = rand_r(&seed) % 4,
+		                   .life = (1 + rand_r(&seed) % 24) * HOUR_MS);
+		derived += made[count] && parent;
+		count += made[count] != NULL;
+	}
+	assert_int_equal(derived, 180);
+	for (unsigned seed = 1, round = 0; round < 60; round++) {
+		struct token *token = made[rand_r(&seed) % count];
+
+		if (round % 4 == 0)
+			revoke_id(w, token->id);
+		else
+			(void)!tokens_spend(w->tokens, token, &w->err);
+		for (size_t i = 0; i < count; i++)
+			for (const struct token *up = made[i]->parent; up; up = up->parent)
+				assert_within(made[i], up);
+	}
+}
+
 static void
 revocation_goes_down_and_never_up_even_after_a_restart(void **state)
 {
@@ -545,6 +612,7 @@ main(void)
 		TEST(an_ended_token_is_forgotten_after_a_day),
 		TEST(lifetimes_and_names_are_bounded),
 		TEST(a_child_is_never_wider_or_longer),
+		TEST(no_derived_token_exceeds_an_ancestor),
 		TEST(revocation_goes_down_and_never_up_even_after_a_restart),
 		TEST(revoking_an_expired_token_is_reported_too),
 		TEST(deriving_does_not_multiply_uses),

@@ -1,0 +1,189 @@
+"""A host that fails the daemon: its disk, its descriptors, its clock, and slow peers."""
+
+import contextlib
+import os
+import resource
+import select
+import socket
+import time
+from pathlib import Path
+
+import pytest
+
+from support import BIN, Client, Refused, wait_for
+from support.held import Held, soul
+from support.system import PATIENCE
+
+MEMORY = soul("Noted.\n", "MEMORY.md")
+
+
+def preload(daemon, library, **variables):
+    """A wrapper for Daemon.start, so that only the daemon gets the library."""
+    sanitizer = daemon.env.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+    variables = {"LD_PRELOAD": library, "ASAN_OPTIONS": sanitizer, **variables}
+    return ["env", *(f"{name}={value}" for name, value in variables.items())]
+
+
+class Clock:
+    """Starts the daemon on a clock of its own. With steady, intervals follow that clock too."""
+
+    def __init__(self, daemon, steady=False):
+        self.path = daemon.home / "clock"
+        self.set(0)
+        library = next(Path("/usr/lib").glob("*/faketime/libfaketime.so.1"), None)
+        if not library:
+            pytest.skip("libfaketime is not installed; run scripts/deps test")
+        if steady:
+            library = f"{BIN.parent}/tests/libhurried_clock.so:{library}"
+        daemon.start(preload(daemon, library, FAKETIME_TIMESTAMP_FILE=self.path,
+                             FAKETIME_NO_CACHE=1, FAKETIME_DONT_FAKE_MONOTONIC=1), wait="readyz")
+
+    def set(self, seconds):
+        self.ahead = seconds
+        self.path.with_suffix(".next").write_text(f"{seconds:+}\n")
+        self.path.with_suffix(".next").replace(self.path)
+
+    def run_until(self, probe):
+        """Passes time in steps, since a timer may start at any moment."""
+        wait_for(lambda: self.set(self.ahead + 2) or probe(), "the daemon to give up")
+
+
+def readable(peer):
+    return select.select([peer], [], [], 0.05)[0]
+
+
+@pytest.mark.parametrize("fault", ["FAIL_FLUSH", "FAIL_SYNCED_WRITE"])
+def test_a_failing_sync_refuses_changes_and_recovers(stopped, gateway, fault):
+    switch = stopped.home / "failing"
+    library = BIN.parent / "tests/libfailing_disk.so"
+    daemon = stopped.start(preload(stopped, library, **{fault: switch}), wait="readyz")
+    client = daemon.connect("operator")
+
+    switch.touch()
+    assert client.refused(*MEMORY).reason == "audit_unavailable"
+    wait_for(lambda: "Input/output error" in daemon.log, "the cause")
+    client.call("health")
+    daemon.cli("token", "mint", "--subject", "late", "--role", "viewer", status=1)
+    assert daemon.http("/gatelatch/readyz").status == 503
+    assert gateway.changes == []
+
+    switch.unlink()
+    daemon.wait_ready()
+    client.call(*MEMORY)
+    assert len(daemon.records(kind="call", method="health")) == 1
+    assert len(daemon.records(kind="call", method=MEMORY[0], decision="allow")) == 1
+    daemon.cli("audit", "verify")
+
+
+def processor_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def test_without_descriptors_it_neither_spins_nor_drops_its_clients(daemon, gateway):
+    client = daemon.connect("operator")
+    held = Held(daemon, client, *soul("New."))
+    limits = resource.prlimit(daemon.pid, resource.RLIMIT_NOFILE)
+    with contextlib.ExitStack() as stack:
+        # Below what is open already, and above the count of a poll.
+        resource.prlimit(daemon.pid, resource.RLIMIT_NOFILE, (4, limits[1]))
+        stack.callback(resource.prlimit, daemon.pid, resource.RLIMIT_NOFILE, limits)
+        stack.enter_context(daemon.local_socket())
+        stack.enter_context(socket.create_connection(("127.0.0.1", daemon.port)))
+
+        before = processor_seconds(daemon.pid)
+        time.sleep(1)
+        assert processor_seconds(daemon.pid) - before < 0.2
+        assert client.call("health")["ok"]
+        assert client.refused(*MEMORY).reason == "upstream_unavailable"
+    assert gateway.changes == []
+    held.approve()
+    daemon.connect(token=client.token).call(*MEMORY)
+    assert len(gateway.changes) == 2
+
+
+def test_a_clock_set_forward_ends_tokens_and_requests_for_good(stopped, gateway):
+    daemon, clock = stopped, Clock(stopped)
+    client = daemon.connect("operator")
+    held = Held(daemon, client, *soul("New."))
+    clock.set(7200)
+    assert client.wait_closed().code == 1008
+    held.wait("expired")
+
+    clock.set(0)
+    for _ in range(2):
+        with pytest.raises(Refused) as refusal:
+            daemon.connect(token=client.token)
+        assert refusal.value.reason == "token_expired"
+        held.approve(status=1)
+        daemon.restart(wait="readyz")
+    assert gateway.changes == []
+    daemon.cli("audit", "verify")
+
+
+def test_a_clock_set_back_stalls_nothing_and_prolongs_no_token(stopped, gateway):
+    daemon, clock = stopped, Clock(stopped)
+    client = daemon.connect("operator")
+    brief = daemon.connect(token=daemon.mint("viewer", ttl="4s"))
+    clock.set(-86400)
+    assert brief.wait_closed().code == 1008
+
+    client.call("health")
+    Held(daemon, client, *soul("New.")).approve()
+    gateway.restart()
+    wait_for(lambda: gateway.clients, "the daemon to connect again")
+    daemon.wait_ready()
+    daemon.connect("operator").call(*MEMORY)
+    found = daemon.cli("audit", "query", "--json", "--method", "health", "--since", "2d").lines
+    assert len(found) == 1
+    daemon.cli("audit", "verify")
+
+
+def test_a_hanging_gateway_is_given_up_on_and_used_again(stopped, gateway):
+    daemon, clock = stopped, Clock(stopped, steady=True)
+    token = daemon.mint("operator", ttl="12h")
+    gateway.hang("connect")
+    with Client(daemon.url) as client:
+        client.event("connect.challenge")
+        call = client.send("connect", {"minProtocol": 4, "maxProtocol": 4, "role": "operator",
+                                       "client": {"id": "cli"}, "auth": {"token": token}})
+        wait_for(lambda: any(c.open and not c.params for c in gateway.connections), "a handshake")
+        clock.run_until(lambda: readable(client.ws.sock))
+        assert Refused(client.answer(call)["error"]).reason == "upstream_unavailable"
+
+    gateway.on("connect", None)
+    gateway.hang(MEMORY[0])
+    daemon.wait_ready()
+    client = daemon.connect(token=token)
+    client.send(*MEMORY)
+    gateway.wait_request(MEMORY[0])
+    assert client.call("health")["ok"]
+    client.close()
+    clock.run_until(lambda: daemon.records(kind="outcome", outcome="unknown"))
+    assert len(gateway.changes) == 1
+
+
+@pytest.mark.parametrize("upgraded, start", [
+    (False, b"GET / HTTP/1.1\r\nAccept: "),
+    (False, b"POST /gatelatch/token HTTP/1.1\r\nHost: HOST\r\nContent-Length: 60000\r\n\r\n"),
+    (True, b"\x81\xfe\xf0\x00\0\0\0\0"),
+], ids=["head", "body", "frame"])
+def test_a_stranger_cannot_stay_by_sending_slowly(stopped, upgraded, start):
+    daemon, clock = stopped, Clock(stopped, steady=True)
+    if upgraded:
+        (client := Client(daemon.url)).event("connect.challenge")
+    peer = client.ws.sock if upgraded else socket.create_connection(("127.0.0.1", daemon.port))
+
+    def dribble():
+        assert clock.ahead < 60, "it is still connected"
+        assert daemon.http("/gatelatch/healthz").status == 200
+        peer.sendall(b"a")
+        return readable(peer)
+
+    with peer, contextlib.suppress(ConnectionError):
+        peer.sendall(start.replace(b"HOST", b"127.0.0.1:%d" % daemon.port))
+        clock.run_until(dribble)
+        peer.settimeout(PATIENCE)
+        while peer.recv(4096):
+            pass
+    assert clock.ahead >= 10

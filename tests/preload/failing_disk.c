@@ -1,0 +1,38 @@
+/*
+ * For LD_PRELOAD. fdatasync fails while the file $FAIL_FLUSH exists; and a write to a file opened
+ * with O_DSYNC, which is how LMDB ends a commit, while $FAIL_SYNCED_WRITE does.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+int failing_flush(int fd) __asm__("fdatasync");
+ssize_t failing_write(int fd, const void *bytes, size_t len, off_t at) __asm__("pwrite");
+
+static bool
+fails(const char *variable)
+{
+	const char *path = getenv(variable);
+
+	if (!path || access(path, F_OK) != 0)
+		return false;
+	errno = EIO;
+	return true;
+}
+
+int
+failing_flush(int fd)
+{
+	return fails("FAIL_FLUSH") ? -1 : (int)syscall(SYS_fdatasync, fd);
+}
+
+ssize_t
+failing_write(int fd, const void *bytes, size_t len, off_t at)
+{
+	if (fcntl(fd, F_GETFL) & O_DSYNC && fails("FAIL_SYNCED_WRITE"))
+		return -1;
+	return syscall(SYS_pwrite64, fd, bytes, len, at);
+}
