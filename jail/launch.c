@@ -227,6 +227,19 @@ run(struct launch *launch, int *status, struct error *err)
 	return true;
 }
 
+/*
+ * A keeper that has reported the end is alone, and only waits for the kernel to unmount, a tenth of
+ * a launch. It is left to init, unless its cgroup must go or it would be one of many.
+ */
+static bool
+must_reap(const struct launch *launch)
+{
+	for (size_t i = 0; i < CGROUP_RESOURCES; i++)
+		if (launch->limits.groups[i].path)
+			return true;
+	return !launch->emptied || launch->request->join || launch->request->body;
+}
+
 static void
 launch_close(struct launch *launch)
 {
@@ -236,7 +249,7 @@ launch_close(struct launch *launch)
 	fd_close(&launch->calls);
 	fd_close(&launch->scratch);
 	share_close(&launch->share);
-	if (launch->keeper > 0)
+	if (launch->keeper > 0 && must_reap(launch))
 		TEMP_FAILURE_RETRY(waitpid(launch->keeper, NULL, 0));
 	limits_close(&launch->limits);
 	sources_close(&launch->sources);

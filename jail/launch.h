@@ -25,8 +25,9 @@ struct launch {
 	int setup;   /* between the launcher and the command, until it execs */
 
 	pid_t keeper;
-	int calls;   /* the seccomp listener */
-	int scratch; /* the tmpfs, to see whether it filled up */
+	bool emptied; /* the keeper has reaped all else, and said so */
+	int calls;    /* the seccomp listener */
+	int scratch;  /* the tmpfs, to see whether it filled up */
 };
 
 static inline bool

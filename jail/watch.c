@@ -107,8 +107,9 @@ on_daemon(struct watch *watch, UNUSED int fd, UNUSED int events)
 static bool
 on_keeper(struct watch *watch, int fd, UNUSED int events)
 {
+	watch->launch->emptied = channel_receive(fd, watch->ended, sizeof(*watch->ended), NULL);
 	/* With no last word, the keeper was killed, and the kernel did the same to the rest. */
-	if (!channel_receive(fd, watch->ended, sizeof(*watch->ended), NULL))
+	if (!watch->launch->emptied)
 		*watch->ended = (struct message){ .type = MESSAGE_ENDED, .value = SIGKILL };
 	watch->done = true;
 	return false;
