@@ -19,8 +19,8 @@ struct http_conn {
 	TAILQ_ENTRY(http_conn) link;
 };
 
-/* The server is done with it, and frees it: it has closed, or been upgraded. */
-void conn_forget(void *conn);
+/* The server is done with the http_conn, and frees it: it has closed, or been upgraded. */
+void conn_forget(void *ctx);
 
 void exchange_start(struct http_conn *conn, h2o_req_t *req, const struct http_options *options);
 /* Whether a handler is at work on it for someone who has authenticated. Takes NULL. */

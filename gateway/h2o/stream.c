@@ -266,6 +266,12 @@ stream_write(struct stream *stream, struct slice bytes)
 	chore_queue(stream->loop, &stream->chore);
 }
 
+int
+stream_fd(const struct stream *stream)
+{
+	return h2o_socket_get_fd(stream->sock);
+}
+
 size_t
 stream_backlog(const struct stream *stream)
 {

@@ -21,10 +21,16 @@ struct stream_handler {
 
 /* Takes fd. */
 struct stream *stream_open(struct loop *loop, int fd);
-/* Output waits for the connection; a failure comes through ended. NULL without a socket. */
+/*
+ * Output waits for the connection, and drained is first called once that is made. A failure comes
+ * through ended. NULL without a socket.
+ */
 struct stream *stream_connect(struct loop *loop, const struct sockaddr *address, socklen_t len);
 /* Starts reading, or hands the stream and its unconsumed input to a new owner. */
 void stream_handle(struct stream *stream, const struct stream_handler *handler, void *ctx);
+
+/* Borrowed, to ask about its addresses. */
+int stream_fd(const struct stream *stream);
 
 /* Copies bytes. They go out at the end of this turn of the loop. */
 void stream_write(struct stream *stream, struct slice bytes);

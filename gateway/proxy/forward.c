@@ -36,6 +36,7 @@ static const char *const answered[] = {
 struct forward {
 	struct daemon *daemon;
 	struct http_exchange *exchange;
+	const struct http_request *request; /* NULL once it has been sent */
 	const struct token *token;
 	struct stream *stream;
 	struct timer timer;
@@ -135,7 +136,7 @@ pass_head(struct forward *forward, struct slice head, struct slice body)
 	struct http_header headers[COUNT(answered) + 1] = { 0 };
 	int status = http_head_status(head);
 
-	if (status < 200 || http_head_get(head, "transfer-encoding").ptr ||
+	if (forward->request || status < 200 || http_head_get(head, "transfer-encoding").ptr ||
 	    (!forward->compressible && http_head_get(head, "content-encoding").ptr)) {
 		fail(forward, "the gateway's answer cannot be read");
 		return;
@@ -222,18 +223,34 @@ send_request(struct forward *forward, const struct http_request *request)
 	stream_write(forward->stream, body);
 }
 
+static void
+on_connected(void *ctx)
+{
+	struct forward *forward = ctx;
+	struct error err;
+
+	if (forward->request == NULL)
+		return;
+	if (upstream_genuine(forward->daemon->upstream, forward->stream, &err))
+		send_request(forward, TAKE(forward->request));
+	else
+		fail(forward,
+		     "what listens on the gateway's port is not trusted; see the daemon's output");
+}
+
 void
 proxy_forward(struct daemon *daemon, struct http_exchange *exchange,
               const struct http_request *request, const struct token *token, forwarded_fn *done,
               void *ctx)
 {
-	static const struct stream_handler handler = { on_read, NULL, on_ended };
+	static const struct stream_handler handler = { on_read, on_connected, on_ended };
 	const struct endpoint *gateway = &daemon->config->upstream.endpoint;
 	struct forward *forward = NEW(struct forward);
 
 	*forward = (struct forward){
 		.daemon = daemon,
 		.exchange = exchange,
+		.request = request,
 		.token = token,
 		.deadline = clock_steady() + (token ? TURN_MS : STALL_MS),
 		.bodiless = slice_is(request->method, "HEAD"),
@@ -249,7 +266,6 @@ proxy_forward(struct daemon *daemon, struct http_exchange *exchange,
 		return;
 	}
 	http_wait(exchange, on_gone, forward);
-	send_request(forward, request);
 	stream_handle(forward->stream, &handler, forward);
 	timer_start(&forward->timer, daemon->loop, CHECK_MS, on_check, forward);
 }

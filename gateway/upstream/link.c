@@ -29,7 +29,7 @@ struct link {
 	enum stage stage;
 	unsigned native;
 	struct buf caps;
-	struct buf accept;     /* the Sec-WebSocket-Accept that is due */
+	struct buf accept;     /* the Sec-WebSocket-Accept that is due, once it is asked for */
 	struct stream *stream; /* until it is upgraded */
 	struct ws *ws;
 	struct timer timer;
@@ -223,7 +223,7 @@ on_upgrade(void *ctx, char *data, size_t len)
 
 	if (head.len == 0 && len < MAX_HTTP_HEAD)
 		return 0;
-	if (http_head_status(head) == 101 &&
+	if (link->accept.len > 0 && http_head_status(head) == 101 &&
 	    slice_eq(http_head_get(head, "sec-websocket-accept"), buf_slice(&link->accept))) {
 		link->stage = STAGE_CHALLENGE;
 		link->ws = ws_open(TAKE(link->stream), true, MAX_MESSAGE, &handler, link);
@@ -232,6 +232,31 @@ on_upgrade(void *ctx, char *data, size_t len)
 	slice_split(&head, '\r', &status);
 	fail(link, 0, "did not accept a WebSocket", status);
 	return len;
+}
+
+static void
+on_connected(void *ctx)
+{
+	struct link *link = ctx;
+	const struct endpoint *gateway = &link->upstream->daemon->config->upstream.endpoint;
+	autobuf struct buf key = { 0 };
+	char nonce[16];
+	struct error err;
+
+	if (link->accept.len > 0)
+		return;
+	if (!upstream_genuine(link->upstream, link->stream, &err)) {
+		fail(link, 0, "is not trusted", slice_of(err.text));
+		return;
+	}
+	random_bytes(nonce, sizeof(nonce));
+	base64_encode(&key, slice_at(nonce, sizeof(nonce)));
+	frame_accept_key(&link->accept, buf_slice(&key));
+	autofree char *request =
+	    xasprintf("GET / HTTP/1.1\r\nHost: %s\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
+	              "Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: %s\r\n\r\n",
+	              gateway->text, buf_str(&key));
+	stream_write(link->stream, slice_of(request));
 }
 
 static void
@@ -252,12 +277,10 @@ on_timeout(void *link)
 static void
 dial(void *ctx)
 {
-	static const struct stream_handler handler = { on_upgrade, NULL, on_unreachable };
+	static const struct stream_handler handler = { on_upgrade, on_connected, on_unreachable };
 	struct link *link = ctx;
 	struct daemon *daemon = link->upstream->daemon;
 	const struct endpoint *gateway = &daemon->config->upstream.endpoint;
-	autobuf struct buf key = { 0 };
-	char nonce[16];
 
 	if (link->upstream->secret.value.len == 0) {
 		fail(link, 0, "needs a token that gatelatch cannot read",
@@ -275,14 +298,6 @@ dial(void *ctx)
 		on_unreachable(link, strerror(errno));
 		return;
 	}
-	random_bytes(nonce, sizeof(nonce));
-	base64_encode(&key, slice_at(nonce, sizeof(nonce)));
-	frame_accept_key(&link->accept, buf_slice(&key));
-	autofree char *request =
-	    xasprintf("GET / HTTP/1.1\r\nHost: %s\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
-	              "Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: %s\r\n\r\n",
-	              gateway->text, buf_str(&key));
-	stream_write(link->stream, slice_of(request));
 	stream_handle(link->stream, &handler, link);
 	timer_start(&link->timer, daemon->loop, HANDSHAKE_MS, on_timeout, link);
 }

@@ -5,6 +5,7 @@
 
 #include "base/buf.h"
 #include "gateway/daemon.h"
+#include "gateway/h2o/stream.h"
 
 extern const struct service upstream_service;
 
@@ -26,6 +27,12 @@ struct upstream_watcher {
 void upstream_watch(struct upstream *upstream, struct upstream_watcher *watcher);
 void upstream_unwatch(struct upstream_watcher *watcher);
 
+/*
+ * Whether a stream that has just connected to the gateway's address reached root, the daemon's user
+ * or the gateway's. Nothing may be sent on it, or taken from it, before this has said so.
+ */
+MUST_USE bool upstream_genuine(const struct upstream *upstream, const struct stream *stream,
+                               struct error *err);
 /* For the HTTP proxy: appends an Authorization header line. */
 void upstream_authorize(const struct upstream *upstream, struct buf *head);
 /* Overwrites each copy of the gateway's token with asterisks. */

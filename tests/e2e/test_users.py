@@ -4,12 +4,13 @@ import json
 import os
 import pwd
 import shutil
+import socket
 
 import pytest
 
-from support import BIN, Client, free_port, run, wait_for
+from support import BIN, Client, free_port, http, run, wait_for
 from support.daemon import LISTENING
-from support.system import Server, clean_environment
+from support.system import PATIENCE, Server, clean_environment
 
 DAEMON, GATEWAY, APPROVER, STRANGER = 61001, 61002, 61003, 61004
 
@@ -101,3 +102,22 @@ def test_the_gateways_user_can_harden_and_cannot_loosen_the_daemon(host, gateway
     assert config.read_text() == gateway.config_path.read_text()
     host.cli(DAEMON, "harden", "--undo", "--mark-only")
     assert not mark.exists()
+
+
+@pytest.mark.parametrize("owner", [STRANGER, GATEWAY])
+def test_nothing_is_sent_to_another_user_on_the_gateways_port(host, gateway, owner):
+    gateway.stop()
+    with socket.socket() as listener:
+        os.fchown(listener.fileno(), owner, owner)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
+        listener.bind(("127.0.0.1", gateway.port))
+        listener.listen()
+        listener.settimeout(PATIENCE)
+        with listener.accept()[0] as connection:
+            connection.settimeout(PATIENCE)
+            assert connection.recv(3) == (b"GET" if owner == GATEWAY else b"")
+        if owner == STRANGER:
+            page = http(host.url.replace("ws", "http") + "/")
+            assert page.status == 502 and "not trusted" in page.text
+            wait_for(lambda: f"uid {STRANGER}" in (host.root / "serve.log").read_text())
