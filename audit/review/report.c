@@ -71,7 +71,7 @@ section_of(const struct record *record)
 	if (scan_string_is(record->fields[FIELD_DECISION], "deny") || slice_is(kind, "refusal"))
 		return SECTION_REFUSALS;
 	if (slice_is(kind, "call") || slice_is(kind, "outcome") || slice_is(kind, "tool") ||
-	    slice_is(kind, "jail"))
+	    slice_is(kind, "jail") || slice_is(kind, "egress"))
 		return SECTION_ACTIONS;
 	return SECTION_ACCESS;
 }

@@ -320,8 +320,7 @@ release_waiting(struct store *store)
 		pthread_cond_wait(&store->tried, &store->mutex);
 	if (!store->failing)
 		return;
-	STAILQ_FOREACH(waiting, &store->queue.tickets, link)
-	{
+	STAILQ_FOREACH (waiting, &store->queue.tickets, link) {
 		struct ticket *ticket = NEW(struct ticket);
 
 		*ticket = (struct ticket){ .done = TAKE(waiting->done), .ctx = waiting->ctx };
