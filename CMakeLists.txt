@@ -21,6 +21,7 @@ find_package(PkgConfig REQUIRED)
 foreach(library libh2o-evloop libjwt libssl libcrypto lmdb yaml-0.1 libseccomp jansson libqrencode)
   pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
+find_library(http_parser http_parser REQUIRED)
 
 # From the bottom up: a module may use only those before it.
 add_module(base PkgConfig::jansson PkgConfig::libcrypto)
@@ -30,7 +31,8 @@ add_module(policies scopes PkgConfig::yaml-0.1)
 add_module(jail policies)
 add_module(approvals policies)
 add_module(history approvals)
-add_module(gateway history PkgConfig::libh2o-evloop PkgConfig::libssl PkgConfig::libseccomp)
+add_module(gateway history PkgConfig::libh2o-evloop PkgConfig::libssl PkgConfig::libseccomp
+           ${http_parser})
 add_module(host gateway jail)
 add_module(cli host PkgConfig::libqrencode)
 

@@ -6,6 +6,7 @@
 #define CONFIG_FILE "gatelatch.yaml"
 #define CONTROL_SOCKET "control.sock"
 #define AGENT_SOCKET "agent.sock"
+#define EGRESS_SOCKET "egress.sock"
 #define SYSTEM_SOCKETS "/run/gatelatch"
 
 /* The absolute state folder: flag if not NULL, else $GATELATCH_HOME, else XDG's. */

@@ -20,6 +20,7 @@ struct daemon {
 	struct plugin *plugin;
 	struct approvals *approvals;
 	struct notify *notify; /* NULL without a webhook */
+	struct egress *egress;
 	struct jails *jails;
 	struct history *history; /* NULL if it is turned off */
 	struct drift_watch *drift_watch;

@@ -3,6 +3,7 @@
 #include "gateway/control/dispatch.h"
 #include "gateway/control/server.h"
 #include "gateway/drift.h"
+#include "gateway/egress/egress.h"
 #include "gateway/listener.h"
 #include "gateway/notify/notify.h"
 #include "gateway/relay/relay.h"
@@ -22,6 +23,7 @@ const struct service *const services[] = {
 	&plugin_service,
 	&queue_service,
 	&notify_service,
+	&egress_service,
 	&jails_service,
 	&history_service,
 	&relay_service,

@@ -92,7 +92,8 @@ prepare(struct launch *launch, struct error *err)
 	       (!request->join ||
 	        share_join(&launch->share, request->join, &launch->limits, err)) &&
 	       limits_choose(&launch->limits, launch->policy, launch->record.id, err) &&
-	       sources_open(&launch->sources, request, &launch->identity, err);
+	       sources_open(&launch->sources, request, &launch->identity, err) &&
+	       doorway_prepare(launch, err);
 }
 
 static int
@@ -135,8 +136,12 @@ await_ready(struct launch *launch, struct error *err)
 {
 	struct message message;
 	CLEANUP(fds_close) struct fds fds = { 0 };
+	bool heard;
 
-	if (!channel_receive(launch->setup, &message, sizeof(message), &fds))
+	while ((heard = channel_receive(launch->setup, &message, sizeof(message), &fds)) &&
+	       message.type == MESSAGE_EGRESS && fds.count == 1)
+		doorway_keep(&launch->doorway, (enum egress_fd)message.value, fds.fd[--fds.count]);
+	if (!heard)
 		return error_set(err,
 		                 "the jail was killed as it was being made; its limits may be too "
 		                 "small");
@@ -208,9 +213,16 @@ run(struct launch *launch, int *status, struct error *err)
 	    !record_launch(&launch->record, limits_describe(&launch->limits), launch->landlock_abi,
 	                   err))
 		return false;
+	/* A jail with a way out needs the daemon's answer. Any other is built in the meantime. */
+	bool waits = doorway_wanted(launch);
+
+	if (waits && !record_await(&launch->record, err))
+		return false;
+	launch->share.egress = launch->record.egress != NULL;
+
 	bool made = make(launch, err);
 
-	if (!record_await(&launch->record, &refusal)) {
+	if (!waits && !record_await(&launch->record, &refusal)) {
 		*err = refusal;
 		return false;
 	}
@@ -249,6 +261,7 @@ launch_close(struct launch *launch)
 	fd_close(&launch->calls);
 	fd_close(&launch->scratch);
 	share_close(&launch->share);
+	doorway_close(&launch->doorway);
 	if (launch->keeper > 0 && must_reap(launch))
 		TEMP_FAILURE_RETRY(waitpid(launch->keeper, NULL, 0));
 	limits_close(&launch->limits);
@@ -265,6 +278,7 @@ jail_run(const struct jail_request *request, int *status, struct error *err)
 		.policy = request->policy,
 		.identity = identity_choose(),
 		.share = SHARE_NONE,
+		.doorway = DOORWAY_NONE,
 		.control = -1,
 		.setup = -1,
 		.calls = -1,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "jail/channel.h"
+#include "jail/egress/egress.h"
 #include "jail/identity.h"
 #include "jail/jail.h"
 #include "jail/limits/limits.h"
@@ -17,6 +18,7 @@ struct launch {
 	struct limits limits;
 	struct share share;
 	struct record record;
+	struct doorway doorway;
 	int landlock_abi;
 	struct rlimit files; /* the caller's, since mounts need more */
 

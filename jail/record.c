@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/home.h"
+#include "base/json_path.h"
 #include "base/random.h"
 
 #define PATIENCE_S 30
@@ -30,6 +31,8 @@ record_close(struct record *record)
 	rpc_close(&record->presence);
 	rpc_close(&record->reports);
 	json_decref(record->launch);
+	json_decref(record->token);
+	json_decref(record->egress);
 	json_decref(record->counts);
 	free(record->socket);
 }
@@ -104,6 +107,13 @@ record_launch(struct record *record, json_t *limits, int landlock_abi, struct er
 	const struct jail_request *request = record->request;
 
 	record->launch = describe(record, limits, landlock_abi);
+	if (request->policy->allow.count > 0)
+		json_object_set_new(record->launch, "allow",
+		                    egress_rules_describe(&request->policy->allow));
+	if (record->token)
+		json_object_update_new(record->launch,
+		                       json_pack("{sO so}", "token", record->token, "role",
+		                                 json_text(slice_of(request->role))));
 	/* The daemon can take the second connection while the jail is built. It is retried if need
 	 * be. */
 	if (announce(record, err)) {
@@ -163,6 +173,11 @@ record_await(struct record *record, struct error *err)
 			return error_set(err, "%s",
 			                 refusal ? refusal : "the daemon refused the launch");
 		record->launched = true;
+		record->egress = json_incref(json_at(line, "item.egress"));
+		/* For a later daemon, which gets it when the jail resumes. */
+		if (json_at(record->egress, "sealed"))
+			json_object_set(record->launch, "sealed",
+			                json_at(record->egress, "sealed"));
 	}
 	show(record, record->launch);
 	return true;
@@ -174,7 +189,12 @@ record_heed(struct record *record)
 	struct error ignored;
 	json_auto_t *line = next_line(&record->presence, &ignored);
 	const json_t *item = json_object_get(line, "item");
+	const char *refused = json_get_str(item, "refused");
+	json_auto_t *warning =
+	    refused ? json_pack("{ss ss}", "event", "warning", "text", refused) : NULL;
 
+	if (warning)
+		show(record, warning);
 	if (!item) {
 		rpc_close(&record->presence);
 		rpc_close(&record->reports);
@@ -262,8 +282,12 @@ record_exit(struct record *record, json_t *details)
 	json_object_set(event, "limitsHit", json_object_get(record->counts, "limit"));
 	if (record->request->trace)
 		json_object_set(event, "paths", json_object_get(record->counts, "path"));
-	if (be_present(record, &err) && report(record, event, &err))
+	if (be_present(record, &err) && report(record, event, &err)) {
+		/* The command may have ended on a refusal that is still on its way here. */
+		while (record->egress && record->presence.fd >= 0)
+			record_heed(record);
 		return;
+	}
 	error_prefix(&err, "the jail's exit is not on record");
 	json_auto_t *warning =
 	    json_pack("{s:s, s:o}", "event", "warning", "text", json_text(slice_of(err.text)));

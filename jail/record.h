@@ -13,6 +13,8 @@ struct record {
 	char id[11];
 	char *socket;
 	json_t *launch; /* jail.launch's params */
+	json_t *token;  /* for a role; set before the launch */
+	json_t *egress; /* what the daemon offers a jail that has a way out; or NULL */
 	bool unrecorded;
 	bool launched; /* the daemon has the launch, and is owed an exit */
 	struct rpc presence;

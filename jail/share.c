@@ -18,6 +18,7 @@ static const char *const namespaces[] = { "user", "ipc", "pid", "net" };
 /* With the namespaces' descriptors, and then one for each cgroup. */
 struct offer {
 	int version;
+	int egress;
 	int cgroup_version[CGROUP_RESOURCES]; /* 0 for none */
 	struct limit limits[CGROUP_RESOURCES];
 };
@@ -92,7 +93,7 @@ share_accept(const struct share *share, const struct limits *limits)
 {
 	autoclose int joiner = accept4(share->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 	struct fds fds = share->namespaces;
-	struct offer offer = { .version = OFFER_VERSION };
+	struct offer offer = { .version = OFFER_VERSION, .egress = share->egress };
 
 	if (joiner < 0 || !is_our_user(joiner))
 		return -1;
@@ -127,6 +128,7 @@ take_offer(struct share *share, struct limits *limits)
 	if (!channel_receive(share->holder, &offer, sizeof(offer), &fds) ||
 	    offer.version != OFFER_VERSION || fds.count < COUNT(namespaces))
 		return false;
+	share->egress = offer.egress;
 	while (next < COUNT(namespaces))
 		share_add(share, take_fd(&fds.fd[next++]));
 	for (enum resource resource = 0; resource < CGROUP_RESOURCES; resource++) {

@@ -12,6 +12,7 @@
 struct share {
 	int listener;          /* the holder's */
 	int holder;            /* a joiner's connection */
+	bool egress;           /* the held jail has a way out */
 	struct fds namespaces; /* in the order that they are entered */
 };
 

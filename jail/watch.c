@@ -201,6 +201,13 @@ on_listener(struct watch *watch, UNUSED int fd, UNUSED int events)
 }
 
 static bool
+on_connection(struct watch *watch, int fd, UNUSED int events)
+{
+	doorway_accept(watch->launch, fd);
+	return true;
+}
+
+static bool
 on_stdin(struct watch *watch, int fd, UNUSED int events)
 {
 	char ignored[256];
@@ -330,6 +337,8 @@ launch_watch(struct launch *launch, struct message *ended, struct error *err)
 	watch_add(&watch, signals, on_signal);
 	watch_add(&watch, launch->calls, on_call);
 	watch_add(&watch, launch->control, on_keeper);
+	for (size_t i = 0; i < launch->doorway.count; i++)
+		watch_add(&watch, launch->doorway.listeners[i], on_connection);
 	if (launch->request->hold) {
 		watch_add(&watch, launch->share.listener, on_listener);
 		watch_add(&watch, STDIN_FILENO, on_stdin);

@@ -27,6 +27,8 @@ static const struct {
 	{ "sockets", config_read_sockets },
 	{ "audit", read_audit },
 	{ "history", read_history },
+	{ "egress", NULL },
+	{ "credentials", config_read_credentials },
 };
 
 bool
@@ -154,6 +156,7 @@ config_free(struct config *config)
 	free(config->policy);
 	free(config->sockets);
 	free(config->grants);
+	credentials_free(&config->credentials);
 	free(config);
 }
 

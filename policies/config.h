@@ -1,6 +1,7 @@
 /* gatelatch.yaml: where the daemon listens, which gateway it fronts, and who may do what. */
 #pragma once
 
+#include "policies/config/credentials.h"
 #include "policies/config/endpoint.h"
 #include "policies/config/secret.h"
 #include "policies/yaml.h"
@@ -57,6 +58,8 @@ struct config {
 	bool wait_for_all;  /* reads too wait until their record is durable */
 
 	int64_t history_interval; /* between looks for drift; 0 if the history is off */
+
+	struct credentials credentials;
 
 	struct config_grant *grants;
 	size_t grant_count;

@@ -13,7 +13,7 @@ static const char *const allowed[] = {
 	/* Descriptors. */
 	"read", "write", "readv", "writev", "pread64", "pwrite64", "pwritev", "lseek", "close", "dup",
 	"dup2", "dup3", "fcntl", "flock", "pipe", "pipe2", "fsync", "fdatasync", "fallocate",
-	"ftruncate", "fadvise64", "sync_file_range",
+	"ftruncate", "fadvise64", "sync_file_range", "splice",
 
 	/* Files, within Landlock's bounds. */
 	"open", "openat", "stat", "lstat", "fstat", "newfstatat", "statx", "statfs", "fstatfs",

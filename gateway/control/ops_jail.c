@@ -12,6 +12,7 @@
 #include "base/emit.h"
 #include "gateway/control/op.h"
 #include "gateway/daemon.h"
+#include "gateway/egress/egress.h"
 #include "gateway/plugin.h"
 #include "gateway/wiring.h"
 #include "policies/jail/protected.h"
@@ -24,7 +25,8 @@ struct jail {
 	TAILQ_ENTRY(jail) link;
 	struct daemon *daemon;
 	struct op *launch;
-	struct op *stopper; /* a jail.stop that waits for the end */
+	struct op *stopper;    /* a jail.stop that waits for the end */
+	struct outlet *outlet; /* its way out, or NULL */
 	char id[MAX_ID + 1];
 	struct buf who;  /* the members of all its records */
 	struct buf what; /* those of its launch */
@@ -38,7 +40,8 @@ struct jail {
 TAILQ_HEAD(jails, jail);
 
 static const char *const launch_members[] = {
-	"command", "policy", "mounts", "limits", "landlockAbi", "holds", "joins", NULL,
+	"command", "policy", "mounts", "limits", "landlockAbi",
+	"holds",   "joins",  "allow",  "role",   NULL,
 };
 static const char *const label_members[] = { "agent", "session", "tool", NULL };
 static const char *const report_members[] = {
@@ -121,6 +124,7 @@ end(struct jail *jail, const char *outcome, const json_t *report)
 	emit_str(&members, "outcome", jail->stopped ? "stopped" : outcome);
 	copy_members(jail->daemon, &members, report, report_members);
 	jail->ended = true;
+	outlet_close(TAKE(jail->outlet));
 	commit(jail, &members, true, NULL);
 	settle(jail);
 }
@@ -130,6 +134,7 @@ launcher_gone(struct op *op)
 {
 	struct jail *jail = op->data;
 
+	outlet_close(TAKE(jail->outlet));
 	op_done(TAKE(jail->launch), NULL);
 	/* A daemon that stops drops every connection, and its jails run on for the next. */
 	if (jail->daemon->stopping)
@@ -141,16 +146,29 @@ launcher_gone(struct op *op)
 }
 
 static void
+confirm(const struct jail *jail)
+{
+	autobuf struct buf item = { 0 };
+
+	buf_puts(&item, "{\"recorded\":true");
+	outlet_offer(jail->outlet, &item);
+	buf_putc(&item, '}');
+	op_item(jail->launch, buf_slice(&item));
+}
+
+static void
 launch_written(void *ctx, const struct error *err)
 {
 	struct jail *jail = ctx;
 
 	jail->writing = false;
 	jail->ended |= err != NULL;
+	if (err)
+		outlet_close(TAKE(jail->outlet));
 	if (jail->launch && err)
 		op_fail(TAKE(jail->launch), err);
 	else if (jail->launch)
-		op_item(jail->launch, SLICE("{\"recorded\":true}"));
+		confirm(jail);
 	settle(jail);
 }
 
@@ -164,6 +182,8 @@ protect(struct protected_set *set, const struct config *config)
 	protected_add(set, config->policy, "gatelatch's policy");
 	protected_add(set, config->listen.key, "gatelatch's TLS key");
 	protected_add(set, config->console.key, "gatelatch's TLS key");
+	for (size_t i = 0; i < config->credentials.count; i++)
+		protected_add(set, config->credentials.items[i].file, "a credential");
 	if (secret->origin == SECRET_FILE)
 		protected_add(set, secret->where, "the gateway's token");
 	if (secret->origin == SECRET_OPENCLAW)
@@ -270,7 +290,10 @@ launch(struct op *op)
 	}
 	struct jail *jail = jail_new(op, id);
 
-	if (!resumes && !may_launch(op, &err)) {
+	bool admitted = (resumes || may_launch(op, &err)) &&
+	                outlet_open(op, buf_slice(&jail->who), &jail->outlet, &err);
+
+	if (!admitted && !resumes) {
 		refuse(op, jail, &err);
 		return;
 	}

@@ -182,8 +182,8 @@ on_connection(void *ctx, int fd)
 }
 
 /* The mode is a first fence only: each op checks its peer's rights. */
-static bool
-set_access(const struct config *config, const char *path, struct error *err)
+bool
+socket_set_access(const struct config *config, const char *path, struct error *err)
 {
 	bool grouped = config->socket_group != NO_GROUP;
 	bool shared = strcmp(config->sockets, config->home) != 0;
@@ -220,7 +220,8 @@ door_open(struct control *control, bool agent, struct error *err)
 	autoclose int fd = rpc_listen(path, err);
 	struct door *door = &control->doors[agent];
 
-	if (fd < 0 || !set_access(config, path, err) || !link_from_home(config, name, path, err))
+	if (fd < 0 || !socket_set_access(config, path, err) ||
+	    !link_from_home(config, name, path, err))
 		return false;
 	*door = (struct door){ control, agent, TAKE(path) };
 	door->acceptor = acceptor_start(control->daemon->loop, take_fd(&fd), on_connection, door);

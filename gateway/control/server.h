@@ -4,3 +4,6 @@
 #include "gateway/daemon.h"
 
 extern const struct service control_service;
+
+/* Gives a socket at path the group and mode that the config asks for. */
+MUST_USE bool socket_set_access(const struct config *config, const char *path, struct error *err);

@@ -67,7 +67,7 @@ set_environment(const struct launch *launch)
 	if (setenv("PATH", "/usr/local/bin:/usr/bin:/bin", 1) < 0 ||
 	    setenv("HOME", JAIL_HOME, 1) < 0 ||
 	    !advise_java(&launch->limits.each[RESOURCE_MEMORY]) ||
-	    !inherit_environment(launch, outside))
+	    !inherit_environment(launch, outside) || !doorway_set_environment(launch))
 		return false;
 	for (size_t i = 0; i < COUNT(launch->policy->environment); i++)
 		if (!set_variables(launch->policy->environment[i]))
@@ -127,6 +127,8 @@ confine(struct launch *launch, int network, struct fds *handed, struct error *er
 		return false;
 	handed->fd[handed->count++] = launch->scratch;
 	if (network >= 0 && (handed->fd[handed->count++] = network_enter(network, err)) < 0)
+		return false;
+	if (!doorway_listen(launch, err))
 		return false;
 	if (setsid() < 0 || !set_environment(launch) || !drop_privileges())
 		return error_sys(err, "cannot drop the launcher's privileges");

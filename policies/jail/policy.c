@@ -197,18 +197,24 @@ static bool
 read_network(struct jail_policy *policy, const struct node *node, struct error *err)
 {
 	const struct node *allow = node_get(node, "allow");
-	int mode = 0;
+	enum {
+		MODE_NONE,
+		MODE_RESTRICTED
+	};
+	int mode = MODE_RESTRICTED;
 
 	if (!node_map(node, KEYS("mode", "allow", "loopback"), err) ||
 	    !node_choice(node_get(node, "mode"), KEYS("none", "restricted"), &mode, err) ||
 	    !node_bool(node_get(node, "loopback"), &policy->loopback, err))
 		return false;
-	if (node_count(allow) > 0)
-		return node_error(
-		    allow, err,
-		    "network.allow is not supported: a jail has no way out. Remove it, "
-		    "and mount what the command would fetch");
-	return true;
+	if (mode == MODE_NONE && node_count(allow) > 0)
+		return node_error(allow, err, "mode: none allows nothing; write mode: restricted");
+	if (mode == MODE_NONE)
+		egress_rules_free(&policy->allow);
+	if (!egress_rules_read(&policy->allow, allow, err))
+		return false;
+	return policy->loopback || policy->allow.count == 0 ||
+	       node_error(node, err, "the proxy is on the jail's loopback; set loopback: true");
 }
 
 static bool
@@ -358,6 +364,7 @@ jail_policy_free(struct jail_policy *policy)
 	for (size_t i = 0; i < policy->mount_count; i++)
 		mount_free(&policy->mounts[i]);
 	free(policy->mounts);
+	egress_rules_free(&policy->allow);
 	free(policy->command);
 	free(policy->inherited);
 	free(policy->name);

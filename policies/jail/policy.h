@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "policies/jail/egress/rules.h"
 #include "policies/yaml.h"
 
 #define JAIL_POLICY_LAYERS 3
@@ -43,6 +44,7 @@ struct jail_policy {
 	struct jail_mount *mounts;
 	size_t mount_count;
 	bool loopback;
+	struct egress_rules allow;
 	int64_t resources[RESOURCE_COUNT]; /* 0 where the policy sets none */
 	const char *workdir;               /* or NULL */
 	const char **inherited;            /* names of variables; '*' matches any run of bytes */

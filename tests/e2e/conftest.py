@@ -11,6 +11,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support import Daemon, StandIn  # noqa: E402
+from support.internet import admin, internet, net  # noqa: E402, F401
 from support.jail import anyone, jail, site  # noqa: E402, F401
 from support.newcomer import Newcomer  # noqa: E402
 

@@ -211,7 +211,7 @@ def test_workspace_beside_the_credentials_can_be_mounted_but_no_alias_of_them(ja
 
 
 @pytest.mark.parametrize("policy, cure", [
-    ({"network": {"mode": "restricted", "allow": [{"host": "a.test"}]}}, "network.allow"),
+    ({"network": {"mode": "none", "allow": [{"host": "a.test"}]}}, "mode: restricted"),
     ({"kernel": {"landlockAbi": 999}}, "lower kernel.landlockAbi"),
     ({"process": {"workdir": "/absent"}}, "cannot work in /absent"),
     (mounts(d=("absent", "ro")), "optional: true"),

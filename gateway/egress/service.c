@@ -1,0 +1,158 @@
+/* The socket on which launchers hand connections over, and the end of those that may not go on. */
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include "audit/redact.h"
+#include "base/alloc.h"
+#include "base/home.h"
+#include "gateway/control/server.h"
+#include "gateway/egress/conn.h"
+#include "gateway/h2o/acceptor.h"
+#include "policies/config/sections.h"
+#include "scopes/tokens.h"
+
+#define MAX_CONNS 1024
+
+static void
+on_launcher(void *ctx, int fd)
+{
+	struct egress *egress = ctx;
+	struct ucred peer;
+	socklen_t len = sizeof(peer);
+
+	if (egress->conn_count < MAX_CONNS &&
+	    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &len) == 0 &&
+	    config_rights(egress->daemon->config, peer.uid, peer.gid) & RIGHT_AGENT)
+		conn_start(egress, fd, peer);
+	else
+		close(fd);
+}
+
+static bool
+read_timeout(const struct node *node, int64_t *ms, struct error *err)
+{
+	return node_duration(node, ms, err) &&
+	       ((*ms >= SECOND_MS && *ms <= DAY_MS) ||
+	        node_error(node, err, "a timeout is from 1s to 24h"));
+}
+
+static bool
+read_settings(struct egress *egress, struct error *err)
+{
+	static const char *const keys[] = { "trust", "connectTimeout", "idleTimeout", NULL };
+	const struct config *config = egress->daemon->config;
+	const struct node *node = node_get(config->root, "egress");
+	autofree char *trust = NULL;
+
+	egress->connect_ms = 15 * SECOND_MS;
+	egress->idle_ms = 10 * MINUTE_MS;
+	return node_map(node, keys, err) &&
+	       read_timeout(node_get(node, "connectTimeout"), &egress->connect_ms, err) &&
+	       read_timeout(node_get(node, "idleTimeout"), &egress->idle_ms, err) &&
+	       config_read_path(config, node_get(node, "trust"), &trust, err) &&
+	       tls_open(&egress->tls, trust, err);
+}
+
+/* A key is read again for each request, so one that is missing now need not stop the daemon. */
+static void
+check_credentials(const struct daemon *daemon)
+{
+	const struct credentials *all = &daemon->config->credentials;
+	struct error err;
+
+	for (size_t i = 0; i < all->count; i++) {
+		CLEANUP(buf_wipe) struct buf key = { 0 };
+
+		if (credential_read(&all->items[i], &key, &err))
+			redactor_know(daemon->redactor, buf_slice(&key));
+		else
+			daemon_say("%s", err.text);
+	}
+}
+
+static bool
+listen_for_launchers(struct egress *egress, struct error *err)
+{
+	struct daemon *daemon = egress->daemon;
+	autofree char *path = xasprintf("%s/%s", daemon->config->sockets, EGRESS_SOCKET);
+	autoclose int fd = rpc_listen(path, err);
+
+	if (fd < 0 || !socket_set_access(daemon->config, path, err))
+		return false;
+	egress->path = TAKE(path);
+	egress->acceptor = acceptor_start(daemon->loop, take_fd(&fd), on_launcher, egress);
+	egress->watch = watch_start(daemon->loop, egress->bell, conns_deliver, egress);
+	return true;
+}
+
+static void
+egress_close(struct daemon *daemon)
+{
+	autofree struct egress *egress = TAKE(daemon->egress);
+
+	watch_stop(egress->watch);
+	cleanup_close(&egress->bell);
+	tls_close(&egress->tls);
+	explicit_bzero(&egress->seal_key, sizeof(egress->seal_key));
+	free(egress->path);
+}
+
+static bool
+egress_open(struct daemon *daemon, struct error *err)
+{
+	struct egress *egress = daemon->egress = NEW(struct egress);
+	autofree char *key = xasprintf("%s/keys/egress.key", daemon->config->home);
+
+	egress->daemon = daemon;
+	egress->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	pthread_mutex_init(&egress->lock, NULL);
+	STAILQ_INIT(&egress->mail);
+	check_credentials(daemon);
+	if ((egress->bell >= 0 || error_sys(err, "cannot make an eventfd")) &&
+	    read_settings(egress, err) && seal_key_load(key, &egress->seal_key, err) &&
+	    listen_for_launchers(egress, err))
+		return true;
+	egress_close(daemon);
+	return false;
+}
+
+static void
+egress_tick(struct daemon *daemon)
+{
+	bool lockdown = tokens_locked_down(daemon->tokens);
+	struct conn *conn;
+
+	LIST_FOREACH (conn, &daemon->egress->conns, link) {
+		const struct outlet *outlet = conn->plea.outlet;
+
+		/* Only at the second look, which gives a refusal or a last write the time to
+		 * arrive. */
+		if (conn->doomed)
+			conn_cut(conn);
+		conn->doomed = outlet && (lockdown || !outlet->launch ||
+		                          (outlet->token && !token_live(outlet->token, NULL)));
+	}
+}
+
+static void
+egress_stop(struct daemon *daemon)
+{
+	struct egress *egress = daemon->egress;
+	struct conn *conn;
+
+	acceptor_stop(TAKE(egress->acceptor));
+	unlink(egress->path);
+	LIST_FOREACH (conn, &egress->conns, link)
+		conn_cut(conn);
+	while (egress->conn_count > 0) {
+		poll(&(struct pollfd){ egress->bell, POLLIN }, 1, -1);
+		conns_deliver(egress);
+	}
+}
+
+const struct service egress_service = {
+	.open = egress_open,
+	.tick = egress_tick,
+	.stop = egress_stop,
+	.close = egress_close,
+};

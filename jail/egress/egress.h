@@ -1,0 +1,49 @@
+/*
+ * The launcher's part in a jail's network. It listens inside the jail's namespace, finds out which
+ * program has connected, and hands the connection to the daemon. It never reads from one.
+ */
+#pragma once
+
+#include "base/json.h"
+#include "policies/jail/egress/rules.h"
+
+struct launch;
+
+/* What the command sends out, one a message, as the value of MESSAGE_EGRESS. */
+enum egress_fd {
+	EGRESS_LISTENER,
+	EGRESS_PROC, /* the jail's /proc */
+	EGRESS_DIAG, /* a sock_diag socket of its network namespace */
+};
+
+struct doorway {
+	int *listeners;
+	size_t count;
+	int proc;
+	int diag;
+	char *socket; /* the daemon's */
+};
+
+#define DOORWAY_NONE ((struct doorway){ .proc = -1, .diag = -1 })
+
+/* In the launcher, before the launch is sent: mints the token of --role. */
+MUST_USE bool doorway_prepare(struct launch *launch, struct error *err);
+/* Whether the jail has a way out, so that it cannot be built before the daemon has answered. */
+bool doorway_wanted(const struct launch *launch);
+/* Takes fd. */
+void doorway_keep(struct doorway *doorway, enum egress_fd kind, int fd);
+/* Hands over a listener's next connection. */
+void doorway_accept(struct launch *launch, int listener);
+void doorway_close(struct doorway *doorway);
+
+/* In the command. Each does nothing unless the daemon has offered a way out. */
+MUST_USE bool doorway_write_trust(const struct launch *launch, int root, struct error *err);
+MUST_USE bool doorway_listen(const struct launch *launch, struct error *err);
+MUST_USE bool doorway_set_environment(const struct launch *launch);
+
+/*
+ * A new array with the path of the program at the other end of a connection, and then each path in
+ * the rules that leads to the same file. Empty unless exactly one program holds that end.
+ */
+MUST_USE json_t *program_identify(const struct doorway *doorway, const struct egress_rules *rules,
+                                  int connection);

@@ -1,0 +1,31 @@
+/* gatelatch.yaml's `credentials`: keys that the daemon adds to a jail's requests. */
+#pragma once
+
+#include "base/error.h"
+#include "policies/jail/egress/url.h"
+
+#define PLACEHOLDER_PREFIX "gatelatch-placeholder-"
+
+/* Its text is borrowed from the config's tree, but for file. */
+struct credential {
+	const char *name;
+	struct destination to; /* the only place that it is sent */
+	bool tls;
+	const char *header;
+	const char *prefix;   /* of the header's value */
+	const char *variable; /* that holds a placeholder in the jail; or NULL */
+	char *file;           /* where the key is; or NULL, and it is in... */
+	const char *environment;
+};
+
+struct credentials {
+	struct credential *items;
+	size_t count;
+};
+
+/* NULL if there is none of that name. */
+const struct credential *credential_find(const struct credentials *all, struct slice name);
+/* Appends the key as it is now, which the caller wipes. A failure never quotes it. */
+MUST_USE bool credential_read(const struct credential *credential, struct buf *key,
+                              struct error *err);
+void credentials_free(struct credentials *all);
