@@ -109,7 +109,7 @@ read_key(struct slice text, struct error *err)
 {
 	autobuf struct buf credential = { 0 };
 	autobuf struct buf fingerprint = { 0 };
-	CLEANUP(cleanup_key) EVP_PKEY *public = NULL;
+	EVP_PKEY *public CLEANUP(cleanup_key) = NULL;
 	struct words key;
 
 	text = slice_trim(text);

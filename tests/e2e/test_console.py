@@ -84,6 +84,14 @@ def test_links_and_sessions_expire(daemon):
         assert "up to" in daemon.cli("console", *flags, status=2).stderr
 
 
+def test_a_users_oldest_session_makes_room(daemon):
+    oldest = visit(daemon)
+    for _ in range(32):
+        assert oldest.post("session")["ok"]
+        daemon.rpc("console.link")
+    assert oldest.post("session")["status"] == 401
+
+
 def test_signing_out_ends_the_session_and_its_streams(daemon):
     first, second, unused = visit(daemon), visit(daemon), code_of(link(daemon))
     with first.stream("approvals.watch") as stream:

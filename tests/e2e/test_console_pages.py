@@ -104,10 +104,10 @@ def test_the_page_shows_what_the_terminal_shows(daemon, browser):
     client.call("agents.files.get", {"agentId": "main", "name": "SOUL.md"})
     calls = (soul("One.\n\tTwo.\n"), job(), patch({"tools": {"profile": "full"}}))
     requests = [Held(daemon, client, *call) for call in calls]
-    enter(browser, daemon)
-    for held in requests:
-        browser.open(f"http://localhost:{daemon.console_port}/#/approvals/{held.id}")
-        shown, request = words(browser.find("article").text), held.get()
+    enter(browser, daemon).find("article", requests[0].id)
+    for held in reversed(requests):
+        go(browser, f"approvals/{held.id}")
+        shown, request = words(browser.find("article", held.id).text), held.get()
         preview, terminal = request["preview"], words(held.show())
         expected = [request[key] for key in ("subject", "token", "peer", "scope", "digest")]
         expected += [preview["summary"], *(each["text"] for each in preview["warnings"]),
@@ -256,6 +256,19 @@ def test_every_page_tells_its_story_at_a_phones_width_and_in_both_themes(stopped
     browser.click("#approve")
     browser.find("article .note", "Applied")
     assert (gateway.workspace / "SOUL.md").read_text() == f"{MARKUP}\n"
+
+    (gateway.workspace / "SOUL.md").write_text("Edited again.\n")
+    go(browser, "history")
+    browser.click("button", "Accept")
+    browser.click("dialog button", "Accept")
+    browser.wait_text("No drift")
+
+    browser.driver.execute_cdp_cmd("Browser.setDownloadBehavior",
+                                   {"behavior": "allow", "downloadPath": str(daemon.folder)})
+    go(browser, "audit")
+    browser.click("button", "Save as HTML")
+    wait_for((saved := daemon.folder / "gatelatch-report.html").exists, "the report")
+    wait_for(lambda: "Edited again." in saved.read_text(), "the report's diffs")
 
     def is_dark():
         return browser.run("return getComputedStyle(document.body).backgroundColor") < "rgb(2"

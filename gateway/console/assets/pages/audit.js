@@ -1,7 +1,7 @@
 // What `gatelatch audit report` and `gatelatch audit timeline` tell.
 import { call, items } from "../api.js";
 import { h, href } from "../dom.js";
-import { action, code, counted, diff, empty, folded, heading, note, pill, stamp, trail } from "../parts.js";
+import { action, code, counted, diff, empty, folded, heading, note, pill, stamp, toneOf, trail } from "../parts.js";
 import { plot } from "./plot.js";
 
 /** @typedef {import("../api.js").View} View */
@@ -21,9 +21,9 @@ const SHORT_DIFF_LINES = 16;
 function stepOf({ seq, time, kind, decision, subject, approval, text, diff: lines, diffOmitted }, session) {
   const [before, ...after] = approval ? text.split(approval) : [text];
   const length = lines?.split("\n").length ?? 0;
-  return h("li", { title: `Record ${seq}` }, stamp(time), h("div", {}, pill(decision ?? kind)),
+  return h("li", { title: `Record ${seq}` }, stamp(time), h("div", {}, pill(kind, toneOf(decision ?? kind))),
     h("div", "stack tight",
-      h("p", {}, subject && [trail(session, "subject", subject), " "], before,
+      h("p", {}, subject && [trail(session, "subject", subject), " · "], decision && [h("strong", {}, decision), " · "], before,
         approval && [after.length === 0 && " ", trail(session, "approval", approval, code(approval))], after.join(approval)),
       lines && (length <= SHORT_DIFF_LINES ? diff(lines) : folded(`The change, in ${counted(length, "line")}`, () => diff(lines))),
       diffOmitted && h("p", "faint", "Its diff did not fit; choose a shorter period.")));
