@@ -109,15 +109,15 @@ read_key(struct slice text, struct error *err)
 {
 	autobuf struct buf credential = { 0 };
 	autobuf struct buf fingerprint = { 0 };
-	EVP_PKEY *public CLEANUP(cleanup_key) = NULL;
+	CLEANUP(cleanup_key) EVP_PKEY *decoded = NULL;
 	struct words key;
 
 	text = slice_trim(text);
 	if (split(text, &key) && slice_is(key.at[KEY_TYPE], PASSKEY_TYPE) &&
 	    host_of(key.at[KEY_ORIGIN]).len > 0 &&
 	    base64url_decode(&credential, key.at[KEY_CREDENTIAL]))
-	public = decode_public(key.at[KEY_PUBLIC]);
-	if (!public) {
+		decoded = decode_public(key.at[KEY_PUBLIC]);
+	if (!decoded) {
 		error_as(err, REASON_USAGE,
 		         "that is not a passkey's line as the console shows it, with a key of "
 		         "P-256, Ed25519 or RSA of at least %d bits",
@@ -191,9 +191,9 @@ check_authenticator(struct slice data, struct slice origin, struct error *err)
 }
 
 static bool
-verify(struct slice public, struct slice message, struct slice signature)
+verify(struct slice encoded, struct slice message, struct slice signature)
 {
-	CLEANUP(cleanup_key) EVP_PKEY *key = decode_public(public);
+	CLEANUP(cleanup_key) EVP_PKEY *key = decode_public(encoded);
 	EVP_MD_CTX *ctx = EVP_MD_CTX_new();
 	bool ok =
 	    key && ctx &&
