@@ -147,7 +147,7 @@ export async function policyPage({ signal }) {
   const panel = h("aside", { class: "card stack rule", "aria-live": "polite" },
     h("h2", {}, "Choose a cell for its rule"),
     facts([...Object.entries(MEANINGS).map(([word, meaning]) => /** @type {[Node, string]} */ ([pill(word === "none" ? "–" : word), meaning])),
-      [pill("*"), "For some agents, resources or subjects it is otherwise."]]));
+      [pill("*"), "Only in part: for some agents, resources, methods or paths."]]));
   const effectSection = (/** @type {string} */ title, /** @type {Effect[]} */ effects) => h("section", "stack tight", h("h2", {}, title),
     matrix(panel, "Effect", effects.map(({ name }) => name), map.roles.map(({ name }) => name), (y, x) => effectCell(map.roles[x], effects[y], sources)));
 
