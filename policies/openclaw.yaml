@@ -795,8 +795,9 @@ configPaths:
   - {effect: credentials, names: hooks.token}
   - {effect: access, names: [commands.ownerAllowFrom, commands.allowFrom, channels.*.allowFrom]}
 
-# A message that starts with one of these is a command; `inline` ones also act further in. One
-# with `use` is refused, since only that method shows gatelatch what would change.
+# A message that starts with one of these is a command; `inline` ones also act further in, and
+# `slashless` ones without their slash. One with `use` is refused, since only that method shows
+# gatelatch what would change.
 commands:
   - names: [help, commands, status, tools, tasks, context, whoami, id, usage, models, agents,
             subagents, stop, compact, name, goal, btw, side, steer, tell, queue, skill, dashboard,
@@ -812,7 +813,7 @@ commands:
   - {names: learn, effect: persona, use: skills.proposals.create}
   - {names: [plugin, plugins], effect: install, use: plugins.install}
   - {names: login, effect: accounts, use: models.authLogin}
-  - {names: approve, effect: prompts, use: approval.resolve}
+  - {names: approve, slashless: true, effect: prompts, use: approval.resolve}
   - {names: pair, effect: credentials, use: device.pair.setupCode}
   - names: [config, debug, mcp, allowlist, openclaw, send, tts, voice, activation, dreaming,
             session]

@@ -79,21 +79,30 @@ call_fetch(struct call *call, const char *method, struct slice params, struct sl
 }
 
 bool
-call_fetch_setting(struct call *call, const char *setting, const char *wanted, bool *holds)
+call_fetch_config(struct call *call, const char *setting, struct slice *value)
 {
-	struct slice value = NO_SLICE;
 	struct slice path = slice_of(setting);
 	struct slice step;
 	char key[PARAM_KEY_SIZE];
 
-	*holds = false;
+	*value = NO_SLICE;
 	if (!call_plausible(call))
 		return true;
-	if (!call_fetch(call, "config.get", SLICE("{}"), &value))
+	if (!call_fetch(call, "config.get", SLICE("{}"), value))
 		return false;
-	value = scan_get(value, "config");
+	*value = scan_get(*value, "config");
 	while (slice_split(&path, '.', &step))
-		value = slice_copy(step, key, sizeof(key)) ? scan_get(value, key) : NO_SLICE;
+		*value = slice_copy(step, key, sizeof(key)) ? scan_get(*value, key) : NO_SLICE;
+	return true;
+}
+
+bool
+call_fetch_setting(struct call *call, const char *setting, const char *wanted, bool *holds)
+{
+	struct slice value;
+
+	if (!call_fetch_config(call, setting, &value))
+		return false;
 	*holds = scan_string_is(value, wanted) || slice_is(value, wanted);
 	return true;
 }

@@ -1,69 +1,10 @@
 /* What the text of a message can do, and whose turn it starts. */
 #include "policies/call/call.h"
 
-#include <ctype.h>
-
 #include "base/emit.h"
-#include "base/text.h"
+#include "base/json.h"
+#include "policies/call/words.h"
 #include "policies/filter.h"
-
-/* What JavaScript's trim and \s take for space. */
-static bool
-is_space(uint32_t c)
-{
-	return c == ' ' || (c >= '\t' && c <= '\r') || c == 0xA0 || c == 0x1680 ||
-	       (c >= 0x2000 && c <= 0x200A) || c == 0x2028 || c == 0x2029 || c == 0x202F ||
-	       c == 0x205F || c == 0x3000 || c == 0xFEFF;
-}
-
-/* A word as the gateway sees it when it looks for commands. Only its start is kept. */
-struct word {
-	char text[80];
-	size_t len;
-};
-
-/* Takes the next word off *rest: without controls, in lower case, and '?' for what is not ASCII. */
-static struct slice
-next_word(struct slice *rest, struct word *word)
-{
-	size_t at = 0;
-
-	word->len = 0;
-	while (at < rest->len) {
-		uint32_t c = (unsigned char)rest->ptr[at];
-		size_t len = c < 0x80 ? 1 : utf8_decode(slice_skip(*rest, at), &c);
-
-		at += len ? len : 1;
-		if (is_space(c) && word->len > 0)
-			break;
-		if (c < ' ' || c == 0x7F || is_space(c) || word->len == sizeof(word->text))
-			continue;
-		/* The Kelvin sign is the one letter that lowers into ASCII. */
-		word->text[word->len++] = (char)(c < 0x80      ? tolower((int)c)
-		                                 : c == 0x212A ? 'k'
-		                                               : '?');
-	}
-	*rest = slice_skip(*rest, at);
-	return slice_at(word->text, word->len);
-}
-
-/* The name in "/name", "/name:args" or "/name@bot". Absent for other words, such as a path. */
-static struct slice
-command_name(struct slice word)
-{
-	if (word.len == 0 || word.ptr[0] != '/')
-		return NO_SLICE;
-
-	struct slice name = slice_skip(word, 1);
-	size_t len = 0;
-
-	while (len < name.len && name.ptr[len] != ':' && name.ptr[len] != '@')
-		len++;
-	name = slice_head(name, len);
-	if (len == 0 || !isalpha((unsigned char)name.ptr[0]) || slice_has(name, SLICE("/")))
-		return NO_SLICE;
-	return name;
-}
 
 static void
 add_command(struct call *call, const struct group *command)
@@ -90,33 +31,99 @@ may_be_owner(const struct call *call)
 static bool
 read_bare_reset(struct call *call, struct slice word, struct slice rest)
 {
-	struct word next;
-
 	if (!call->group->owner_params || !(slice_is(word, "/new") || slice_is(word, "/reset")) ||
-	    next_word(&rest, &next).len > 0)
+	    words_next(&rest).len > 0)
 		return false;
 	call->resets = true;
 	call->turn = false;
 	call->effects[0] = call->command->effects.items[0];
-	VERDICT_SET(call->reset_reason, command_name(word));
+	VERDICT_SET(call->reset_reason, words_command(word));
 	return true;
 }
 
-static void
-read_inline(struct call *call, struct slice rest)
+/* The command that a stranger's message starts with, in any spelling that the gateway obeys. */
+static bool
+read_lead(struct call *call, struct slice text)
 {
-	struct word word;
+	const struct index *commands = &call->policy->catalog->commands;
+	struct slice rest = words_unwrap(text);
+	struct slice word = words_next(&rest);
+	const struct group *slashless = index_find(commands, word);
+	/* A plugin's command may stand apart from its slash. */
+	struct slice name = slice_is(word, "/") ? words_next(&rest) : words_command(word);
+	/* Where the gateway has /bash switched on, "!ls" is "/bash ls". */
+	bool bash = false;
 
-	if (!slice_has(rest, SLICE("/")))
-		return;
-	while (rest.len > 0) {
-		struct slice name = command_name(next_word(&rest, &word));
-		const struct group *command =
-		    name.ptr ? index_find(&call->policy->catalog->commands, name) : NULL;
+	if (slice_starts(word, "!") && !call_fetch_setting(call, "commands.bash", "true", &bash))
+		return false;
+	call->command = slashless && slashless->slashless
+	                    ? slashless
+	                    : index_find(commands, bash ? SLICE("bash") : name);
+	if (call->command)
+		add_command(call, call->command);
+	return call->command || name.len == 0 || !call_plausible(call) ||
+	       call_malformed(call, "gatelatch does not know the command /", name,
+	                      "; for a skill write /skill NAME, and for plain text start with "
+	                      "another word");
+}
 
+/* Fills a set with the models' aliases, each of which is a command that selects its model. */
+static bool
+fetch_aliases(struct call *call, json_t *aliases)
+{
+	autobuf struct buf scratch = { 0 };
+	autobuf struct buf folded = { 0 };
+	struct slice models;
+	struct slice key;
+	struct slice model;
+
+	if (!call_fetch_config(call, "agents.defaults.models", &models))
+		return false;
+	if (scan_type(models) != SCAN_OBJECT)
+		return true;
+	while (scan_member(&models, &key, &model)) {
+		buf_truncate(&folded, 0);
+		words_fold(&folded, value_text(scan_get(model, "alias"), &scratch));
+
+		struct slice name = words_directive(slice_trim(buf_slice(&folded)));
+
+		if (name.len > 0)
+			json_object_setn_new(aliases, name.ptr, name.len, json_true());
+	}
+	return true;
+}
+
+/*
+ * The gateway cuts each command out of the text before it looks for the next, which can uncover one
+ * in the middle of a word. So once it may have cut, every slash counts.
+ */
+static bool
+read_inline(struct call *call, struct slice text)
+{
+	const struct index *commands = &call->policy->catalog->commands;
+	json_auto_t *aliases = NULL;
+	bool cut = false;
+
+	for (size_t i = 0; i < text.len; i++) {
+		if (text.ptr[i] != '/' || !(cut || i == 0 || text.ptr[i - 1] == ' '))
+			continue;
+
+		struct slice name = words_directive(slice_skip(text, i + 1));
+		const struct group *command = index_find(commands, name);
+
+		cut |= command != NULL;
+		/* The gateway keeps its own commands' names from aliases, but not a plugin's. */
+		if (name.len > 0 &&
+		    (!command || (command->effects.count > 0 && !command->inline_too))) {
+			if (!aliases && !fetch_aliases(call, aliases = json_object()))
+				return false;
+			if (json_object_getn(aliases, name.ptr, name.len))
+				command = index_find(commands, SLICE("model"));
+		}
 		if (command && command->inline_too)
 			add_command(call, command);
 	}
+	return true;
 }
 
 /* A value_fn, which ends the search with a denial. */
@@ -126,12 +133,14 @@ read_text(void *ctx, struct slice value)
 	struct call *call = ctx;
 	const struct catalog *catalog = call->policy->catalog;
 	autobuf struct buf decoded = { 0 };
-	struct word first;
-	struct slice rest = value_text(value, &decoded);
-	struct slice word = next_word(&rest, &first);
-	struct slice name = command_name(word);
+	autobuf struct buf folded = { 0 };
 
-	call->command = index_find(&catalog->commands, name);
+	words_fold(&folded, value_text(value, &decoded));
+
+	struct slice rest = buf_slice(&folded);
+	struct slice word = words_next(&rest);
+
+	call->command = index_find(&catalog->commands, words_command(word));
 	if (call->command && read_bare_reset(call, word, rest))
 		return false;
 	/* In an owner's turn the gateway is told to run no command, so the rest is only text. */
@@ -140,23 +149,7 @@ read_text(void *ctx, struct slice value)
 		call_add(call, catalog->owner);
 		return false;
 	}
-
-	/* Where the gateway has /bash switched on, "!ls" is "/bash ls". */
-	bool bash = false;
-
-	if (slice_starts(word, "!") && !call_fetch_setting(call, "commands.bash", "true", &bash))
-		return true;
-	if (bash)
-		call->command = index_find(&catalog->commands, SLICE("bash"));
-	if (call->command)
-		add_command(call, call->command);
-	else if (name.ptr && call_plausible(call))
-		return !call_malformed(
-		    call, "gatelatch does not know the command /", name,
-		    "; for a skill write /skill NAME, and for plain text start with "
-		    "another word");
-	read_inline(call, rest);
-	return false;
+	return !read_lead(call, buf_slice(&folded)) || !read_inline(call, buf_slice(&folded));
 }
 
 bool

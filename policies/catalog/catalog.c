@@ -13,7 +13,7 @@ static const char *const method_keys[] = {
 };
 static const char *const event_keys[] = { "names",   "effect", "native", "unnamed",
 	                                  "entries", "hide",   "owner",  NULL };
-static const char *const command_keys[] = { "names", "effect", "use", "inline", NULL };
+static const char *const command_keys[] = { "names", "effect", "use", "inline", "slashless", NULL };
 static const char *const route_keys[] = { "names",   "effect",  "turn",    "agent",
 	                                  "session", "related", "unnamed", "when",
 	                                  "shape",   "shapeAt", "ticket",  NULL };

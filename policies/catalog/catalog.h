@@ -86,6 +86,7 @@ struct group {
 
 	const char *use;    /* for a command */
 	bool inline_too;    /* for a command */
+	bool slashless;     /* for a command */
 	const char *ticket; /* for a route */
 };
 

@@ -166,6 +166,7 @@ group_read(const struct catalog *catalog, const struct node *node, struct group 
 	    !native_read(node_get(node, "native"), &group->native, err) ||
 	    !node_bool(node_get(node, "turn"), &group->turn, err) ||
 	    !node_bool(node_get(node, "inline"), &group->inline_too, err) ||
+	    !node_bool(node_get(node, "slashless"), &group->slashless, err) ||
 	    !node_choice(node_get(node, "unnamed"), unnamed_names, &unnamed, err) ||
 	    !node_choice(node_get(node, "config"), config_names, &config, err) ||
 	    !shape_find(catalog, node_get(node, "shape"), &group->shape, err) ||

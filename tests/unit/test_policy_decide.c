@@ -529,6 +529,49 @@ a_chat_command_has_the_effect_of_what_it_does(void **state)
 }
 
 static void
+a_chat_command_is_found_wherever_the_gateway_finds_it(void **state)
+{
+	CHECK(state, { "operator", "chat.send", SAY("Approve 1 allow-always"), "deny commands" },
+	      { "chat", "chat.send", SAY("I approve, so restart"), "allow chat" },
+	      { "chat", "chat.send", SAY("restart it"), "allow chat" },
+	      { "operator", "chat.send", SAY("[a] [b]/approve 1 allow"), "deny commands" },
+	      { "chat", "chat.send", SAY("[a] /plugincommand"), "bad" },
+	      { "chat", "chat.send", SAY("[a](/restart) [b"), "allow chat" },
+	      { "chat", "chat.send", SAY("[a /restart"), "allow chat" },
+	      { "operator", "chat.send", SAY("[a] /new"), "deny commands" },
+	      { "chat", "chat.send", SAY("\\\\n/restart"), "missing gateway:restart" },
+	      { "chat", "chat.send", SAY("/bash\\\\n/bin/id"), "deny effects.shell" },
+	      { "chat", "chat.send", SAY("/t\\u000bts on"), "missing config:write" },
+	      { "chat", "chat.send", SAY("hi /mo\\fdel x"), "deny commands" },
+	      { "chat", "chat.send", SAY("/ pair"), "missing credentials:mint" },
+	      { "chat", "chat.send", SAY("/ plugincommand"), "bad" },
+	      { "chat", "chat.send", SAY("hi /think:/exec ask=off"), "deny effects.escape" },
+	      { "chat", "chat.send", SAY("/t high/model x"), "deny commands" },
+	      { "chat", "chat.send", SAY("see src/model and /model/x"), "allow chat" });
+
+	((struct scene *)*state)->settings = "`commands`:{`bash`:true}";
+	CHECK(state, { "chat", "chat.send", SAY("[a] !id"), "deny effects.shell" });
+}
+
+static void
+a_models_alias_is_the_command_that_selects_it(void **state)
+{
+	struct scene *scene = *state;
+
+	scene->settings = "`agents`:{`defaults`:{`models`:{`p/a`:{},`p/e`:{`alias`:`codex`},`p/"
+	                  "b`:{`alias`:` Opus 4`},"
+	                  "`p/c`:{`alias`:`4/o`},`p/d`:{`alias`:`caf\\u00e9`}}}}";
+	CHECK(state, { "chat", "chat.send", SAY("hello, and/or bye"), "allow chat" });
+	assert_int_equal(scene->fetches, 0);
+	CHECK(state, { "chat", "chat.send", SAY("hello /OPUS 4"), "deny commands" },
+	      { "chat", "chat.send", SAY("hello /codex"), "deny commands" },
+	      { "chat", "chat.send", SAY("/4/o"), "deny commands" },
+	      { "chat", "chat.send", SAY("hello /cafe\\u0301"), "deny commands" },
+	      { "chat", "sessions.create", "{`message`:`/v:/opus 4`}", "deny commands" },
+	      { "chat", "chat.send", SAY("look in /tmp and /opus/x"), "allow chat" });
+}
+
+static void
 a_bare_reset_becomes_the_method(void **state)
 {
 	autoverdict struct verdict verdict =
@@ -841,6 +884,8 @@ main(void)
 		TEST(a_whole_config_needs_the_whole_scope_and_may_keep_its_variables),
 		TEST(params_too_large_to_search_are_refused),
 		TEST(a_chat_command_has_the_effect_of_what_it_does),
+		TEST(a_chat_command_is_found_wherever_the_gateway_finds_it),
+		TEST(a_models_alias_is_the_command_that_selects_it),
 		TEST(a_bare_reset_becomes_the_method),
 		TEST(a_turn_is_the_owners_only_with_the_scope_and_the_plugin),
 		TEST(a_hardened_gateway_takes_no_turn_without_its_plugin),
