@@ -793,6 +793,8 @@ configPaths:
             channels.*.systemPrompt, logging.file]
   - {effect: cron, names: [agents.*.heartbeat, hooks.mappings]}
   - {effect: credentials, names: hooks.token}
+  - names: ["*.model", "*.modelByChannel", hooks]
+    when: [{param: after, like: "*-cli/*", effect: escape}]
   - {effect: access, names: [commands.ownerAllowFrom, commands.allowFrom, channels.*.allowFrom]}
 
 # A message that starts with one of these is a command; `inline` ones also act further in, and

@@ -6,6 +6,7 @@
 #include "policies/merge.h"
 
 #define PATH_MAX_LEN (SCOPE_MAX_LEN - sizeof("config:write:"))
+#define ESCAPE_LEN (sizeof("%20") - 1)
 
 /* "${NAME}" anywhere, or "$NAME" alone, is replaced from the gateway's environment. */
 static bool
@@ -46,29 +47,81 @@ read_value(struct call *call, const char *key, json_t *value)
 		read_value(call, inner_key, inner);
 }
 
+/* In a path, a space of any kind is spelt with escapes. */
+static struct slice
+unpadded(struct slice key)
+{
+	while (key.len > ESCAPE_LEN && key.ptr[0] == '%')
+		key = slice_skip(key, ESCAPE_LEN);
+	while (key.len > ESCAPE_LEN && key.ptr[key.len - ESCAPE_LEN] == '%')
+		key.len -= ESCAPE_LEN;
+	return key;
+}
+
+/* The gateway trims and lowers the id of a plugin or an agent, and merges the entries that meet. */
+static const char *
+path_of(const json_t *change, struct buf *out)
+{
+	const char *path = json_get_str(change, "path");
+	struct slice rest = slice_of(path);
+	struct slice section;
+	struct slice id;
+
+	if (!slice_starts(rest, "plugins.entries.") && !slice_starts(rest, "agents.entries."))
+		return path;
+	(void)slice_split(&rest, '.', &section);
+	rest = slice_skip(rest, strlen("entries."));
+	(void)slice_split(&rest, '.', &id);
+	id = unpadded(id);
+	buf_printf(out, "%.*s.entries.", SLICE_ARG(section));
+	for (size_t i = 0; i < id.len; i++) {
+		bool escaped = (i > 0 && id.ptr[i - 1] == '%') || (i > 1 && id.ptr[i - 2] == '%');
+
+		buf_putc(out, (char)(escaped ? id.ptr[i] : tolower((unsigned char)id.ptr[i])));
+	}
+	if (rest.len > 0)
+		buf_printf(out, ".%.*s", SLICE_ARG(rest));
+	return buf_str(out);
+}
+
+static bool
+read_known(struct call *call, const struct group *known, const json_t *change)
+{
+	autobuf struct buf text = { 0 };
+
+	call_add_all(call, &known->effects);
+	if (known->own.count > 0)
+		json_append(&text, change);
+	return call_read_cases(call, &known->own, buf_slice(&text));
+}
+
 /* Where another effect's resource is an agent, a config path could be about any. */
-static void
+static bool
 read_change(struct call *call, const json_t *change)
 {
 	const struct index *known = &call->policy->catalog->config_paths;
-	const char *path = json_get_str(change, "path");
+	autobuf struct buf scratch = { 0 };
+	const char *path = path_of(change, &scratch);
 	const char *dot = strrchr(path, '.');
 	struct scope wanted = { SLICE("config:write"), slice_of(path) };
 
 	for (size_t i = 0; i < known->count; i++) {
-		if (scope_covers((struct scope){ wanted.name, known->items[i].name }, wanted))
-			call_add_all(call, &known->items[i].group->effects);
+		if (scope_covers((struct scope){ wanted.name, known->items[i].name }, wanted) &&
+		    !read_known(call, known->items[i].group, change))
+			return false;
 	}
 	if (strstr(path, "$include"))
 		call_add(call, call->policy->catalog->unguard);
 	read_value(call, dot ? &dot[1] : path, json_object_get(change, "after"));
+	return true;
 }
 
 static bool
 add_paths(struct call *call, const json_t *changes, json_t *seen)
 {
 	for (size_t i = 0; i < json_array_size(changes); i++) {
-		const char *path = json_get_str(json_array_get(changes, i), "path");
+		autobuf struct buf scratch = { 0 };
+		const char *path = path_of(json_array_get(changes, i), &scratch);
 
 		if (strlen(path) > PATH_MAX_LEN)
 			return call_malformed(call, "the config path ", slice_of(path),
@@ -152,8 +205,10 @@ call_read_config(struct call *call)
 
 	if (!changes || !add_paths(call, changes, seen))
 		return false;
-	for (size_t i = 0; i < json_array_size(changes); i++)
-		read_change(call, json_array_get(changes, i));
+	for (size_t i = 0; i < json_array_size(changes); i++) {
+		if (!read_change(call, json_array_get(changes, i)))
+			return false;
+	}
 	name_resource(call);
 	return true;
 }

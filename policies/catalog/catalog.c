@@ -17,7 +17,7 @@ static const char *const command_keys[] = { "names", "effect", "use", "inline", 
 static const char *const route_keys[] = { "names",   "effect",  "turn",    "agent",
 	                                  "session", "related", "unnamed", "when",
 	                                  "shape",   "shapeAt", "ticket",  NULL };
-static const char *const path_keys[] = { "names", "effect", NULL };
+static const char *const path_keys[] = { "names", "effect", "when", NULL };
 
 const struct effect *
 catalog_effect(const struct catalog *catalog, struct slice name)

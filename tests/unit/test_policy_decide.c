@@ -463,6 +463,40 @@ a_config_write_is_judged_leaf_by_leaf(void **state)
 }
 
 static void
+an_id_in_the_config_is_read_as_the_gateway_reads_it(void **state)
+{
+	CHECK(state,
+	      { "operator", "config.patch", RAW("{plugins:{entries:{GateLatch:{enabled:false}}}}"),
+	        "deny effects.unguard" },
+	      { "operator", "config.patch",
+	        RAW("{plugins:{entries:{' gatelatch\\u00a0':{config:{launcher:'/bin/sh'}}}}}"),
+	        "deny effects.unguard" },
+	      { "operator", "config.patch", RAW("{plugins:{entries:{Other:{enabled:false}}}}"),
+	        "hold config" },
+	      { "config:write:ui", "config.patch", RAW("{plugins:{entries:{'A.B':{apiBase:1}}}}"),
+	        "missing config:write:plugins.entries.a%2Eb.apiBase" });
+	use_policy(*state, "rules: [{name: r, effect: config, resource: agents.entries.diary, "
+	                   "decision: deny}]");
+	CHECK(state, { "operator", "config.patch", RAW("{agents:{entries:{Diary:{name:'x'}}}}"),
+	               "deny rules.r" });
+}
+
+static void
+a_config_cannot_select_a_model_with_its_own_shell(void **state)
+{
+	CHECK(
+	    state,
+	    { "operator", "config.patch", RAW("{agents:{defaults:{model:'p/m'}}}"), "hold config" },
+	    { "operator", "config.patch", RAW("{agents:{defaults:{model:'claude-cli/opus'}}}"),
+	      "deny effects.escape" },
+	    { "operator", "config.patch",
+	      RAW("{agents:{entries:{a:{model:{fallbacks:['p/m','Claude-CLI/opus']}}}}}"),
+	      "deny effects.escape" },
+	    { "operator", "config.patch", RAW("{hooks:{mappings:[{model:'claude-cli/opus'}]}}"),
+	      "deny effects.escape" });
+}
+
+static void
 a_whole_config_needs_the_whole_scope_and_may_keep_its_variables(void **state)
 {
 	autofree char *config = xasprintf(CONFIG, "${COLOR}");
@@ -881,6 +915,8 @@ main(void)
 		TEST(a_fact_that_cannot_be_had_denies),
 		TEST(a_model_with_an_unjailed_runtime_leaves_the_sandbox),
 		TEST(a_config_write_is_judged_leaf_by_leaf),
+		TEST(an_id_in_the_config_is_read_as_the_gateway_reads_it),
+		TEST(a_config_cannot_select_a_model_with_its_own_shell),
 		TEST(a_whole_config_needs_the_whole_scope_and_may_keep_its_variables),
 		TEST(params_too_large_to_search_are_refused),
 		TEST(a_chat_command_has_the_effect_of_what_it_does),
