@@ -125,7 +125,7 @@ methods:
             models.authStatus, tools.catalog, tools.effective, tools.github.status, hooks.status,
             voicewake.get, voicewake.routing.get, gateway.identity.get, gateway.restart.preflight,
             gateway.suspend.status, system.info, system-presence, agent.identity.get,
-            computer.status, webSearch.status, doctor.memory.status, environments.status,
+            computer.status, webSearch.status, environments.status,
             portal.list, themes.list, themes.get, users.self, users.prefs.get,
             push.web.preferences.get, plugins.uiDescriptors, plugins.controlUi.list,
             plugins.controlUi.report, plugin.surface.refresh, sessions.observer.visibility,
@@ -157,7 +157,8 @@ methods:
   - effect: persona-read
     native: read
     agent: agentId
-    names: [memory.search, doctor.memory.dreamDiary, skills.workshop.read, skills.proposals.list]
+    names: [memory.search, doctor.memory.status, doctor.memory.dreamDiary, skills.workshop.read,
+            skills.proposals.list]
   - effect: persona-read
     native: read
     names: [skills.library.list, skills.library.read, skills.proposals.inspect,
@@ -330,9 +331,11 @@ methods:
   - effect: chat-read
     native: read
     names: [last-heartbeat, tasks.history, mentions.list, controlUi.sessionPreview,
-            sessions.catalog.list, sessions.catalog.read, board.data.read, board.prompt.authorize,
+            sessions.catalog.list, sessions.catalog.read, board.prompt.authorize,
             mcp.app.view, mcp.app.listTools, mcp.app.listResources, mcp.app.listResourceTemplates,
             mcp.app.readResource]
+  # A widget's bindings answer as sessions.list, cron.list and the plugins' lists do, unfiltered.
+  - {effect: [chat-read, sessions-read, cron-read, apps-read], native: read, names: board.data.read}
   - {effect: chat-read, native: write, names: agent.wait}
   - {effect: chat-read, native: write, agent: agentId, session: sessionKey, names: chat.toolTitles}
   - {effect: chat-read, native: questions, names: [question.get, question.waitAnswer]}
@@ -349,6 +352,7 @@ methods:
              fastMode, fastAutoOnSeconds, queueMode, deliver, replyToId, attachments, timeoutMs,
              expectedLeafEntryId, expectedSessionRoutingContract, expectedPermissionMode,
              expectedToolOverrides, idempotencyKey, __controlUiReconnectResume]
+    when: [{param: deliver, isNot: "false", effect: publish}]
     # Only the Control UI's own client id may send this.
     strip: __controlUiReconnectResume
     # With any other param, the turn is not the owner's.
@@ -410,7 +414,12 @@ methods:
     session: key
     names: sessions.abort
     when: [{param: runId, without: key, anyAgent: true}]
-  - {effect: chat, native: read, agent: agentId, session: sessionKey, names: sessions.companion.ask}
+  - effect: [chat, chat-read]
+    native: read
+    agent: agentId
+    session: sessionKey
+    turn: true
+    names: sessions.companion.ask
   - effect: chat
     native: write
     names: [tasks.cancel, tasks.dismiss, taskSuggestions.dismiss, tts.convert, tts.speak,
@@ -449,13 +458,16 @@ methods:
     names: [sessions.list, sessions.subscribe]
     entries: [sessions, list.sessions]
     hide: [owners, people, list.owners, list.people]
-    when: [{param: [includeLastMessage, includeActivitySummary], isNot: "false", effect: chat-read}]
+    when:
+      - param: [includeLastMessage, includeActivitySummary, includeDerivedTitles]
+        isNot: "false"
+        effect: chat-read
   - effect: sessions-read
     native: read
     agent: agentId
     session: key
     names: sessions.describe
-    when: [{param: includeLastMessage, isNot: "false", effect: chat-read}]
+    when: [{param: [includeLastMessage, includeDerivedTitles], isNot: "false", effect: chat-read}]
   - effect: sessions-read
     native: read
     agent: agentId
@@ -510,7 +522,7 @@ methods:
       - {param: model, like: "*-cli/*", effect: escape}
       - {param: toolOverrides, effect: config, native: admin}
       # These two need admin, which would make a first message the owner's and run its commands.
-      - param: [message, task]
+      - param: [message, task, attachments]
         with: [toolOverrides, incognito]
         effect: [escape, owner]
       - {param: incognito, isNot: "false", effect: config, native: admin}
@@ -539,7 +551,14 @@ methods:
     native: write
     agent: agentId
     session: [sessionKey, key]
-    names: [sessions.fork, progressCard.put, board.update, board.widget.put]
+    names: [sessions.fork, progressCard.put, board.update]
+  - effect: sessions
+    native: write
+    agent: agentId
+    session: sessionKey
+    names: board.widget.put
+    # Unless its exec policy is to ask, the gateway answers the widget's prompt by itself.
+    when: [{param: ["declared.tools[]", "declared.netOrigins[]"], effect: prompts}]
   - {effect: sessions, native: read, agent: agentId, session: key, names: sessions.setInvolvement}
   - effect: sessions
     native: write
@@ -585,12 +604,19 @@ methods:
     names: [transcripts.list, transcripts.get, transcripts.export, transcripts.status,
             controlUi.githubPreview, controlUi.githubDetail, controlUi.linkPreview, github.preview,
             github.detail, github.image, wiki.status, wiki.importRuns, wiki.importInsights,
-            wiki.overview, wiki.doctor, wiki.search, wiki.get, wiki.obsidian.status,
+            wiki.overview, wiki.doctor, wiki.obsidian.status,
             logbook.status, logbook.days, logbook.timeline, workboard.cards.list,
             workboard.cards.diagnostics, workboard.cards.stats, workboard.cards.runs,
             workboard.cards.export, workboard.cards.attachments.list,
             workboard.cards.attachments.get, workboard.boards.list, workboard.notifications.list,
             workboard.notifications.events]
+  # These also search an agent's memory.
+  - {effect: [apps-read, persona-read], native: read, names: [wiki.search, wiki.get]}
+  # The workboard runs that job, of whatever kind, when a card's turn ends.
+  - effect: apps
+    native: write
+    names: workboard.boards.upsert
+    when: [{param: automationJobId, effect: [cron, cron-exec]}]
   - effect: apps
     native: write
     names: [transcripts.summarize, logbook.frames, logbook.frame, logbook.standup, logbook.ask,
@@ -604,7 +630,7 @@ methods:
             workboard.cards.block, workboard.cards.unblock, workboard.cards.archive,
             workboard.cards.diagnostics.refresh, workboard.cards.attachments.add,
             workboard.cards.attachments.delete, workboard.cards.workerLog,
-            workboard.cards.protocolViolation, workboard.boards.upsert, workboard.boards.archive,
+            workboard.cards.protocolViolation, workboard.boards.archive,
             workboard.boards.delete, workboard.notifications.subscribe,
             workboard.notifications.delete, workboard.notifications.advance]
   # The wiki is searched as the agent's memory.

@@ -359,6 +359,30 @@ params_change_the_effect(void **state)
 }
 
 static void
+a_side_door_needs_the_scope_of_the_front_door(void **state)
+{
+	CHECK(state, { "chat", "chat.send", "{`message`:`x`,`deliver`:false}", "allow chat" },
+	      { "chat", "chat.send", "{`message`:`x`,`deliver`:true}", "missing messages:send" },
+	      { "operator", "workboard.boards.upsert", "{`id`:`b`}", "allow apps" },
+	      { "operator", "workboard.boards.upsert", "{`automationJobId`:`shell`}",
+	        "missing cron:exec" },
+	      { "chat", "board.widget.put", "{`declared`:{`tools`:[]}}", "allow sessions" },
+	      { "chat", "board.widget.put", "{`declared`:{`tools`:[`cron.list`]}}",
+	        "missing prompts:answer" },
+	      { "chat:read", "board.data.read", "{}", "missing sessions:read" },
+	      { "status:read", "doctor.memory.status", "{}", "missing persona:read" },
+	      { "persona:read:main", "doctor.memory.status", "{}", "missing persona:read" },
+	      { "apps:read", "wiki.search", "{`corpus`:`memory`}", "missing persona:read" },
+	      { "chat:send", "sessions.companion.ask", "{}", "missing chat:read" },
+	      { "sessions:read", "sessions.list", "{`includeDerivedTitles`:true}",
+	        "missing chat:read" },
+	      { "operator", "sessions.create", "{`incognito`:true,`attachments`:[{}]}",
+	        "deny effects.escape" });
+	((struct scene *)*state)->facts.hardened = true;
+	CHECK(state, { "chat", "sessions.companion.ask", "{}", "deny plugin" });
+}
+
+static void
 a_job_is_judged_by_what_the_gateway_has_stored(void **state)
 {
 	CHECK(state, { "cron:write:main", "cron.run", "{`id`:`note`}", "hold cron" },
@@ -911,6 +935,7 @@ main(void)
 		TEST(a_resource_limits_a_scope),
 		TEST(an_id_is_read_as_the_gateway_reads_it_or_refused),
 		TEST(params_change_the_effect),
+		TEST(a_side_door_needs_the_scope_of_the_front_door),
 		TEST(a_job_is_judged_by_what_the_gateway_has_stored),
 		TEST(a_fact_that_cannot_be_had_denies),
 		TEST(a_model_with_an_unjailed_runtime_leaves_the_sandbox),
