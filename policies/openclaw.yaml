@@ -169,6 +169,7 @@ methods:
     native: admin
     agent: agentId
     file: name
+    bulk: content
     names: agents.files.set
     when: [{param: name, is: [MEMORY.md, USER.md], instead: memory}]
   # Its path starts at the session's own root, so it could be any of the agent's files.
@@ -347,6 +348,7 @@ methods:
     session: sessionKey
     turn: true
     message: message
+    bulk: [message, attachments]
     names: chat.send
     params: [sessionKey, agentId, sessionId, message, mentions, workContext, intent, thinking,
              fastMode, fastAutoOnSeconds, queueMode, deliver, replyToId, attachments, timeoutMs,
@@ -374,6 +376,7 @@ methods:
     unnamed: default
     turn: true
     message: message
+    bulk: [message, attachments]
     names: agent
     params: [message, agentId, sessionKey, sessionId, expectedExistingSessionId, thinking, timeout,
              attachments, idempotencyKey, label, lane, cleanupBundleMcpOnRunEnd, deliver,
@@ -496,6 +499,7 @@ methods:
     unnamed: default
     model: model
     message: [message, task]
+    bulk: [message, task, attachments]
     names: sessions.create
     # The Control UI sends one, which the gateway takes only from a device.
     strip: idempotencyKey
@@ -556,6 +560,7 @@ methods:
     native: write
     agent: agentId
     session: sessionKey
+    bulk: content
     names: board.widget.put
     # Unless its exec policy is to ask, the gateway answers the widget's prompt by itself.
     when: [{param: ["declared.tools[]", "declared.netOrigins[]"], effect: prompts}]

@@ -4,8 +4,7 @@
 #include "base/text.h"
 
 #define SHOWN_MAX 64
-/* Params are searched once for each case, so only what carries a message or a file may be larger.
- */
+/* Params are searched once for each case, so only a group's `bulk` may make them larger. */
 #define SEARCHED_MAX ((size_t)1 << 20)
 
 void
@@ -162,10 +161,33 @@ check_size(struct call *call)
 	const struct group *group = call->group;
 	bool searched = group->config || group->shape || group->own.count > 0;
 
-	return call->request->params.len <= SEARCHED_MAX || !searched || group->message ||
-	       group->file || call->http ||
+	return call->request->params.len <= SEARCHED_MAX || !searched || call->http ||
 	       call_malformed(call, "its params are larger than 1 MiB", NO_SLICE,
 	                      "; send less at once");
+}
+
+/* All that does not depend on a message's text. */
+static bool
+read_params(struct call *call)
+{
+	const struct group *group = call->group;
+	const struct request *whole = call->request;
+	struct request slim = *whole;
+	autobuf struct buf params = { 0 };
+
+	if (whole->params.len > SEARCHED_MAX && group->bulk &&
+	    scan_type(whole->params) == SCAN_OBJECT) {
+		params_slim(&params, whole->params, group->bulk);
+		slim.params = buf_slice(&params);
+	}
+	call->request = &slim;
+
+	bool read = check_size(call) && read_shapes(call) && call_read_target(call) &&
+	            (!group->config || call_read_config(call)) &&
+	            (!group->model || read_model(call));
+
+	call->request = whole;
+	return read;
 }
 
 bool
@@ -181,9 +203,7 @@ call_read(struct call *call)
 		call->any_agent = true;
 		return true;
 	}
-	return check_size(call) && read_shapes(call) && call_read_target(call) &&
-	       (!group->config || call_read_config(call)) && (!group->model || read_model(call)) &&
-	       (!group->message || call_read_message(call));
+	return read_params(call) && (!group->message || call_read_message(call));
 }
 
 bool

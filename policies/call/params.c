@@ -165,3 +165,25 @@ params_copy(struct buf *out, struct slice object, const struct node *except)
 		buf_add(out, value);
 	}
 }
+
+void
+params_slim(struct buf *out, struct slice object, const struct node *bulk)
+{
+	autobuf struct buf scratch = { 0 };
+	const char *separator = "";
+	struct slice key;
+	struct slice value;
+
+	buf_putc(out, '{');
+	while (scan_member(&object, &key, &value)) {
+		bool stub =
+		    scan_type(value) >= SCAN_STRING && list_has(bulk, value_text(key, &scratch));
+
+		buf_puts(out, separator);
+		buf_add(out, key);
+		buf_putc(out, ':');
+		buf_add(out, stub ? SLICE("true") : value);
+		separator = ",";
+	}
+	buf_putc(out, '}');
+}

@@ -26,3 +26,5 @@ struct slice params_unlisted(struct slice object, const struct node *list);
 
 /* Appends the members of object, less the listed ones, as base/emit.h does. */
 void params_copy(struct buf *out, struct slice object, const struct node *except);
+/* Appends object, with true in place of each string, array or object that bulk names. */
+void params_slim(struct buf *out, struct slice object, const struct node *bulk);

@@ -77,7 +77,7 @@ struct group {
 	const char *shape_at;
 	const struct shape *job_shape;
 	enum config_write config;
-	const struct node *model, *message, *strip, *owner_params, *secrets;
+	const struct node *model, *message, *strip, *owner_params, *secrets, *bulk;
 
 	/* How to filter an answer or an event. */
 	bool filtered;

@@ -142,7 +142,7 @@ lists_read(const struct node *node, struct group *group, struct error *err)
 		{ "model", &group->model },     { "message", &group->message },
 		{ "strip", &group->strip },     { "ownerParams", &group->owner_params },
 		{ "secrets", &group->secrets }, { "entries", &group->entries },
-		{ "hide", &group->hide },
+		{ "hide", &group->hide },       { "bulk", &group->bulk },
 	};
 
 	for (size_t i = 0; i < COUNT(lists); i++) {

@@ -552,12 +552,19 @@ static void
 params_too_large_to_search_are_refused(void **state)
 {
 	autofree char *label = repeated("{`key`:`x`,`label`:`", "0123456789abcdef", 66000, "`}");
+	autofree char *files = repeated("{`attachments`:[", "0,", 600000, "0]}");
+	autofree char *folder = repeated("{`attachments`:[", "0,", 600000, "0],`cwd`:`/`}");
+	autofree char *text = repeated("{`message`:`", "0123456789abcdef", 66000, " /exec`}");
 	autofree char *path = repeated("{`raw`:`{a:[{", "k", 600, ":1}]}`}");
 	autofree char *members = repeated("{`raw`:`{a:[", "{b:1},", 20000, "]}`}");
 
 	CHECK(state, { "chat", "sessions.patch", label, "bad" },
 	      { "viewer", "sessions.patch", label, "missing sessions:write" },
-	      { "chat", "sessions.create", label, "allow sessions" },
+	      { "chat", "sessions.create", label, "bad" },
+	      { "chat", "sessions.create", files, "allow sessions" },
+	      { "sessions:write", "sessions.create", files, "missing chat:send" },
+	      { "chat", "sessions.create", folder, "deny effects.escape" },
+	      { "chat", "agent", text, "deny effects.escape" },
 	      { "operator", "config.patch", path, "bad" },
 	      { "operator", "config.patch", members, "bad" });
 }
