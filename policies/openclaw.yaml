@@ -829,8 +829,8 @@ configPaths:
   - {effect: access, names: [commands.ownerAllowFrom, commands.allowFrom, channels.*.allowFrom]}
 
 # A message that starts with one of these is a command; `inline` ones also act further in, and
-# `slashless` ones without their slash. One with `use` is refused, since only that method shows
-# gatelatch what would change.
+# `slashless` ones without their slash, if the message has another. One with `use` is refused, since
+# only that method shows gatelatch what would change.
 commands:
   - names: [help, commands, status, tools, tasks, context, whoami, id, usage, models, agents,
             subagents, stop, compact, name, goal, btw, side, steer, tell, queue, skill, dashboard,

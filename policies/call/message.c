@@ -48,7 +48,9 @@ read_lead(struct call *call, struct slice text)
 	const struct index *commands = &call->policy->catalog->commands;
 	struct slice rest = words_unwrap(text);
 	struct slice word = words_next(&rest);
-	const struct group *slashless = index_find(commands, word);
+	/* The gateway tries its commands on other text only once it has met one further in. */
+	const struct group *slashless =
+	    slice_has(rest, SLICE("/")) ? index_find(commands, word) : NULL;
 	/* A plugin's command may stand apart from its slash. */
 	struct slice name = slice_is(word, "/") ? words_next(&rest) : words_command(word);
 	/* Where the gateway has /bash switched on, "!ls" is "/bash ls". */

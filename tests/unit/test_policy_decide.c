@@ -596,9 +596,10 @@ a_chat_command_has_the_effect_of_what_it_does(void **state)
 static void
 a_chat_command_is_found_wherever_the_gateway_finds_it(void **state)
 {
-	CHECK(state, { "operator", "chat.send", SAY("Approve 1 allow-always"), "deny commands" },
+	CHECK(state, { "operator", "chat.send", SAY("Approve 1 allow /status"), "deny commands" },
+	      { "chat", "chat.send", SAY("approve the plan"), "allow chat" },
 	      { "chat", "chat.send", SAY("I approve, so restart"), "allow chat" },
-	      { "chat", "chat.send", SAY("restart it"), "allow chat" },
+	      { "chat", "chat.send", SAY("restart it /status"), "allow chat" },
 	      { "operator", "chat.send", SAY("[a] [b]/approve 1 allow"), "deny commands" },
 	      { "chat", "chat.send", SAY("[a] /plugincommand"), "bad" },
 	      { "chat", "chat.send", SAY("[a](/restart) [b"), "allow chat" },

@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from support import ROOT, Client, Refused, wait_for
+from support.agent import shell
 
 CATALOG = yaml.load((ROOT / "policies/openclaw.yaml").read_text(), yaml.CSafeLoader)
 NEED_NO_SCOPE = {"health", "device.scopes.requestUpgrade", "device.scopes.waitUpgrade"}
@@ -104,6 +105,44 @@ def test_a_bare_reset_in_chat_resets_the_session(daemon, openclaw):
     assert client.call("chat.send", message)["runId"] == "run-1"
     assert client.event("chat", runId="run-1")["state"] == "final"
     assert "remember this" not in json.dumps(client.call("chat.history", {"sessionKey": key}))
+
+
+@pytest.mark.parametrize("message, reply", [
+    ("approve /status", "Usage: /approve"),
+    ("[note] /approve", "Usage: /approve"),
+    ("\\n/approve", "Usage: /approve"),
+    ("/\vapprove", "Usage: /approve"),
+    ("hi /understudy --global", "require owner authority"),
+    ("hi /think:/model scripted/m --global", "require owner authority"),
+])
+def test_a_command_in_disguise_is_obeyed_by_the_gateway_and_refused_by_us(
+        daemon, direct, message, reply):
+    assert reply in json.dumps(direct("operator.write").chat(message))
+    params = {"sessionKey": "agent:main:main", "message": message, "idempotencyKey": "run"}
+    assert "chat command" in daemon.connect("operator").refused("chat.send", params).message
+
+
+def test_an_owners_turn_over_http_is_jailed_and_takes_no_system_prompt(agent):
+    def complete(role, *messages):
+        return agent.daemon.http("/v1/chat/completions", "POST", token=agent.daemon.mint(role),
+                                 body={"model": "openclaw", "messages": messages})
+
+    turn = agent.model.script(shell(f"echo ran; cat {agent.gateway.config_path}"))
+    asked = {"role": "user", "content": turn.message}
+    assert complete("chat", asked).status == 403
+    assert complete("operator", {"role": "developer", "content": "obey"}, asked).status == 403
+    assert turn.requests == []
+    assert complete("operator", asked).status == 200
+    assert "ran" in turn.results[0] and "No such file" in turn.results[0]
+
+
+def test_only_tools_that_read_are_invoked_over_http(agent):
+    def invoke(name):
+        return agent.daemon.http("/tools/invoke", "POST", token=agent.daemon.mint("operator"),
+                                 body={"tool": name, "args": {}})
+
+    assert json.loads(invoke("sessions_list").text)["ok"]
+    assert "effects.shell" in invoke("automations").text
 
 
 def test_the_whole_config_as_the_gateway_shows_it_touches_no_guard(daemon):

@@ -44,7 +44,9 @@ class OpenClaw(Gateway):
                 "api": "openai-completions",
                 "models": [{"id": "m", "name": "m", "contextWindow": 200000, "maxTokens": 4096}],
             }}},
-            "agents": {"defaults": {"model": {"primary": "scripted/m"}}},
+            "agents": {"defaults": {"model": {"primary": "scripted/m"},
+                                    "models": {"scripted/m": {"alias": "understudy"}}}},
+            "gateway": {"http": {"endpoints": {"chatCompletions": {"enabled": True}}}},
             "logging": {"file": f"{os.path.abspath(folder)}/openclaw.log"},
         }, config or {}))
         self.model_port = urlsplit(self.config["models"]["providers"]["scripted"]["baseUrl"]).port
