@@ -21,7 +21,11 @@ http_head_fault(struct slice head)
 
 	if (!next_line(&head, &line))
 		return "an empty line before the request";
+	if (!http_value_ok(line))
+		return "a control character in the first line";
 	while (next_line(&head, &line)) {
+		if (!http_value_ok(line))
+			return "a control character in a header";
 		if (!slice_split(&line, ':', &name) || line.ptr == NULL || name.len == 0 ||
 		    slice_trim(name).len != name.len)
 			return "a folded or malformed header";

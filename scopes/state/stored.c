@@ -181,10 +181,12 @@ read_scopes(const json_t *list, struct scopes *scopes)
 static bool
 read_token(const json_t *saved, struct token *token)
 {
+	int64_t seconds = json_get_int(saved, "tokenSeconds", 0);
 	unsigned kind;
 	unsigned state;
 
-	if (!read_choice(member(saved, "type"), token_kinds, &kind) ||
+	if (seconds < 0 || seconds > GRANT_MAX_LIFE / SECOND_MS ||
+	    !read_choice(member(saved, "type"), token_kinds, &kind) ||
 	    !read_choice(member(saved, "state"), token_states, &state))
 		return false;
 	token->kind = kind;
@@ -194,7 +196,7 @@ read_token(const json_t *saved, struct token *token)
 	token->role = copy_member(saved, "role");
 	token->device = copy_member(saved, "device");
 	token->uses_left = json_get_int(saved, "usesLeft", -1);
-	token->renew_ttl = json_get_int(saved, "tokenSeconds", 0) * SECOND_MS;
+	token->renew_ttl = seconds * SECOND_MS;
 	token->leased = json_is_true(json_object_get(saved, "leased"));
 	token->enrolled = json_is_true(json_object_get(saved, "enrolled"));
 	return token->subject && token->minter &&

@@ -253,6 +253,21 @@ the_store_alone_forges_nothing(void **state)
 }
 
 static void
+a_stored_lifetime_out_of_range_is_damage(void **state)
+{
+	struct world *w = *state;
+	struct token *grant = MINT(.kind = TOKEN_REFRESH);
+	struct change change = { 0 };
+
+	grant->renew_ttl = INT64_MAX;
+	token_store_put(&change, grant);
+	store_commit(w->store, &change, NULL, NULL);
+	store_settle(w->store);
+	assert_null(tokens_open(w->home, w->store, count_ended, w, &w->err));
+	assert_contains(w->err.text, "is damaged");
+}
+
+static void
 either_clock_ends_a_token_for_good(void **state)
 {
 	struct world *w = *state;
@@ -608,6 +623,7 @@ main(void)
 		TEST(a_huge_token_is_refused_unread),
 		TEST(the_signing_key_alone_forges_nothing),
 		TEST(the_store_alone_forges_nothing),
+		TEST(a_stored_lifetime_out_of_range_is_damage),
 		TEST(either_clock_ends_a_token_for_good),
 		TEST(an_ended_token_is_forgotten_after_a_day),
 		TEST(lifetimes_and_names_are_bounded),
