@@ -68,3 +68,8 @@ endforeach()
 file(GLOB sources CONFIGURE_DEPENDS bench/load/*.c)
 add_executable(load ${sources})
 target_link_libraries(load base)
+
+# scripts/fuzz builds these. Here they only get compile commands, for clang-tidy.
+file(GLOB sources CONFIGURE_DEPENDS fuzz/*.c)
+add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL ${sources})
+target_link_libraries(fuzz_targets base)

@@ -4,11 +4,11 @@ project(gatelatch-fuzz LANGUAGES C)
 
 cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../..)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libjwt libcrypto lmdb yaml-0.1 jansson)
+pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libjwt libssl libcrypto lmdb yaml-0.1 jansson)
 
 set(CMAKE_C_STANDARD 11)
 include_directories(${root})
-link_libraries(PkgConfig::libraries)
+link_libraries(PkgConfig::libraries http_parser)
 add_compile_definitions(_GNU_SOURCE GATELATCH_VERSION="fuzz")
 add_compile_options(-gline-tables-only -fno-strict-aliasing -Wa,-I${root}
                     -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
@@ -18,14 +18,15 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${root} ${root}/base/*.c ${
 list(FILTER sources EXCLUDE REGEX "^approvals/queue/|^audit/review/(page|report|verify|timeline)")
 list(FILTER sources EXCLUDE REGEX "^policies/review/(learn|map|explain|prove|witness|examples)")
 list(FILTER sources EXCLUDE REGEX "^policies/config(\\.c|/[^d])")
-list(APPEND sources gateway/http/syntax.c gateway/oauth/form.c)
+list(APPEND sources gateway/http/syntax.c gateway/oauth/form.c gateway/egress/transit.c
+     gateway/egress/tls.c gateway/egress/ca.c)
 list(TRANSFORM sources PREPEND ${root}/)
 add_library(parsers STATIC ${sources})
 
 # The compiler's dependency files do not list what base/embed.h pulls in.
 file(GLOB_RECURSE embedded ${root}/policies/*.yaml)
-set_source_files_properties(${root}/policies/policy.c ${root}/policies/catalog/catalog.c
-                            ${root}/policies/jail/load.c PROPERTIES OBJECT_DEPENDS "${embedded}")
+list(FILTER sources INCLUDE REGEX "/policies/")
+set_source_files_properties(${sources} PROPERTIES OBJECT_DEPENDS "${embedded}")
 
 file(GLOB targets CONFIGURE_DEPENDS *.c)
 add_executable(fuzz ${targets})

@@ -11,7 +11,8 @@ struct target {
 };
 
 /* Each ends with a zeroed entry. */
-extern const struct target text_targets[], wire_targets[], policy_targets[], state_targets[];
+extern const struct target text_targets[], wire_targets[], policy_targets[], state_targets[],
+    egress_targets[];
 
 /* Made on first use, and kept. The home has a store and keys. */
 const char *fuzz_home(void);

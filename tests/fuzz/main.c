@@ -26,8 +26,8 @@ flag(char *const *argv, const char *prefix)
 int
 LLVMFuzzerInitialize(UNUSED const int *argc, char **const *argv)
 {
-	const struct target *tables[] = { text_targets, wire_targets, policy_targets,
-		                          state_targets };
+	const struct target *tables[] = { text_targets, wire_targets, policy_targets, state_targets,
+		                          egress_targets };
 	const char *name = flag(*argv, "--target=");
 
 	home = flag(*argv, "--home=");

@@ -1,7 +1,11 @@
 """Usage: seeds.py FOLDER. Adds first inputs to FOLDER/corpus/TARGET, and writes FOLDER/words."""
 
 import base64
+import contextlib
+import hashlib
+import json
 import re
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -30,6 +34,28 @@ def signed():
             yield "ssh", base64.b64decode(b"".join(armored.splitlines()[1:-1]))[10:]
 
 
+def passkey():
+    def encoded(data):
+        return base64.urlsafe_b64encode(data).rstrip(b"=").decode()
+
+    public = encoded(bytes.fromhex("302a300506032b6570032100") + bytes(range(32)))
+    client = {"type": "webauthn.get", "origin": "https://a.test:8",
+              "challenge": encoded(hashlib.sha256(b"gatelatch-approval\nstatement").digest())}
+    key = f"passkey {client['origin']} AAAA {public}\n".encode()
+    yield "signature", b"passkey\n" + key + b"signer AAAA e30 AAAA"
+    yield "passkey", (key + json.dumps(client).encode() + b"\n"
+                      + hashlib.sha256(b"a.test").digest() + b"\5\0\0\0\0")
+
+
+def hello():
+    sent = ssl.MemoryBIO()
+    client = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).wrap_bio(ssl.MemoryBIO(), sent,
+                                                              server_hostname="a.test")
+    with contextlib.suppress(ssl.SSLWantReadError):
+        client.do_handshake()
+    yield "hello", sent.read()
+
+
 def shipped():
     yield "policy", (ROOT / "policies/default.yaml").read_bytes()
     yield "zone", Path("/usr/share/zoneinfo/Asia/Tokyo").read_bytes()
@@ -46,7 +72,8 @@ def words():
 
 
 def main(folder):
-    for number, (target, data) in enumerate([*listed(), *signed(), *shipped()]):
+    seeds = [*listed(), *signed(), *passkey(), *hello(), *shipped()]
+    for number, (target, data) in enumerate(seeds):
         (folder / "corpus" / target).mkdir(parents=True, exist_ok=True)
         (folder / "corpus" / target / f"seed-{number}").write_bytes(data)
     (folder / "words").write_text(

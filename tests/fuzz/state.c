@@ -112,6 +112,7 @@ fuzz_ssh(struct slice input)
 {
 	autobuf struct buf text = { 0 };
 	autobuf struct buf signer = { 0 };
+	autobuf struct buf body = { 0 };
 	struct slice rest = input;
 	struct slice blob = ssh_take(&rest), inside = blob;
 	struct error err;
@@ -125,11 +126,8 @@ fuzz_ssh(struct slice input)
 	json_auto_t *key = signature_key("ssh", buf_slice(&text), &err);
 
 	buf_truncate(&text, 0);
-	buf_puts(&text, "-----BEGIN SSH SIGNATURE-----\nU1NIU0lH");
-
-	autobuf struct buf body = { 0 };
-
-	buf_add(&body, SLICE("\0\0\0\1"));
+	buf_puts(&text, "-----BEGIN SSH SIGNATURE-----\n");
+	buf_add(&body, SLICE("SSHSIG\0\0\0\1"));
 	buf_add(&body, input);
 	base64_encode(&text, buf_slice(&body));
 	buf_puts(&text, "\n-----END SSH SIGNATURE-----\n");
@@ -154,6 +152,26 @@ fuzz_signature(struct slice input)
 	(void)!signature_signer(proof, &signer, &err);
 	if (key)
 		(void)!signature_check(key, proof, SIGN_APPROVAL, SLICE("statement"), &err);
+}
+
+/* Lines: a passkey, and the client's and the authenticator's data, which get encoded here. */
+static void
+fuzz_passkey(struct slice input)
+{
+	autobuf struct buf text = { 0 };
+	struct error err;
+	json_auto_t *key = signature_key("passkey", take_line(&input), &err);
+	struct slice client = take_line(&input);
+
+	buf_puts(&text, "signer ");
+	base64url_encode(&text, input);
+	buf_putc(&text, ' ');
+	base64url_encode(&text, client);
+	buf_puts(&text, " AAAA");
+
+	json_auto_t *proof = json_pack("{ss ss}", "type", "passkey", "signature", text.data);
+
+	assert(!key || !signature_check(key, proof, SIGN_APPROVAL, SLICE("statement"), &err));
 }
 
 static void
@@ -225,7 +243,9 @@ fuzz_preview(struct slice input)
 }
 
 const struct target state_targets[] = {
-	{ "token", fuzz_token }, { "stored-token", fuzz_stored_token }, { "record", fuzz_record },
-	{ "ssh", fuzz_ssh },     { "signature", fuzz_signature },       { "cron", fuzz_cron },
-	{ "zone", fuzz_zone },   { "preview", fuzz_preview },           { 0 },
+	{ "token", fuzz_token },         { "stored-token", fuzz_stored_token },
+	{ "record", fuzz_record },       { "ssh", fuzz_ssh },
+	{ "signature", fuzz_signature }, { "passkey", fuzz_passkey },
+	{ "cron", fuzz_cron },           { "zone", fuzz_zone },
+	{ "preview", fuzz_preview },     { 0 },
 };

@@ -120,7 +120,6 @@ check_spelling(struct slice text, bool (*decode)(struct buf *, struct slice),
 static void
 fuzz_words(struct slice input)
 {
-	json_auto_t *variables = dotenv_parse(input);
 	autobuf struct buf shown = { 0 };
 	autobuf struct buf quoted = { 0 };
 	struct error err;
@@ -135,6 +134,7 @@ fuzz_words(struct slice input)
 		assert(clock_format(number).text[0]);
 	if (when_parse(input, 20000 * DAY_MS, &when, &err))
 		assert(when.first <= when.last);
+	json_decref(dotenv_parse(input));
 	check_spelling(input, hex_decode, hex_encode);
 	check_spelling(input, base64_decode, base64_encode);
 	check_spelling(input, base64url_decode, base64url_encode);

@@ -102,8 +102,8 @@ fuzz_http(struct slice input)
 	struct slice head = slice_head(input, http_head_len(input));
 	struct slice host = http_head_get(head, "host");
 	struct error err;
-	json_auto_t *form = form_parse(input, &err);
 
+	json_decref(form_parse(input, &err));
 	assert(http_head_status(head) >= 0 && http_head_status(head) < 1000);
 	if (!http_head_fault(input) && host.ptr)
 		assert(!slice_has(host, SLICE("\r")) && !slice_has(host, SLICE("\n")));

@@ -1,0 +1,124 @@
+/* What a jailed program, or a server that it calls, sends to the egress proxy. Nothing is dialled.
+ */
+#include "gateway/egress/tls.h"
+#include "gateway/egress/transit.h"
+#include "gateway/http/syntax.h"
+#include "policies/jail/egress/rules.h"
+#include "tests/fuzz/fuzz.h"
+
+#define SECRET "hunter2hunter2"
+
+/* The one spelling of an address or a path reads back as itself. */
+static void
+fuzz_url(struct slice input)
+{
+	autobuf struct buf path = { 0 };
+	autobuf struct buf again = { 0 };
+	struct destination reread;
+	struct ip_range range;
+	struct url url;
+
+	(void)!ip_range_parse(input, &range);
+	if (!url_parse(input, &url))
+		return;
+
+	struct authority authority = destination_format(&url.to, 0);
+
+	assert(destination_parse(slice_of(authority.text), 0, &reread));
+	assert(destination_eq(&url.to, &reread) && url.to.literal == reread.literal);
+	if (url.to.literal)
+		assert(ip_classify(url.to.ip) == ip_classify(reread.ip));
+	if (!url_canonical_path(url.target, &path))
+		return;
+	assert(!slice_has(buf_slice(&path), SLICE("/../")) && !slice_ends(buf_slice(&path), "/.."));
+	assert(url_canonical_path(buf_slice(&path), &again));
+	assert(slice_eq(buf_slice(&path), buf_slice(&again)));
+}
+
+static bool
+read_rules(struct slice text, struct egress_rules *rules)
+{
+	struct error err;
+	CLEANUP(node_cleanup) struct node *list = node_parse("fuzz", text, &err);
+
+	return list && egress_rules_read(rules, list, &err);
+}
+
+/* Lines: a URL, then rules. The daemon gets the launcher's copy of them, and must agree with it. */
+static void
+fuzz_egress_rules(struct slice input)
+{
+	CLEANUP(egress_rules_free) struct egress_rules rules = { 0 };
+	CLEANUP(egress_rules_free) struct egress_rules copy = { 0 };
+	autobuf struct buf path = { 0 };
+	autobuf struct buf text = { 0 };
+	struct url url;
+
+	if (!url_parse(take_line(&input), &url) || !url_canonical_path(url.target, &path) ||
+	    !read_rules(input, &rules))
+		return;
+
+	json_auto_t *programs = json_pack("[s]", "/usr/bin/curl");
+	json_auto_t *described = egress_rules_describe(&rules);
+	struct attempt attempt = { programs, url.to, "GET", buf_str(&path) };
+
+	json_append(&text, described);
+	assert(read_rules(buf_slice(&text), &copy));
+	assert(!egress_decide(&rules, &attempt) == !egress_decide(&copy, &attempt));
+	egress_refusal(&text, &attempt);
+}
+
+/* Appends the body as it is passed on. False unless the message is whole. */
+static bool
+relay(struct slice message, enum http_parser_type type, size_t step, struct buf *body)
+{
+	CLEANUP(transit_free) struct transit transit = { .secret = SLICE(SECRET) };
+	struct slice head = slice_head(message, http_head_len(message));
+	struct slice rest = slice_skip(message, head.len);
+	autobuf struct buf in = { 0 };
+
+	if (head.len == 0 || transit_begin(&transit, type, head))
+		return false;
+	transit_copy_headers(&transit, head, (const char *const[]){ NULL });
+	buf_truncate(&transit.out, 0);
+	for (; !transit.complete; rest = slice_skip(rest, step)) {
+		buf_add(&in, slice_head(rest, step));
+		if (!transit_feed(&transit, &in))
+			return false;
+	}
+	buf_add(body, buf_slice(&transit.out));
+	return true;
+}
+
+/* However a message is cut, it is whole or it is not, and the secret is not in its body. */
+static void
+fuzz_transit(struct slice input)
+{
+	enum http_parser_type type = slice_starts(input, "HTTP/") ? HTTP_RESPONSE : HTTP_REQUEST;
+	autobuf struct buf whole = { 0 };
+	autobuf struct buf cut = { 0 };
+
+	assert(relay(input, type, input.len, &whole) ==
+	       relay(input, type, 1 + input.len % 7, &cut));
+	assert(!slice_has(buf_slice(&whole), SLICE(SECRET)));
+	assert(!slice_has(buf_slice(&cut), SLICE(SECRET)));
+}
+
+static void
+fuzz_hello(struct slice input)
+{
+	static struct tls tls;
+	autobuf struct buf name = { 0 };
+	struct error err;
+
+	assert(tls.for_peeking || tls_open(&tls, NULL, &err));
+	assert(tls_peek(&tls, input, &name) == HELLO_READ || name.len == 0);
+}
+
+const struct target egress_targets[] = {
+	{ "url", fuzz_url },
+	{ "egress-rules", fuzz_egress_rules },
+	{ "transit", fuzz_transit },
+	{ "hello", fuzz_hello },
+	{ 0 },
+};
