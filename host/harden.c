@@ -1,5 +1,6 @@
 #include "host/harden.h"
 
+#include <fcntl.h>
 #include <sys/fsuid.h>
 #include <sys/stat.h>
 
@@ -32,11 +33,19 @@ static json_t *
 read_beside(const struct openclaw *oc, const char *suffix, struct buf *text, struct error *err)
 {
 	autofree char *path = beside(oc, suffix);
+	autoclose int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	struct stat status;
 
-	if (!file_read(path, OPENCLAW_MAX_FILE, text, err))
+	/* Root would otherwise copy into the config any file that its owner linked here. */
+	if (fd < 0 || fstat(fd, &status) != 0 || status.st_uid != oc->owner) {
+		error_set(err, "%s must be a readable file of the config's owner, and no link",
+		          path);
 		return NULL;
+	}
 
-	json_t *value = json5_parse(buf_slice(text), err);
+	json_t *value = fd_read_all(fd, OPENCLAW_MAX_FILE, text, err)
+	                    ? json5_parse(buf_slice(text), err)
+	                    : NULL;
 
 	if (!value)
 		error_wrap(err, "%s", path);

@@ -152,3 +152,12 @@ def test_root_leaves_the_files_with_their_owner(stopped, path, public_path):
     stopped.cli("harden", "--yes", "--openclaw-config", theirs)
     owners = [(each.stat().st_uid, each.stat().st_gid) for each in public_path.iterdir()]
     assert owners == [(4242, 4243)] * 3
+
+
+def test_undo_does_not_follow_a_link_in_place_of_its_backup(stopped, path, tmp_path):
+    stopped.cli("harden", "--yes")
+    (private := tmp_path / "private.json").write_text('{"private": true}')
+    (backup := path.with_name(path.name + ".before-gatelatch")).unlink()
+    backup.symlink_to(private)
+    assert "no link" in stopped.cli("harden", "--undo", "--yes", status=1).stderr
+    assert "private" not in path.read_text()
