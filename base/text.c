@@ -148,6 +148,15 @@ text_show_lines(struct buf *out, struct slice text)
 	show(out, text, true);
 }
 
+void
+text_vshow(struct buf *out, const char *format, va_list args)
+{
+	autobuf struct buf text = { 0 };
+
+	buf_vprintf(&text, format, args);
+	text_show(out, buf_slice(&text));
+}
+
 bool
 text_match(struct slice pattern, struct slice text)
 {

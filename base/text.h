@@ -20,6 +20,8 @@ MUST_USE bool utf16_join(uint32_t *point, uint32_t low);
  */
 void text_show(struct buf *out, struct slice text);
 void text_show_lines(struct buf *out, struct slice text);
+/* text_show of a formatted message. */
+void text_vshow(struct buf *out, const char *format, va_list args) PRINTF(2, 0);
 
 /* Whether all of text fits a pattern in which '*' stands for any run of bytes. */
 bool text_match(struct slice pattern, struct slice text);

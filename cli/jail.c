@@ -135,19 +135,19 @@ stop(struct cli *cli, struct error *err)
 }
 
 static const struct command subcommands[] = {
-	{ "run", "[FLAGS] -- COMMAND ...", "run a command in a jail", .run = run,
+	{ "run", "[FLAGS] -- COMMAND ...", "Run a command in a jail", .run = run,
 	  .verbatim = true },
-	{ "hold", "NAME [FLAGS]", "keep a jail open for `run --join`", .run = hold,
+	{ "hold", "NAME [FLAGS]", "Keep a jail open for `run --join`", .run = hold,
 	  .verbatim = true },
-	{ "list", NULL, "list the running jails", .run = list },
-	{ "stop", "ID", "end a jail and all in it", .run = stop },
-	{ "probe", "[FLAGS]", "test this host's jails against a policy", .run = probe,
+	{ "list", NULL, "List the running jails", .run = list },
+	{ "stop", "ID", "End a jail and all in it", .run = stop },
+	{ "probe", "[FLAGS]", "Test this host's jails against a policy", .run = probe,
 	  .verbatim = true },
 	{ 0 },
 };
 
 const struct command jail_command = {
 	.name = "jail",
-	.summary = "run commands in jails, and list and stop them",
+	.summary = "Run commands in jails, and list and stop them",
 	.subcommands = subcommands,
 };

@@ -31,14 +31,12 @@ struct life {
 void
 daemon_say(const char *format, ...)
 {
-	autobuf struct buf text = { 0 };
 	autobuf struct buf shown = { 0 };
 	va_list args;
 
 	va_start(args, format);
-	buf_vprintf(&text, format, args);
+	text_vshow(&shown, format, args);
 	va_end(args);
-	text_show(&shown, buf_slice(&text));
 	/* journald takes a line's priority from this prefix, and shows the rest. */
 	bool ranked = slice_starts(buf_slice(&shown), "warning:") && getenv("JOURNAL_STREAM") &&
 	              !isatty(STDERR_FILENO);

@@ -15,14 +15,12 @@ static void say(const char *format, ...) PRINTF(1, 2);
 static void
 say(const char *format, ...)
 {
-	autobuf struct buf text = { 0 };
 	autobuf struct buf safe = { 0 };
 	va_list args;
 
 	va_start(args, format);
-	buf_vprintf(&text, format, args);
+	text_vshow(&safe, format, args);
 	va_end(args);
-	text_show(&safe, buf_slice(&text));
 	fprintf(stderr, "gatelatch-jail: %s\n", buf_str(&safe));
 }
 

@@ -44,14 +44,12 @@ policy_ask(const struct cli *cli, const char *op, json_t *params, offline_fn *of
 void
 policy_print(const char *format, ...)
 {
-	autobuf struct buf line = { 0 };
 	autobuf struct buf shown = { 0 };
 	va_list args;
 
 	va_start(args, format);
-	buf_vprintf(&line, format, args);
+	text_vshow(&shown, format, args);
 	va_end(args);
-	text_show(&shown, buf_slice(&line));
 	puts(buf_str(&shown));
 }
 

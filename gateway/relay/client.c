@@ -1,7 +1,5 @@
-/* A client's life, from its upgrade to its end. */
+/* One client's life, from its upgrade to its end. */
 #include "gateway/relay/client.h"
-
-#include <sys/resource.h>
 
 #include "audit/store.h"
 #include "base/alloc.h"
@@ -11,7 +9,6 @@
 #define MAX_GREETING ((size_t)64 << 10)
 #define GREETING_MS (15 * SECOND_MS)
 #define MAX_STRANGERS 1024
-#define MAX_CLIENTS 16384
 #define HIGH_WATER ((size_t)256 << 10)
 #define MAX_BUSY_CALLS 32
 /* How long a client that is ending waits for the outcomes of its calls. */
@@ -83,7 +80,7 @@ client_refuse(struct client *client, struct slice id, const struct refusal *refu
 	client_answer(client, id, false, buf_slice(&error));
 }
 
-static void
+void
 client_free(void *ctx)
 {
 	struct client *client = ctx;
@@ -227,21 +224,11 @@ on_silent(void *client)
 	             &(struct refusal){ REASON_BAD_REQUEST, "no connect request came in time" });
 }
 
-struct arrival {
-	struct daemon *daemon;
-	char *peer;
-};
-
-static void
-on_upgraded(void *ctx, struct stream *stream)
+void
+client_open(struct relay *relay, struct stream *stream, const char *peer)
 {
 	static const struct ws_handler handler = { on_client_message, on_drained, on_client_ended };
-	autofree struct arrival *arrival = ctx;
-	autofree char *peer = arrival->peer;
-	struct relay *relay = arrival->daemon->relay;
 
-	if (stream == NULL)
-		return;
 	/* Those who say nothing must not keep out those who will. */
 	if (relay->stranger_count == MAX_STRANGERS) {
 		struct client *oldest = TAILQ_FIRST(&relay->strangers);
@@ -249,7 +236,7 @@ on_upgraded(void *ctx, struct stream *stream)
 		client_free(oldest);
 	}
 	struct client *client = NEW(struct client);
-	*client = (struct client){ .relay = relay, .daemon = relay->daemon, .peer = TAKE(peer) };
+	*client = (struct client){ .relay = relay, .daemon = relay->daemon, .peer = xstrdup(peer) };
 	TAILQ_INIT(&client->calls);
 	TAILQ_INSERT_TAIL(&relay->strangers, client, in_relay);
 	relay->stranger_count++;
@@ -258,108 +245,3 @@ on_upgraded(void *ctx, struct stream *stream)
 	timer_start(&client->timer, relay->daemon->loop, GREETING_MS, on_silent, client);
 	handshake_challenge(client);
 }
-
-void
-relay_accept(struct daemon *daemon, struct http_exchange *exchange,
-             const struct http_request *request)
-{
-	struct slice key = http_get(exchange, "sec-websocket-key");
-	autobuf struct buf accept = { 0 };
-
-	if (!slice_is(request->method, "GET") || key.len == 0 ||
-	    !slice_is_nocase(http_get(exchange, "upgrade"), "websocket") ||
-	    !slice_is(http_get(exchange, "sec-websocket-version"), "13")) {
-		const struct refusal refusal = {
-			REASON_BAD_REQUEST, "the only upgrade is to a WebSocket of version 13"
-		};
-		gate_refuse(daemon, NULL, request->peer, refusal.reason, refusal.message);
-		listener_refuse(exchange, &refusal);
-		return;
-	}
-	frame_accept_key(&accept, key);
-	const struct http_header headers[] = {
-		{ "upgrade", SLICE("websocket") },
-		{ "sec-websocket-accept", buf_slice(&accept) },
-		{ 0 },
-	};
-	struct arrival *arrival = NEW(struct arrival);
-	*arrival = (struct arrival){ daemon, xstrdup(request->peer) };
-	http_upgrade(exchange, headers, on_upgraded, arrival);
-}
-
-void
-relay_token_ended(struct relay *relay, const struct token *token)
-{
-	struct client *client;
-
-	TAILQ_FOREACH (client, &relay->known, in_relay) {
-		if (client->token == token)
-			client_end(client, CLOSE_POLICY,
-			           token->state == TOKEN_REVOKED
-			               ? "the token was revoked"
-			               : "the token has expired; connect again with a new one");
-	}
-}
-
-size_t
-relay_clients(const struct relay *relay)
-{
-	return relay->known_count;
-}
-
-static bool
-relay_open(struct daemon *daemon, UNUSED struct error *err)
-{
-	struct relay *relay = NEW(struct relay);
-	struct rlimit files = { 0 };
-
-	getrlimit(RLIMIT_NOFILE, &files);
-	relay->daemon = daemon;
-	/* Two descriptors each, and a third of them all left for the rest of the daemon. */
-	relay->max_known = files.rlim_cur / 3 < MAX_CLIENTS ? files.rlim_cur / 3 : MAX_CLIENTS;
-	TAILQ_INIT(&relay->strangers);
-	TAILQ_INIT(&relay->known);
-	daemon->relay = relay;
-	return true;
-}
-
-/* Decisions follow the new policy by themselves, but a link's native scopes cannot change. */
-static void
-relay_reloaded(struct daemon *daemon)
-{
-	struct client *client;
-
-	TAILQ_FOREACH (client, &daemon->relay->known, in_relay) {
-		struct viewer viewer = client_viewer(client);
-		if (filter_native(&viewer) != client->native)
-			client_end(client, CLOSE_RESTART, "the policy has changed; connect again");
-	}
-}
-
-static void
-relay_stop(struct daemon *daemon)
-{
-	struct clients *lists[] = { &daemon->relay->strangers, &daemon->relay->known };
-
-	for (size_t i = 0; i < COUNT(lists); i++) {
-		for (struct client *client; (client = TAILQ_FIRST(lists[i]));) {
-			client_end(client, CLOSE_RESTART, "the daemon is stopping");
-			client_free(client);
-		}
-	}
-}
-
-static void
-relay_close(struct daemon *daemon)
-{
-	buf_free(&daemon->relay->scratch);
-	free(TAKE(daemon->relay));
-}
-
-const struct service relay_service = {
-	.open = relay_open,
-	.tick = shares_enforce,
-	.reloaded = relay_reloaded,
-	.stop = relay_stop,
-	.close = relay_close,
-};

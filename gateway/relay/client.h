@@ -63,6 +63,9 @@ struct inbound {
 };
 
 /* client.c */
+void client_open(struct relay *relay, struct stream *stream, const char *peer);
+/* At once, so not from within one of its callbacks. */
+void client_free(void *ctx);
 struct viewer client_viewer(const struct client *client);
 void client_send(struct client *client, const struct slice *parts, size_t count);
 void client_answer(struct client *client, struct slice id, bool ok, struct slice body);
