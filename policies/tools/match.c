@@ -88,14 +88,47 @@ value_fits(const struct node *patterns, const json_t *value, bool loosely)
 	return fitting > 0 && (loosely || fitting == json_array_size(value));
 }
 
-static const json_t *
-param_at(const json_t *params, const char *dotted)
+static void
+add_bare(struct buf *out, struct slice name)
 {
-	struct slice rest = slice_of(dotted), key;
+	struct slice word;
 
-	while (params && slice_split(&rest, '.', &key))
-		params = json_object_getn(params, key.ptr, key.len);
-	return params;
+	while (slice_split(&name, '_', &word))
+		add_folded(out, word);
+}
+
+/* OpenClaw takes snake_case for camelCase. */
+static bool
+same_param(struct slice one, struct slice other)
+{
+	autobuf struct buf bare_one = { 0 };
+	autobuf struct buf bare_other = { 0 };
+
+	add_bare(&bare_one, one);
+	add_bare(&bare_other, other);
+	return strcmp(buf_str(&bare_one), buf_str(&bare_other)) == 0;
+}
+
+/* As with a list, any spelling of a param can stop a call. To allow it, all must fit. */
+static bool
+param_fits(const struct node *patterns, json_t *value, struct slice dotted, bool loosely)
+{
+	size_t spellings = 0, fitting = 0;
+	struct slice key;
+	const char *name;
+	json_t *member;
+
+	if (!slice_split(&dotted, '.', &key))
+		return value_fits(patterns, value, loosely);
+	json_object_foreach (value, name, member) {
+		if (!same_param(slice_of(name), key))
+			continue;
+		spellings++;
+		fitting += param_fits(patterns, member, dotted, loosely);
+	}
+	if (loosely)
+		return fitting > 0;
+	return fitting == spellings && json_object_getn(value, key.ptr, key.len);
 }
 
 static bool
@@ -112,8 +145,8 @@ matches(const struct tool_rule *rule, const struct tool_call *call)
 	    !fits(node_get(rule->match, "path"), slice_of(call->path), loosely))
 		return false;
 	for (size_t i = 0; args && i < args->count; i++)
-		if (!value_fits(&args->children[i], param_at(call->params, args->children[i].key),
-		                loosely))
+		if (!param_fits(&args->children[i], (json_t *)call->params,
+		                slice_of(args->children[i].key), loosely))
 			return false;
 	return true;
 }

@@ -87,6 +87,9 @@ doubt_about_an_argument_counts_against_the_call(UNUSED void **state)
 		{ "{\"to\":{\"name\":[\"team\",\"other\"]}}", "tools.default" },
 		{ "{\"to\":{\"name\":\"Team\"}}", "tools.default" },
 		{ "{\"to\":{\"name\":[]}}", "tools.default" },
+		{ "{\"to\":{\"na_me\":\"all\",\"name\":\"team\"}}", "tools.stop" },
+		{ "{\"to\":{\"na_me\":\"other\",\"name\":\"team\"}}", "tools.default" },
+		{ "{\"to\":{\"na_me\":\"team\"}}", "tools.default" },
 		{ "{\"to\":\"team\"}", "tools.default" },
 	};
 	autopolicy struct policy *policy =
