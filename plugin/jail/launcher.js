@@ -80,7 +80,7 @@ export class Launcher {
     const policies = ["--policy", base, "--policy-env", POLICY_VARIABLE];
     return {
       argv: [launcher, ...verb, "--socket", socket, ...policies, ...flags],
-      env: { [POLICY_VARIABLE]: JSON.stringify(policy) },
+      env: { [POLICY_VARIABLE]: JSON.stringify({ ...policy, unrecorded: false }) },
     };
   }
 

@@ -7,6 +7,7 @@ import test from "node:test";
 
 import { Bridge } from "../../plugin/jail/bridge.js";
 import { CLERK_COMMAND, Clerk } from "../../plugin/jail/clerk.js";
+import { Launcher } from "../../plugin/jail/launcher.js";
 import { read, scratch } from "./scratch.js";
 
 function open(t, files, argv = CLERK_COMMAND) {
@@ -64,4 +65,11 @@ test("a launcher that refuses, or is missing, says why each time", async (t) => 
   await assert.rejects(refusing.bridge.stat(refusing.at("a")), /no daemon/);
   await assert.rejects(refusing.bridge.stat(refusing.at("a")), /no daemon/);
   await assert.rejects(missing.bridge.stat(missing.at("a")), /gatelatch-jail/);
+});
+
+test("no policy of the operator's lets the plugin's launches go unrecorded", async () => {
+  const launcher = new Launcher({ launcher: "/bin/echo", socket: "unused" }, "main");
+  const { env } = await launcher.run(["true"], {}, {});
+
+  assert.equal(JSON.parse(env.GATELATCH_JAIL_POLICY).unrecorded, false);
 });
