@@ -166,6 +166,10 @@ harden_losses(const json_t *config)
 		if (!json_is_false(json_at(config, features[i].path)))
 			add_entry(losses, "feature", features[i].name, "it is a shell on the host",
 			          features[i].fix);
+	if (!json_is_false(json_at(config, DREAMING)))
+		add_entry(losses, "feature", "memory's nightly dreaming",
+		          "it follows the agent's links to the host's files",
+		          "use a timed job that has the agent tidy MEMORY.md");
 	return losses;
 }
 

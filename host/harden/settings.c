@@ -4,6 +4,7 @@
 #include "base/json_path.h"
 
 #define WORKSPACE_ACCESS "agents.defaults.sandbox.workspaceAccess"
+#define CODE_MODE "tools.codeMode"
 #define PLUGIN_ENTRY "plugins.entries." PLUGIN_ID
 
 /* A subtree of the config, as it takes effect and as the file spells it. */
@@ -27,6 +28,9 @@ static const struct {
 	{ PLUGIN_ENTRY ".hooks.allowConversationAccess", NULL, "true" },
 	{ "tools.exec.host", "tools.exec.host", "\"sandbox\"" },
 	{ "tools.elevated.enabled", "tools.elevated.enabled", "false" },
+	{ CODE_MODE ".executor", CODE_MODE ".executor", "\"quickjs\"" },
+	/* It reads and writes through links in memory/, where the agent can plant them. */
+	{ DREAMING, NULL, "false" },
 	{ "cron.triggers.enabled", NULL, "false" },
 	{ "gateway.terminal.enabled", NULL, "false" },
 	{ "skills.workshop.autonomous.mode", NULL, "\"off\"" },
@@ -113,6 +117,18 @@ apply_table(const struct target *t)
 	}
 }
 
+/* Only the long form names an executor, and it is off unless it says otherwise. */
+static void
+spell_out_code_mode(const struct target *t)
+{
+	const json_t *mode = json_at(t->config, CODE_MODE);
+
+	if (!json_is_object(mode))
+		set(t, CODE_MODE,
+		    json_pack("{s:o}", "enabled",
+		              mode ? json_deep_copy(mode) : json_string("auto")));
+}
+
 /* A list under `allow` is the user's whole choice, and OpenClaw refuses `alsoAllow` beside it. */
 static void
 keep_tools(const struct target *t)
@@ -137,6 +153,7 @@ harden_settings(const json_t *config, json_t *own, const struct plugin_paths *pa
 	const char *agent;
 	json_t *entry;
 
+	spell_out_code_mode(&all);
 	apply_table(&all);
 	add_all(&all, "tools.deny", denied_tools);
 	if (json_array_size(json_at(config, "plugins.allow")) > 0)

@@ -4,6 +4,7 @@
 #include "base/json.h"
 
 #define PLUGIN_ID "gatelatch"
+#define DREAMING "plugins.entries.memory-core.config.dreaming.enabled"
 
 /* Absolute, and borrowed. */
 struct plugin_paths {

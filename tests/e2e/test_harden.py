@@ -40,6 +40,7 @@ def test_it_keeps_the_users_file_and_undo_gives_it_back(stopped, gateway, path, 
     config = parse_json5(text.lstrip("\ufeff"))
     assert config["agents"]["defaults"]["sandbox"]["backend"] == "gatelatch"
     assert config["tools"]["deny"] == ["canvas", "plugins", "gateway", "openclaw"]
+    assert config["tools"]["codeMode"] == {"enabled": "auto", "executor": "quickjs"}
     assert config["plugins"]["entries"]["gatelatch"]["config"] == {
         "launcher": str(BIN / "gatelatch-jail"), "socket": str(stopped.home / "agent.sock")}
     assert all(comment in text for comment in ("// My gateway", "// keep me", "/* noisy */"))
