@@ -1,10 +1,11 @@
 // What the plugin knows of the gateway that it runs in. The config is read afresh each time.
 
-import os from "node:os";
 import path from "node:path";
 
 import { listAgentIds, resolveAgentConfig } from "openclaw/plugin-sdk/agent-scope-runtime";
 import { resolveSandboxRuntimeStatus } from "openclaw/plugin-sdk/sandbox";
+
+import { loadedPaths } from "./jail/loaded.js";
 
 export const ID = "gatelatch";
 
@@ -51,6 +52,16 @@ export class Gateway {
     return { agent: status.agentId, jailed: status.sandboxed && backend === ID };
   }
 
+  /**
+   * Whether Code Mode runs the agent's scripts in WebAssembly. node:vm confines nothing.
+   * @param {string} agent
+   */
+  confinesScripts(agent) {
+    const cfg = this.#config;
+    const own = resolveAgentConfig(cfg, agent)?.tools?.codeMode?.executor;
+    return (own ?? cfg.tools?.codeMode?.executor) === "quickjs";
+  }
+
   get agents() {
     return listAgentIds(this.#config);
   }
@@ -60,17 +71,17 @@ export class Gateway {
     return this.#runtime.agent.resolveAgentWorkspaceDir(this.#config, agent);
   }
 
-  /** Every place that the config tells OpenClaw to load code or instructions from. */
-  get loadedPaths() {
-    const { plugins, skills, hooks } = this.#config;
-    const named = [
-      ...(plugins?.load?.paths ?? []),
-      ...(skills?.load?.extraDirs ?? []),
-      ...(hooks?.internal?.load?.extraDirs ?? []),
-    ];
-    return [
-      ...named.map((name) => path.resolve(name.trim().replace(/^~(?=\/|$)/, os.homedir()))),
-      ...this.agents.map((agent) => this.workspace(agent)),
-    ];
+  /**
+   * Every place outside a workspace's usual ones that OpenClaw loads code or instructions from.
+   * @param {string} workspace
+   */
+  loadedPaths(workspace) {
+    return loadedPaths(this.#config, this.stateDir, workspace);
+  }
+
+  /** Each agent's workspace, and where the gateway finds programs. */
+  get keptPaths() {
+    const programs = (process.env.PATH ?? "").split(":").map((folder) => path.resolve(folder));
+    return [...programs, ...this.agents.map((agent) => this.workspace(agent))];
   }
 }

@@ -3,14 +3,27 @@
 declare namespace OpenClaw {
   type Params = Record<string, unknown>;
 
+  interface Tools {
+    codeMode?: { executor?: string };
+  }
+
   interface Config {
+    tools?: Tools;
     agents?: { defaults?: { sandbox?: { backend?: string } } };
     plugins?: {
       load?: { paths?: string[] };
       entries?: Record<string, { hooks?: { allowConversationAccess?: boolean } }>;
     };
     skills?: { load?: { extraDirs?: string[] } };
-    hooks?: { internal?: { load?: { extraDirs?: string[] } } };
+    hooks?: {
+      internal?: {
+        load?: { extraDirs?: string[] };
+        entries?: Record<
+          string,
+          { enabled?: boolean; paths?: string[]; patterns?: string[]; files?: string[] }
+        >;
+      };
+    };
   }
 
   interface Context {
@@ -87,5 +100,5 @@ declare module "openclaw/plugin-sdk/agent-scope-runtime" {
   export function resolveAgentConfig(
     config: OpenClaw.Config,
     agent: string,
-  ): { sandbox?: { backend?: string } } | undefined;
+  ): { sandbox?: { backend?: string }; tools?: OpenClaw.Tools } | undefined;
 }

@@ -82,7 +82,8 @@ export class Backend {
     provideGitIdentity(path.join(site.folder, "tools"), gitName, gitEmail);
     if (cfg.workspaceAccess === "rw") {
       site.workspace = new Workspace(root, site.folder, () => ({
-        loaded: gateway.loadedPaths,
+        loaded: gateway.loadedPaths(root),
+        kept: gateway.keptPaths,
         secret: [gateway.stateDir, gateway.settings.socket],
       }));
     }

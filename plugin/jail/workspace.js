@@ -10,6 +10,9 @@
 import fs from "node:fs";
 import path from "node:path";
 
+import { gitPlaces } from "./git.js";
+import { linksIn, trail } from "./links.js";
+
 export const WORKDIR = "/workspace";
 export const STAGE = ".gatelatch";
 
@@ -22,11 +25,27 @@ const RESERVED_FILES = ["AGENTS", "SOUL", "IDENTITY", "USER", "BOOTSTRAP", "MEMO
 );
 const RESERVED_FOLDERS = ["skills", "hooks", ".agents", ".git", ".openclaw"];
 
+const PERSONA = [...RESERVED_FILES, "TOOLS.md", "HEARTBEAT.md", "CLAUDE.md"];
+const LOADED_FOLDERS = ["skills", ".agents/skills", "hooks", ".openclaw/extensions", "users"];
+
 /** With HEAD, git would take the root for a bare repository, and read `config`. */
 const LOADED = new Set(
-  [...RESERVED_FILES, ...RESERVED_FOLDERS, "TOOLS.md", "HEARTBEAT.md", "CLAUDE.md", "users", "HEAD"]
-    .map((name) => name.toLowerCase()),
+  [...PERSONA, ...RESERVED_FOLDERS, "users", "HEAD"].map((name) => name.toLowerCase()),
 );
+
+/**
+ * Hides the stage from the host's git, which would run the config of a repository that `git add -A`
+ * had once found there. In a jail it is always covered by a mount.
+ */
+const IGNORE = { name: ".gitignore", text: "*\n" };
+
+/**
+ * What the config places.
+ * @typedef {object} Elsewhere
+ * @property {string[]} loaded code and instructions, and all that their links lead to
+ * @property {string[]} kept only to be kept from the agent's writes
+ * @property {string[]} secret
+ */
 
 /** @typedef {{ source: string, mode: "ro" | "rw" }} Mount */
 
@@ -86,7 +105,7 @@ export class Workspace {
   /**
    * @param {string} root
    * @param {string} own a folder that no jail can write, for this workspace alone
-   * @param {() => { loaded: string[], secret: string[] }} elsewhere what the config places
+   * @param {() => Elsewhere} elsewhere
    */
   constructor(root, own, elsewhere) {
     this.root = fs.realpathSync(root);
@@ -125,7 +144,7 @@ export class Workspace {
     const loaded = this.#loadedEntries();
     // An operator who has OpenClaw load what the agent made takes it out of the agent's hands.
     for (const name of loaded) {
-      if (name && this.#isPublished(name)) this.#promote(name);
+      if (this.#isPublished(name)) this.#promote(name);
     }
 
     const made = fs
@@ -134,8 +153,9 @@ export class Workspace {
       .map(({ name }) => name)
       .filter((name) => !points.has(name) && !isLoadedName(name) && !loaded.has(name));
 
+    const wanted = new Set(made);
     for (const name of fs.readdirSync(this.root)) {
-      if (this.#isPublished(name) && !made.includes(name)) fs.unlinkSync(this.#real(name));
+      if (!wanted.has(name) && this.#isPublished(name)) fs.unlinkSync(this.#real(name));
     }
     for (const name of made.filter((name) => !lstat(this.#real(name)))) {
       if (name === MEMORY) this.#promote(name);
@@ -194,54 +214,47 @@ export class Workspace {
     unlessOvertaken(() => fs.renameSync(path.join(this.#stage, name), this.#real(name)));
   }
 
-  /** The entries that are loaded by way of the config, git's hooksPath or an operator's link. */
-  #loadedEntries() {
-    const skills = ["skills", ".agents/skills", "hooks", ".git/hooks", ".openclaw/extensions"];
-    const places = [
-      ...this.#elsewhere().loaded,
-      ...this.#gitPaths(),
-      ...[...RESERVED_FILES, ...RESERVED_FOLDERS].map((name) => this.#real(name)),
-      ...skills.flatMap((folder) => this.#children(folder)),
-    ];
-    const both = places.flatMap((place) => [place, realpath(place)]);
-    return new Set(both.map((place) => this.#entryHolding(place)));
-  }
+  /** Every place on the way to what the host loads, by its name, the config, git or a link. */
+  #loadedPlaces() {
+    const { loaded, kept } = this.#elsewhere();
+    const { hooks, others } = gitPlaces(this.root);
+    const folders = [...loaded, ...hooks, ...LOADED_FOLDERS.map((name) => this.#real(name))];
+    const whole = folders.find((folder) => [this.root, this.#stage].includes(realpath(folder)));
 
-  /** @param {string} place */
-  #entryHolding(place) {
-    return entryOf(this.#stage, place) ?? entryOf(this.root, place);
-  }
-
-  /** @param {string} folder */
-  #children(folder) {
-    const place = this.#real(folder);
-    const isFolder = lstat(realpath(place))?.isDirectory();
-    return isFolder ? fs.readdirSync(place).map((name) => path.join(place, name)) : [];
-  }
-
-  /** Where the root repository sends git for its folder, its hooks and more config. */
-  #gitPaths() {
-    if (lstat(this.#real(".git"))?.isFile()) {
-      const pointer = fs.readFileSync(this.#real(".git"), "utf8");
-      return [path.resolve(this.root, pointer.replace(/^gitdir:/, "").trim())];
+    if (whole) {
+      throw new Error(
+        `gatelatch: denied. OpenClaw or git loads ${whole}, the whole workspace, as code or ` +
+          "instructions. The operator must name a folder inside it instead.",
+      );
     }
+    const places = [
+      ...kept,
+      ...others,
+      ...[...PERSONA, ...RESERVED_FOLDERS].map((name) => this.#real(name)),
+      ...folders.flatMap((folder) => [folder, ...linksIn(folder)]),
+    ];
+    return [...new Set(places.flatMap(trail))];
+  }
 
-    const file = this.#real(".git/config");
-    const config = fs.existsSync(file) ? fs.readFileSync(file, "utf8") : "";
-
-    return [...config.matchAll(/^\s*(hooksPath|path)\s*=\s*"?(.*?)"?\s*$/gim)].map(([, key, to]) =>
-      path.resolve(this.root, key.toLowerCase() === "path" ? ".git" : "", to),
+  #loadedEntries(places = this.#loadedPlaces()) {
+    return new Set(
+      places.flatMap((place) => entryOf(this.#stage, place) ?? entryOf(this.root, place) ?? []),
     );
   }
 
   /** What to mount over the stage, by name. */
   #entries() {
-    const loaded = this.#loadedEntries();
+    const places = this.#loadedPlaces();
+    const loaded = this.#loadedEntries(places);
     const hidden = this.#elsewhere().secret.map((place) => entryOf(this.root, realpath(place)));
     /** @type {Map<string, Mount>} */
     const entries = new Map();
 
-    for (const name of RESERVED_FILES) {
+    // What is loaded straight from the stage needs no link at the root to take effect.
+    for (const name of places.flatMap((place) => entryOf(this.#stage, place) ?? [])) {
+      entries.set(name, { source: path.join(this.#own, "empty"), mode: "ro" });
+    }
+    for (const name of [...RESERVED_FILES, IGNORE.name]) {
       entries.set(name, { source: path.join(this.#own, "blank"), mode: "ro" });
     }
     for (const name of RESERVED_FOLDERS) {
@@ -276,7 +289,7 @@ export class Workspace {
       if (this.#isVacant(point) && lstat(point)?.isDirectory() === folder) continue;
       this.#vacate(name);
       if (folder) fs.mkdirSync(point);
-      else fs.writeFileSync(point, "", { flag: "wx" });
+      else fs.writeFileSync(point, this.#filling(point), { flag: "wx" });
     }
     if (String(before) !== String(after)) {
       const file = path.join(this.#own, "mount-points.json");
@@ -289,7 +302,12 @@ export class Workspace {
   #isVacant(point) {
     const found = lstat(point);
     if (found?.isDirectory()) return fs.readdirSync(point).length === 0;
-    return found?.isFile() && found.size === 0;
+    return found?.isFile() && found.size === this.#filling(point).length;
+  }
+
+  /** @param {string} point */
+  #filling(point) {
+    return path.basename(point) === IGNORE.name ? IGNORE.text : "";
   }
 
   /**

@@ -1,14 +1,16 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import test from "node:test";
 
+import { loadedPaths } from "../../plugin/jail/loaded.js";
 import { providePrograms, requiredPrograms } from "../../plugin/jail/programs.js";
 import { STAGE, Workspace } from "../../plugin/jail/workspace.js";
 import { put, read, scratch } from "./scratch.js";
 
 function open(t, files) {
   const root = scratch(t, files);
-  const elsewhere = { loaded: [], secret: [] };
+  const elsewhere = { loaded: [], kept: [], secret: [] };
   const workspace = new Workspace(root, scratch(t), () => elsewhere);
   const writable = () =>
     Object.entries(workspace.mounts())
@@ -41,6 +43,70 @@ test("a folder that is loaded through a link, the config or git is read-only", (
 test("so is the folder that a .git file points to", (t) => {
   const { writable } = open(t, { ".git": "gitdir: repos/root\n", "repos/root/config": "" });
   assert.deepEqual(writable(), [STAGE]);
+});
+
+test("so is each folder on a link's way, however deep the link, and whether or not it ends", (t) => {
+  const { root, writable } = open(t, {
+    "hop/x": "", "deep/x": "", "dangling/x": "", "user/x": "", "tools/x": "", "free/x": "",
+    "skills/a/x": "", "users/ann/x": "",
+  });
+  fs.symlinkSync(`${scratch(t, { soul: "" })}/soul`, `${root}/hop/soul`);
+  fs.symlinkSync("hop/soul", `${root}/SOUL.md`);
+  fs.symlinkSync("../../deep/x", `${root}/skills/a/SKILL.md`);
+  fs.symlinkSync("../dangling/later", `${root}/skills/b`);
+  fs.symlinkSync("../../user/x", `${root}/users/ann/USER.md`);
+  fs.symlinkSync("tools/x", `${root}/TOOLS.md`);
+  fs.symlinkSync("loop", `${root}/skills/loop`);
+  assert.deepEqual(writable(), [STAGE, "free"]);
+});
+
+test("git's config is read as git reads it, with its includes and submodules", (t) => {
+  const { writable } = open(t, {
+    "a/x": "", "b/x": "", "lib/.git": "", "watch/x": "", "free/x": "",
+    ".git/config": '[core] hooksPath = a # ours\n[includeIf "onbranch:x"]\npath = more\n',
+    ".git/more": "[core]\nhookspath = b\nfsmonitor = watch/x\n",
+    ".gitmodules": '[submodule "lib"]\n\tpath = lib\n',
+  });
+  assert.deepEqual(writable(), [STAGE, "free"]);
+});
+
+test("extra bootstrap files, linked managed skills and the gateway's PATH are read-only", (t) => {
+  const { root, elsewhere, writable } = open(t, {
+    "packages/x": "", "mine/SKILL.md": "", "bin/git": "", "free/x": "",
+  });
+  const state = scratch(t, { "skills/x": "" });
+  const config = (paths) => ({
+    hooks: { internal: { entries: { "bootstrap-extra-files": { paths } } } },
+  });
+  fs.symlinkSync(`${root}/mine`, `${state}/skills/mine`);
+  elsewhere.kept = [`${root}/bin`];
+  elsewhere.loaded = loadedPaths(config(["packages/*/AGENTS.md"]), state, root);
+  assert.deepEqual(writable(), [STAGE, "free"]);
+
+  elsewhere.loaded = loadedPaths(config(["**/AGENTS.md"]), state, root);
+  assert.throws(writable, /the whole workspace/);
+});
+
+test("a file that is loaded straight from the stage is taken from the agent", (t) => {
+  const { root, stage, workspace } = open(t);
+  workspace.mounts();
+  put(stage, { "draft.md": "x" });
+  fs.symlinkSync(`${stage}/draft.md`, `${root}/SOUL.md`);
+  assert.equal(workspace.mounts()["/workspace/draft.md"].mode, "ro");
+});
+
+test("the host's git never takes in a repository that the agent made", (t) => {
+  const { root, stage, workspace } = open(t);
+  const git = (...words) => String(execFileSync("git", words, { cwd: root, stdio: "pipe" }));
+  git("init");
+  assert.equal(workspace.mounts()["/workspace/.gitignore"].mode, "ro");
+  put(stage, { "project/.gitignore": "!*\n" });
+  git("init", `${stage}/project`);
+  git("-C", `${stage}/project`, "-c", "user.name=a", "-c", "user.email=a@b.invalid", "commit",
+    "--allow-empty", "-m", "a");
+  workspace.mounts();
+  git("add", "-A");
+  assert.equal(git("ls-files"), "project\n");
 });
 
 test("a state folder inside the workspace is not mounted", (t) => {

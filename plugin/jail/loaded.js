@@ -1,0 +1,34 @@
+// Where OpenClaw's config and state folder have it load code or instructions from.
+
+import os from "node:os";
+import path from "node:path";
+
+/** @param {string} name */
+const expand = (name) => name.trim().replace(/^~(?=\/|$)/, os.homedir());
+
+/**
+ * A pattern up to its first wildcard: the folder in which the agent could add a match.
+ * @param {string} pattern
+ */
+const fixedPart = (pattern) => pattern.trim().replace(/[^/]*[*?[{(].*/s, "");
+
+/**
+ * @param {OpenClaw.Config} config
+ * @param {string} stateDir
+ * @param {string} workspace
+ */
+export function loadedPaths({ plugins, skills, hooks }, stateDir, workspace) {
+  const extra = hooks?.internal?.entries?.["bootstrap-extra-files"];
+  const patterns = extra?.enabled === false ? [] : [extra?.paths, extra?.patterns, extra?.files];
+  const named = [
+    ...(plugins?.load?.paths ?? []),
+    ...(skills?.load?.extraDirs ?? []),
+    ...(hooks?.internal?.load?.extraDirs ?? []),
+    "~/.agents/skills",
+  ];
+  return [
+    ...named.map((name) => path.resolve(expand(name))),
+    ...["skills", "hooks", "extensions"].map((name) => path.join(stateDir, name)),
+    ...patterns.flatMap((list) => list ?? []).map((one) => path.resolve(workspace, fixedPart(one))),
+  ];
+}
