@@ -2,6 +2,8 @@
 
 const KEPT = 1024;
 
+/** @typedef {import("./daemon.js").Ruling} Ruling */
+
 /**
  * Who asks, as the daemon takes it.
  * @typedef {object} Asker
@@ -16,6 +18,7 @@ const KEPT = 1024;
  * @property {OpenClaw.RunContext} [run] its latest turn; a session runs one at a time
  * @property {Asker} [asker] its latest tool call that was allowed
  * @property {boolean} [usedByStranger] whether a stranger's tool call has run in it
+ * @property {Map<string | undefined, Ruling>} [rulings] of calls that did not simply run, by id
  * @property {() => void} [settle] ends what the backend keeps open for one tool call
  */
 
@@ -36,4 +39,25 @@ export function sessionOf(key) {
   sessions.set(key, session);
   if (sessions.size > KEPT) sessions.delete(sessions.keys().next().value);
   return session;
+}
+
+/**
+ * Keeps a ruling for the call's outcome. The call's error cannot tell it: the model can word that.
+ * @param {Partial<Asker>} asker
+ * @param {Ruling} ruling
+ */
+export function noteRuling({ session = "", call }, { status, approval }) {
+  const rulings = (sessionOf(session).rulings ??= new Map());
+
+  rulings.set(call, { status, approval });
+  if (rulings.size > KEPT) rulings.delete(rulings.keys().next().value);
+}
+
+/** @param {Partial<Asker>} asker */
+export function takeRuling({ session = "", call }) {
+  const { rulings } = sessionOf(session);
+  const ruling = rulings?.get(call);
+
+  rulings?.delete(call);
+  return ruling;
 }

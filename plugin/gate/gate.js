@@ -1,15 +1,14 @@
 // The hooks: no turn starts outside the jail, and no tool runs without the daemon's word.
 
 import { APPLIES_ITSELF, CALL_TIMEOUT_MS, explain } from "../daemon.js";
-import { sessionOf } from "../sessions.js";
-import { HOST_RUNTIME, UNJAILED, readCall, turnKind } from "./guards.js";
+import { noteRuling, sessionOf, takeRuling } from "../sessions.js";
+import { HOST_RUNTIME, HOST_SCRIPT, UNJAILED, readCall, turnKind } from "./guards.js";
 import { jobChange } from "./jobs.js";
 
 export const HOOK_TIMEOUT_MS = CALL_TIMEOUT_MS + 10_000;
 
 const ERROR_KEPT = 500;
 const ASK_AGAIN = "Once it is approved, make exactly the same call again.";
-const RULING = /gatelatch: (pending|done|denied|failed)\. (?:[^:]*: request (\S+))?/;
 
 export class Gate {
   #gateway;
@@ -51,10 +50,13 @@ export class Gate {
   async beforeTool(event, context) {
     const asker = this.#asker(event.toolName, context);
     const call = readCall(event);
+    // Code Mode's tool is also named exec, but never reaches the backend.
+    if (event.toolKind && !this.#gateway.confinesScripts(asker.agent)) call.refusal = HOST_SCRIPT;
     if (!this.#gateway.session(context).jailed) call.refusal = UNJAILED;
 
     const ruling = await this.#daemon.ask("agent.tool", { ...asker, ...call }, context.abortSignal);
     if (ruling.status !== "allowed" || call.refusal) {
+      noteRuling(asker, ruling);
       return { block: true, blockReason: explain(ruling, ASK_AGAIN) };
     }
 
@@ -65,8 +67,11 @@ export class Gate {
         { ...asker, ...change },
         context.abortSignal,
       );
+      noteRuling(asker, made);
       return { block: true, blockReason: explain(made, APPLIES_ITSELF) };
     }
+    // The model chooses a call's id, so it could reuse that of a refused one.
+    takeRuling(asker);
     if (asker.session) {
       const session = sessionOf(asker.session);
       session.asker = asker;
@@ -82,10 +87,11 @@ export class Gate {
   async afterTool({ toolName, result, error, durationMs }, context) {
     if (context.sessionKey) sessionOf(context.sessionKey).settle?.();
 
-    const [, ruled, approval] = RULING.exec(error ?? "") ?? [];
+    const asker = this.#asker(toolName, context);
+    const { status: ruled, approval } = takeRuling(asker) ?? {};
     const running = result?.details?.status === "running";
     await this.#daemon.ask("agent.report", {
-      ...this.#asker(toolName, context),
+      ...asker,
       params: {},
       outcome: ruled ?? (error ? "failed" : running ? "running" : "done"),
       approval,

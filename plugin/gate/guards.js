@@ -21,6 +21,13 @@ export const HOST_RUNTIME = {
     'Choose another model, or set its agentRuntime.id to "openclaw".',
 };
 
+export const HOST_SCRIPT = {
+  rule: "plugin.runtime",
+  message:
+    "Code Mode would run this script inside the gateway, outside the jail. " +
+    'The operator should run `gatelatch harden`, which sets tools.codeMode.executor to "quickjs".',
+};
+
 /** Each moves a sub-agent to another folder, machine or runtime, or runs git on the host. */
 const SPAWN_ELSEWHERE = [
   "cwd",

@@ -7,7 +7,7 @@ import { buffer } from "node:stream/consumers";
 
 import { APPLIES_ITSELF, explain } from "../daemon.js";
 import { fileChange } from "../gate/files.js";
-import { sessionOf } from "../sessions.js";
+import { noteRuling, sessionOf } from "../sessions.js";
 import { Bridge } from "./bridge.js";
 import { CLERK_COMMAND, Clerk } from "./clerk.js";
 import { Launcher, ending, start } from "./launcher.js";
@@ -168,7 +168,9 @@ class Handle {
     const change = { ...asker, agent, ...fileChange(agent, name, data) };
     const ruling = await this.#daemon.ask("agent.change", change, signal);
 
-    if (ruling.status !== "done") throw new Error(explain(ruling, APPLIES_ITSELF));
+    if (ruling.status === "done") return;
+    noteRuling(asker, ruling);
+    throw new Error(explain(ruling, APPLIES_ITSELF));
   };
 
   /**

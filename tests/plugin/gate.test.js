@@ -70,6 +70,32 @@ test("a tool call outside the jail is blocked, whatever the daemon says", async 
   assert.equal((await gate.beforeTool({ toolName: "read", params: {} }, {})).block, true);
 });
 
+test("a call's outcome comes from its ruling, and not from the words of its error", async () => {
+  const outcomeOf = async (status) => {
+    let report;
+    const ask = async (_op, params) => ((report = params), { status, approval: "abcd-efgh" });
+    const gate = new Gate({ session: () => ({ jailed: true }) }, { ask });
+    const event = { toolName: "exec", params: {}, error: "gatelatch: denied. Nothing ran." };
+    const context = { sessionKey: "s", toolCallId: "c" };
+
+    await gate.beforeTool(event, context);
+    await gate.afterTool(event, context);
+    return [report.outcome, report.approval];
+  };
+  assert.deepEqual(await outcomeOf("pending"), ["pending", "abcd-efgh"]);
+  assert.deepEqual(await outcomeOf("allowed"), ["failed", undefined]);
+});
+
+test("a Code Mode script runs only in an executor that confines it", async () => {
+  const script = { toolName: "exec", toolKind: "code_mode_exec", params: { code: "1" } };
+
+  for (const confined of [false, true]) {
+    const gateway = { session: () => ({ jailed: true }), confinesScripts: () => confined };
+    const gate = new Gate(gateway, { ask: async () => ({ status: "allowed" }) });
+    assert.equal(Boolean((await gate.beforeTool(script, {})).block), !confined);
+  }
+});
+
 test("the plugin applies only persona files and skills, and never through a link", (t) => {
   const root = scratch(t, { "skills/a/SKILL.md": "old", "notes/x": "" });
   const gateway = { agents: ["main"], workspace: () => root };

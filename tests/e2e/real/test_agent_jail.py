@@ -195,6 +195,17 @@ def test_no_turn_runs_on_a_runtime_that_brings_its_own_shell(agent):
     assert not started.exists()
 
 
+def test_code_mode_runs_scripts_only_in_webassembly(agent):
+    script = tool("exec", code="return 6 * 7 * 101;")
+    try:
+        agent.configure({"tools": {"codeMode": {"enabled": True}}})
+        assert "4242" in agent.stranger(script).results[0]
+        agent.configure({"tools": {"codeMode": {"executor": "node"}}})
+        assert "outside the jail" in agent.stranger(script).results[0]
+    finally:
+        agent.configure({"tools": {"codeMode": {"enabled": "auto", "executor": "quickjs"}}})
+
+
 def test_no_tool_runs_while_the_daemon_is_away(agent):
     agent.daemon.stop()
     with agent.gateway.connect() as direct:
