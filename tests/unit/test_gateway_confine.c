@@ -41,7 +41,7 @@ check_confined(const char *scratch)
 	CHECK(opens("secrets/token", O_RDONLY));
 	CHECK(getaddrinfo("localhost", NULL, NULL, &found) == 0);
 
-	CHECK(!opens("secrets/token", O_WRONLY) && !opens("other", O_RDONLY));
+	CHECK(!opens("secrets/new", O_CREAT | O_WRONLY) && !opens("other", O_RDONLY));
 	CHECK(!opens("new", O_CREAT | O_WRONLY));
 	CHECK(execv(command[0], command) != 0 && errno == EPERM);
 	CHECK(unshare(CLONE_NEWUSER) != 0 && errno == EPERM);
