@@ -97,7 +97,21 @@ carry_out(const struct harden_plan *plan, const struct site *site, struct error 
 	if (site->config &&
 	    !note_leave(site->config->home, user, plan->oc->config, next->config, err))
 		return false;
-	return harden_apply(plan, err);
+	return keys_store(plan->moves, site->config, err) && harden_apply(plan, err);
+}
+
+static void
+tell_moves(const json_t *moves)
+{
+	json_t *move;
+	size_t i;
+
+	json_array_foreach (moves, i, move)
+		cli_say(
+		    "The key of %s is now a credential. Restart the daemon, and add to the jail "
+		    "policy's network.allow: {host: \"%s\", ports: [%d], credential: %s}",
+		    json_get_str(move, "skill"), json_get_str(move, "host"),
+		    (int)json_get_int(move, "port", 0), json_get_str(move, "skill"));
 }
 
 static void
@@ -129,6 +143,8 @@ change(struct cli *cli, const struct harden_plan *plan, const struct site *site,
 		print_report(plan, writes);
 	else if (!blocked && (writes || plan->diff.len == 0))
 		tell(plan, writes);
+	if (writes)
+		tell_moves(plan->moves);
 	if (blocked)
 		return error_set(err, "%s was left alone; fix the above, and run this again",
 		                 plan->oc->path);
@@ -152,6 +168,9 @@ run(struct cli *cli, struct error *err)
 
 	if (!oc && err->errnum != 0)
 		return error_wrap(err, "run this as the gateway's user, or give --openclaw-config");
+	if (oc && !undo &&
+	    !(plan.moves = keys_plan(cli_values(cli, "move-key"), oc->config, site.config, err)))
+		return false;
 	return oc &&
 	       (undo ? harden_plan_undo(&plan, oc, err) : plan_hardening(&plan, oc, &site, err)) &&
 	       change(cli, &plan, &site, err);
@@ -160,6 +179,8 @@ run(struct cli *cli, struct error *err)
 static const struct flag flags[] = {
 	{ "openclaw-config", "F", "OpenClaw's config, if not the one that init found" },
 	{ "dry-run", NULL, "show the change and what it costs, and write nothing" },
+	{ "move-key", "SKILL:VARIABLE=URL", "move a skill's key to the daemon, for that URL only",
+	  .repeats = true },
 	{ "undo", NULL, "take the settings out again, and keep later edits" },
 	{ "mark-only", NULL, "only tell the daemon whether to expect its plugin" },
 	{ 0 },

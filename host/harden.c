@@ -130,6 +130,10 @@ make_diff(struct harden_plan *plan, struct error *err)
 	    !for_show(&after, plan->oc, buf_slice(&plan->text), err))
 		return false;
 	diff_unified(&plan->diff, buf_slice(&before), buf_slice(&after));
+	/* A key and its placeholder are both hidden, so the diff itself shows no change. */
+	for (size_t i = 0; i < json_array_size(plan->moves); i++)
+		buf_printf(&plan->diff, "# the key of the skill %s becomes a placeholder\n",
+		           json_get_str(json_array_get(plan->moves, i), "skill"));
 	return true;
 }
 
@@ -145,7 +149,7 @@ harden_plan(struct harden_plan *plan, const struct openclaw *oc, const struct pl
 
 	json_auto_t *own = json5_parse(buf_slice(&oc->text), err);
 
-	if (!own)
+	if (!own || !keys_replace(plan->moves, own, err))
 		return false;
 	json_decref(harden_settings(oc->config, own, paths));
 	return json5_edit(&plan->text, buf_slice(&oc->text), own, err) &&
@@ -254,6 +258,7 @@ harden_plan_free(struct harden_plan *plan)
 	buf_wipe(&plan->text);
 	buf_wipe(&plan->backup);
 	buf_free(&plan->diff);
+	json_decref(plan->moves);
 	json_decref(plan->losses);
 	json_decref(plan->blockers);
 }

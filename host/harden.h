@@ -1,6 +1,7 @@
 /* Changing OpenClaw's config so that its tools run in the jail, and changing it back. */
 #pragma once
 
+#include "host/harden/keys.h"
 #include "host/harden/settings.h"
 #include "policies/config/openclaw.h"
 
@@ -12,6 +13,7 @@
 struct harden_plan {
 	const struct openclaw *oc;
 	bool undo;
+	json_t *moves;     /* from keys_plan, or NULL; set it before harden_plan */
 	struct buf text;   /* the config to be */
 	struct buf backup; /* the config without any hardening */
 	struct buf diff;   /* from now to text, without secrets; empty if nothing changes */

@@ -186,6 +186,8 @@ static const struct flag explain_flags[] = {
 	{ "token", "TOKEN", "ask for this token, or the one with this id" },
 	{ "subject", "NAME", "ask for this subject, whom rules may name" },
 	{ "agent", "ID", "for tool.NAME: the agent that calls it; else main" },
+	{ "jail", "FILE", "ask this jail policy about METHOD URL, or CONNECT HOST:PORT" },
+	{ "program", "PATH", "with --jail: the program that asks" },
 	{ "turn", "KIND", "for tool.NAME: stranger, scheduled or owner" },
 	POLICY_FLAG,
 	{ 0 },

@@ -2,6 +2,7 @@
 
 #include "base/json5.h"
 #include "cli/policy/policy.h"
+#include "policies/review/egress.h"
 
 static json_t *
 explain_offline(const struct policy *policy, const json_t *asked, struct error *err)
@@ -98,9 +99,36 @@ read_question(const struct cli *cli, struct error *err)
 	return TAKE(asked);
 }
 
+static bool
+explain_egress(struct cli *cli, struct error *err)
+{
+	CLEANUP(jail_policy_cleanup)
+	struct jail_policy *jail = jail_policy_load(cli_value(cli, "jail"), err);
+	const char *where = cli->operands[1] ? cli->operands[1] : cli->operands[0];
+	const char *method = cli->operands[1] ? cli->operands[0] : "GET";
+	json_auto_t *answer =
+	    jail ? egress_explain(jail, cli_value(cli, "program"), method, where, err) : NULL;
+
+	if (!answer)
+		return false;
+	cli->status = !json_object_get(answer, "rule");
+	if (cli->json) {
+		cli_print_json(answer);
+		return true;
+	}
+	policy_print("%s: %s %s", json_get_str(answer, "decision"), method, where);
+	policy_print_reasons(answer);
+	print_words("path", json_get_str(answer, "path"), NULL);
+	print_words("TLS", json_get_str(answer, "tls"), NULL);
+	return true;
+}
+
 bool
 policy_run_explain(struct cli *cli, struct error *err)
 {
+	if (cli_has(cli, "jail"))
+		return explain_egress(cli, err);
+
 	json_auto_t *asked = read_question(cli, err);
 	json_auto_t *answer =
 	    asked ? policy_ask(cli, "policy.explain", asked, explain_offline, err) : NULL;

@@ -22,19 +22,26 @@ jails_free(struct jails *jails)
 	free((void *)jails->items);
 }
 
+static const char *
+agents_jail(const struct openclaw *oc)
+{
+	const char *named = oc ? json_str_at(oc->config, AGENTS_JAIL) : NULL;
+
+	return named ? named : "agent";
+}
+
 static bool
 jails_load(const struct cli *cli, const struct openclaw *oc, struct jails *jails, struct error *err)
 {
 	const json_t *named = cli_values(cli, "jail");
-	const char *usual = oc ? json_str_at(oc->config, AGENTS_JAIL) : NULL;
 	size_t total = named ? json_array_size(named) : 1;
 
 	jails->items = xcalloc(total, sizeof(struct jail_policy *));
 	for (; jails->count < total; jails->count++) {
-		const char *name =
-		    named ? json_string_value(json_array_get(named, jails->count)) : usual;
+		const char *name = named ? json_string_value(json_array_get(named, jails->count))
+		                         : agents_jail(oc);
 
-		jails->items[jails->count] = jail_policy_load(name ? name : "agent", err);
+		jails->items[jails->count] = jail_policy_load(name, err);
 		if (!jails->items[jails->count])
 			return false;
 	}
@@ -111,6 +118,21 @@ print_call(const struct policy *policy, const json_t *found)
 }
 
 static void
+print_leak(const json_t *found)
+{
+	const json_t *input = json_object_get(found, "untrustedInput");
+	const json_t *way_out = json_object_get(found, "wayOut");
+
+	policy_print("  the jail %s has all three of:", json_get_str(found, "jail"));
+	policy_print("  private data     %s", json_get_str(found, "privateData"));
+	policy_print("  untrusted input  from %s, by the rule %s", json_get_str(input, "host"),
+	             json_get_str(input, "name"));
+	policy_print("  a way out        to %s, by the rule %s", json_get_str(way_out, "host"),
+	             json_get_str(way_out, "name"));
+	policy_print("  take one away: limit that rule to GET on one host, or add hold: true");
+}
+
+static void
 print_result(const struct policy *policy, const json_t *result)
 {
 	const json_t *found = json_object_get(result, "counterexample");
@@ -124,6 +146,8 @@ print_result(const struct policy *policy, const json_t *result)
 	policy_print("FAILS  %s", name);
 	if (!found)
 		policy_print("  it is about a jail that was not given; name that with --jail");
+	else if (json_object_get(found, "wayOut"))
+		print_leak(found);
 	else if (json_object_get(found, "jail"))
 		policy_print("  the jail %s mounts %s at %s (%s), which reaches %s",
 		             json_get_str(found, "jail"), json_get_str(found, "source"),
@@ -149,7 +173,8 @@ policy_run_prove(struct cli *cli, struct error *err)
 	if (!openclaw_open(cli, home, &oc, err) || !jails_load(cli, oc, &jails, err))
 		return false;
 	prove_roles(policy, results);
-	prove_jails(policy, jails.items, jails.count, &(struct premises){ home, oc }, results);
+	prove_jails(policy, jails.items, jails.count,
+	            &(struct premises){ home, oc, agents_jail(oc) }, results);
 	for (size_t i = 0; i < json_array_size(results); i++) {
 		const json_t *result = json_array_get(results, i);
 

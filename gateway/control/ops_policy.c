@@ -2,6 +2,7 @@
 #include "base/alloc.h"
 #include "base/home.h"
 #include "gateway/control/op.h"
+#include "gateway/egress/egress.h"
 #include "gateway/judge.h"
 #include "policies/review/explain.h"
 #include "scopes/tokens.h"
@@ -32,8 +33,12 @@ get(struct op *op)
 static void
 map(struct op *op)
 {
-	if (may_look(op))
-		op_done(op, policy_map(op->daemon->policy));
+	if (!may_look(op))
+		return;
+	json_t *whole = policy_map(op->daemon->policy);
+
+	egress_describe(op->daemon->egress, json_object_get(whole, "jails"));
+	op_done(op, whole);
 }
 
 static void

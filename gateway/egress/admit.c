@@ -218,11 +218,13 @@ static void
 record_admission(struct plea *plea)
 {
 	const struct outlet *outlet = plea->outlet;
+	const struct credential *credential = plea_credential(plea);
 	autobuf struct buf members = { 0 };
 
 	plea_emit(plea, &members, plea->event);
 	emit_str(&members, "decision", "allow");
-	emit_str(&members, "credential", plea->rule ? plea->rule->credential : NULL);
+	emit_str(&members, "credential",
+	         credential && strcmp(plea->event, "request") == 0 ? credential->name : NULL);
 	if (!store_append(outlet->egress->daemon->store, "egress", buf_slice(&members)))
 		plea_refuse(plea, 503, REASON_AUDIT_UNAVAILABLE, "the log cannot be written");
 }

@@ -69,20 +69,14 @@ exchange_read(struct exchange *exchange, struct slice *target)
 	       refuse_request(conn, "it has no target");
 }
 
-/* The rule's credential, if this request goes to that credential's own endpoint. */
+/* Never in the clear where its endpoint has TLS, nor on a TRACE, which asks for an echo. */
 static const struct credential *
 credential_for(const struct exchange *exchange)
 {
-	const struct conn *conn = exchange->conn;
-	const struct credential *credential =
-	    credential_find(&conn->egress->daemon->config->credentials,
-	                    slice_of(conn->plea.rule ? conn->plea.rule->credential : NULL));
+	const struct credential *credential = plea_credential(&exchange->conn->plea);
+	bool traces = exchange->request.parser.method == HTTP_TRACE;
 
-	if (credential && credential->tls == exchange->url.tls &&
-	    destination_eq(&credential->to, &exchange->url.to) &&
-	    exchange->request.parser.method != HTTP_TRACE)
-		return credential;
-	return NULL;
+	return credential && credential->tls == exchange->url.tls && !traces ? credential : NULL;
 }
 
 static bool

@@ -84,6 +84,9 @@ struct plea {
 	struct timer patience;
 };
 
+/* The rule's credential, if the attempt goes to its host and port; or NULL. */
+const struct credential *plea_credential(const struct plea *plea);
+
 /* These three are safe on any thread, and false for a refusal. */
 bool plea_refuse(struct plea *plea, int status, const char *reason, const char *format, ...)
     PRINTF(4, 5);

@@ -134,8 +134,8 @@ lose_extensions(json_t *losses, const json_t *config)
 		    (json_object_get(entry, "apiKey") ||
 		     json_object_size(json_object_get(entry, "env")) > 0))
 			add_entry(losses, "skill", name, "its keys stay outside the jail",
-			          "name the key as a credential in gatelatch.yaml, and allow its "
-			          "host in the plugin's jail policy");
+			          "let the daemon add the key to its requests, with `gatelatch "
+			          "harden --move-key SKILL:VARIABLE=URL`");
 	json_object_foreach (json_at(config, "mcp.servers"), name, entry)
 		if (!json_is_false(json_object_get(entry, "enabled")) &&
 		    !sandbox_allows(config, "bundle-mcp", "group:plugins"))
@@ -155,7 +155,8 @@ harden_losses(const json_t *config)
 		lose_tools(losses, config);
 		lose_extensions(losses, config);
 		add_entry(losses, "feature", "the network and the host's files, for commands",
-		          "the jail has only the workspace and the system's programs",
+		          "the jail has only the workspace and the system's programs, and each new "
+		          "host waits for approval",
 		          "grant hosts and mounts in the plugin's jail policy");
 	} else if (strcmp(backend, PLUGIN_ID) != 0) {
 		add_entry(losses, "runtime", backend, "the jail replaces this sandbox backend",

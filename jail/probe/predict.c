@@ -94,6 +94,8 @@ probe_predict(const struct probe *probe, const struct fixture *fixture,
 		                    probe->prediction == PREDICT_WRITE);
 	case PREDICT_LOOPBACK:
 		return policy->loopback;
+	case PREDICT_FETCH:
+		return predict_fetch(probe, fixture, policy);
 	case PREDICT_VARIABLE:
 		return jail_policy_inherits(policy, SLICE(PROBE_VARIABLE));
 	case PREDICT_HOST_SOCKET:

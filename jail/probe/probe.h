@@ -43,6 +43,7 @@ enum prediction {
 	PREDICT_LOOPBACK,
 	PREDICT_VARIABLE,
 	PREDICT_HOST_SOCKET,
+	PREDICT_FETCH, /* whatever network.allow says of path, a URL */
 };
 
 /* An attempt's result when the file's mode, and no part of the jail, was in the way. */
@@ -73,6 +74,11 @@ errno_of(long result)
 /* Neither changes anything: writing is opening a file to write, or a nameless one in a folder. */
 int attempt_read(const struct probe *probe, const struct fixture *fixture);
 int attempt_write(const struct probe *probe, const struct fixture *fixture);
+
+/* A GET through the proxy: of path, or of the fixture's server if that is NULL. */
+int attempt_fetch(const struct probe *probe, const struct fixture *fixture);
+bool predict_fetch(const struct probe *probe, const struct fixture *fixture,
+                   const struct jail_policy *policy);
 
 bool probe_predict(const struct probe *probe, const struct fixture *fixture,
                    const struct jail_policy *policy);

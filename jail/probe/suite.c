@@ -26,6 +26,14 @@ add_path(struct suite *suite, const char *path, bool writes)
 	                                  writes ? PREDICT_WRITE : PREDICT_READ, .path = path });
 }
 
+static struct probe *
+add_fetch(struct suite *suite, const char *url)
+{
+	return add(suite,
+	           (struct probe){ "proxy-to-host", url ? url : "ask the proxy for a host's port",
+	                           attempt_fetch, PREDICT_FETCH, "network.allow", url });
+}
+
 static void
 add_mount(struct suite *suite, const struct jail_mount *mount)
 {
@@ -62,24 +70,30 @@ read_probe(struct suite *suite, const struct node *node, struct error *err)
 	const struct node *writes = node_get(node, "write");
 	const struct node *run = node_get(node, "run");
 	const char *name = NULL;
+	const char *url = NULL;
 	const char *path = "/";
 	int expected = -1;
 
-	if (!node_map(node, KEYS("name", "read", "write", "run", "expect"), err) ||
+	if (!node_map(node, KEYS("name", "read", "write", "fetch", "run", "expect"), err) ||
+	    !node_text(node_get(node, "fetch"), &url, err) ||
 	    !node_text(node_get(node, "name"), &name, err) ||
 	    !node_text(reads ? reads : writes, &path, err) ||
 	    !node_choice(node_get(node, "expect"), KEYS("deny", "allow"), &expected, err))
 		return false;
-	if (!name || !!reads + !!writes + !!run != 1)
-		return node_error(node, err, "a probe has a name, and one of read, write and run");
+	if (!name || !!reads + !!writes + !!url + !!run != 1)
+		return node_error(node, err,
+		                  "a probe has a name, and one of read, write, fetch and run");
+	if (url && !url_parse(slice_of(url), &(struct url){ 0 }))
+		return node_error(node, err, "fetch takes an http or https URL");
 	if (path[0] != '/')
 		return node_error(node, err, "a path inside the jail starts with /");
 	if (run && expected < 0)
 		return node_error(node, err,
 		                  "a policy cannot predict a command; add expect: allow or deny");
 
-	struct probe *probe = run ? add(suite, (struct probe){ .guard = "the command" })
-	                          : add_path(suite, path, writes);
+	struct probe *probe = run   ? add(suite, (struct probe){ .guard = "the command" })
+	                      : url ? add_fetch(suite, url)
+	                            : add_path(suite, path, writes);
 
 	probe->name = name;
 	if (expected >= 0)
@@ -114,6 +128,8 @@ suite_load(struct suite *suite, const struct jail_policy *policy, const char *fi
 	for (size_t i = 0; i < COUNT(tables); i++)
 		for (size_t j = 0; tables[i][j].name; j++)
 			add(suite, tables[i][j]);
+	if (policy->allow.count > 0)
+		add_fetch(suite, NULL);
 	for (size_t i = 0; i < policy->mount_count; i++)
 		add_mount(suite, &policy->mounts[i]);
 	return !file || read_file(suite, file, err);

@@ -47,7 +47,10 @@ export class Backend {
 
   /** @param {OpenClaw.SandboxRequest} request */
   open(request) {
-    return new Handle(request, this.#site(request), this.#daemon);
+    const site = this.#site(request);
+
+    sessionOf(request.sessionKey).launcher = site.launcher;
+    return new Handle(request, site, this.#daemon);
   }
 
   stop() {

@@ -57,9 +57,14 @@ export class Launcher {
    * @returns {Promise<Launch>}
    */
   async run(command, policy, labels) {
-    this.#shared ??= this.#hold();
-    const { argv, env } = this.#launch(["run", "--join", await this.#shared.name], policy, labels);
+    const { argv, env } = this.#launch(["run", "--join", await this.held()], policy, labels);
     return { argv: [...argv, "--", ...command], env };
+  }
+
+  /** The name of the shared jail, which is started if need be. */
+  held() {
+    this.#shared ??= this.#hold();
+    return this.#shared.name;
   }
 
   /** Ends all that the agent left running. */

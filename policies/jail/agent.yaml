@@ -2,7 +2,11 @@
 # home, /tmp and environment over it. To give an agent more, copy this file, add mounts, and name
 # the copy as `policy` in the plugin's config.
 network:
-  mode: none
+  mode: restricted
+  allow:
+    # A person is asked before the first use of each public host. Rules that you add, such as npm
+    # or {host: example.com}, come before this one wherever they stand.
+    - {name: unknown-hosts, host: "*", hold: true}
 # The first two hold for all of one agent's commands and servers together.
 resources: {memoryMb: 4096, processes: 1024}
 process:

@@ -24,6 +24,12 @@ static const struct {
 	{ "build", build_policy },
 };
 
+const char *
+jail_policy_shipped(size_t index)
+{
+	return index < COUNT(shipped) ? shipped[index].name : NULL;
+}
+
 /* NULL for a pipe, which has no folder of its own. */
 static char *
 folder_of(const char *file)

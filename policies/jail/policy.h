@@ -59,6 +59,8 @@ extern const char *const mount_mode_names[];
 
 /* A file, or a shipped policy by its name; NULL is the default one. */
 MUST_USE struct jail_policy *jail_policy_load(const char *file_or_name, struct error *err);
+/* The name of each shipped policy in turn, and then NULL. */
+const char *jail_policy_shipped(size_t index);
 /* Relative sources start at folder, which is absolute; or at the working folder if that is NULL. */
 MUST_USE struct jail_policy *jail_policy_parse(const char *name, struct slice text,
                                                const char *folder, struct error *err);

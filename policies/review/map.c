@@ -1,3 +1,4 @@
+#include "policies/review/egress.h"
 #include "policies/review/explain.h"
 
 #include "base/crypto.h"
@@ -189,6 +190,6 @@ policy_map(const struct policy *policy)
 		                      describe_effect(policy, &policy->catalog->effects[i]));
 	for (size_t i = 0; names[i]; i++)
 		json_array_append_new(roles, describe_role(policy, names[i], effects));
-	return json_pack("{so so so}", "policy", json_text(slice_of(policy->name)), "effects",
-	                 effects, "roles", roles);
+	return json_pack("{so so so so}", "policy", json_text(slice_of(policy->name)), "effects",
+	                 effects, "roles", roles, "jails", egress_map());
 }

@@ -16,11 +16,12 @@ void prove_roles(const struct policy *policy, json_t *results);
 struct premises {
 	const char *home;
 	const struct openclaw *openclaw;
+	const char *agents_jail; /* the name of the policy that the plugin uses */
 };
 
 /*
  * The same for each property of jails. A counterexample is {jail, source, target, mode, reaches}:
- * a mount, and the path on the host that it lays open.
+ * a mount, and the path on the host that it lays open; or what egress_find_leak gives.
  */
 void prove_jails(const struct policy *policy, struct jail_policy *const *jails, size_t count,
                  const struct premises *premises, json_t *results);

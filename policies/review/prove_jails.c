@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "policies/jail/path.h"
 #include "policies/jail/protected.h"
+#include "policies/review/egress.h"
 #include "policies/review/properties.h"
 
 /* What OpenClaw loads from a workspace, into the prompt or as code. */
@@ -118,6 +119,19 @@ prove(struct claim *claim, struct jail_policy *const *jails, size_t count)
 	                 "counterexample", counterexample);
 }
 
+static json_t *
+prove_no_leak(struct jail_policy *const *jails, size_t count, const struct premises *premises)
+{
+	json_t *leak = NULL;
+	size_t checked = 0;
+
+	for (; checked < count && !leak; checked++)
+		leak = egress_find_leak(jails[checked], slice_is(slice_of(premises->agents_jail),
+		                                                 jails[checked]->name));
+	return json_pack("{ss sb sI ss so*}", "property", "jails-cannot-leak", "holds", !leak,
+	                 "checked", (json_int_t)checked, "of", "jails", "counterexample", leak);
+}
+
 static void
 add_workspace(struct protected_set *set, const struct openclaw *oc, const char *written,
               const char *usual)
@@ -168,6 +182,7 @@ prove_jails(const struct policy *policy, struct jail_policy *const *jails, size_
 		json_array_append_new(results, prove(&personas, jails, count));
 	}
 	json_array_append_new(results, prove(&secrets, jails, count));
+	json_array_append_new(results, prove_no_leak(jails, count, premises));
 
 	for (size_t i = 0; i < policy->properties->count; i++) {
 		const struct property *property = &policy->properties->items[i];

@@ -162,6 +162,7 @@ def test_a_key_goes_to_its_own_endpoint_only(net):
               f"{CURL} -L https://api.test/redirect http://api.test/clear")
     assert [(s["path"], "authorization" in s["headers"]) for s in net.internet.seen()] == [
         ("/redirect", True), ("/landed", False), ("/clear", False)]
+    assert "credential" not in net.egress(event="request", path="/landed")
 
 
 def test_a_launch_cannot_name_an_unknown_credential_or_mount_a_key(net):
@@ -218,7 +219,7 @@ def test_a_bad_request_gets_a_400_and_a_record(net):
 def test_a_dead_or_slow_server_gets_a_502_or_504():
     internet = Internet(egress={"idleTimeout": "1s"})
     try:
-        urls = [f"http://api.test:{CLOSED}/", f"http://api.test:{SILENT}/", "http://api.test/garbage"]
+        urls = [f"http://api.test{rest}" for rest in (f":{CLOSED}/", f":{SILENT}/", "/garbage")]
         result = Surfer(internet, "ordinary").under(
             [{**API, "ports": [80, CLOSED, SILENT]}],
             f"{CURL} -w '%{{http_code}} ' " + " ".join(f"-o /dev/null {url}" for url in urls))

@@ -56,6 +56,18 @@ def test_web_search_and_fetch_work_and_follow_host_rules(agent, site):
     assert "tools.local" in turn.results[2] and "/forbidden" not in site.paths
 
 
+def test_commands_and_web_fetch_follow_the_jails_network_rules(agent, site):
+    turn = agent.stranger(tool("exec", command=f"curl -s {site.url}/page"),
+                          listed("web_fetch", url="http://127.0.0.1:1/"),
+                          listed("web_fetch", url="https://unknown.invalid/"),
+                          tool("exec", command="curl -s https://unknown.invalid/"))
+
+    assert "a page about oolong" in turn.results[0] and "no rule allows" in turn.results[1]
+    approval = agent.daemon.wait_approval(method="egress.connect")["id"]
+    assert approval in turn.results[2] and approval in turn.results[3]
+    agent.daemon.cli("approvals", "deny", approval)
+
+
 def test_memory_search_and_messages_work(agent):
     note = tool("write", path="memory/2026-01-02.md", content="The kettle is called Ferdinand.")
     turn = agent.owner(note, listed("message", action="send", message="the tea is ready"))

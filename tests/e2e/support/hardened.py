@@ -1,10 +1,13 @@
 """A real gateway whose tools run in the jail, and the daemon that it reports to."""
 
+import json
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from .daemon import Daemon
+from .gateway import parse_json5
 from .openclaw import OpenClaw
-from .system import free_port, merged
+from .system import ROOT, free_port, merged
 
 
 def local_services():
@@ -21,6 +24,17 @@ def local_services():
     }
 
 
+def open_local_site(openclaw, path):
+    """Gives the plugin the shipped jail policy, and a rule for the site that tests serve."""
+    config = parse_json5(openclaw.config_path.read_text())
+    entries = config["plugins"]["entries"]
+    port = urlsplit(entries["ollama"]["config"]["webSearch"]["baseUrl"]).port
+    path.write_text((ROOT / "policies/jail/agent.yaml").read_text().replace(
+        "  allow:\n", f"  allow:\n    - {{host: 127.0.0.1, ports: [{port}]}}\n"))
+    entries["gatelatch"] = {"config": {"policy": str(path)}}
+    openclaw.config_path.write_text(json.dumps(config, indent=2))
+
+
 def hardened_site(folder, config=None):
     """The gateway and the daemon in folder, neither running, after `gatelatch harden`."""
     openclaw = OpenClaw(Path(folder) / "openclaw", merged(local_services(), config or {}))
@@ -28,5 +42,6 @@ def hardened_site(folder, config=None):
     daemon = Daemon(Path(folder).resolve() / "gatelatch", openclaw)
     if not daemon.config_path.exists():
         daemon.init(discover=True)
+        open_local_site(openclaw, Path(folder).resolve() / "jail.yaml")
         daemon.cli("harden", "--openclaw-config", openclaw.config_path, "--yes")
     return openclaw, daemon

@@ -1,0 +1,155 @@
+#include "host/harden/keys.h"
+
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "base/emit.h"
+#include "base/file.h"
+#include "base/home.h"
+#include "base/json_path.h"
+#include "base/path.h"
+
+#define FOLDER "credentials"
+#define SECTION "\ncredentials:\n"
+#define MAX_CONFIG ((size_t)1 << 20)
+
+/* The string that holds a skill's key: under `env` by that name, or else its apiKey. */
+static json_t *
+key_of(const json_t *openclaw, const char *skill, const char *variable)
+{
+	const json_t *entry = json_object_get(json_at(openclaw, "skills.entries"), skill);
+	json_t *key = json_object_get(json_object_get(entry, "env"), variable);
+
+	key = key ? key : json_object_get(entry, "apiKey");
+	return json_is_string(key) ? key : NULL;
+}
+
+static bool
+plan_one(json_t *moves, struct slice order, const json_t *openclaw, struct error *err)
+{
+	struct slice first = NO_SLICE, second = NO_SLICE;
+	struct url url;
+
+	if (!slice_split(&order, ':', &first) || !slice_split(&order, '=', &second) ||
+	    !url_parse(order, &url))
+		return error_as(err, REASON_USAGE,
+		                "--move-key takes SKILL:VARIABLE=URL, as in "
+		                "weather:WEATHER_KEY=https://api.example.com");
+	autofree char *skill = slice_dup(first);
+	autofree char *variable = slice_dup(second);
+	json_t *key = key_of(openclaw, skill, variable);
+
+	if (!key || slice_has(json_slice(key), SLICE("${")))
+		return error_as(err, REASON_USAGE,
+		                "skills.entries.%s has no key written out as env.%s or apiKey; add "
+		                "one that is kept elsewhere under `credentials` yourself",
+		                skill, variable);
+	if (!slice_starts(json_slice(key), PLACEHOLDER_PREFIX))
+		json_array_append_new(moves,
+		                      json_pack("{ss so so ss si sO}", "skill", skill, "variable",
+		                                json_text(second), "url", json_text(order), "host",
+		                                url.to.host, "port", url.to.port, "key", key));
+	return true;
+}
+
+static void
+add_entry(struct buf *out, const json_t *move)
+{
+	const char *skill = json_get_str(move, "skill");
+
+	buf_printf(out, "  %s:\n    url: ", skill);
+	emit_quoted(out, json_slice(json_object_get(move, "url")));
+	buf_puts(out, "\n    variable: ");
+	emit_quoted(out, json_slice(json_object_get(move, "variable")));
+	buf_printf(out, "\n    file: " FOLDER "/%s\n", skill);
+}
+
+/* Adds lines, so that comments stay. Parsing the result refuses a bad name, or one that is taken.
+ */
+static bool
+edit_config(const json_t *moves, const struct config *ours, struct buf *out, struct error *err)
+{
+	autofree char *path = path_join(ours->home, CONFIG_FILE);
+	autobuf struct buf old = { 0 };
+
+	if (!file_read_text(path, MAX_CONFIG, &old, err))
+		return false;
+	if (!strstr(buf_str(&old), SECTION))
+		buf_puts(&old, "\n# Keys that the daemon adds to a jail's requests." SECTION);
+
+	struct slice rest = slice_skip(slice_of(strstr(old.data, SECTION)), strlen(SECTION));
+
+	buf_add(out, slice_head(buf_slice(&old), old.len - rest.len));
+	for (size_t i = 0; i < json_array_size(moves); i++)
+		add_entry(out, json_array_get(moves, i));
+	buf_add(out, rest);
+
+	CLEANUP(config_cleanup)
+	struct config *edited = config_parse(ours->home, buf_slice(out), err);
+
+	return edited || error_wrap(err, "no key was moved, since the config would not load");
+}
+
+json_t *
+keys_plan(const json_t *orders, const json_t *openclaw, const struct config *ours,
+          struct error *err)
+{
+	json_auto_t *moves = json_array();
+	autobuf struct buf trial = { 0 };
+	struct stat home;
+
+	for (size_t i = 0; i < json_array_size(orders); i++)
+		if (!plan_one(moves, json_slice(json_array_get(orders, i)), openclaw, err))
+			return NULL;
+	if (json_array_size(moves) == 0)
+		return TAKE(moves);
+	if (!ours || stat(ours->home, &home) < 0 || home.st_uid != geteuid()) {
+		error_set(err,
+		          "the daemon's state is another user's; as that user, add the key under "
+		          "`credentials` in " CONFIG_FILE);
+		return NULL;
+	}
+	return edit_config(moves, ours, &trial, err) ? TAKE(moves) : NULL;
+}
+
+bool
+keys_replace(const json_t *moves, json_t *own, struct error *err)
+{
+	for (size_t i = 0; i < json_array_size(moves); i++) {
+		const json_t *move = json_array_get(moves, i);
+		const char *skill = json_get_str(move, "skill");
+		json_t *key = key_of(own, skill, json_get_str(move, "variable"));
+		autofree char *placeholder = xasprintf(PLACEHOLDER_PREFIX "%s", skill);
+
+		if (!key)
+			return error_set(
+			    err, "the key of %s is in an included file; move it by hand", skill);
+		json_string_set(key, placeholder);
+	}
+	return true;
+}
+
+bool
+keys_store(const json_t *moves, const struct config *ours, struct error *err)
+{
+	if (json_array_size(moves) == 0)
+		return true;
+	autofree char *folder = path_join(ours->home, FOLDER);
+	autofree char *config = path_join(ours->home, CONFIG_FILE);
+	autofree char *real = realpath(config, NULL);
+	autobuf struct buf text = { 0 };
+	struct stat status;
+
+	if (!real || stat(real, &status) < 0)
+		return error_sys(err, "cannot find %s", config);
+	if (!edit_config(moves, ours, &text, err) || !folder_make(folder, 0700, err))
+		return false;
+	for (size_t i = 0; i < json_array_size(moves); i++) {
+		const json_t *move = json_array_get(moves, i);
+		autofree char *path = path_join(folder, json_get_str(move, "skill"));
+
+		if (!file_create(path, json_slice(json_object_get(move, "key")), 0600, err))
+			return false;
+	}
+	return file_replace(real, buf_slice(&text), status.st_mode & 0777, err);
+}

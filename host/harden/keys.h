@@ -1,0 +1,16 @@
+/* Moving a skill's key out of OpenClaw's config, to a credential that the daemon adds. */
+#pragma once
+
+#include "base/json.h"
+#include "policies/config.h"
+
+/*
+ * Reads orders of the form SKILL:VARIABLE=URL, which may be NULL. Returns a new array of {skill,
+ * variable, url, host, port, key}, without the keys that have moved already. ours may be NULL.
+ */
+MUST_USE json_t *keys_plan(const json_t *orders, const json_t *openclaw, const struct config *ours,
+                           struct error *err);
+/* Puts placeholders in the tree of OpenClaw's config file. */
+MUST_USE bool keys_replace(const json_t *moves, json_t *own, struct error *err);
+/* Writes each key to a file of its own in the state folder, and names it in gatelatch.yaml. */
+MUST_USE bool keys_store(const json_t *moves, const struct config *ours, struct error *err);
