@@ -45,6 +45,14 @@ on_impatient(void *ctx)
 	plea_hurry(ctx);
 }
 
+static void
+start_patience(struct plea *plea)
+{
+	const struct daemon *daemon = plea->outlet->egress->daemon;
+
+	timer_start(&plea->patience, daemon->loop, daemon->policy->tools->wait, on_impatient, plea);
+}
+
 static struct plea *
 next_waiting(const struct permit *permit)
 {
@@ -75,12 +83,17 @@ permits_free(struct outlet *outlet)
 	}
 }
 
+/* The wait starts only now, so that a refusal always has the request's id. */
 static void
 on_held(struct waiter *waiter, const char *id)
 {
 	struct permit *permit = CONTAINER(waiter, struct permit, waiter);
+	struct plea *plea;
 
 	snprintf(permit->approval, sizeof(permit->approval), "%s", id);
+	LIST_FOREACH (plea, &permit->outlet->egress->pleas, link)
+		if (plea->permit == permit)
+			start_patience(plea);
 }
 
 static void
@@ -174,8 +187,8 @@ is_permitted(struct plea *plea)
 	}
 	plea->permit = permit;
 	LIST_INSERT_HEAD(&egress->pleas, plea, link);
-	timer_start(&plea->patience, egress->daemon->loop, egress->daemon->policy->tools->wait,
-	            on_impatient, plea);
+	if (permit->approval[0])
+		start_patience(plea);
 	return false;
 }
 

@@ -35,6 +35,21 @@ def test_a_held_host_waits_for_a_person_once(net):
     assert fetch(jail, "http://other.test/") == 403 and len(net.internet.seen()) == 2
 
 
+def test_connections_that_wait_all_go_ahead_on_one_approval(net):
+    def wait(time):
+        net.daemon.edit_policy({"tools": {"wait": time}})
+        net.daemon.cli("policy", "reload")
+
+    wait("60s")
+    try:
+        jail = net.spawn("run", script=f"{STATUS} http://api.test/ & " * 3 + "wait",
+                         policy=net.policy({**API, "hold": True}))
+        net.daemon.cli("approvals", "approve", pending(net, "api.test"), "--yes")
+        assert jail.stdout.read().split() == ["200"] * 3
+    finally:
+        wait("0")
+
+
 def test_a_rate_is_kept_across_connections(net):
     script = f"for i in 1 2 3; do {STATUS} http://api.test/; done"
     assert net.under([{**API, "rate": "2/h"}], script).stdout.split() == ["200", "200", "429"]

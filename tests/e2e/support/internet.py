@@ -194,7 +194,7 @@ class Internet:
             "credentials": {"api": {"url": "https://api.test", "file": str(folder / "keys/api"),
                                     "variable": "API_KEY"}}})
         self.daemon.edit_config(config)
-        self.daemon.edit_policy({"tools": {"wait": "1s"}})
+        self.daemon.edit_policy({"tools": {"wait": "0"}})
         self.start()
 
     def start(self):
