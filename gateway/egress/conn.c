@@ -196,8 +196,7 @@ answer_refusal(struct conn *conn)
 	buf_printf(&out, "HTTP/1.1 %d %s\r\nGatelatch-Reason: %s\r\n", conn->plea.status,
 	           message.data, why->reason);
 	if (why->retry_ms > 0)
-		buf_printf(&out, "Retry-After: %lld\r\n",
-		           (long long)(why->retry_ms / SECOND_MS + 1));
+		buf_printf(&out, "Retry-After: %lld\r\n", (long long)why->retry_ms / SECOND_MS + 1);
 	buf_printf(&out,
 	           "Content-Type: text/plain; charset=utf-8\r\nContent-Length: %zu\r\n"
 	           "Connection: close\r\n\r\n%s\n",

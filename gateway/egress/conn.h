@@ -49,7 +49,7 @@ struct conn {
 /* On the loop. conn_start takes fd, a launcher's connection. */
 void conn_start(struct egress *egress, int fd, struct ucred launcher);
 void conn_cut(struct conn *conn);
-void conns_deliver(void *egress);
+void conns_deliver(void *ctx); /* of a struct egress */
 
 /* The rest run on the connection's thread. What is false has refused conn->plea, or is over. */
 

@@ -52,8 +52,9 @@ plea_spend(struct plea *plea, size_t bytes)
 	if (!rule || rule->max_sent == 0)
 		return true;
 	struct usage *usage = &plea->outlet->usage[rule - plea->outlet->rules.items];
+	int64_t before = atomic_fetch_add(&usage->sent, (int64_t)bytes);
 
-	return (usage->sent += (int64_t)bytes) <= rule->max_sent ||
+	return before + (int64_t)bytes <= rule->max_sent ||
 	       plea_refuse(plea, 403, "byte_cap",
 	                   "the rule %s lets this jail send %s in all, and that is used up; raise "
 	                   "its maxSent",
