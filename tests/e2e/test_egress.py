@@ -216,6 +216,13 @@ def test_a_bad_request_gets_a_400_and_a_record(net):
     assert net.internet.seen() == []
 
 
+def test_one_jail_cannot_take_every_connection(net):
+    code = f"""{PRELUDE}
+held = [tunnel("api.test:80") for _ in range(256)]
+print(status(proxy(), b"GET http://api.test/ HTTP/1.1\\r\\n\\r\\n"))"""
+    assert net.python([API], code).stdout == "503\n"
+
+
 def test_a_dead_or_slow_server_gets_a_502_or_504():
     internet = Internet(egress={"idleTimeout": "1s"})
     try:
