@@ -1,5 +1,6 @@
 """The console in Chromium. One browser serves all tests; each daemon is an origin of its own."""
 
+import json
 import os
 
 import pytest
@@ -166,9 +167,10 @@ def test_a_passkey_is_added_signs_in_and_signs_an_approval(stopped, browser):
     browser.find("td", "passkey")
     browser.click("#sign-out")
     browser.find(".entrance")
-    browser.open(used).wait_text("has been used")
+    browser.driver.get(used)
+    browser.wait_text("has been used")
 
-    browser.open(f"http://localhost:{daemon.console_port}/#/approvals/{held.id}")
+    browser.driver.get(f"http://localhost:{daemon.console_port}/#/approvals/{held.id}")
     browser.click("button", "Sign in with a passkey")
     browser.click("#grant")
     browser.click("dialog button", "Approve and grant")
@@ -208,7 +210,7 @@ def test_an_approver_sees_their_pages_and_hands_a_passkey_to_an_admin(stopped, b
     browser.find("td", "this session")
 
 
-def test_a_token_is_revoked_and_a_jail_is_stopped(daemon, browser):
+def test_a_token_is_revoked_and_a_jail_is_mapped_and_stopped(daemon, browser):
     kept, doomed = (daemon.connect("viewer", subject=name) for name in ("kept", "gone"))
     enter(browser, daemon, "tokens").click(f'[aria-label="Revoke {doomed.token.id}"]')
     browser.click("dialog button", "Revoke")
@@ -217,8 +219,18 @@ def test_a_token_is_revoked_and_a_jail_is_stopped(daemon, browser):
     assert browser.all("td", "kept") and kept.call("health") is not None
 
     command = ("sh", "-c", "echo up; read x", f"\u202e{MARKUP}")
-    with daemon.spawn("jail", "run", "--", *command) as jail:
+    policy = json.dumps({"network": {"allow": [
+        {"name": "forge", "host": "git.test", "ports": [443], "binaries": ["/usr/bin/git"]},
+        {"host": "ask.test", "ports": [443], "hold": True}]}})
+    with daemon.spawn("jail", "run", "--policy-json", policy, "--", *command) as jail:
         assert jail.stdout.readline() == "up\n"
+        go(browser, "policy")
+        cells = browser.all('[aria-label*=".test"]')
+        assert {cell.get_attribute("aria-label") for cell in cells} == {
+            "/usr/bin/git, git.test:443: allow", "any program, git.test:443: none",
+            "/usr/bin/git, ask.test:443: hold", "any program, ask.test:443: hold"}
+        browser.click('[aria-label^="/usr/bin/git, git.test"]')
+        browser.find(".rule", "forge")
         go(browser, "jails")
         assert "<U+202E><img" in browser.find("td", "echo up").text
         browser.click("td button", "Stop")
