@@ -1,5 +1,7 @@
 #include "gateway/egress/transit.h"
 
+#include <ctype.h>
+
 #include "gateway/http/syntax.h"
 
 static const char *const of_one_hop[] = {
@@ -50,14 +52,19 @@ add_body(struct transit *transit, struct slice bytes)
 		buf_puts(&transit->out, "\r\n");
 }
 
-/* The length of the longest end of text that starts the secret. */
+/*
+ * How much of text's end could start a key of that length. It must not look at the key: a caller
+ * whose words the server repeats would see where the stream pauses, and guess it letter by letter.
+ * A key has no control character, so a stream of lines is never delayed.
+ */
 static size_t
-overlap(struct slice text, struct slice secret)
+unfinished(struct slice text, size_t key_len)
 {
-	size_t len = text.len < secret.len ? text.len : secret.len - 1;
+	size_t len = 0;
 
-	while (len > 0 && !slice_eq(slice_skip(text, text.len - len), slice_head(secret, len)))
-		len--;
+	while (len < text.len && len + 1 < key_len &&
+	       !iscntrl((unsigned char)text.ptr[text.len - len - 1]))
+		len++;
 	return len;
 }
 
@@ -73,7 +80,7 @@ on_body(http_parser *parser, const char *bytes, size_t len)
 	}
 	buf_add(held, slice_at(bytes, len));
 	transit_mask(transit, held);
-	len = held->len - overlap(buf_slice(held), transit->secret);
+	len = held->len - unfinished(buf_slice(held), transit->secret.len);
 	add_body(transit, slice_head(buf_slice(held), len));
 	buf_consume(held, len);
 	return 0;

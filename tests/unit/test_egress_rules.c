@@ -2,6 +2,7 @@
 #include "tests/unit/unit.h"
 
 #include "base/alloc.h"
+#include "gateway/egress/transit.h"
 #include "policies/jail/policy.h"
 
 #define autopolicy CLEANUP(jail_policy_cleanup)
@@ -183,6 +184,27 @@ the_shipped_sets_fetch_but_do_not_publish(UNUSED void **state)
 	assert_false(allowed("npm", "PUT", "https://registry.npmjs.org/a", NULL));
 }
 
+/* How much of a body that is still open has been passed on. */
+static size_t
+passed_on(const char *body)
+{
+	CLEANUP(transit_free) struct transit transit = { .secret = SLICE("sk-0123456789") };
+	autobuf struct buf in = { 0 };
+
+	assert_null(transit_begin(&transit, HTTP_RESPONSE, SLICE("HTTP/1.1 200 OK\r\n\r\n")));
+	buf_puts(&in, body);
+	assert_true(transit_feed(&transit, &in));
+	return transit.out.len;
+}
+
+static void
+a_stream_does_not_show_whether_a_guess_starts_the_key(UNUSED void **state)
+{
+	assert_int_equal(passed_on("there is no model sk-01"),
+	                 passed_on("there is no model sk-0x"));
+	assert_int_equal(passed_on("data: an event\n\n"), strlen("data: an event\n\n"));
+}
+
 int
 main(void)
 {
@@ -195,6 +217,7 @@ main(void)
 		cmocka_unit_test(a_path_that_servers_read_differently_is_refused),
 		cmocka_unit_test(a_mistake_in_a_rule_is_an_error_and_never_a_wider_rule),
 		cmocka_unit_test(the_shipped_sets_fetch_but_do_not_publish),
+		cmocka_unit_test(a_stream_does_not_show_whether_a_guess_starts_the_key),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
