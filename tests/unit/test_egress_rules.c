@@ -90,6 +90,8 @@ an_address_that_is_not_public_needs_a_rule_that_names_it(UNUSED void **state)
 	    allowed("[{host: a.test}, {host: 10.0.0.1}]", NULL, "http://a.test", "10.0.0.1"));
 	assert_false(allowed("[{host: a.test}, {host: 10.0.0.1, hold: true}]", NULL,
 	                     "http://a.test", "10.0.0.1"));
+	assert_false(allowed("[{host: a.test}, {host: 10.0.0.1, methods: GET}]", "GET",
+	                     "http://a.test", "10.0.0.1"));
 }
 
 static void

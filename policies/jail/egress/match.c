@@ -131,7 +131,7 @@ egress_may_dial(const struct egress_rules *rules, const struct egress_rule *rule
                 const struct attempt *attempt, struct ip ip)
 {
 	enum ip_class class = ip_classify(ip);
-	struct attempt direct = *attempt;
+	struct attempt direct = { attempt->programs, destination_of(ip, attempt->to.port) };
 	struct ip_range range;
 
 	if (class == IP_PUBLIC || (rule->by_address && ip_range_names(rule->range, ip)) ||
@@ -142,8 +142,10 @@ egress_may_dial(const struct egress_rules *rules, const struct egress_rule *rule
 		    ip_range_names(range, ip))
 			return true;
 
-	/* A name adds nothing to what the caller could ask of the address itself. */
-	direct.to = destination_of(ip, attempt->to.port);
+	/*
+	 * A name adds nothing to a tunnel to the address itself. Leave for one request is not
+	 * enough, since the connection is kept for others.
+	 */
 	rule = egress_decide(rules, &direct);
 	return rule && !rule->hold && !rule->max_sent && !rule->rate.count;
 }
