@@ -96,8 +96,11 @@ write_request_head(struct exchange *exchange)
 		"x-original-url",
 		"x-rewrite-url",
 		"x-forwarded-host",
+		"forwarded",
 		credential ? credential->header : NULL,
 		"accept-encoding",
+		"range",
+		"request-range",
 		NULL,
 	};
 

@@ -165,11 +165,26 @@ transit_is_framed(const struct transit *transit)
 	return transit->complete || (transit->parser.flags & (F_CHUNKED | F_CONTENTLENGTH));
 }
 
+/* A server that makes variables of headers reads X_A and X.A as X-A. */
+static bool
+reads_as(struct slice name, const char *known)
+{
+	if (name.len != strlen(known))
+		return false;
+	for (size_t i = 0; i < name.len; i++) {
+		int a = (unsigned char)name.ptr[i], b = (unsigned char)known[i];
+
+		if ((isalnum(a) || isalnum(b)) && tolower(a) != tolower(b))
+			return false;
+	}
+	return true;
+}
+
 static bool
 is_among(struct slice name, const char *const *names)
 {
 	for (size_t i = 0; names[i]; i++)
-		if (slice_is_nocase(name, names[i]))
+		if (reads_as(name, names[i]))
 			return true;
 	return false;
 }

@@ -165,6 +165,14 @@ def test_a_key_goes_to_its_own_endpoint_only(net):
     assert "credential" not in net.egress(event="request", path="/landed")
 
 
+def test_headers_that_change_a_request_or_cut_up_an_echo_are_dropped_in_any_spelling(net):
+    names = ["X-HTTP-Method-Override", "X_HTTP_Method_Override", "X.Original.URL", "Forwarded",
+             "Range", "Request-Range", "X_Kept"]
+    options = " ".join(f"-H '{name}: mine'" for name in names)
+    headers = net.under([KEYED], f"{CURL} {options} https://api.test/").json["headers"]
+    assert [name for name in headers if headers[name] == "mine"] == ["x_kept"]
+
+
 def test_a_launch_cannot_name_an_unknown_credential_or_mount_a_key(net):
     assert "`credentials`" in net.under([{**API, "credential": "nope"}], "true", status=125).stderr
     mount = {"filesystem": {"mounts": {"/k": {"source": str(net.internet.folder / "keys")}}}}
