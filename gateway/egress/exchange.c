@@ -117,6 +117,11 @@ write_request_head(struct exchange *exchange)
 	if (credential)
 		buf_printf(out, "Accept-Encoding: identity\r\n%s: %s%s\r\n", credential->header,
 		           credential->prefix, exchange->key.data);
+	/* A server that answers without reading the body would take it for the next request. */
+	exchange->last =
+	    !exchange->request.complete && plea->rule && egress_rule_inspects(plea->rule);
+	if (exchange->last)
+		buf_puts(out, "Connection: close\r\n");
 	buf_puts(out, exchange->websocket ? UPGRADE_LINES "\r\n" : "\r\n");
 	exchange->response.secret = buf_slice(&exchange->key);
 	exchange->response.bodyless = exchange->request.parser.method == HTTP_HEAD;
@@ -277,7 +282,8 @@ exchange_forward(struct exchange *exchange)
 		conn_tunnel(conn, false);
 		return false;
 	}
-	if (request->out.len > 0 || !http_should_keep_alive(&exchange->response.parser))
+	if (exchange->last || request->out.len > 0 ||
+	    !http_should_keep_alive(&exchange->response.parser))
 		wire_close(&conn->server);
 	return exchange->keep_client;
 }

@@ -13,6 +13,7 @@ struct exchange {
 	struct buf key; /* the credential that is added */
 	bool websocket;
 	bool keep_client;
+	bool last; /* on the server's connection */
 
 	struct transit request;
 	struct transit response;

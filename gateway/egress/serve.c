@@ -65,6 +65,9 @@ serve_pinned_request(struct conn *conn, const struct destination *to)
 	conn->plea.attempt.to = *to;
 	if (!exchange_read(&exchange, &exchange.url.target))
 		return false;
+	/* The parser gives a CONNECT no body, whatever length it declares to the server. */
+	if (exchange.request.parser.method == HTTP_CONNECT)
+		return refuse(conn, "a tunnel cannot hold another CONNECT");
 	if (!slice_starts(exchange.url.target, "/"))
 		return refuse(conn, "inside a tunnel, a request's target is a path");
 	return check_host(&exchange) && forward(&exchange, false);

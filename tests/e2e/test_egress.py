@@ -147,6 +147,18 @@ for target in "other.test", sys.argv[1]:
     assert result.stdout == "403 421 421 421 421\n" and net.internet.seen() == []
 
 
+def test_a_body_that_the_server_ignores_does_not_become_a_request(net):
+    code = PRELUDE + """
+inner = b"DELETE /admin HTTP/1.1\\r\\n\\r\\n"
+head = b"%s /v1/deaf HTTP/1.1\\r\\nContent-Length: %d\\r\\n\\r\\n"
+print(*(status(tunnel("api.test:80"), head % (method, len(inner)) + inner)
+        for method in (b"GET", b"CONNECT")))
+"""
+    assert net.python([{**API, "paths": ["/v1/**"]}], code).stdout == "200 400\n"
+    assert [(s["path"], s["headers"].get("connection")) for s in net.internet.seen()] == [
+        ("/v1/deaf", "close")]
+
+
 def test_the_key_is_added_outside_and_the_jail_never_sees_it(net):
     result = net.under([KEYED], f'env; {CURL} -i -H "Authorization: Bearer $API_KEY" '
                                 "https://api.test/ https://api.test/drip")

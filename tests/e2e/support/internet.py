@@ -56,7 +56,7 @@ class Web(BaseHTTPRequestHandler):
             self.wfile.write(body)
 
     def answer(self):
-        body = self.read_body()
+        body = b"" if self.path.endswith("/deaf") else self.read_body()
         seen = {"method": self.command, "path": self.path, "size": len(body),
                 "sha256": hashlib.sha256(body).hexdigest(), "port": self.client_address[1],
                 "headers": {name.lower(): value for name, value in self.headers.items()}}
