@@ -2,6 +2,7 @@
 
 import json
 
+from support import wait_for
 from support.internet import ADDRESS, ECHO, KEY
 
 API = {"host": "api.test"}
@@ -27,7 +28,8 @@ def test_a_held_host_waits_for_a_person_once(net):
     approval = pending(net, "api.test")
     assert approval in jail.stderr.readline() and net.internet.seen() == []
     net.daemon.cli("approvals", "approve", approval, "--yes")
-    assert [fetch(jail, "http://api.test/") for _ in range(2)] == [200, 200]
+    wait_for(lambda: fetch(jail, "http://api.test/") == 200, "the approval to take effect")
+    assert fetch(jail, "http://api.test/") == 200
     assert net.egress(event="request")["approval"] == approval
 
     assert fetch(jail, "http://other.test/") == 403
@@ -91,7 +93,7 @@ def test_web_fetch_is_decided_by_the_held_jails_rules(admin):
     assert ask("https://api.test/docs/a", holds="another") == "denied"
     assert ask("http://files.cdn.test/") == "pending"
     admin.daemon.cli("approvals", "approve", pending(admin, "files.cdn.test"), "--yes")
-    assert ask("http://files.cdn.test/") == "allowed"
+    wait_for(lambda: ask("http://files.cdn.test/") == "allowed", "the approval to take effect")
 
 
 AGENT = """

@@ -189,7 +189,9 @@ class Internet:
         self.daemon = Daemon(folder / "daemon", self.gateway).init()
         self.daemon.edit_config({
             "sockets": {"folder": str(folder / "sockets")}, "history": {"enabled": False},
-            "users": {"agents": [0, ORDINARY_UID]},
+            # In the namespace, whoever runs the tests is root.
+            "users": {"admins": [0], "approvers": [0], "auditors": [0],
+                      "agents": [0, ORDINARY_UID]},
             "egress": {"trust": str(folder / "trust/ca.pem")},
             "credentials": {"api": {"url": "https://api.test", "file": str(folder / "keys/api"),
                                     "variable": "API_KEY"}}})
