@@ -10,6 +10,7 @@
 
 #define PATIENCE_MS (30 * SECOND_MS)
 #define HURRIED_MS (3 * SECOND_MS)
+#define SETTLE_MS 300
 
 void
 collector_hurry(struct collector *collector)
@@ -158,6 +159,8 @@ end_tls(struct collector *collector, struct error *err)
 	char unwanted;
 	int result;
 
+	/* rsyslog 8.2302 can drop data that reaches it together with the end, and still confirm. */
+	poll(&(struct pollfd){ collector->fd, POLLRDHUP }, 1, SETTLE_MS);
 	while ((result = SSL_shutdown(collector->session)) < 0)
 		if (!await_tls(collector, result, err))
 			return false;
