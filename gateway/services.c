@@ -13,6 +13,7 @@
 #include "gateway/wiring.h"
 
 /* Each may use those above it. The ways in come last. */
+/* clang-format off */
 const struct service *const services[] = {
 	&confine_service,
 	&log_service,
@@ -33,3 +34,4 @@ const struct service *const services[] = {
 	&listener_service,
 	NULL,
 };
+/* clang-format on */

@@ -45,7 +45,7 @@ void rotation_stop(struct upstream *upstream);
 bool rotation_read_next(const struct upstream *upstream, struct secret *out);
 
 /* The function of daemon->gateway. */
-void errand_start(void *upstream, const char *method, struct slice params, unsigned native,
+void errand_start(void *self, const char *method, struct slice params, unsigned native,
                   answer_fn *done, void *ctx);
 /* Leaves the calls in flight only a short while more. */
 void errands_hurry(struct upstream *upstream);

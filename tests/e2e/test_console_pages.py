@@ -13,6 +13,8 @@ from support.held import Held, job, patch, soul
 
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
 PAGES = ("approvals", "tokens", "jails", "policy", "audit", "history", "doctor", "keys")
+# As the Control UI, a client waits for its answer however slow the browser is.
+PATIENT = {"client": {"id": "openclaw-control-ui"}}
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +74,7 @@ def words(text):
 def test_a_request_appears_live_as_text_and_a_click_decides_only_that_one(daemon, gateway, browser):
     enter(browser, daemon).wait_text("Nothing waits")
     assert "sign-in" not in browser.driver.current_url and browser.driver.get_cookies() == []
-    client = daemon.connect("operator", subject="deploy")
+    client = daemon.connect("operator", subject="deploy", connect=PATIENT)
     text = f"{MARKUP}\nsafe\u202eevil é 漢 👩\u200d💻\nSee https://example.net/\n"
     first = Held(daemon, client, *soul(text))
     browser.wait_text("safe<U+202E>evil é 漢 👩\u200d💻")
@@ -123,7 +125,7 @@ def test_the_page_shows_what_the_terminal_shows(daemon, browser):
 
 
 def test_the_keyboard_alone_denies_grants_and_reads_a_rule(daemon, browser):
-    client = daemon.connect("operator")
+    client = daemon.connect("operator", connect=PATIENT)
     first, second = Held(daemon, client, *soul("One.")), Held(daemon, client, *job())
     enter(browser, daemon).find("#deny:enabled")
     tab_to(browser, "#deny")
@@ -137,7 +139,13 @@ def test_the_keyboard_alone_denies_grants_and_reads_a_rule(daemon, browser):
     press(browser, Keys.ENTER)
     browser.find("#grant:enabled")
     tab_to(browser, "#grant")
-    press(browser, Keys.ENTER, Keys.ESCAPE, Keys.ENTER)
+    press(browser, Keys.ENTER)
+    browser.find("dialog[open]")
+    press(browser, Keys.ESCAPE)
+    wait_for(lambda: browser.run("return !document.querySelector('dialog')"), "the dialog to go")
+    tab_to(browser, "#grant:enabled")
+    press(browser, Keys.ENTER)
+    browser.find("dialog[open]")
     assert second.state == "pending"
     tab_to(browser, "dialog .primary")
     press(browser, Keys.ENTER)

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from support import Refused
 from support.held import Held, job, patch, soul
 
 
@@ -22,7 +23,11 @@ def tidy(gateway):
     yield
     file.write_bytes(text) if text is not None else file.unlink(missing_ok=True)
     for id in jobs() - earlier:
-        gateway.call("cron.remove", {"id": id})
+        try:
+            gateway.call("cron.remove", {"id": id})
+        except Refused as refusal:
+            # The gateway adds jobs of its own for a while after it starts.
+            assert "system-owned" in refusal.message
     gateway.call(*patch({"ui": {"seamColor": None}, "skills": {"entries": {"held": None}}},
                         baseHash=gateway.call("config.get")["hash"]))
 
