@@ -72,8 +72,7 @@ csv_row(struct buf *out, struct slice record)
 	for (size_t i = 0; i < COUNT(columns); i++) {
 		struct slice value = scan_get(record, columns[i]);
 
-		add_cell(out,
-		         scan_type(value) == SCAN_STRING ? string_text(value, &scratch) : value);
+		add_cell(out, scan_type(value) == SCAN_STRING ? scan_text(value, &scratch) : value);
 		buf_putc(out, ',');
 	}
 	add_cell(out, record);

@@ -2,6 +2,7 @@
 
 #include "audit/store/index.h"
 #include "base/emit.h"
+#include "base/scan.h"
 #include "base/text.h"
 
 void
@@ -152,7 +153,7 @@ static bool
 field_matches(const struct choice *choice, enum field field, struct slice value)
 {
 	autobuf struct buf scratch = { 0 };
-	struct slice text = string_text(value, &scratch);
+	struct slice text = scan_text(value, &scratch);
 
 	return text.ptr && (choice_has(choice, text) ||
 	                    (field == FIELD_PEER && choice_has(choice, peer_host(text))));

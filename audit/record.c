@@ -98,17 +98,6 @@ record_read(struct slice line, struct record *record)
 }
 
 struct slice
-string_text(struct slice value, struct buf *scratch)
-{
-	struct slice plain = scan_plain(value);
-
-	if (plain.ptr)
-		return plain;
-	buf_truncate(scratch, 0);
-	return scan_string(value, scratch) ? buf_slice(scratch) : NO_SLICE;
-}
-
-struct slice
 peer_host(struct slice peer)
 {
 	struct slice rest = peer;

@@ -37,8 +37,5 @@ struct record {
 /* Stays in bounds whatever line holds. */
 void record_read(struct slice line, struct record *record);
 
-/* The text of a JSON string, in place or else in scratch. Absent for any other value. */
-struct slice string_text(struct slice value, struct buf *scratch);
-
 /* A peer without its port. */
 struct slice peer_host(struct slice peer);

@@ -44,7 +44,7 @@ add_value(struct buf *out, struct slice value, bool prose)
 {
 	autobuf struct buf scratch = { 0 };
 	bool string = scan_type(value) == SCAN_STRING;
-	struct slice whole = string ? string_text(value, &scratch) : value;
+	struct slice whole = string ? scan_text(value, &scratch) : value;
 	struct slice text = slice_head(whole, MAX_VALUE);
 
 	while (text.len > 0 && text.len < whole.len && (whole.ptr[text.len] & 0xc0) == 0x80)
@@ -112,7 +112,7 @@ add_lines(struct buf *out, const char *mark, struct slice name, struct slice val
 	autobuf struct buf scratch = { 0 };
 	struct slice line;
 
-	for (struct slice rest = string_text(value, &scratch);
+	for (struct slice rest = scan_text(value, &scratch);
 	     rest.len > 0 && slice_split(&rest, '\n', &line);) {
 		buf_puts(out, mark);
 		if (scan_string(name, out))

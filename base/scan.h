@@ -47,6 +47,8 @@ bool scan_item(struct slice *cursor, struct slice *value);
 bool scan_string(struct slice value, struct buf *out);
 /* A string's text in place. Absent for another type, or a string with an escape. */
 struct slice scan_plain(struct slice value);
+/* A string's text, in place or else in scratch. Absent for another type. */
+struct slice scan_text(struct slice value, struct buf *scratch);
 bool scan_string_is(struct slice value, const char *text);
 /* False unless value is written as a whole number that fits. */
 MUST_USE bool scan_int(struct slice value, int64_t *number);

@@ -48,7 +48,7 @@ path_leads_to(struct slice path, const struct place *place, struct buf *scratch)
 		struct slice name = slice_skip(path, start);
 
 		if (name.len == 0 ||
-		    !(slice_is(name, "*") || slice_eq(name, string_text(place->key, scratch))))
+		    !(slice_is(name, "*") || slice_eq(name, scan_text(place->key, scratch))))
 			return false;
 		path = slice_head(path, start ? start - 1 : 0);
 	}
@@ -153,7 +153,7 @@ is_reference(struct slice object)
 static void
 walk_string(const struct walk *walk, struct slice value, const struct place *place)
 {
-	struct slice text = string_text(value, &walk->redactor->decoded);
+	struct slice text = scan_text(value, &walk->redactor->decoded);
 
 	if (place->secret && !is_placeholder(text))
 		put_secret(walk, text);
@@ -181,7 +181,7 @@ walk_raw(const struct walk *walk, struct slice value)
 	autobuf struct buf source = { 0 };
 	autobuf struct buf json = { 0 };
 	autobuf struct buf redacted = { 0 };
-	struct slice text = string_text(value, &source);
+	struct slice text = scan_text(value, &source);
 	struct walk inner = { walk->redactor, &redacted,
 		              &(struct redaction){ .whole = walk->how->whole },
 		              walk->how->whole ? SIZE_MAX : MAX_OUTPUT };
@@ -207,7 +207,7 @@ walk_raw(const struct walk *walk, struct slice value)
 static void
 walk_member(struct walk *walk, struct slice value, struct place *place)
 {
-	struct slice name = string_text(place->key, &walk->redactor->decoded);
+	struct slice name = scan_text(place->key, &walk->redactor->decoded);
 	bool raw = place->depth == 1 && slice_is(name, "raw") && scan_type(value) == SCAN_STRING;
 
 	place->secret |= redact_is_secret_name(name);

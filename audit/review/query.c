@@ -53,7 +53,7 @@ count_record(void *ctx, struct slice line, struct error *err)
 	struct slice value = scan_get(line, counting->member);
 
 	if (scan_type(value) == SCAN_STRING)
-		value = slice_head(string_text(value, &scratch), counting->width);
+		value = slice_head(scan_text(value, &scratch), counting->width);
 	counting->without += !value.ptr;
 	tally_add(counting->tally, value);
 	return json_object_size(counting->tally) <= MAX_GROUPS ||

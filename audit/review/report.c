@@ -106,7 +106,7 @@ static void
 count(struct report *report, const struct record *record)
 {
 	autobuf struct buf scratch = { 0 };
-	struct slice subject = string_text(record->fields[FIELD_SUBJECT], &scratch);
+	struct slice subject = scan_text(record->fields[FIELD_SUBJECT], &scratch);
 	size_t which = 0;
 	int64_t time;
 

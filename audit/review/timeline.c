@@ -28,7 +28,7 @@ want_member(struct filter *filter, enum field field, struct slice line, const ch
 {
 	autobuf struct buf scratch = { 0 };
 
-	filter_want(filter, field, string_text(scan_get(line, member), &scratch));
+	filter_want(filter, field, scan_text(scan_get(line, member), &scratch));
 }
 
 static bool

@@ -4,6 +4,7 @@
 
 #include "audit/store/tree.h"
 #include "base/alloc.h"
+#include "base/scan.h"
 
 #define MAX_TERMS 65536
 #define BLOCK_TERMS (INDEX_BLOCK * (FIELD_COUNT + 1))
@@ -91,7 +92,7 @@ gather_record(struct gathering *g, const struct record *record)
 			continue;
 		g->previous.fields[field] = value;
 
-		struct slice text = string_text(value, &g->scratch);
+		struct slice text = scan_text(value, &g->scratch);
 
 		gather_term(g, index_term(field, text));
 		if (field == FIELD_METHOD && method_area(text).ptr)

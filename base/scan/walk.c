@@ -187,6 +187,17 @@ scan_plain(struct slice value)
 	return text.ptr && !memchr(text.ptr, '\\', text.len) ? text : NO_SLICE;
 }
 
+struct slice
+scan_text(struct slice value, struct buf *scratch)
+{
+	struct slice plain = scan_plain(value);
+
+	if (plain.ptr)
+		return plain;
+	buf_truncate(scratch, 0);
+	return scan_string(value, scratch) ? buf_slice(scratch) : NO_SLICE;
+}
+
 bool
 scan_string_is(struct slice value, const char *text)
 {

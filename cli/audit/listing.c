@@ -47,15 +47,14 @@ add_row(struct buf *out, struct slice record)
 	for (size_t i = 0; i < COUNT(columns); i++) {
 		struct slice value = scan_get(record, columns[i].member);
 
-		add_cell(out,
-		         scan_type(value) == SCAN_STRING ? string_text(value, &scratch) : value,
+		add_cell(out, scan_type(value) == SCAN_STRING ? scan_text(value, &scratch) : value,
 		         columns[i].width);
 	}
 	if (!scan_string(scan_get(story, "text"), &text))
 		story_text(&text, record);
 	text_show(out, text.len ? buf_slice(&text) : SLICE("-"));
 	buf_putc(out, '\n');
-	listing_indent(out, string_text(scan_get(story, "diff"), &scratch));
+	listing_indent(out, scan_text(scan_get(story, "diff"), &scratch));
 }
 
 bool

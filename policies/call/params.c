@@ -63,12 +63,9 @@ params_first(struct slice root, const struct node *paths)
 struct slice
 value_text(struct slice value, struct buf *scratch)
 {
-	struct slice plain = scan_plain(value);
+	struct slice text = scan_text(value, scratch);
 
-	if (plain.ptr)
-		return plain;
-	buf_truncate(scratch, 0);
-	return scan_string(value, scratch) ? buf_slice(scratch) : value;
+	return text.ptr ? text : value;
 }
 
 /* Without regard to case, and in every string that value holds. */
