@@ -184,14 +184,15 @@ def test_no_turn_runs_on_a_runtime_that_brings_its_own_shell(agent):
     session, started = "agent:main:runtime", agent.gateway.folder / "runtime-started"
     agent.program("claude", f'case "$*" in *stream-json*) touch {started};; esac')
     model = "anthropic/claude-sonnet-5"
-    agent.configure({"agents": {"defaults": {"models": {
-        model: {"agentRuntime": {"id": "claude-cli"}}}}}})
+    agent.configure({"agents": {"defaults": {
+        "models": {model: {"agentRuntime": {"id": "claude-cli"}}},
+        "modelPolicy": {"allow": ["scripted/m", model]}}}})
     try:
         agent.gateway.call("agent", {"sessionKey": session, "message": "hello", "model": model,
                                      "idempotencyKey": str(uuid.uuid4())})
         agent.daemon.wait_record(session=session, rule="plugin.runtime", decision="deny")
     finally:
-        agent.configure({"agents": {"defaults": {"models": None}}})
+        agent.configure({"agents": {"defaults": {"models": {model: None}}}})
     assert not started.exists()
 
 
