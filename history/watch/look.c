@@ -148,6 +148,29 @@ read_agents(struct look *look, json_t *payload, struct error *err)
 	return json_is_array(agents) || error_set(err, "it lists no agents");
 }
 
+/*
+ * In an older config the models are also the allowlist. The gateway spells that out at its first
+ * write, which is no change; so it is spelt out from the start.
+ */
+static void
+spell_out_allowlist(json_t *config)
+{
+	json_t *defaults = json_at(config, "agents.defaults");
+	json_t *models = json_object_get(defaults, "models");
+	const char *name;
+	json_t *model;
+
+	if (json_is_true(json_at(config, "meta.migrations.modelPolicyAllowlist")) ||
+	    json_object_get(defaults, "modelPolicy") || json_object_size(models) == 0)
+		return;
+
+	json_t *allow = json_array();
+
+	json_object_foreach (models, name, model)
+		json_array_append_new(allow, json_string(name));
+	json_object_set_new(defaults, "modelPolicy", json_pack("{so}", "allow", allow));
+}
+
 static bool
 read_config(struct look *look, json_t *payload, struct error *err)
 {
@@ -162,6 +185,7 @@ read_config(struct look *look, json_t *payload, struct error *err)
 		return true;
 	free(look->history->config_hash);
 	look->history->config_hash = slice_dup(json_slice(json_object_get(payload, "hash")));
+	spell_out_allowlist(config);
 	/* The gateway's notes on who last wrote the file. */
 	json_object_del(config, "meta");
 	json_object_del(config, "wizard");

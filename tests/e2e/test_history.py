@@ -174,6 +174,17 @@ def test_a_write_that_outlives_the_daemon_is_not_drift(daemon, gateway, soul):
     assert daemon.cli("history", "SOUL.md", "current", "--json").json["approval"] == id
 
 
+def test_the_gateways_migration_of_its_models_is_not_drift_but_lifting_it_is(stopped, gateway):
+    gateway.edit_config({"agents": {"defaults": {"models": {"a/b": {}, "a/a": {}}}}, "meta": None})
+    stopped.edit_config({"history": {"enabled": True}})
+    assert not drift(stopped.start(wait="readyz"))
+    gateway.edit_config({"agents": {"defaults": {"modelPolicy": {"allow": ["a/b", "a/a"]}}},
+                         "meta": {"migrations": {"modelPolicyAllowlist": True}}})
+    assert not drift(stopped)
+    gateway.edit_config({"agents": {"defaults": {"modelPolicy": None}}})
+    assert drift(stopped)
+
+
 def test_routine_is_not_drift(stopped, gateway):
     once, later = (gateway.call("cron.add", {**JOB, "schedule": {"kind": "at", "at": at}})
                    for at in ("2020-01-01T00:00:00Z", "2999-01-01T00:00:00Z"))
