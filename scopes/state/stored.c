@@ -6,6 +6,7 @@
 
 #define TABLE "tokens"
 #define FORMAT 1
+#define DAMAGED "the store's token \"%.*s\" is damaged; restore a backup"
 
 static void
 emit_scopes(struct buf *out, const struct scopes *scopes)
@@ -200,7 +201,7 @@ read_token(const json_t *saved, struct token *token)
 	token->leased = json_is_true(json_object_get(saved, "leased"));
 	token->enrolled = json_is_true(json_object_get(saved, "enrolled"));
 	return token->subject && token->minter &&
-	       slice_copy(member(saved, "id"), token->id, sizeof(token->id)) &&
+	       slice_copy(member(saved, "id"), token->id, sizeof(token->id)) && token->id[0] &&
 	       slice_copy(member(saved, "key"), token->key, sizeof(token->key)) &&
 	       slice_copy(member(saved, "parent"), token->parent_id, sizeof(token->parent_id)) &&
 	       clock_parse(member(saved, "issuedAt"), &token->issued) &&
@@ -220,8 +221,7 @@ load_one(void *ctx, struct slice key, struct slice value, struct error *err)
 		return error_set(err,
 		                 "the store has tokens from a newer gatelatch; upgrade this one");
 	if (!saved || !read_token(saved, token))
-		return error_set(err, "the store's token \"%.*s\" is damaged; restore a backup",
-		                 SLICE_ARG(key));
+		return error_set(err, DAMAGED, SLICE_ARG(key));
 	token_arm(token, clock_now());
 	registry_add(ctx, TAKE(token));
 	return true;
@@ -237,6 +237,11 @@ token_store_load(struct tokens *tokens, struct error *err)
 	TAILQ_FOREACH (token, &tokens->by_age, by_age) {
 		struct token *parent = tokens_find(tokens, slice_of(token->parent_id));
 
+		/* A loop would hang every walk up the tree. */
+		for (const struct token *above = parent; above; above = above->parent) {
+			if (above == token)
+				return error_set(err, DAMAGED, SLICE_ARG(slice_of(token->id)));
+		}
 		if (parent)
 			token->parent = token_hold(parent);
 		else if (token->parent_id[0] && token->state == TOKEN_LIVE)

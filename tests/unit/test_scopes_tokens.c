@@ -253,18 +253,35 @@ the_store_alone_forges_nothing(void **state)
 }
 
 static void
-a_stored_lifetime_out_of_range_is_damage(void **state)
+assert_damage(struct world *w, const struct token *token)
 {
-	struct world *w = *state;
-	struct token *grant = MINT(.kind = TOKEN_REFRESH);
 	struct change change = { 0 };
 
-	grant->renew_ttl = INT64_MAX;
-	token_store_put(&change, grant);
+	token_store_put(&change, token);
 	store_commit(w->store, &change, NULL, NULL);
 	store_settle(w->store);
 	assert_null(tokens_open(w->home, w->store, count_ended, w, &w->err));
 	assert_contains(w->err.text, "is damaged");
+}
+
+static void
+a_stored_lifetime_out_of_range_is_damage(void **state)
+{
+	struct world *w = *state;
+	struct token *grant = MINT(.kind = TOKEN_REFRESH);
+
+	grant->renew_ttl = INT64_MAX;
+	assert_damage(w, grant);
+}
+
+static void
+a_stored_token_that_descends_from_itself_is_damage(void **state)
+{
+	struct world *w = *state;
+	struct token *token = MINT();
+
+	memcpy(token->parent_id, token->id, sizeof(token->id));
+	assert_damage(w, token);
 }
 
 static void
@@ -624,6 +641,7 @@ main(void)
 		TEST(the_signing_key_alone_forges_nothing),
 		TEST(the_store_alone_forges_nothing),
 		TEST(a_stored_lifetime_out_of_range_is_damage),
+		TEST(a_stored_token_that_descends_from_itself_is_damage),
 		TEST(either_clock_ends_a_token_for_good),
 		TEST(an_ended_token_is_forgotten_after_a_day),
 		TEST(lifetimes_and_names_are_bounded),
