@@ -1,10 +1,9 @@
 #include "host/site.h"
 
-#include <pwd.h>
-
 #include "base/home.h"
 #include "base/path.h"
 #include "base/rpc.h"
+#include "base/user.h"
 #include "gateway/hardened.h"
 #include "policies/config/openclaw.h"
 
@@ -71,7 +70,5 @@ site_mark(const struct site *site, bool hardened, struct error *err)
 char *
 site_user(void)
 {
-	const struct passwd *user = getpwuid(geteuid());
-
-	return user ? xstrdup(user->pw_name) : xasprintf("%u", geteuid());
+	return user_name(geteuid());
 }

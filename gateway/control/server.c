@@ -1,10 +1,10 @@
 #include "gateway/control/server.h"
 
-#include <pwd.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/home.h"
+#include "base/user.h"
 #include "gateway/control/dispatch.h"
 #include "gateway/h2o/acceptor.h"
 #include "gateway/h2o/stream.h"
@@ -142,16 +142,6 @@ on_ended(void *ctx, UNUSED const char *why)
 
 	peer->stream = NULL;
 	peer_free(peer);
-}
-
-static char *
-user_name(uid_t uid)
-{
-	struct passwd entry, *found = NULL;
-	char room[4096];
-
-	getpwuid_r(uid, &entry, room, sizeof(room), &found);
-	return found ? xstrdup(found->pw_name) : xasprintf("%u", uid);
 }
 
 static void
