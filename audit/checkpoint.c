@@ -5,9 +5,9 @@
 #include <openssl/pem.h>
 
 #include "base/alloc.h"
-#include "base/ed25519.h"
 #include "base/encode.h"
 #include "base/file.h"
+#include "base/verify.h"
 
 #define ED25519_TYPE "\x01"
 #define KEY_ID_SIZE 4

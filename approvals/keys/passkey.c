@@ -5,6 +5,7 @@
 
 #include "approvals/keys/kind.h"
 #include "base/encode.h"
+#include "base/verify.h"
 
 #define MAX_TEXT 8192
 #define MIN_RSA_BITS 2048
@@ -194,16 +195,9 @@ static bool
 verify(struct slice encoded, struct slice message, struct slice signature)
 {
 	CLEANUP(cleanup_key) EVP_PKEY *key = decode_public(encoded);
-	EVP_MD_CTX *ctx = EVP_MD_CTX_new();
-	bool ok =
-	    key && ctx &&
-	    EVP_DigestVerifyInit(ctx, NULL, EVP_PKEY_is_a(key, "ED25519") ? NULL : EVP_sha256(),
-	                         NULL, key) == 1 &&
-	    EVP_DigestVerify(ctx, (const unsigned char *)signature.ptr, signature.len,
-	                     (const unsigned char *)message.ptr, message.len) == 1;
 
-	EVP_MD_CTX_free(ctx);
-	return ok;
+	return key &&
+	       key_verify(key, EVP_PKEY_is_a(key, "ED25519") ? NULL : "SHA256", message, signature);
 }
 
 static bool

@@ -9,6 +9,7 @@
 #include <openssl/param_build.h>
 
 #include "base/crypto.h"
+#include "base/verify.h"
 
 #define RSA_MIN_BITS 2048
 /* What follows a hardware key's signature: a byte of flags, and a counter. */
@@ -194,20 +195,12 @@ static bool
 verify(const struct algorithm *algorithm, EVP_PKEY *key, struct slice proof, struct slice data)
 {
 	autobuf struct buf plain = { 0 };
-	EVP_MD_CTX *ctx = EVP_MD_CTX_new();
 
 	if (algorithm->family == FAMILY_ECDSA)
 		ecdsa_to_der(&plain, proof);
 	else
 		buf_add(&plain, proof);
-
-	bool ok = ctx &&
-	          EVP_DigestVerifyInit_ex(ctx, NULL, algorithm->hash, NULL, NULL, key, NULL) == 1 &&
-	          EVP_DigestVerify(ctx, (const void *)buf_str(&plain), plain.len,
-	                           (const void *)data.ptr, data.len) == 1;
-
-	EVP_MD_CTX_free(ctx);
-	return ok;
+	return key_verify(key, algorithm->hash, data, buf_slice(&plain));
 }
 
 /* An authenticator signs hashes of its application and of the data, around its own trailer. */

@@ -1,8 +1,8 @@
 #include "gateway/oauth/device.h"
 
-#include "base/ed25519.h"
 #include "base/encode.h"
 #include "base/scan.h"
+#include "base/verify.h"
 #include "gateway/gate.h"
 #include "gateway/oauth/role.h"
 #include "gateway/throttle.h"
