@@ -28,6 +28,7 @@ struct answer {
 };
 
 typedef void answer_fn(void *ctx, const struct answer *answer);
+typedef const char *obstacle_fn(void *ctx);
 
 /*
  * call copies its arguments and sends them over a connection of their own, with just the native
@@ -37,4 +38,10 @@ struct caller {
 	void (*call)(void *self, const char *method, struct slice params, unsigned native,
 	             answer_fn *done, void *ctx);
 	void *self;
+	/*
+	 * The same, for a caller that must first connect; else NULL. Once connected it asks
+	 * obstacle, and any reason that this returns ends the call as ANSWER_NOT_SENT.
+	 */
+	void (*call_unless)(void *self, const char *method, struct slice params, unsigned native,
+	                    obstacle_fn *obstacle, answer_fn *done, void *ctx);
 };

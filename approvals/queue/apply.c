@@ -58,8 +58,9 @@ put_off(struct held *held, const char *why)
 
 /* Why it must not go out at this instant, or NULL. */
 static const char *
-obstacle(struct held *held)
+obstacle(void *ctx)
 {
+	struct held *held = ctx;
 	const struct approvals_env *env = &held->queue->env;
 	const struct cast *cast;
 
@@ -180,8 +181,15 @@ on_sending(struct held *held, const struct error *err)
 	}
 	preview_guarded_params(&held->survey, &params);
 	held->busy = true;
-	caller->call(caller->self, method_to_send(held), params.len ? buf_slice(&params) : NO_SLICE,
-	             (unsigned)json_get_int(held->sealed, "native", 0), on_answer, held);
+
+	struct slice sent = params.len ? buf_slice(&params) : NO_SLICE;
+	unsigned native = (unsigned)json_get_int(held->sealed, "native", 0);
+
+	if (caller->call_unless)
+		caller->call_unless(caller->self, method_to_send(held), sent, native, obstacle,
+		                    on_answer, held);
+	else
+		caller->call(caller->self, method_to_send(held), sent, native, on_answer, held);
 }
 
 /* While it waited, a key may have been removed or the policy made stricter. */

@@ -13,6 +13,7 @@ struct errand {
 	struct buf params;
 	bool sent;
 	struct timer timer;
+	obstacle_fn *obstacle; /* or NULL */
 	answer_fn *done;
 	void *ctx;
 	LIST_ENTRY(errand) in_flight;
@@ -41,7 +42,12 @@ static void
 on_ready(void *ctx, UNUSED struct slice hello)
 {
 	struct errand *errand = ctx;
+	const char *obstacle = errand->obstacle ? errand->obstacle(errand->ctx) : NULL;
 
+	if (obstacle) {
+		give_up(errand, obstacle);
+		return;
+	}
 	errand->sent = true;
 	link_request(errand->link, "call", slice_of(errand->method), buf_slice(&errand->params));
 }
@@ -74,16 +80,18 @@ on_stopping(void *errand)
 	give_up(errand, "gatelatch is stopping");
 }
 
-void
-errand_start(void *self, const char *method, struct slice params, unsigned native, answer_fn *done,
-             void *ctx)
+static void
+start_unless(void *self, const char *method, struct slice params, unsigned native,
+             obstacle_fn *obstacle, answer_fn *done, void *ctx)
 {
 	static const struct link_handler handler = { on_ready, on_message, NULL, on_ended };
 	struct upstream *upstream = self;
 	struct loop *loop = upstream->daemon->loop;
 	struct errand *errand = NEW(struct errand);
 
-	*errand = (struct errand){ .method = xstrdup(method), .done = done, .ctx = ctx };
+	*errand = (struct errand){
+		.method = xstrdup(method), .obstacle = obstacle, .done = done, .ctx = ctx
+	};
 	LIST_INSERT_HEAD(&upstream->errands, errand, in_flight);
 	if (upstream->daemon->stopping) {
 		timer_start(&errand->timer, loop, 0, on_stopping, errand);
@@ -93,6 +101,19 @@ errand_start(void *self, const char *method, struct slice params, unsigned nativ
 	errand->link = link_open(upstream, native, NO_SLICE, &handler, errand);
 	timer_start(&errand->timer, loop, native == NATIVE_READ ? READ_MS : CHANGE_MS, on_timeout,
 	            errand);
+}
+
+static void
+start(void *self, const char *method, struct slice params, unsigned native, answer_fn *done,
+      void *ctx)
+{
+	start_unless(self, method, params, native, NULL, done, ctx);
+}
+
+struct caller
+errands_caller(struct upstream *upstream)
+{
+	return (struct caller){ start, upstream, start_unless };
 }
 
 void

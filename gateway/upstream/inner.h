@@ -44,8 +44,7 @@ bool rotation_refused(struct upstream *upstream);
 void rotation_stop(struct upstream *upstream);
 bool rotation_read_next(const struct upstream *upstream, struct secret *out);
 
-/* The function of daemon->gateway. */
-void errand_start(void *self, const char *method, struct slice params, unsigned native,
-                  answer_fn *done, void *ctx);
+/* For daemon->gateway. */
+struct caller errands_caller(struct upstream *upstream);
 /* Leaves the calls in flight only a short while more. */
 void errands_hurry(struct upstream *upstream);

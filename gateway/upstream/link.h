@@ -1,5 +1,4 @@
-/* One authenticated connection to the gateway. The gateway's token is masked in all that it gives.
- */
+/* One authenticated connection to the gateway, whose token is masked in all that it gives. */
 #pragma once
 
 #include "gateway/upstream/upstream.h"
@@ -23,8 +22,7 @@ struct link_handler {
 	void (*message)(void *ctx, const struct envelope *envelope);
 	/* Optional. */
 	void (*drained)(void *ctx);
-	/* The link is gone. why is for a person, and code is the gateway's close code if it sent
-	 * one. */
+	/* The link is gone. why is for a person; code is the gateway's close code, if any. */
 	void (*ended)(void *ctx, int code, const char *why);
 };
 

@@ -85,8 +85,7 @@ finish(struct rotation *rotation, const struct error *err)
 	free(rotation);
 }
 
-/* In place, as a confined daemon may write this file but not its folder. The next one outlives it.
- */
+/* In place: a confined daemon may write this file, not its folder. The next one outlives it. */
 static bool
 replace_secret_file(const char *path, const struct secret *secret, struct error *err)
 {
@@ -207,6 +206,7 @@ static void
 on_recorded(void *ctx, const struct error *err)
 {
 	struct rotation *rotation = ctx;
+	const struct caller *gateway = &rotation->upstream->daemon->gateway;
 	CLEANUP(buf_wipe) struct buf raw = { 0 };
 	CLEANUP(buf_wipe) struct buf params = { 0 };
 
@@ -221,12 +221,11 @@ on_recorded(void *ctx, const struct error *err)
 	emit_slice(&params, "raw", buf_slice(&raw));
 	emit_str(&params, "baseHash", rotation->base_hash);
 	buf_putc(&params, '}');
-	errand_start(rotation->upstream, "config.patch", buf_slice(&params), NATIVE_ADMIN,
-	             on_patched, rotation);
+	gateway->call(gateway->self, "config.patch", buf_slice(&params), NATIVE_ADMIN, on_patched,
+	              rotation);
 }
 
-/* One left by an interrupted rotation may be in the gateway's config already, so it is used again.
- */
+/* One that an interrupted rotation left may be in the gateway's config, so it is used again. */
 static bool
 choose_next(struct rotation *rotation, struct error *err)
 {
@@ -321,6 +320,7 @@ source_can_follow(const struct upstream *upstream, struct error *err)
 void
 upstream_rotate(struct upstream *upstream, const char *user, rotated_fn *done, void *ctx)
 {
+	const struct caller *gateway = &upstream->daemon->gateway;
 	struct error err;
 
 	if (upstream->rotation) {
@@ -329,8 +329,8 @@ upstream_rotate(struct upstream *upstream, const char *user, rotated_fn *done, v
 		upstream->rotation = NEW(struct rotation);
 		*upstream->rotation =
 		    (struct rotation){ upstream, xstrdup(user), .done = done, .ctx = ctx };
-		errand_start(upstream, "config.get", SLICE("{}"), NATIVE_READ, on_config,
-		             upstream->rotation);
+		gateway->call(gateway->self, "config.get", SLICE("{}"), NATIVE_READ, on_config,
+		              upstream->rotation);
 		return;
 	}
 	done(ctx, &err);

@@ -131,7 +131,7 @@ upstream_open(struct daemon *daemon, UNUSED struct error *err)
 	upstream->daemon = daemon;
 	TAILQ_INIT(&upstream->queued);
 	daemon->upstream = upstream;
-	daemon->gateway = (struct caller){ errand_start, upstream };
+	daemon->gateway = errands_caller(upstream);
 	connect_now(upstream);
 	return true;
 }

@@ -226,6 +226,27 @@ def test_a_lockdown_keeps_an_approved_request_back(daemon, gateway, hold):
     held.wait("applied")
 
 
+@pytest.mark.parametrize("stop, state", [("lockdown", "approved"), ("revoke", "cancelled")])
+def test_an_approved_request_is_stopped_during_its_handshake(daemon, gateway, hold, stop, state):
+    held, slow = hold(job()), []
+
+    def delay_admins(request):
+        if "operator.admin" in request.params["scopes"]:
+            slow.append(request)
+        else:
+            request.run()
+
+    gateway.on("connect", delay_admins)
+    held.approve("--no-wait")
+    wait_for(lambda: slow)
+    assert held.state == "sending"
+    daemon.cli(*{"lockdown": ["lockdown", "--yes"],
+                 "revoke": ["token", "revoke", held.client.token.id]}[stop])
+    slow[0].run()
+    wait_for(lambda: held.state != "sending")
+    assert (held.state, gateway.changes) == (state, [])
+
+
 def test_revoking_the_token_cancels_its_requests(daemon, gateway, hold):
     held = hold(job())
     other = Held(daemon, daemon.connect("operator", subject="other"), *job())
