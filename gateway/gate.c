@@ -9,6 +9,8 @@
 #include "policies/config.h"
 
 #define RETRY_AFTER_MS 1000
+/* About what the store adds to a record: its hash, number, time and kind. */
+#define RECORD_OVERHEAD 128
 
 void
 gate_emit_who(struct buf *out, const struct token *token, const char *peer)
@@ -18,11 +20,20 @@ gate_emit_who(struct buf *out, const struct token *token, const char *peer)
 	emit_str(out, "peer", peer);
 }
 
+bool
+gate_append(struct daemon *daemon, const struct token *token, const char *kind,
+            struct slice members)
+{
+	throttle_logged(daemon, token->subject, RECORD_OVERHEAD + members.len);
+	return store_append(daemon->store, kind, members);
+}
+
 void
 gate_refuse(struct daemon *daemon, const struct token *token, const char *peer, const char *reason,
             const char *message)
 {
 	autobuf struct buf members = { 0 };
+	struct error over;
 
 	daemon->refusals++;
 	gate_emit_who(&members, token, peer);
@@ -30,10 +41,19 @@ gate_refuse(struct daemon *daemon, const struct token *token, const char *peer, 
 	emit_str(&members, "reason", reason);
 	redact_emit_text(daemon->redactor, &members, "message", slice_of(message));
 	/* Whoever has only a dead token can repeat this as freely as a stranger. */
-	if (token && token_usable(token, NULL))
-		store_append(daemon->store, "refusal", buf_slice(&members));
+	if (token && token_usable(token, NULL) && throttle_log(daemon, token->subject, &over))
+		gate_append(daemon, token, "refusal", buf_slice(&members));
 	else
 		store_append_anonymous(daemon->store, reason, buf_slice(&members));
+}
+
+bool
+gate_has_room(struct daemon *daemon, const struct token *token, const char *peer, struct error *err)
+{
+	if (throttle_log(daemon, token->subject, err))
+		return true;
+	gate_refuse(daemon, token, peer, err->reason, err->text);
+	return false;
 }
 
 void
@@ -119,16 +139,17 @@ gate_emit_call(struct daemon *daemon, struct buf *out, struct slice method, stru
 }
 
 void
-gate_record(struct daemon *daemon, struct slice members, const struct verdict *verdict,
-            change_done_fn *done, void *ctx)
+gate_record(struct daemon *daemon, const struct token *token, struct slice members,
+            const struct verdict *verdict, change_done_fn *done, void *ctx)
 {
 	struct change change = { 0 };
 	struct error full;
 
 	if (verdict->change || daemon->config->wait_for_all) {
+		throttle_logged(daemon, token->subject, RECORD_OVERHEAD + members.len);
 		change_record(&change, "call", members);
 		store_commit(daemon->store, &change, done, ctx);
-	} else if (store_append(daemon->store, "call", members)) {
+	} else if (gate_append(daemon, token, "call", members)) {
 		done(ctx, NULL);
 	} else {
 		error_set(&full, LOG_FULL_MESSAGE);

@@ -23,6 +23,13 @@ void gate_login_failed(struct daemon *daemon, const struct token *ended, const c
 void gate_refuse(struct daemon *daemon, const struct token *token, const char *peer,
                  const char *reason, const char *message);
 
+/* False, with a recorded refusal, while token's subject has written too much to the log. */
+MUST_USE bool gate_has_room(struct daemon *daemon, const struct token *token, const char *peer,
+                            struct error *err);
+/* store_append, counted against token's subject. */
+bool gate_append(struct daemon *daemon, const struct token *token, const char *kind,
+                 struct slice members);
+
 /*
  * The last word on a decided call: it becomes a denial if the token has ended, is spent or is over
  * its rate, or if it is a change that the log could not take.
@@ -40,8 +47,8 @@ void gate_emit_call(struct daemon *daemon, struct buf *out, struct slice method,
  * Records an allowed call, and calls done when it may be forwarded, or with why it may not: for a
  * change once the record is durable, and for a read at once.
  */
-void gate_record(struct daemon *daemon, struct slice members, const struct verdict *verdict,
-                 change_done_fn *done, void *ctx);
+void gate_record(struct daemon *daemon, const struct token *token, struct slice members,
+                 const struct verdict *verdict, change_done_fn *done, void *ctx);
 /* Just before it is forwarded: time has passed since the decision, for the disk or a handshake. */
 MUST_USE bool gate_still_allows(const struct daemon *daemon, const struct token *token,
                                 const struct verdict *verdict, struct error *err);

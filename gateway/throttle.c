@@ -1,16 +1,24 @@
 #include "gateway/throttle.h"
 
+#include "audit/store.h"
 #include "base/alloc.h"
+#include "base/emit.h"
 #include "base/units.h"
+#include "gateway/notify/notify.h"
 #include "policies/rates.h"
 #include "scopes/tokens.h"
 
 #define SLOTS 1024
 #define PROBES 16
+#define MIB ((size_t)1 << 20)
+#define ALERT_MS HOUR_MS
 
 struct slot {
 	uint64_t key;
 	struct bucket bucket;
+	/* For RATE_LOG alone. */
+	size_t unpaid; /* bytes that are yet to be taken from the bucket */
+	int64_t next_alert;
 };
 
 /* Apart, so that strangers cannot crowd out the subjects. */
@@ -31,8 +39,8 @@ struct limit {
  * A full bucket is the same as none, so its slot is free. Where none is free, a slot is shared:
  * overload makes limits stricter, never looser.
  */
-static struct bucket *
-bucket_for(const struct limit *limit, int64_t now)
+static struct slot *
+slot_for(const struct limit *limit, int64_t now)
 {
 	uint32_t who = slice_hash(limit->who);
 	uint32_t what = slice_hash(limit->what);
@@ -43,21 +51,21 @@ bucket_for(const struct limit *limit, int64_t now)
 		struct slot *slot = &limit->table[((who ^ what) + i) % SLOTS];
 
 		if (slot->key == key)
-			return &slot->bucket;
-		if (!spare && bucket_full(&slot->bucket, now))
+			return slot;
+		if (bucket_full(&slot->bucket, now) && (!spare || slot->unpaid < spare->unpaid))
 			spare = slot;
 	}
 	if (!spare)
-		return &limit->table[(who ^ what) % SLOTS].bucket;
-	spare->key = key;
-	return &spare->bucket;
+		return &limit->table[(who ^ what) % SLOTS];
+	*spare = (struct slot){ key };
+	return spare;
 }
 
 static bool
 has_room(const struct limit *limit, int64_t now, struct error *err)
 {
 	int64_t wait =
-	    limit->rate.count ? bucket_wait(bucket_for(limit, now), limit->rate, now) : 0;
+	    limit->rate.count ? bucket_wait(&slot_for(limit, now)->bucket, limit->rate, now) : 0;
 
 	if (wait == 0)
 		return true;
@@ -75,7 +83,8 @@ static bool
 take(const struct limit *limit, int64_t now, struct error *err)
 {
 	return limit->rate.count == 0 ||
-	       (has_room(limit, now, err) && bucket_take(bucket_for(limit, now), limit->rate, now));
+	       (has_room(limit, now, err) &&
+	        bucket_take(&slot_for(limit, now)->bucket, limit->rate, now));
 }
 
 static struct limit
@@ -116,6 +125,51 @@ throttle_token(struct daemon *daemon, const char *subject, struct error *err)
 	struct limit limit = subject_limit(daemon, subject, SLICE(RATE_TOKENS));
 
 	return take(&limit, clock_steady(), err);
+}
+
+/* Its refusals are now only counted, so this is where the log and the operator learn who it is. */
+static void
+raise_alarm(struct daemon *daemon, const char *subject, const char *message)
+{
+	autobuf struct buf members = { 0 };
+
+	emit_str(&members, "subject", subject);
+	emit_str(&members, "decision", "deny");
+	emit_str(&members, "reason", REASON_RATE_LIMITED);
+	emit_str(&members, "message", message);
+	store_append(daemon->store, "refusal", buf_slice(&members));
+	daemon_say("%s", message);
+	notify_send(daemon, &(struct notice){ "alert", "A subject floods the log", message,
+	                                      .urgent = true });
+}
+
+void
+throttle_logged(struct daemon *daemon, const char *subject, size_t bytes)
+{
+	struct limit limit = subject_limit(daemon, subject, SLICE(RATE_LOG));
+
+	if (limit.rate.count > 0)
+		slot_for(&limit, clock_steady())->unpaid += bytes;
+}
+
+bool
+throttle_log(struct daemon *daemon, const char *subject, struct error *err)
+{
+	struct limit limit = subject_limit(daemon, subject, SLICE(RATE_LOG));
+	int64_t now = clock_steady();
+
+	if (limit.rate.count == 0)
+		return true;
+	struct slot *slot = slot_for(&limit, now);
+	while (slot->unpaid >= MIB && bucket_take(&slot->bucket, limit.rate, now))
+		slot->unpaid -= MIB;
+	if (has_room(&limit, now, err))
+		return true;
+	if (now >= slot->next_alert) {
+		slot->next_alert = now + ALERT_MS;
+		raise_alarm(daemon, subject, err->text);
+	}
+	return false;
 }
 
 static struct slice

@@ -1,4 +1,4 @@
-/* The policy's rate limits, in force. Memory is fixed, and nothing here allocates. */
+/* The policy's rate limits, in force. Their memory is fixed. */
 #pragma once
 
 #include "gateway/daemon.h"
@@ -14,3 +14,8 @@ MUST_USE bool throttle_call(struct daemon *daemon, const char *subject, const ch
 MUST_USE bool throttle_token(struct daemon *daemon, const char *subject, struct error *err);
 /* Call it only once a login from ADDRESS:PORT has failed, so that no valid token is locked out. */
 MUST_USE bool throttle_failure(struct daemon *daemon, const char *peer, struct error *err);
+
+/* Counts bytes of records against a subject, once they are written. */
+void throttle_logged(struct daemon *daemon, const char *subject, size_t bytes);
+/* Whether it may cause more. The first refusal in an hour is recorded, and sent as an alert. */
+MUST_USE bool throttle_log(struct daemon *daemon, const char *subject, struct error *err);

@@ -101,10 +101,12 @@ roles:
 #   ci: {subject: deploy, roles: [operator], maxTtl: 30m}
 
 # How often, as COUNT/TIME or `unlimited`. A rate is named for an effect, for `calls` (all of a
-# subject's) or for `tokens` (those that it derives or renews). What is not listed is unlimited.
+# subject's), for `tokens` (those that it derives or renews) or for `logMb` (the MiB of records that
+# it causes). What is not listed is unlimited.
 rates:
   failedLogins: 30/min  # for each address; a valid token is never locked out
   each:                 # for each subject; `subjects: {NAME: {...}}` makes exceptions
+    logMb: 1024/24h
     tokens: 120/min
     persona: 120/min
     memory: 120/min

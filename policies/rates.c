@@ -66,11 +66,12 @@ limit_names(const struct policy *policy)
 	while (effects[count])
 		count++;
 
-	const char **names = xcalloc(count + 3, sizeof(*names));
+	const char **names = xcalloc(count + 4, sizeof(*names));
 
 	memcpy(names, effects, count * sizeof(*names));
 	names[count] = RATE_CALLS;
 	names[count + 1] = RATE_TOKENS;
+	names[count + 2] = RATE_LOG;
 	return names;
 }
 

@@ -4,9 +4,10 @@
 #include "base/bucket.h"
 #include "policies/policy.h"
 
-/* Two limits that are named like effects: on all of a subject's calls, and on its new tokens. */
+/* Limits that are named like effects: on a subject's calls, new tokens and MiB of records. */
 #define RATE_CALLS "calls"
 #define RATE_TOKENS "tokens"
+#define RATE_LOG "logMb"
 
 /* Reads "30/min", "5/10s" or "unlimited". node is not NULL. */
 MUST_USE bool node_rate(const struct node *node, struct rate *rate, struct error *err);
@@ -14,6 +15,6 @@ MUST_USE bool node_rate(const struct node *node, struct rate *rate, struct error
 MUST_USE bool rates_read(struct policy *policy, const struct node *node, struct error *err);
 void rates_free(struct policy *policy);
 
-/* what is an effect, RATE_CALLS or RATE_TOKENS. A count of 0 is no limit. Allocates nothing. */
+/* what is an effect or one of the names above. A count of 0 is no limit. Allocates nothing. */
 struct rate rate_of(const struct policy *policy, const char *subject, struct slice what);
 struct rate rate_of_failed_logins(const struct policy *policy);

@@ -2,7 +2,6 @@
 #include "gateway/proxy/proxy.h"
 
 #include "audit/redact.h"
-#include "audit/store.h"
 #include "base/alloc.h"
 #include "base/emit.h"
 #include "base/random.h"
@@ -61,7 +60,7 @@ record_outcome(struct visit *visit, const char *outcome, int status, const char 
 	emit_str(&visit->who, "outcome", outcome);
 	emit_int(&visit->who, "status", status);
 	emit_str(&visit->who, "message", why);
-	store_append(visit->daemon->store, "outcome", buf_slice(&visit->who));
+	gate_append(visit->daemon, visit->token, "outcome", buf_slice(&visit->who));
 }
 
 static void
@@ -128,11 +127,11 @@ on_judged(void *ctx, const struct verdict *judged)
 	               scan_check(body, NULL) ? body : NO_SLICE, verdict);
 	redact_emit_text(daemon->redactor, &members, "path", visit->request->path);
 	if (verdict->decision == DECISION_ALLOW) {
-		gate_record(daemon, buf_slice(&members), verdict, on_recorded, visit);
+		gate_record(daemon, visit->token, buf_slice(&members), verdict, on_recorded, visit);
 		return;
 	}
 	struct refusal refusal = refusal_of(verdict);
-	store_append(daemon->store, "call", buf_slice(&members));
+	gate_append(daemon, visit->token, "call", buf_slice(&members));
 	refuse(visit, &refusal);
 }
 
@@ -176,9 +175,10 @@ serve_guarded(struct daemon *daemon, struct http_exchange *exchange,
 	char ref[17];
 
 	struct token *token = gate_authenticate(daemon, text, request->peer, &err);
-	if (token == NULL) {
+	if (token == NULL || !gate_has_room(daemon, token, request->peer, &err)) {
 		struct refusal refusal = refusal_of_error(&err);
 		listener_refuse(exchange, &refusal);
+		token_release(token);
 		return;
 	}
 	struct visit *visit = NEW(struct visit);

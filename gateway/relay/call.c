@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "audit/store.h"
 #include "base/alloc.h"
 #include "base/emit.h"
 #include "gateway/judge.h"
@@ -113,14 +112,14 @@ record(struct call *call)
 	gate_emit_call(daemon, &members, buf_slice(&call->method), params_of(call), verdict);
 	if (verdict->decision == DECISION_DENY) {
 		struct refusal refusal = refusal_of(verdict);
-		store_append(daemon->store, "call", buf_slice(&members));
+		gate_append(daemon, call->token, "call", buf_slice(&members));
 		call_refuse(call, &refusal);
 		call_free(call);
 		return;
 	}
 	emit_str(&members, "ref", call_ref(call));
 	call->stage = CALL_RECORDING;
-	gate_record(daemon, buf_slice(&members), verdict, on_recorded, call);
+	gate_record(daemon, call->token, buf_slice(&members), verdict, on_recorded, call);
 }
 
 static void
@@ -191,8 +190,7 @@ calls_in_flight(const struct client *client)
 	const struct call *call;
 
 	TAILQ_FOREACH (call, &client->calls, in_client) {
-		/* A held call's outcome may be just behind: a restart closes before it is durable.
-		 */
+		/* A restart closes the link just before its own outcome is durable. */
 		if (call->stage == CALL_HELD ? client->ws != NULL : call->stage != CALL_ANSWERED)
 			return true;
 	}

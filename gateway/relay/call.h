@@ -1,4 +1,4 @@
-/* A call that the relay follows, as its three files see it. */
+/* A call that the relay follows, as call.c, hold.c and send.c see it. */
 #pragma once
 
 #include "gateway/relay/client.h"

@@ -1,7 +1,6 @@
 /* One client's life, from its upgrade to its end. */
 #include "gateway/relay/client.h"
 
-#include "audit/store.h"
 #include "base/alloc.h"
 #include "base/emit.h"
 #include "base/random.h"
@@ -94,7 +93,7 @@ client_free(void *ctx)
 		emit_int(&client->who, "code", client->close_code);
 		emit_str(&client->who, "message", client->close_reason);
 		emit_int(&client->who, "calls", client->calls_made);
-		store_append(client->daemon->store, "disconnect", buf_slice(&client->who));
+		gate_append(client->daemon, client->token, "disconnect", buf_slice(&client->who));
 		TAILQ_REMOVE(&relay->known, client, in_relay);
 		relay->known_count--;
 		share_leave(client);

@@ -1,6 +1,5 @@
 /* The gateway's side of a client's handshake. Of the client's connect, only its caps go on. */
 #include "audit/redact.h"
-#include "audit/store.h"
 #include "base/emit.h"
 #include "base/random.h"
 #include "base/scan.h"
@@ -96,7 +95,7 @@ record_connect(const struct client *client, struct slice program)
 	emit_str(&members, "decision", "allow");
 	emit_str(&members, "device", client->token->device);
 	redact_emit_text(client->daemon->redactor, &members, "client", slice_head(program, 64));
-	store_append(client->daemon->store, "connect", buf_slice(&members));
+	gate_append(client->daemon, client->token, "connect", buf_slice(&members));
 }
 
 static void
@@ -132,12 +131,18 @@ handshake_connect(struct client *client, const struct inbound *in)
 	struct token *token = authenticate(client, in, &err);
 	if (token == NULL) {
 		struct refusal refusal = refusal_of_error(&err);
-		/* Without such a code the Control UI retries for ever, and never asks for a token.
-		 */
+		/* Without such a code the Control UI retries, and never asks for a token. */
 		refusal.code = device_connects(in->params) ? device_refusal_code(in->params, &err)
 		                                           : "AUTH_TOKEN_MISMATCH";
 		client_refuse(client, in->id, &refusal);
 		client_end(client, CLOSE_POLICY, err.text);
+		return;
+	}
+	if (!gate_has_room(client->daemon, token, client->peer, &err)) {
+		struct refusal refusal = refusal_of_error(&err);
+		client_refuse(client, in->id, &refusal);
+		client_end(client, CLOSE_TRY_LATER, err.text);
+		token_release(token);
 		return;
 	}
 	client_known(client, token);
@@ -190,8 +195,7 @@ emit_auth(struct buf *out, const struct client *client, const struct viewer *vie
 	buf_puts(out, "{\"role\":\"operator\"");
 	emit_str(out, "method", client->device_token.data ? "device-token" : "token");
 	emit_str(out, "deviceToken", client->device_token.data);
-	/* A browser keeps unsent messages under this name; the gateway's is the same for everyone.
-	 */
+	/* A browser keeps unsent messages under this name; the gateway's own is everyone's. */
 	emit_str(out, "recoveryScope", subject.text);
 	emit_key(out, "scopes");
 	native_format(out, claimed_scopes(client, viewer));

@@ -3,6 +3,7 @@
 
 #include "base/emit.h"
 #include "gateway/relay/call.h"
+#include "gateway/throttle.h"
 
 /* The CLI gives up after 10 s, and would then say nothing of the approval. */
 #define PATIENCE_MS (8 * SECOND_MS)
@@ -71,6 +72,8 @@ call_hold(struct call *call)
 		.peer = client ? client->peer : NULL,
 		.members = buf_slice(&members),
 	};
+	/* The queue writes the records, and keeps the params whole. */
+	throttle_logged(call->daemon, call->token->subject, call->who.len + call->params.len);
 	call->stage = CALL_HELD;
 	call->waiter = (struct waiter){ .held = on_held, .done = on_outcome };
 	if (!approvals_hold(call->daemon->approvals, &ask, &call->waiter, &err)) {

@@ -1,5 +1,4 @@
 /* What a client sends: reading it in one way only, and the short path of a plain read. */
-#include "audit/store.h"
 #include "base/scan.h"
 #include "gateway/judge.h"
 #include "gateway/relay/client.h"
@@ -69,7 +68,7 @@ relay_read(struct client *client, const struct inbound *in, struct verdict *verd
 	buf_truncate(record, 0);
 	buf_add(record, buf_slice(&client->who));
 	gate_emit_call(daemon, record, in->method, in->params, verdict);
-	if (!store_append(daemon->store, "call", buf_slice(record))) {
+	if (!gate_append(daemon, client->token, "call", buf_slice(record))) {
 		client_refuse(client, in->id,
 		              &(struct refusal){ REASON_AUDIT_UNAVAILABLE, LOG_FULL_MESSAGE });
 	} else if (verdict->decision == DECISION_ALLOW) {
@@ -81,19 +80,32 @@ relay_read(struct client *client, const struct inbound *in, struct verdict *verd
 }
 
 static void
-on_request(struct client *client, const struct inbound *in)
+decide(struct client *client, const struct inbound *in)
 {
 	const struct token *token = client->token;
 	const struct request request = { token->subject, &token->scopes, in->method, in->params };
 	struct facts facts = judge_facts(client->daemon);
 	autoverdict struct verdict verdict;
 
-	client->calls_made++;
 	policy_decide(client->daemon->policy, &request, &facts, &verdict);
 	if (is_plain_read(client, in, &verdict))
 		relay_read(client, in, &verdict);
 	else
 		call_start(client, in, &verdict);
+}
+
+static void
+on_request(struct client *client, const struct inbound *in)
+{
+	struct error err;
+
+	client->calls_made++;
+	if (gate_has_room(client->daemon, client->token, client->peer, &err)) {
+		decide(client, in);
+	} else {
+		struct refusal refusal = refusal_of_error(&err);
+		client_refuse(client, in->id, &refusal);
+	}
 	client_throttle(client);
 }
 

@@ -1,6 +1,5 @@
 /* A followed call, from its record to its outcome. */
 #include "audit/redact.h"
-#include "audit/store.h"
 #include "base/alloc.h"
 #include "base/emit.h"
 #include "base/scan.h"
@@ -30,7 +29,7 @@ record_outcome(const struct call *call, const char *outcome, struct answer answe
 		redact_emit(redactor, &members, "message", scan_get(answer.body, "message"), NULL);
 	else
 		redact_emit_text(redactor, &members, "message", answer.body);
-	store_append(call->daemon->store, "outcome", buf_slice(&members));
+	gate_append(call->daemon, call->token, "outcome", buf_slice(&members));
 }
 
 static void

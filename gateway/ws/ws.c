@@ -6,8 +6,7 @@
 #include "base/text.h"
 
 #define MAX_CLOSE_REASON 123
-/* A peer that pings and does not read gets no more pongs; a stranger, with its low limit, sooner.
- */
+/* A peer that pings and does not read gets no more pongs; a stranger sooner, at its own limit. */
 #define MAX_PONG_BACKLOG (1 << 20)
 
 struct ws {

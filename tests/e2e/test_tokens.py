@@ -231,6 +231,32 @@ def test_the_default_rates_let_a_reader_run_and_bound_changes(daemon):
     assert any("rate limit" in answer.get("error", {}).get("message", "") for answer in answers)
 
 
+@pytest.mark.parametrize("method", ["chat.history", "chat.send", "no.such.method"])
+def test_a_subject_cannot_fill_the_log(stopped, gateway, method):
+    stopped.edit_policy({"rates": {"each": {"logMb": "1/h"}}})
+    daemon = stopped.start(wait="readyz")
+    loud = daemon.connect("chat", subject="loud")
+    params = {"sessionKey": "agent:main:main", "message": "m", "idempotencyKey": "k",
+              "thinking": "x" * 20_000}
+    gateway.on(method, {})
+    answers = [loud.answer(loud.send(method, params)) for _ in range(300)]
+    assert "logMb, 1 in 1h" in answers[-1]["error"]["message"]
+    assert answers[-1]["error"]["retryAfterMs"] > 60_000
+    assert login_refusal(daemon, loud.token).reason == "rate_limited"
+    assert daemon.http("/v1/models", token=loud.token).status == 429
+    assert daemon.connect("viewer", subject="quiet").call("health")
+
+    daemon.stop()
+    recorded = daemon.records(kind="call", subject="loud")
+    assert len(recorded) in range(50, 54)
+    assert len(gateway.received(method)) == sum(r["decision"] == "allow" for r in recorded)
+    listed = daemon.records(kind="refusal", subject="loud")
+    counted = sum(flood["count"] for flood in daemon.records(kind="flood"))
+    # Beside the refused calls: the login, the HTTP request and the alarm.
+    assert counted > 100 and len(recorded) + len(listed) + counted == 300 + 3
+    assert daemon.log.count("loud is over its rate limit") == 1
+
+
 def test_failed_logins_are_limited_and_never_lock_out_a_valid_token(stopped):
     stopped.edit_policy({"rates": {"failedLogins": "2/h"}})
     daemon = stopped.start(wait="readyz")
