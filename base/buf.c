@@ -1,8 +1,12 @@
 #include "base/buf.h"
 
+#include <malloc.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
 #include "base/alloc.h"
+
+#define HUGE_BYTES ((size_t)4 << 20)
 
 void
 buf_free(struct buf *b)
@@ -19,6 +23,16 @@ buf_wipe(struct buf *b)
 	buf_free(b);
 }
 
+/* Faulting in a large buffer page by page costs several times what filling it does. */
+static void
+ask_for_huge_pages(char *data)
+{
+	size_t lead = (uintptr_t)data % (size_t)getpagesize();
+
+	/* The whole mapping, since realloc cannot move one that has been split. */
+	(void)madvise(data - lead, lead + malloc_usable_size(data), MADV_HUGEPAGE);
+}
+
 char *
 buf_reserve(struct buf *b, size_t n)
 {
@@ -29,6 +43,8 @@ buf_reserve(struct buf *b, size_t n)
 		size_t doubled = b->cap ? 2 * b->cap : 64;
 		b->cap = needed > doubled ? needed : doubled;
 		b->data = xreallocarray(b->data, b->cap, 1);
+		if (b->cap >= HUGE_BYTES)
+			ask_for_huge_pages(b->data);
 		b->data[b->len] = '\0';
 	}
 	return b->data + b->len;

@@ -1,6 +1,7 @@
 /* The daemon's life: starting its services, turning the loop, reloading and stopping. */
 #include "gateway/daemon.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -19,6 +20,7 @@
 #include "policies/policy.h"
 
 #define TICK_MS 250
+#define LARGE_BLOCK (2 << 20)
 
 struct life {
 	struct daemon daemon;
@@ -126,6 +128,10 @@ prepare_process(struct life *life, struct error *err)
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
+	/* Left to itself, malloc moves large frames into its heap, copies them and keeps the pages.
+	 */
+	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
+	mallopt(M_TRIM_THRESHOLD, LARGE_BLOCK);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	sigemptyset(&handled);

@@ -19,8 +19,7 @@ struct loop {
 	size_t timer_count, timer_room;
 	STAILQ_HEAD(, chore) chores;
 	LIST_HEAD(, stream) lingering;
-	/* Streams read here, and keep only what their handler leaves; so an idle one holds nothing.
-	 */
+	/* Streams read here and keep what their handler leaves, so an idle one holds nothing. */
 	char input[128 << 10];
 };
 

@@ -3,7 +3,6 @@
  * a fast peer sends before anyone could refuse it. A TLS stream goes through h2o's.
  */
 #include "base/alloc.h"
-#include "base/buf.h"
 #include "base/clock.h"
 #include "gateway/h2o/inner.h"
 
@@ -255,15 +254,46 @@ write_direct(struct stream *stream, struct slice bytes)
 	return sent > waiting.len ? slice_skip(bytes, sent - waiting.len) : bytes;
 }
 
+static bool
+holds(const struct buf *buf, struct slice bytes)
+{
+	return (uintptr_t)bytes.ptr - (uintptr_t)buf->data < buf->len;
+}
+
 void
-stream_write(struct stream *stream, struct slice bytes)
+stream_write_from(struct stream *stream, struct slice bytes, struct buf *owner)
 {
 	if (stream->sock == NULL)
 		return;
 	if (bytes.len >= DIRECT_WRITE && !stream->sock->ssl && !h2o_socket_is_writing(stream->sock))
 		bytes = write_direct(stream, bytes);
-	buf_add(&stream->out, bytes);
+	if (owner && bytes.len >= DIRECT_WRITE && holds(owner, bytes) &&
+	    stream_backlog(stream) == 0) {
+		buf_free(&stream->out);
+		stream->out = *owner;
+		*owner = (struct buf){ 0 };
+		stream->sent = bytes.ptr - stream->out.data;
+		buf_truncate(&stream->out, stream->sent + bytes.len);
+	} else {
+		buf_add(&stream->out, bytes);
+	}
 	chore_queue(stream->loop, &stream->chore);
+}
+
+void
+stream_write(struct stream *stream, struct slice bytes)
+{
+	stream_write_from(stream, bytes, NULL);
+}
+
+bool
+stream_keep(struct stream *stream, struct slice last, struct buf *out)
+{
+	if (!holds(&stream->in, last) || last.ptr + last.len != stream->in.data + stream->in.len)
+		return false;
+	*out = stream->in;
+	stream->in = (struct buf){ 0 };
+	return true;
 }
 
 int

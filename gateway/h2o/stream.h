@@ -3,8 +3,8 @@
 
 #include <sys/socket.h>
 
+#include "base/buf.h"
 #include "base/error.h"
-#include "base/slice.h"
 #include "gateway/h2o/loop.h"
 
 struct stream;
@@ -34,6 +34,10 @@ int stream_fd(const struct stream *stream);
 
 /* Copies bytes. They go out at the end of this turn of the loop. */
 void stream_write(struct stream *stream, struct slice bytes);
+/* The same, but if bytes lie in *owner it may take that over and leave it empty, to save a copy. */
+void stream_write_from(struct stream *stream, struct slice bytes, struct buf *owner);
+/* Within read: moves the input's buffer to *out, if it has one of its own that ends with last. */
+bool stream_keep(struct stream *stream, struct slice last, struct buf *out);
 /* Bytes written that have not reached the kernel: what a writer applies backpressure by. */
 size_t stream_backlog(const struct stream *stream);
 /* Unpausing, even a stream that is not paused, offers its unconsumed input again. */

@@ -9,11 +9,24 @@
 #include "gateway/judge.h"
 
 #define MAX_CALLS 1024
+#define LARGE_PARAMS ((size_t)64 << 10)
 
-static struct slice
-params_of(const struct call *call)
+static void
+keep_params(struct call *call, const struct inbound *in)
 {
-	return slice_at(call->params.len ? call->params.data : NULL, call->params.len);
+	call->params = in->params;
+	if (in->params.len == 0 ||
+	    (in->params.len >= LARGE_PARAMS && ws_keep(call->client->ws, in->frame, &call->kept)))
+		return;
+	buf_add(&call->kept, in->params);
+	call->params = buf_slice(&call->kept);
+}
+
+void
+call_forget_params(struct call *call)
+{
+	buf_wipe(&call->kept);
+	call->params = NO_SLICE;
 }
 
 void
@@ -54,7 +67,7 @@ call_free(struct call *call)
 	buf_free(&call->id);
 	buf_free(&call->method);
 	buf_free(&call->run);
-	buf_wipe(&call->params);
+	call_forget_params(call);
 	free(call);
 }
 
@@ -109,7 +122,7 @@ record(struct call *call)
 	autobuf struct buf members = { 0 };
 
 	buf_add(&members, buf_slice(&call->who));
-	gate_emit_call(daemon, &members, buf_slice(&call->method), params_of(call), verdict);
+	gate_emit_call(daemon, &members, buf_slice(&call->method), call->params, verdict);
 	if (verdict->decision == DECISION_DENY) {
 		struct refusal refusal = refusal_of(verdict);
 		gate_append(daemon, call->token, "call", buf_slice(&members));
@@ -139,7 +152,7 @@ struct request
 call_request(const struct call *call)
 {
 	return (struct request){ call->token->subject, &call->token->scopes,
-		                 buf_slice(&call->method), params_of(call) };
+		                 buf_slice(&call->method), call->params };
 }
 
 static void
@@ -163,10 +176,10 @@ call_start(struct client *client, const struct inbound *in, const struct verdict
 	buf_add(&call->who, buf_slice(&client->who));
 	buf_add(&call->id, in->id);
 	buf_add(&call->method, in->method);
-	buf_add(&call->params, in->params);
+	keep_params(call, in);
 	TAILQ_INSERT_TAIL(&client->calls, call, in_client);
 	call->busy = true;
-	call->busy_bytes = call->params.len;
+	call->busy_bytes = call->kept.len;
 	client->busy_count++;
 	client->busy_bytes += call->busy_bytes;
 

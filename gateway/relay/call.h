@@ -18,7 +18,9 @@ struct call {
 	struct token *token;
 	enum call_stage stage;
 	char upstream_id[sizeof(FOLLOWED_PREFIX) + 40];
-	struct buf who, id, method, params;
+	struct buf who, id, method;
+	struct slice params; /* absent once they are sent or held */
+	struct buf kept;     /* holds params */
 	struct verdict verdict;
 	uint64_t ticket;   /* from history_allowed */
 	struct link *link; /* its own, if its client's lacks a scope */
@@ -43,6 +45,7 @@ void call_free(struct call *call);
 /* Each answers the client, if it is still there. */
 void call_answer(struct call *call, struct answer answer);
 void call_refuse(struct call *call, const struct refusal *refusal);
+void call_forget_params(struct call *call);
 /* It no longer counts towards its client's backpressure. */
 void call_rest(struct call *call);
 

@@ -49,7 +49,7 @@ client_send(struct client *client, const struct slice *parts, size_t count)
 {
 	if (client->ws == NULL)
 		return;
-	ws_send(client->ws, parts, count);
+	ws_send(client->ws, parts, count, NULL);
 	if (client_slow(client))
 		client_throttle(client);
 }

@@ -82,7 +82,7 @@ call_hold(struct call *call)
 	} else if (client == NULL) {
 		call_free(call);
 	} else {
-		buf_wipe(&call->params);
+		call_forget_params(call);
 		if (!client->patient)
 			timer_start(&call->timer, call->daemon->loop, PATIENCE_MS, on_impatient,
 			            call);

@@ -178,9 +178,9 @@ transmit(struct call *call, struct link *link)
 	if (verdict->change)
 		call->ticket =
 		    history_allowed(call->daemon->history, &request, verdict, call->token->id);
-	link_request(link, call->upstream_id, request.method, request.params);
+	link_request(link, call->upstream_id, request.method, request.params, &call->kept);
 	call->stage = CALL_SENT;
-	buf_wipe(&call->params);
+	call_forget_params(call);
 	if (call->link == NULL)
 		call_rest(call);
 }

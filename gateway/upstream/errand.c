@@ -49,7 +49,8 @@ on_ready(void *ctx, UNUSED struct slice hello)
 		return;
 	}
 	errand->sent = true;
-	link_request(errand->link, "call", slice_of(errand->method), buf_slice(&errand->params));
+	link_request(errand->link, "call", slice_of(errand->method), buf_slice(&errand->params),
+	             NULL);
 }
 
 static void

@@ -133,7 +133,7 @@ send_connect(struct link *link)
 	emit_slice(&params, secret->password ? "password" : "token", buf_slice(&secret->value));
 	buf_puts(&params, "}}");
 	link->stage = STAGE_HELLO;
-	link_request(link, "connect", SLICE("connect"), buf_slice(&params));
+	link_request(link, "connect", SLICE("connect"), buf_slice(&params), NULL);
 }
 
 static bool
@@ -319,11 +319,12 @@ link_open(struct upstream *upstream, unsigned native, struct slice caps,
 void
 link_forward(struct link *link, struct slice frame)
 {
-	ws_send(link->ws, &frame, 1);
+	ws_send(link->ws, &frame, 1, NULL);
 }
 
 void
-link_request(struct link *link, const char *id, struct slice method, struct slice params)
+link_request(struct link *link, const char *id, struct slice method, struct slice params,
+             struct buf *owner)
 {
 	autobuf struct buf head = { 0 };
 
@@ -333,7 +334,7 @@ link_request(struct link *link, const char *id, struct slice method, struct slic
 	if (params.len > 0)
 		emit_key(&head, "params");
 	const struct slice parts[] = { buf_slice(&head), params, SLICE("}") };
-	ws_send(link->ws, parts, COUNT(parts));
+	ws_send(link->ws, parts, COUNT(parts), owner);
 }
 
 size_t

@@ -36,8 +36,9 @@ size_t link_load(const struct link *link);
 
 /* These are for a link that is ready. */
 void link_forward(struct link *link, struct slice frame);
-/* params is JSON, or absent. */
-void link_request(struct link *link, const char *id, struct slice method, struct slice params);
+/* params is JSON, or absent. owner is as for stream_write_from, or NULL. */
+void link_request(struct link *link, const char *id, struct slice method, struct slice params,
+                  struct buf *owner);
 size_t link_backlog(const struct link *link);
 void link_pause(struct link *link, bool paused);
 

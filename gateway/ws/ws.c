@@ -20,7 +20,8 @@ struct ws {
 };
 
 static void
-send_frame(struct ws *ws, enum opcode opcode, const struct slice *parts, size_t count)
+send_frame(struct ws *ws, enum opcode opcode, const struct slice *parts, size_t count,
+           struct buf *owner)
 {
 	char head[FRAME_HEAD_MAX];
 	size_t len = 0;
@@ -29,13 +30,23 @@ send_frame(struct ws *ws, enum opcode opcode, const struct slice *parts, size_t 
 		len += parts[i].len;
 	stream_write(ws->stream, slice_at(head, frame_head(head, opcode, len, ws->as_client)));
 	for (size_t i = 0; i < count; i++)
-		stream_write(ws->stream, parts[i]);
+		stream_write_from(ws->stream, parts[i], owner);
 }
 
 void
-ws_send(struct ws *ws, const struct slice *parts, size_t count)
+ws_send(struct ws *ws, const struct slice *parts, size_t count, struct buf *owner)
 {
-	send_frame(ws, OPCODE_TEXT, parts, count);
+	send_frame(ws, OPCODE_TEXT, parts, count, owner);
+}
+
+bool
+ws_keep(struct ws *ws, struct slice message, struct buf *out)
+{
+	if (message.ptr != ws->pieces.data)
+		return stream_keep(ws->stream, message, out);
+	*out = ws->pieces;
+	ws->pieces = (struct buf){ 0 };
+	return true;
 }
 
 static void
@@ -57,7 +68,7 @@ ws_close(struct ws *ws, int code, struct slice reason)
 		return;
 	while (!utf8_valid(parts[1]))
 		parts[1].len--;
-	send_frame(ws, OPCODE_CLOSE, parts, COUNT(parts));
+	send_frame(ws, OPCODE_CLOSE, parts, COUNT(parts), NULL);
 	stream_close(TAKE(ws->stream));
 	free_if_done(ws);
 }
@@ -115,7 +126,7 @@ on_frame(struct ws *ws, const struct frame *frame, char *payload)
 		on_close_frame(ws, bytes);
 	} else if (frame->opcode == OPCODE_PING &&
 	           ws_backlog(ws) < MIN(ws->limit, MAX_PONG_BACKLOG)) {
-		send_frame(ws, OPCODE_PONG, &bytes, 1);
+		send_frame(ws, OPCODE_PONG, &bytes, 1, NULL);
 	} else if (frame->opcode < OPCODE_CLOSE) {
 		buf_add(&ws->pieces, bytes);
 		ws->fragmented = !frame->last;

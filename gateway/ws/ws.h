@@ -27,8 +27,10 @@ struct ws *ws_open(struct stream *stream, bool as_client, size_t limit,
                    const struct ws_handler *handler, void *ctx);
 void ws_set_limit(struct ws *ws, size_t limit);
 
-/* One message, from its parts. */
-void ws_send(struct ws *ws, const struct slice *parts, size_t count);
+/* One message, from its parts. owner is as for stream_write_from, or NULL. */
+void ws_send(struct ws *ws, const struct slice *parts, size_t count, struct buf *owner);
+/* Within the handler: moves the buffer that holds message to *out, if no later one is in it. */
+bool ws_keep(struct ws *ws, struct slice message, struct buf *out);
 size_t ws_backlog(const struct ws *ws);
 /* The bytes that it holds or has been told to expect, in both directions. Takes NULL. */
 size_t ws_load(const struct ws *ws);

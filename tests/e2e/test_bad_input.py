@@ -1,5 +1,7 @@
 """Bad frames and bad HTTP: each gets a clear answer and a record, and goes no further."""
 
+import json
+import os
 import socket
 import struct
 
@@ -96,6 +98,29 @@ def test_a_frame_at_the_limit_passes_whole(daemon, gateway):
     assert client.result("x")["ok"]
     assert gateway.received("health")[0].raw == frame
     assert len(str(daemon.wait_record(method="health"))) < 100_000
+
+
+@pytest.mark.parametrize("pieces, together", [(1, False), (1, True), (3, False), (3, True)])
+def test_large_changes_pass_whole_however_they_arrive(daemon, gateway, pieces, together):
+    """Such a call keeps the buffer that it came in, unless the next has begun there."""
+    client = daemon.connect("chat")
+    gateway.on("chat.send", {})
+    sent, wire = [], []
+    for id, size in enumerate([70_000, 9_000_000, 300_000, 10, 5_000_000]):
+        sent.append({"sessionKey": "agent:main:main", "message": "m", "idempotencyKey": str(id),
+                     "attachments": [{"content": os.urandom(size // 2).hex()}]})
+        # The params come first, so that text follows them in the buffer.
+        text = json.dumps({"params": sent[-1], "type": "req", "id": str(id),
+                           "method": "chat.send" if id != 2 else "no.such.method"})
+        cuts = [len(text) * n // pieces for n in range(pieces + 1)]
+        wire.append(b"".join(
+            head((0x80 if end == len(text) else 0) | (0 if start else 1), end - start)
+            + text[start:end].encode() for start, end in zip(cuts, cuts[1:])))
+    for id, data in enumerate([b"".join(wire)] if together else wire):
+        client.ws.sock.sendall(data)
+        assert client.answer(str(id))["ok"] == (id != 2)
+    gateway.wait_request("chat.send", 4)
+    assert [request.params for request in gateway.received("chat.send")] == sent[:2] + sent[3:]
 
 
 def test_one_subject_cannot_fill_the_daemons_memory(daemon):

@@ -29,6 +29,18 @@ stream_write(struct stream *stream, struct slice bytes)
 	buf_add(&stream->transcript, bytes);
 }
 
+void
+stream_write_from(struct stream *stream, struct slice bytes, UNUSED struct buf *owner)
+{
+	stream_write(stream, bytes);
+}
+
+bool
+stream_keep(UNUSED struct stream *stream, UNUSED struct slice last, UNUSED struct buf *out)
+{
+	return false;
+}
+
 size_t
 stream_backlog(UNUSED const struct stream *stream)
 {
