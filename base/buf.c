@@ -33,20 +33,26 @@ ask_for_huge_pages(char *data)
 	(void)madvise(data - lead, lead + malloc_usable_size(data), MADV_HUGEPAGE);
 }
 
+/* Apart, so that what is left of buf_reserve is inlined below. */
+static __attribute__((noinline)) void
+grow(struct buf *b, size_t n)
+{
+	if (n > SIZE_MAX / 4 - b->len)
+		abort();
+	size_t needed = b->len + n + 1;
+	size_t doubled = b->cap ? 2 * b->cap : 64;
+	b->cap = needed > doubled ? needed : doubled;
+	b->data = xreallocarray(b->data, b->cap, 1);
+	if (b->cap >= HUGE_BYTES)
+		ask_for_huge_pages(b->data);
+	b->data[b->len] = '\0';
+}
+
 char *
 buf_reserve(struct buf *b, size_t n)
 {
-	if (n >= b->cap - b->len) {
-		if (n > SIZE_MAX / 4 - b->len)
-			abort();
-		size_t needed = b->len + n + 1;
-		size_t doubled = b->cap ? 2 * b->cap : 64;
-		b->cap = needed > doubled ? needed : doubled;
-		b->data = xreallocarray(b->data, b->cap, 1);
-		if (b->cap >= HUGE_BYTES)
-			ask_for_huge_pages(b->data);
-		b->data[b->len] = '\0';
-	}
+	if (n >= b->cap - b->len)
+		grow(b, n);
 	return b->data + b->len;
 }
 

@@ -11,37 +11,9 @@ slice_is_nocase(struct slice s, const char *text)
 }
 
 bool
-slice_starts(struct slice s, const char *prefix)
-{
-	return slice_is(slice_head(s, strlen(prefix)), prefix);
-}
-
-bool
-slice_ends(struct slice s, const char *suffix)
-{
-	size_t len = strlen(suffix);
-
-	return s.len >= len && slice_is(slice_skip(s, s.len - len), suffix);
-}
-
-bool
 slice_has(struct slice s, struct slice part)
 {
 	return part.len == 0 || (s.len >= part.len && memmem(s.ptr, s.len, part.ptr, part.len));
-}
-
-struct slice
-slice_head(struct slice s, size_t n)
-{
-	return slice_at(s.ptr, n < s.len ? n : s.len);
-}
-
-struct slice
-slice_skip(struct slice s, size_t n)
-{
-	if (n > s.len)
-		n = s.len;
-	return s.ptr ? slice_at(s.ptr + n, s.len - n) : NO_SLICE;
 }
 
 static bool

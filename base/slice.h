@@ -41,14 +41,37 @@ slice_is(struct slice s, const char *text)
 	return slice_eq(s, slice_of(text));
 }
 
-bool slice_is_nocase(struct slice s, const char *text);
-bool slice_starts(struct slice s, const char *prefix);
-bool slice_ends(struct slice s, const char *suffix);
-bool slice_has(struct slice s, struct slice part);
-
 /* The first n bytes, and all but those. Both clamp n. */
-struct slice slice_head(struct slice s, size_t n);
-struct slice slice_skip(struct slice s, size_t n);
+static inline struct slice
+slice_head(struct slice s, size_t n)
+{
+	return slice_at(s.ptr, n < s.len ? n : s.len);
+}
+
+static inline struct slice
+slice_skip(struct slice s, size_t n)
+{
+	if (n > s.len)
+		n = s.len;
+	return s.ptr ? slice_at(s.ptr + n, s.len - n) : NO_SLICE;
+}
+
+static inline bool
+slice_starts(struct slice s, const char *prefix)
+{
+	return slice_is(slice_head(s, strlen(prefix)), prefix);
+}
+
+static inline bool
+slice_ends(struct slice s, const char *suffix)
+{
+	size_t len = strlen(suffix);
+
+	return s.len >= len && slice_is(slice_skip(s, s.len - len), suffix);
+}
+
+bool slice_is_nocase(struct slice s, const char *text);
+bool slice_has(struct slice s, struct slice part);
 
 /* Without ASCII white space at either end. */
 struct slice slice_trim(struct slice s);

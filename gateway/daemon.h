@@ -32,6 +32,7 @@ struct daemon {
 
 	uint64_t calls[3]; /* by enum decision */
 	uint64_t refusals;
+	bool hardened; /* as judge.c last saw it */
 	bool stopping;
 };
 

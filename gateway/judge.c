@@ -27,18 +27,44 @@ static void
 note_known(const struct daemon *daemon, struct facts *facts)
 {
 	facts->default_agent = upstream_default_agent(daemon->upstream);
-	facts->hardened = plugin_hardened(daemon->plugin);
+	facts->hardened = daemon->hardened;
 	facts->plugin_active = plugin_active(daemon->plugin);
 	facts->lockdown = tokens_locked_down(daemon->tokens);
 }
 
+/* Whether it has changed. */
+static bool
+refresh_hardened(struct daemon *daemon)
+{
+	bool before = daemon->hardened;
+
+	daemon->hardened = plugin_hardened(daemon->plugin);
+	return daemon->hardened != before;
+}
+
 struct facts
-judge_facts(const struct daemon *daemon)
+judge_facts(struct daemon *daemon)
+{
+	struct facts facts = { 0 };
+
+	refresh_hardened(daemon);
+	note_known(daemon, &facts);
+	return facts;
+}
+
+void
+judge_at_once(struct daemon *daemon, const struct request *request, struct verdict *verdict)
 {
 	struct facts facts = { 0 };
 
 	note_known(daemon, &facts);
-	return facts;
+	policy_decide(daemon->policy, request, &facts, verdict);
+	/* Hardening bears on no read, and to look for its file is a tenth of a read's cost. */
+	if ((verdict->decision == DECISION_ALLOW && !verdict->change) || !refresh_hardened(daemon))
+		return;
+	verdict_free(verdict);
+	note_known(daemon, &facts);
+	policy_decide(daemon->policy, request, &facts, verdict);
 }
 
 static void on_fact(void *ctx, const struct answer *answer);
@@ -49,6 +75,7 @@ hear(struct hearing *hearing)
 	struct daemon *daemon = hearing->daemon;
 	struct verdict *verdict = &hearing->verdict;
 
+	refresh_hardened(daemon);
 	note_known(daemon, &hearing->facts);
 	hearing->decide(hearing->ctx, daemon->policy, &hearing->facts, verdict);
 	if (verdict->wants_fact && hearing->facts.count < FACTS_MAX) {

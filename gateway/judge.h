@@ -5,7 +5,9 @@
 #include "gateway/daemon.h"
 
 /* What the daemon knows without asking. End them with facts_free. */
-struct facts judge_facts(const struct daemon *daemon);
+struct facts judge_facts(struct daemon *daemon);
+/* policy_decide on those alone, so the verdict may want a fact. */
+void judge_at_once(struct daemon *daemon, const struct request *request, struct verdict *verdict);
 
 /* One attempt at a decision: policy_decide, or a function that ends in it. */
 typedef void judge_fn(void *ctx, const struct policy *policy, const struct facts *facts,

@@ -136,18 +136,6 @@ scan_type(struct slice value)
 	}
 }
 
-struct slice
-scan_get(struct slice object, const char *key)
-{
-	struct slice name, value;
-
-	while (scan_member(&object, &name, &value)) {
-		if (scan_string_is(name, key))
-			return value;
-	}
-	return NO_SLICE;
-}
-
 static struct slice
 between_quotes(struct slice value)
 {
@@ -198,11 +186,10 @@ scan_text(struct slice value, struct buf *scratch)
 	return scan_string(value, scratch) ? buf_slice(scratch) : NO_SLICE;
 }
 
-bool
-scan_string_is(struct slice value, const char *text)
+static bool
+string_eq(struct slice value, struct slice wanted)
 {
 	struct slice written = between_quotes(value);
-	struct slice wanted = slice_of(text);
 
 	/* An escape is longer than what it stands for, by six times at most. */
 	if (written.ptr == NULL || written.len < wanted.len || written.len > 6 * wanted.len)
@@ -211,6 +198,25 @@ scan_string_is(struct slice value, const char *text)
 		return slice_eq(written, wanted);
 	autobuf struct buf decoded = { 0 };
 	return scan_string(value, &decoded) && slice_eq(buf_slice(&decoded), wanted);
+}
+
+bool
+scan_string_is(struct slice value, const char *text)
+{
+	return string_eq(value, slice_of(text));
+}
+
+struct slice
+scan_get(struct slice object, const char *key)
+{
+	struct slice wanted = slice_of(key);
+	struct slice name, value;
+
+	while (scan_member(&object, &name, &value)) {
+		if (string_eq(name, wanted))
+			return value;
+	}
+	return NO_SLICE;
 }
 
 bool

@@ -71,7 +71,7 @@ read_plain(struct stream *stream)
 	/* A short remainder does not earn a buffer of the full size. */
 	bool direct = stream->in.len > room;
 	char *into = direct ? buf_reserve(&stream->in, 4 * room) : stream->loop->input;
-	ssize_t got = read(fd, into, direct ? 4 * room : room);
+	ssize_t got = recv(fd, into, direct ? 4 * room : room, 0);
 
 	if (got <= 0) {
 		if (got == 0 || (errno != EAGAIN && errno != EINTR))

@@ -19,7 +19,7 @@ struct stream_handler {
 	void (*ended)(void *ctx, const char *why);
 };
 
-/* Takes fd. */
+/* Takes fd, which is a socket. */
 struct stream *stream_open(struct loop *loop, int fd);
 /*
  * Output waits for the connection, and drained is first called once that is made. A failure comes

@@ -84,10 +84,9 @@ decide(struct client *client, const struct inbound *in)
 {
 	const struct token *token = client->token;
 	const struct request request = { token->subject, &token->scopes, in->method, in->params };
-	struct facts facts = judge_facts(client->daemon);
 	autoverdict struct verdict verdict;
 
-	policy_decide(client->daemon->policy, &request, &facts, &verdict);
+	judge_at_once(client->daemon, &request, &verdict);
 	if (is_plain_read(client, in, &verdict))
 		relay_read(client, in, &verdict);
 	else
