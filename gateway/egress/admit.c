@@ -228,18 +228,33 @@ is_within_caps(struct plea *plea)
 }
 
 static void
+on_recorded(void *ctx, const struct error *err)
+{
+	struct plea *plea = ctx;
+
+	if (err)
+		plea_refuse(plea, 503, REASON_AUDIT_UNAVAILABLE, "%s", err->text);
+	plea->answered(plea);
+}
+
+static void
 record_admission(struct plea *plea)
 {
-	const struct outlet *outlet = plea->outlet;
-	const struct credential *credential = plea_credential(plea);
+	const struct daemon *daemon = plea->outlet->egress->daemon;
 	autobuf struct buf members = { 0 };
+	struct change change = { 0 };
 
 	plea_emit(plea, &members, plea->event);
 	emit_str(&members, "decision", "allow");
-	emit_str(&members, "credential",
-	         credential && strcmp(plea->event, "request") == 0 ? credential->name : NULL);
-	if (!store_append(outlet->egress->daemon->store, "egress", buf_slice(&members)))
+	emit_str(&members, "credential", plea->credential ? plea->credential->name : NULL);
+	if (!plea->plain_read || daemon->config->wait_for_all) {
+		change_record(&change, "egress", buf_slice(&members));
+		store_commit(daemon->store, &change, on_recorded, plea);
+		return;
+	}
+	if (!store_append(daemon->store, "egress", buf_slice(&members)))
 		plea_refuse(plea, 503, REASON_AUDIT_UNAVAILABLE, "the log cannot be written");
+	plea->answered(plea);
 }
 
 void
@@ -250,6 +265,6 @@ plea_admit(struct plea *plea)
 	if (is_open(plea) &&
 	    (!rule || ((!rule->hold || is_permitted(plea)) && is_within_caps(plea))))
 		record_admission(plea);
-	if (!plea->permit)
+	else if (!plea->permit)
 		plea->answered(plea);
 }

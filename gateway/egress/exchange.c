@@ -69,14 +69,31 @@ exchange_read(struct exchange *exchange, struct slice *target)
 	       refuse_request(conn, "it has no target");
 }
 
-/* Never in the clear where its endpoint has TLS, nor on a TRACE, which asks for an echo. */
+/* Only at its own endpoint, scheme included, and not on a TRACE, which asks for an echo. */
 static const struct credential *
 credential_for(const struct exchange *exchange)
 {
-	const struct credential *credential = plea_credential(&exchange->conn->plea);
-	bool traces = exchange->request.parser.method == HTTP_TRACE;
+	const struct conn *conn = exchange->conn;
+	const struct egress_rule *rule = conn->plea.rule;
+	const struct credential *credential = credential_find(
+	    &conn->egress->daemon->config->credentials, slice_of(rule ? rule->credential : NULL));
 
-	return credential && credential->tls == exchange->url.tls && !traces ? credential : NULL;
+	if (!credential || !destination_eq(&credential->to, &exchange->url.to) ||
+	    credential->tls != exchange->url.tls || exchange->request.parser.method == HTTP_TRACE)
+		return NULL;
+	return credential;
+}
+
+bool
+exchange_admit(struct exchange *exchange)
+{
+	struct plea *plea = &exchange->conn->plea;
+	unsigned method = exchange->request.parser.method;
+
+	plea->credential = credential_for(exchange);
+	plea->plain_read = (method == HTTP_GET || method == HTTP_HEAD) &&
+	                   exchange->request.complete && !exchange->websocket && !plea->credential;
+	return conn_admit(exchange->conn, "request");
 }
 
 static bool
@@ -84,10 +101,9 @@ write_request_head(struct exchange *exchange)
 {
 	struct plea *plea = &exchange->conn->plea;
 	const struct url *url = &exchange->url;
-	const struct credential *credential = credential_for(exchange);
+	const struct credential *credential = plea->credential;
 	struct buf *out = &exchange->request.out;
-	/* What would change the request that the rule saw; then what could hide an echo of the key.
-	 */
+	/* What would change the request that the rule saw; then what could hide a key's echo. */
 	const char *const except[] = {
 		"host",
 		"x-http-method-override",

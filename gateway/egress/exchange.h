@@ -24,5 +24,7 @@ struct exchange {
 void exchange_free(struct exchange *exchange);
 /* Takes the next head from the client. False without a refusal if the client is done. */
 MUST_USE bool exchange_read(struct exchange *exchange, struct slice *target);
+/* conn_admit, for a request that has been decided. */
+MUST_USE bool exchange_admit(struct exchange *exchange);
 /* Sends an admitted request, and relays the response. True if another request may follow. */
 MUST_USE bool exchange_forward(struct exchange *exchange);

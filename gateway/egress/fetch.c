@@ -1,5 +1,4 @@
-/* OpenClaw's web_fetch runs outside the jail, so the plugin asks what the jail's rules would say.
- */
+/* OpenClaw's web_fetch runs outside the jail, so the plugin asks what the jail's rules say. */
 #include "base/alloc.h"
 #include "gateway/egress/outlet.h"
 
@@ -58,6 +57,7 @@ egress_ask_fetch(struct op *op)
 	fetch->programs = json_pack("[s]", PROGRAM_WEB_FETCH);
 	fetch->plea = (struct plea){ .outlet = outlet ? outlet_hold(outlet) : NULL,
 		                     .event = "fetch",
+		                     .plain_read = true,
 		                     .answered = on_answered };
 	if (decide(fetch, url) && plea_spend(&fetch->plea, url.len))
 		plea_admit(&fetch->plea);

@@ -43,9 +43,8 @@ struct outlet {
 	LIST_ENTRY(outlet) link;
 	struct egress *egress;
 	unsigned holds;
-	struct op *launch; /* NULL once the jail has ended */
-	struct outlet
-	    *holder; /* held, for a command in a shared jail; it has no rules of its own */
+	struct op *launch;     /* NULL once the jail has ended */
+	struct outlet *holder; /* held, for a joined command, which has no rules of its own */
 	struct buf who;
 
 	struct egress_rules rules;
@@ -71,8 +70,10 @@ void outlet_tell(const struct outlet *outlet, const char *message);
 struct plea {
 	struct outlet *outlet;
 	struct attempt attempt;
-	const char *event;              /* of its record, if it is admitted */
-	const struct egress_rule *rule; /* NULL on the way to the control plane */
+	const char *event;                   /* of its record, if it is admitted */
+	const struct egress_rule *rule;      /* NULL on the way to the control plane */
+	const struct credential *credential; /* that is added to it, or NULL */
+	bool plain_read;                     /* it need not wait for its record */
 	void (*answered)(struct plea *plea);
 
 	int status; /* of HTTP; 0 unless it is refused, or has failed */
@@ -84,9 +85,6 @@ struct plea {
 	struct timer patience;
 };
 
-/* The rule's credential, if the attempt goes to its host and port; or NULL. */
-const struct credential *plea_credential(const struct plea *plea);
-
 /* These three are safe on any thread, and false for a refusal. */
 bool plea_refuse(struct plea *plea, int status, const char *reason, const char *format, ...)
     PRINTF(4, 5);
@@ -95,7 +93,10 @@ MUST_USE bool plea_decide(struct plea *plea);
 /* Counts bytes against the rule's cap. */
 MUST_USE bool plea_spend(struct plea *plea, size_t bytes);
 
-/* Applies all that is not pure, and records an admission. Calls answered once, now or later. */
+/*
+ * Applies all that is not pure, and records an admission. Calls answered once, now or later: for
+ * all but a plain read, only when that record is durable.
+ */
 void plea_admit(struct plea *plea);
 /* Answers at once a plea that waits for a person. */
 void plea_hurry(struct plea *plea);

@@ -9,16 +9,6 @@
 /* Past this, a jail's refusals are only counted, so that a loop in it cannot fill the disk. */
 static const struct rate refusal_rate = { 300, MINUTE_MS };
 
-const struct credential *
-plea_credential(const struct plea *plea)
-{
-	const struct credential *credential =
-	    credential_find(&plea->outlet->egress->daemon->config->credentials,
-	                    slice_of(plea->rule ? plea->rule->credential : NULL));
-
-	return credential && destination_eq(&credential->to, &plea->attempt.to) ? credential : NULL;
-}
-
 bool
 plea_refuse(struct plea *plea, int status, const char *reason, const char *format, ...)
 {

@@ -18,6 +18,8 @@ forget_attempt(struct plea *plea)
 {
 	plea->attempt = (struct attempt){ .programs = plea->attempt.programs };
 	plea->rule = NULL;
+	plea->credential = NULL;
+	plea->plain_read = false;
 	plea->approval[0] = '\0';
 }
 
@@ -34,7 +36,7 @@ forward(struct exchange *exchange, bool to_control_plane)
 		return refuse(conn, "servers read this path in different ways; write it without "
 		                    "backslashes, bad or doubled escapes, or hidden dot segments");
 	attempt->path = conn->path.data;
-	return (to_control_plane || plea_decide(&conn->plea)) && conn_admit(conn, "request") &&
+	return (to_control_plane || plea_decide(&conn->plea)) && exchange_admit(exchange) &&
 	       exchange_forward(exchange);
 }
 
@@ -125,8 +127,7 @@ serve_destination(struct conn *conn, struct destination to, struct slice greetin
 
 	if (!inspected && !plea_decide(plea))
 		return;
-	/* Plain HTTP is always read, since its Host would otherwise choose any site on the server.
-	 */
+	/* Plain HTTP is always read, or its Host could choose any site on the server. */
 	if (inspected || (!to.literal && to.port == url_usual_port(false))) {
 		if (conn_send(conn, greeting))
 			serve_requests_to(conn, to);

@@ -3,6 +3,7 @@
 #include <sys/eventfd.h>
 
 #include "audit/redact.h"
+#include "audit/store.h"
 #include "base/alloc.h"
 #include "base/home.h"
 #include "gateway/control/server.h"
@@ -125,8 +126,7 @@ egress_tick(struct daemon *daemon)
 	LIST_FOREACH (conn, &daemon->egress->conns, link) {
 		const struct outlet *outlet = conn->plea.outlet;
 
-		/* Only at the second look, which gives a refusal or a last write the time to
-		 * arrive. */
+		/* Only at the second look, so that a refusal or a last write can arrive. */
 		if (conn->doomed)
 			conn_cut(conn);
 		conn->doomed = outlet && (lockdown || !outlet->launch ||
@@ -144,6 +144,8 @@ egress_stop(struct daemon *daemon)
 	unlink(egress->path);
 	LIST_FOREACH (conn, &egress->conns, link)
 		conn_cut(conn);
+	/* Some may be waiting for their records. Once cut, none asks for another. */
+	store_settle(daemon->store);
 	while (egress->conn_count > 0) {
 		poll(&(struct pollfd){ egress->bell, POLLIN }, 1, -1);
 		conns_deliver(egress);

@@ -2,8 +2,11 @@
 
 import json
 
-from support import wait_for
-from support.internet import ADDRESS, ECHO, KEY
+import pytest
+
+from support import BIN, wait_for
+from support.internet import ADDRESS, ECHO, KEY, Internet, Surfer
+from support.system import preload
 
 API = {"host": "api.test"}
 KEYED = {**API, "credential": "api"}
@@ -159,3 +162,52 @@ def test_a_jail_has_no_network_without_the_daemon_and_keeps_its_ca_for_the_next(
         net.internet.start()
     net.wait_record(event="resume")
     assert fetch(jail, "https://api.test/") == 200
+
+
+@pytest.fixture(scope="module")
+def failing():
+    """A user of a daemon whose disk fails while the file `switch` exists."""
+    internet = Internet()
+    surfer = Surfer(internet, "ordinary")
+    surfer.switch = internet.daemon.home / "failing"
+    internet.daemon.stop()
+    internet.start(preload(internet.daemon, BIN.parent / "tests/libfailing_disk.so",
+                           FAIL_FLUSH=surfer.switch))
+    yield surfer
+    surfer.finish()
+    internet.finish()
+
+
+def as_the_disk_fails(net, request, rule=API):
+    """The status of a request whose record is the first that the disk refuses."""
+    jail = net.start(f"echo ready; read _; {STATUS} {request}", policy=net.policy(rule))
+    net.switch.touch()
+    try:
+        return int(jail.communicate("\n")[0].split()[-1])
+    finally:
+        net.switch.unlink()
+        wait_for(lambda: net.daemon.rpc("daemon.status")["result"]["log"]["ready"], "the log")
+
+
+@pytest.mark.parametrize("asked, rule", [
+    ("-X DELETE http://api.test/", API),
+    ("-X GET -d body http://api.test/", API),
+    ("-H 'Upgrade: websocket' http://api.test/", API),
+    ("-k -w '%{http_connect}' https://api.test/", API),
+    ("https://api.test/", KEYED),
+], ids=["delete", "body", "websocket", "tunnel", "credential"])
+def test_what_can_change_something_or_has_a_key_waits_for_its_record(failing, asked, rule):
+    before = failing.internet.seen()
+    assert as_the_disk_fails(failing, asked, rule) == 503
+    assert failing.internet.seen() == before
+
+
+def test_a_plain_read_does_not_wait_for_its_record(failing):
+    # Some other record may meet the fault first, and then nothing goes out.
+    wait_for(lambda: as_the_disk_fails(failing, "http://api.test/") == 200, "a read to go out")
+
+
+def test_a_record_names_a_credential_only_if_it_was_added(net):
+    net.under([KEYED], f"{STATUS} http://api.test:443/clear; {STATUS} https://api.test/keyed")
+    assert "credential" not in net.egress(event="request", path="/clear")
+    assert net.egress(event="request", path="/keyed")["credential"] == "api"

@@ -12,16 +12,9 @@ import pytest
 
 from support import BIN, Client, Refused, wait_for
 from support.held import Held, soul
-from support.system import PATIENCE
+from support.system import PATIENCE, preload
 
 MEMORY = soul("Noted.\n", "MEMORY.md")
-
-
-def preload(daemon, library, **variables):
-    """A wrapper for Daemon.start, so that only the daemon gets the library."""
-    sanitizer = daemon.env.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
-    variables = {"LD_PRELOAD": library, "ASAN_OPTIONS": sanitizer, **variables}
-    return ["env", *(f"{name}={value}" for name, value in variables.items())]
 
 
 class Clock:

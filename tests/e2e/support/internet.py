@@ -199,8 +199,8 @@ class Internet:
         self.daemon.edit_policy({"tools": {"wait": "0"}})
         self.start()
 
-    def start(self):
-        self.daemon.start(wrapper=self.enter)
+    def start(self, wrapper=()):
+        self.daemon.start(wrapper=[*self.enter, *wrapper])
 
     def seen(self):
         """The requests that the web servers have had."""

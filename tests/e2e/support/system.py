@@ -179,3 +179,10 @@ def answers(url):
 def listens(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def preload(daemon, library, **variables):
+    """A wrapper for Daemon.start, so that only the daemon gets the library."""
+    sanitizer = daemon.env.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+    variables = {"LD_PRELOAD": library, "ASAN_OPTIONS": sanitizer, **variables}
+    return ["env", *(f"{name}={value}" for name, value in variables.items())]
