@@ -52,6 +52,12 @@ is_job(const char *resource)
 	return slice_starts(slice_of(resource), JOB_PREFIX);
 }
 
+static inline bool
+is_file(const char *resource)
+{
+	return !is_job(resource) && strcmp(resource, CONFIG_RESOURCE) != 0;
+}
+
 /* stored.c */
 MUST_USE bool heads_load(struct history *history, struct error *err);
 void head_save(const struct history *history, const char *resource, struct change *change);

@@ -6,6 +6,7 @@
 #include "history/state.h"
 
 #define STORED_VERSION 1
+#define MAX_VERSION INT64_C(9999999999)
 
 #define TABLE_HEADS "history.heads"       /* by resource */
 #define TABLE_VERSIONS "history.versions" /* by resource, a space, and ten digits */
@@ -37,23 +38,76 @@ unwrap(struct slice text, struct error *err)
 }
 
 static bool
-add_member(void *object, struct slice key, struct slice text, struct error *err)
+damaged(struct slice key, struct error *err)
 {
-	return json_object_setn_new_nocheck(object, key.ptr, key.len, unwrap(text, err)) == 0;
+	return error_set(err, "the store's history of \"%.*s\" is damaged; restore a backup",
+	                 SLICE_ARG(key));
 }
 
 static bool
-add_item(void *array, UNUSED struct slice key, struct slice text, struct error *err)
+is_version(const json_t *version)
 {
-	return json_array_append_new(array, unwrap(text, err)) == 0;
+	int64_t number = json_get_int(version, "version", 0);
+
+	return json_get_str(version, "resource") && json_get_str(version, "time") && number > 0 &&
+	       number <= MAX_VERSION;
+}
+
+static bool
+is_content(const char *resource, const json_t *content)
+{
+	return json_is_null(content) ||
+	       (is_file(resource) ? json_is_string(content) : json_is_object(content));
+}
+
+static bool
+is_head(const char *resource, const json_t *head)
+{
+	const json_t *latest = json_object_get(head, "latest");
+	const json_t *content = json_object_get(head, "content");
+	const json_t *approved = json_object_get(head, "approved");
+
+	if (!latest)
+		return json_is_null(content) && !approved;
+	return is_version(latest) && strcmp(json_get_str(latest, "resource"), resource) == 0 &&
+	       is_content(resource, content) && (!approved || is_content(resource, approved));
+}
+
+static bool
+add_head(void *heads, struct slice key, struct slice text, struct error *err)
+{
+	json_auto_t *head = unwrap(text, err);
+	autofree char *resource = slice_dup(key);
+
+	return head && ((is_head(resource, head) && json_object_set(heads, resource, head) == 0) ||
+	                damaged(key, err));
+}
+
+static bool
+add_version(void *versions, struct slice key, struct slice text, struct error *err)
+{
+	json_t *version = unwrap(text, err);
+
+	return json_array_append_new(versions, version) == 0 &&
+	       (is_version(version) || damaged(key, err));
+}
+
+static bool
+add_claim(void *claims, struct slice key, struct slice text, struct error *err)
+{
+	json_t *what = unwrap(text, err);
+
+	return json_array_append_new(claims, what) == 0 &&
+	       (json_get_str(what, "id") || damaged(key, err));
 }
 
 static json_t *
-load_all(const struct history *history, const char *table, const char *prefix, struct error *err)
+load_all(const struct history *history, const char *table, const char *prefix, store_each_fn *add,
+         struct error *err)
 {
 	json_auto_t *items = json_array();
 
-	return store_each(history->env.store, table, slice_of(prefix), add_item, items, err)
+	return store_each(history->env.store, table, slice_of(prefix), add, items, err)
 	           ? TAKE(items)
 	           : NULL;
 }
@@ -63,7 +117,7 @@ heads_load(struct history *history, struct error *err)
 {
 	autobuf struct buf ignored = { 0 };
 
-	return store_each(history->env.store, TABLE_HEADS, SLICE(""), add_member, history->heads,
+	return store_each(history->env.store, TABLE_HEADS, SLICE(""), add_head, history->heads,
 	                  err) &&
 	       store_get(history->env.store, TABLE_FLAGS, SLICE(LOOK_JOBS), &ignored,
 	                 &history->jobs_known, err);
@@ -115,7 +169,7 @@ versions_load(const struct history *history, const char *resource, struct error 
 {
 	autofree char *prefix = xasprintf("%s ", resource);
 
-	return load_all(history, TABLE_VERSIONS, prefix, err);
+	return load_all(history, TABLE_VERSIONS, prefix, add_version, err);
 }
 
 json_t *
@@ -129,8 +183,7 @@ content_load(const struct history *history, const json_t *version, struct error 
 	if (!hash)
 		return json_null();
 
-	bool file = !is_job(resource) && strcmp(resource, CONFIG_RESOURCE) != 0;
-	autofree char *name = xasprintf("%s%s", hash, file ? "" : "{}");
+	autofree char *name = xasprintf("%s%s", hash, is_file(resource) ? "" : "{}");
 
 	if (!store_get(history->env.store, TABLE_CONTENT, slice_of(name), &text, &found, err))
 		return NULL;
@@ -158,7 +211,7 @@ claim_forget(const json_t *what, struct change *change)
 json_t *
 claims_load(const struct history *history, struct error *err)
 {
-	return load_all(history, TABLE_CLAIMS, "", err);
+	return load_all(history, TABLE_CLAIMS, "", add_claim, err);
 }
 
 void

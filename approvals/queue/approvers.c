@@ -17,6 +17,23 @@ struct update {
 	void *ctx;
 };
 
+static json_t *
+all_keys(const struct approvals *queue)
+{
+	return json_object_get(queue->approvers, "keys");
+}
+
+static bool
+is_sound(const struct approvals *queue)
+{
+	static const char *const members[] = { "name", "type", "key", "fingerprint" };
+
+	for (size_t i = 0; i < COUNT(members); i++)
+		if (!stored_all_have(all_keys(queue), members[i]))
+			return false;
+	return json_get_int(queue->approvers, "generation", INT64_MAX) < INT64_MAX;
+}
+
 bool
 approvers_load(struct approvals *queue, struct error *err)
 {
@@ -27,13 +44,8 @@ approvers_load(struct approvals *queue, struct error *err)
 		return false;
 	queue->approvers = found ? stored_parse(buf_slice(&text), err)
 	                         : json_pack("{si s[]}", "generation", 0, "keys");
-	return queue->approvers != NULL;
-}
-
-static json_t *
-all_keys(const struct approvals *queue)
-{
-	return json_object_get(queue->approvers, "keys");
+	return queue->approvers &&
+	       (is_sound(queue) || stored_damaged("list of approvers", SLICE(KEY_ALL), err));
 }
 
 json_t *

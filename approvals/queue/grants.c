@@ -198,14 +198,18 @@ grants_tick(struct approvals *queue)
 }
 
 static bool
-load_one(void *ctx, UNUSED struct slice id, struct slice text, struct error *err)
+load_one(void *ctx, struct slice id, struct slice text, struct error *err)
 {
 	struct approvals *queue = ctx;
-	json_t *grant = stored_parse(text, err);
+	json_auto_t *grant = stored_parse(text, err);
 
 	if (!grant)
 		return false;
-	json_object_set_new(queue->grants, json_get_str(grant, "id"), grant);
+	if (!stored_has_id(grant, id) ||
+	    !stored_all_have(json_object_get(grant, "votes"), "approver") ||
+	    json_get_int(grant, "uses", 0) == INT64_MAX)
+		return stored_damaged("grant", id, err);
+	json_object_set(queue->grants, json_get_str(grant, "id"), grant);
 	if (store_is_backup(queue->env.store))
 		revoke_for(queue, grant, "the store was restored from a backup");
 	return true;

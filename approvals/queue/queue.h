@@ -121,6 +121,7 @@ void queue_announce(struct held *held);
 
 /* state.c */
 const char *state_name(enum state state);
+/* STATE_NEW if it names none. */
 enum state state_of(const json_t *summary);
 /* The summary as it will be after the next save, borrowed. */
 json_t *held_draft(struct held *held);
@@ -142,6 +143,11 @@ MUST_USE bool stored_load(struct approvals *queue, struct error *err);
 MUST_USE bool stored_id_taken(struct store *store, const char *id);
 /* A new reference to a stored object of a version that this program knows. */
 MUST_USE json_t *stored_parse(struct slice text, struct error *err);
+/* For checking a row as it is loaded. The first is false, with the error. */
+bool stored_damaged(const char *what, struct slice key, struct error *err);
+bool stored_has_id(const json_t *object, struct slice key);
+/* Whether list is an array, and each of its items has that string. */
+bool stored_all_have(const json_t *list, const char *member);
 void stored_put(struct change *change, const char *table, const char *key, const json_t *value);
 /* change_record, for an object's members. */
 void stored_record(struct change *change, const char *kind, const json_t *members);

@@ -39,7 +39,7 @@ state_of(const json_t *summary)
 	for (size_t i = 0; i < COUNT(states); i++)
 		if (slice_is(json_slice(json_object_get(summary, "state")), states[i].name))
 			return (enum state)i;
-	return STATE_UNKNOWN;
+	return STATE_NEW;
 }
 
 bool

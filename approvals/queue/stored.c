@@ -32,15 +32,36 @@ stored_parse(struct slice text, struct error *err)
 {
 	json_auto_t *value = json_parse(text, err);
 
-	if (!value)
-		return NULL;
 	if (json_get_int(value, "v", 0) != STORED_VERSION) {
-		error_set(err,
-		          "the store's approvals are from a newer gatelatch; upgrade this one");
+		error_set(err, "the store's approvals are damaged, or from a newer gatelatch");
 		return NULL;
 	}
 	json_object_del(value, "v");
 	return TAKE(value);
+}
+
+bool
+stored_damaged(const char *what, struct slice key, struct error *err)
+{
+	return error_set(err, "the store's %s \"%.*s\" is damaged; restore a backup", what,
+	                 SLICE_ARG(key));
+}
+
+bool
+stored_has_id(const json_t *object, struct slice key)
+{
+	const char *id = json_get_str(object, "id");
+
+	return id && slice_is(key, id);
+}
+
+bool
+stored_all_have(const json_t *list, const char *member)
+{
+	for (size_t i = 0; i < json_array_size(list); i++)
+		if (!json_get_str(json_array_get(list, i), member))
+			return false;
+	return json_is_array(list);
 }
 
 void
@@ -133,6 +154,20 @@ get_object(struct store *store, const char *table, struct slice id, struct error
 	return NULL;
 }
 
+static json_t *
+get_summary(struct store *store, struct slice id, struct error *err)
+{
+	json_auto_t *summary = get_object(store, TABLE_SUMMARY, id, err);
+
+	if (!summary)
+		return NULL;
+	if (stored_has_id(summary, id) && state_of(summary) != STATE_NEW &&
+	    stored_all_have(json_object_get(summary, "votes"), "approver"))
+		return TAKE(summary);
+	stored_damaged("request", id, err);
+	return NULL;
+}
+
 bool
 stored_id_taken(struct store *store, const char *id)
 {
@@ -145,17 +180,19 @@ stored_id_taken(struct store *store, const char *id)
 static bool
 load_one(void *ctx, UNUSED struct slice order, struct slice id, struct error *err)
 {
+	autofree char *name = slice_dup(id);
+	bool repeated = held_find(ctx, name) != NULL;
 	struct held *held = held_new(ctx);
 	struct store *store = held->queue->env.store;
 	CLEANUP(buf_wipe) struct buf plain = { 0 };
 
-	held->summary = get_object(store, TABLE_SUMMARY, id, err);
+	held->summary = get_summary(store, id, err);
 	held->shown = held->summary ? get_object(store, TABLE_SHOWN, id, err) : NULL;
 	if (!held->shown)
 		return false;
-	if (!slice_copy(id, held->id, sizeof(held->id)) ||
+	if (repeated || !slice_copy(id, held->id, sizeof(held->id)) ||
 	    !clock_parse(slice_of(held_text(held, "expiresAt")), &held->expires))
-		return error_set(err, "the stored request %.*s is damaged", SLICE_ARG(id));
+		return stored_damaged("request", id, err);
 	held->state = state_of(held->summary);
 	if (!get_sealed(held, TABLE_SEALED, &plain)) {
 		held->cancel = "the key that sealed it is lost";
@@ -184,7 +221,7 @@ static bool
 list_one(void *ctx, UNUSED struct slice order, struct slice id, struct error *err)
 {
 	const struct listing *listing = ctx;
-	json_auto_t *summary = get_object(listing->store, TABLE_SUMMARY, id, err);
+	json_auto_t *summary = get_summary(listing->store, id, err);
 	autobuf struct buf text = { 0 };
 
 	if (!summary)
@@ -210,7 +247,7 @@ held_view(const struct held *held)
 	json_t *view = json_copy(held->summary);
 	struct error why;
 
-	json_object_update(view, held->shown);
+	json_object_update_missing(view, held->shown);
 	if (held->state != STATE_PENDING)
 		return view;
 	quorum_describe(held->queue, view);
@@ -243,12 +280,12 @@ approvals_get(struct approvals *queue, const char *id, struct error *err)
 	if (held && held->state != STATE_NEW)
 		return held_view(held);
 
-	json_auto_t *view = get_object(queue->env.store, TABLE_SUMMARY, buf_slice(&tidy), err);
+	json_auto_t *view = get_summary(queue->env.store, buf_slice(&tidy), err);
 	json_t *shown =
 	    view ? get_object(queue->env.store, TABLE_SHOWN, buf_slice(&tidy), err) : NULL;
 
 	if (!shown)
 		return NULL;
-	json_object_update_new(view, shown);
+	json_object_update_missing_new(view, shown);
 	return TAKE(view);
 }

@@ -161,7 +161,7 @@ explain(json_t *what, const char *resource, json_t *before, json_t *after)
 {
 	if (is_job(resource))
 		return explain_job(what, resource, before, after);
-	if (strcmp(resource, CONFIG_RESOURCE) != 0)
+	if (is_file(resource))
 		return json_incref(explains_file(what, resource, after) ? after : before);
 	if (!json_has_str(json_object_get(what, "effects"), "config"))
 		return json_incref(before);

@@ -14,8 +14,9 @@ add_compile_options(-gline-tables-only -fno-strict-aliasing -Wa,-I${root}
                     -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${root} ${root}/base/*.c ${root}/audit/*.c
-     ${root}/scopes/*.c ${root}/policies/*.c ${root}/approvals/*.c ${root}/gateway/ws/*.c)
-list(FILTER sources EXCLUDE REGEX "^approvals/queue/|^audit/review/(page|report|verify|timeline)")
+     ${root}/scopes/*.c ${root}/policies/*.c ${root}/approvals/*.c ${root}/history/*.c
+     ${root}/gateway/ws/*.c)
+list(FILTER sources EXCLUDE REGEX "^audit/review/(page|report|verify|timeline)")
 list(FILTER sources EXCLUDE REGEX "^policies/review/(learn|map|explain|prove|witness|examples)")
 list(FILTER sources EXCLUDE REGEX "^policies/config(\\.c|/[^d])")
 list(APPEND sources gateway/http/syntax.c gateway/oauth/form.c gateway/egress/transit.c
@@ -31,5 +32,7 @@ set_source_files_properties(${sources} PROPERTIES OBJECT_DEPENDS "${embedded}")
 file(GLOB targets CONFIGURE_DEPENDS *.c)
 add_executable(fuzz ${targets})
 target_link_libraries(fuzz parsers)
-target_link_options(fuzz PRIVATE -fsanitize=fuzzer,address,undefined
-                    LINKER:--wrap=store_each,--wrap=file_read)
+set(planted file_read keyring_load node_free node_parse store_append store_commit store_each
+    store_get)
+list(TRANSFORM planted PREPEND LINKER:--wrap=)
+target_link_options(fuzz PRIVATE -fsanitize=fuzzer,address,undefined ${planted})

@@ -12,12 +12,18 @@ struct target {
 
 /* Each ends with a zeroed entry. */
 extern const struct target text_targets[], wire_targets[], policy_targets[], state_targets[],
-    egress_targets[];
+    row_targets[], egress_targets[];
+
+/* Declares planted_NAME, which the linker puts in place of NAME; CMakeLists.txt must list it. */
+#define PLANTED(name)                                             \
+	__typeof__(name) planted_##name __asm__("__wrap_" #name), \
+	    real_##name __asm__("__real_" #name)
 
 /* Made on first use, and kept. The home has a store and keys. */
 const char *fuzz_home(void);
 struct store *fuzz_store(void);
 struct redactor *fuzz_redactor(void);
+const struct policy *fuzz_shipped(void);
 
 /* Takes a line off an input that has several parts. Empty once there are no more. */
 struct slice take_line(struct slice *rest);

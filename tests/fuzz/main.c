@@ -5,6 +5,7 @@
 #include "audit/store.h"
 #include "base/scan.h"
 #include "base/text.h"
+#include "policies/policy.h"
 #include "scopes/tokens.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -26,8 +27,8 @@ flag(char *const *argv, const char *prefix)
 int
 LLVMFuzzerInitialize(UNUSED const int *argc, char **const *argv)
 {
-	const struct target *tables[] = { text_targets, wire_targets, policy_targets, state_targets,
-		                          egress_targets };
+	const struct target *tables[] = { text_targets,  wire_targets, policy_targets,
+		                          state_targets, row_targets,  egress_targets };
 	const char *name = flag(*argv, "--target=");
 
 	home = flag(*argv, "--home=");
@@ -83,6 +84,17 @@ fuzz_redactor(void)
 	redactor = redactor ?: redactor_open(fuzz_home(), &err);
 	assert(redactor);
 	return redactor;
+}
+
+const struct policy *
+fuzz_shipped(void)
+{
+	static struct policy *policy;
+	struct error err;
+
+	policy = policy ?: policy_load("default", &err);
+	assert(policy);
+	return policy;
 }
 
 struct slice

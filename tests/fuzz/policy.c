@@ -8,15 +8,25 @@
 #include "policies/tools.h"
 #include "tests/fuzz/fuzz.h"
 
-static const struct policy *
-shipped(void)
-{
-	static struct policy *policy;
-	struct error err;
+PLANTED(node_parse);
+PLANTED(node_free);
 
-	policy = policy ?: policy_load("default", &err);
-	assert(policy);
-	return policy;
+static struct node *catalog_tree;
+
+/* Each policy parses the catalog anew, which would take most of the time. */
+struct node *
+planted_node_parse(const char *name, struct slice text, struct error *err)
+{
+	if (strcmp(name, "openclaw.yaml") != 0)
+		return real_node_parse(name, text, err);
+	return catalog_tree = catalog_tree ?: real_node_parse(name, text, err);
+}
+
+void
+planted_node_free(struct node *node)
+{
+	if (node != catalog_tree)
+		real_node_free(node);
 }
 
 /* Were covering not transitive, a token's grandchild could exceed it. */
@@ -68,7 +78,7 @@ fuzz_policy(struct slice input)
 {
 	struct error err;
 	CLEANUP(node_cleanup) struct node *root = node_parse("fuzz", input, &err);
-	/* Each one reads the whole catalog, which is slow. */
+	/* Each one indexes the whole catalog, which is slow. */
 	CLEANUP(policy_cleanup)
 	struct policy *policy = root ? policy_parse("fuzz", input, &err) : NULL;
 
@@ -116,9 +126,9 @@ scopes_of(enum holder holder)
 
 	if (sets[ADMIN].count > 0)
 		return &sets[holder];
-	for (size_t i = 0; i < shipped()->catalog->effect_count; i++)
-		(void)!scopes_add(&sets[ADMIN], shipped()->catalog->effects[i].scope, &err);
-	assert(policy_add_role(shipped(), "viewer", &sets[VIEWER], &err));
+	for (size_t i = 0; i < fuzz_shipped()->catalog->effect_count; i++)
+		(void)!scopes_add(&sets[ADMIN], fuzz_shipped()->catalog->effects[i].scope, &err);
+	assert(policy_add_role(fuzz_shipped(), "viewer", &sets[VIEWER], &err));
 	assert(scopes_parse(&sets[NARROW],
 	                    SLICE("status:read chat:send:main chat:read:main sessions:read:main "
 	                          "cron:read:main cron:write:main persona:write:main/SOUL.md "
@@ -140,7 +150,7 @@ take_name(struct slice *input, const struct index *index)
 static void
 fuzz_decide(struct slice input)
 {
-	struct slice method = take_name(&input, &shipped()->catalog->methods);
+	struct slice method = take_name(&input, &fuzz_shipped()->catalog->methods);
 	struct slice params = slice_trim(take_line(&input));
 	struct slice fact = is_json(input) ? slice_trim(input) : SLICE("{}");
 
@@ -148,7 +158,7 @@ fuzz_decide(struct slice input)
 		struct request request = { "fuzz", scopes_of(holder), method, params };
 		autoverdict struct verdict verdict;
 
-		decide(shipped(), &request, fact, &verdict);
+		decide(fuzz_shipped(), &request, fact, &verdict);
 		if (holder == NOBODY || (holder == VIEWER && verdict.change))
 			assert(verdict.decision == DECISION_DENY);
 	}
@@ -158,9 +168,9 @@ fuzz_decide(struct slice input)
 static void
 fuzz_filter(struct slice input)
 {
-	struct viewer viewer = { shipped(), scopes_of(NARROW), "main", "fuzz" };
-	struct slice method = take_name(&input, &shipped()->catalog->methods);
-	struct slice event = take_name(&input, &shipped()->catalog->events);
+	struct viewer viewer = { fuzz_shipped(), scopes_of(NARROW), "main", "fuzz" };
+	struct slice method = take_name(&input, &fuzz_shipped()->catalog->methods);
+	struct slice event = take_name(&input, &fuzz_shipped()->catalog->events);
 	autobuf struct buf answer = { 0 };
 	autobuf struct buf payload = { 0 };
 
@@ -191,8 +201,9 @@ fuzz_route(struct slice input)
 
 		request.scopes = holder == NOBODY ? NULL : scopes_of(holder);
 
-		enum route_access access = policy_decide_route(
-		    shipped(), &request, &(struct facts){ "main", true, true }, &verdict, &name);
+		enum route_access access =
+		    policy_decide_route(fuzz_shipped(), &request,
+		                        &(struct facts){ "main", true, true }, &verdict, &name);
 
 		assert(verdict.decision != DECISION_HOLD);
 		if (access == ROUTE_UNKNOWN || (access == ROUTE_GUARDED && holder == NOBODY))
@@ -209,8 +220,8 @@ fuzz_tool(struct slice input)
 	json_auto_t *params = json_parse(input, &err);
 	struct tool_call call = { tool, "main", "agent:main:main", input.len % 3, params };
 
-	assert(tools_decide(shipped(), &call));
-	if (tools_pass_reminder(shipped(), &call))
+	assert(tools_decide(fuzz_shipped(), &call));
+	if (tools_pass_reminder(fuzz_shipped(), &call))
 		assert(!scan_string_is(scan_get(scan_get(slice_trim(input), "payload"), "kind"),
 		                       "command"));
 }

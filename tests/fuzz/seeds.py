@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+EARLIER, LATER = "2020-01-01T00:00:00Z", "2099-01-01T00:00:00Z"
 
 
 def listed():
@@ -63,16 +64,63 @@ def shipped():
         yield "jail", b"{}\n" + path.read_bytes()
 
 
+def rows(*listed):
+    return "".join(f"{table}\t{key}\t{value if isinstance(value, str) else json.dumps(value)}\n"
+                   for table, key, value in listed).encode()
+
+
+def stored_tokens():
+    token = {"format": 1, "id": "a", "subject": "s", "type": "refresh", "scopes": ["a:b"],
+             "expiresAt": LATER, "issuedAt": EARLIER, "minter": "m", "state": "live",
+             "usesLeft": 2, "tokenSeconds": 900, "secret": "0" * 64, "family": "1" * 64}
+    yield "stored-token", rows(("tokens", "a", token), ("lockdown", "current", {"since": 1}),
+                               ("tokens", "b", token | {"id": "b", "parent": "a"}))
+
+
+def stored_approvals():
+    vote = {"approver": "bob", "user": "bob", "fingerprint": "f", "grantMs": 60000}
+    asked = {"v": 1, "subject": "s", "token": "t", "scope": "persona:write:main", "votes": [vote],
+             "effects": ["persona"], "expiresAt": LATER, "warnings": [{"code": "c", "text": "t"}]}
+    key = {"name": "ann", "type": "ssh", "key": "k", "fingerprint": "f"}
+    for state in "pending", "approved", "sending", "applied":
+        summary = asked | {"id": "a", "state": state, "method": "agents.files.set", "grant": "g",
+                           "createdAt": EARLIER, "digest": "d"}
+        yield "stored-approval", rows(
+            ("approvals.live", "1", "a"), ("approvals", "a", summary),
+            ("approvals.shown", "a", {"v": 1, "params": {}}), ("approvals.sealed", "a", ""),
+            ("approvals.grants", "g", asked | {"id": "g", "approval": "b", "uses": 1}),
+            ("approvers", "keys", {"v": 1, "generation": 1, "keys": [key]}))
+
+
+def stored_history():
+    job = {"name": "n", "schedule": {"kind": "at", "at": EARLIER}, "payload": {"kind": "a"}}
+    for resource, method, old, new in (("main/SOUL.md", "agents.files.set", "x\n", "y\n"),
+                                       ("config", "config.patch", {"a": [1]}, {"b": {"c": 2}}),
+                                       ("job:j", "cron.update", job, {"name": "m"})):
+        is_file = isinstance(old, str)
+        text = old if is_file else json.dumps(old, indent=2, sort_keys=True) + "\n"
+        digest = hashlib.sha256(text.encode()).hexdigest()
+        version = {"resource": resource, "version": 1, "time": EARLIER, "hash": digest}
+        claim = {"id": "c", "method": method, "effects": ["persona", "config", "cron"],
+                 "job": "j", "shape": {"a": True}}
+        kept = [("heads", resource, {"latest": version, "content": new, "approved": old}),
+                ("versions", f"{resource} 1", version), ("claims", "c", claim),
+                ("content", digest + "{}" * (not is_file), old), ("flags", "jobs", True)]
+        yield "stored-history", rows(*((f"history.{table}", key, {"v": 1, "value": value})
+                                       for table, key, value in kept))
+
+
 def words():
     """The catalog's names, and the short strings of the code that reads requests."""
     yield from re.findall(r"\b[a-z][\w.-]{2,30}", (ROOT / "policies/openclaw.yaml").read_text())
-    for module in "policies", "approvals", "audit":
+    for module in "policies", "approvals", "audit", "history":
         for path in (ROOT / module).rglob("*.c"):
             yield from re.findall(r'"([\w.:-]{2,30})"', path.read_text())
 
 
 def main(folder):
-    seeds = [*listed(), *signed(), *passkey(), *hello(), *shipped()]
+    seeds = [*listed(), *signed(), *passkey(), *hello(), *shipped(), *stored_tokens(),
+             *stored_approvals(), *stored_history()]
     for number, (target, data) in enumerate(seeds):
         (folder / "corpus" / target).mkdir(parents=True, exist_ok=True)
         (folder / "corpus" / target / f"seed-{number}").write_bytes(data)

@@ -1,7 +1,8 @@
-/* Tokens, signatures, what is read back from the store, and previews. */
+/* Tokens, signatures, records, and previews. */
 #include "approvals/keys/ssh_wire.h"
 #include "approvals/preview/cron.h"
 #include "approvals/preview/preview.h"
+#include "approvals/preview/schedule.h"
 #include "approvals/preview/zone.h"
 #include "approvals/receipt.h"
 #include "approvals/signature.h"
@@ -15,31 +16,15 @@
 #include "scopes/mint.h"
 #include "tests/fuzz/fuzz.h"
 
-/* The linker puts these two in place of the real ones, so that an input can be a row or a file. */
-__typeof__(store_each) planted_each __asm__("__wrap_store_each");
-__typeof__(file_read) planted_read __asm__("__wrap_file_read");
-__typeof__(file_read) real_read __asm__("__real_file_read");
+PLANTED(file_read);
 
-static struct slice planted_token, planted_file;
+static struct slice planted_file;
 
 bool
-planted_each(UNUSED struct store *store, const char *table, UNUSED struct slice prefix,
-             store_each_fn *each, void *ctx, struct error *err)
-{
-	return !planted_token.ptr || strcmp(table, "tokens") != 0 ||
-	       each(ctx, SLICE("key"), planted_token, err);
-}
-
-bool
-planted_read(const char *path, size_t limit, struct buf *out, struct error *err)
+planted_file_read(const char *path, size_t limit, struct buf *out, struct error *err)
 {
 	buf_add(out, planted_file);
-	return planted_file.ptr || real_read(path, limit, out, err);
-}
-
-static void
-ignore_end(UNUSED void *ctx, UNUSED const struct token *token)
-{
+	return planted_file.ptr || real_file_read(path, limit, out, err);
 }
 
 /* As it is, and with its first three lines encoded as the parts of a JWT. */
@@ -53,7 +38,7 @@ fuzz_token(struct slice input)
 	struct error err;
 
 	if (!tokens) {
-		tokens = tokens_open(fuzz_home(), fuzz_store(), ignore_end, NULL, &err);
+		tokens = tokens_open(fuzz_home(), fuzz_store(), NULL, NULL, &err);
 		assert(tokens && keyring_load(&ring, fuzz_home(), &err));
 		strcpy(ring.keys[0].id, "kid");
 	}
@@ -64,25 +49,6 @@ fuzz_token(struct slice input)
 	assert(!tokens_check(tokens, input, NULL, &err) && err.reason[0]);
 	assert(!tokens_check(tokens, buf_slice(&jwt), NULL, &err) && err.reason[0]);
 	assert(!jws_verify(&ring, buf_slice(&jwt), &err));
-}
-
-static void
-fuzz_stored_token(struct slice input)
-{
-	struct error err;
-
-	planted_token = input;
-
-	struct tokens *tokens = tokens_open(fuzz_home(), fuzz_store(), ignore_end, NULL, &err);
-
-	if (!tokens)
-		return;
-
-	json_auto_t *described = token_describe(tokens_next(tokens, NULL));
-
-	assert(described);
-	store_settle(fuzz_store());
-	tokens_close(tokens);
 }
 
 static void
@@ -191,6 +157,17 @@ fuzz_cron(struct slice input)
 }
 
 static void
+fuzz_schedule(struct slice input)
+{
+	autobuf struct buf words = { 0 };
+	autobuf struct buf runs = { 0 };
+	struct error err;
+	json_auto_t *schedule = json_parse(input, &err);
+
+	assert(schedule_describe(schedule, 1800000000000, &words, &runs) == (words.len > 0));
+}
+
+static void
 fuzz_zone(struct slice input)
 {
 	int64_t offset;
@@ -232,7 +209,7 @@ fuzz_preview(struct slice input)
 	json_auto_t *method = json_text(take_line(&input));
 	json_auto_t *params = json_parse(take_line(&input), &err);
 	CLEANUP(survey_free)
-	struct survey survey = { .caller = { answer_with, &input },
+	struct survey survey = { .caller = { .call = answer_with, .self = &input },
 		                 .redactor = fuzz_redactor(),
 		                 .method = json_incref(method),
 		                 .params = params,
@@ -243,9 +220,9 @@ fuzz_preview(struct slice input)
 }
 
 const struct target state_targets[] = {
-	{ "token", fuzz_token },         { "stored-token", fuzz_stored_token },
-	{ "record", fuzz_record },       { "ssh", fuzz_ssh },
-	{ "signature", fuzz_signature }, { "passkey", fuzz_passkey },
-	{ "cron", fuzz_cron },           { "zone", fuzz_zone },
-	{ "preview", fuzz_preview },     { 0 },
+	{ "token", fuzz_token },       { "record", fuzz_record },
+	{ "ssh", fuzz_ssh },           { "signature", fuzz_signature },
+	{ "passkey", fuzz_passkey },   { "cron", fuzz_cron },
+	{ "schedule", fuzz_schedule }, { "zone", fuzz_zone },
+	{ "preview", fuzz_preview },   { 0 },
 };
