@@ -1,10 +1,16 @@
 #include "approvals/diff.h"
 
+#include <sys/param.h>
+
 #include "base/alloc.h"
 
 #define CONTEXT ((size_t)3)
-/* Myers' search is quadratic in the edits. Past this many, the middle is shown as replaced. */
+/*
+ * Myers' search takes the edits times the lines, on the event loop. Past either limit, the middle
+ * is shown as replaced.
+ */
 #define MAX_EDITS 1000
+#define MAX_MATCHES 10000000
 
 struct line {
 	struct slice text; /* with its newline */
@@ -79,20 +85,22 @@ walk_back(int *trace, int d, int k, struct side old, struct side now)
 static bool
 mark_shortest(struct side old, struct side now)
 {
-	autofree int *trace = xcalloc((size_t)MAX_EDITS * (MAX_EDITS + 1) / 2, sizeof(int));
 	int n = (int)old.count;
 	int m = (int)now.count;
+	int rows = MIN(n + m + 1, MAX_EDITS);
+	autofree int *trace = xcalloc((size_t)rows * (rows + 1) / 2, sizeof(int));
+	size_t matches = 0;
 
-	for (int d = 0; d < MAX_EDITS; d++) {
-		for (int k = -d; k <= d; k += 2) {
+	for (int d = 0; d < rows; d++) {
+		for (int k = -d; k <= d && matches < MAX_MATCHES; k += 2) {
 			int x = 0;
 
 			if (d > 0 && came_by_insert(trace, d, k))
 				x = *reach(trace, d - 1, k + 1);
 			else if (d > 0)
 				x = *reach(trace, d - 1, k - 1) + 1;
-			while (x < n && x - k < m && same(&old.lines[x], &now.lines[x - k]))
-				x++;
+			for (; x < n && x - k < m && same(&old.lines[x], &now.lines[x - k]); x++)
+				matches++;
 			*reach(trace, d, k) = x;
 			if (x == n && x - k == m) {
 				walk_back(trace, d, k, old, now);
