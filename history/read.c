@@ -36,11 +36,12 @@ resource_find(const struct history *history, const char *name, struct error *err
 	size_t count = 0;
 	json_t *head;
 
+	resource = json_str_at(json_object_get(history->heads, name), "latest.resource");
+	if (resource)
+		return resource;
 	json_object_foreach (history->heads, resource, head) {
 		if (!json_object_get(head, "latest"))
 			continue;
-		if (strcmp(resource, name) == 0)
-			return resource;
 		nearest_offer(&nearest, resource);
 		if (goes_by(resource, head, name)) {
 			found = resource;
