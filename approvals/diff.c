@@ -5,12 +5,8 @@
 #include "base/alloc.h"
 
 #define CONTEXT ((size_t)3)
-/*
- * Myers' search takes the edits times the lines, on the event loop. Past either limit, the middle
- * is shown as replaced.
- */
+/* Myers' search is quadratic in the edits. Past this many, the middle is shown as replaced. */
 #define MAX_EDITS 1000
-#define MAX_MATCHES 10000000
 
 struct line {
 	struct slice text; /* with its newline */
@@ -89,18 +85,17 @@ mark_shortest(struct side old, struct side now)
 	int m = (int)now.count;
 	int rows = MIN(n + m + 1, MAX_EDITS);
 	autofree int *trace = xcalloc((size_t)rows * (rows + 1) / 2, sizeof(int));
-	size_t matches = 0;
 
 	for (int d = 0; d < rows; d++) {
-		for (int k = -d; k <= d && matches < MAX_MATCHES; k += 2) {
+		for (int k = -d; k <= d; k += 2) {
 			int x = 0;
 
 			if (d > 0 && came_by_insert(trace, d, k))
 				x = *reach(trace, d - 1, k + 1);
 			else if (d > 0)
 				x = *reach(trace, d - 1, k - 1) + 1;
-			for (; x < n && x - k < m && same(&old.lines[x], &now.lines[x - k]); x++)
-				matches++;
+			while (x < n && x - k < m && same(&old.lines[x], &now.lines[x - k]))
+				x++;
 			*reach(trace, d, k) = x;
 			if (x == n && x - k == m) {
 				walk_back(trace, d, k, old, now);

@@ -81,24 +81,6 @@ a_diff_always_turns_the_old_text_into_the_new(UNUSED void **state)
 }
 
 static void
-a_diff_that_would_take_long_shows_the_middle_as_replaced(UNUSED void **state)
-{
-	autobuf struct buf before = { 0 };
-	autobuf struct buf after = { 0 };
-	autobuf struct buf diff = { 0 };
-
-	/* Few edits, but each way to make them matches the whole run of a. */
-	for (int i = 0; i < 100000; i++) {
-		bool edge = i == 0 || i >= 99700;
-
-		buf_puts(&before, edge ? "x\n" : "a\n");
-		buf_puts(&after, edge ? "y\n" : "a\n");
-	}
-	diff_unified(&diff, buf_slice(&before), buf_slice(&after));
-	assert_true(diff.len > before.len + after.len);
-}
-
-static void
 a_cron_expression_is_put_in_words(UNUSED void **state)
 {
 	static const char *const cases[][2] = {
@@ -213,7 +195,6 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_diff_reads_like_that_of_diff_u),
 		cmocka_unit_test(a_diff_always_turns_the_old_text_into_the_new),
-		cmocka_unit_test(a_diff_that_would_take_long_shows_the_middle_as_replaced),
 		cmocka_unit_test(a_cron_expression_is_put_in_words),
 		cmocka_unit_test(the_next_runs_are_in_the_jobs_own_zone),
 		cmocka_unit_test(a_zone_knows_summer_time_and_names_no_other_file),
