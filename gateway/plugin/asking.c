@@ -114,11 +114,17 @@ asking_deny(struct asking *asking, const char *reason, const char *rule, const c
 }
 
 void
+asking_emit_text(const struct asking *asking, struct buf *out, const char *key, const char *text)
+{
+	redact_emit_text(asking->daemon->redactor, out, key, slice_of(text));
+}
+
+void
 asking_emit_context(const struct asking *asking, struct buf *out)
 {
-	redact_emit_text(asking->daemon->redactor, out, "session", slice_of(asking->call.session));
+	asking_emit_text(asking, out, "session", asking->call.session);
 	emit_str(out, "turn", turn_kind_names[asking->call.turn]);
-	emit_str(out, "toolCall", json_get_str(asking->op->params, "call"));
+	asking_emit_text(asking, out, "toolCall", json_get_str(asking->op->params, "call"));
 }
 
 static void
@@ -173,7 +179,7 @@ asking_hold(struct asking *asking)
 	};
 	struct error err;
 
-	emit_str(&members, "run", asking->run);
+	asking_emit_text(asking, &members, "run", asking->run);
 	emit_str(&members, "startedBy", turn.subject);
 	asking_emit_context(asking, &members);
 	ask.members = buf_slice(&members);

@@ -34,6 +34,9 @@ void asking_end_with(struct asking *asking, bool ok, struct slice body);
 
 /* Turns the verdict into a denial. */
 void asking_deny(struct asking *asking, const char *reason, const char *rule, const char *message);
+/* A record's member that a client or the model chose, so of any length and content. */
+void asking_emit_text(const struct asking *asking, struct buf *out, const char *key,
+                      const char *text);
 /* A record's members: session, turn and call. */
 void asking_emit_context(const struct asking *asking, struct buf *out);
 /* Puts the question in the approval queue, and ends it when that is decided or too slow. */

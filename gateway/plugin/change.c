@@ -1,5 +1,4 @@
-/* A change that the agent asks for, to its persona, skills, memory or jobs: judged as a client's.
- */
+/* The agent's changes to its persona, skills, memory or jobs, judged as a client's are. */
 #include "gateway/plugin/asking.h"
 
 #include <stdio.h>
@@ -36,8 +35,8 @@ emit_asker(const struct asking *asking, struct buf *out)
 	emit_str(out, "subject", asking->subject);
 	emit_str(out, "token", turn.token);
 	emit_str(out, "startedBy", turn.subject);
-	emit_str(out, "run", asking->run);
-	emit_str(out, "method", asking->method);
+	asking_emit_text(asking, out, "run", asking->run);
+	asking_emit_text(asking, out, "method", asking->method);
 	asking_emit_context(asking, out);
 }
 

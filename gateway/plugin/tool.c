@@ -146,7 +146,7 @@ plugin_report_tool(struct op *op)
 	plugin_turn_emit(op->daemon->plugin, &members, asking->run, asking->call.agent);
 	emit_str(&members, "method", asking->method);
 	emit_str(&members, "agent", asking->call.agent);
-	emit_str(&members, "toolCall", json_get_str(op->params, "call"));
+	asking_emit_text(asking, &members, "toolCall", json_get_str(op->params, "call"));
 	emit_str(&members, "outcome", json_get_str(op->params, "outcome"));
 	emit_str(&members, "approval", json_get_str(op->params, "approval"));
 	copy_integer(&members, op->params, "exitCode");

@@ -1,8 +1,10 @@
 /* Who started each of the latest turns. */
 #include "gateway/plugin/state.h"
 
+#include "audit/redact.h"
 #include "base/alloc.h"
 #include "base/emit.h"
+#include "gateway/daemon.h"
 
 /* A run's id is the client's idempotency key, so its length is the client's choice. */
 #define RUN_MAX_LEN 256
@@ -62,7 +64,7 @@ plugin_turn_emit(const struct plugin *plugin, struct buf *out, const char *run, 
 	struct turn turn = plugin_turn(plugin, slice_of(run));
 	autofree char *own = agent ? xasprintf("agent:%s", agent) : NULL;
 
-	emit_str(out, "run", run);
+	redact_emit_text(plugin->daemon->redactor, out, "run", slice_of(run));
 	emit_str(out, "subject", turn.subject ? turn.subject : own);
 	emit_str(out, "token", turn.token);
 }

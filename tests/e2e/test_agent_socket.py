@@ -155,3 +155,15 @@ def test_bad_questions_are_refused_with_the_cause(daemon):
             assert daemon.rpc(op, question, name="agent.sock")["error"]["reason"] == "bad_request"
     assert not daemon.rpc("agent.answer", {"id": 1, "ok": True, "body": {}}, "agent.sock")["ok"]
     assert not daemon.rpc("agent.attach")["ok"], "the control socket took a plugin"
+
+
+@pytest.mark.parametrize("op, tool, more", [
+    ("agent.tool", "read", {}), ("agent.tool", "unlisted", {}), ("agent.report", "read", {}),
+    ("agent.change", "write", {"method": "cron.list"})])
+def test_ids_that_a_client_or_the_model_chose_bring_no_secret_or_bulk_into_the_log(
+        daemon, op, tool, more):
+    for chosen in daemon.gateway.token, "x" * 100_000:
+        ask(daemon, op, tool, {}, run=chosen, call=chosen, **more)
+    wait_for(lambda: len([r for r in daemon.records() if "toolCall" in r]) >= 2)
+    logged = json.dumps(daemon.records())
+    assert daemon.gateway.token not in logged and len(logged) < 100_000
