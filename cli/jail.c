@@ -124,15 +124,31 @@ list(struct cli *cli, struct error *err)
 static bool
 stop(struct cli *cli, struct error *err)
 {
-	json_t *params = json_pack("{s:o}", "id", json_text(slice_of(cli->operands[0])));
-	json_auto_t *result = cli_call(cli, "jail.stop", params, err);
+	const char *id = cli->operands[0];
 
-	if (result && cli->json)
+	if (!id == !cli_has(cli, "all"))
+		return error_as(err, REASON_USAGE, "give a jail's id, or --all");
+	json_t *params = id ? json_pack("{s:o}", "id", json_text(slice_of(id)))
+	                    : json_pack("{s:b}", "all", true);
+	json_auto_t *result = cli_call(cli, "jail.stop", params, err);
+	const json_t *stopped = json_object_get(result, "jails");
+
+	if (!result)
+		return false;
+	if (cli->json)
 		cli_print_json(result);
-	else if (result)
-		cli_say("Stopped jail %s.", cli->operands[0]);
-	return result != NULL;
+	else if (json_array_size(stopped) == 0)
+		cli_say("No jail is running.");
+	else
+		for (size_t i = 0; i < json_array_size(stopped); i++)
+			cli_say("Stopped jail %s.", json_string_value(json_array_get(stopped, i)));
+	return true;
 }
+
+static const struct flag stop_flags[] = {
+	{ "all", NULL, "end every jail that is running" },
+	{ 0 },
+};
 
 static const struct command subcommands[] = {
 	{ "run", "[FLAGS] -- COMMAND ...", "Run a command in a jail", .run = run,
@@ -140,7 +156,7 @@ static const struct command subcommands[] = {
 	{ "hold", "NAME [FLAGS]", "Keep a jail open for `run --join`", .run = hold,
 	  .verbatim = true },
 	{ "list", NULL, "List the running jails", .run = list },
-	{ "stop", "ID", "End a jail and all in it", .run = stop },
+	{ "stop", "[ID]", "End a jail and all in it", stop_flags, .run = stop },
 	{ "probe", "[FLAGS]", "Test this host's jails against a policy", .run = probe,
 	  .verbatim = true },
 	{ 0 },

@@ -11,7 +11,7 @@ tell(const json_t *state)
 	}
 	printf("Locked down since %s by %s: changes and tool launches are refused.\n",
 	       json_get_str(state, "since"), json_get_str(state, "user"));
-	cli_say("Jails that are running go on; see `gatelatch jail list`.\n"
+	cli_say("Running jails have lost their network; `gatelatch jail stop --all` ends them.\n"
 	        "End it with `gatelatch lockdown --lift`.");
 }
 

@@ -4,6 +4,7 @@
 #include "gateway/control/server.h"
 #include "gateway/drift.h"
 #include "gateway/egress/egress.h"
+#include "gateway/jails/jails.h"
 #include "gateway/listener.h"
 #include "gateway/notify/notify.h"
 #include "gateway/relay/relay.h"

@@ -3,5 +3,4 @@
 
 #include "gateway/daemon.h"
 
-extern const struct service jails_service;
 extern const struct service log_service, tokens_service, plugin_service, queue_service;

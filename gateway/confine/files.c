@@ -1,10 +1,10 @@
 /* Which files the daemon may touch. */
 #include <fcntl.h>
-#include <libgen.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/landlock.h"
+#include "base/path.h"
 #include "gateway/confine/confine.h"
 #include "policies/config/openclaw.h"
 #include "policies/config/sections.h"
@@ -40,10 +40,10 @@ grant(const struct landlock *rules, const char *path, enum grant what)
 static void
 grant_folder_of(const struct landlock *rules, const char *path)
 {
-	autofree char *copy = path ? xstrdup(path) : NULL;
+	autofree char *folder = path ? path_parent(path) : NULL;
 
-	if (copy && strcmp(dirname(copy), "/") != 0)
-		grant(rules, copy, GRANT_READ);
+	if (folder && strcmp(folder, "/") != 0)
+		grant(rules, folder, GRANT_READ);
 }
 
 /* A rule follows an inode, and a file is saved by replacing that; so it is on the folder. */
@@ -79,20 +79,12 @@ grant_openclaw(const struct landlock *rules, const char *path)
 {
 	struct error ignored;
 	CLEANUP(openclaw_cleanup) struct openclaw *oc = openclaw_load(path, &ignored);
-	const char *alias;
-	json_t *item;
-	size_t i;
+	json_auto_t *files = oc ? openclaw_files(oc) : NULL;
 
-	if (oc == NULL)
-		return;
-	grant(rules, oc->state, GRANT_READ);
-	json_array_foreach (oc->includes, i, item)
-		grant_named(rules, json_string_value(item));
-	json_object_foreach ((json_t *)json_at(oc->config, "secrets.providers"), alias, item) {
-		const char *written = json_get_str(item, "path");
-		autofree char *file = written ? openclaw_path(oc, written) : NULL;
-		grant_named(rules, file);
-	}
+	if (oc)
+		grant(rules, oc->state, GRANT_READ);
+	for (size_t i = 0; i < json_array_size(files); i++)
+		grant_named(rules, json_string_value(json_array_get(files, i)));
 }
 
 bool

@@ -105,6 +105,22 @@ openclaw_path(const struct openclaw *oc, const char *written)
 	return path_join(oc->state, expanded);
 }
 
+json_t *
+openclaw_files(const struct openclaw *oc)
+{
+	json_t *files = json_copy(oc->includes), *provider;
+	const char *alias;
+
+	json_object_foreach (json_at(oc->config, "secrets.providers"), alias, provider) {
+		const char *written = json_get_str(provider, "path");
+		autofree char *file = written ? openclaw_path(oc, written) : NULL;
+
+		if (file)
+			json_array_append_new(files, json_string_nocheck(file));
+	}
+	return files;
+}
+
 unsigned
 openclaw_port(const struct openclaw *oc)
 {

@@ -35,6 +35,9 @@ void openclaw_cleanup(struct openclaw **oc);
 /* A path from the config, made absolute; the caller frees it. */
 MUST_USE char *openclaw_path(const struct openclaw *oc, const char *written);
 
+/* A new array of the further files that the config leads to: includes, and files of secrets. */
+MUST_USE json_t *openclaw_files(const struct openclaw *oc);
+
 /* Where the gateway listens. oc may be NULL. */
 unsigned openclaw_port(const struct openclaw *oc);
 

@@ -78,6 +78,26 @@ def test_daemon_refuses_what_only_its_config_knows_to_be_secret(site, jail):
     assert (record["decision"], record["reason"]) == ("deny", "protected_path")
 
 
+def test_daemon_refuses_the_files_that_the_gateways_config_leads_to(stopped, gateway, tmp_path):
+    stopped.edit_config({"upstream": {"openclawConfig": str(gateway.config_path)}})
+    daemon = stopped.start()
+    part, vault = gateway.folder / "parts/tools.json5", tmp_path.resolve() / "vault/keys.json"
+    for file in part, vault:
+        file.parent.mkdir()
+        file.write_text("{}")
+
+    def mount(file, status):
+        policy = json.dumps(mounts(d=(file.parent, "ro")))
+        return daemon.cli("jail", "run", "--policy-json", policy, "--", "true", status=status)
+
+    mount(part, 0)
+    mount(vault, 0)
+    gateway.edit_config({"tools": {"$include": "parts/tools.json5"}, "secrets": {
+        "providers": {"vault": {"source": "file", "path": str(vault)}}}})
+    for file in part, vault:
+        assert str(file) in mount(file, 125).stderr
+
+
 def test_lockdown_refuses_launches(daemon):
     daemon.cli("lockdown", "--yes")
     done = daemon.cli("jail", "run", "--unrecorded", "--", "echo", "ran", status=125)
@@ -103,6 +123,35 @@ def test_list_shows_a_jail_and_stop_ends_all_of_it(site, jail, trap, number):
     wait_gone(inside)
     assert [r.get("outcome", r["event"]) for r in jail.records()] == ["launch", "stop", "stopped"]
     assert "jail list" in site.daemon.cli("jail", "stop", found["id"], status=1).stderr
+
+
+def test_stop_all_ends_every_jail_and_what_joined_commands_left_behind(site, jail):
+    holder = jail.hold()
+    jail.join("setsid sleep 99 >/dev/null 2>&1 &")
+    launchers = [holder, jail.start("echo ready; read _", "--join", jail.label),
+                 jail.start("echo ready; read _")]
+    inside = [pid for launcher in launchers for pid in descendants(launcher.pid)]
+    ids = [found["id"] for found in listed(site.daemon, session=jail.label)]
+    site.daemon.cli("jail", "stop", status=2)
+    site.daemon.cli("jail", "stop", "--all", ids[0], status=2)
+    assert set(site.daemon.cli("jail", "stop", "--all", "--json").json["jails"]) >= set(ids)
+    assert len(ids) == 3 and not listed(site.daemon)
+    wait_gone(inside)
+    assert "No jail is running" in site.daemon.cli("jail", "stop", "--all").stderr
+
+
+def test_a_stop_that_the_daemon_does_not_see_through_is_no_success(daemon):
+    with daemon.spawn("jail", "run", "--", "sh", "-c", "echo ready; cat") as launcher:
+        assert launcher.stdout.readline() == "ready\n"
+        with daemon.local_socket("control.sock") as control:
+            launcher.send_signal(signal.SIGSTOP)
+            try:
+                control.sendall(b'{"op":"jail.stop","params":{"all":true}}\n')
+                daemon.wait_record(kind="jail", event="stop")
+                daemon.stop()
+                assert b'"ok":true' not in control.recv(4096)
+            finally:
+                launcher.kill()
 
 
 def test_agent_socket_cannot_stop_a_jail_or_report_on_anothers(site, jail):
