@@ -119,6 +119,7 @@ doctor_examine(const struct site *site, const char *openclaw_config)
 	if (oc) {
 		check_access(&exam);
 		check_tools(&exam);
+		check_repositories(&exam);
 	} else {
 		exam_find(&exam, SERIOUS, "config-unchecked",
 		          "run this as the gateway's user, or give --openclaw-config",

@@ -23,6 +23,7 @@ void exam_find(struct exam *exam, enum severity severity, const char *id, const 
 /* Each needs oc. */
 void check_access(struct exam *exam);
 void check_tools(struct exam *exam);
+void check_repositories(struct exam *exam);
 
 void check_listener(struct exam *exam);
 void check_modes(struct exam *exam);

@@ -107,3 +107,19 @@ def test_the_daemon_keeps_no_malformed_report(daemon):
     report = {"version": 1, "ok": True, "findings": [{"id": 1}]}
     assert not daemon.rpc("doctor.submit", {"report": report}, name="agent.sock")["ok"]
     assert daemon.rpc("doctor.last")["result"] == {"report": None}
+
+
+def test_a_repository_in_a_folder_that_an_agent_can_write_is_found(site, gateway):
+    def plant(*names):
+        for name in names:
+            (gateway.workspace / name).mkdir(parents=True)
+        return [(each["severity"], each["problem"].rpartition(": ")[2]) for each in findings(site)
+                if each["id"] == "agent-repository"]
+
+    gateway.edit_config({"agents": {"entries": {"main": {}, "other": {}}}})
+    (gateway.workspace / "link").symlink_to(".gatelatch")
+    assert plant(".git", ".gatelatch/project/.git", "skills/a/.git", "other/.git") == []
+    bare = ("warning", str(gateway.workspace / "notes"))
+    assert plant("notes/HEAD", "notes/objects") == [bare]
+    assert plant("other/memory/a/.b/.git") == [
+        ("serious", str(gateway.workspace / "other/memory/a/.b")), bare]
