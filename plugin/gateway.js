@@ -5,7 +5,7 @@ import path from "node:path";
 import { listAgentIds, resolveAgentConfig } from "openclaw/plugin-sdk/agent-scope-runtime";
 import { resolveSandboxRuntimeStatus } from "openclaw/plugin-sdk/sandbox";
 
-import { loadedPaths } from "./jail/loaded.js";
+import { loadedPaths, secretFiles } from "./jail/loaded.js";
 
 export const ID = "gatelatch";
 
@@ -77,6 +77,11 @@ export class Gateway {
    */
   loadedPaths(workspace) {
     return loadedPaths(this.#config, this.stateDir, workspace);
+  }
+
+  /** What no jail may see, even if it lies in a workspace. */
+  get secretPaths() {
+    return [this.stateDir, this.settings.socket, ...secretFiles(this.#config)];
   }
 
   /** Each agent's workspace, and where the gateway finds programs. */

@@ -14,6 +14,7 @@ declare namespace OpenClaw {
       load?: { paths?: string[] };
       entries?: Record<string, { hooks?: { allowConversationAccess?: boolean } }>;
     };
+    secrets?: { providers?: Record<string, { path?: string }> };
     skills?: { load?: { extraDirs?: string[] } };
     hooks?: {
       internal?: {

@@ -87,7 +87,7 @@ export class Backend {
       site.workspace = new Workspace(root, site.folder, () => ({
         loaded: gateway.loadedPaths(root),
         kept: gateway.keptPaths,
-        secret: [gateway.stateDir, gateway.settings.socket],
+        secret: gateway.secretPaths,
       }));
     }
     return site;

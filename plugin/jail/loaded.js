@@ -1,4 +1,4 @@
-// Where OpenClaw's config and state folder have it load code or instructions from.
+// Where OpenClaw's config and state folder have it load code, instructions or secrets from.
 
 import os from "node:os";
 import path from "node:path";
@@ -31,4 +31,14 @@ export function loadedPaths({ plugins, skills, hooks }, stateDir, workspace) {
     ...["skills", "hooks", "extensions"].map((name) => path.join(stateDir, name)),
     ...patterns.flatMap((list) => list ?? []).map((one) => path.resolve(workspace, fixedPart(one))),
   ];
+}
+
+/**
+ * The files that the config's references to secrets lead to.
+ * @param {OpenClaw.Config} config
+ */
+export function secretFiles({ secrets }) {
+  return Object.values(secrets?.providers ?? {}).flatMap((provider) =>
+    provider.path ? [path.resolve(expand(provider.path))] : [],
+  );
 }

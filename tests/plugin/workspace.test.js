@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import test from "node:test";
 
-import { loadedPaths } from "../../plugin/jail/loaded.js";
+import { loadedPaths, secretFiles } from "../../plugin/jail/loaded.js";
 import { providePrograms, requiredPrograms } from "../../plugin/jail/programs.js";
 import { STAGE, Workspace } from "../../plugin/jail/workspace.js";
 import { put, read, scratch } from "./scratch.js";
@@ -113,6 +113,14 @@ test("a state folder inside the workspace is not mounted", (t) => {
   const { root, workspace, elsewhere } = open(t, { "state/openclaw.json": "" });
   elsewhere.secret.push(`${root}/state`);
   assert.equal(workspace.mounts()["/workspace/state"], undefined);
+});
+
+test("an entry that holds a file of the gateway's secrets is not shown", (t) => {
+  const { root, elsewhere, workspace } = open(t, { "vault/keys.json": "{}" });
+  const providers = { env: { source: "env" }, file: { path: `${root}/vault/keys.json` } };
+  assert.ok(workspace.mounts()["/workspace/vault"]);
+  elsewhere.secret = secretFiles({ secrets: { providers } });
+  assert.equal(workspace.mounts()["/workspace/vault"], undefined);
 });
 
 test("what the agent makes appears at the root, unless the host would load it", (t) => {
