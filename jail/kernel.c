@@ -34,6 +34,24 @@ open_in_root(int root, const char *path)
 	return open_resolving(root, path, RESOLVE_IN_ROOT);
 }
 
+DIR *
+listing_open(int folder, const char *path)
+{
+	autoclose int fd = openat(folder, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+
+	if (listing)
+		take_fd(&fd);
+	return listing;
+}
+
+void
+listing_close(DIR **listing)
+{
+	if (*listing)
+		closedir(*listing);
+}
+
 bool
 knob_write(int folder, const char *name, const char *format, ...)
 {

@@ -61,8 +61,7 @@ prepare_stream(const struct launch *launch, int fd, struct error *err)
 		                 "descriptor %d is a socket that the jail could point elsewhere on "
 		                 "the host's network; pipe it through cat",
 		                 fd);
-	/* /dev/stdout opens a pipe anew, which takes its owner. Root itself loses nothing by this.
-	 */
+	/* /dev/stdout opens a pipe anew, which takes its owner. Root loses nothing by this. */
 	if (launch->identity.privileged && system.f_type == PIPEFS_MAGIC && info.st_uid == 0 &&
 	    fchown(fd, launch->identity.uid, launch->identity.gid) < 0)
 		return error_sys(err, "cannot give descriptor %d to the jail", fd);
@@ -76,8 +75,7 @@ prepare(struct launch *launch, struct error *err)
 
 	if (request->without && !request->body)
 		return error_set(err, "a command never runs with a layer left out");
-	/* The holder would take the traced calls of what the command leaves behind for blocked
-	 * ones. */
+	/* The holder would refuse the traced calls of what the command leaves behind. */
 	if (request->trace && request->join)
 		return error_set(err, "--trace needs a jail of its own; leave out --join");
 	if (getrlimit(RLIMIT_NOFILE, &launch->files) < 0 ||

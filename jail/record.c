@@ -44,6 +44,15 @@ show(const struct record *record, const json_t *event)
 		record->request->on_event(record->request->event_ctx, event);
 }
 
+static void
+warn(const struct record *record, const char *text)
+{
+	json_auto_t *warning =
+	    json_pack("{s:s, s:o}", "event", "warning", "text", json_text(slice_of(text)));
+
+	show(record, warning);
+}
+
 static bool
 dial(const struct record *record, struct rpc *rpc, struct error *err)
 {
@@ -114,8 +123,7 @@ record_launch(struct record *record, json_t *limits, int landlock_abi, struct er
 		json_object_update_new(record->launch,
 		                       json_pack("{sO so}", "token", record->token, "role",
 		                                 json_text(slice_of(request->role))));
-	/* The daemon can take the second connection while the jail is built. It is retried if need
-	 * be. */
+	/* The daemon can accept the second connection while the jail is built. */
 	if (announce(record, err)) {
 		dial(record, &record->reports, NULL);
 		return true;
@@ -190,11 +198,9 @@ record_heed(struct record *record)
 	json_auto_t *line = next_line(&record->presence, &ignored);
 	const json_t *item = json_object_get(line, "item");
 	const char *refused = json_get_str(item, "refused");
-	json_auto_t *warning =
-	    refused ? json_pack("{ss ss}", "event", "warning", "text", refused) : NULL;
 
-	if (warning)
-		show(record, warning);
+	if (refused)
+		warn(record, refused);
 	if (!item) {
 		rpc_close(&record->presence);
 		rpc_close(&record->reports);
@@ -202,15 +208,20 @@ record_heed(struct record *record)
 	return json_is_true(json_object_get(item, "stop"));
 }
 
+static bool
+resume(struct record *record, struct error *err)
+{
+	json_object_set_new(record->launch, "event", json_string("resume"));
+	return announce(record, err);
+}
+
 void
 record_tick(struct record *record)
 {
 	struct error ignored;
 
-	if (!record->launched || record->presence.fd >= 0)
-		return;
-	json_object_set_new(record->launch, "event", json_string("resume"));
-	announce(record, &ignored);
+	if (record->launched && record->presence.fd < 0)
+		resume(record, &ignored);
 }
 
 static bool
@@ -261,8 +272,7 @@ be_present(struct record *record, struct error *err)
 		record_heed(record);
 	if (record->presence.fd >= 0)
 		return true;
-	json_object_set_new(record->launch, "event", json_string("resume"));
-	if (!announce(record, err))
+	if (!resume(record, err))
 		return false;
 	json_auto_t *line = next_line(&record->presence, err);
 
@@ -289,8 +299,5 @@ record_exit(struct record *record, json_t *details)
 		return;
 	}
 	error_prefix(&err, "the jail's exit is not on record");
-	json_auto_t *warning =
-	    json_pack("{s:s, s:o}", "event", "warning", "text", json_text(slice_of(err.text)));
-
-	show(record, warning);
+	warn(record, err.text);
 }

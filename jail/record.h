@@ -25,8 +25,7 @@ struct record {
 void record_init(struct record *record, const struct jail_request *request);
 void record_close(struct record *record);
 
-/* Sends the launch, and takes the reference to limits. The jail can be built while it is written.
- */
+/* Sends the launch, without waiting for it to be written. Takes the reference to limits. */
 MUST_USE bool record_launch(struct record *record, json_t *limits, int landlock_abi,
                             struct error *err);
 /* Waits until the launch is durable. */

@@ -115,19 +115,11 @@ add_opened(struct sources *sources, const char *target, const char *path, int fd
 	return true;
 }
 
-static void
-cleanup_folder(DIR **folder)
-{
-	if (*folder)
-		closedir(*folder);
-}
-
 static bool
 add_subfolders(struct sources *sources, const struct jail_policy *policy,
                const struct jail_mount *mount, int parent, struct error *err)
 {
-	int listing = openat(parent, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	CLEANUP(cleanup_folder) DIR *folder = listing < 0 ? NULL : fdopendir(listing);
+	CLEANUP(listing_close) DIR *folder = listing_open(parent, ".");
 
 	if (!folder)
 		return error_sys(err, "cannot list the subfolders of %s", mount->source);

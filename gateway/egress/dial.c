@@ -1,5 +1,4 @@
-/* From an admitted attempt to a connected server. The address that is checked is the one dialled.
- */
+/* From an admitted attempt to a connected server. The address checked is the one dialled. */
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>

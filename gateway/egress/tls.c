@@ -37,8 +37,7 @@ on_name(SSL *ssl, UNUSED int *alert, UNUSED void *ctx)
 	return SSL_TLSEXT_ERR_ALERT_FATAL;
 }
 
-/* Reading the whole bundle takes megabytes and a tenth of a second; a hashed folder takes neither.
- */
+/* Reading the whole bundle takes megabytes and a tenth of a second; a hashed folder does not. */
 static bool
 trust_system(SSL_CTX *context)
 {

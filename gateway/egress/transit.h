@@ -29,8 +29,7 @@ MUST_USE bool transit_feed(struct transit *transit, struct buf *in);
 /* Whether its end shows without the connection's. */
 bool transit_is_framed(const struct transit *transit);
 
-/* Adds head's header lines to out, but for those of one hop and those in except, which ends with
- * NULL. */
+/* Adds head's headers to out, but for those of one hop or in except, which ends with NULL. */
 void transit_copy_headers(struct transit *transit, struct slice head, const char *const *except);
 /* Stars out the secret in all of text. */
 void transit_mask(const struct transit *transit, struct buf *text);

@@ -1,5 +1,4 @@
-/* Bytes both ways, unread. A side is read only once its last bytes have gone: that is backpressure.
- */
+/* Bytes both ways, unread. For backpressure, a side is read once its last bytes have gone. */
 #include <fcntl.h>
 #include <poll.h>
 
@@ -145,8 +144,7 @@ conn_tunnel(struct conn *conn, bool fresh)
 		if (in == IO_FAILED)
 			return;
 		if (out != IO_MOVED && in != IO_MOVED && (out == IO_WAIT || in == IO_WAIT)) {
-			/* An open tunnel may idle, as a database's does. A half-closed one may not.
-			 */
+			/* Only an open tunnel may idle for ever, as a database's does. */
 			if (!conn_wait(conn, up.ended || down.ended ? conn->egress->idle_ms : -1))
 				return;
 		}

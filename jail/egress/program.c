@@ -1,5 +1,4 @@
-/* The kernel names the socket at a connection's other end, and the jail's /proc says who holds it.
- */
+/* The kernel names the socket at a connection's other end, and /proc says who holds it. */
 #include <ctype.h>
 #include <dirent.h>
 #include <fcntl.h>
@@ -15,21 +14,6 @@
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
-
-static void
-cleanup_folder(DIR **folder)
-{
-	if (*folder)
-		closedir(*folder);
-}
-
-static DIR *
-folder_open(int at, const char *path)
-{
-	int fd = openat(at, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-	return fd < 0 ? NULL : fdopendir(fd);
-}
 
 static void
 copy_end(const union ip_socket *end, void *address, uint16_t *port)
@@ -76,7 +60,7 @@ peer_inode(int diag, int connection)
 static bool
 holds_socket(int process, const char *wanted)
 {
-	CLEANUP(cleanup_folder) DIR *fds = folder_open(process, "fd");
+	CLEANUP(listing_close) DIR *fds = listing_open(process, "fd");
 	char link[sizeof("socket:[4294967295]")];
 
 	for (const struct dirent *entry; fds && (entry = readdir(fds));) {
@@ -103,7 +87,7 @@ runs(int process, const struct stat *file)
 static int
 find_holder(int proc, unsigned inode)
 {
-	CLEANUP(cleanup_folder) DIR *all = folder_open(proc, ".");
+	CLEANUP(listing_close) DIR *all = listing_open(proc, ".");
 	autoclose int found = -1;
 	struct stat program;
 	char wanted[sizeof("socket:[4294967295]")];

@@ -87,11 +87,9 @@ parent_folder(const char *mounts, const char *membership, const char *controller
 static void
 sweep(const char *parent)
 {
-	DIR *folder = opendir(parent);
+	CLEANUP(listing_close) DIR *folder = listing_open(AT_FDCWD, parent);
 
-	if (!folder)
-		return;
-	for (const struct dirent *entry; (entry = readdir(folder));) {
+	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
 		struct slice name = slice_of(entry->d_name);
 		struct slice rest = slice_skip(name, strlen(PREFIX));
 		struct slice digits;
@@ -101,7 +99,6 @@ sweep(const char *parent)
 		    slice_to_u64(digits, &pid) && kill((pid_t)pid, 0) < 0 && errno == ESRCH)
 			unlinkat(dirfd(folder), entry->d_name, AT_REMOVEDIR);
 	}
-	closedir(folder);
 }
 
 /* The files for swap exist only where the kernel accounts for it. */

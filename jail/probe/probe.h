@@ -91,8 +91,7 @@ struct suite {
 	json_t *names;
 };
 
-/* The built-in probes, two for each of the policy's mounts, and those in file, unless it is NULL.
- */
+/* The built-in probes, two for each of the policy's mounts, and those in file, if not NULL. */
 MUST_USE bool suite_load(struct suite *suite, const struct jail_policy *policy, const char *file,
                          struct error *err);
 void suite_free(struct suite *suite);

@@ -3,8 +3,7 @@
 
 #include "base/alloc.h"
 #include "jail/probe/probe.h"
-
-#define KEYS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+#include "policies/jail/reading.h"
 
 static struct probe *
 add(struct suite *suite, struct probe probe)

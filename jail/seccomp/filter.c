@@ -47,8 +47,7 @@ identify(struct held_call *call)
 	unsigned number = (unsigned)call->notice.data.nr;
 	const char *name = "unknown";
 
-	/* A call that is newer than our table may be one that libc tries first and can do without.
-	 */
+	/* A call newer than our table may be one that libc tries first and can do without. */
 	call->refusal = ENOSYS;
 	if (call->notice.data.arch != NATIVE_ABI || (number & X32_BIT)) {
 		name = "foreign-abi";

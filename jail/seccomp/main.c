@@ -110,12 +110,6 @@ allow_by_argument(scmp_filter_ctx filter)
 	allow_ioctls(filter);
 }
 
-static bool
-is_traced(const char *name)
-{
-	return traced_call(name) != NULL;
-}
-
 static void
 allow_plain_modes(scmp_filter_ctx filter, bool trace)
 {
@@ -123,7 +117,7 @@ allow_plain_modes(scmp_filter_ctx filter, bool trace)
 		const char *name = makes_modes[i].name;
 		unsigned mode = makes_modes[i].mode;
 
-		if (!trace || !is_traced(name)) {
+		if (!trace || !traced_call(name)) {
 			ALLOW_IF(filter, name, LACKS(mode, SET_ID));
 			continue;
 		}
@@ -157,7 +151,7 @@ allowlist(bool trace)
 	check(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_NOTIFY), "foreign ABIs");
 	check(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2), "binary tree");
 	for (size_t i = 0; i < COUNT(allowed_calls); i++)
-		if (!trace || !is_traced(allowed_calls[i]))
+		if (!trace || !traced_call(allowed_calls[i]))
 			rule(filter, SCMP_ACT_ALLOW, allowed_calls[i], NULL, 0);
 	for (size_t i = 0; i < COUNT(opaque); i++)
 		rule(filter, SCMP_ACT_ERRNO(ENOSYS), opaque[i], NULL, 0);

@@ -13,8 +13,7 @@ enum intent {
 
 struct traced_call {
 	const char *name;
-	unsigned
-	    path; /* which argument; a folder's descriptor comes before one that is not first */
+	unsigned path; /* which argument; unless it is the first, its folder comes before it */
 	enum intent intent;
 };
 

@@ -1,10 +1,10 @@
 /* Finding a jail policy: among the shipped ones, or in a file. */
-#include <libgen.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/embed.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "policies/jail/policy.h"
 
 #define MAX_POLICY ((size_t)1 << 20)
@@ -34,13 +34,13 @@ jail_policy_shipped(size_t index)
 static char *
 folder_of(const char *file)
 {
-	autofree char *copy = xstrdup(file);
+	autofree char *folder = path_parent(file);
 	struct stat info;
 
 	if (stat(file, &info) < 0 || !S_ISREG(info.st_mode) ||
 	    slice_starts(slice_of(file), "/dev/fd/"))
 		return NULL;
-	return realpath(dirname(copy), NULL);
+	return realpath(folder, NULL);
 }
 
 struct jail_policy *

@@ -4,8 +4,7 @@
 #include "base/path.h"
 #include "base/slice.h"
 
-/* path, starting at folder unless it is absolute, without "//", "." and "..". The caller frees it.
- */
+/* Like path_join, but ".." is resolved too, and the result is always absolute. */
 MUST_USE char *path_normal(const char *folder, const char *path);
 
 /* Whether either lies within the other, where a '*' in pattern stands for part of one name. */

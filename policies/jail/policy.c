@@ -1,43 +1,9 @@
 #include "policies/jail/policy.h"
 
-#include <limits.h>
-
 #include "base/alloc.h"
-#include "base/text.h"
-#include "policies/jail/path.h"
-
-#define KEYS(...) ((const char *const[]){ __VA_ARGS__, NULL })
-#define MAX_MOUNTS 4096
+#include "policies/jail/reading.h"
 
 const char *const resource_names[] = { "memoryMb", "processes", "cpu", "diskMb", "seconds", NULL };
-const char *const mount_mode_names[] = { "ro", "rw", "subfolders", NULL };
-
-static bool
-read_required_text(const struct node *node, const char **out, struct error *err)
-{
-	*out = NULL;
-	if (!node_text(node, out, err))
-		return false;
-	return *out || node_error(node, err, "this item is empty; put it in quotes, or remove it");
-}
-
-/* Adds to the list in *out, if there is one. */
-static bool
-read_texts(const struct node *list, const char ***out, struct error *err)
-{
-	size_t count = 0;
-
-	while (*out && (*out)[count])
-		count++;
-	*out = xreallocarray(*out, count + node_count(list) + 1, sizeof(**out));
-	(*out)[count] = NULL;
-	for (size_t i = 0; i < node_count(list); i++) {
-		if (!read_required_text(node_item(list, i), &(*out)[count], err))
-			return false;
-		(*out)[++count] = NULL;
-	}
-	return true;
-}
 
 static bool
 read_command(struct jail_policy *policy, const struct node *node, struct error *err)
@@ -47,150 +13,7 @@ read_command(struct jail_policy *policy, const struct node *node, struct error *
 		                  node->text);
 	if (node)
 		free(TAKE(policy->command));
-	return read_texts(node, &policy->command, err);
-}
-
-static bool
-check_target(const struct jail_policy *policy, const struct node *node, const char *target,
-             struct error *err)
-{
-	if (strcmp(target, "/") == 0 || path_within(target, "/proc") || path_within(target, "/dev"))
-		return node_error(node, err, "%s is the jail's own; choose a path such as /data",
-		                  target);
-	if (strlen(target) >= PATH_MAX)
-		return node_error(node, err, "this path is too long");
-	for (size_t i = 0; i < policy->mount_count; i++)
-		if (strcmp(policy->mounts[i].target, target) == 0 && !policy->mounts[i].of_base)
-			return node_error(node, err, "%s is given twice; keep one", target);
-	if (policy->mount_count == MAX_MOUNTS)
-		return node_error(node, err, "more than %d mounts; mount a folder that holds them",
-		                  MAX_MOUNTS);
-	return true;
-}
-
-static void
-mount_free(struct jail_mount *mount)
-{
-	free(mount->target);
-	free(mount->source);
-	free(mount->except);
-}
-
-static void
-remove_mount(struct jail_policy *policy, const char *target)
-{
-	for (size_t i = 0; i < policy->mount_count; i++) {
-		if (strcmp(policy->mounts[i].target, target) != 0)
-			continue;
-		mount_free(&policy->mounts[i]);
-		policy->mounts[i] = policy->mounts[--policy->mount_count];
-		return;
-	}
-}
-
-static struct jail_mount *
-add_mount(struct jail_policy *policy, const struct node *node, const char *path, struct error *err)
-{
-	autofree char *target = path_normal("/", path);
-
-	if (path[0] != '/') {
-		node_fill(node, err, "a path inside the jail starts with /, as in %s", target);
-		return NULL;
-	}
-	if (!check_target(policy, node, target, err))
-		return NULL;
-	remove_mount(policy, target);
-	policy->mounts =
-	    xreallocarray(policy->mounts, policy->mount_count + 1, sizeof(*policy->mounts));
-	policy->mounts[policy->mount_count] = (struct jail_mount){ .target = TAKE(target) };
-	return &policy->mounts[policy->mount_count++];
-}
-
-static bool
-read_source(struct jail_mount *mount, const struct node *node, const char *folder,
-            struct error *err)
-{
-	const char *source = "";
-	autofree char *cwd = NULL;
-
-	if (!node_text(node_get(node, "source"), &source, err))
-		return false;
-	if (!source[0])
-		return node_error(node, err,
-		                  "%s needs a source, as in {source: /srv/data, mode: ro}",
-		                  mount->target);
-	if (source[0] == '~')
-		return node_error(node, err, "~ is not expanded in %s; write the whole path",
-		                  source);
-	if (source[0] != '/' && !folder) {
-		folder = cwd = getcwd(NULL, 0);
-		if (!cwd)
-			return error_sys(err, "cannot find the working folder for %s", source);
-	}
-	mount->source = path_normal(folder, source);
-	return true;
-}
-
-static bool
-read_mount(struct jail_policy *policy, const struct node *node, const char *folder,
-           struct error *err)
-{
-	struct jail_mount *mount = add_mount(policy, node, node->key, err);
-	int mode = MOUNT_RO;
-
-	if (!mount || !node_map(node, KEYS("source", "mode", "optional", "except"), err) ||
-	    !read_source(mount, node, folder, err) ||
-	    !node_choice(node_get(node, "mode"), mount_mode_names, &mode, err) ||
-	    !node_bool(node_get(node, "optional"), &mount->optional, err) ||
-	    !read_texts(node_get(node, "except"), &mount->except, err))
-		return false;
-	mount->mode = (enum mount_mode)mode;
-	if (mount->except[0] && mount->mode != MOUNT_SUBFOLDERS)
-		return node_error(node, err, "except needs mode: subfolders");
-	for (size_t i = 0; mount->except[i]; i++)
-		if (strchr(mount->except[i], '/'))
-			return node_error(
-			    node, err,
-			    "except takes folder names without a slash, unlike %s; for a "
-			    "deeper folder, add a mount with mode: ro",
-			    mount->except[i]);
-	return true;
-}
-
-static bool
-read_scratch(struct jail_policy *policy, const struct node *node, struct error *err)
-{
-	const char *path;
-	struct jail_mount *mount;
-
-	if (!read_required_text(node, &path, err))
-		return false;
-	mount = add_mount(policy, node, path, err);
-	if (!mount)
-		return false;
-	mount->mode = MOUNT_SCRATCH;
-	return read_texts(NULL, &mount->except, err);
-}
-
-static bool
-read_filesystem(struct jail_policy *policy, const struct node *node, const char *folder,
-                struct error *err)
-{
-	const struct node *mounts = node_get(node, "mounts");
-	const struct node *writable = node_get(node, "writable");
-	int root = 0;
-
-	if (!node_map(node, KEYS("root", "writable", "mounts"), err) ||
-	    !node_choice(node_get(node, "root"), KEYS("ephemeral"), &root, err) ||
-	    !node_map(mounts, NULL, err))
-		return false;
-	for (size_t i = 0; i < node_count(writable); i++)
-		if (!read_scratch(policy, node_item(writable, i), err))
-			return false;
-	for (size_t i = 0; mounts && i < mounts->count; i++)
-		if (!read_mount(policy, &mounts->children[i], folder, err))
-			return false;
-	return true;
+	return jail_read_texts(node, &policy->command, err);
 }
 
 static bool
@@ -270,14 +93,14 @@ read_environment(struct jail_policy *policy, const struct node *node, struct err
 	const struct node *set = node_get(node, "environment");
 	const char *value;
 
-	if (!read_texts(allowed, &policy->inherited, err) || !node_map(set, NULL, err))
+	if (!jail_read_texts(allowed, &policy->inherited, err) || !node_map(set, NULL, err))
 		return false;
 	for (size_t i = 0; i < node_count(allowed); i++)
 		if (!check_variable(node_item(allowed, i), node_item(allowed, i)->text, err))
 			return false;
 	for (size_t i = 0; set && i < set->count; i++)
 		if (!check_variable(&set->children[i], set->children[i].key, err) ||
-		    !read_required_text(&set->children[i], &value, err))
+		    !jail_read_text(&set->children[i], &value, err))
 			return false;
 	policy->environment[policy->layer_count - 1] = set;
 	return true;
@@ -311,7 +134,7 @@ read_policy(struct jail_policy *policy, const struct node *root, const char *fol
 	                     "unrecorded"),
 	                err) &&
 	       read_command(policy, node_get(root, "command"), err) &&
-	       read_filesystem(policy, node_get(root, "filesystem"), folder, err) &&
+	       jail_read_filesystem(policy, node_get(root, "filesystem"), folder, err) &&
 	       read_network(policy, node_get(root, "network"), err) &&
 	       read_resources(policy, node_get(root, "resources"), err) &&
 	       read_process(policy, node_get(root, "process"), err) &&
@@ -330,8 +153,6 @@ add_layer(struct jail_policy *policy, const char *name, struct slice text, const
 
 	policy->layers[policy->layer_count++] = root;
 	buf_add(&policy->text, text);
-	for (size_t i = 0; i < policy->mount_count; i++)
-		policy->mounts[i].of_base = true;
 	return root && read_policy(policy, root, folder, err);
 }
 
@@ -361,9 +182,7 @@ jail_policy_free(struct jail_policy *policy)
 {
 	if (!policy)
 		return;
-	for (size_t i = 0; i < policy->mount_count; i++)
-		mount_free(&policy->mounts[i]);
-	free(policy->mounts);
+	jail_mounts_free(policy);
 	egress_rules_free(&policy->allow);
 	free(policy->command);
 	free(policy->inherited);
@@ -380,38 +199,8 @@ jail_policy_cleanup(struct jail_policy **policy)
 	jail_policy_free(*policy);
 }
 
-const struct jail_mount *
-jail_policy_mount_at(const struct jail_policy *policy, const char *path)
-{
-	const struct jail_mount *best = NULL;
-
-	for (size_t i = 0; i < policy->mount_count; i++) {
-		const struct jail_mount *mount = &policy->mounts[i];
-
-		if (path_within(path, mount->target) &&
-		    (!best || path_within(mount->target, best->target)))
-			best = mount;
-	}
-	return best;
-}
-
-static bool
-any_matches(const char *const *patterns, struct slice name)
-{
-	for (size_t i = 0; patterns[i]; i++)
-		if (text_match(slice_of(patterns[i]), name))
-			return true;
-	return false;
-}
-
-bool
-jail_mount_opens(const struct jail_mount *mount, const char *subfolder)
-{
-	return subfolder[0] != '.' && !any_matches(mount->except, slice_of(subfolder));
-}
-
 bool
 jail_policy_inherits(const struct jail_policy *policy, struct slice name)
 {
-	return any_matches(policy->inherited, name);
+	return jail_texts_match(policy->inherited, name);
 }

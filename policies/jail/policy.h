@@ -1,5 +1,4 @@
-/* A jail policy: what exists inside a jail, and how much it may use. docs/jail.md has the format.
- */
+/* A jail policy: what exists in a jail, and how much it may use. docs/jail.md has the format. */
 #pragma once
 
 #include "base/buf.h"

@@ -75,12 +75,12 @@ protected_add_openclaw(struct protected_set *set, const char *folder)
 void
 protected_add_openclaw_config(struct protected_set *set, const char *file)
 {
-	autofree char *copy = xstrdup(file);
+	autofree char *folder = path_parent(file);
 	autofree char *backups = xasprintf("%s.*", file);
 
 	protected_add(set, file, "the gateway's config");
 	protected_add(set, backups, "backups of the gateway's config");
-	protected_add_openclaw(set, dirname(copy));
+	protected_add_openclaw(set, folder);
 }
 
 void

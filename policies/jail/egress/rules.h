@@ -1,5 +1,4 @@
-/* network.allow: a jail's ways out, and the pure decision on them. docs/egress.md has the format.
- */
+/* network.allow: a jail's ways out, and the pure decision on them. See docs/egress.md. */
 #pragma once
 
 #include "base/bucket.h"
