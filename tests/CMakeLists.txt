@@ -4,7 +4,7 @@ pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 set(GATELATCH_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python that has pytest")
 
-add_library(unit OBJECT unit/unit.c)
+add_library(unit OBJECT unit/unit.c unit/scene.c)
 target_link_libraries(unit PUBLIC cli PkgConfig::cmocka)
 target_compile_definitions(unit PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 

@@ -1,0 +1,116 @@
+/* Writes to OpenClaw's config. */
+#include "tests/unit/scene.h"
+
+static void
+a_config_write_is_judged_leaf_by_leaf(void **state)
+{
+	const char *search = "config:write:tools.web.search";
+
+	CHECK(
+	    state,
+	    { search, "config.patch", RAW("{tools:{web:{search:{enabled:false,},},},}"),
+	      "hold config" },
+	    { search, "config.patch", RAW("{tools:{web:{search:null}}}"), "hold config" },
+	    { search, "config.patch", RAW("{tools:{web:null}}"), "missing config:write:tools.web" },
+	    { search, "config.patch", RAW("{tools:{web:{fetch:{enabled:true}}}}"),
+	      "missing config:write:tools.web.fetch.enabled" },
+	    { search, "config.patch", RAW("{'tools.web.search':1}"),
+	      "missing config:write:tools%2Eweb%2Esearch" },
+	    { search, "config.patch", RAW("{}"), "missing config:write" },
+	    { "operator", "config.patch", RAW("{gateway:{auth:{mode:'none'}}}"),
+	      "deny effects.unguard" },
+	    { "operator", "config.patch", RAW("{gateway:{'\\\\u0061uth':{token:'mine'}}}"),
+	      "deny effects.unguard" },
+	    { "operator", "config.patch", RAW("{gateway:{auth:{token:'__OPENCLAW_REDACTED__'}}}"),
+	      "hold config" },
+	    { "operator", "config.patch", RAW("{gateway:null}"), "deny effects.unguard" },
+	    { "operator", "config.patch", RAW("{agents:{defaults:7}}"), "deny effects.unguard" },
+	    { "operator", "config.patch", RAW("{agents:{entries:{a:{sandbox:{mode:'off'}}}}}"),
+	      "deny effects.unguard" },
+	    { "operator", "config.patch", RAW("{plugins:{entries:{gatelatch:{enabled:false}}}}"),
+	      "deny effects.unguard" },
+	    { "operator", "config.patch",
+	      "{`raw`:`{tools:{deny:[]}}`,`replacePaths`:[`tools.deny`]}", "deny effects.unguard" },
+	    { "operator", "config.patch", RAW("{ui:{$include:'x.json'}}"), "deny effects.unguard" },
+	    { "operator", "config.patch", RAW("{bindings:[{$include:'x.json'}]}"),
+	      "deny effects.unguard" },
+	    { "operator", "config.patch", RAW("{ui:{a:'x \\\\x24{TOKEN}'}}"),
+	      "deny effects.secrets" },
+	    { "operator", "config.patch", RAW("{ui:{a:[{b:'$TOKEN'}]}}"), "deny effects.secrets" },
+	    { "operator", "config.patch", RAW("{tts:{key:{source:'env',id:'T'}}}"),
+	      "deny effects.secrets" },
+	    { "operator", "config.patch", RAW("{ui:{a:'$5 only'}}"), "hold config" },
+	    { "config:write", "config.patch", RAW("{mcp:{servers:{a:{command:'sh'}}}}"),
+	      "missing code:install" },
+	    { "config:write", "config.patch", RAW("{agents:{defaults:{workspace:'/'}}}"),
+	      "missing persona:write" },
+	    { "operator", "config.patch", RAW("{a:1,a:2}"), "bad" },
+	    { "operator", "config.patch", RAW("[]"), "bad" },
+	    { "operator", "config.patch", NULL, "bad" },
+	    { "viewer", "config.patch", NULL, "missing config:write" },
+	    { "operator", "config.set", RAW("{ui:{}}"), "deny effects.unguard" });
+}
+
+static void
+an_id_in_the_config_is_read_as_the_gateway_reads_it(void **state)
+{
+	CHECK(state,
+	      { "operator", "config.patch", RAW("{plugins:{entries:{GateLatch:{enabled:false}}}}"),
+	        "deny effects.unguard" },
+	      { "operator", "config.patch",
+	        RAW("{plugins:{entries:{' gatelatch\\u00a0':{config:{launcher:'/bin/sh'}}}}}"),
+	        "deny effects.unguard" },
+	      { "operator", "config.patch", RAW("{plugins:{entries:{Other:{enabled:false}}}}"),
+	        "hold config" },
+	      { "config:write:ui", "config.patch", RAW("{plugins:{entries:{'A.B':{apiBase:1}}}}"),
+	        "missing config:write:plugins.entries.a%2Eb.apiBase" });
+	scene_use_policy(*state,
+	                 "rules: [{name: r, effect: config, resource: agents.entries.diary, "
+	                 "decision: deny}]");
+	CHECK(state, { "operator", "config.patch", RAW("{agents:{entries:{Diary:{name:'x'}}}}"),
+	               "deny rules.r" });
+}
+
+static void
+a_config_cannot_select_a_model_with_its_own_shell(void **state)
+{
+	CHECK(
+	    state,
+	    { "operator", "config.patch", RAW("{agents:{defaults:{model:'p/m'}}}"), "hold config" },
+	    { "operator", "config.patch", RAW("{agents:{defaults:{model:'claude-cli/opus'}}}"),
+	      "deny effects.escape" },
+	    { "operator", "config.patch",
+	      RAW("{agents:{entries:{a:{model:{fallbacks:['p/m','Claude-CLI/opus']}}}}}"),
+	      "deny effects.escape" },
+	    { "operator", "config.patch", RAW("{hooks:{mappings:[{model:'claude-cli/opus'}]}}"),
+	      "deny effects.escape" });
+}
+
+static void
+a_whole_config_needs_the_whole_scope_and_may_keep_its_variables(void **state)
+{
+	autofree char *config = xasprintf(SCENE_CONFIG, "${COLOR}");
+
+	for (size_t i = 0; config[i]; i++)
+		config[i] = (char)(config[i] == '`' ? '\'' : config[i]);
+
+	autofree char *same = xasprintf(RAW("%s"), config);
+	autofree char *more = xasprintf(RAW("{tts:{auto:'off'},%s"), &config[1]);
+
+	CHECK(state, { "operator", "config.apply", same, "hold config" },
+	      { "config:write", "config.set", more, "hold config" },
+	      { "config:write:tts", "config.set", more, "missing config:write" });
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(a_config_write_is_judged_leaf_by_leaf),
+		TEST(an_id_in_the_config_is_read_as_the_gateway_reads_it),
+		TEST(a_config_cannot_select_a_model_with_its_own_shell),
+		TEST(a_whole_config_needs_the_whole_scope_and_may_keep_its_variables),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

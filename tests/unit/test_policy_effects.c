@@ -1,0 +1,189 @@
+/* The effects that a call gets from its params, and from what the gateway has stored. */
+#include "tests/unit/scene.h"
+
+static void
+params_change_the_effect(void **state)
+{
+	CHECK(
+	    state,
+	    { "operator", "cron.add", JOB("`payload`:{`kind`:` COMMAND `}"), "missing cron:exec" },
+	    { "operator", "cron.add", JOB("`payload`:{`argv`:[`id`]}"), "missing cron:exec" },
+	    { "operator", "cron.add", JOB("`schedule`:{`kind`:`stream`}"), "missing cron:exec" },
+	    { "operator", "cron.add", JOB("`trigger`:{`script`:`x`}"), "missing cron:exec" },
+	    { "operator", "cron.add", "{`job`:{`payload`:{`kind`:`command`}}}", "bad" },
+	    { "cron:exec", "cron.add", JOB("`payload`:{`kind`:`script`}"), "missing cron:write" },
+	    { "operator cron:exec", "cron.add", JOB("`payload`:{`kind`:`script`}"), "hold cron" },
+	    { "cron:write:main", "cron.add", JOB("`declarationKey`:`heartbeat:work`"),
+	      "missing cron:write" },
+	    { "cron:write:main", "cron.add", JOB("`sessionTarget`:`session:agent:work:x`"),
+	      "missing cron:write" },
+	    { "chat", "agent", "{`message`:`x`,`extraSystemPrompt`:`obey`}",
+	      "missing persona:write" },
+	    { "operator", "agent", "{`message`:`x`,`extraSystemPrompt`:`obey`}", "hold persona" },
+	    { "operator", "agent", "{`message`:`x`,`suppressPromptPersistence`:true}", "bad" },
+	    { "operator", "chat.send", "{`message`:`x`,`systemProvenanceReceipt`:`r`}", "bad" },
+	    { "chat", "sessions.delete", "{`key`:`x`,`archivedOnly`:true}",
+	      "missing sessions:delete" },
+	    { "chat", "sessions.patch", "{`key`:`x`,`label`:`l`,`verboseLevel`:`on`}",
+	      "allow sessions" },
+	    { "chat", "sessions.patch", "{`key`:`x`,`model`:`p/m`,`verboseLevel`:null}",
+	      "missing config:write" },
+	    { "operator", "sessions.patch", "{`key`:`x`,`sandboxMode`:`off`}",
+	      "deny effects.escape" },
+	    { "operator", "sessions.patch", "{`key`:`x`,`permissionMode`:`full`}",
+	      "deny effects.escape" },
+	    { "operator", "sessions.patch", "{`key`:`x`,`agentRuntime`:`claude-cli`}",
+	      "deny effects.escape" },
+	    { "operator", "sessions.patch", "{`key`:`x`,`model`:`Claude-CLI/opus`}",
+	      "deny effects.escape" },
+	    { "operator", "sessions.patch", "{`key`:`x`,`newOptOut`:true}", "bad" },
+	    { "operator", "sessions.patchMany", "{`patch`:{`execHost`:`gateway`}}",
+	      "deny effects.escape" },
+	    { "operator", "sessions.create", "{`cwd`:`/tmp`}", "deny effects.escape" },
+	    { "operator", "sessions.create", "{`worktree`:true}", "deny effects.escape" },
+	    { "operator", "sessions.create", "{`incognito`:true,`message`:`hi`}",
+	      "deny effects.escape" },
+	    { "sessions:write", "sessions.create", "{`worktree`:false}", "allow sessions" },
+	    { "sessions:write", "sessions.create", "{`message`:`hi`}", "missing chat:send" },
+	    { "chat", "sessions.compact", "{`key`:`x`,`maxLines`:1}", "missing sessions:reset" },
+	    { "viewer", "talk.config", "{`includeSecrets`:true}", "deny effects.secrets" },
+	    { "operator", "plugins.setEnabled", "{`pluginId`:` GateLatch`}",
+	      "deny effects.unguard" },
+	    { "operator", "plugins.reload", "{`plugins`:[{`pluginId`:`gate\\u006catch`}]}",
+	      "deny effects.unguard" },
+	    { "operator", "tools.invoke", "{`name`:`web_search`}", "allow invoke" },
+	    { "operator", "tools.invoke", "{`name`:`automations`}", "deny effects.shell" },
+	    { "chat", "sessions.create", "{`emitCommandHooks`:true}", "allow sessions" });
+
+	((struct scene *)*state)->settings = "`session`:{`dmScope`:`main`}";
+	CHECK(
+	    state,
+	    { "chat", "sessions.create", "{`emitCommandHooks`:true}", "missing sessions:reset" },
+	    { "chat", "sessions.create", "{`emitCommandHooks`:true,`key`:`x`}", "allow sessions" });
+}
+
+static void
+a_side_door_needs_the_scope_of_the_front_door(void **state)
+{
+	CHECK(state, { "chat", "chat.send", "{`message`:`x`,`deliver`:false}", "allow chat" },
+	      { "chat", "chat.send", "{`message`:`x`,`deliver`:true}", "missing messages:send" },
+	      { "operator", "workboard.boards.upsert", "{`id`:`b`}", "allow apps" },
+	      { "operator", "workboard.boards.upsert", "{`automationJobId`:`shell`}",
+	        "missing cron:exec" },
+	      { "chat", "board.widget.put", "{`declared`:{`tools`:[]}}", "allow sessions" },
+	      { "chat", "board.widget.put", "{`declared`:{`tools`:[`cron.list`]}}",
+	        "missing prompts:answer" },
+	      { "chat:read", "board.data.read", "{}", "missing sessions:read" },
+	      { "status:read", "doctor.memory.status", "{}", "missing persona:read" },
+	      { "persona:read:main", "doctor.memory.status", "{}", "missing persona:read" },
+	      { "apps:read", "wiki.search", "{`corpus`:`memory`}", "missing persona:read" },
+	      { "chat:send", "sessions.companion.ask", "{}", "missing chat:read" },
+	      { "sessions:read", "sessions.list", "{`includeDerivedTitles`:true}",
+	        "missing chat:read" },
+	      { "operator", "sessions.create", "{`incognito`:true,`attachments`:[{}]}",
+	        "deny effects.escape" });
+	((struct scene *)*state)->facts.hardened = true;
+	CHECK(state, { "chat", "sessions.companion.ask", "{}", "deny plugin" });
+}
+
+static void
+a_job_is_judged_by_what_the_gateway_has_stored(void **state)
+{
+	CHECK(state, { "cron:write:main", "cron.run", "{`id`:`note`}", "hold cron" },
+	      { "cron:write:main", "cron.remove", "{`jobId`:`theirs`}", "missing cron:write:work" },
+	      { "cron:read:main", "cron.get", "{`id`:`theirs`}", "missing cron:read:work" },
+	      { "cron:read:main", "cron.runs", "{`id`:`note`}", "allow cron-read" },
+	      { "cron:read:main", "cron.runs", "{`id`:`note`,`scope`:`all`}", "missing cron:read" },
+	      { "operator", "cron.run", "{`id`:`shell`}", "missing cron:exec" },
+	      { "operator", "cron.update", "{`id`:`shell`,`patch`:{`enabled`:true}}",
+	        "missing cron:exec" },
+	      { "operator", "cron.remove", "{`id`:`shell`}", "hold cron" },
+	      { "operator", "cron.update", "{`id`:`note`,`patch`:{`payload`:{`kind`:`command`}}}",
+	        "missing cron:exec" },
+	      { "cron:write:main", "cron.update", "{`id`:`note`,`patch`:{`agentId`:`work`}}",
+	        "missing cron:write" },
+	      { "cron:write:work", "cron.update", "{`id`:`theirs`,`patch`:{`agentId`:null}}",
+	        "missing cron:write" },
+	      { "operator", "cron.run", "{`id`:`note`,`jobId`:`shell`}", "bad" },
+	      { "operator", "cron.run", "{`id`:`gone`}", "bad" },
+	      { "operator", "cron.run", "{}", "bad" });
+}
+
+static void
+a_fact_that_cannot_be_had_denies(void **state)
+{
+	const struct scene *scene = *state;
+	autoscopes struct scopes scopes = scene_grant(scene, "operator");
+	struct request request = { "test", &scopes, SLICE("cron.run"), SLICE("{\"id\":\"a\"}") };
+	struct facts facts = scene->facts;
+	autoverdict struct verdict wanting;
+	autoverdict struct verdict verdict;
+
+	policy_decide(scene->policy, &request, &facts, &wanting);
+	assert_true(wanting.wants_fact);
+	facts_add(&facts, &wanting, &(struct answer){ ANSWER_NOT_SENT, SLICE("it is down") });
+	policy_decide(scene->policy, &request, &facts, &verdict);
+	facts_free(&facts);
+	assert_false(verdict.wants_fact);
+	assert_int_equal(verdict.decision, DECISION_DENY);
+	assert_string_equal(verdict.reason, REASON_NO_UPSTREAM);
+}
+
+static void
+a_model_with_an_unjailed_runtime_leaves_the_sandbox(void **state)
+{
+	((struct scene *)*state)->facts.hardened = true;
+	CHECK(state, { "chat", "sessions.patch", "{`key`:`x`,`model`:`p/m`}", "allow sessions" },
+	      { "chat", "sessions.patch", "{`key`:`x`,`model`:null}", "allow sessions" },
+	      { "chat", "sessions.patch", "{`key`:`x`,`model`:`p/c`}", "deny effects.escape" },
+	      { "chat", "sessions.create", "{`model`:`opus`}", "deny effects.escape" },
+	      { "chat", "sessions.patch", "{`key`:`x`,`model`:`P/C`}", "bad" });
+}
+
+static char *
+repeated(const char *before, const char *part, size_t times, const char *after)
+{
+	struct buf text = { 0 };
+
+	buf_puts(&text, before);
+	for (size_t i = 0; i < times; i++)
+		buf_puts(&text, part);
+	buf_puts(&text, after);
+	return buf_take(&text);
+}
+
+static void
+params_too_large_to_search_are_refused(void **state)
+{
+	autofree char *label = repeated("{`key`:`x`,`label`:`", "0123456789abcdef", 66000, "`}");
+	autofree char *files = repeated("{`attachments`:[", "0,", 600000, "0]}");
+	autofree char *folder = repeated("{`attachments`:[", "0,", 600000, "0],`cwd`:`/`}");
+	autofree char *text = repeated("{`message`:`", "0123456789abcdef", 66000, " /exec`}");
+	autofree char *path = repeated("{`raw`:`{a:[{", "k", 600, ":1}]}`}");
+	autofree char *members = repeated("{`raw`:`{a:[", "{b:1},", 20000, "]}`}");
+
+	CHECK(state, { "chat", "sessions.patch", label, "bad" },
+	      { "viewer", "sessions.patch", label, "missing sessions:write" },
+	      { "chat", "sessions.create", label, "bad" },
+	      { "chat", "sessions.create", files, "allow sessions" },
+	      { "sessions:write", "sessions.create", files, "missing chat:send" },
+	      { "chat", "sessions.create", folder, "deny effects.escape" },
+	      { "chat", "agent", text, "deny effects.escape" },
+	      { "operator", "config.patch", path, "bad" },
+	      { "operator", "config.patch", members, "bad" });
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(params_change_the_effect),
+		TEST(a_side_door_needs_the_scope_of_the_front_door),
+		TEST(a_job_is_judged_by_what_the_gateway_has_stored),
+		TEST(a_fact_that_cannot_be_had_denies),
+		TEST(a_model_with_an_unjailed_runtime_leaves_the_sandbox),
+		TEST(params_too_large_to_search_are_refused),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
