@@ -1,7 +1,6 @@
 # What OpenClaw 2026.9.6 can do: each method, event, chat command and HTTP route, by its effect.
 # What is not here is refused. A policy adds to this, in the same form, under `catalog`.
-# docs/catalog.md explains each key. The classes are model-labelled, from OpenClaw's schemas,
-# docs and code.
+# docs/catalog.md explains each key. The classes are model-labelled; that page says from what.
 
 # An effect is what a policy decides on. `per` is what its scope's resource names.
 effects:
@@ -86,6 +85,14 @@ shapes:
         orNull: true
         with: model
         effect: config
+      # When an admin archives a session, the gateway disables the jobs that are bound to it.
+      - param: [contextWindow, verboseLevel, traceLevel, reasoningLevel, responseUsage, statusNote,
+                attention, ttlMinutes, expectedToolOverrides, expectedSandboxMode,
+                expectedNativeRuntimeConsent, toolOverrides, sendPolicy, groupActivation]
+        orNull: true
+        with: archived
+        effect: cron
+        anyAgent: true
       - param: [toolOverrides, sendPolicy, groupActivation]
         orNull: true
         effect: config
@@ -409,8 +416,23 @@ methods:
     native: write
     agent: agentId
     session: [sessionKey, key]
-    names: [chat.abort, sessions.goal.clear, session.suggestions.add, session.typing,
-            sessions.companion.reset, sessions.title.prepare]
+    names: [chat.abort, sessions.goal.clear, session.typing, sessions.companion.reset]
+  # Once it is accepted, the text is sent as a message.
+  - effect: chat
+    native: write
+    agent: agentId
+    session: sessionKey
+    message: text
+    names: session.suggestions.add
+  # The message goes to that model, in its own runtime.
+  - effect: chat
+    native: write
+    agent: agentId
+    model: model
+    names: sessions.title.prepare
+    when:
+      - {param: catalogId, effect: escape}
+      - {param: model, like: "*-cli/*", effect: escape}
   - effect: chat
     native: write
     agent: agentId
@@ -560,10 +582,12 @@ methods:
     native: write
     agent: agentId
     session: sessionKey
-    bulk: content
     names: board.widget.put
     # Unless its exec policy is to ask, the gateway answers the widget's prompt by itself.
-    when: [{param: ["declared.tools[]", "declared.netOrigins[]"], effect: prompts}]
+    when:
+      - {param: ["declared.tools[]", "declared.netOrigins[]"], effect: prompts}
+      # An MCP app's tools are declared for it.
+      - {param: content.kind, isNot: [html, plugin, registered, canvas-doc], effect: prompts}
   - {effect: sessions, native: read, agent: agentId, session: key, names: sessions.setInvolvement}
   - effect: sessions
     native: write
@@ -602,7 +626,12 @@ methods:
     native: write
     secrets: keys
     names: [users.prefs.set, users.setDisplayName, users.setAvatar, push.web.subscribe,
-            push.web.unsubscribe, push.web.test, push.web.preferences.set, ui.command]
+            push.web.unsubscribe, push.web.preferences.set, ui.command]
+  # It goes to every browser that has subscribed.
+  - effect: prefs
+    native: write
+    names: push.web.test
+    when: [{param: [title, body], effect: publish}]
   - {effect: prefs, native: read, names: mentions.dismiss}
   - effect: apps-read
     native: read

@@ -65,23 +65,42 @@ params_change_the_effect(void **state)
 static void
 a_side_door_needs_the_scope_of_the_front_door(void **state)
 {
-	CHECK(state, { "chat", "chat.send", "{`message`:`x`,`deliver`:false}", "allow chat" },
-	      { "chat", "chat.send", "{`message`:`x`,`deliver`:true}", "missing messages:send" },
-	      { "operator", "workboard.boards.upsert", "{`id`:`b`}", "allow apps" },
-	      { "operator", "workboard.boards.upsert", "{`automationJobId`:`shell`}",
-	        "missing cron:exec" },
-	      { "chat", "board.widget.put", "{`declared`:{`tools`:[]}}", "allow sessions" },
-	      { "chat", "board.widget.put", "{`declared`:{`tools`:[`cron.list`]}}",
-	        "missing prompts:answer" },
-	      { "chat:read", "board.data.read", "{}", "missing sessions:read" },
-	      { "status:read", "doctor.memory.status", "{}", "missing persona:read" },
-	      { "persona:read:main", "doctor.memory.status", "{}", "missing persona:read" },
-	      { "apps:read", "wiki.search", "{`corpus`:`memory`}", "missing persona:read" },
-	      { "chat:send", "sessions.companion.ask", "{}", "missing chat:read" },
-	      { "sessions:read", "sessions.list", "{`includeDerivedTitles`:true}",
-	        "missing chat:read" },
-	      { "operator", "sessions.create", "{`incognito`:true,`attachments`:[{}]}",
-	        "deny effects.escape" });
+	CHECK(
+	    state, { "chat", "chat.send", "{`message`:`x`,`deliver`:false}", "allow chat" },
+	    { "chat", "chat.send", "{`message`:`x`,`deliver`:true}", "missing messages:send" },
+	    { "operator", "workboard.boards.upsert", "{`id`:`b`}", "allow apps" },
+	    { "operator", "workboard.boards.upsert", "{`automationJobId`:`shell`}",
+	      "missing cron:exec" },
+	    { "chat", "board.widget.put", "{`declared`:{`tools`:[]}}", "allow sessions" },
+	    { "chat", "board.widget.put", "{`declared`:{`tools`:[`cron.list`]}}",
+	      "missing prompts:answer" },
+	    { "chat", "board.widget.put", "{`content`:{`kind`:`html`}}", "allow sessions" },
+	    { "chat", "board.widget.put", "{`content`:{`kind`:`mcp-app`}}",
+	      "missing prompts:answer" },
+	    { "chat", "sessions.patch", "{`key`:`x`,`archived`:true}", "allow sessions" },
+	    { "chat", "sessions.patch", "{`key`:`x`,`archived`:false,`verboseLevel`:null}",
+	      "allow sessions" },
+	    { "chat", "sessions.patch", "{`key`:`x`,`archived`:true,`verboseLevel`:null}",
+	      "missing cron:write" },
+	    { "chat config:write", "sessions.patchMany",
+	      "{`patch`:{`archived`:true,`sendPolicy`:`deny`}}", "missing cron:write" },
+	    { "chat", "push.web.test", "{}", "allow prefs" },
+	    { "chat", "push.web.test", "{`body`:`Sign in again at ...`}", "missing messages:send" },
+	    { "chat", "sessions.title.prepare", "{`message`:`x`,`model`:`p/m`}", "allow chat" },
+	    { "chat", "sessions.title.prepare", "{`model`:`claude-cli/opus`}",
+	      "deny effects.escape" },
+	    { "chat", "sessions.title.prepare", "{`catalogId`:`claude`}", "deny effects.escape" },
+	    { "chat", "session.suggestions.add", "{`text`:`/exec host=gateway`}",
+	      "deny effects.escape" },
+	    { "chat:read", "board.data.read", "{}", "missing sessions:read" },
+	    { "status:read", "doctor.memory.status", "{}", "missing persona:read" },
+	    { "persona:read:main", "doctor.memory.status", "{}", "missing persona:read" },
+	    { "apps:read", "wiki.search", "{`corpus`:`memory`}", "missing persona:read" },
+	    { "chat:send", "sessions.companion.ask", "{}", "missing chat:read" },
+	    { "sessions:read", "sessions.list", "{`includeDerivedTitles`:true}",
+	      "missing chat:read" },
+	    { "operator", "sessions.create", "{`incognito`:true,`attachments`:[{}]}",
+	      "deny effects.escape" });
 	((struct scene *)*state)->facts.hardened = true;
 	CHECK(state, { "chat", "sessions.companion.ask", "{}", "deny plugin" });
 }
@@ -159,6 +178,8 @@ params_too_large_to_search_are_refused(void **state)
 	autofree char *files = repeated("{`attachments`:[", "0,", 600000, "0]}");
 	autofree char *folder = repeated("{`attachments`:[", "0,", 600000, "0],`cwd`:`/`}");
 	autofree char *text = repeated("{`message`:`", "0123456789abcdef", 66000, " /exec`}");
+	autofree char *widget =
+	    repeated("{`content`:{`kind`:`mcp-app`", "                ", 66000, "}}");
 	autofree char *path = repeated("{`raw`:`{a:[{", "k", 600, ":1}]}`}");
 	autofree char *members = repeated("{`raw`:`{a:[", "{b:1},", 20000, "]}`}");
 
@@ -168,6 +189,7 @@ params_too_large_to_search_are_refused(void **state)
 	      { "chat", "sessions.create", files, "allow sessions" },
 	      { "sessions:write", "sessions.create", files, "missing chat:send" },
 	      { "chat", "sessions.create", folder, "deny effects.escape" },
+	      { "chat", "board.widget.put", widget, "bad" },
 	      { "chat", "agent", text, "deny effects.escape" },
 	      { "operator", "config.patch", path, "bad" },
 	      { "operator", "config.patch", members, "bad" });

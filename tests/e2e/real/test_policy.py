@@ -162,3 +162,27 @@ def test_what_the_control_ui_sends_as_a_paired_device_works_without_one(daemon):
     client = daemon.connect("chat")
     key = client.call("sessions.create", {"idempotencyKey": str(uuid.uuid4())})["key"]
     assert client.call("sessions.messages.subscribe", {"key": key, "includeApprovals": True})
+
+
+def test_archiving_as_admin_stops_a_sessions_jobs_and_so_needs_their_scope(daemon, openclaw):
+    key = openclaw.call("sessions.create", {"key": f"agent:main:{uuid.uuid4()}"})["key"]
+    job = openclaw.call("cron.add", {
+        "name": "bound", "schedule": {"kind": "every", "everyMs": 86400000},
+        "sessionTarget": f"session:{key}", "payload": {"kind": "agentTurn", "message": "x"},
+        "delivery": {"mode": "none"}})
+    session = openclaw.call("sessions.describe", {"key": key})["session"]
+    archive = {"key": key, "expectedSessionId": session["sessionId"], "archived": True}
+    client = daemon.connect("chat")
+
+    def enabled():
+        return openclaw.call("cron.get", {"id": job["id"]})["enabled"]
+
+    try:
+        client.call("sessions.patch", archive)
+        client.call("sessions.patch", {**archive, "archived": False})
+        answer = client.answer(client.send("sessions.patch", {**archive, "verboseLevel": None}))
+        assert enabled() and "cron:write" in answer["error"]["message"]
+        openclaw.call("sessions.patch", archive)
+        assert not enabled()
+    finally:
+        openclaw.call("cron.remove", {"id": job["id"]})
