@@ -6,7 +6,7 @@
 #include "policies/rules.h"
 
 #define METHOD_SHOWN_MAX 64
-/* A patch can name thousands of leaves; its record keeps the first. */
+/* A patch can name thousands of leaves. Past this, a scope is listed without its resources. */
 #define ALSO_MAX 8192
 
 /* The strictest ruling among a call's needs, and the first need that the token does not meet. */
@@ -64,16 +64,17 @@ weigh(const struct call *call)
 }
 
 /* Appends a word to a list in a verdict's fixed text, if there is room. */
-static void
+static bool
 append(char *list, size_t size, const char *separator, struct slice word)
 {
 	size_t len = strlen(list);
 	size_t gap = len ? strlen(separator) : 0;
 
 	if (!word.ptr || len + gap + word.len >= size)
-		return;
+		return false;
 	verdict_text(&list[len], size - len, slice_at(separator, gap));
 	verdict_text(&list[len + gap], size - len - gap, word);
+	return true;
 }
 
 static void
@@ -97,14 +98,38 @@ scope_used(const struct call *call, const struct need *need)
 	return scope;
 }
 
-/* All that a record says of a call, whatever is decided. */
+/* Together with the verdict's own scope these cover the call, which a grant relies on. */
 static void
+list_further_scopes(const struct call *call)
+{
+	struct verdict *verdict = call->verdict;
+	const struct effect *widened = NULL;
+	struct need_cursor cursor = { 0 };
+	struct need need;
+	char text[SCOPE_MAX_LEN + 1];
+
+	while (call_next(call, &cursor, &need)) {
+		if (need.effect == widened)
+			continue;
+
+		struct scope scope = scope_used(call, &need);
+
+		if (verdict->also.len >= ALSO_MAX) {
+			scope.resource = NO_SLICE;
+			widened = need.effect;
+		}
+		name_scope(text, scope);
+		if (strcmp(text, verdict->scope) != 0)
+			buf_printf(&verdict->also, "%s%s", verdict->also.len ? " " : "", text);
+	}
+}
+
+/* All that a record says of a call, whatever is decided. False if its effects do not fit. */
+static bool
 describe(const struct call *call, const struct finding *finding)
 {
 	struct verdict *verdict = call->verdict;
-	struct need_cursor cursor = { 0 };
-	struct need need;
-	char scope[SCOPE_MAX_LEN + 1];
+	bool fits = true;
 
 	VERDICT_SET(verdict->rule, slice_of(finding->ruling.rule));
 	VERDICT_SET(verdict->effect, finding->ruled.effect->name);
@@ -113,14 +138,13 @@ describe(const struct call *call, const struct finding *finding)
 	if (call->any_agent)
 		verdict->agent[0] = '\0';
 	for (size_t i = 0; i < call->effect_count; i++) {
-		append(verdict->effects, sizeof(verdict->effects), " ", call->effects[i]->name);
+		fits &=
+		    append(verdict->effects, sizeof(verdict->effects), " ", call->effects[i]->name);
 		verdict->change |= !call->effects[i]->read;
 	}
-	while ((call->effect_count > 1 || call->paths.len > 0) && call_next(call, &cursor, &need)) {
-		name_scope(scope, scope_used(call, &need));
-		if (strcmp(scope, verdict->scope) != 0 && verdict->also.len < ALSO_MAX)
-			buf_printf(&verdict->also, "%s%s", verdict->also.len ? " " : "", scope);
-	}
+	if (call->effect_count > 1 || call->paths.len > 0)
+		list_further_scopes(call);
+	return fits;
 }
 
 static void
@@ -195,8 +219,9 @@ call_decide(struct call *call)
 
 	struct finding finding = weigh(call);
 
-	describe(call, &finding);
-	if (finding.ruling.decision == DECISION_DENY)
+	if (!describe(call, &finding))
+		refuse(call, "catalog", "it has too many effects to record; do less in one call");
+	else if (finding.ruling.decision == DECISION_DENY)
 		deny_by_rule(call, &finding);
 	else if (finding.unmet.effect)
 		deny_for_scope(call, &finding.unmet);
@@ -216,8 +241,7 @@ call_decide(struct call *call)
 	else if (finding.ruling.decision == DECISION_HOLD && call->http)
 		refuse(call, finding.ruling.rule,
 		       "it needs approval, which cannot be given over HTTP; leave out the system "
-		       "prompt, "
-		       "or use the WebSocket");
+		       "prompt, or use the WebSocket");
 	else
 		admit(call, finding.ruling.decision);
 }

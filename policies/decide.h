@@ -14,6 +14,7 @@
 
 #define AGENT_ID_SIZE 65
 #define FACTS_MAX 4
+#define SECRETS_SIZE 128
 
 /* All borrowed. */
 struct request {
@@ -74,7 +75,7 @@ struct verdict {
 	struct buf also;                  /* further scopes that it needs, separated by spaces */
 	char agent[AGENT_ID_SIZE];        /* as the gateway will read it */
 	char resource[SCOPE_MAX_LEN + 1]; /* "main/SOUL.md", a config path, a job's id, a session */
-	char secrets[128];                /* dotted paths in params, separated by spaces */
+	char secrets[SECRETS_SIZE];       /* dotted paths in params, separated by spaces */
 	char message[512];                /* for the client, when denied: the cause and the cure */
 	int64_t retry_ms;                 /* for a call over its rate */
 };

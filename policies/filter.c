@@ -62,8 +62,7 @@ reaches(const struct viewer *viewer, struct slice name, struct slice agent)
 	return false;
 }
 
-/* A list that was let through is cut down by the scopes, and by rules that are stricter for one
- * agent. */
+/* A list that was let through is cut down by rules that are stricter for one agent. */
 static bool
 lists(const struct viewer *viewer, const struct effect *effect, struct slice name,
       struct slice agent)
@@ -83,8 +82,7 @@ shows(const struct viewer *viewer, const struct group *group, struct slice name,
 		return by_method || reaches(viewer, name, agent);
 	if (!(by_method || covers(viewer, first, agent)) || !lists(viewer, first, name, agent))
 		return false;
-	/* The answer does not say which cases its call met, so each that it could have met counts.
-	 */
+	/* The answer does not say which cases its call met, so all that it could have count. */
 	for (size_t i = 0; i < group->own.count; i++) {
 		const struct effect_list *more = &group->own.cases[i].effects;
 

@@ -88,8 +88,7 @@ read_layers(struct policy *policy, struct error *err)
 			return false;
 		text = name ? policy_shipped(name) : NO_SLICE;
 	}
-	/* An editor that is still saving leaves this, and it must not pass for the default policy.
-	 */
+	/* An editor that is still saving leaves this, which must not pass for the default. */
 	if (policy->layers[0]->kind == NODE_NULL)
 		return error_as(
 		    err, REASON_CONFIG,

@@ -7,8 +7,6 @@
 #include "policies/yaml.h"
 #include "scopes/scope.h"
 
-#define POLICY_FILE "policy.yaml"
-
 /* From the strictest, so that zeroed means no. */
 enum decision {
 	DECISION_DENY,

@@ -8,8 +8,7 @@
 
 enum naming {
 	NAMES_AGENT,   /* out holds its id */
-	NAMES_NOTHING, /* a short session key: the agent is given elsewhere, or is the default one
-	                */
+	NAMES_NOTHING, /* a short session key, which leaves the agent to others */
 	NAMES_SHARED,  /* a session that is no one agent's */
 	NAMES_MALFORMED,
 };

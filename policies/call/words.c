@@ -6,11 +6,10 @@
 
 #define KELVIN_SIGN 0x212A
 
-/* What JavaScript's trim and \s take for space, less \v and \f, which the gateway removes. */
-static bool
-is_space(uint32_t c)
+bool
+words_is_space(uint32_t c)
 {
-	return c == ' ' || c == '\t' || c == '\n' || c == '\r' || c == 0xA0 || c == 0x1680 ||
+	return c == ' ' || (c >= '\t' && c <= '\r') || c == 0xA0 || c == 0x1680 ||
 	       (c >= 0x2000 && c <= 0x200A) || c == 0x2028 || c == 0x2029 || c == 0x202F ||
 	       c == 0x205F || c == 0x3000 || c == 0xFEFF;
 }
@@ -19,7 +18,7 @@ is_space(uint32_t c)
 static char
 fold(uint32_t c)
 {
-	return (char)(is_space(c)        ? ' '
+	return (char)(words_is_space(c)  ? ' '
 	              : c < 0x80         ? tolower((int)c)
 	              : c == KELVIN_SIGN ? 'k'
 	                                 : '?');
@@ -35,7 +34,8 @@ words_fold(struct buf *out, struct slice text)
 		size_t len = c < 0x80 ? 1 : utf8_decode(slice_skip(text, at), &c);
 
 		at += len ? len : 1;
-		if ((c < ' ' || c == 0x7F) && !is_space(c))
+		/* The gateway removes these, \v and \f too, before it looks for spaces. */
+		if ((c < ' ' || c == 0x7F) && c != '\t' && c != '\n' && c != '\r')
 			continue;
 		/* The gateway also takes a backslash and an n for a space. */
 		if (escaped && c == 'n')

@@ -3,6 +3,9 @@
 
 #include "base/buf.h"
 
+/* What JavaScript's trim and \s take for space. */
+bool words_is_space(uint32_t c);
+
 /*
  * Appends text in lower case and without controls. Each kind of space becomes ' ', and any other
  * character beyond ASCII becomes '?'. The functions below take such text.

@@ -149,8 +149,6 @@ bool effects_have(const struct effect_list *list, const struct effect *effect);
 bool group_can_have(const struct group *group, const struct effect *effect);
 
 /* For the catalog's own files. */
-MUST_USE bool effects_read(const struct catalog *catalog, const struct node *node,
-                           struct effect_list *list, struct error *err);
 MUST_USE bool shape_read(const struct catalog *catalog, const struct node *node,
                          struct shape *shape, struct error *err);
 MUST_USE bool group_read(const struct catalog *catalog, const struct node *node,

@@ -2,6 +2,7 @@
 #include "policies/catalog/catalog.h"
 
 #include "base/alloc.h"
+#include "policies/decide.h"
 
 /* In the order of enum native_scope's bits. */
 static const char *const native_names[] = { "read",    "write", "approvals", "questions",
@@ -18,7 +19,7 @@ native_read(const struct node *node, unsigned *native, struct error *err)
 	return true;
 }
 
-bool
+static bool
 effects_read(const struct catalog *catalog, const struct node *node, struct effect_list *list,
              struct error *err)
 {
@@ -152,6 +153,20 @@ lists_read(const struct node *node, struct group *group, struct error *err)
 	return true;
 }
 
+/* A verdict carries them, and one that it had no room for would go into the log. */
+static bool
+check_secrets(const struct node *secrets, struct error *err)
+{
+	size_t size = 0;
+
+	for (size_t i = 0; i < node_count(secrets); i++)
+		size += strlen(list_text(secrets, i)) + 1;
+	return size <= SECRETS_SIZE ||
+	       node_error(secrets, err,
+	                  "`secrets` is longer than %d bytes; name a param that holds several",
+	                  SECRETS_SIZE);
+}
+
 bool
 group_read(const struct catalog *catalog, const struct node *node, struct group *group,
            struct error *err)
@@ -181,5 +196,5 @@ group_read(const struct catalog *catalog, const struct node *node, struct group 
 	group->filtered = group->entries != NULL;
 	if (node_count(group->names) == 0)
 		return node_error(node, err, "an entry of the catalog needs `names`");
-	return true;
+	return check_secrets(group->secrets, err);
 }

@@ -4,6 +4,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
+#include "policies/call/words.h"
 
 static void
 add_folded(struct buf *out, struct slice text)
@@ -35,16 +36,7 @@ fits(const struct node *patterns, struct slice text, bool fold)
 	return patterns == NULL;
 }
 
-/* What JavaScript's trim() removes. */
-static bool
-is_space(uint32_t point)
-{
-	return (point >= '\t' && point <= '\r') || point == ' ' || point == 0xa0 ||
-	       point == 0x1680 || (point >= 0x2000 && point <= 0x200a) || point == 0x2028 ||
-	       point == 0x2029 || point == 0x202f || point == 0x205f || point == 0x3000 ||
-	       point == 0xfeff;
-}
-
+/* As JavaScript's trim leaves it. */
 static struct slice
 trimmed(struct slice text)
 {
@@ -52,7 +44,7 @@ trimmed(struct slice text)
 	uint32_t point;
 
 	for (size_t at = 0; (step = utf8_decode(slice_skip(text, at), &point)) > 0; at += step) {
-		if (is_space(point))
+		if (words_is_space(point))
 			continue;
 		if (end == 0)
 			start = at;

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "policies/catalog/catalog.h"
 #include "policies/rates.h"
 
 #define DEFAULT_WAIT_MS (10 * SECOND_MS)
@@ -12,17 +13,6 @@
 #define MAX_WAIT_MS (5 * MINUTE_MS)
 
 const char *const turn_kind_names[] = { "stranger", "scheduled", "owner", NULL };
-
-static bool
-check_patterns(const struct node *list, struct error *err)
-{
-	const char *text;
-
-	for (size_t i = 0; i < node_count(list); i++)
-		if (!node_text(node_item(list, i), &text, err))
-			return false;
-	return true;
-}
 
 /* A condition with no value would silently widen its rule. */
 static bool
@@ -47,10 +37,11 @@ check_conditions(const struct node *rule, struct error *err)
 	static const char *const lists[] = { "tool", "agent", "host", "path" };
 	const struct node *args = node_get(rule, "args");
 	const struct node *turns = node_get(rule, "turn");
+	const struct node *patterns;
 	int kind;
 
 	for (size_t i = 0; i < COUNT(lists); i++)
-		if (!check_patterns(node_get(rule, lists[i]), err))
+		if (!list_read(node_get(rule, lists[i]), &patterns, err))
 			return false;
 	for (size_t i = 0; i < node_count(turns); i++)
 		if (!node_choice(node_item(turns, i), turn_kind_names, &kind, err))
@@ -58,7 +49,7 @@ check_conditions(const struct node *rule, struct error *err)
 	if (!node_map(args, NULL, err) || !check_filled(args, err))
 		return false;
 	for (size_t i = 0; args && i < args->count; i++)
-		if (!check_patterns(&args->children[i], err))
+		if (!list_read(&args->children[i], &patterns, err))
 			return false;
 	return true;
 }

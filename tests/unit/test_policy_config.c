@@ -102,6 +102,26 @@ a_whole_config_needs_the_whole_scope_and_may_keep_its_variables(void **state)
 	      { "config:write:tts", "config.set", more, "missing config:write" });
 }
 
+/* A grant covers requests with the same scopes, so a list that is cut short must not seem narrow.
+ */
+static void
+leaves_too_many_to_list_are_recorded_as_the_whole_config(void **state)
+{
+	autobuf struct buf params = { 0 };
+
+	buf_puts(&params, "{`raw`:`{ui:{");
+	for (int i = 0; i < 1000; i++)
+		buf_printf(&params, "k%d:1,", i);
+	buf_puts(&params, "},mcp:{servers:{a:{url:'x'}}}}`}");
+
+	autoverdict struct verdict verdict =
+	    scene_decide(*state, "operator", "config.patch", buf_str(&params));
+
+	assert_int_equal(verdict.decision, DECISION_HOLD);
+	assert_true(slice_ends(buf_slice(&verdict.also), " config:write code:install"));
+	assert_true(verdict.also.len < 9000);
+}
+
 int
 main(void)
 {
@@ -110,6 +130,7 @@ main(void)
 		TEST(an_id_in_the_config_is_read_as_the_gateway_reads_it),
 		TEST(a_config_cannot_select_a_model_with_its_own_shell),
 		TEST(a_whole_config_needs_the_whole_scope_and_may_keep_its_variables),
+		TEST(leaves_too_many_to_list_are_recorded_as_the_whole_config),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

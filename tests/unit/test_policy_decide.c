@@ -187,6 +187,35 @@ only_some_scopes_reach_the_agents_tools(void **state)
 	assert_true(policy_starts_turns(scene->policy, &sender));
 }
 
+/* Approvers are chosen by a verdict's effects, and the log is redacted by its secrets. */
+static void
+what_a_verdict_has_no_room_for_is_refused(void **state)
+{
+	autobuf struct buf names = { 0 };
+	autobuf struct buf effects = { 0 };
+	autobuf struct buf cases = { 0 };
+	struct error err;
+
+	for (int i = 0; i < 11; i++) {
+		buf_printf(&names, "%030d,", i);
+		buf_printf(&effects, "%030d: {scope: 'a:b'},", i);
+		buf_printf(&cases, "{param: a, effect: %030d},", i);
+	}
+
+	autofree char *many = xasprintf("catalog: {effects: {%s}, methods: [{names: m, effect: "
+	                                "apps, native: write, when: [%s]}]}\n"
+	                                "rules: [{name: r, effect: [%s], decision: hold}]",
+	                                effects.data, cases.data, names.data);
+	autofree char *secrets = xasprintf(
+	    "catalog: {methods: [{names: m, effect: apps, native: write, secrets: [%s]}]}",
+	    names.data);
+
+	scene_use_policy(*state, many);
+	CHECK(state, { "apps:write a:b", "m", "{`a`:1}", "deny catalog" });
+	assert_null(policy_parse("test.yaml", slice_of(secrets), &err));
+	assert_contains(err.text, "`secrets`");
+}
+
 int
 main(void)
 {
@@ -200,6 +229,7 @@ main(void)
 		TEST(the_first_rule_that_matches_decides_and_doubt_is_strict),
 		TEST(a_policy_can_add_a_plugins_methods),
 		TEST(only_some_scopes_reach_the_agents_tools),
+		TEST(what_a_verdict_has_no_room_for_is_refused),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
