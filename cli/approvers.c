@@ -14,14 +14,11 @@ print_keys(const struct cli *cli, const json_t *keys)
 {
 	static const char *const members[] = { "name", "type", "fingerprint", "addedBy",
 		                               "addedAt" };
-	static const char *const headings[] = { "NAME", "TYPE", "FINGERPRINT", "ADDED BY",
-		                                "ADDED" };
-	CLEANUP(table_free) struct table table = { .columns = COUNT(headings) };
+	CLEANUP(table_free)
+	struct table table = TABLE("NAME", "TYPE", "FINGERPRINT", "ADDED BY", "ADDED");
 	json_t *key;
 	size_t at;
 
-	for (size_t i = 0; i < COUNT(headings); i++)
-		table_add(&table, headings[i]);
 	json_array_foreach (keys, at, key) {
 		if (cli->json)
 			cli_print_json(key);
@@ -49,7 +46,7 @@ list(struct cli *cli, struct error *err)
 	}
 	json_array_foreach (keys, at, key)
 		if (strcmp(approval_text(key, "type"), "ssh") == 0)
-			printf("%s %s\n", approval_text(key, "name"), approval_text(key, "key"));
+			cli_print("%s %s", approval_text(key, "name"), approval_text(key, "key"));
 	return result != NULL;
 }
 

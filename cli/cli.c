@@ -60,26 +60,69 @@ cli_each(const struct cli *cli, const char *op, json_t *params, rpc_item_fn *on_
 }
 
 void
+cli_show(struct slice lines)
+{
+	autobuf struct buf shown = { 0 };
+
+	text_show_lines(&shown, lines);
+	fputs(buf_str(&shown), stdout);
+	fflush(stdout);
+}
+
+bool
+cli_write(struct slice data, struct error *err)
+{
+	static int terminal = -1;
+	autobuf struct buf shown = { 0 };
+
+	if (terminal < 0)
+		terminal = isatty(STDOUT_FILENO);
+	if (terminal) {
+		text_show_lines(&shown, data);
+		data = buf_slice(&shown);
+	}
+	return data.len == 0 || fwrite(data.ptr, 1, data.len, stdout) == data.len ||
+	       error_sys(err, "cannot write the output");
+}
+
+void
 cli_print_json(const json_t *value)
 {
 	autobuf struct buf line = { 0 };
 
 	json_append(&line, value);
-	puts(buf_str(&line));
+	buf_putc(&line, '\n');
+	cli_write(buf_slice(&line), NULL);
+}
+
+PRINTF(2, 0)
+static void
+put_line(FILE *out, const char *format, va_list args)
+{
+	autobuf struct buf shown = { 0 };
+
+	text_vshow(&shown, format, args);
+	fprintf(out, "%s\n", buf_str(&shown));
+}
+
+void
+cli_print(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	put_line(stdout, format, args);
+	va_end(args);
 }
 
 void
 cli_say(const char *format, ...)
 {
-	autobuf struct buf text = { 0 };
-	autobuf struct buf shown = { 0 };
 	va_list args;
 
 	va_start(args, format);
-	buf_vprintf(&text, format, args);
+	put_line(stderr, format, args);
 	va_end(args);
-	text_show_lines(&shown, buf_slice(&text));
-	fprintf(stderr, "%s\n", buf_str(&shown));
 }
 
 bool
@@ -89,6 +132,9 @@ cli_confirm(const struct cli *cli, const char *question, struct error *err)
 
 	if (cli->yes)
 		return true;
+	if (cli->json)
+		return error_as(err, REASON_USAGE,
+		                "--json shows no preview, so add --yes to confirm");
 	if (!isatty(STDIN_FILENO))
 		return error_as(err, REASON_USAGE,
 		                "there is no terminal to ask on; add --yes to confirm");

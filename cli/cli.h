@@ -49,9 +49,17 @@ MUST_USE json_t *cli_call(const struct cli *cli, const char *op, json_t *params,
 MUST_USE bool cli_each(const struct cli *cli, const char *op, json_t *params, rpc_item_fn *on_item,
                        void *ctx, struct error *err);
 
-/* One line of JSON on stdout. */
-void cli_print_json(const json_t *value);
-/* A message on stderr, made safe for a terminal. Adds the newline. */
+/* For a person, with controls spelt out: lines on stdout, one line there, and one on stderr. */
+void cli_show(struct slice lines);
+void cli_print(const char *format, ...) PRINTF(1, 2);
 void cli_say(const char *format, ...) PRINTF(1, 2);
-/* Passes with --yes, or a "y" typed on a terminal. */
+
+/*
+ * Data on stdout: byte for byte, unless that is a terminal. main reports a failure in any case; the
+ * result lets a long listing stop.
+ */
+bool cli_write(struct slice data, struct error *err);
+void cli_print_json(const json_t *value);
+
+/* Passes with --yes, or a "y" typed on a terminal. With --json it does not ask. */
 MUST_USE bool cli_confirm(const struct cli *cli, const char *question, struct error *err);

@@ -26,10 +26,9 @@ print_link(const struct cli *cli, const json_t *made)
 		fputs(buf_str(&picture), stderr);
 	puts(link);
 	fflush(stdout);
-	cli_say(
-	    "It signs one browser in as %s, until %s.\nAdd a passkey there, under Keys, to sign "
-	    "in without a link.",
-	    json_get_str(made, "user"), json_get_str(made, "expiresAt"));
+	cli_say("It signs one browser in as %s, until %s.", json_get_str(made, "user"),
+	        json_get_str(made, "expiresAt"));
+	cli_say("Add a passkey there, under Keys, to sign in without a link.");
 }
 
 static bool
@@ -57,8 +56,8 @@ run(struct cli *cli, struct error *err)
 }
 
 static const struct flag flags[] = {
-	{ "ttl", "TIME", "how long the link can be used: 5m by default, 1h at most" },
-	{ "life", "TIME", "how long the browser stays signed in: 12h by default and at most" },
+	{ "ttl", "DURATION", "how long the link can be used: 5m by default, 1h at most" },
+	{ "life", "DURATION", "how long the browser stays signed in: 12h by default and at most" },
 	{ "qr", NULL, "also draw the link as a QR code, for a phone" },
 	{ "sign-out", NULL, "end all of your sessions and unused links instead" },
 	{ 0 },

@@ -2,24 +2,19 @@
 
 #include <stdio.h>
 
-#include "base/text.h"
 #include "cli/cli.h"
 
 static void
 print_findings(const json_t *findings)
 {
-	autobuf struct buf out = { 0 };
 	json_t *each;
 	size_t i;
 
 	json_array_foreach (findings, i, each) {
-		buf_printf(&out, "%-8s ", json_get_str(each, "severity"));
-		text_show(&out, json_slice(json_object_get(each, "problem")));
-		buf_puts(&out, "\n         fix: ");
-		text_show(&out, json_slice(json_object_get(each, "fix")));
-		buf_putc(&out, '\n');
+		cli_print("%-8s %s", json_get_str(each, "severity"),
+		          json_string_value(json_object_get(each, "problem")));
+		cli_print("         fix: %s", json_string_value(json_object_get(each, "fix")));
 	}
-	fputs(buf_str(&out), stdout);
 	fflush(stdout);
 }
 
@@ -47,7 +42,7 @@ run(struct cli *cli, struct error *err)
 }
 
 static const struct flag flags[] = {
-	{ "openclaw-config", "F", "OpenClaw's config, if not the one that init found" },
+	{ "openclaw-config", "FILE", "OpenClaw's config, if not the one that init found" },
 	{ 0 },
 };
 

@@ -174,7 +174,7 @@ run(struct cli *cli, struct error *err)
 static const struct flag flags[] = {
 	ORDER_FLAGS,
 	{ "subject", "NAME", "the name in the log: your workload's, or else exec" },
-	{ "ttl", "TIME", "end the token sooner than the command; 24h at most" },
+	{ "ttl", "DURATION", "end the token sooner than the command; 24h at most" },
 	{ "uses", "N", "how many calls the token may make" },
 	{ 0 },
 };

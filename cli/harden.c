@@ -2,7 +2,6 @@
 
 #include "base/alloc.h"
 #include "base/home.h"
-#include "base/text.h"
 #include "cli/cli.h"
 #include "history/note.h"
 #include "host/harden.h"
@@ -24,13 +23,14 @@ say_list(const char *heading, const json_t *list)
 	size_t i;
 
 	if (json_array_size(list) > 0)
-		cli_say("\n%s", heading);
+		fprintf(stderr, "\n%s\n", heading);
 	json_array_foreach (list, i, entry) {
 		buf_printf(&names, "%s%s", names.len ? ", " : "", json_get_str(entry, "name"));
 		if (alike(entry, json_array_get(list, i + 1)))
 			continue;
-		cli_say("  %s: %s\n      why: %s\n      fix: %s", json_get_str(entry, "kind"),
-		        buf_str(&names), json_get_str(entry, "why"), json_get_str(entry, "fix"));
+		cli_say("  %s: %s", json_get_str(entry, "kind"), buf_str(&names));
+		cli_say("      why: %s", json_get_str(entry, "why"));
+		cli_say("      fix: %s", json_get_str(entry, "fix"));
 		buf_truncate(&names, 0);
 	}
 }
@@ -39,7 +39,6 @@ static void
 show(const struct harden_plan *plan)
 {
 	autobuf struct buf diff = { 0 };
-	autobuf struct buf shown = { 0 };
 	struct slice rest = buf_slice(&plan->diff), line;
 
 	say_list("gatelatch cannot jail:", plan->blockers);
@@ -48,9 +47,7 @@ show(const struct harden_plan *plan)
 	buf_printf(&diff, "--- %s\n+++ %s", plan->oc->path, plan->oc->path);
 	while (slice_split(&rest, '\n', &line))
 		buf_printf(&diff, "\n%.*s", (int)(line.len - slice_ends(line, "\r")), line.ptr);
-	text_show_lines(&shown, buf_slice(&diff));
-	fputs(buf_str(&shown), stdout);
-	fflush(stdout);
+	cli_show(buf_slice(&diff));
 	say_list("The agent will lose:", plan->losses);
 }
 
@@ -117,16 +114,16 @@ tell_moves(const json_t *moves)
 static void
 tell(const struct harden_plan *plan, bool written)
 {
-	if (!written)
+	if (!written) {
 		cli_say("%s is %s; nothing to change.", plan->oc->path,
 		        plan->undo ? "not hardened" : "already hardened");
-	else if (plan->undo)
+	} else if (plan->undo) {
 		cli_say("Undone. The agent's tools run on the host again.");
-	else
-		cli_say("Hardened; the old file is %s" HARDEN_BACKUP ".\n"
-		        "A running gateway reloads it within a minute. Then check with: gatelatch "
-		        "doctor",
-		        plan->oc->path);
+	} else {
+		cli_say("Hardened; the old file is %s" HARDEN_BACKUP ".", plan->oc->path);
+		cli_say("A running gateway reloads it within a minute. Then check with: gatelatch "
+		        "doctor");
+	}
 }
 
 static bool
@@ -152,6 +149,18 @@ change(struct cli *cli, const struct harden_plan *plan, const struct site *site,
 }
 
 static bool
+mark(const struct cli *cli, const struct site *site, bool hardened, struct error *err)
+{
+	json_auto_t *report = json_pack("{sb}", "hardened", hardened);
+
+	if (!cli_has(cli, "dry-run") && !site_mark(site, hardened, err))
+		return false;
+	if (cli->json)
+		cli_print_json(report);
+	return true;
+}
+
+static bool
 run(struct cli *cli, struct error *err)
 {
 	CLEANUP(site_close) struct site site = { 0 };
@@ -160,7 +169,7 @@ run(struct cli *cli, struct error *err)
 	if (!site_open(&site, cli->home, err))
 		return false;
 	if (cli_has(cli, "mark-only"))
-		return cli_has(cli, "dry-run") || site_mark(&site, !undo, err);
+		return mark(cli, &site, !undo, err);
 
 	autofree char *path = site_openclaw_config(&site, cli_value(cli, "openclaw-config"));
 	CLEANUP(openclaw_cleanup) struct openclaw *oc = openclaw_load(path, err);
@@ -177,7 +186,7 @@ run(struct cli *cli, struct error *err)
 }
 
 static const struct flag flags[] = {
-	{ "openclaw-config", "F", "OpenClaw's config, if not the one that init found" },
+	{ "openclaw-config", "FILE", "OpenClaw's config, if not the one that init found" },
 	{ "dry-run", NULL, "show the change and what it costs, and write nothing" },
 	{ "move-key", "SKILL:VARIABLE=URL", "move a skill's key to the daemon, for that URL only",
 	  .repeats = true },

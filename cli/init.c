@@ -55,10 +55,10 @@ run(struct cli *cli, struct error *err)
 }
 
 static const struct flag flags[] = {
-	{ "openclaw-config", "F", "OpenClaw's config, if it is not in the usual place" },
+	{ "openclaw-config", "FILE", "OpenClaw's config, if it is not in the usual place" },
 	{ "upstream", "URL", "the gateway, if not the one in that config" },
-	{ "upstream-token-file", "F", "a file that holds the gateway's token; - for stdin" },
-	{ "upstream-password-file", "F", "a file that holds the gateway's password" },
+	{ "upstream-token-file", "FILE", "a file that holds the gateway's token; - for stdin" },
+	{ "upstream-password-file", "FILE", "a file that holds the gateway's password" },
 	{ "listen", "HOST:PORT", "where clients connect; port 0 picks a free one" },
 	{ "console", "HOST:PORT", "where the approvers' console is served" },
 	{ "approver", "USER", "a Unix user who may approve, besides you", .repeats = true },

@@ -83,13 +83,11 @@ add_command(struct table *table, const json_t *jail)
 static void
 print_jails(const json_t *jails)
 {
-	static const char *const headings[] = { "ID", "AGE", "USER", "AGENT", "POLICY", "COMMAND" };
-	CLEANUP(table_free) struct table table = { .columns = COUNT(headings) };
+	CLEANUP(table_free)
+	struct table table = TABLE("ID", "AGE", "USER", "AGENT", "POLICY", "COMMAND");
 	size_t i;
 	json_t *jail;
 
-	for (i = 0; i < COUNT(headings); i++)
-		table_add(&table, headings[i]);
 	json_array_foreach (jails, i, jail) {
 		int64_t age = json_get_int(jail, "ageMs", 0);
 

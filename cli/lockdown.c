@@ -9,10 +9,10 @@ tell(const json_t *state)
 		puts("There is no lockdown.");
 		return;
 	}
-	printf("Locked down since %s by %s: changes and tool launches are refused.\n",
-	       json_get_str(state, "since"), json_get_str(state, "user"));
-	cli_say("Running jails have lost their network; `gatelatch jail stop --all` ends them.\n"
-	        "End it with `gatelatch lockdown --lift`.");
+	cli_print("Locked down since %s by %s: changes and tool launches are refused.",
+	          json_get_str(state, "since"), json_get_str(state, "user"));
+	cli_say("Running jails have lost their network; `gatelatch jail stop --all` ends them.");
+	cli_say("End it with `gatelatch lockdown --lift`.");
 }
 
 static bool

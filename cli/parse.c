@@ -94,6 +94,10 @@ take_word(struct parser *p, char *word)
 	}
 	if (call->command && call->command->run) {
 		call->cli.operands[p->count++] = word;
+		/* What follows another program's name is that program's, with or without the "--".
+		 */
+		if (slice_starts(slice_of(call->command->operands), "--"))
+			take_rest(p);
 		return true;
 	}
 	if (strcmp(word, "help") != 0)

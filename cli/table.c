@@ -17,6 +17,16 @@ table_add(struct table *table, const char *text)
 	table->cells[table->count++] = buf_take(&shown);
 }
 
+struct table
+table_with(const char *const *headings)
+{
+	struct table table = { 0 };
+
+	for (; headings[table.columns]; table.columns++)
+		table_add(&table, headings[table.columns]);
+	return table;
+}
+
 static size_t
 width_of(const char *cell)
 {

@@ -3,13 +3,17 @@
 
 #include "base/slice.h"
 
-/* Set columns, add the cells row by row, headings first, then print. */
+/* Start with TABLE, or with columns alone; add the cells row by row, then print. */
 struct table {
 	size_t columns;
 	char **cells;
 	size_t count;
 };
 
+#define TABLE(...) table_with((const char *const[]){ __VA_ARGS__, NULL })
+
+/* A table with these headings, which end with NULL. */
+struct table table_with(const char *const *headings);
 /* NULL or empty text shows as "-". */
 void table_add(struct table *table, const char *text);
 /* Writes to stdout. */

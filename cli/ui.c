@@ -29,14 +29,15 @@ explain(const json_t *minted)
 {
 	const char *device = json_get_str(minted, "device");
 
-	if (device)
-		cli_say(
-		    "Open it within 15 minutes. It works in one browser, which stays signed in as "
-		    "\"%s\" until %s.\nTo sign it out: gatelatch token revoke %s",
-		    device, json_get_str(minted, "expiresAt"), json_get_str(minted, "id"));
-	else
+	if (!device) {
 		cli_say("It works until %s. To stay signed in, add --device NAME.",
 		        json_get_str(minted, "expiresAt"));
+		return;
+	}
+	cli_say("Open it within 15 minutes. It works in one browser, which stays signed in as "
+	        "\"%s\" until %s.",
+	        device, json_get_str(minted, "expiresAt"));
+	cli_say("To sign it out: gatelatch token revoke %s", json_get_str(minted, "id"));
 }
 
 static bool
@@ -68,8 +69,8 @@ static const struct flag flags[] = {
 	ORDER_FLAGS,
 	{ "subject", "NAME", "the name in the log; ui by default" },
 	{ "device", "NAME", "enrol the browser that opens the link, so that it stays signed in" },
-	{ "life", "TIME", "how long a device stays signed in: 30d by default and at most" },
-	{ "ttl", "TIME", "how long each token lasts: 15m by default, 24h at most" },
+	{ "life", "DURATION", "how long a device stays signed in: 30d by default and at most" },
+	{ "ttl", "DURATION", "how long each token lasts: 15m by default, 24h at most" },
 	{ "url", "URL", "the listener as the browser sees it, behind a TLS front" },
 	{ "no-qr", NULL, "print the link alone" },
 	{ 0 },

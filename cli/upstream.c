@@ -14,9 +14,9 @@ rotate(struct cli *cli, struct error *err)
 	if (cli->json)
 		cli_print_json(result);
 	else
-		cli_say(
-		    "The gateway has a new token, and old copies no longer work.\n"
-		    "Paired devices keep their own; `gatelatch doctor` lists those with admin.");
+		cli_say("The gateway has a new token, and old copies no longer work. Paired "
+		        "devices keep "
+		        "their own; `gatelatch doctor` lists those with admin.");
 	return true;
 }
 

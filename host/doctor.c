@@ -79,7 +79,7 @@ check_daemon(struct exam *exam)
 	list_names(&names, unknown);
 	if (json_array_size(unknown) > 0)
 		exam_find(exam, WARNING, "unknown-methods",
-		          "upgrade gatelatch, or describe them under `methods` in the policy",
+		          "upgrade gatelatch, or describe them under `catalog` in the policy",
 		          "the catalog lacks these methods, so they are refused: %s",
 		          buf_str(&names));
 }

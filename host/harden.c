@@ -156,8 +156,7 @@ harden_plan(struct harden_plan *plan, const struct openclaw *oc, const struct pl
 	       without_hardening(oc, &plan->backup, err) && make_diff(plan, err);
 }
 
-/* Spaces at the end change no reader's view of the file, and keep OpenClaw from undoing the undo.
- */
+/* Spaces at the end change nothing for a reader, and keep OpenClaw from undoing the undo. */
 static void
 pad(struct buf *text, const struct openclaw *oc)
 {

@@ -12,14 +12,6 @@ struct listing {
 };
 
 static void
-add_headings(struct table *table, const char *const *headings, size_t count)
-{
-	table->columns = count;
-	for (size_t i = 0; i < count; i++)
-		table_add(table, headings[i]);
-}
-
-static void
 add_time(struct table *table, const json_t *object, const char *key)
 {
 	autobuf struct buf when = { 0 };
@@ -57,16 +49,13 @@ list_one(void *ctx, struct slice item, struct error *err)
 static bool
 list(struct cli *cli, struct error *err)
 {
-	static const char *const headings[] = { "ID",      "STATE",  "ASKED",
-		                                "SUBJECT", "METHOD", "CHANGE" };
-	struct listing listing = { .cli = cli };
-
-	add_headings(&listing.table, headings, COUNT(headings));
+	struct listing listing = { cli,
+		                   TABLE("ID", "STATE", "ASKED", "SUBJECT", "METHOD", "CHANGE") };
 
 	bool ok = cli_each(cli, "approvals.list", json_pack("{sb}", "all", cli_has(cli, "all")),
 	                   list_one, &listing, err);
 
-	if (ok && listing.table.count > COUNT(headings))
+	if (ok && listing.table.count > listing.table.columns)
 		table_print(&listing.table);
 	else if (ok && !cli->json)
 		cli_say(cli_has(cli, "all") ? "No request has been held yet."
@@ -108,10 +97,8 @@ confirm(const struct cli *cli, const json_t *approval, int64_t grant_ms, struct 
 	/* The daemon has the words for a request that is past deciding. */
 	if (cli->yes || !decide_state_is(approval, "pending"))
 		return true;
-	if (cli->json)
-		return error_as(err, REASON_USAGE,
-		                "--json shows no preview, so add --yes to confirm");
-	approval_print(approval);
+	if (!cli->json)
+		approval_print(approval);
 	buf_printf(&question, "\nApprove %s", approval_text(approval, "id"));
 	if (grant_ms > 0)
 		buf_printf(&question, ", and for %s all like it in the same scope",
@@ -147,7 +134,7 @@ approve(struct cli *cli, struct error *err)
 		    approval_text(after, "scope"), approval_text(after, "subject"),
 		    approval_text(after, "granted"));
 	cli->status = !decide_state_is(after, "applied") && !decide_state_is(after, "pending") &&
-	              !decide_state_is(after, "approved");
+	              !(cli_has(cli, "no-wait") && decide_state_is(after, "approved"));
 	return true;
 }
 
@@ -166,13 +153,12 @@ deny(struct cli *cli, struct error *err)
 static bool
 list_grants(struct cli *cli, struct error *err)
 {
-	static const char *const headings[] = { "ID", "SUBJECT", "SCOPE", "BY", "USES", "EXPIRES" };
 	json_auto_t *result = cli_call(cli, "grants.list", NULL, err);
-	CLEANUP(table_free) struct table table = { 0 };
+	CLEANUP(table_free)
+	struct table table = TABLE("ID", "SUBJECT", "SCOPE", "BY", "USES", "EXPIRES");
 	json_t *grant;
 	size_t at;
 
-	add_headings(&table, headings, COUNT(headings));
 	json_array_foreach (json_object_get(result, "grants"), at, grant) {
 		autobuf struct buf uses = { 0 };
 

@@ -9,7 +9,6 @@
 #include <termios.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "cli/approvals/decide.h"
 #include "cli/approvals/show.h"
 
@@ -55,6 +54,14 @@ clear_current(struct session *s)
 }
 
 static void
+present(struct session *s)
+{
+	printf("\n");
+	approval_print(s->current);
+	s->prompt_at = clock_steady() + SETTLE_MS;
+}
+
+static void
 show_next(struct session *s)
 {
 	struct error err;
@@ -71,9 +78,7 @@ show_next(struct session *s)
 			clear_current(s);
 	}
 	if (s->current) {
-		printf("\n");
-		approval_print(s->current);
-		s->prompt_at = clock_steady() + SETTLE_MS;
+		present(s);
 	} else if (!s->idle) {
 		cli_say("Waiting for requests; q quits.");
 		s->idle = true;
@@ -154,7 +159,8 @@ on_change(struct session *s, const json_t *approval)
 	json_object_del(s->waiting, id);
 	json_object_del(s->seen, id);
 	if (strcmp(approval_text(s->current, "id"), id) == 0) {
-		cli_say("\nThis one no longer needs you.");
+		printf("\n");
+		cli_say("This one no longer needs you.");
 		decide_report(approval);
 		clear_current(s);
 	} else if (json_object_get(s->voted, id) && !decide_state_is(approval, "sending") &&
@@ -165,6 +171,11 @@ on_change(struct session *s, const json_t *approval)
 			s->prompt_at = clock_steady();
 		}
 		decide_report(approval);
+		/* A reason may quote its requester, at a length that pushes the preview out of
+		 * sight. */
+		if (s->current &&
+		    (json_object_get(approval, "reason") || json_object_get(approval, "waiting")))
+			present(s);
 	}
 }
 
@@ -260,19 +271,15 @@ print_change(void *ctx, struct slice item, struct error *err)
 {
 	const struct cli *cli = ctx;
 	json_auto_t *approval = json_parse(item, err);
-	autobuf struct buf plain = { 0 };
-	autobuf struct buf line = { 0 };
 
 	if (!approval)
 		return false;
-	buf_printf(&plain, "%s  %s  %-9s  %s  %s", approval_text(approval, "updatedAt"),
-	           approval_text(approval, "id"), approval_text(approval, "state"),
-	           approval_text(approval, "subject"), approval_text(approval, "summary"));
-	text_show(&line, buf_slice(&plain));
 	if (cli->json)
 		cli_print_json(approval);
 	else
-		puts(buf_str(&line));
+		cli_print("%s  %s  %-9s  %s  %s", approval_text(approval, "updatedAt"),
+		          approval_text(approval, "id"), approval_text(approval, "state"),
+		          approval_text(approval, "subject"), approval_text(approval, "summary"));
 	return fflush(stdout) == 0 || error_sys(err, "cannot write");
 }
 

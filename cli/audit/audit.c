@@ -95,19 +95,12 @@ audit_number(json_t *params, const char *name, const char *text, struct error *e
 }
 
 bool
-audit_write(struct slice bytes, struct error *err)
-{
-	return fwrite(bytes.ptr, 1, bytes.len, stdout) == bytes.len ||
-	       error_sys(err, "cannot write the output");
-}
-
-bool
 audit_save(const struct cli *cli, struct slice bytes, struct error *err)
 {
 	const char *path = cli_value(cli, "output");
 
 	if (!path)
-		return audit_write(bytes, err);
+		return cli_write(bytes, err);
 	if (!file_create(path, bytes, 0600, err))
 		return false;
 	cli_say("wrote %s", path);

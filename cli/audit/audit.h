@@ -16,15 +16,12 @@ MUST_USE json_t *audit_filter(const struct cli *cli, struct error *err);
 /* Sets a member from text, unless that is NULL. */
 MUST_USE bool audit_number(json_t *params, const char *name, const char *text, struct error *err);
 
-/* To stdout. False once it cannot be written, so that a long listing stops. */
-MUST_USE bool audit_write(struct slice bytes, struct error *err);
 /* To the file that --output names, or to stdout. */
 MUST_USE bool audit_save(const struct cli *cli, struct slice bytes, struct error *err);
 
 /* Prints records as they come: as a table, or as they are stored. Zero all but json. */
 struct listing {
 	bool json;
-	bool terminal;
 	uint64_t count;
 };
 

@@ -6,6 +6,14 @@
 #include "base/home.h"
 #include "cli/audit/audit.h"
 
+/* Not cli_write, which would spell out each row's CR on a terminal. The cells are safe already. */
+static bool
+write_csv(struct slice rows, struct error *err)
+{
+	return fwrite(rows.ptr, 1, rows.len, stdout) == rows.len ||
+	       error_sys(err, "cannot write the output");
+}
+
 /* Holds the heading back until the query has been accepted. */
 static bool
 write_row(void *ctx, struct slice record, struct error *err)
@@ -14,7 +22,7 @@ write_row(void *ctx, struct slice record, struct error *err)
 
 	csv_row(rows, record);
 
-	bool ok = audit_write(buf_slice(rows), err);
+	bool ok = write_csv(buf_slice(rows), err);
 
 	buf_truncate(rows, 0);
 	return ok;
@@ -41,7 +49,7 @@ audit_export(struct cli *cli, struct error *err)
 	json_auto_t *result = audit_ask(cli, "audit.query", params, csv ? write_row : listing_add,
 	                                csv ? (void *)&rows : &listing, err);
 
-	return result && audit_write(buf_slice(&rows), err);
+	return result && write_csv(buf_slice(&rows), err);
 }
 
 bool
@@ -74,7 +82,9 @@ audit_reindex(struct cli *cli, struct error *err)
 	bool ok = store && store_reindex(store, err);
 
 	store_close(store);
-	if (ok)
+	if (ok && cli->json)
+		puts("{\"reindexed\":true}");
+	else if (ok)
 		cli_say("rebuilt the index");
 	return ok;
 }

@@ -64,20 +64,13 @@ listing_add(void *ctx, struct slice record, struct error *err)
 	autobuf struct buf out = { 0 };
 	bool first = listing->count++ == 0;
 
-	if (first)
-		listing->terminal = isatty(STDOUT_FILENO);
-	if (listing->json && !listing->terminal)
-		return audit_write(record, err) && audit_write(SLICE("\n"), err);
-	if (listing->json) {
-		text_show(&out, record);
-		buf_putc(&out, '\n');
-		return audit_write(buf_slice(&out), err);
-	}
+	if (listing->json)
+		return cli_write(record, err) && cli_write(SLICE("\n"), err);
 	if (first) {
 		for (size_t i = 0; i < COUNT(columns); i++)
 			add_cell(&out, slice_of(columns[i].heading), columns[i].width);
 		buf_puts(&out, "WHAT\n");
 	}
 	add_row(&out, record);
-	return audit_write(buf_slice(&out), err);
+	return cli_write(buf_slice(&out), err);
 }

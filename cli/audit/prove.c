@@ -24,7 +24,7 @@ print_head(const struct cli *cli, const char *member, const char *ending, struct
 	}
 	text_show_lines(&shown, json_slice(json_object_get(head, member)));
 	buf_puts(&shown, ending);
-	return audit_write(buf_slice(&shown), err);
+	return cli_write(buf_slice(&shown), err);
 }
 
 bool

@@ -157,7 +157,7 @@ show_record(void *ctx, struct slice record, struct error *err)
 	if (diff.len > 0)
 		buf_puts(&out, "diff\n");
 	listing_indent(&out, buf_slice(&diff));
-	return audit_write(buf_slice(&out), err);
+	return cli_write(buf_slice(&out), err);
 }
 
 bool

@@ -1,11 +1,8 @@
 /* audit receipt and verify-receipt. */
-#include <stdio.h>
-
 #include "approvals/receipt.h"
 #include "approvals/signature.h"
 #include "audit/story.h"
 #include "base/file.h"
-#include "base/text.h"
 #include "cli/audit/audit.h"
 
 #define MAX_KEY_FILE ((size_t)16 << 10)
@@ -72,8 +69,6 @@ print_proved(const json_t *receipt, const json_t *proved, struct error *err)
 	const json_t *records = json_object_get(receipt, "records");
 	const json_t *votes = json_object_get(proved, "votes");
 	struct listing listing = { 0 };
-	autobuf struct buf line = { 0 };
-	autobuf struct buf shown = { 0 };
 	size_t signatures = 0;
 
 	for (size_t i = 0; i < json_array_size(records); i++) {
@@ -87,11 +82,9 @@ print_proved(const json_t *receipt, const json_t *proved, struct error *err)
 	}
 	for (size_t i = 0; i < json_array_size(votes); i++)
 		signatures += json_object_get(json_array_get(votes, i), "fingerprint") != NULL;
-	buf_printf(&line, "ok: request %s is %s in the log %s; approvers' signatures: %zu",
-	           json_get_str(proved, "approval"), json_get_str(proved, "outcome"),
-	           json_get_str(proved, "origin"), signatures);
-	text_show(&shown, buf_slice(&line));
-	puts(shown.data);
+	cli_print("ok: request %s is %s in the log %s; approvers' signatures: %zu",
+	          json_get_str(proved, "approval"), json_get_str(proved, "outcome"),
+	          json_get_str(proved, "origin"), signatures);
 	return true;
 }
 

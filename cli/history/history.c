@@ -1,5 +1,3 @@
-#include <stdio.h>
-
 #include "base/alloc.h"
 #include "cli/history/shared.h"
 #include "cli/table.h"
@@ -28,14 +26,12 @@ add_row(struct table *table, const json_t *version)
 static void
 print_versions(const struct cli *cli, const json_t *versions)
 {
-	static const char *const headings[] = { "RESOURCE", "VERSION",  "TIME",     "ORIGIN",
-		                                "BY",       "APPROVAL", "APPROVER", "NOTE" };
-	CLEANUP(table_free) struct table table = { .columns = COUNT(headings) };
+	CLEANUP(table_free)
+	struct table table =
+	    TABLE("RESOURCE", "VERSION", "TIME", "ORIGIN", "BY", "APPROVAL", "APPROVER", "NOTE");
 	json_t *version;
 	size_t i;
 
-	for (i = 0; i < COUNT(headings); i++)
-		table_add(&table, headings[i]);
 	json_array_foreach (versions, i, version) {
 		if (cli->json)
 			cli_print_json(version);
@@ -55,10 +51,8 @@ print_content(const struct cli *cli, const json_t *version)
 		cli_print_json(version);
 	else if (json_is_null(json_object_get(version, "content")))
 		cli_say("%s did not exist then.", json_get_str(version, "resource"));
-	else if (isatty(STDOUT_FILENO))
-		print_lines(text);
 	else
-		fwrite(text.ptr, 1, text.len, stdout);
+		cli_write(text, NULL);
 }
 
 static bool

@@ -1,8 +1,5 @@
 #include "cli/history/shared.h"
 
-#include <stdio.h>
-
-#include "base/text.h"
 #include "base/when.h"
 
 bool
@@ -39,16 +36,6 @@ call_history(const struct cli *cli, const char *op, json_t *params, struct error
 }
 
 void
-print_lines(struct slice text)
-{
-	autobuf struct buf shown = { 0 };
-
-	text_show_lines(&shown, text);
-	fputs(buf_str(&shown), stdout);
-	fflush(stdout);
-}
-
-void
 print_diff(const json_t *result, const char *from, const char *to)
 {
 	const char *resource = json_get_str(result, "resource");
@@ -56,5 +43,5 @@ print_diff(const json_t *result, const char *from, const char *to)
 
 	buf_printf(&text, "--- %s\t%s\n+++ %s\t%s\n", resource, from, resource, to);
 	buf_add(&text, json_slice(json_object_get(result, "diff")));
-	print_lines(buf_slice(&text));
+	cli_show(buf_slice(&text));
 }

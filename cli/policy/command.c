@@ -1,8 +1,5 @@
-#include <stdio.h>
-
 #include "base/file.h"
 #include "base/home.h"
-#include "base/text.h"
 #include "cli/policy/policy.h"
 #include "policies/config.h"
 #include "policies/jail/policy.h"
@@ -41,18 +38,6 @@ policy_ask(const struct cli *cli, const char *op, json_t *params, offline_fn *of
 	return policy ? offline(policy, params, err) : NULL;
 }
 
-void
-policy_print(const char *format, ...)
-{
-	autobuf struct buf shown = { 0 };
-	va_list args;
-
-	va_start(args, format);
-	text_vshow(&shown, format, args);
-	va_end(args);
-	puts(buf_str(&shown));
-}
-
 static bool
 check_jail(const struct cli *cli, struct error *err)
 {
@@ -68,8 +53,7 @@ check_jail(const struct cli *cli, struct error *err)
 	if (cli->json)
 		cli_print_json(result);
 	else
-		policy_print("%s is a valid jail policy. Mounts: %zu.", jail->name,
-		             jail->mount_count);
+		cli_print("%s is a valid jail policy. Mounts: %zu.", jail->name, jail->mount_count);
 	return true;
 }
 
@@ -95,8 +79,8 @@ check(struct cli *cli, struct error *err)
 	if (cli->json)
 		cli_print_json(result);
 	else
-		policy_print("%s is valid. Roles: %lld. Rules: %zu. Methods: %zu.", policy->name,
-		             roles, policy->rules->count, policy->catalog->methods.count);
+		cli_print("%s is valid. Roles: %lld. Rules: %zu. Methods: %zu.", policy->name,
+		          roles, policy->rules->count, policy->catalog->methods.count);
 	return true;
 }
 
@@ -143,7 +127,6 @@ static bool
 get(struct cli *cli, struct error *err)
 {
 	json_auto_t *policy = policy_ask(cli, "policy.get", NULL, describe, err);
-	autobuf struct buf shown = { 0 };
 	autobuf struct buf text = { 0 };
 
 	if (!policy)
@@ -155,8 +138,7 @@ get(struct cli *cli, struct error *err)
 		return true;
 	}
 	add_text(&text, policy);
-	text_show_lines(&shown, buf_slice(&text));
-	return fd_write_all(STDOUT_FILENO, buf_slice(isatty(STDOUT_FILENO) ? &shown : &text), err);
+	return cli_write(buf_slice(&text), err);
 }
 
 static bool

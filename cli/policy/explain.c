@@ -41,7 +41,7 @@ print_words(const char *label, const char *first, const json_t *more)
 		buf_printf(&line, "%s%s", line.len ? ", " : "",
 		           json_string_value(json_array_get(more, i)));
 	if (line.len > 0)
-		policy_print("  %-9s %s", label, buf_str(&line));
+		cli_print("  %-9s %s", label, buf_str(&line));
 }
 
 void
@@ -51,8 +51,8 @@ policy_print_reasons(const json_t *answer)
 	const char *rule = json_get_str(answer, "rule");
 
 	if (file)
-		policy_print("  %-9s %s (%s:%lld)", "rule", rule, file,
-		             (long long)json_get_int(answer, "line", 0));
+		cli_print("  %-9s %s (%s:%lld)", "rule", rule, file,
+		          (long long)json_get_int(answer, "line", 0));
 	else
 		print_words("rule", rule, NULL);
 	print_words("effects", NULL, json_object_get(answer, "effects"));
@@ -116,7 +116,7 @@ explain_egress(struct cli *cli, struct error *err)
 		cli_print_json(answer);
 		return true;
 	}
-	policy_print("%s: %s %s", json_get_str(answer, "decision"), method, where);
+	cli_print("%s: %s %s", json_get_str(answer, "decision"), method, where);
 	policy_print_reasons(answer);
 	print_words("path", json_get_str(answer, "path"), NULL);
 	print_words("TLS", json_get_str(answer, "tls"), NULL);
@@ -141,7 +141,7 @@ policy_run_explain(struct cli *cli, struct error *err)
 		cli_print_json(answer);
 		return true;
 	}
-	policy_print("%s: %s", decision, json_get_str(answer, "method"));
+	cli_print("%s: %s", decision, json_get_str(answer, "method"));
 	policy_print_reasons(answer);
 	return true;
 }

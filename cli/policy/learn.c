@@ -32,19 +32,19 @@ print_role(const json_t *result)
 {
 	const json_t *scopes = json_object_get(result, "scopes");
 
-	policy_print("# What %s did. Calls: %lld. Left out as refused: %lld.",
-	             json_get_str(result, "subject"), (long long)json_get_int(result, "calls", 0),
-	             (long long)json_get_int(result, "refused", 0));
-	policy_print("# Events leave no record: to hear an agent's replies, keep chat:read.");
-	policy_print("roles:");
-	policy_print("  \"%s\":", json_get_str(result, "role"));
+	cli_print("# What %s did. Calls: %lld. Left out as refused: %lld.",
+	          json_get_str(result, "subject"), (long long)json_get_int(result, "calls", 0),
+	          (long long)json_get_int(result, "refused", 0));
+	cli_print("# Events leave no record: to hear an agent's replies, keep chat:read.");
+	cli_print("roles:");
+	cli_print("  \"%s\":", json_get_str(result, "role"));
 	for (size_t i = 0; i < json_array_size(scopes); i++) {
 		const json_t *entry = json_array_get(scopes, i);
 		autobuf struct buf quoted = { 0 };
 
 		emit_quoted(&quoted, json_slice(json_object_get(entry, "scope")));
-		policy_print("    - %-32s # calls: %lld", buf_str(&quoted),
-		             (long long)json_get_int(entry, "calls", 0));
+		cli_print("    - %-32s # calls: %lld", buf_str(&quoted),
+		          (long long)json_get_int(entry, "calls", 0));
 	}
 }
 

@@ -57,7 +57,7 @@ policy_run_map(struct cli *cli, struct error *err)
 		add_row(&table, json_array_get(effects, i), roles, &partial);
 	table_print(&table);
 	if (partial)
-		policy_print(
+		cli_print(
 		    "* for some resources or methods, or unless a rule says otherwise; see --json");
 	return true;
 }

@@ -14,8 +14,6 @@ typedef json_t *offline_fn(const struct policy *policy, const json_t *params, st
 MUST_USE json_t *policy_ask(const struct cli *cli, const char *op, json_t *params,
                             offline_fn *offline, struct error *err);
 
-/* One line on stdout, made safe for a terminal. */
-void policy_print(const char *format, ...) PRINTF(1, 2);
 /* The lines that say why a call was decided so, each after an indent. */
 void policy_print_reasons(const json_t *answer);
 

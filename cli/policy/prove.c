@@ -60,8 +60,7 @@ openclaw_open(const struct cli *cli, const char *home, struct openclaw **oc, str
 	*oc = openclaw_load(path, err);
 	if (!*oc && !flag)
 		cli_say("jails are not checked against OpenClaw's secrets and personas, because %s "
-		        "cannot "
-		        "be read; name it with --openclaw-config",
+		        "cannot be read; name it with --openclaw-config",
 		        path);
 	return *oc || !flag;
 }
@@ -89,7 +88,7 @@ print_given(const json_t *found, const char *key, const char *what)
 	if (!json_object_get(found, key))
 		return;
 	json_append(&text, json_object_get(found, key));
-	policy_print("  %-9s %s %s", "given", what, buf_str(&text));
+	cli_print("  %-9s %s %s", "given", what, buf_str(&text));
 }
 
 static void
@@ -99,9 +98,8 @@ print_call(const struct policy *policy, const json_t *found)
 	autobuf struct buf line = { 0 };
 
 	json_append(&params, json_object_get(found, "params"));
-	policy_print("  the role %s gets %s for %s %s", json_get_str(found, "role"),
-	             json_get_str(found, "decision"), json_get_str(found, "method"),
-	             buf_str(&params));
+	cli_print("  the role %s gets %s for %s %s", json_get_str(found, "role"),
+	          json_get_str(found, "decision"), json_get_str(found, "method"), buf_str(&params));
 	policy_print_reasons(found);
 	print_given(found, "givenJob", "the stored job");
 	print_given(found, "givenConfig", "the config");
@@ -114,7 +112,7 @@ print_call(const struct policy *policy, const json_t *found)
 	add_word(&line, json_slice(json_object_get(found, "subject")));
 	add_word(&line, json_slice(json_object_get(found, "method")));
 	add_word(&line, buf_slice(&params));
-	policy_print("  %-9s %s", "to see it", buf_str(&line));
+	cli_print("  %-9s %s", "to see it", buf_str(&line));
 }
 
 static void
@@ -123,13 +121,13 @@ print_leak(const json_t *found)
 	const json_t *input = json_object_get(found, "untrustedInput");
 	const json_t *way_out = json_object_get(found, "wayOut");
 
-	policy_print("  the jail %s has all three of:", json_get_str(found, "jail"));
-	policy_print("  private data     %s", json_get_str(found, "privateData"));
-	policy_print("  untrusted input  from %s, by the rule %s", json_get_str(input, "host"),
-	             json_get_str(input, "name"));
-	policy_print("  a way out        to %s, by the rule %s", json_get_str(way_out, "host"),
-	             json_get_str(way_out, "name"));
-	policy_print("  take one away: limit that rule to GET on one host, or add hold: true");
+	cli_print("  the jail %s has all three of:", json_get_str(found, "jail"));
+	cli_print("  private data     %s", json_get_str(found, "privateData"));
+	cli_print("  untrusted input  from %s, by the rule %s", json_get_str(input, "host"),
+	          json_get_str(input, "name"));
+	cli_print("  a way out        to %s, by the rule %s", json_get_str(way_out, "host"),
+	          json_get_str(way_out, "name"));
+	cli_print("  take one away: limit that rule to GET on one host, or add hold: true");
 }
 
 static void
@@ -139,20 +137,20 @@ print_result(const struct policy *policy, const json_t *result)
 	const char *name = json_get_str(result, "property");
 
 	if (json_is_true(json_object_get(result, "holds"))) {
-		policy_print("holds  %s (%s checked: %lld)", name, json_get_str(result, "of"),
-		             (long long)json_get_int(result, "checked", 0));
+		cli_print("holds  %s (%s checked: %lld)", name, json_get_str(result, "of"),
+		          (long long)json_get_int(result, "checked", 0));
 		return;
 	}
-	policy_print("FAILS  %s", name);
+	cli_print("FAILS  %s", name);
 	if (!found)
-		policy_print("  it is about a jail that was not given; name that with --jail");
+		cli_print("  it is about a jail that was not given; name that with --jail");
 	else if (json_object_get(found, "wayOut"))
 		print_leak(found);
 	else if (json_object_get(found, "jail"))
-		policy_print("  the jail %s mounts %s at %s (%s), which reaches %s",
-		             json_get_str(found, "jail"), json_get_str(found, "source"),
-		             json_get_str(found, "target"), json_get_str(found, "mode"),
-		             json_get_str(found, "reaches"));
+		cli_print("  the jail %s mounts %s at %s (%s), which reaches %s",
+		          json_get_str(found, "jail"), json_get_str(found, "source"),
+		          json_get_str(found, "target"), json_get_str(found, "mode"),
+		          json_get_str(found, "reaches"));
 	else
 		print_call(policy, found);
 }

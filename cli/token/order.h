@@ -5,8 +5,8 @@
 
 /* clang-format off */
 #define ORDER_FLAGS \
-	{ "role", "R", "a role of the policy, such as viewer, chat or operator", .repeats = true }, \
-	{ "scope", "S", "a scope, such as persona:read:main", .repeats = true }
+	{ "role", "ROLE", "a role of the policy, such as viewer, chat or operator", .repeats = true }, \
+	{ "scope", "SCOPE", "a scope, such as persona:read:main", .repeats = true }
 /* clang-format on */
 
 /* The params of token.mint, as a new object, from whichever of its flags were given. */

@@ -94,25 +94,22 @@ add_row(void *table, struct slice item, struct error *err)
 }
 
 static bool
-print_line(UNUSED void *ctx, struct slice item, UNUSED struct error *err)
+print_line(UNUSED void *ctx, struct slice item, struct error *err)
 {
-	printf("%.*s\n", SLICE_ARG(item));
-	return true;
+	return cli_write(item, err) && cli_write(SLICE("\n"), err);
 }
 
 static bool
 run_list(struct cli *cli, struct error *err)
 {
-	static const char *const headings[] = { "ID",   "SUBJECT", "TYPE",   "STATE", "EXPIRES",
-		                                "USES", "PARENT",  "DEVICE", "GRANTS" };
-	CLEANUP(table_free) struct table table = { .columns = COUNT(headings) };
+	CLEANUP(table_free)
+	struct table table = TABLE("ID", "SUBJECT", "TYPE", "STATE", "EXPIRES", "USES", "PARENT",
+	                           "DEVICE", "GRANTS");
 	json_t *params =
 	    json_pack("{sb ss*}", "all", cli_has(cli, "all"), "subject", cli_value(cli, "subject"));
 
 	if (cli->json)
 		return cli_each(cli, "token.list", params, print_line, NULL, err);
-	for (size_t i = 0; i < COUNT(headings); i++)
-		table_add(&table, headings[i]);
 	if (!cli_each(cli, "token.list", params, add_row, &table, err))
 		return false;
 	if (table.count > table.columns)
@@ -202,16 +199,16 @@ run_rotate_key(struct cli *cli, struct error *err)
 static const struct flag mint_flags[] = {
 	{ "subject", "NAME", "the workload that it is for, such as deploy" },
 	ORDER_FLAGS,
-	{ "ttl", "TIME", "how long it lasts: 15m by default, 24h at most" },
+	{ "ttl", "DURATION", "how long it lasts: 15m by default, 24h at most" },
 	{ "uses", "N", "how many calls it may make" },
 	{ "refresh", NULL, "print a refresh token, which yields such tokens over HTTP" },
-	{ "life", "TIME", "how long a refresh token lasts: 30d by default and at most" },
+	{ "life", "DURATION", "how long a refresh token lasts: 30d by default and at most" },
 	{ 0 },
 };
 
 static const struct flag derive_flags[] = {
 	ORDER_FLAGS,
-	{ "ttl", "TIME", "how long it lasts: 15m by default, and never past its parent" },
+	{ "ttl", "DURATION", "how long it lasts: 15m by default, and never past its parent" },
 	{ "uses", "N", "how many calls it may make" },
 	{ 0 },
 };

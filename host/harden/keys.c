@@ -64,8 +64,7 @@ add_entry(struct buf *out, const json_t *move)
 	buf_printf(out, "\n    file: " FOLDER "/%s\n", skill);
 }
 
-/* Adds lines, so that comments stay. Parsing the result refuses a bad name, or one that is taken.
- */
+/* Adds lines, so that comments stay. Parsing the result refuses a name that is bad or taken. */
 static bool
 edit_config(const json_t *moves, const struct config *ours, struct buf *out, struct error *err)
 {

@@ -1,9 +1,6 @@
 """What an approver is shown, in `show` and in `watch`."""
 
 import json
-import os
-import pty
-import select
 import signal
 import termios
 
@@ -11,6 +8,7 @@ import pytest
 
 from support.held import Held, job, patch, soul
 from support.system import PATIENCE
+from support.terminal import Terminal
 
 
 @pytest.fixture
@@ -128,34 +126,6 @@ def test_the_subjects_trail_is_shown_and_the_known_escalation_is_flagged(daemon,
     assert widen.warnings == {"escalation"}
     assert Held(daemon, daemon.connect("operator", subject="other"),
                 *patch({"logging": {"level": "debug"}})).warnings == set()
-
-
-class Terminal:
-    def __init__(self, daemon, *args):
-        self.fd, self.side = pty.openpty()
-        termios.tcsetwinsize(self.fd, (24, 80))
-        self.process = daemon.spawn(*args, stdin=self.side, stdout=self.side, stderr=self.side)
-        self.text = b""
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.process.kill()
-        self.process.wait()
-        os.close(self.fd)
-        os.close(self.side)
-
-    def expect(self, text):
-        """Returns what came before it."""
-        while text.encode() not in self.text:
-            assert select.select([self.fd], [], [], PATIENCE)[0], self.text
-            self.text += os.read(self.fd, 65536)
-        before, _, self.text = self.text.partition(text.encode())
-        return before.decode()
-
-    def type(self, keys):
-        os.write(self.fd, keys.encode())
 
 
 def test_a_keystroke_applies_only_to_the_request_on_screen(daemon, gateway, hold):
