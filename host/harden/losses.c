@@ -1,4 +1,4 @@
-/* What a user gives up by hardening, and what keeps them from it. */
+/* What a user gives up by hardening. */
 #include "base/alloc.h"
 #include "base/json_path.h"
 #include "host/harden/settings.h"
@@ -64,8 +64,8 @@ static const struct {
 	  "use a timed job, or a systemd unit that calls the gateway with a token" },
 };
 
-static void
-add_entry(json_t *list, const char *kind, const char *name, const char *why, const char *fix)
+void
+harden_note(json_t *list, const char *kind, const char *name, const char *why, const char *fix)
 {
 	json_array_append_new(
 	    list, json_pack("{ssssssss}", "kind", kind, "name", name, "why", why, "fix", fix));
@@ -112,15 +112,16 @@ lose_tools(json_t *losses, const json_t *config)
 	for (size_t i = 0; i < COUNT(tools); i++)
 		if (is_offered(config, tools[i].name, tools[i].group, tools[i].profiles) &&
 		    !sandbox_allows(config, tools[i].name, tools[i].group))
-			add_entry(losses, "tool", tools[i].name, NOT_OFFERED,
-			          strcmp(tools[i].name, "browser") == 0
-			              ? "add it to " ALSO_ALLOW ", set "
-			                "agents.defaults.sandbox.browser.allowHostControl" UNJAILED
-			              : "add it to " ALSO_ALLOW UNJAILED);
+			harden_note(
+			    losses, "tool", tools[i].name, NOT_OFFERED,
+			    strcmp(tools[i].name, "browser") == 0
+			        ? "add it to " ALSO_ALLOW ", set "
+			          "agents.defaults.sandbox.browser.allowHostControl" UNJAILED
+			        : "add it to " ALSO_ALLOW UNJAILED);
 	for (size_t i = 0; i < COUNT(managers); i++)
 		if (is_offered(config, managers[i], NULL, ""))
-			add_entry(losses, "tool", managers[i], "it could switch the jail off",
-			          "manage the gateway yourself, with an operator token");
+			harden_note(losses, "tool", managers[i], "it could switch the jail off",
+			            "manage the gateway yourself, with an operator token");
 }
 
 static void
@@ -133,14 +134,14 @@ lose_extensions(json_t *losses, const json_t *config)
 		if (!json_is_false(json_object_get(entry, "enabled")) &&
 		    (json_object_get(entry, "apiKey") ||
 		     json_object_size(json_object_get(entry, "env")) > 0))
-			add_entry(losses, "skill", name, "its keys stay outside the jail",
-			          "let the daemon add the key to its requests, with `gatelatch "
-			          "harden --move-key SKILL:VARIABLE=URL`");
+			harden_note(losses, "skill", name, "its keys stay outside the jail",
+			            "let the daemon add the key to its requests, with `gatelatch "
+			            "harden --move-key SKILL:VARIABLE=URL`");
 	json_object_foreach (json_at(config, "mcp.servers"), name, entry)
 		if (!json_is_false(json_object_get(entry, "enabled")) &&
 		    !sandbox_allows(config, "bundle-mcp", "group:plugins"))
-			add_entry(losses, "mcp", name, NOT_OFFERED,
-			          "add \"bundle-mcp\" to " ALSO_ALLOW UNJAILED);
+			harden_note(losses, "mcp", name, NOT_OFFERED,
+			            "add \"bundle-mcp\" to " ALSO_ALLOW UNJAILED);
 }
 
 json_t *
@@ -154,98 +155,23 @@ harden_losses(const json_t *config)
 	if (!sandboxed) {
 		lose_tools(losses, config);
 		lose_extensions(losses, config);
-		add_entry(losses, "feature", "the network and the host's files, for commands",
-		          "the jail has only the workspace and the system's programs, and each new "
-		          "host waits for approval",
-		          "grant hosts and mounts in the plugin's jail policy");
+		harden_note(
+		    losses, "feature", "the network and the host's files, for commands",
+		    "the jail has only the workspace and the system's programs, and each new "
+		    "host waits for approval",
+		    "grant hosts and mounts in the plugin's jail policy");
 	} else if (strcmp(backend, PLUGIN_ID) != 0) {
-		add_entry(losses, "runtime", backend, "the jail replaces this sandbox backend",
-		          "install its image's programs on the host, and grant its mounts in the "
-		          "plugin's jail policy");
+		harden_note(losses, "runtime", backend, "the jail replaces this sandbox backend",
+		            "install its image's programs on the host, and grant its mounts in the "
+		            "plugin's jail policy");
 	}
 	for (size_t i = 0; i < COUNT(features); i++)
 		if (!json_is_false(json_at(config, features[i].path)))
-			add_entry(losses, "feature", features[i].name, "it is a shell on the host",
-			          features[i].fix);
+			harden_note(losses, "feature", features[i].name,
+			            "it is a shell on the host", features[i].fix);
 	if (!json_is_false(json_at(config, DREAMING)))
-		add_entry(losses, "feature", "memory's nightly dreaming",
-		          "it follows the agent's links to the host's files",
-		          "use a timed job that has the agent tidy MEMORY.md");
+		harden_note(losses, "feature", "memory's nightly dreaming",
+		            "it follows the agent's links to the host's files",
+		            "use a timed job that has the agent tidy MEMORY.md");
 	return losses;
-}
-
-/* Codex runs its commands through the sandbox backend. A runtime unknown to us may not. */
-static bool
-runtime_is_jailed(const char *id)
-{
-	struct slice name = slice_trim(slice_of(id));
-
-	return slice_is_nocase(name, "openclaw") || slice_is_nocase(name, "auto") ||
-	       slice_is_nocase(name, "pi") || slice_is_nocase(name, "codex");
-}
-
-static void
-block_runtime(json_t *blockers, const char *runtime, const char *path)
-{
-	autofree char *why = xasprintf("%s runs tools on the host, past any sandbox", path);
-
-	add_entry(blockers, "runtime", runtime, why,
-	          "use a model whose agentRuntime.id is \"openclaw\"; that takes an API key");
-}
-
-/* The older way to choose a CLI backend is a model named after it. */
-static void
-check_model_name(json_t *blockers, const char *model, const char *path)
-{
-	struct slice rest = slice_of(model), provider;
-
-	if (slice_has(rest, SLICE("/")) && slice_split(&rest, '/', &provider) &&
-	    slice_ends(provider, "-cli")) {
-		autofree char *runtime = slice_dup(provider);
-
-		block_runtime(blockers, runtime, path);
-	}
-}
-
-static void
-find_runtimes(json_t *blockers, const json_t *value, const char *path)
-{
-	const char *id = json_str_at(value, "agentRuntime.id"), *key;
-	json_t *member;
-	size_t i;
-
-	if (id && !runtime_is_jailed(id))
-		block_runtime(blockers, id, path);
-	if (slice_is(slice_of(json_str_at(value, "runtime.type")), "acp"))
-		block_runtime(blockers, "acp", path);
-	if (json_is_string(value) && (strstr(path, ".model") || strstr(path, "Model")))
-		check_model_name(blockers, json_string_value(value), path);
-	json_object_foreach ((json_t *)value, key, member) {
-		autofree char *below = xasprintf("%s.%s", path, key);
-
-		if (slice_ends(slice_of(path), ".models"))
-			check_model_name(blockers, key, below);
-		find_runtimes(blockers, member, below);
-	}
-	json_array_foreach (value, i, member) {
-		autofree char *below = xasprintf("%s[%zu]", path, i);
-
-		find_runtimes(blockers, member, below);
-	}
-}
-
-json_t *
-harden_blockers(const json_t *config)
-{
-	json_t *blockers = json_array();
-
-	find_runtimes(blockers, json_object_get(config, "agents"), "agents");
-	find_runtimes(blockers, json_object_get(config, "models"), "models");
-	if (json_is_false(json_at(config, "plugins.enabled")))
-		add_entry(blockers, "setting", "plugins.enabled", "no plugin can load",
-		          "remove it, and set plugins.allow to [\"" PLUGIN_ID "\"]");
-	if (json_has_str(json_at(config, "plugins.deny"), PLUGIN_ID))
-		add_entry(blockers, "setting", "plugins.deny", "it keeps the plugin from loading",
-		          "take \"" PLUGIN_ID "\" out of it");
-	return blockers;
 }
