@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "policies/call/words.h"
+#include "policies/rules.h"
 
 static void
 add_folded(struct buf *out, struct slice text)
@@ -13,27 +14,25 @@ add_folded(struct buf *out, struct slice text)
 		buf_putc(out, (char)tolower((unsigned char)text.ptr[i]));
 }
 
-static bool
-fits_one(const char *pattern, struct slice text, bool fold)
-{
-	autobuf struct buf folded_pattern = { 0 };
-	autobuf struct buf folded_text = { 0 };
-
-	if (!fold)
-		return text_match(slice_of(pattern), text);
-	add_folded(&folded_pattern, slice_of(pattern));
-	add_folded(&folded_text, text);
-	return text_match(buf_slice(&folded_pattern), buf_slice(&folded_text));
-}
-
 /* No condition fits everything; an absent text fits no condition. */
 static bool
 fits(const struct node *patterns, struct slice text, bool fold)
 {
-	for (size_t i = 0; text.ptr && i < node_count(patterns); i++)
-		if (fits_one(node_item(patterns, i)->text, text, fold))
+	autobuf struct buf folded = { 0 };
+	autobuf struct buf pattern = { 0 };
+
+	if (!patterns || !text.ptr)
+		return !patterns;
+	if (!fold)
+		return patterns_match(patterns, text);
+	add_folded(&folded, text);
+	for (size_t i = 0; i < node_count(patterns); i++) {
+		buf_truncate(&pattern, 0);
+		add_folded(&pattern, slice_of(list_text(patterns, i)));
+		if (text_match(buf_slice(&pattern), buf_slice(&folded)))
 			return true;
-	return patterns == NULL;
+	}
+	return false;
 }
 
 /* As JavaScript's trim leaves it. */
