@@ -72,8 +72,8 @@ void store_commit(struct store *store, struct change *change, change_done_fn *do
 int store_fd(const struct store *store);
 void store_deliver(struct store *store);
 
-/* Blocks until all that was queued is committed, or refused. Not for the event loop. */
-MUST_USE bool store_flush(struct store *store, struct error *err);
+/* Waits for all that is queued to be tried, then is store_writable. Not for the event loop. */
+bool store_flush(struct store *store, struct error *err);
 /* Flushes and delivers until no callback is owed. Blocks: for start, stop and tests. */
 void store_settle(struct store *store);
 

@@ -86,9 +86,6 @@ struct store {
 MUST_USE bool writer_start(struct store *store, struct error *err);
 void writer_stop(struct store *store);
 
-/* Waits for what is queued to be tried, whatever comes of that. Returns at once in a reader. */
-void queue_catch_up(struct store *store);
-
 /* Each needs the mutex. */
 void queue_record(struct store *store, const char *kind, struct slice members);
 /* Queues the records that stand for those which were only counted. */

@@ -292,14 +292,6 @@ flush_locked(struct store *store)
 		pthread_cond_wait(&store->tried, &store->mutex);
 }
 
-void
-queue_catch_up(struct store *store)
-{
-	pthread_mutex_lock(&store->mutex);
-	flush_locked(store);
-	pthread_mutex_unlock(&store->mutex);
-}
-
 bool
 store_flush(struct store *store, struct error *err)
 {

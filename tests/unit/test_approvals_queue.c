@@ -174,7 +174,7 @@ step(struct world *w)
 	} else if (*w->id && !w->voting && !w->voted) {
 		vote(w);
 	} else {
-		(void)!store_flush(w->store, &err);
+		store_flush(w->store, &err);
 		store_deliver(w->store);
 	}
 }
