@@ -2,6 +2,8 @@
 
 import argparse
 import contextlib
+import ctypes
+import hashlib
 import json
 import os
 import re
@@ -17,9 +19,11 @@ from pathlib import Path
 
 from support import BIN, Daemon, free_port
 from support.gateway import Gateway
-from support.system import Server, listens
+from support.system import Server, listens, preload
 
 LOAD = BIN.parent / "tests/load"
+SLOW_DISK = BIN.parent / "tests/libfailing_disk.so"
+SLOW_SYNC_US = 2000
 LARGE_KIB = (25 << 10) - 1
 EVENTS_A_CALL = 1000
 
@@ -109,9 +113,15 @@ def row(work, unit, ours, theirs, target):
     print(f"| {work} | {ours} | {theirs} | {ratio} | {target} |", flush=True)
 
 
+def hash_milliseconds(data):
+    start = time.process_time()
+    hashlib.sha256(data)
+    return (time.process_time() - start) * 1e3
+
+
 class Bench:
-    def __init__(self, options, folder, proxies):
-        self.options, self.folder, self.proxies = options, folder, proxies
+    def __init__(self, options, folder, gateway, proxies):
+        self.options, self.folder, self.gateway, self.proxies = options, folder, gateway, proxies
 
     def scaled(self, count):
         return max(1, int(count * self.options.scale))
@@ -168,23 +178,36 @@ class Bench:
         ):
             figures = self.compare(1, text, 4, lambda sample, calls: sample.cpu / calls * 1e3)
             row(f"CPU a 25 MiB frame {way} the gateway", "ms", *figures, "at most 1.5")
+            if way == "to":
+                hashing = [hash_milliseconds(text.encode()) for _ in figures[1]]
+                row("Its SHA-256 for the record, alone", "ms", hashing, figures[1], "")
 
-    def sync_rate(self):
+    def sync_rate(self, sync):
         count = self.scaled(500)
         with open(self.folder / "raw", "wb", buffering=0) as file:
             start = time.monotonic()
             for _ in range(count):
                 file.write(b"x" * 300)
-                os.fdatasync(file.fileno())
+                sync(file.fileno())
             return count / (time.monotonic() - start)
 
-    def changes(self):
+    def beside_disk(self, work, proxy, sync, target):
         calls, ours, disk = self.scaled(10_000), [], []
-        with load(self.proxies[0], 64, CHANGE) as make_calls:
+        with load(proxy, 64, CHANGE) as make_calls:
             for _ in range(self.options.rounds):
                 ours.append(calls / make_calls(calls).seconds)
-                disk.append(self.sync_rate())
-        row("Durable changes, 64 clients (peer: fdatasync)", "/s", ours, disk, "at least 10")
+                disk.append(self.sync_rate(sync))
+        row(f"{work} (peer: fdatasync)", "/s", ours, disk, target)
+
+    def changes(self):
+        gatelatch, nginx = self.proxies
+        self.beside_disk("Durable changes, 64 clients", gatelatch, os.fdatasync, "at least 10")
+        self.beside_disk("The same calls through nginx, unrecorded", nginx, os.fdatasync, "")
+        with contextlib.ExitStack() as stack:
+            slow = start_gatelatch(stack, self.folder / "slow", self.gateway, SLOW_SYNC_US)
+            os.environ["SYNC_DELAY_US"] = str(SLOW_SYNC_US)
+            self.beside_disk(f"Durable changes, each sync made {SLOW_SYNC_US / 1000:g} ms slower",
+                             slow, ctypes.CDLL(SLOW_DISK).fdatasync, "at least 10")
 
     def soak(self):
         """Connections come and go, and calls are paced so that the log stays small."""
@@ -214,10 +237,11 @@ def start_nginx(stack, folder, upstream):
     return serve(stack, [nginx, "-e", "stderr", "-p", folder, "-c", config], folder, port)
 
 
-def start_gatelatch(stack, folder, gateway):
+def start_gatelatch(stack, folder, gateway, sync_delay_us=0):
     daemon = Daemon(folder / "gatelatch", gateway).init()
     stack.callback(daemon.finish)
-    daemon.start(wait="readyz")
+    wrapper = preload(daemon, SLOW_DISK, SYNC_DELAY_US=sync_delay_us) if sync_delay_us else ()
+    daemon.start(wrapper, wait="readyz")
     return Proxy(daemon.pid, daemon.port, daemon.mint("chat", subject="bench", ttl="1h"))
 
 
@@ -239,7 +263,7 @@ def main():
         proxies = start_gatelatch(stack, folder, gateway), start_nginx(stack, folder, gateway.port)
         print("| Work | gatelatch | Peer | Ratio (range) | Target |\n|---|---|---|---|---|")
         for name in options.only:
-            getattr(Bench(options, folder, proxies), name)()
+            getattr(Bench(options, folder, gateway, proxies), name)()
 
 
 if __name__ == "__main__":

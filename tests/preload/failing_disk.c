@@ -1,6 +1,7 @@
 /*
  * For LD_PRELOAD. fdatasync fails while the file $FAIL_FLUSH exists; and a write to a file opened
- * with O_DSYNC, which is how LMDB ends a commit, while $FAIL_SYNCED_WRITE does.
+ * with O_DSYNC, which is how LMDB ends a commit, while $FAIL_SYNCED_WRITE does. Each of the two
+ * takes $SYNC_DELAY_US microseconds longer.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -16,7 +17,10 @@ static bool
 fails(const char *variable)
 {
 	const char *path = getenv(variable);
+	const char *delay = getenv("SYNC_DELAY_US");
 
+	if (delay)
+		usleep(strtoul(delay, NULL, 10));
 	if (!path || access(path, F_OK) != 0)
 		return false;
 	errno = EIO;
