@@ -87,6 +87,13 @@ assert s.makefile("rb").read() == b"hello\\n" + data
     assert (close["sent"], close["received"]) == (4 << 20, (4 << 20) + 6)
 
 
+def test_a_name_that_leads_to_a_private_address_needs_a_rule_that_names_it(net):
+    script = f"{CURL} --noproxy '' -o /dev/null -w '%{{http_code}}' http://localhost/"
+    assert net.under([{"host": "*"}], script).stdout == "403"
+    assert net.egress(event="refusal")["reason"] == "address_not_public"
+    assert net.under([{"host": "*", "addresses": ["127.0.0.1"]}], script).stdout == "200"
+
+
 def test_no_rule_opens_the_gateways_or_the_daemons_ports(net):
     ports = [net.daemon.port, net.daemon.console_port, int(net.internet.gateway.url[-5:])]
     urls = " ".join(f"http://api.test:{port}/" for port in ports)

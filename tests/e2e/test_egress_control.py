@@ -1,18 +1,30 @@
 """A jail's network over time: approvals, caps, shared jails, roles, lockdown and restarts."""
 
+import contextlib
 import json
+import os
+import select
+import socket
 
 import pytest
 
 from support import BIN, wait_for
 from support.internet import ADDRESS, ECHO, KEY, Internet, Surfer
-from support.system import preload
+from support.system import PATIENCE, preload
 
 API = {"host": "api.test"}
 KEYED = {**API, "credential": "api"}
 STATUS = "curl -s -o /dev/null -w '%{http_code}\\n'"
 # Fetches each URL that it is given on stdin.
 FETCHER = f"echo ready; while read -r url; do {STATUS} $url; done"
+# Is ready once it is connected, and ends when that connection does.
+LISTENER = (f"python3 -c \"import socket; s = socket.create_connection(('{ADDRESS}', {ECHO})); "
+            "s.recv(9); print('ready', flush=True); s.recv(9)\"")
+
+
+def next_line(jail):
+    assert select.select([jail.stdout], [], [], PATIENCE)[0], "the jail's connection is still open"
+    return jail.stdout.readline()
 
 
 def fetch(jail, url):
@@ -138,14 +150,43 @@ def test_a_role_opens_no_provider_without_a_rule(admin):
     assert admin.sh(script, flags=["--role", "viewer"]).stdout.split() == ["403", "404"]
 
 
+def test_revoking_a_roles_token_ends_all_of_the_jails_network(admin):
+    fetcher = FETCHER.replace("$url", "-x $GATELATCH_URL $url")
+    jail = admin.start(f"{LISTENER}; {fetcher}", "--role", "viewer",
+                       policy=admin.policy(API, {"host": ADDRESS, "ports": [ECHO]}))
+    [token] = [each for each in admin.daemon.cli("token", "list", "--json").lines
+               if each["state"] == "live"]
+    admin.daemon.cli("token", "revoke", token["id"])
+    assert next_line(jail) == "ready\n"
+    assert fetch(jail, "http://api.test/") == 401 and admin.internet.seen() == []
+
+
+def test_only_a_jails_own_launcher_can_hand_over_a_connection(admin):
+    admin.start("echo ready; read _", policy=admin.policy(API))
+    said = json.dumps({"jail": admin.wait_record(event="launch")["jail"], "programs": []})
+    with socket.create_server(("127.0.0.1", 0)) as server, socket.socket(socket.AF_UNIX) as door:
+        with socket.create_connection(server.getsockname(), PATIENCE) as ours:
+            with server.accept()[0] as handed:
+                door.connect(str(admin.socket.with_name("egress.sock")))
+                socket.send_fds(door, [said.encode()], [handed.fileno()])
+            assert ours.recv(1) == b""
+    assert admin.daemon.records(kind="egress", session=admin.label) == []
+
+
+def test_one_user_cannot_borrow_the_rules_of_anothers_held_jail(net, admin):
+    if net.uid == admin.uid:
+        pytest.skip("two users need root")
+    net.hold(policy=net.policy(API))
+    asked = {"holds": net.label, "url": "http://api.test/"}
+    assert admin.daemon.rpc("egress.fetch", asked, "agent.sock")["result"]["status"] == "denied"
+
+
 def test_lockdown_cuts_open_connections_and_refuses_new_ones(net):
-    listen = f"import socket; s = socket.create_connection(('{ADDRESS}', {ECHO})); s.recv(9); " \
-             "print('ready', flush=True); s.recv(9)"
-    jail = net.start(f'python3 -c "{listen}"; {FETCHER}',
+    jail = net.start(f"{LISTENER}; {FETCHER}",
                      policy=net.policy(API, {"host": ADDRESS, "ports": [ECHO]}))
     net.daemon.rpc("lockdown.start")
     try:
-        assert jail.stdout.readline() == "ready\n"
+        assert next_line(jail) == "ready\n"
         assert fetch(jail, "http://api.test/") == 403
     finally:
         net.daemon.rpc("lockdown.lift")
@@ -166,27 +207,39 @@ def test_a_jail_has_no_network_without_the_daemon_and_keeps_its_ca_for_the_next(
 
 @pytest.fixture(scope="module")
 def failing():
-    """A user of a daemon whose disk fails while the file `switch` exists."""
+    """A user of a daemon whose disk fails while `switch` exists, and stalls on `fifo`."""
     internet = Internet()
     surfer = Surfer(internet, "ordinary")
-    surfer.switch = internet.daemon.home / "failing"
+    surfer.switch, surfer.fifo = (internet.daemon.home / name for name in ("failing", "stall"))
+    surfer.faults = preload(internet.daemon, BIN.parent / "tests/libfailing_disk.so",
+                            FAIL_FLUSH=surfer.switch, STALL_FLUSH=surfer.fifo)
     internet.daemon.stop()
-    internet.start(preload(internet.daemon, BIN.parent / "tests/libfailing_disk.so",
-                           FAIL_FLUSH=surfer.switch))
+    internet.start(surfer.faults)
     yield surfer
     surfer.finish()
     internet.finish()
 
 
-def as_the_disk_fails(net, request, rule=API):
-    """The status of a request whose record is the first that the disk refuses."""
-    jail = net.start(f"echo ready; read _; {STATUS} {request}", policy=net.policy(rule))
+@contextlib.contextmanager
+def disk_failure(net):
     net.switch.touch()
     try:
-        return int(jail.communicate("\n")[0].split()[-1])
+        yield
     finally:
         net.switch.unlink()
         wait_for(lambda: net.daemon.rpc("daemon.status")["result"]["log"]["ready"], "the log")
+
+
+def as_the_disk_fails(net, request, rule=API):
+    """The status of a request whose record is the first that the disk refuses."""
+    jail = net.start(f"echo ready; read _; {STATUS} {request}", policy=net.policy(rule))
+    with disk_failure(net):
+        return int(jail.communicate("\n")[0].split()[-1])
+
+
+def test_a_launch_whose_record_fails_runs_nothing(failing):
+    with disk_failure(failing):
+        assert failing.run("echo", "ran", flags=["--unrecorded"], status=125).stdout == ""
 
 
 @pytest.mark.parametrize("asked, rule", [
@@ -205,6 +258,20 @@ def test_what_can_change_something_or_has_a_key_waits_for_its_record(failing, as
 def test_a_plain_read_does_not_wait_for_its_record(failing):
     # Some other record may meet the fault first, and then nothing goes out.
     wait_for(lambda: as_the_disk_fails(failing, "http://api.test/") == 200, "a read to go out")
+
+
+def test_the_daemon_stops_while_a_request_waits_for_its_record(failing):
+    jail = failing.start(f"echo ready; read _; {STATUS} -X DELETE http://api.test/",
+                         policy=failing.policy(API))
+    os.mkfifo(failing.fifo)
+    jail.stdin.write("\n")
+    jail.stdin.flush()
+    with open(failing.fifo, "w"):
+        failing.fifo.unlink()
+        failing.daemon.server.process.terminate()
+        wait_for(lambda: not failing.socket.with_name("egress.sock").exists(), "egress to stop")
+    failing.daemon.stop()
+    failing.internet.start(failing.faults)
 
 
 def test_a_record_names_a_credential_only_if_it_was_added(net):

@@ -141,17 +141,18 @@ def test_stop_all_ends_every_jail_and_what_joined_commands_left_behind(site, jai
 
 
 def test_a_stop_that_the_daemon_does_not_see_through_is_no_success(daemon):
-    with daemon.spawn("jail", "run", "--", "sh", "-c", "echo ready; cat") as launcher:
-        assert launcher.stdout.readline() == "ready\n"
-        with daemon.local_socket("control.sock") as control:
+    # Connected first, so that a daemon that stops drops it after the launcher.
+    with daemon.local_socket() as control:
+        with daemon.spawn("jail", "run", "--", "sh", "-c", "echo ready; cat") as launcher:
+            assert launcher.stdout.readline() == "ready\n"
             launcher.send_signal(signal.SIGSTOP)
             try:
                 control.sendall(b'{"op":"jail.stop","params":{"all":true}}\n')
                 daemon.wait_record(kind="jail", event="stop")
                 daemon.stop()
-                assert b'"ok":true' not in control.recv(4096)
             finally:
                 launcher.kill()
+        assert "is stopping" in json.loads(control.recv(4096))["error"]["message"]
 
 
 def test_agent_socket_cannot_stop_a_jail_or_report_on_anothers(site, jail):

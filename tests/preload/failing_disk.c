@@ -1,7 +1,8 @@
 /*
  * For LD_PRELOAD. fdatasync fails while the file $FAIL_FLUSH exists; and a write to a file opened
  * with O_DSYNC, which is how LMDB ends a commit, while $FAIL_SYNCED_WRITE does. Each of the two
- * takes $SYNC_DELAY_US microseconds longer.
+ * takes $SYNC_DELAY_US microseconds longer. While the FIFO $STALL_FLUSH exists, fdatasync first
+ * waits for someone to open it and close it again.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -27,9 +28,24 @@ fails(const char *variable)
 	return true;
 }
 
+static void
+stall(void)
+{
+	const char *path = getenv("STALL_FLUSH");
+	int fifo = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	char byte;
+
+	if (fifo < 0)
+		return;
+	while (read(fifo, &byte, 1) > 0)
+		continue;
+	close(fifo);
+}
+
 int
 failing_flush(int fd)
 {
+	stall();
 	return fails("FAIL_FLUSH") ? -1 : (int)syscall(SYS_fdatasync, fd);
 }
 
