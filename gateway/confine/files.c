@@ -2,7 +2,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "base/alloc.h"
 #include "base/landlock.h"
 #include "base/path.h"
 #include "gateway/confine/confine.h"

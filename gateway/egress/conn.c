@@ -11,7 +11,6 @@
 #include "base/emit.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "gateway/http/syntax.h"
 #include "gateway/listener.h"
 
 #define MAX_PER_JAIL 256

@@ -1,7 +1,6 @@
 /* Finding a jail policy: among the shipped ones, or in a file. */
 #include <sys/stat.h>
 
-#include "base/alloc.h"
 #include "base/embed.h"
 #include "base/file.h"
 #include "base/path.h"

@@ -3,8 +3,6 @@
 
 #include "base/alloc.h"
 #include "base/embed.h"
-#include "base/text.h"
-#include "base/units.h"
 #include "policies/rates.h"
 
 #define MAX_RULES 1024
