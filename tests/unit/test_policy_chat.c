@@ -97,6 +97,7 @@ is_owner_turn(struct scene *scene, const char *who, const char *params)
 	assert_int_equal(verdict.decision, DECISION_ALLOW);
 	assert_int_equal(verdict.native, verdict.owner_turn ? NATIVE_ADMIN : NATIVE_WRITE);
 	assert_int_equal(suppressed, verdict.owner_turn);
+	assert_int_equal(verdict_has_effect(&verdict, "owner"), verdict.owner_turn);
 	assert_null(strstr(buf_str(&verdict.send_params), "__controlUi"));
 	return verdict.owner_turn;
 }
@@ -113,6 +114,8 @@ a_turn_is_the_owners_only_with_the_scope_and_the_plugin(void **state)
 	    is_owner_turn(scene, "operator", "{`__controlUiReconnectResume`:true,`message`:`x`}"));
 	assert_false(is_owner_turn(scene, "chat", SAY("hi")));
 	assert_false(is_owner_turn(scene, "chat chat:owner:work", SAY("hi")));
+	assert_false(is_owner_turn(scene, "chat chat:owner:main",
+	                           "{`agentId`:`main`,`sessionKey`:`agent:work:x`,`message`:`x`}"));
 	assert_false(is_owner_turn(scene, "operator", SAY("/status")));
 	assert_false(is_owner_turn(scene, "operator", "{`message`:`x`,`intent`:{}}"));
 	CHECK(state, { "chat:owner", "chat.send", SAY("hi"), "missing chat:send" });

@@ -122,6 +122,19 @@ leaves_too_many_to_list_are_recorded_as_the_whole_config(void **state)
 	assert_true(verdict.also.len < 9000);
 }
 
+static void
+no_leaf_hides_beneath_another_or_past_a_scopes_length(void **state)
+{
+	autofree char *deep = xasprintf(RAW("{ui:{k%0300d:1}}"), 0);
+
+	scene_use_policy(
+	    *state,
+	    "rules: [{name: r, effect: config, resource: tools.web.fetch, decision: deny}]");
+	CHECK(state, { "operator", "config.patch", RAW("{tools:{web:null}}"), "deny rules.r" },
+	      { "operator", "config.patch", RAW("{ui:{$include:{a:1}}}"), "deny effects.unguard" },
+	      { "operator", "config.patch", deep, "bad" });
+}
+
 int
 main(void)
 {
@@ -131,6 +144,7 @@ main(void)
 		TEST(a_config_cannot_select_a_model_with_its_own_shell),
 		TEST(a_whole_config_needs_the_whole_scope_and_may_keep_its_variables),
 		TEST(leaves_too_many_to_list_are_recorded_as_the_whole_config),
+		TEST(no_leaf_hides_beneath_another_or_past_a_scopes_length),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -216,6 +216,38 @@ what_a_verdict_has_no_room_for_is_refused(void **state)
 	assert_contains(err.text, "`secrets`");
 }
 
+static void
+a_call_whose_agent_is_in_doubt_is_anyones(void **state)
+{
+	autoverdict struct verdict two = scene_decide(
+	    *state, "viewer", "chat.history", "{`agentId`:`main`,`sessionKey`:`agent:work:x`}");
+	autoverdict struct verdict none =
+	    scene_decide(*state, "viewer", "agents.files.get", "{`name`:`SOUL.md`}");
+
+	assert_string_equal(two.agent, "");
+	assert_string_equal(none.resource, "");
+	CHECK(state, { "chat:send:main", "agent", "{`sessionKey`:`global`}", "missing chat:send" },
+	      { "sessions:write:main", "sessions.create", "{`parentSessionKey`:`global`}",
+	        "missing sessions:write" },
+	      { "chat", "sessions.create", "{`parentSessionKey`:` agent:work:x`}", "bad" },
+	      { "viewer", "cron.get", "{`id`:` note`}", "bad" });
+}
+
+static void
+neither_a_filter_nor_a_blank_param_widens_a_change(void **state)
+{
+	scene_use_policy(*state,
+	                 "catalog:\n"
+	                 "  methods:\n"
+	                 "  - {names: sweep, effect: sessions, native: write, entries: swept}\n"
+	                 "  - {names: stop, effect: chat, native: write, agent: agentId,\n"
+	                 "     when: [{param: run, without: key, anyAgent: true}]}\n");
+	CHECK(state, { "sessions:write:main", "sweep", "{}", "missing sessions:write" },
+	      { "chat:send:main", "stop", "{`agentId`:`main`,`run`:1,`key`:`k`}", "allow chat" },
+	      { "chat:send:main", "stop", "{`agentId`:`main`,`run`:1,`key`:` `}",
+	        "missing chat:send" });
+}
+
 int
 main(void)
 {
@@ -230,6 +262,8 @@ main(void)
 		TEST(a_policy_can_add_a_plugins_methods),
 		TEST(only_some_scopes_reach_the_agents_tools),
 		TEST(what_a_verdict_has_no_room_for_is_refused),
+		TEST(a_call_whose_agent_is_in_doubt_is_anyones),
+		TEST(neither_a_filter_nor_a_blank_param_widens_a_change),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

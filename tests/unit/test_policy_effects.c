@@ -128,24 +128,37 @@ a_job_is_judged_by_what_the_gateway_has_stored(void **state)
 	      { "operator", "cron.run", "{}", "bad" });
 }
 
+/* Gives the answer to the call's first question, after so many that were asked before. */
 static void
-a_fact_that_cannot_be_had_denies(void **state)
+check_unjudged(const struct scene *scene, const char *method, struct answer answer, size_t earlier)
 {
-	const struct scene *scene = *state;
 	autoscopes struct scopes scopes = scene_grant(scene, "operator");
-	struct request request = { "test", &scopes, SLICE("cron.run"), SLICE("{\"id\":\"a\"}") };
+	struct request request = { "test", &scopes, slice_of(method),
+		                   SLICE("{\"id\":\"a\",\"raw\":\"{}\"}") };
 	struct facts facts = scene->facts;
 	autoverdict struct verdict wanting;
 	autoverdict struct verdict verdict;
 
 	policy_decide(scene->policy, &request, &facts, &wanting);
 	assert_true(wanting.wants_fact);
-	facts_add(&facts, &wanting, &(struct answer){ ANSWER_NOT_SENT, SLICE("it is down") });
+	for (size_t i = 0; i < earlier; i++)
+		facts_add(&facts, &(struct verdict){ .send_method = "other" }, &answer);
+	facts_add(&facts, &wanting, &answer);
 	policy_decide(scene->policy, &request, &facts, &verdict);
 	facts_free(&facts);
 	assert_false(verdict.wants_fact);
 	assert_int_equal(verdict.decision, DECISION_DENY);
 	assert_string_equal(verdict.reason, REASON_NO_UPSTREAM);
+}
+
+static void
+a_fact_that_cannot_be_had_denies(void **state)
+{
+	check_unjudged(*state, "cron.run", (struct answer){ ANSWER_NOT_SENT, SLICE("down") }, 0);
+	check_unjudged(*state, "cron.run", (struct answer){ ANSWER_OK, SLICE("[]") }, 0);
+	check_unjudged(*state, "cron.run", (struct answer){ ANSWER_OK, SLICE("{") }, 0);
+	check_unjudged(*state, "cron.run", (struct answer){ ANSWER_OK, SLICE("{}") }, FACTS_MAX);
+	check_unjudged(*state, "config.patch", (struct answer){ ANSWER_OK, SLICE("{}") }, 0);
 }
 
 static void
@@ -195,6 +208,18 @@ params_too_large_to_search_are_refused(void **state)
 	      { "operator", "config.patch", members, "bad" });
 }
 
+static void
+a_call_goes_as_admin_only_for_a_param_that_needs_it(void **state)
+{
+	autoverdict struct verdict plain =
+	    scene_decide(*state, "chat", "sessions.patch", "{`label`:`l`}");
+	autoverdict struct verdict raised =
+	    scene_decide(*state, "chat", "sessions.patch", "{`verboseLevel`:`on`}");
+
+	assert_int_equal(plain.native, NATIVE_WRITE);
+	assert_int_equal(raised.native, NATIVE_ADMIN);
+}
+
 int
 main(void)
 {
@@ -205,6 +230,7 @@ main(void)
 		TEST(a_fact_that_cannot_be_had_denies),
 		TEST(a_model_with_an_unjailed_runtime_leaves_the_sandbox),
 		TEST(params_too_large_to_search_are_refused),
+		TEST(a_call_goes_as_admin_only_for_a_param_that_needs_it),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
