@@ -227,10 +227,15 @@ harden_apply(const struct harden_plan *plan, struct error *err)
 	/* A link, as a dotfile manager makes, stays a link. */
 	autofree char *real = realpath(oc->path, NULL);
 	CLEANUP(buf_wipe) struct buf now = { 0 };
-	struct stat status;
+	struct stat status, named;
 
-	if (!real || stat(real, &status) != 0)
+	if (!real || stat(real, &status) != 0 || lstat(oc->path, &named) != 0)
 		return error_sys(err, "cannot find %s", oc->path);
+	if (named.st_uid != 0 && named.st_uid != status.st_uid)
+		return error_set(err,
+		                 "%s is one user's link to another's file; if you mean %s, name "
+		                 "that with --openclaw-config",
+		                 oc->path, real);
 	if (!file_read(real, OPENCLAW_MAX_FILE, &now, err))
 		return false;
 	if (!slice_eq(buf_slice(&now), buf_slice(&oc->text)))

@@ -162,3 +162,12 @@ def test_undo_does_not_follow_a_link_in_place_of_its_backup(stopped, path, tmp_p
     backup.symlink_to(private)
     assert "no link" in stopped.cli("harden", "--undo", "--yes", status=1).stderr
     assert "private" not in path.read_text()
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root to act for another user")
+def test_root_does_not_follow_a_users_link_to_a_file_of_its_own(stopped, public_path, tmp_path):
+    (roots := tmp_path / "service.json").write_text("{}")
+    (link := public_path / "openclaw.json").symlink_to(roots)
+    os.lchown(link, 4242, 4243)
+    assert "link" in stopped.cli("harden", "--yes", "--openclaw-config", link, status=1).stderr
+    assert roots.read_text() == "{}"
