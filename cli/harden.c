@@ -1,6 +1,5 @@
 #include <stdio.h>
 
-#include "base/alloc.h"
 #include "base/home.h"
 #include "cli/cli.h"
 #include "history/note.h"

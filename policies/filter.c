@@ -1,7 +1,7 @@
 #include "policies/filter.h"
 
+#include "base/scan.h"
 #include "policies/call/agent.h"
-#include "policies/call/params.h"
 #include "policies/rules.h"
 
 /* Pairing can mint credentials, so like admin it is only ever lent to a single call. */

@@ -1,5 +1,4 @@
 /* What a user gives up by hardening. */
-#include "base/alloc.h"
 #include "base/json_path.h"
 #include "host/harden/settings.h"
 

@@ -1,5 +1,4 @@
 /* Following OpenClaw's config to the gateway's secret: a string, a variable or a SecretRef. */
-#include "base/alloc.h"
 #include "base/file.h"
 #include "policies/config/openclaw.h"
 
