@@ -243,8 +243,8 @@ def test_an_approved_request_is_stopped_during_its_handshake(daemon, gateway, ho
     daemon.cli(*{"lockdown": ["lockdown", "--yes"],
                  "revoke": ["token", "revoke", held.client.token.id]}[stop])
     slow[0].run()
-    wait_for(lambda: held.state != "sending")
-    assert (held.state, gateway.changes) == (state, [])
+    held.wait(state)
+    assert gateway.changes == []
 
 
 def test_revoking_the_token_cancels_its_requests(daemon, gateway, hold):
