@@ -83,7 +83,16 @@ void content_text(struct buf *out, const json_t *content);
 /* A new string. */
 MUST_USE json_t *content_diff(const json_t *before, const json_t *after);
 
-/* watch/look.c. target is the config, a file, LOOK_JOBS or LOOK_FILES. */
+/* watch/sweep.c. Each of a sweep's looks holds it, and it ends with the last. */
+struct sweep;
+
+void sweep_hold(struct sweep *sweep);
+void sweep_fail(struct sweep *sweep, const struct error *err);
+void sweep_release(struct sweep *sweep);
+
+/* watch/look.c. target is the config, a file, LOOK_JOBS or LOOK_FILES; sweep may be NULL. */
+void look_at(struct history *history, struct sweep *sweep, const char *target);
+/* Outside a sweep, and unless the history has stopped. */
 void look_now(struct history *history, const char *target);
 
 /* watch/observe.c. job is the gateway's whole entry for one, or NULL. */

@@ -1,34 +1,14 @@
-/* Reading the live state from the gateway: when, and in which calls. */
-
-#include "audit/redact.h"
+/* Reading one part of the live state from the gateway. */
 #include "base/alloc.h"
-#include "base/clock.h"
-#include "base/emit.h"
 #include "base/json_path.h"
-#include "base/scan.h"
 #include "history/state.h"
 #include "policies/merge.h"
 
 #define JOBS_A_PAGE 200
-/* Events come in bursts, and each look costs the gateway a connection. */
-#define SPACING_MS SECOND_MS
-#define RETRY_MS (10 * SECOND_MS)
 #define MAX_NAME 200
 
 static const char *const persona_files[] = {
 	"AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "BOOTSTRAP.md", "MEMORY.md",
-};
-
-/* One look at everything. */
-struct sweep {
-	struct history *history;
-	int64_t began;
-	unsigned open;
-	bool failed;
-	bool cut_off; /* by something that passes, such as the loss of the gateway */
-	struct error why;
-	refreshed_fn *done;
-	void *ctx;
 };
 
 struct look {
@@ -41,52 +21,6 @@ struct look {
 	json_t *jobs; /* the pages so far */
 	bool goes_on;
 };
-
-static void look_at(struct history *history, struct sweep *sweep, const char *target);
-
-static void
-on_durable(void *ctx, const struct error *err)
-{
-	autofree struct sweep *sweep = ctx;
-
-	sweep->done(sweep->ctx, sweep->failed ? &sweep->why : err);
-}
-
-/* To make a file unreadable must not be a quiet way to change it. */
-static void
-report_blindness(struct history *history, const char *why)
-{
-	autofree char *before = TAKE(history->blind);
-	autobuf struct buf members = { 0 };
-
-	history->blind = why ? xstrdup(why) : NULL;
-	if (!why || (before && strcmp(before, why) == 0))
-		return;
-	emit_str(&members, "event", "unreadable");
-	redact_emit_text(history->env.redactor, &members, "message", slice_of(why));
-	store_append(history->env.store, "drift", buf_slice(&members));
-	history->env.blinded(history->env.ctx, why);
-}
-
-static void
-sweep_release(struct sweep *sweep)
-{
-	struct history *history = sweep->history;
-
-	if (--sweep->open > 0)
-		return;
-	history->sweeps--;
-	if (!sweep->cut_off) {
-		claims_expire(history, sweep->began);
-		report_blindness(history, sweep->failed ? sweep->why.text : NULL);
-	} else if (history->next_sweep > clock_steady() + RETRY_MS) {
-		history->next_sweep = clock_steady() + RETRY_MS;
-	}
-	if (sweep->done)
-		store_commit(history->env.store, &(struct change){ 0 }, on_durable, sweep);
-	else
-		free(sweep);
-}
 
 /* Looks travel apart, so an older one can be answered after a newer one. */
 static bool
@@ -273,19 +207,6 @@ read_answer(struct look *look, const struct answer *answer, struct error *err)
 	return error_wrap(err, "%s for %s", look->method, look->target);
 }
 
-/* Of several reasons the same one is kept, whatever the order of the answers. */
-static void
-sweep_fail(struct sweep *sweep, const struct error *err)
-{
-	bool cut_off = strcmp(err->reason, REASON_NO_UPSTREAM) == 0;
-
-	if (!sweep->failed || cut_off ||
-	    (!sweep->cut_off && strcmp(err->text, sweep->why.text) < 0))
-		sweep->why = *err;
-	sweep->failed = true;
-	sweep->cut_off = sweep->cut_off || cut_off;
-}
-
 static void
 on_answer(void *ctx, const struct answer *answer)
 {
@@ -316,7 +237,7 @@ ask(struct look *look, json_t *params)
 	gateway->call(gateway->self, look->method, buf_slice(&text), NATIVE_READ, on_answer, look);
 }
 
-static void
+void
 look_at(struct history *history, struct sweep *sweep, const char *target)
 {
 	struct look *look = NEW(struct look);
@@ -324,7 +245,7 @@ look_at(struct history *history, struct sweep *sweep, const char *target)
 
 	*look = (struct look){ history, sweep, ++history->looks, xstrdup(target) };
 	if (sweep)
-		sweep->open++;
+		sweep_hold(sweep);
 	if (slice_is(name, LOOK_JOBS)) {
 		look->method = "cron.list";
 		look->read = read_jobs;
@@ -352,82 +273,4 @@ look_now(struct history *history, const char *target)
 {
 	if (!history->stopped)
 		look_at(history, NULL, target);
-}
-
-void
-history_refresh(struct history *history, refreshed_fn *done, void *ctx)
-{
-	struct sweep *sweep = NEW(struct sweep);
-
-	*sweep = (struct sweep){ history, clock_steady(), .done = done, .ctx = ctx };
-	history->sweeps++;
-	history->last_sweep = sweep->began;
-	history->next_sweep = sweep->began + history->env.interval;
-	json_object_clear(history->due);
-	look_at(history, sweep, CONFIG_RESOURCE);
-	look_at(history, sweep, LOOK_JOBS);
-	look_at(history, sweep, LOOK_FILES);
-}
-
-static bool
-claim_awaits_sweep(const struct history *history, int64_t now)
-{
-	const struct claim *claim;
-
-	TAILQ_FOREACH (claim, &history->claims, link)
-		if (claim->settled < now && claim->settled >= history->last_sweep)
-			return true;
-	return false;
-}
-
-void
-history_tick(struct history *history)
-{
-	int64_t now = clock_steady();
-	const char *target;
-	json_t *unused;
-
-	if (history->stopped || history->sweeps > 0 || now < history->next_due)
-		return;
-	if (now >= history->next_sweep || claim_awaits_sweep(history, now)) {
-		history->next_due = now + SPACING_MS;
-		history_refresh(history, NULL, NULL);
-	}
-	json_object_foreach (history->due, target, unused) {
-		history->next_due = now + SPACING_MS;
-		look_now(history, target);
-	}
-	json_object_clear(history->due);
-}
-
-/* The gateway tells of no change to a file, but a turn is when memory is written. */
-static void
-turn_ended(struct history *history, struct slice payload)
-{
-	static const char *const files[] = { "MEMORY.md", "USER.md" };
-	struct slice key = scan_plain(scan_get(payload, "sessionKey")), agent;
-
-	if (!slice_starts(key, "agent:"))
-		return;
-	key = slice_skip(key, strlen("agent:"));
-	slice_split(&key, ':', &agent);
-	for (size_t i = 0; i < COUNT(files); i++) {
-		autofree char *resource = xasprintf("%.*s/%s", SLICE_ARG(agent), files[i]);
-
-		if (json_object_get(history->heads, resource))
-			json_object_set_new(history->due, resource, json_true());
-	}
-}
-
-void
-history_event(struct history *history, struct slice name, struct slice payload)
-{
-	if (slice_is(name, "connect"))
-		history->next_sweep = history->next_due = 0;
-	else if (slice_is(name, "config.changed"))
-		json_object_set_new(history->due, CONFIG_RESOURCE, json_true());
-	else if (slice_is(name, "cron") && !scan_string_is(scan_get(payload, "action"), "started"))
-		json_object_set_new(history->due, LOOK_JOBS, json_true());
-	else if (slice_is(name, "chat") && scan_string_is(scan_get(payload, "state"), "final"))
-		turn_ended(history, payload);
 }

@@ -1,0 +1,97 @@
+/* One look at everything, and what follows if part of it fails. */
+#include "audit/redact.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/emit.h"
+#include "history/state.h"
+
+#define RETRY_MS (10 * SECOND_MS)
+
+struct sweep {
+	struct history *history;
+	int64_t began;
+	unsigned open;
+	bool failed;
+	bool cut_off; /* by something that passes, such as the loss of the gateway */
+	struct error why;
+	refreshed_fn *done;
+	void *ctx;
+};
+
+static void
+on_durable(void *ctx, const struct error *err)
+{
+	autofree struct sweep *sweep = ctx;
+
+	sweep->done(sweep->ctx, sweep->failed ? &sweep->why : err);
+}
+
+/* To make a file unreadable must not be a quiet way to change it. */
+static void
+report_blindness(struct history *history, const char *why)
+{
+	autofree char *before = TAKE(history->blind);
+	autobuf struct buf members = { 0 };
+
+	history->blind = why ? xstrdup(why) : NULL;
+	if (!why || (before && strcmp(before, why) == 0))
+		return;
+	emit_str(&members, "event", "unreadable");
+	redact_emit_text(history->env.redactor, &members, "message", slice_of(why));
+	store_append(history->env.store, "drift", buf_slice(&members));
+	history->env.blinded(history->env.ctx, why);
+}
+
+void
+sweep_hold(struct sweep *sweep)
+{
+	sweep->open++;
+}
+
+void
+sweep_release(struct sweep *sweep)
+{
+	struct history *history = sweep->history;
+
+	if (--sweep->open > 0)
+		return;
+	history->sweeps--;
+	if (!sweep->cut_off) {
+		claims_expire(history, sweep->began);
+		report_blindness(history, sweep->failed ? sweep->why.text : NULL);
+	} else if (history->next_sweep > clock_steady() + RETRY_MS) {
+		history->next_sweep = clock_steady() + RETRY_MS;
+	}
+	if (sweep->done)
+		store_commit(history->env.store, &(struct change){ 0 }, on_durable, sweep);
+	else
+		free(sweep);
+}
+
+/* Of several reasons the same one is kept, whatever the order of the answers. */
+void
+sweep_fail(struct sweep *sweep, const struct error *err)
+{
+	bool cut_off = strcmp(err->reason, REASON_NO_UPSTREAM) == 0;
+
+	if (!sweep->failed || cut_off ||
+	    (!sweep->cut_off && strcmp(err->text, sweep->why.text) < 0))
+		sweep->why = *err;
+	sweep->failed = true;
+	sweep->cut_off = sweep->cut_off || cut_off;
+}
+
+void
+history_refresh(struct history *history, refreshed_fn *done, void *ctx)
+{
+	struct sweep *sweep = NEW(struct sweep);
+
+	*sweep = (struct sweep){ history, clock_steady(), .done = done, .ctx = ctx };
+	history->sweeps++;
+	history->last_sweep = sweep->began;
+	history->next_sweep = sweep->began + history->env.interval;
+	json_object_clear(history->due);
+	look_at(history, sweep, CONFIG_RESOURCE);
+	look_at(history, sweep, LOOK_JOBS);
+	look_at(history, sweep, LOOK_FILES);
+}
