@@ -42,6 +42,7 @@ struct history {
 	uint64_t looks;
 	int64_t next_due, next_sweep, last_sweep;
 	unsigned sweeps;   /* under way */
+	unsigned broken;   /* sweeps in a row in which an answer broke off */
 	char *blind;       /* why the last complete look missed something, or NULL */
 	char *config_hash; /* the gateway's own, from the last look */
 };
@@ -87,7 +88,7 @@ MUST_USE json_t *content_diff(const json_t *before, const json_t *after);
 struct sweep;
 
 void sweep_hold(struct sweep *sweep);
-void sweep_fail(struct sweep *sweep, const struct error *err);
+void sweep_fail(struct sweep *sweep, const struct error *err, bool sent);
 void sweep_release(struct sweep *sweep);
 
 /* watch/look.c. target is the config, a file, LOOK_JOBS or LOOK_FILES; sweep may be NULL. */

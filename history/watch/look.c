@@ -215,7 +215,7 @@ on_answer(void *ctx, const struct answer *answer)
 
 	look->goes_on = false;
 	if (!read_answer(look, answer, &err) && look->sweep)
-		sweep_fail(look->sweep, &err);
+		sweep_fail(look->sweep, &err, answer->status != ANSWER_NOT_SENT);
 	if (look->goes_on)
 		return;
 	if (look->sweep)

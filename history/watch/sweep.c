@@ -6,6 +6,8 @@
 #include "history/state.h"
 
 #define RETRY_MS (10 * SECOND_MS)
+/* After this many in a row, it is what the gateway holds that breaks the answer off. */
+#define MAX_BROKEN 5
 
 struct sweep {
 	struct history *history;
@@ -13,6 +15,7 @@ struct sweep {
 	unsigned open;
 	bool failed;
 	bool cut_off; /* by something that passes, such as the loss of the gateway */
+	bool reached; /* a look that was cut off had got to the gateway */
 	struct error why;
 	refreshed_fn *done;
 	void *ctx;
@@ -56,7 +59,11 @@ sweep_release(struct sweep *sweep)
 	if (--sweep->open > 0)
 		return;
 	history->sweeps--;
-	if (!sweep->cut_off) {
+	if (!sweep->cut_off)
+		history->broken = 0;
+	else if (sweep->reached && history->broken < MAX_BROKEN)
+		history->broken++;
+	if (!sweep->cut_off || (sweep->reached && history->broken == MAX_BROKEN)) {
 		claims_expire(history, sweep->began);
 		report_blindness(history, sweep->failed ? sweep->why.text : NULL);
 	} else if (history->next_sweep > clock_steady() + RETRY_MS) {
@@ -70,15 +77,16 @@ sweep_release(struct sweep *sweep)
 
 /* Of several reasons the same one is kept, whatever the order of the answers. */
 void
-sweep_fail(struct sweep *sweep, const struct error *err)
+sweep_fail(struct sweep *sweep, const struct error *err, bool sent)
 {
 	bool cut_off = strcmp(err->reason, REASON_NO_UPSTREAM) == 0;
 
-	if (!sweep->failed || cut_off ||
-	    (!sweep->cut_off && strcmp(err->text, sweep->why.text) < 0))
+	if (!sweep->failed ||
+	    (cut_off == sweep->cut_off ? strcmp(err->text, sweep->why.text) < 0 : cut_off))
 		sweep->why = *err;
 	sweep->failed = true;
-	sweep->cut_off = sweep->cut_off || cut_off;
+	sweep->cut_off |= cut_off;
+	sweep->reached |= cut_off && sent;
 }
 
 void

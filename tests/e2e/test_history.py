@@ -252,6 +252,13 @@ def test_a_file_that_the_gateway_will_not_show_is_reported_once(daemon, gateway)
     assert len(daemon.records(kind="drift", event="unreadable")) == 1
 
 
+def test_a_file_whose_answer_always_breaks_off_is_reported_too(daemon, gateway):
+    gateway.lose_answer("agents.files.get")
+    for look in range(1, 7):
+        daemon.cli("drift", status=1)
+        assert len(daemon.records(kind="drift", event="unreadable")) == (look >= 5)
+
+
 def test_a_restore_cannot_loosen_the_jail_and_harden_ends_that_drift(daemon, gateway):
     daemon.cli("harden", "--yes")
     assert "judged like any call" in daemon.cli("restore", "config", "1", status=1).stderr
