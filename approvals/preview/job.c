@@ -185,8 +185,8 @@ show_edits(struct page *page, const json_t *old, const json_t *now)
 		            json_object_get(change, "after"));
 }
 
-static bool
-runs_on_host(const json_t *job)
+bool
+job_runs_on_host(const json_t *job)
 {
 	static const char *const signs[] = { "payload.argv", "payload.script", "schedule.command",
 		                             "trigger.script" };
@@ -251,7 +251,7 @@ show(const struct survey *survey, struct page *page)
 	}
 	if (survey_is(survey, "cron.remove"))
 		return;
-	if (runs_on_host(job))
+	if (job_runs_on_host(job))
 		page_warn(page, WARNING_HOST_COMMAND, RUNS_HOST_COMMAND);
 	warn_of_urls(page, old, job);
 	warn_of_unseen(page, old, job);

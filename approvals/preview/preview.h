@@ -45,6 +45,9 @@ void survey_free(struct survey *survey);
 /* "file", "job", "config" or PREVIEW_CALL. */
 const char *preview_kind(const char *method);
 
+/* Whether a job has a command or a script. */
+bool job_runs_on_host(const json_t *job);
+
 /* The rest take a survey that has succeeded. */
 
 /* Fails if the client's own guard is out of date already. */

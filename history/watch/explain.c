@@ -1,4 +1,5 @@
 /* Which changes a call accounts for, and which are the gateway's own routine. */
+#include "approvals/preview/preview.h"
 #include "base/clock.h"
 #include "base/crypto.h"
 #include "base/json_patch.h"
@@ -174,6 +175,8 @@ is_gateways_job(const json_t *job)
 {
 	struct slice key = json_slice(json_object_get(job, "declarationKey"));
 
+	if (job_runs_on_host(job))
+		return false;
 	return json_is_null(job) || slice_starts(key, "heartbeat:") ||
 	       slice_starts(key, "skill-collection-review:") ||
 	       (slice_is(key, DREAMING_KEY) && is(job, "payload.message", DREAMING_MESSAGE) &&

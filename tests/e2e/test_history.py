@@ -213,6 +213,14 @@ def test_routine_is_not_drift(stopped, gateway):
     assert set(drift(daemon)) == {f"job:{later['id']}", f"job:{fake['job']['id']}"}
 
 
+def test_a_command_is_drift_under_the_key_of_the_gateways_own_job(daemon, gateway):
+    own = {**JOB, "id": "beat", "enabled": True, "declarationKey": "heartbeat:main"}
+    gateway.jobs["beat"] = own
+    assert not drift(daemon)
+    own["payload"] = {"kind": "command", "argv": ["id"]}
+    assert list(drift(daemon)) == ["job:beat"]
+
+
 def test_a_secret_is_never_kept_and_restore_says_so(daemon, gateway, soul):
     gateway.edit_config({"talk": {"apiKey": "talk-secret", "voice": "a"}})
     soul.write_text(f"The token is {gateway.token}.\n")
