@@ -237,7 +237,7 @@ same_deed(const struct held *held, const struct verdict *verdict)
 {
 	json_t *effects = json_object_get(held->summary, "effects");
 	const char *resource = json_get_str(held->sealed, "resource");
-	struct slice rest = slice_of(*verdict->effects ? verdict->effects : verdict->effect);
+	struct slice rest = slice_of(verdict->effects);
 	struct slice effect;
 
 	for (size_t i = 0; slice_split(&rest, ' ', &effect); i++)

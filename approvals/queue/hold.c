@@ -164,7 +164,7 @@ static json_t *
 summarise(const struct approvals *queue, const struct ask *ask)
 {
 	const struct verdict *verdict = ask->verdict;
-	struct slice rest = slice_of(*verdict->effects ? verdict->effects : verdict->effect);
+	struct slice rest = slice_of(verdict->effects);
 	json_t *summary = json_pack("{s[] s[]}", "effects", "votes");
 	autobuf struct buf resource = { 0 };
 	struct slice effect;

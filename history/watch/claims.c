@@ -12,6 +12,8 @@
 #define UNANSWERED_MS MINUTE_MS
 #define OPEN INT64_MAX
 
+static const char *const kept_effects[] = { "persona", "memory", "cron", "config" };
+
 static bool
 has_effect(const json_t *what, const char *effect)
 {
@@ -27,7 +29,20 @@ touches_files(const json_t *what)
 static bool
 touches_anything(const json_t *what)
 {
-	return touches_files(what) || has_effect(what, "cron") || has_effect(what, "config");
+	for (size_t i = 0; i < COUNT(kept_effects); i++)
+		if (has_effect(what, kept_effects[i]))
+			return true;
+	return false;
+}
+
+/* The same without building anything, since every call that is let through comes here. */
+static bool
+would_touch(const struct verdict *verdict)
+{
+	for (size_t i = 0; i < COUNT(kept_effects); i++)
+		if (verdict_has_effect(verdict, kept_effects[i]))
+			return true;
+	return false;
 }
 
 static void
@@ -142,8 +157,7 @@ on_approval(struct approvals_watcher *watcher, const json_t *approval)
 static json_t *
 describe_allowed(const struct request *request, const struct verdict *verdict, const char *token)
 {
-	struct slice rest = slice_of(*verdict->effects ? verdict->effects : verdict->effect),
-	             effect;
+	struct slice rest = slice_of(verdict->effects), effect;
 	json_t *effects = json_array();
 	char id[17];
 
@@ -162,14 +176,10 @@ history_allowed(struct history *history, const struct request *request,
 {
 	struct error ignored;
 
-	if (!history || request->params.len > APPROVAL_MAX_PARAMS)
+	if (!history || request->params.len > APPROVAL_MAX_PARAMS || !would_touch(verdict))
 		return 0;
 
 	json_auto_t *what = describe_allowed(request, verdict, token);
-
-	if (!touches_anything(what))
-		return 0;
-
 	json_auto_t *params = json_parse(request->params, &ignored);
 	json_auto_t *redacted = params ? content_redact(history, params) : NULL;
 

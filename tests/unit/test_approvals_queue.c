@@ -137,6 +137,7 @@ ask(struct world *w, struct waiter *waiter)
 {
 	struct verdict verdict = { .decision = DECISION_HOLD,
 		                   .effect = "persona",
+		                   .effects = "persona",
 		                   .native = w->native };
 	struct ask asked = {
 		.request = { .subject = "deploy",
@@ -361,11 +362,12 @@ static void
 a_call_that_would_now_do_something_else_is_stale(void **state)
 {
 	const struct verdict later[] = {
-		{ .effect = "persona", .native = NATIVE_ADMIN },
-		{ .effect = "persona", .native = NATIVE_ADMIN, .agent = "other" },
-		{ .effect = "persona", .native = NATIVE_ADMIN, .send_method = "another.method" },
+		{ .effects = "persona", .native = NATIVE_ADMIN },
+		{ .effects = "persona", .native = NATIVE_ADMIN, .agent = "other" },
+		{ .effects = "persona", .native = NATIVE_ADMIN, .send_method = "another.method" },
+		{ .effects = "persona config", .native = NATIVE_ADMIN },
 		/* As for an owner's turn, once the plugin has gone. */
-		{ .effect = "persona", .native = NATIVE_WRITE },
+		{ .effects = "persona", .native = NATIVE_WRITE },
 	};
 	autoscopes struct scopes scopes = { 0 };
 
