@@ -94,17 +94,6 @@ decode_public(struct slice text)
 	return NULL;
 }
 
-/* It covers the origin too, since approvers sign a new key by its fingerprint. */
-static void
-put_fingerprint(struct buf *out, struct slice key)
-{
-	struct digest hash = sha256(key);
-
-	buf_puts(out, "SHA256:");
-	base64_encode(out, slice_at(hash.bytes, sizeof(hash.bytes)));
-	buf_truncate(out, out->len - strlen("="));
-}
-
 static json_t *
 read_key(struct slice text, struct error *err)
 {
@@ -125,7 +114,8 @@ read_key(struct slice text, struct error *err)
 		         MIN_RSA_BITS);
 		return NULL;
 	}
-	put_fingerprint(&fingerprint, text);
+	/* It covers the origin too, since approvers sign a new key by its fingerprint. */
+	key_fingerprint(&fingerprint, text);
 	return json_pack("{ss so ss}", "type", PASSKEY_TYPE, "key", json_text(text), "fingerprint",
 	                 buf_str(&fingerprint));
 }
@@ -207,14 +197,19 @@ check(const json_t *enrolled, const json_t *given, const char *namespace, struct
 	autobuf struct buf message = { 0 };
 	autobuf struct buf client = { 0 };
 	autobuf struct buf signature = { 0 };
+	autobuf struct buf fingerprint = { 0 };
+	struct slice line = json_slice(json_object_get(enrolled, "key"));
 	struct words key, proof;
 
-	if (!split(json_slice(json_object_get(enrolled, "key")), &key) ||
-	    !split(json_slice(json_object_get(given, "signature")), &proof) ||
+	if (!split(line, &key) || !split(json_slice(json_object_get(given, "signature")), &proof) ||
 	    !base64url_decode(&message, proof.at[PROOF_AUTHENTICATOR]) ||
 	    !base64url_decode(&client, proof.at[PROOF_CLIENT]) ||
 	    !base64url_decode(&signature, proof.at[PROOF_SIGNATURE]))
 		return refuse(err, "is malformed");
+	/* A receipt brings its own key, and is read by the signer that its proof names. */
+	key_fingerprint(&fingerprint, line);
+	if (!slice_eq(proof.at[PROOF_SIGNER], buf_slice(&fingerprint)))
+		return refuse(err, "is from another key");
 	if (!check_client(buf_slice(&client), key.at[KEY_ORIGIN], namespace, statement, err) ||
 	    !check_authenticator(buf_slice(&message), key.at[KEY_ORIGIN], err))
 		return false;

@@ -2,6 +2,7 @@
 
 #include "approvals/keys/kind.h"
 #include "base/clock.h"
+#include "base/encode.h"
 
 static const struct key_kind *const kinds[] = { &ssh_key_kind, &passkey_kind };
 
@@ -35,6 +36,16 @@ approval_statement(struct buf *out, const char *digest, int64_t grant_ms)
 	if (grant_ms > 0)
 		buf_printf(out, " grant %llds", (long long)(grant_ms / SECOND_MS));
 	buf_putc(out, '\n');
+}
+
+void
+key_fingerprint(struct buf *out, struct slice key)
+{
+	struct digest digest = sha256(key);
+
+	buf_puts(out, "SHA256:");
+	base64_encode(out, slice_at(digest.bytes, sizeof(digest.bytes)));
+	buf_truncate(out, out->len - strlen("="));
 }
 
 static const struct key_kind *

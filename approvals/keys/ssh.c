@@ -21,16 +21,6 @@ struct envelope {
 	struct slice signature;
 };
 
-static void
-put_fingerprint(struct buf *out, struct slice key)
-{
-	struct digest digest = sha256(key);
-
-	buf_puts(out, "SHA256:");
-	base64_encode(out, slice_at(digest.bytes, sizeof(digest.bytes)));
-	buf_truncate(out, out->len - strlen("="));
-}
-
 static struct slice
 take_word(struct slice *rest)
 {
@@ -76,7 +66,7 @@ read_key(struct slice text, struct error *err)
 	buf_add(&line, take_word(&text));
 	buf_putc(&line, ' ');
 	base64_encode(&line, buf_slice(&key));
-	put_fingerprint(&fingerprint, buf_slice(&key));
+	key_fingerprint(&fingerprint, buf_slice(&key));
 	return json_pack("{ss ss ss}", "type", "ssh", "key", buf_str(&line), "fingerprint",
 	                 buf_str(&fingerprint));
 }
@@ -124,7 +114,7 @@ read_signer(const json_t *proof, struct buf *fingerprint, struct error *err)
 
 	if (!open_envelope(proof, &bytes, &envelope, err))
 		return false;
-	put_fingerprint(fingerprint, envelope.key);
+	key_fingerprint(fingerprint, envelope.key);
 	return true;
 }
 

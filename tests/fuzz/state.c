@@ -129,7 +129,7 @@ fuzz_passkey(struct slice input)
 	json_auto_t *key = signature_key("passkey", take_line(&input), &err);
 	struct slice client = take_line(&input);
 
-	buf_puts(&text, "signer ");
+	buf_printf(&text, "%s ", json_get_str(key, "fingerprint") ?: "none");
 	base64url_encode(&text, input);
 	buf_putc(&text, ' ');
 	base64url_encode(&text, client);
