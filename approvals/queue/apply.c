@@ -199,8 +199,8 @@ still_approved(const struct held *held)
 	const char *grant = json_get_str(held->summary, "grant");
 	const json_t *source = grant ? json_object_get(held->queue->grants, grant) : held->summary;
 
-	/* A grant that has run out leaves what it approved; a revoked one has cancelled it. */
-	return !source || quorum_met(held->queue, held->summary, json_object_get(source, "votes"));
+	/* A grant that is gone was revoked, and has no votes. */
+	return quorum_met(held->queue, held->summary, json_object_get(source, "votes"));
 }
 
 static void

@@ -142,6 +142,24 @@ grant_use(json_t *grant, struct change *change)
 	stored_put(change, TABLE_GRANTS, json_get_str(grant, "id"), grant);
 }
 
+static bool
+waits_under(const struct held *held, const char *grant)
+{
+	return state_is_open(held->state) &&
+	       slice_is(json_slice(json_object_get(held->draft ?: held->summary, "grant")), grant);
+}
+
+static bool
+in_use(const struct approvals *queue, const char *grant)
+{
+	const struct held *held;
+
+	TAILQ_FOREACH (held, &queue->requests, link)
+		if (waits_under(held, grant))
+			return true;
+	return false;
+}
+
 /* It stops counting at once, and so do the requests that it approved and that have not gone out. */
 static void
 end_grant(struct approvals *queue, json_t *grant, const char *event, json_t *members,
@@ -152,9 +170,7 @@ end_grant(struct approvals *queue, json_t *grant, const char *event, json_t *mem
 	struct held *held;
 
 	TAILQ_FOREACH (held, &queue->requests, link)
-		if (state_is_open(held->state) && strcmp(event, "revoked") == 0 &&
-		    slice_is(json_slice(json_object_get(held->draft ?: held->summary, "grant")),
-		             id))
+		if (waits_under(held, id))
 			held->cancel = "the grant that approved it was revoked";
 	record(&change, grant, event, members);
 	change_delete(&change, TABLE_GRANTS, slice_of(id));
@@ -190,7 +206,8 @@ grants_tick(struct approvals *queue)
 	json_object_foreach_safe (queue->grants, next, id, grant) {
 		const char *token = json_get_str(grant, "token");
 
-		if (!in_force(grant))
+		/* One that has run out stays for what it approved, whose votes it holds. */
+		if (!in_force(grant) && !in_use(queue, id))
 			end_grant(queue, grant, "expired", NULL, NULL, NULL);
 		else if (token && queue->env.revoked && queue->env.revoked(queue->env.ctx, token))
 			revoke_for(queue, grant, "the token that it was made for was revoked");

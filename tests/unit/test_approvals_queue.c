@@ -4,10 +4,11 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "approvals/review.h"
+#include "approvals/queue/queue.h"
 #include "audit/redact.h"
 #include "audit/store.h"
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "policies/approval_rules.h"
 
 #define MAX_STEPS 40
@@ -24,6 +25,8 @@ struct world {
 	unsigned native;        /* that the call is held with */
 	struct verdict verdict; /* when it is judged again */
 	int quorum;
+	int64_t grant_ms; /* that a vote offers */
+	bool locked;
 
 	answer_fn *done; /* of the call that the gateway has yet to answer */
 	void *ctx;
@@ -56,9 +59,9 @@ get_policy(void *ctx)
 }
 
 static bool
-never(UNUSED void *ctx)
+is_locked(void *ctx)
 {
-	return false;
+	return ((struct world *)ctx)->locked;
 }
 
 static bool
@@ -115,7 +118,7 @@ boot(struct world *w)
 	                                                   .policy = get_policy,
 	                                                   .judge = judge,
 	                                                   .revoked = is_revoked,
-	                                                   .lockdown = never },
+	                                                   .lockdown = is_locked },
 	                          &err);
 	assert_non_null(w->queue);
 }
@@ -138,6 +141,7 @@ ask(struct world *w, struct waiter *waiter)
 	struct verdict verdict = { .decision = DECISION_HOLD,
 		                   .effect = "persona",
 		                   .effects = "persona",
+		                   .scope = "persona:write:main/SOUL.md",
 		                   .native = w->native };
 	struct ask asked = {
 		.request = { .subject = "deploy",
@@ -159,7 +163,8 @@ static void
 vote(struct world *w)
 {
 	w->voting = true;
-	approvals_vote(w->queue, w->id, &(struct ballot){ .approve = true, .user = "ana" },
+	approvals_vote(w->queue, w->id,
+	               &(struct ballot){ .approve = true, .user = "ana", .grant_ms = w->grant_ms },
 	               on_voted, w);
 }
 
@@ -405,6 +410,65 @@ an_approval_that_no_longer_meets_the_policy_is_stale(void **state)
 	crash(&w);
 }
 
+/* Leaves a second request approved by the first one's grant, and held back by a lockdown. */
+static void
+wait_under_grant(struct world *w)
+{
+	w->grant_ms = HOUR_MS;
+	boot(w);
+	ask(w, &w->waiter);
+	finish(w);
+	w->locked = true;
+	w->ends = w->writes = 0;
+	*w->id = '\0';
+	ask(w, &w->waiter);
+	while (!*w->id)
+		step(w);
+	store_settle(w->store);
+}
+
+static void
+a_grant_revoked_just_before_a_crash_still_stops_its_requests(void **state)
+{
+	struct world w = { .home = *state };
+
+	wait_under_grant(&w);
+
+	json_auto_t *grants = approvals_grants(w.queue);
+
+	approvals_revoke_grant(w.queue, json_get_str(json_array_get(grants, 0), "id"), "ana",
+	                       on_voted, &w);
+	store_settle(w.store);
+	crash(&w);
+	boot(&w);
+	w.locked = false;
+	ask(&w, &w.waiter);
+	finish(&w);
+	assert_string_equal(w.reason, REASON_APPROVAL_STALE);
+	assert_int_equal(w.writes, 0);
+	crash(&w);
+}
+
+static void
+a_grant_that_has_run_out_stays_until_its_requests_have_ended(void **state)
+{
+	struct world w = { .home = *state };
+
+	wait_under_grant(&w);
+	json_object_set_new(json_object_iter_value(json_object_iter(w.queue->grants)), "expiresAt",
+	                    json_string("2020-01-01T00:00:00Z"));
+	w.locked = false;
+	while (w.ends == 0) {
+		approvals_tick(w.queue);
+		step(&w);
+		usleep(1000);
+	}
+	assert_int_equal(w.writes, 1);
+	approvals_tick(w.queue);
+	assert_int_equal(json_object_size(w.queue->grants), 0);
+	crash(&w);
+}
+
 static void
 a_denial_behind_a_late_approval_stops_the_call(void **state)
 {
@@ -536,6 +600,8 @@ main(void)
 		WITH_SCRATCH(a_revocation_at_the_last_moment_stops_the_call),
 		WITH_SCRATCH(a_call_that_would_now_do_something_else_is_stale),
 		WITH_SCRATCH(an_approval_that_no_longer_meets_the_policy_is_stale),
+		WITH_SCRATCH(a_grant_revoked_just_before_a_crash_still_stops_its_requests),
+		WITH_SCRATCH(a_grant_that_has_run_out_stays_until_its_requests_have_ended),
 		WITH_SCRATCH(a_denial_behind_a_late_approval_stops_the_call),
 		WITH_SCRATCH(
 		    only_the_owner_enrols_keys_while_unsigned_votes_depend_on_who_casts_them),
