@@ -117,6 +117,8 @@ void approvals_pending_message(struct buf *out, const char *id);
 
 /* For a token that was revoked, not one that expired: cancels what it asked for. */
 void approvals_cancel_token(struct approvals *queue, const char *token);
+/* A token_needed_fn: whether a request or a grant would be cancelled with that token. */
+bool approvals_need_token(void *ctx, const char *token);
 
 /* Lives inside its owner. changed gets a request, as approvals.get gives it, after each step. */
 struct approvals_watcher {

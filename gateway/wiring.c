@@ -175,6 +175,7 @@ open_queue(struct daemon *daemon, struct error *err)
 
 	if ((daemon->approvals = approvals_open(&env, err)) == NULL)
 		return false;
+	tokens_keep_while(daemon->tokens, approvals_need_token, daemon->approvals);
 	/* Both the tokens and the queue have cancelled what a backup holds as live. */
 	if (store_is_backup(daemon->store))
 		store_adopt_backup(daemon->store);

@@ -120,9 +120,9 @@ make_room(struct tokens *tokens, const char *subject, struct error *err)
 	for (struct token *token = NULL; (token = tokens_next(tokens, token));) {
 		if (strcmp(token->subject, subject) != 0)
 			continue;
-		if (token->state == TOKEN_LIVE)
-			live++;
-		else if (ended++ == 0)
+		live += token->state == TOKEN_LIVE;
+		ended += token->state != TOKEN_LIVE;
+		if (!oldest && registry_may_forget(tokens, token))
 			oldest = token;
 	}
 	if (live >= SUBJECT_MAX_TOKENS)
@@ -130,7 +130,7 @@ make_room(struct tokens *tokens, const char *subject, struct error *err)
 		                "%s has %d live tokens; reuse one, or run `gatelatch token revoke "
 		                "--subject %s`",
 		                subject, SUBJECT_MAX_TOKENS, subject);
-	if (ended >= SUBJECT_MAX_TOKENS) {
+	if (oldest && ended >= SUBJECT_MAX_TOKENS) {
 		token_store_delete(&change, oldest);
 		registry_remove(tokens, oldest);
 		token_store_insist(tokens, &change, NULL, NULL);

@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "scopes/state/registry.h"
 
-/* An ended token is kept this long, so that revoking it still cancels what it asked for. */
+/* An ended token is kept this long, so that its holder is told what became of it. */
 #define REMEMBER_MS DAY_MS
 
 bool
@@ -78,7 +78,8 @@ tokens_tick(struct tokens *tokens)
 		next = tokens_next(tokens, token);
 		if (token->state == TOKEN_LIVE && is_due(token, now, steady)) {
 			revoke_below(tokens, token, TOKEN_EXPIRED, &change);
-		} else if (now - token->expires >= REMEMBER_MS) {
+		} else if (now - token->expires >= REMEMBER_MS &&
+		           registry_may_forget(tokens, token)) {
 			token_store_delete(&change, token);
 			registry_remove(tokens, token);
 		}

@@ -78,6 +78,7 @@ struct token {
 
 /* A token has expired or been revoked. Called again if an expired token is later revoked. */
 typedef void token_ended_fn(void *ctx, const struct token *token);
+typedef bool token_needed_fn(void *ctx, const char *id);
 /* A change is durable, or err says why not. Called once, after the function that took it returns.
  */
 typedef void tokens_done_fn(void *ctx, const struct error *err);
@@ -88,6 +89,11 @@ MUST_USE bool tokens_create(const char *home, struct error *err);
 /* The store must be flushed and its callbacks delivered before tokens_close. */
 MUST_USE struct tokens *tokens_open(const char *home, struct store *store, token_ended_fn *ended,
                                     void *ctx, struct error *err);
+/*
+ * An ended token is not forgotten while needed is true of its id or a descendant's, so that
+ * revoking it still cancels what it asked for.
+ */
+void tokens_keep_while(struct tokens *tokens, token_needed_fn *needed, void *ctx);
 void tokens_close(struct tokens *tokens);
 /* Ends the tokens that are due. Cheap; call it a few times a second. */
 void tokens_tick(struct tokens *tokens);
@@ -115,7 +121,7 @@ MUST_USE bool token_usable(const struct token *token, struct error *err);
  */
 MUST_USE bool tokens_spend(struct tokens *tokens, struct token *token, struct error *err);
 
-/* Borrowed; NULL if no such token is known. Ended tokens are forgotten a day after expiry. */
+/* Borrowed; NULL if no such token is known. One is forgotten a day after it expires. */
 struct token *tokens_find(const struct tokens *tokens, struct slice id);
 
 struct token *token_hold(struct token *token);

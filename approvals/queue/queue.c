@@ -136,6 +136,23 @@ approvals_cancel_token(struct approvals *queue, const char *token)
 	}
 }
 
+bool
+approvals_need_token(void *ctx, const char *token)
+{
+	const struct approvals *queue = ctx;
+	const struct held *held;
+	const char *id;
+	json_t *grant;
+
+	TAILQ_FOREACH (held, &queue->requests, link)
+		if (strcmp(held_text(held, "token"), token) == 0)
+			return true;
+	json_object_foreach (queue->grants, id, grant)
+		if (slice_is(json_slice(json_object_get(grant, "token")), token))
+			return true;
+	return false;
+}
+
 static void
 recover(struct held *held)
 {

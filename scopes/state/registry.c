@@ -42,6 +42,21 @@ registry_remove(struct tokens *tokens, struct token *token)
 	token_release(token);
 }
 
+void
+tokens_keep_while(struct tokens *tokens, token_needed_fn *needed, void *ctx)
+{
+	tokens->needed = needed;
+	tokens->needed_ctx = ctx;
+}
+
+/* A child holds its parent, so a chain is forgotten from its end. */
+bool
+registry_may_forget(const struct tokens *tokens, const struct token *token)
+{
+	return token->state != TOKEN_LIVE && token->holds == 1 &&
+	       !(tokens->needed && tokens->needed(tokens->needed_ctx, token->id));
+}
+
 struct token *
 registry_by_secret(const struct tokens *tokens, const struct digest *secret)
 {

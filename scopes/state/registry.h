@@ -14,6 +14,8 @@ struct tokens {
 	struct keyring keys;
 	token_ended_fn *ended;
 	void *ctx;
+	token_needed_fn *needed;
+	void *needed_ctx;
 	TAILQ_HEAD(, token) by_age;
 	struct token_chain by_id[REGISTRY_BUCKETS];
 	struct token_chain by_secret[REGISTRY_BUCKETS]; /* access tokens alone */
@@ -30,6 +32,7 @@ extern const char *const token_states[];
 /* Takes the caller's hold. */
 void registry_add(struct tokens *tokens, struct token *token);
 void registry_remove(struct tokens *tokens, struct token *token);
+bool registry_may_forget(const struct tokens *tokens, const struct token *token);
 struct token *registry_by_secret(const struct tokens *tokens, const struct digest *secret);
 /* Starts the clock: the token ends at expires, or sooner if it waits for its holder. */
 void token_arm(struct token *token, int64_t now);

@@ -470,6 +470,22 @@ a_grant_that_has_run_out_stays_until_its_requests_have_ended(void **state)
 }
 
 static void
+a_token_is_needed_while_a_request_or_a_grant_rests_on_it(void **state)
+{
+	struct world w = { .home = *state, .grant_ms = HOUR_MS };
+
+	boot(&w);
+	ask(&w, &w.waiter);
+	assert_true(approvals_need_token(w.queue, "t"));
+	assert_false(approvals_need_token(w.queue, "other"));
+	finish(&w);
+	assert_true(approvals_need_token(w.queue, "t"));
+	approvals_cancel_token(w.queue, "t");
+	assert_false(approvals_need_token(w.queue, "t"));
+	crash(&w);
+}
+
+static void
 a_denial_behind_a_late_approval_stops_the_call(void **state)
 {
 	struct world w = { .home = *state };
@@ -602,6 +618,7 @@ main(void)
 		WITH_SCRATCH(an_approval_that_no_longer_meets_the_policy_is_stale),
 		WITH_SCRATCH(a_grant_revoked_just_before_a_crash_still_stops_its_requests),
 		WITH_SCRATCH(a_grant_that_has_run_out_stays_until_its_requests_have_ended),
+		WITH_SCRATCH(a_token_is_needed_while_a_request_or_a_grant_rests_on_it),
 		WITH_SCRATCH(a_denial_behind_a_late_approval_stops_the_call),
 		WITH_SCRATCH(
 		    only_the_owner_enrols_keys_while_unsigned_votes_depend_on_who_casts_them),

@@ -306,6 +306,7 @@ an_ended_token_is_forgotten_after_a_day(void **state)
 	struct world *w = *state;
 
 	MINT()->expires = clock_now() - DAY_MS;
+	store_settle(w->store);
 	tokens_tick(w->tokens);
 	assert_non_null(tokens_next(w->tokens, NULL));
 	tokens_tick(w->tokens);
@@ -487,10 +488,41 @@ a_subject_cannot_fill_the_memory(void **state)
 	assert_string_equal(w->err.reason, REASON_RATE_LIMITED);
 	assert_int_equal(tokens_revoke(w->tokens, &all, &(struct actor){ 0 }, NULL, NULL),
 	                 SUBJECT_MAX_TOKENS);
+	store_settle(w->store);
 	assert_non_null(MINT());
 	for (struct token *token = NULL; (token = tokens_next(w->tokens, token));)
 		count++;
 	assert_int_equal(count, SUBJECT_MAX_TOKENS);
+}
+
+static bool
+is_id(void *wanted, const char *id)
+{
+	return strcmp(wanted, id) == 0;
+}
+
+static void
+a_needed_token_and_its_ancestors_outlast_the_day_and_the_crowd(void **state)
+{
+	struct world *w = *state;
+	struct token *root = MINT();
+	struct token *child = MINT(.parent = root);
+	autofree char *root_id = xstrdup(root->id);
+	autofree char *child_id = xstrdup(child->id);
+	struct actor nobody = { 0 };
+
+	tokens_keep_while(w->tokens, is_id, child_id);
+	root->expires = child->expires = clock_now() - DAY_MS;
+	for (int i = 0; i < SUBJECT_MAX_TOKENS + 2; i++)
+		tokens_expire(w->tokens, MINT(.kind = TOKEN_REFRESH), &nobody, NULL, NULL);
+	store_settle(w->store);
+	tokens_tick(w->tokens);
+	tokens_tick(w->tokens);
+	tokens_expire(w->tokens, MINT(), &nobody, NULL, NULL);
+	restart(w);
+	revoke_id(w, root_id);
+	assert_non_null(child = tokens_find(w->tokens, slice_of(child_id)));
+	assert_int_equal(child->state, TOKEN_REVOKED);
 }
 
 static struct token *
@@ -652,6 +684,7 @@ main(void)
 		TEST(deriving_does_not_multiply_uses),
 		TEST(a_leased_token_waits_only_briefly_for_its_holder),
 		TEST(a_subject_cannot_fill_the_memory),
+		TEST(a_needed_token_and_its_ancestors_outlast_the_day_and_the_crowd),
 		TEST(a_grants_public_id_cannot_pass_for_a_reuse),
 		TEST(a_link_enrols_one_key_and_only_for_a_while),
 		TEST(enrolling_a_browser_again_revokes_what_it_was),
