@@ -1,6 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "base/alloc.h"
+#include "base/bucket.h"
 #include "base/emit.h"
 #include "base/encode.h"
 #include "base/file.h"
@@ -246,6 +247,25 @@ yaml_errors_name_the_line_and_the_cure(UNUSED void **state)
 	assert_bad_yaml("\n\npolicy: \xff\n", "f:3:");
 }
 
+static void
+a_bucket_gives_its_burst_then_its_rate(UNUSED void **state)
+{
+	struct rate rate = { 3, MINUTE_MS };
+	struct bucket bucket = { 0 };
+	int64_t now = 5;
+
+	for (int i = 0; i < 3; i++)
+		assert_true(bucket_take(&bucket, rate, now));
+	assert_false(bucket_take(&bucket, rate, now));
+	assert_int_equal(bucket_wait(&bucket, rate, now), 20 * SECOND_MS);
+	assert_false(bucket_take(&bucket, rate, now + 20 * SECOND_MS - 1));
+	assert_true(bucket_take(&bucket, rate, now + 20 * SECOND_MS));
+	assert_false(bucket_full(&bucket, now + 79 * SECOND_MS));
+	assert_true(bucket_full(&bucket, now + 80 * SECOND_MS));
+	/* A limit that is loosened does not wait for the old debt. */
+	assert_true(bucket_take(&bucket, (struct rate){ 100, SECOND_MS }, now + 20 * SECOND_MS));
+}
+
 int
 main(void)
 {
@@ -264,6 +284,7 @@ main(void)
 		cmocka_unit_test_setup_teardown(a_file_reads_the_same_however_it_was_saved,
 		                                scratch_setup, scratch_teardown),
 		cmocka_unit_test(yaml_errors_name_the_line_and_the_cure),
+		cmocka_unit_test(a_bucket_gives_its_burst_then_its_rate),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
