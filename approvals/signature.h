@@ -1,7 +1,7 @@
 /*
  * What approvers sign, and checking that they did. These are pure, so that a receipt can be checked
  * offline. A key is {type, key, fingerprint}, and a proof is {type, signature}; the type "ssh" has
- * an authorized_keys line and what `ssh-keygen -Y sign` prints. keys/signature.c lists the types.
+ * an authorized_keys line and what `ssh-keygen -Y sign` prints, and keys/passkey.h has the other.
  */
 #pragma once
 

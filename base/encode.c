@@ -1,5 +1,7 @@
 #include "base/encode.h"
 
+#include <ctype.h>
+
 /* Hex and base64 differ only in these. Nothing here needs libcrypto, which the launcher lacks. */
 struct alphabet {
 	const char *digits;
@@ -95,4 +97,25 @@ bool
 base64url_decode(struct buf *out, struct slice text)
 {
 	return decode(&base64url, out, text);
+}
+
+bool
+percent_decode(struct buf *out, struct slice text)
+{
+	bool sound = true;
+
+	for (size_t i = 0; i < text.len; i++) {
+		if (text.ptr[i] == '%' && i + 2 < text.len) {
+			char digits[] = { (char)tolower((unsigned char)text.ptr[i + 1]),
+				          (char)tolower((unsigned char)text.ptr[i + 2]) };
+
+			if (hex_decode(out, slice_at(digits, sizeof(digits)))) {
+				i += sizeof(digits);
+				continue;
+			}
+		}
+		sound &= text.ptr[i] != '%';
+		buf_putc(out, text.ptr[i]);
+	}
+	return sound;
 }

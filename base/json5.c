@@ -147,12 +147,10 @@ read_unicode(struct parser *p, uint32_t *point)
 
 	if (!read_hex(p, 4, point))
 		return false;
-	if (*point < 0xD800 || *point > 0xDFFF)
+	if (!utf16_is_surrogate(*point))
 		return true;
-	if (*point > 0xDBFF || !take(p, "\\u") || !read_hex(p, 4, &low) || low >> 10 != 0x37)
-		return fail(p, "half of a surrogate pair");
-	*point = 0x10000 + ((*point & 0x3FF) << 10) + (low & 0x3FF);
-	return true;
+	return (take(p, "\\u") && read_hex(p, 4, &low) && utf16_join(point, low)) ||
+	       fail(p, "half of a surrogate pair");
 }
 
 static bool

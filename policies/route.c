@@ -1,8 +1,7 @@
 #include "policies/route.h"
 
-#include <ctype.h>
-
 #include "base/emit.h"
+#include "base/encode.h"
 #include "base/text.h"
 #include "policies/call/call.h"
 
@@ -40,16 +39,7 @@ emit_path(struct buf *params, struct slice pattern, struct slice line)
 	if (!slice_split(&after, '*', &before) || before.len == pattern.len)
 		return;
 	line = slice_skip(slice_head(line, line.len - after.len), before.len);
-	while (line.len > 0) {
-		char hex[3] = "";
-		bool coded = line.ptr[0] == '%' && line.len > 2 &&
-		             isxdigit((unsigned char)line.ptr[1]) &&
-		             isxdigit((unsigned char)line.ptr[2]) &&
-		             slice_copy(slice_head(slice_skip(line, 1), 2), hex, sizeof(hex));
-
-		buf_putc(&path, (char)(coded ? strtol(hex, NULL, 16) : line.ptr[0]));
-		line = slice_skip(line, coded ? 3 : 1);
-	}
+	percent_decode(&path, line);
 	emit_slice(params, "path", buf_slice(&path));
 }
 

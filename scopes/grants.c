@@ -29,7 +29,7 @@ proves(struct slice secret, const struct digest *expected)
 {
 	struct digest actual = sha256(secret);
 
-	return digest_eq(&actual, expected);
+	return digest_matches(&actual, expected);
 }
 
 /* The id is in the log for all to see, so it takes the family's secret to count as a reuse. */
@@ -163,7 +163,8 @@ enrol(struct tokens *tokens, struct token *grant, const struct digest *key, cons
 
 	for (struct token *other = NULL; (other = tokens_next(tokens, other));) {
 		if (other != grant && other->kind == TOKEN_DEVICE && other->state == TOKEN_LIVE &&
-		    (digest_eq(&other->family, key) || strcmp(other->device, grant->device) == 0))
+		    (digest_matches(&other->family, key) ||
+		     strcmp(other->device, grant->device) == 0))
 			revoke_recorded(tokens, other, &actor, "replaced", &change);
 	}
 	grant->enrolled = true;
@@ -180,7 +181,7 @@ redeem(struct tokens *tokens, struct token *grant, const struct digest *key, con
 {
 	if (grant->kind != TOKEN_DEVICE)
 		return error_as(err, REASON_TOKEN_INVALID, "that is not a link's code; " NEW_LINK);
-	if (grant->enrolled && !digest_eq(&grant->family, key))
+	if (grant->enrolled && !digest_matches(&grant->family, key))
 		return error_as(err, REASON_TOKEN_SPENT,
 		                "another browser has used this link; if that was not you, run "
 		                "`gatelatch token revoke %s`",
@@ -199,7 +200,7 @@ enrolled_with(const struct tokens *tokens, const struct digest *key)
 	struct token *found = NULL;
 
 	for (struct token *token = NULL; (token = tokens_next(tokens, token));) {
-		if (token->enrolled && digest_eq(&token->family, key) &&
+		if (token->enrolled && digest_matches(&token->family, key) &&
 		    (!found || found->state != TOKEN_LIVE))
 			found = token;
 	}

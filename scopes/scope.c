@@ -87,16 +87,6 @@ scope_covers(struct scope held, struct scope wanted)
 	return false;
 }
 
-void
-scope_format(struct buf *out, struct scope scope)
-{
-	buf_add(out, scope.name);
-	if (scope.resource.ptr) {
-		buf_putc(out, ':');
-		buf_add(out, scope.resource);
-	}
-}
-
 /* An item's name starts its own terminated copy of the text. */
 const char *
 scopes_text(const struct scopes *set, size_t index)
@@ -165,7 +155,7 @@ scopes_format(struct buf *out, const struct scopes *set)
 	for (size_t i = 0; i < set->count; i++) {
 		if (i > 0)
 			buf_putc(out, ' ');
-		scope_format(out, set->items[i]);
+		buf_puts(out, scopes_text(set, i));
 	}
 }
 

@@ -28,7 +28,6 @@ struct scopes {
 MUST_USE bool scope_parse(struct slice text, struct scope *scope, struct error *err);
 /* Whether held grants all that wanted does. wanted's resource may be a pattern too. */
 bool scope_covers(struct scope held, struct scope wanted);
-void scope_format(struct buf *out, struct scope scope);
 
 void scopes_free(struct scopes *set);
 /* Adds a copy of one scope, unless the set has it already. */

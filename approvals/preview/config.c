@@ -196,8 +196,7 @@ show_change(struct page *page, json_t *rows, const char *path, const json_t *old
 	if (is_hidden(old) || slice_starts(json_slice(now), REDACTED_PREFIX))
 		json_object_set_new(row, "secret", json_string(now ? "changed" : "removed"));
 	warn_of_setting(page, path, old, now);
-	warn_of_urls(page, old, now);
-	warn_of_unseen(page, old, now);
+	warn_of_text(page, old, now);
 }
 
 static void

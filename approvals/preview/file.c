@@ -1,7 +1,6 @@
 /* A write to a persona file, or to another of a workspace: a diff against the live text. */
 #include "approvals/diff.h"
 #include "approvals/preview/previewer.h"
-#include "base/crypto.h"
 #include "policies/decide.h"
 
 static json_t *
@@ -94,8 +93,7 @@ show(const struct survey *survey, struct page *page)
 		             count_lines(buf_slice(&diff), "-"));
 	if (diff.len > 0)
 		page_diff(page, buf_str(&name), buf_slice(&diff));
-	warn_of_urls(page, before, after);
-	warn_of_unseen(page, before, after);
+	warn_of_text(page, before, after);
 }
 
 const struct previewer file_previewer = {

@@ -253,8 +253,7 @@ show(const struct survey *survey, struct page *page)
 		return;
 	if (job_runs_on_host(job))
 		page_warn(page, WARNING_HOST_COMMAND, RUNS_HOST_COMMAND);
-	warn_of_urls(page, old, job);
-	warn_of_unseen(page, old, job);
+	warn_of_text(page, old, job);
 }
 
 const struct previewer job_previewer = {

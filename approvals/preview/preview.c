@@ -260,8 +260,7 @@ show_call(const struct survey *survey, struct page *page)
 	page_summary(page, "Call %s", json_string_value(survey->method));
 	if (page->params && !(json_is_object(page->params) && json_object_size(page->params) == 0))
 		page_leaves(page_fields(page, "Parameters"), "", page->params);
-	warn_of_urls(page, NULL, page->params);
-	warn_of_unseen(page, NULL, page->params);
+	warn_of_text(page, NULL, page->params);
 }
 
 const struct previewer call_previewer = { .kind = PREVIEW_CALL, .show = show_call };

@@ -53,9 +53,8 @@ json_t *page_change(json_t *changes, const char *path, const json_t *old, const 
 void page_leaves(json_t *fields, const char *name, const json_t *value);
 
 /* warnings.c */
-/* For each URL in after that is not in before. Both are redacted, and may be NULL. */
-void warn_of_urls(struct page *page, const json_t *before, const json_t *after);
-void warn_of_unseen(struct page *page, const json_t *before, const json_t *after);
+/* Of URLs, unseen characters and secrets that after adds. Both are redacted, and may be NULL. */
+void warn_of_text(struct page *page, const json_t *before, const json_t *after);
 void warn_of_effects(struct page *page, const json_t *summary);
 void warn_of_setting(struct page *page, const char *path, const json_t *old, const json_t *now);
 

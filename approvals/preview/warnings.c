@@ -163,19 +163,15 @@ take_url(struct slice *rest, struct slice *url)
 	return false;
 }
 
-void
-warn_of_urls(struct page *page, const json_t *before, const json_t *after)
+static void
+warn_of_urls(struct page *page, struct slice old, struct slice now)
 {
-	autobuf struct buf old = { 0 };
-	autobuf struct buf now = { 0 };
 	json_auto_t *known = json_object();
 	struct slice url;
 
-	gather_text(&old, before);
-	gather_text(&now, after);
-	for (struct slice rest = buf_slice(&old); take_url(&rest, &url);)
+	while (take_url(&old, &url))
 		json_object_setn_new(known, url.ptr, url.len, json_true());
-	for (struct slice rest = buf_slice(&now); take_url(&rest, &url);) {
+	while (take_url(&now, &url)) {
 		if (json_object_getn(known, url.ptr, url.len))
 			continue;
 		page_warn(page, "new_url", "Adds a webhook or URL: %.*s%s",
@@ -205,19 +201,15 @@ warn_of_secret(struct page *page)
 		          page->hidden);
 }
 
-void
-warn_of_unseen(struct page *page, const json_t *before, const json_t *after)
+static void
+warn_of_unseen(struct page *page, struct slice old, struct slice now)
 {
-	autobuf struct buf old = { 0 };
-	autobuf struct buf now = { 0 };
 	json_auto_t *known = json_object();
 	struct slice line;
 
-	gather_text(&old, before);
-	gather_text(&now, after);
-	for (struct slice rest = buf_slice(&old); slice_split(&rest, '\n', &line);)
+	while (slice_split(&old, '\n', &line))
 		json_object_setn_new(known, line.ptr, line.len, json_true());
-	for (struct slice rest = buf_slice(&now); slice_split(&rest, '\n', &line);) {
+	while (slice_split(&now, '\n', &line)) {
 		if (json_object_getn(known, line.ptr, line.len))
 			continue;
 		if (has_unseen(line))
@@ -227,4 +219,16 @@ warn_of_unseen(struct page *page, const json_t *before, const json_t *after)
 		if (slice_has(line, SLICE(REDACTED_PREFIX)))
 			warn_of_secret(page);
 	}
+}
+
+void
+warn_of_text(struct page *page, const json_t *before, const json_t *after)
+{
+	autobuf struct buf old = { 0 };
+	autobuf struct buf now = { 0 };
+
+	gather_text(&old, before);
+	gather_text(&now, after);
+	warn_of_urls(page, buf_slice(&old), buf_slice(&now));
+	warn_of_unseen(page, buf_slice(&old), buf_slice(&now));
 }

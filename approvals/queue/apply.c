@@ -77,8 +77,7 @@ obstacle(void *ctx)
 	return env->lockdown(env->ctx) ? "a lockdown is in force, or gatelatch is stopping" : NULL;
 }
 
-/* Once a resource has moved on, repeating an earlier call means a new change, not its old answer.
- */
+/* Once a resource has moved on, a repeated call means a new change, not its old answer. */
 static void
 outdate_earlier(const struct held *held)
 {

@@ -154,8 +154,7 @@ emit_call(struct approvals *queue, struct buf *out, const struct ask *ask, const
 	emit_slice(out, "method", ask->request.method);
 	verdict_emit(out, ask->verdict);
 	emit_str(out, "approval", id);
-	/* Only the preview knows all of a config's secrets, so the `held` record has those params.
-	 */
+	/* Only the preview knows all of a config's secrets, so the `held` record has these. */
 	if (!slice_starts(ask->request.method, "config."))
 		redact_emit(queue->env.redactor, out, "params", ask->request.params, &how);
 }

@@ -10,7 +10,6 @@
 #include "approvals/preview/preview.h"
 #include "approvals/review.h"
 #include "audit/store.h"
-#include "base/crypto.h"
 #include "base/seal.h"
 #include "policies/approval_rules.h"
 
@@ -80,10 +79,9 @@ struct approvals {
 	struct seal_key key;
 	TAILQ_HEAD(, held) requests; /* the open ones, and those with an outcome to collect */
 	struct approvals_watcher *watchers;
-	struct approvals_watcher
-	    *next_watcher; /* so that one can leave while they are being told */
-	json_t *grants;    /* by id */
-	json_t *approvers; /* {v, generation, keys} */
+	struct approvals_watcher *next_watcher; /* so that one can leave while told */
+	json_t *grants;                         /* by id */
+	json_t *approvers;                      /* {generation, keys} */
 	bool approvers_busy;
 	json_t *revisions; /* see preview_note_write */
 };
@@ -120,7 +118,6 @@ const struct approval_rules *queue_rules(const struct approvals *queue);
 void queue_announce(struct held *held);
 
 /* state.c */
-const char *state_name(enum state state);
 /* STATE_NEW if it names none. */
 enum state state_of(const json_t *summary);
 /* The summary as it will be after the next save, borrowed. */

@@ -27,12 +27,6 @@ static const struct {
 	[STATE_STALE] = { "stale", 0 },
 };
 
-const char *
-state_name(enum state state)
-{
-	return states[state].name;
-}
-
 enum state
 state_of(const json_t *summary)
 {
@@ -101,7 +95,7 @@ held_save(struct held *held, enum state state, struct change *change, held_saved
 
 	if (!(states[held->state].next & (1U << state)))
 		abort();
-	json_object_set_new(draft, "state", json_string(state_name(state)));
+	json_object_set_new(draft, "state", json_string(states[state].name));
 	json_object_set_new(draft, "updatedAt", json_string(clock_format(clock_now()).text));
 	if (state != STATE_APPROVED)
 		json_object_del(draft, "waiting");
@@ -128,8 +122,8 @@ held_end(struct held *held, enum state state, json_t *members, const char *forma
 	if (reason.len > 0)
 		json_object_set_new(members, "reason", json_text(buf_slice(&reason)));
 	json_object_update(held_draft(held), members);
-	json_object_set_new(members, "outcome", json_string(state_name(state)));
-	held_record(held, &change, state_name(state), members);
+	json_object_set_new(members, "outcome", json_string(states[state].name));
+	held_record(held, &change, states[state].name, members);
 	if (held->answer.len > 0)
 		stored_put_answer(held, &change);
 	held_save(held, state, &change, NULL);

@@ -3,7 +3,6 @@
  * key is theirs, and the key's place among the approvers' keys, which only an admin can give.
  */
 #include <inttypes.h>
-#include <pwd.h>
 
 #include "approvals/keys/passkey.h"
 #include "approvals/review.h"
@@ -12,6 +11,7 @@
 #include "base/emit.h"
 #include "base/encode.h"
 #include "base/random.h"
+#include "base/user.h"
 #include "gateway/console/private.h"
 
 #define CLAIMS_TABLE "console.passkeys"
@@ -143,14 +143,9 @@ static bool
 read_person(const json_t *claim, struct person *person, struct error *err)
 {
 	uid_t uid = (uid_t)json_get_int(claim, "uid", -1);
-	struct passwd entry, *found = NULL;
-	char room[4096];
+	autofree char *name = user_name(uid);
 
-	getpwuid_r(uid, &entry, room, sizeof(room), &found);
-
-	autofree char *name = found ? xstrdup(found->pw_name) : xasprintf("%u", uid);
-
-	person->peer = (struct ucred){ .uid = uid, .gid = found ? found->pw_gid : NO_GROUP };
+	person->peer = (struct ucred){ .uid = uid, .gid = user_group(uid) };
 	return (strcmp(name, json_get_str(claim, "user")) == 0 &&
 	        slice_copy(slice_of(name), person->user, sizeof(person->user))) ||
 	       error_as(err, REASON_SIGNED_OUT, "the account that this passkey belongs to is gone");

@@ -2,7 +2,7 @@
 #include "approvals/review.h"
 #include "approvals/signature.h"
 #include "base/alloc.h"
-#include "base/units.h"
+#include "base/clock.h"
 #include "gateway/control/op.h"
 #include "gateway/daemon.h"
 

@@ -1,5 +1,4 @@
-/* Versions, drift and restores. Each op first looks at the gateway, so that its answer is current.
- */
+/* Versions, drift and restores. Each op first looks at the gateway, to be current. */
 #include "audit/store.h"
 #include "base/alloc.h"
 #include "gateway/control/op.h"
@@ -177,8 +176,7 @@ on_outcome(struct waiter *waiter, const struct outcome *outcome)
 	struct request request = request_of(restoring);
 	struct error err;
 
-	/* That was the uncollected outcome of an earlier, equal restore; this one is still to ask.
-	 */
+	/* That was an earlier, equal restore's uncollected outcome; this one is still to ask. */
 	if (outcome->id) {
 		judge_request(restoring->op->daemon, &request, on_judged, restoring);
 		return;

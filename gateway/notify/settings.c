@@ -1,7 +1,7 @@
 /* An entry of `notifications.webhooks` in gatelatch.yaml. */
-#include "base/alloc.h"
 #include "base/encode.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "gateway/notify/webhook.h"
@@ -110,7 +110,7 @@ read_secret(const struct config *config, const struct node *node, const char *ke
 	if (!name)
 		return true;
 
-	autofree char *path = *name == '/' ? xstrdup(name) : xasprintf("%s/%s", config->home, name);
+	autofree char *path = path_join(config->home, name);
 
 	if ((name == fallback && !make_key(path, &why)) ||
 	    !file_read_text(path, MAX_SECRET, &text, &why))

@@ -1,7 +1,6 @@
 #include "gateway/oauth/form.h"
 
-#include <ctype.h>
-
+#include "base/encode.h"
 #include "base/text.h"
 
 #define FORM_MAX_LEN 65536
@@ -9,18 +8,12 @@
 static bool
 decode(struct buf *out, struct slice text)
 {
-	for (size_t i = 0; i < text.len; i++) {
-		char digits[3];
+	struct slice word;
 
-		if (text.ptr[i] != '%') {
-			buf_putc(out, (char)(text.ptr[i] == '+' ? ' ' : text.ptr[i]));
-			continue;
-		}
-		if (!slice_copy(slice_head(slice_skip(text, i + 1), 2), digits, sizeof(digits)) ||
-		    !isxdigit((unsigned char)digits[0]) || !isxdigit((unsigned char)digits[1]))
+	while (slice_split(&text, '+', &word)) {
+		if (!percent_decode(out, word))
 			return false;
-		buf_putc(out, (char)strtol(digits, NULL, 16));
-		i += 2;
+		buf_puts(out, text.ptr ? " " : "");
 	}
 	return strlen(buf_str(out)) == out->len && utf8_valid(buf_slice(out));
 }

@@ -1,8 +1,7 @@
 #include "policies/review/examples.h"
 
-#include <ctype.h>
-
 #include "base/alloc.h"
+#include "base/encode.h"
 
 struct maker {
 	const struct named *entry;
@@ -158,18 +157,10 @@ config_with(struct slice path, json_t *value)
 {
 	autobuf struct buf key = { 0 };
 	struct slice step;
-	char hex[3];
 
 	if (!slice_split(&path, '.', &step))
 		return value;
-	while (step.len > 0) {
-		bool coded = step.len > 2 && step.ptr[0] == '%' &&
-		             isxdigit((unsigned char)step.ptr[1]) &&
-		             slice_copy(slice_head(slice_skip(step, 1), 2), hex, sizeof(hex));
-
-		buf_putc(&key, (char)(coded ? strtol(hex, NULL, 16) : step.ptr[0]));
-		step = slice_skip(step, coded ? 3 : 1);
-	}
+	percent_decode(&key, step);
 	return json_pack("{so}", buf_str(&key), config_with(path, value));
 }
 

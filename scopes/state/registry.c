@@ -18,7 +18,7 @@ secret_slot(const struct digest *secret)
 }
 
 bool
-digest_eq(const struct digest *a, const struct digest *b)
+digest_matches(const struct digest *a, const struct digest *b)
 {
 	return secret_eq(slice_at(a->bytes, SHA256_SIZE), slice_at(b->bytes, SHA256_SIZE));
 }
@@ -63,7 +63,7 @@ registry_by_secret(const struct tokens *tokens, const struct digest *secret)
 	struct token *token;
 
 	LIST_FOREACH (token, &tokens->by_secret[secret_slot(secret)], by_secret) {
-		if (digest_eq(&token->secret, secret))
+		if (digest_matches(&token->secret, secret))
 			return token;
 	}
 	return NULL;

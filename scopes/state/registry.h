@@ -37,7 +37,8 @@ struct token *registry_by_secret(const struct tokens *tokens, const struct diges
 /* Starts the clock: the token ends at expires, or sooner if it waits for its holder. */
 void token_arm(struct token *token, int64_t now);
 void token_cleanup(struct token **token);
-bool digest_eq(const struct digest *a, const struct digest *b);
+/* In constant time. */
+bool digest_matches(const struct digest *a, const struct digest *b);
 
 /* stored.c */
 
