@@ -1,6 +1,6 @@
 /*
  * The approver's side of the queue: reading requests, deciding them, grants, and approvers' keys.
- * docs/approvals.md describes the JSON. All but approvals_list run on the event loop.
+ * docs/approvals.md describes the JSON. All but the two lists run on the event loop.
  */
 #pragma once
 
@@ -14,9 +14,19 @@
 /* Gets a request without its params and preview, as one line of JSON. False stops with err. */
 typedef bool approval_item_fn(void *ctx, struct slice summary, struct error *err);
 
-/* Oldest first: those that are open, or all. Safe on any thread. */
-MUST_USE bool approvals_list(struct store *store, bool all, approval_item_fn *each, void *ctx,
+/* The open ones, oldest first. Safe on any thread. */
+MUST_USE bool approvals_list(struct store *store, approval_item_fn *each, void *ctx,
                              struct error *err);
+
+struct approvals_page {
+	const char *before;             /* only those held before this one; or NULL */
+	uint64_t limit;                 /* and of those, the latest so many */
+	char earlier[APPROVAL_ID_SIZE]; /* set to the `before` of the next page, if there is one */
+};
+
+/* The same for requests in any state. */
+MUST_USE bool approvals_page(struct store *store, struct approvals_page *page,
+                             approval_item_fn *each, void *ctx, struct error *err);
 /* A new reference to the whole request. The id may be in capitals, or lack its dash. */
 MUST_USE json_t *approvals_get(struct approvals *queue, const char *id, struct error *err);
 /* Whether it has yet to reach its outcome. */

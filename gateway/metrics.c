@@ -57,7 +57,7 @@ metrics_format(struct daemon *daemon, struct buf *out)
 	add(out, "refusals_total", daemon->refusals, "Bad tokens, frames and requests.");
 	add(out, "clients", relay_clients(daemon->relay), "Authenticated WebSocket clients.");
 	add(out, "tokens", live_tokens(daemon->tokens), "Tokens that are live.");
-	if (approvals_list(daemon->store, false, count_item, &open, &err))
+	if (approvals_list(daemon->store, count_item, &open, &err))
 		add(out, "approvals_open", open, "Held requests without an outcome.");
 	if (log_head(daemon->store, &head, NULL, &err))
 		add(out, "log_records_total", head.size, "Records in the log.");

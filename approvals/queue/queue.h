@@ -13,6 +13,15 @@
 #include "base/seal.h"
 #include "policies/approval_rules.h"
 
+/* Tables, by id. */
+#define TABLE_SUMMARY "approvals"
+#define TABLE_SHOWN "approvals.shown"
+#define TABLE_SEALED "approvals.sealed"
+#define TABLE_ANSWER "approvals.answer"
+/* Ids, by the time that they were held. */
+#define TABLE_ALL "approvals.all"
+#define TABLE_LIVE "approvals.live"
+
 enum state {
 	STATE_NEW, /* being previewed; never stored */
 	STATE_PENDING,
@@ -137,6 +146,11 @@ void stored_put_answer(const struct held *held, struct change *change);
 /* Deletes all that only a live request needs. */
 void stored_drop(const struct held *held, struct change *change);
 MUST_USE bool stored_load(struct approvals *queue, struct error *err);
+/* Each is a new reference. Safe on any thread. */
+MUST_USE json_t *stored_get_summary(struct store *store, struct slice id, struct error *err);
+MUST_USE json_t *stored_get_shown(struct store *store, struct slice id, struct error *err);
+/* False, with the error. */
+bool stored_not_found(struct slice id, struct error *err);
 MUST_USE bool stored_id_taken(struct store *store, const char *id);
 /* A new reference to a stored object of a version that this program knows. */
 MUST_USE json_t *stored_parse(struct slice text, struct error *err);
@@ -148,7 +162,8 @@ bool stored_all_have(const json_t *list, const char *member);
 void stored_put(struct change *change, const char *table, const char *key, const json_t *value);
 /* change_record, for an object's members. */
 void stored_record(struct change *change, const char *kind, const json_t *members);
-/* A new reference to the whole request. */
+
+/* view.c: a new reference to the whole request. */
 MUST_USE json_t *held_view(const struct held *held);
 
 /* waiters.c */

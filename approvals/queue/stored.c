@@ -1,20 +1,9 @@
 /* Requests in the store. docs/approvals.md lists the tables. */
-#include <ctype.h>
-
 #include "approvals/queue/queue.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 
 #define STORED_VERSION 1
-
-/* By id. */
-#define TABLE_SUMMARY "approvals"
-#define TABLE_SHOWN "approvals.shown"
-#define TABLE_SEALED "approvals.sealed"
-#define TABLE_ANSWER "approvals.answer"
-/* Ids, by the time that they were held. */
-#define TABLE_ALL "approvals.all"
-#define TABLE_LIVE "approvals.live"
 
 void
 stored_put(struct change *change, const char *table, const char *key, const json_t *value)
@@ -138,6 +127,14 @@ stored_drop(const struct held *held, struct change *change)
 	change_delete(change, TABLE_ANSWER, slice_of(held->id));
 }
 
+bool
+stored_not_found(struct slice id, struct error *err)
+{
+	return error_as(err, REASON_NOT_FOUND,
+	                "no request has the id %.*s; `gatelatch approvals list --all` shows them",
+	                SLICE_ARG(id));
+}
+
 static json_t *
 get_object(struct store *store, const char *table, struct slice id, struct error *err)
 {
@@ -148,24 +145,30 @@ get_object(struct store *store, const char *table, struct slice id, struct error
 		return NULL;
 	if (found)
 		return stored_parse(buf_slice(&text), err);
-	error_as(err, REASON_NOT_FOUND,
-	         "no request has the id %.*s; `gatelatch approvals list --all` shows them",
-	         SLICE_ARG(id));
+	stored_not_found(id, err);
 	return NULL;
 }
 
-static json_t *
-get_summary(struct store *store, struct slice id, struct error *err)
+json_t *
+stored_get_summary(struct store *store, struct slice id, struct error *err)
 {
 	json_auto_t *summary = get_object(store, TABLE_SUMMARY, id, err);
 
 	if (!summary)
 		return NULL;
 	if (stored_has_id(summary, id) && state_of(summary) != STATE_NEW &&
+	    json_get_str(summary, "subject") && json_get_str(summary, "summary") &&
+	    stored_all_have(json_object_get(summary, "warnings"), "code") &&
 	    stored_all_have(json_object_get(summary, "votes"), "approver"))
 		return TAKE(summary);
 	stored_damaged("request", id, err);
 	return NULL;
+}
+
+json_t *
+stored_get_shown(struct store *store, struct slice id, struct error *err)
+{
+	return get_object(store, TABLE_SHOWN, id, err);
 }
 
 bool
@@ -186,8 +189,8 @@ load_one(void *ctx, UNUSED struct slice order, struct slice id, struct error *er
 	struct store *store = held->queue->env.store;
 	CLEANUP(buf_wipe) struct buf plain = { 0 };
 
-	held->summary = get_summary(store, id, err);
-	held->shown = held->summary ? get_object(store, TABLE_SHOWN, id, err) : NULL;
+	held->summary = stored_get_summary(store, id, err);
+	held->shown = held->summary ? stored_get_shown(store, id, err) : NULL;
 	if (!held->shown)
 		return false;
 	if (repeated || !slice_copy(id, held->id, sizeof(held->id)) ||
@@ -208,84 +211,4 @@ bool
 stored_load(struct approvals *queue, struct error *err)
 {
 	return store_each(queue->env.store, TABLE_LIVE, SLICE(""), load_one, queue, err);
-}
-
-struct listing {
-	struct store *store;
-	bool all;
-	approval_item_fn *each;
-	void *ctx;
-};
-
-static bool
-list_one(void *ctx, UNUSED struct slice order, struct slice id, struct error *err)
-{
-	const struct listing *listing = ctx;
-	json_auto_t *summary = get_summary(listing->store, id, err);
-	autobuf struct buf text = { 0 };
-
-	if (!summary)
-		return false;
-	if (!listing->all && !approval_is_open(summary))
-		return true;
-	json_object_del(summary, "result");
-	json_append(&text, summary);
-	return listing->each(listing->ctx, buf_slice(&text), err);
-}
-
-bool
-approvals_list(struct store *store, bool all, approval_item_fn *each, void *ctx, struct error *err)
-{
-	struct listing listing = { store, all, each, ctx };
-
-	return store_each(store, all ? TABLE_ALL : TABLE_LIVE, SLICE(""), list_one, &listing, err);
-}
-
-json_t *
-held_view(const struct held *held)
-{
-	json_t *view = json_copy(held->summary);
-	struct error why;
-
-	json_object_update_missing(view, held->shown);
-	if (held->state != STATE_PENDING)
-		return view;
-	quorum_describe(held->queue, view);
-	json_object_set_new(view, "grantable", json_boolean(grant_possible(held, SECOND_MS, &why)));
-	return view;
-}
-
-/* People type ids from a phone's screen. */
-static void
-tidy_id(const char *typed, struct buf *id)
-{
-	for (size_t i = 0; typed[i] && id->len < 2 * APPROVAL_ID_SIZE; i++) {
-		if (typed[i] == '-' || isspace((unsigned char)typed[i]))
-			continue;
-		if (id->len == APPROVAL_ID_SIZE / 2 - 1)
-			buf_putc(id, '-');
-		buf_putc(id, (char)tolower((unsigned char)typed[i]));
-	}
-}
-
-json_t *
-approvals_get(struct approvals *queue, const char *id, struct error *err)
-{
-	autobuf struct buf tidy = { 0 };
-
-	tidy_id(id, &tidy);
-
-	const struct held *held = held_find(queue, buf_str(&tidy));
-
-	if (held && held->state != STATE_NEW)
-		return held_view(held);
-
-	json_auto_t *view = get_summary(queue->env.store, buf_slice(&tidy), err);
-	json_t *shown =
-	    view ? get_object(queue->env.store, TABLE_SHOWN, buf_slice(&tidy), err) : NULL;
-
-	if (!shown)
-		return NULL;
-	json_object_update_missing_new(view, shown);
-	return TAKE(view);
 }

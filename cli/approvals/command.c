@@ -46,20 +46,37 @@ list_one(void *ctx, struct slice item, struct error *err)
 	return true;
 }
 
+static json_t *
+list_params(const struct cli *cli, struct error *err)
+{
+	const char *limit = cli_value(cli, "limit");
+	const char *before = cli_value(cli, "before");
+	uint64_t count = 0;
+
+	if (limit && (!slice_to_u64(slice_of(limit), &count) || count > INT32_MAX)) {
+		error_as(err, REASON_USAGE, "--limit takes a whole number, from 1");
+		return NULL;
+	}
+	return json_pack("{sb so* so*}", "all", cli_has(cli, "all"), "limit",
+	                 limit ? json_integer((json_int_t)count) : NULL, "before",
+	                 before ? json_text(slice_of(before)) : NULL);
+}
+
 static bool
 list(struct cli *cli, struct error *err)
 {
 	struct listing listing = { cli,
 		                   TABLE("ID", "STATE", "ASKED", "SUBJECT", "METHOD", "CHANGE") };
-
-	bool ok = cli_each(cli, "approvals.list", json_pack("{sb}", "all", cli_has(cli, "all")),
-	                   list_one, &listing, err);
+	json_t *params = list_params(cli, err);
+	bool past = cli_has(cli, "all") || cli_has(cli, "limit");
+	bool ok = params && cli_each(cli, "approvals.list", params, list_one, &listing, err);
 
 	if (ok && listing.table.count > listing.table.columns)
 		table_print(&listing.table);
+	else if (ok && !cli->json && cli_has(cli, "before"))
+		cli_say("No request was held before that one.");
 	else if (ok && !cli->json)
-		cli_say(cli_has(cli, "all") ? "No request has been held yet."
-		                            : "Nothing is waiting.");
+		cli_say(past ? "No request has been held yet." : "Nothing is waiting.");
 	table_free(&listing.table);
 	return ok;
 }
@@ -196,6 +213,8 @@ revoke_grant(struct cli *cli, struct error *err)
 
 static const struct flag list_flags[] = {
 	{ "all", NULL, "also those that have ended" },
+	{ "limit", "N", "only the latest N, ended or not" },
+	{ "before", "ID", "only those held before that one, ended or not" },
 	{ 0 },
 };
 

@@ -73,6 +73,19 @@ op_run(struct op *op)
 }
 
 bool
+op_params(const struct op *op, struct error *err, const char *format, ...)
+{
+	json_error_t fault;
+	va_list args;
+
+	va_start(args, format);
+	int failed = json_vunpack_ex(op->params, &fault, 0, format, args);
+	va_end(args);
+	return !failed ||
+	       error_as(err, REASON_USAGE, "wrong params for %s: %s", op->name, fault.text);
+}
+
+bool
 op_left(const struct op *op)
 {
 	return running_of(op)->left;

@@ -37,6 +37,9 @@ struct op_type {
 	                     struct error *err);
 };
 
+/* json_unpack on the params. A strict format refuses a misspelt limit, rather than ignore it. */
+MUST_USE bool op_params(const struct op *op, struct error *err, const char *format, ...);
+
 /* item is JSON on one line. A peer that leaves too many unread is dropped. */
 void op_item(struct op *op, struct slice item);
 /* Takes the reference to result; NULL is an empty object. */

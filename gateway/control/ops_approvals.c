@@ -38,9 +38,24 @@ finish(void *ctx, const json_t *result, const struct error *err)
 static json_t *
 list(const struct op *op, rpc_item_fn *item, void *item_ctx, struct error *err)
 {
-	bool all = json_is_true(json_object_get(op->params, "all"));
+	struct store *store = op->daemon->store;
+	struct approvals_page page = { 0 };
+	json_int_t limit = INT64_MAX;
+	int all = false;
 
-	return approvals_list(op->daemon->store, all, item, item_ctx, err) ? json_object() : NULL;
+	if (!op_params(op, err, "{s?b s?I s?s !}", "all", &all, "limit", &limit, "before",
+	               &page.before))
+		return NULL;
+	if (limit < 1) {
+		error_as(err, REASON_USAGE, "limit is a whole number from 1");
+		return NULL;
+	}
+	if (!all && limit == INT64_MAX && !page.before)
+		return approvals_list(store, item, item_ctx, err) ? json_object() : NULL;
+	page.limit = (uint64_t)limit;
+	if (!approvals_page(store, &page, item, item_ctx, err))
+		return NULL;
+	return json_pack("{ss*}", "before", *page.earlier ? page.earlier : NULL);
 }
 
 static void
@@ -129,7 +144,7 @@ watch(struct op *op)
 {
 	struct error err;
 
-	if (approvals_list(op->daemon->store, false, send_open, op, &err))
+	if (approvals_list(op->daemon->store, send_open, op, &err))
 		follow(op, "");
 	else
 		op_fail(op, &err);

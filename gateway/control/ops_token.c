@@ -9,19 +9,6 @@
 
 #define REASON_NOT_FOUND "not_found"
 
-bool
-token_op_params(const struct op *op, struct error *err, const char *format, ...)
-{
-	json_error_t fault;
-	va_list args;
-
-	va_start(args, format);
-	int failed = json_vunpack_ex(op->params, &fault, 0, format, args);
-	va_end(args);
-	return !failed ||
-	       error_as(err, REASON_USAGE, "wrong params for %s: %s", op->name, fault.text);
-}
-
 void
 token_op_durable(void *ctx, const struct error *err)
 {
@@ -57,7 +44,7 @@ run_list(struct op *op)
 	struct error err;
 	int all = false;
 
-	if (!token_op_params(op, &err, "{s?s s?b !}", "subject", &subject, "all", &all)) {
+	if (!op_params(op, &err, "{s?s s?b !}", "subject", &subject, "all", &all)) {
 		op_fail(op, &err);
 		return;
 	}
@@ -105,8 +92,7 @@ run_inspect(struct op *op)
 	struct error err;
 
 	tokens_tick(op->daemon->tokens);
-	if (!token_op_params(op, &err, "{ss !}", "token", &text) ||
-	    !(token = look_up(op, text, &err))) {
+	if (!op_params(op, &err, "{ss !}", "token", &text) || !(token = look_up(op, text, &err))) {
 		op_fail(op, &err);
 		return;
 	}
@@ -125,8 +111,8 @@ select_tokens(const struct op *op, struct selection *selection, struct error *er
 {
 	const char *text = NULL;
 
-	if (!token_op_params(op, err, "{s?s s?s s?s !}", "token", &text, "subject",
-	                     &selection->subject, "device", &selection->device))
+	if (!op_params(op, err, "{s?s s?s s?s !}", "token", &text, "subject", &selection->subject,
+	               "device", &selection->device))
 		return false;
 	if (json_object_size(op->params) != 1)
 		return error_as(err, REASON_USAGE,
@@ -169,7 +155,7 @@ presented(const struct op *op, struct error *err)
 {
 	const char *text = NULL;
 
-	if (!token_op_params(op, err, "{ss !}", "token", &text))
+	if (!op_params(op, err, "{ss !}", "token", &text))
 		return NULL;
 	return tokens_identify(op->daemon->tokens, slice_of(text), err);
 }

@@ -179,10 +179,10 @@ read_mint(const struct op *op, struct wish *wish, struct error *err)
 	int refresh = false;
 	int leased = false;
 
-	if (!token_op_params(op, err, "{s?s s?o s?o s?s s?s s?o s?b s?b !}", "subject",
-	                     &wish->order.subject, "roles", &wish->role_names, "scopes",
-	                     &wish->scope_names, "ttl", &wish->ttl, "life", &wish->life, "uses",
-	                     &wish->uses, "refresh", &refresh, "leased", &leased))
+	if (!op_params(op, err, "{s?s s?o s?o s?s s?s s?o s?b s?b !}", "subject",
+	               &wish->order.subject, "roles", &wish->role_names, "scopes",
+	               &wish->scope_names, "ttl", &wish->ttl, "life", &wish->life, "uses",
+	               &wish->uses, "refresh", &refresh, "leased", &leased))
 		return false;
 	wish->order.kind = refresh ? TOKEN_REFRESH : TOKEN_ACCESS;
 	wish->order.leased = leased;
@@ -206,10 +206,9 @@ read_link(const struct op *op, struct wish *wish, struct buf *link, struct error
 {
 	const char *url = NULL;
 
-	if (!token_op_params(op, err, "{s?s s?o s?o s?s s?s s?s s?s !}", "subject",
-	                     &wish->order.subject, "roles", &wish->role_names, "scopes",
-	                     &wish->scope_names, "ttl", &wish->ttl, "life", &wish->life, "device",
-	                     &wish->order.device, "url", &url))
+	if (!op_params(op, err, "{s?s s?o s?o s?s s?s s?s s?s !}", "subject", &wish->order.subject,
+	               "roles", &wish->role_names, "scopes", &wish->scope_names, "ttl", &wish->ttl,
+	               "life", &wish->life, "device", &wish->order.device, "url", &url))
 		return false;
 	wish->order.kind = wish->order.device ? TOKEN_DEVICE : TOKEN_ACCESS;
 	return complete(op, wish, "ui", err) && address_of_ui(op->daemon, url, link, err);
@@ -237,9 +236,9 @@ read_derive(const struct op *op, struct wish *wish, struct error *err)
 {
 	const char *parent = NULL;
 
-	if (!token_op_params(op, err, "{ss s?o s?o s?s s?o !}", "token", &parent, "roles",
-	                     &wish->role_names, "scopes", &wish->scope_names, "ttl", &wish->ttl,
-	                     "uses", &wish->uses))
+	if (!op_params(op, err, "{ss s?o s?o s?s s?o !}", "token", &parent, "roles",
+	               &wish->role_names, "scopes", &wish->scope_names, "ttl", &wish->ttl, "uses",
+	               &wish->uses))
 		return false;
 	wish->order.parent = tokens_check(op->daemon->tokens, slice_of(parent), NULL, err);
 	return wish->order.parent && read_scopes(op, wish, err) &&

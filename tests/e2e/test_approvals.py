@@ -358,3 +358,20 @@ def test_a_kill_at_any_step_loses_nothing_and_repeats_nothing(daemon, gateway, s
     assert [approval["state"] for approval in daemon.approvals()] == [outcome]
     assert (len(gateway.received("cron.add")), len(gateway.jobs)) == (1, runs)
     daemon.cli("audit", "verify")
+
+
+def test_the_list_of_all_requests_comes_in_pages(daemon):
+    client = daemon.connect("operator")
+    ids = [Held(daemon, client, *soul(str(number))).id for number in range(5)]
+    daemon.cli("approvals", "deny", ids[3])
+
+    def page(*flags):
+        return [each["id"] for each in daemon.cli("approvals", "list", "--json", *flags).lines]
+
+    assert page("--limit", "2") == ids[3:]
+    assert page("--limit", "2", "--before", ids[3].upper()) == ids[1:3]
+    assert page("--before", ids[1]) == ids[:1]
+    assert daemon.rpc("approvals.list", {"limit": 4})["result"] == {"before": ids[1]}
+    assert daemon.rpc("approvals.list", {"limit": 5})["result"] == {}
+    assert "no request" in daemon.cli("approvals", "list", "--before", "x", status=1).stderr
+    daemon.cli("approvals", "list", "--limit", "0", status=2)

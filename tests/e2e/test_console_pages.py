@@ -304,3 +304,14 @@ def test_every_page_tells_its_story_at_a_phones_width_and_in_both_themes(stopped
 
     daemon.cli("lockdown", "--yes")
     browser.find(".banners", "Lockdown")
+
+
+def test_only_the_latest_decided_requests_are_loaded_until_more_are_asked_for(browser, daemon):
+    client = daemon.connect("operator")
+    for number in range(22):
+        daemon.rpc("approvals.deny", {"id": Held(daemon, client, *soul(str(number))).id})
+    enter(browser, daemon).find("[data-key=more]")
+    assert browser.run("return import('/live.js').then(live => live.requests.size)") == 20
+    browser.find("[data-key=more]").click()
+    wait_for(lambda: browser.run("return document.querySelectorAll('.queue li').length") == 22)
+    assert not browser.run("return document.querySelector('[data-key=more]')")

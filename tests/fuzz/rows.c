@@ -233,7 +233,8 @@ fuzz_approvals(struct slice input)
 	TAILQ_FOREACH (held, &queue->requests, link)
 		(void)!grant_find(held);
 	json_decref(approvals_grants(queue));
-	(void)!approvals_list(fuzz_store(), false, vote_on, queue, &err);
+	(void)!approvals_page(fuzz_store(), &(struct approvals_page){ .limit = 3 }, vote_on, queue,
+	                      &err);
 	approvers_change(queue, &removal, on_reviewed, NULL);
 	approvals_tick(queue);
 	settle();

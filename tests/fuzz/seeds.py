@@ -84,9 +84,10 @@ def stored_approvals():
     key = {"name": "ann", "type": "ssh", "key": "k", "fingerprint": "f"}
     for state in "pending", "approved", "sending", "applied":
         summary = asked | {"id": "a", "state": state, "method": "agents.files.set", "grant": "g",
-                           "createdAt": EARLIER, "digest": "d"}
+                           "createdAt": EARLIER, "digest": "d", "summary": "s"}
         yield "stored-approval", rows(
-            ("approvals.live", "1", "a"), ("approvals", "a", summary),
+            ("approvals.live", "1", "a"), ("approvals.all", "1", "a"),
+            ("approvals", "a", summary),
             ("approvals.shown", "a", {"v": 1, "params": {}}), ("approvals.sealed", "a", ""),
             ("approvals.grants", "g", asked | {"id": "g", "approval": "b", "uses": 1}),
             ("approvers", "keys", {"v": 1, "generation": 1, "keys": [key]}))

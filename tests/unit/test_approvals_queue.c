@@ -226,7 +226,8 @@ crash_at_every_step(const char *scratch, enum applier applier)
 			*w.id = '\0';
 			finish(&w);
 		}
-		assert_true(approvals_list(w.store, true, count_one, &requests, &err));
+		assert_true(approvals_page(w.store, &(struct approvals_page){ .limit = 9 },
+		                           count_one, &requests, &err));
 		unknown += w.oks == 0;
 		if (w.oks == 0)
 			assert_string_equal(w.reason, REASON_NO_UPSTREAM);

@@ -6,7 +6,8 @@
 #include "base/alloc.h"
 #include "history/history.h"
 
-#define REQUEST "'v':1,'expiresAt':'2099-01-01T00:00:00Z'"
+#define ASKED "'v':1,'expiresAt':'2099-01-01T00:00:00Z','subject':'s','summary':'s'"
+#define REQUEST ASKED ",'warnings':[]"
 #define LATEST "'latest':{'resource':'config','time':'t','version':1}"
 
 /* In value, ' stands for ". */
@@ -29,6 +30,7 @@ static const struct row damaged[] = {
 	{ "approvals", "a", "{" REQUEST ",'id':'b','state':'denied','votes':[]}" },
 	{ "approvals", "a", "{" REQUEST ",'id':'a','state':'new','votes':[]}" },
 	{ "approvals", "a", "{" REQUEST ",'id':'a','state':'denied','votes':[{}]}" },
+	{ "approvals", "a", "{" ASKED ",'id':'a','state':'denied','votes':[],'warnings':[1]}" },
 	{ "approvals.grants", "g", "{'v':1,'votes':[]}" },
 	{ "approvals.grants", "g", "{'v':1,'id':'g','votes':[{}]}" },
 	{ "approvers", "keys", "{'v':1,'generation':1,'keys':[{'name':'ana'}]}" },

@@ -6,6 +6,7 @@ import { call, items } from "./api.js";
 const RETRY_MS = 2000;
 // A browser has six connections for a site, which tabs in the background must not use up.
 const BACKGROUND_MS = 5000;
+export const PAGE = 20;
 
 /** @type {Map<string, Summary>} */
 export const requests = new Map();
@@ -33,12 +34,34 @@ function learn(request) {
   announce();
 }
 
+/** The id before which the daemon has further requests. @type {string | undefined} */
+let before;
+export const hasEarlier = () => before !== undefined;
+
+/** @param {{limit: number, before?: string}} params @param {AbortSignal} signal */
+async function page(params, signal) {
+  /** @type {Summary[]} */
+  const listed = [];
+  ({ before } = await call("approvals.list", params, { signal, onItem: (item) => listed.push(item) }));
+  return listed;
+}
+
+/** @param {number} limit @param {AbortSignal} signal */
+export async function loadEarlier(limit, signal) {
+  (await page({ limit, before }, signal)).filter(({ id }) => !requests.has(id)).forEach(learn);
+  announce();
+}
+
 /** What the stream has told since it opened is newer than the list. @param {AbortSignal} signal */
 function stream(signal) {
   const told = new Set();
   return new Promise((resolve, reject) => {
-    const onOpen = () => items("approvals.list", { all: true }, signal)
-      .then((all) => all.filter(({ id }) => !told.has(id)).forEach(learn), reject);
+    const onOpen = () => page({ limit: PAGE }, signal).then((latest) => {
+      // One that seems open may have ended while nobody listened, and be on no recent page.
+      for (const request of requests.values()) if (isOpen(request) && !told.has(request.id)) requests.delete(request.id);
+      latest.filter(({ id }) => !told.has(id)).forEach(learn);
+      announce();
+    }, reject);
     const onItem = (/** @type {Summary} */ request) => {
       told.add(request.id);
       learn(request);

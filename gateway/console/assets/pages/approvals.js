@@ -1,14 +1,13 @@
 // The queue, beside the one request that the address names. No change to the queue replaces that one.
 import { call, poll } from "../api.js";
 import { fill, h, href } from "../dom.js";
-import { isOpen, pending, queue, requests } from "../live.js";
+import { hasEarlier, isOpen, loadEarlier, PAGE, pending, queue, requests } from "../live.js";
 import { action, code, confirm, counted, empty, heading, pill, toast, when } from "../parts.js";
 import { requestCard } from "./request.js";
 
 /** @typedef {import("./request.js").Summary} Summary */
 /** @typedef {{id: string, subject: string, scope: string, approver: string, uses: number, expiresAt: string}} Grant */
 
-const PAGE = 20;
 let endedShown = PAGE;
 
 /** @param {Summary} request @param {string} chosen */
@@ -54,14 +53,16 @@ export async function approvalsPage(view) {
     const all = [...requests.values()];
     const open = all.filter(isOpen).sort((a, b) => a.createdAt.localeCompare(b.createdAt));
     const ended = all.filter((each) => !isOpen(each)).sort((a, b) => b.updatedAt.localeCompare(a.updatedAt));
-    const more = () => {
+    const hasMore = ended.length > endedShown || hasEarlier();
+    const more = async () => {
       endedShown += 5 * PAGE;
+      if (hasEarlier()) await loadEarlier(5 * PAGE, signal);
       draw();
     };
     fill(waiting, group("Waiting", open.length ? h("ul", {}, open.map((each) => entry(each, id))) : empty("Nothing waits", "Requests appear as they come.")));
-    fill(decided, ended.length > 0 && group("Decided",
+    fill(decided, (ended.length > 0 || hasMore) && group("Decided",
       h("ul", {}, ended.slice(0, endedShown).map((each) => entry(each, id))),
-      ended.length > endedShown && h("button", { onclick: more, "data-key": "more" }, `Show more of ${ended.length}`)));
+      hasMore && action("Show more", { "data-key": "more" }, more)));
     // Only an empty place is filled, and only where the queue stays in sight.
     if (!id && pending().length > 0 && matchMedia("(width > 70rem)").matches) location.replace(href(`approvals/${pending()[0].id}`));
   }
