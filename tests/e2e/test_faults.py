@@ -114,6 +114,20 @@ def test_a_clock_set_forward_ends_tokens_and_requests_for_good(stopped, gateway)
     daemon.cli("audit", "verify")
 
 
+def test_revoking_a_token_days_after_it_expired_cancels_its_request(stopped):
+    stopped.edit_policy({"approvals": {"expiry": "3d"}})
+    daemon, clock = stopped, Clock(stopped)
+    client = daemon.connect("operator")
+    held = Held(daemon, client, *soul("New."))
+    clock.set(2 * 86400)
+    client.wait_closed()
+    # Each listing first ends and forgets what is due.
+    for _ in range(2):
+        daemon.cli("token", "list")
+    daemon.cli("token", "revoke", client.token.id)
+    held.wait("cancelled")
+
+
 def test_a_clock_set_back_stalls_nothing_and_prolongs_no_token(stopped, gateway):
     daemon, clock = stopped, Clock(stopped)
     client = daemon.connect("operator")
