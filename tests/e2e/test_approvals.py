@@ -287,8 +287,9 @@ def test_a_flood_fills_only_its_own_subjects_share(stopped):
     assert Held(daemon, daemon.connect("operator"), *job()).state == "pending"
 
 
-def test_nobody_decides_a_request_made_under_their_own_name(daemon):
-    held = Held(daemon, daemon.connect("operator", subject=getpass.getuser()), *job())
+@pytest.mark.parametrize("spell", [str, str.swapcase], ids=["exact", "other case"])
+def test_nobody_decides_a_request_made_under_their_own_name(daemon, spell):
+    held = Held(daemon, daemon.connect("operator", subject=spell(getpass.getuser())), *job())
     assert "your own name" in held.approve(status=1).stderr
     assert "your own name" in held.deny(status=1).stderr
     assert held.state == "pending"
