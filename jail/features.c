@@ -83,9 +83,8 @@ cgroup(const char *name, enum resource resource, const char *otherwise)
 		name,
 		version > 0,
 		false,
-		.cure =
-		    "run the gateway as a systemd user service, with Delegate=cpu memory pids set "
-		    "for user@.service",
+		.cure = "run the gateway as a systemd user service with CPUWeight=100, under a "
+		        "user@.service that has Delegate=cpu memory pids",
 	};
 
 	if (version > 0)

@@ -71,7 +71,8 @@ choose(struct limits *limits, const struct jail_policy *policy, const char *id,
 	return limit->mechanism != BY_NOTHING ||
 	       error_set(err,
 	                 "a fraction of a CPU needs a writable cgroup with the cpu controller. "
-	                 "Set Delegate=cpu for user@.service, give cpu a whole number, or set "
+	                 "Run in a systemd user service with CPUWeight=100, under a user@.service "
+	                 "that has Delegate=cpu; or give cpu a whole number; or set "
 	                 "resources.seconds so that an rlimit can stand in");
 }
 
