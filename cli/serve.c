@@ -7,7 +7,10 @@ serve(struct cli *cli, struct error *err)
 {
 	autofree char *home = home_find(cli->home, err);
 
-	return home && daemon_serve(home, err);
+	if (home && daemon_serve(home, err))
+		return true;
+	daemon_rank_error();
+	return false;
 }
 
 const struct command serve_command = {

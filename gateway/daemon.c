@@ -3,14 +3,12 @@
 
 #include <malloc.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 
 #include "audit/store.h"
 #include "base/crypto.h"
 #include "base/emit.h"
-#include "base/text.h"
 #include "gateway/h2o/loop.h"
 #include "gateway/listener.h"
 #include "gateway/plugin.h"
@@ -29,21 +27,6 @@ struct life {
 	int signals, supervisor;
 	struct watch *watch;
 };
-
-void
-daemon_say(const char *format, ...)
-{
-	autobuf struct buf shown = { 0 };
-	va_list args;
-
-	va_start(args, format);
-	text_vshow(&shown, format, args);
-	va_end(args);
-	/* journald takes a line's priority from this prefix, and shows the rest. */
-	bool ranked = slice_starts(buf_slice(&shown), "warning:") && getenv("JOURNAL_STREAM") &&
-	              !isatty(STDERR_FILENO);
-	fprintf(stderr, "%sgatelatch: %s\n", ranked ? "<4>" : "", buf_str(&shown));
-}
 
 static void
 record_life(struct daemon *daemon, const char *event)
@@ -76,7 +59,7 @@ daemon_reload(struct daemon *daemon, struct error *err)
 
 	if (fresh == NULL) {
 		record_policy(daemon, "refused", err->text);
-		daemon_say("the old policy stays in force: %s", err->text);
+		daemon_warn("the old policy stays in force: %s", err->text);
 		return false;
 	}
 	CLEANUP(policy_cleanup) struct policy *old = daemon->policy;
@@ -161,7 +144,7 @@ start(struct life *life, const char *home, struct error *err)
 	life->watch = watch_start(daemon->loop, life->signals, on_signal, life);
 	on_tick(life);
 	if (!plugin_hardened(daemon->plugin))
-		daemon_say(
+		daemon_warn(
 		    "warning: the agent's tools are not jailed, so a token that can chat can "
 		    "reach the host; run `gatelatch harden`");
 	daemon_say("listening on %s", listener_url(daemon->listener));

@@ -63,3 +63,7 @@ bool daemon_reload(struct daemon *daemon, struct error *err);
 
 /* A line on stderr for the operator, made safe for a terminal and for journald. */
 void daemon_say(const char *format, ...) PRINTF(1, 2);
+/* The same for what needs attention, which the journal ranks as a warning. */
+void daemon_warn(const char *format, ...) PRINTF(1, 2);
+/* Has the journal rank as an error the line that the caller prints next. */
+void daemon_rank_error(void);

@@ -26,7 +26,7 @@ on_drift(void *daemon, const json_t *drift)
 	    xasprintf("%s was %s without approval", resource, json_get_str(drift, "change"));
 	json_auto_t *details = json_pack("{ss}", "resource", resource);
 
-	daemon_say("drift: %s; see `gatelatch drift`", title);
+	daemon_warn("drift: %s; see `gatelatch drift`", title);
 	notify_send(daemon, &(struct notice){
 	                        .event = "drift",
 	                        .title = title,
@@ -40,7 +40,7 @@ on_drift(void *daemon, const json_t *drift)
 static void
 on_blinded(void *daemon, const char *why)
 {
-	daemon_say("drift cannot be checked in full: %s", why);
+	daemon_warn("drift cannot be checked in full: %s", why);
 	notify_send(daemon, &(struct notice){
 	                        .event = "drift",
 	                        .title = "Part of the agent can no longer be checked for drift",

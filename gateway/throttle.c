@@ -138,7 +138,7 @@ raise_alarm(struct daemon *daemon, const char *subject, const char *message)
 	emit_str(&members, "reason", REASON_RATE_LIMITED);
 	emit_str(&members, "message", message);
 	store_append(daemon->store, "refusal", buf_slice(&members));
-	daemon_say("%s", message);
+	daemon_warn("%s", message);
 	notify_send(daemon, &(struct notice){ "alert", "A subject floods the log", message,
 	                                      .urgent = true });
 }

@@ -22,7 +22,7 @@ on_commits(void *store)
 static void
 on_notice(void *daemon, const char *text)
 {
-	daemon_say("%s", text);
+	daemon_warn("%s", text);
 	notify_send(daemon, &(struct notice){ "alert", "The audit log", text, .urgent = true });
 }
 

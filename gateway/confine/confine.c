@@ -21,7 +21,7 @@ confine(struct daemon *daemon, struct error *err)
 	    prctl(PR_SET_DUMPABLE, 0) != 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0)
 		return error_sys(err, "cannot protect the daemon's memory");
 	if (!enabled) {
-		daemon_say("warning: confinement.enabled is false, so the daemon is not confined");
+		daemon_warn("warning: confinement.enabled is false, so the daemon is not confined");
 		return true;
 	}
 	if (landlock_abi() == 0)

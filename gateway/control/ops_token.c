@@ -231,7 +231,7 @@ announce_lockdown(const struct op *op)
 	autofree char *text =
 	    xasprintf("%s started a lockdown: changes and tool launches are refused.", op->user);
 
-	daemon_say("%s", text);
+	daemon_warn("%s", text);
 	notify_send(op->daemon, &(struct notice){ "alert", "Lockdown", text, .urgent = true });
 }
 

@@ -67,7 +67,7 @@ check_credentials(const struct daemon *daemon)
 		if (credential_read(&all->items[i], &key, &err))
 			redactor_know(daemon->redactor, buf_slice(&key));
 		else
-			daemon_say("%s", err.text);
+			daemon_warn("%s", err.text);
 	}
 }
 

@@ -37,8 +37,8 @@ give_up(const struct courier *courier, struct message *message, const char *why)
 	emit_str(&members, "host", courier->webhook->host);
 	emit_str(&members, "reason", why);
 	store_append(courier->store, "notification", buf_slice(&members));
-	daemon_say("the webhook at %s did not get a notice of %s: %s", courier->webhook->host,
-	           message->event, why);
+	daemon_warn("the webhook at %s did not get a notice of %s: %s", courier->webhook->host,
+	            message->event, why);
 }
 
 /* The HTTP status, or 0. Unless it is a success, err says what went wrong. */
@@ -92,8 +92,8 @@ deliver(struct courier *courier, struct message *message)
 		if (!passing || clock_steady() - message->queued > GIVE_UP_MS)
 			break;
 		if (pause == FIRST_PAUSE_MS && !courier->stop)
-			daemon_say("the webhook at %s failed, and will be tried again: %s",
-			           courier->webhook->host, err.text);
+			daemon_warn("the webhook at %s failed, and will be tried again: %s",
+			            courier->webhook->host, err.text);
 		pause_for(courier, pause);
 	}
 	give_up(courier, message, err.text);

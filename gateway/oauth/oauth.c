@@ -96,7 +96,7 @@ report_reuse(struct daemon *daemon, const struct token *grant)
 	                                "copied. %s and all its tokens are revoked.",
 	                                grant->subject, grant->id);
 
-	daemon_say("%s", text);
+	daemon_warn("%s", text);
 	notify_send(daemon, &(struct notice){ "alert", "A refresh token was reused", text,
 	                                      .urgent = true });
 }

@@ -178,7 +178,7 @@ announce(struct ship *ship, const struct error *failure)
 		return;
 	ship->failing = failure != NULL;
 	if (failure)
-		daemon_say("cannot ship the log to %s, and will catch up: %s", url, failure->text);
+		daemon_warn("cannot ship the log to %s, and will catch up: %s", url, failure->text);
 	else
 		daemon_say("shipping the log to %s again", url);
 	emit_str(&members, "event", failure ? "failing" : "recovered");

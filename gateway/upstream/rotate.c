@@ -133,7 +133,7 @@ rotation_connected(struct upstream *upstream)
 	if (upstream->rotation)
 		finish(upstream->rotation, promoted ? NULL : &err);
 	else if (!promoted)
-		daemon_say("%s", err.text);
+		daemon_warn("%s", err.text);
 }
 
 bool

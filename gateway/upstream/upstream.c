@@ -88,7 +88,7 @@ on_ended(void *ctx, int code, const char *why)
 	if (upstream->down.text[0] == '\0')
 		record(upstream, "upstream_lost", why);
 	if (strcmp(upstream->down.text, why) != 0)
-		daemon_say("%s; retrying", why);
+		daemon_warn("%s; retrying", why);
 	error_set(&upstream->down, "%s", why);
 	upstream->shunned_until = refused ? clock_steady() + REFUSED_RETRY_MS : 0;
 	timer_start(&upstream->timer, upstream->daemon->loop, RETRY_MS, connect_now, upstream);

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import BIN, run
+from support import BIN, run, wait_for
 
 GATELATCH = BIN / "gatelatch"
 
@@ -64,3 +64,18 @@ def test_bash_completes_commands_and_flags():
     assert complete("approva") == ["approvals"]
     assert complete("--json", "token", "mi") == ["mint"]
     assert complete("token", "mint", "--su") == ["--subject"]
+
+
+def test_the_journal_can_tell_errors_and_warnings_from_news(stopped):
+    def rank(words):
+        (line,) = wait_for(lambda: [line for line in stopped.log.splitlines() if words in line])
+        return line.split("gatelatch: ")[0]
+
+    stopped.env["JOURNAL_STREAM"] = "1:1"
+    daemon = stopped.start(wait="readyz")
+    assert daemon.cli("serve", status=1).stderr.startswith("<3>gatelatch: another")
+    daemon.policy_path.write_text("version: 1\nmisspelt: true\n")
+    daemon.reload()
+    assert [rank("listening"), rank("not jailed"), rank("old policy")] == ["", "<4>", "<4>"]
+    del daemon.env["JOURNAL_STREAM"]
+    assert daemon.cli("serve", status=2).stderr.startswith("gatelatch: ")
