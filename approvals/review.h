@@ -42,8 +42,7 @@ struct ballot {
 	int64_t grant_ms;   /* whole seconds */
 };
 
-/* Gets the borrowed result once the change is durable, or NULL and err. Called once, now or later.
- */
+/* Gets the borrowed result once the change is durable, or NULL and err. Once, now or later. */
 typedef void reviewed_fn(void *ctx, const json_t *result, const struct error *err);
 
 /* The result is the request, just after this ballot. */

@@ -10,7 +10,7 @@ merkle_leaf(struct slice record)
 	return sha256_parts(parts, COUNT(parts));
 }
 
-struct digest
+static struct digest
 merkle_node(const struct digest *left, const struct digest *right)
 {
 	struct {

@@ -7,7 +7,6 @@
 #define MERKLE_LEVELS 64
 
 struct digest merkle_leaf(struct slice record);
-struct digest merkle_node(const struct digest *left, const struct digest *right);
 
 static inline struct slice
 digest_slice(const struct digest *digest)

@@ -26,7 +26,7 @@ extern const struct command jail_command;
 
 /* In the order of the help. */
 /* clang-format off */
-const struct command *const commands[] = {
+static const struct command *const commands[] = {
 	&init_command,
 	&serve_command,
 	&harden_command,

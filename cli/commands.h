@@ -5,8 +5,6 @@
 
 #include "cli/cli.h"
 
-/* Ends with NULL. */
-extern const struct command *const commands[];
 extern const struct flag common_flags[];
 
 /* A command line, once read. */

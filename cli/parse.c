@@ -94,8 +94,7 @@ take_word(struct parser *p, char *word)
 	}
 	if (call->command && call->command->run) {
 		call->cli.operands[p->count++] = word;
-		/* What follows another program's name is that program's, with or without the "--".
-		 */
+		/* What follows another program's name is its own, with or without "--". */
 		if (slice_starts(slice_of(call->command->operands), "--"))
 			take_rest(p);
 		return true;

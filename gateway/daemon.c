@@ -111,8 +111,7 @@ prepare_process(struct life *life, struct error *err)
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
-	/* Left to itself, malloc moves large frames into its heap, copies them and keeps the pages.
-	 */
+	/* Otherwise malloc moves large frames into its heap, copies them and keeps the pages. */
 	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
 	mallopt(M_TRIM_THRESHOLD, LARGE_BLOCK);
 	signal(SIGPIPE, SIG_IGN);

@@ -79,8 +79,7 @@ struct token {
 /* A token has expired or been revoked. Called again if an expired token is later revoked. */
 typedef void token_ended_fn(void *ctx, const struct token *token);
 typedef bool token_needed_fn(void *ctx, const char *id);
-/* A change is durable, or err says why not. Called once, after the function that took it returns.
- */
+/* A change is durable, or err says why not. Called once, after its taker has returned. */
 typedef void tokens_done_fn(void *ctx, const struct error *err);
 
 /* For `init`: makes the signing key in the state folder's keys/, unless there is one. */

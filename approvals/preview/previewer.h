@@ -18,8 +18,7 @@ struct page {
 struct previewer {
 	const char *kind;
 	const char *changed; /* why a request of this kind is stale */
-	/* Optional: a new reference to the params of the next read, and its method; NULL when done.
-	 */
+	/* Optional: the next read's method, and its params as a new reference; NULL at last. */
 	json_t *(*look)(const struct survey *survey, const char **method);
 	/* Optional: from the answers, sets before, after, basis and the guard. */
 	bool (*read)(struct survey *survey, struct error *err);

@@ -26,8 +26,7 @@ struct check {
 
 #define bad(check, seq, err, ...) ((check)->first_bad = (seq), error_set((err), __VA_ARGS__))
 
-/* Hashes can be recomputed by whoever edits a record; only a signature vouches for what is before.
- */
+/* Whoever edits a record can recompute hashes; only a signature vouches for what is before. */
 static bool
 disagrees(struct check *check, const char *with, struct error *err)
 {

@@ -96,7 +96,7 @@ client_free(void *ctx)
 		gate_append(client->daemon, client->token, "disconnect", buf_slice(&client->who));
 		TAILQ_REMOVE(&relay->known, client, in_relay);
 		relay->known_count--;
-		share_leave(client);
+		shares_leave(client);
 	} else {
 		TAILQ_REMOVE(&relay->strangers, client, in_relay);
 		relay->stranger_count--;
@@ -153,7 +153,7 @@ client_known(struct client *client, struct token *token)
 	relay->known_count++;
 	timer_stop(&client->timer);
 	client->token = token;
-	share_join(client);
+	shares_join(client);
 	gate_emit_who(&client->who, token, client->peer);
 	emit_str(&client->who, "conn", client->id);
 }

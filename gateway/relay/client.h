@@ -89,8 +89,8 @@ void handshake_connect(struct client *client, const struct inbound *in);
 void handshake_hello(struct client *client, struct slice hello);
 
 /* share.c: what all the clients of one subject may take. */
-void share_join(struct client *client);
-void share_leave(struct client *client);
+void shares_join(struct client *client);
+void shares_leave(struct client *client);
 /* Whether this client, which has joined, is one too many. */
 bool share_crowded(const struct client *client);
 /* Ends the newest busy clients of each subject that holds too much memory. */

@@ -12,7 +12,7 @@ struct share {
 };
 
 void
-share_join(struct client *client)
+shares_join(struct client *client)
 {
 	struct share *share = LIST_FIRST(&client->relay->shares);
 
@@ -28,7 +28,7 @@ share_join(struct client *client)
 }
 
 void
-share_leave(struct client *client)
+shares_leave(struct client *client)
 {
 	struct share *share = TAKE(client->share);
 

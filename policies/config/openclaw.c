@@ -290,7 +290,7 @@ openclaw_load(const char *path, struct error *err)
 	return NULL;
 }
 
-void
+static void
 openclaw_free(struct openclaw *oc)
 {
 	if (!oc)

@@ -28,7 +28,6 @@ MUST_USE char *openclaw_find(const char *flag);
 MUST_USE struct openclaw *openclaw_load(const char *path, struct error *err);
 /* The same, as if the file held text. */
 MUST_USE struct openclaw *openclaw_parse(const char *path, struct slice text, struct error *err);
-void openclaw_free(struct openclaw *oc);
 /* For CLEANUP. */
 void openclaw_cleanup(struct openclaw **oc);
 

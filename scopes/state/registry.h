@@ -45,8 +45,7 @@ bool digest_matches(const struct digest *a, const struct digest *b);
 MUST_USE bool token_store_load(struct tokens *tokens, struct error *err);
 void token_store_put(struct change *change, const struct token *token);
 void token_store_delete(struct change *change, const struct token *token);
-/* Appends the record of an event in a token's life. more, which may be absent, has further members.
- */
+/* Appends the record of an event in a token's life. more has further members, or is absent. */
 void token_store_record(struct change *change, const char *event, const struct token *token,
                         const struct actor *actor, struct slice more);
 

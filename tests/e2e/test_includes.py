@@ -1,11 +1,13 @@
-"""scripts/includes.py, which keeps the modules in order."""
+"""What keeps the modules apart: scripts/includes.py, and names of their own."""
 
+import re
 import shutil
 import sys
+from collections import Counter
 
 import pytest
 
-from support import ROOT, run
+from support import BIN, ROOT, run
 
 
 @pytest.mark.parametrize("source, header, complaint", [
@@ -26,3 +28,11 @@ def test_only_includes_that_point_down_pass(tmp_path, source, header, complaint)
     result = run(*check, status=1 if complaint else 0)
     if complaint:
         assert result.stderr.startswith(f"{source}:2: ") and complaint in result.stderr
+
+
+def test_no_name_is_exported_twice():
+    """From static libraries the linker takes the first, and says nothing."""
+    listing = run("nm", "--extern-only", "--defined-only", *BIN.parent.glob("lib*.a")).stdout
+    names = Counter(re.findall(r" [BDRT] (\w+)$", listing, re.M))
+    assert names["policy_decide"] == 1
+    assert [name for name, count in names.items() if count > 1] == []

@@ -1,5 +1,4 @@
-/* What a jailed program, or a server that it calls, sends to the egress proxy. Nothing is dialled.
- */
+/* What a jailed program, or a server it calls, sends to the egress proxy. Nothing is dialled. */
 #include "gateway/egress/tls.h"
 #include "gateway/egress/transit.h"
 #include "gateway/http/syntax.h"

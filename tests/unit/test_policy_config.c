@@ -102,8 +102,7 @@ a_whole_config_needs_the_whole_scope_and_may_keep_its_variables(void **state)
 	      { "config:write:tts", "config.set", more, "missing config:write" });
 }
 
-/* A grant covers requests with the same scopes, so a list that is cut short must not seem narrow.
- */
+/* A grant covers requests with the same scopes, so a cut list must not seem narrow. */
 static void
 leaves_too_many_to_list_are_recorded_as_the_whole_config(void **state)
 {
