@@ -35,7 +35,8 @@ class Connection:
 
     def send_raw(self, data, opcode=ABNF.OPCODE_TEXT, fin=True):
         data = data.encode() if isinstance(data, str) else data
-        self.send_bytes(ABNF(int(fin), opcode=opcode, mask=0, data=data).format())
+        # By position, since later versions of the library have another name for the mask.
+        self.send_bytes(ABNF(int(fin), 0, 0, 0, opcode, 0, data).format())
 
     def send(self, frame):
         self.send_raw(json.dumps(frame, separators=(",", ":"), ensure_ascii=False)
