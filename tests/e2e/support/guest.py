@@ -6,7 +6,7 @@ from pathlib import Path
 
 import yaml
 
-from .system import Server, answers, merged, run, wait_for
+from .system import Server, answers, listens, merged, run, wait_for
 
 PACKAGE = "/srv/gatelatch.deb"
 STATE = Path("/var/lib/gatelatch")
@@ -61,12 +61,11 @@ def start_gateway(user):
     """The stand-in, as that user, on OpenClaw's usual port."""
     account = pwd.getpwnam(user)
     script = ("import signal, sys; from support import StandIn; "
-              "StandIn(sys.argv[1], {'gateway': {'port': 18789}}).start(); "
-              "print('ready', flush=True); signal.pause()")
+              "StandIn(sys.argv[1], {'gateway': {'port': 18789}}).start(); signal.pause()")
     server = Server(["python3", "-c", script, f"{account.pw_dir}/.openclaw"],
                     f"/run/{user}.log", cwd=Path(__file__).parents[1], user=account.pw_uid,
                     group=account.pw_gid, extra_groups=[])
-    server.wait_until(lambda: "ready" in server.output, "the stand-in listened")
+    server.wait_until(lambda: listens(18789), "the stand-in listened")
     return server
 
 
