@@ -53,7 +53,7 @@ slice_skip(struct slice s, size_t n)
 {
 	if (n > s.len)
 		n = s.len;
-	return s.ptr ? slice_at(s.ptr + n, s.len - n) : NO_SLICE;
+	return n > 0 ? slice_at(s.ptr + n, s.len - n) : s;
 }
 
 static inline bool
