@@ -19,6 +19,14 @@ KINDS = {
     "real": lambda folder: OpenClaw(folder / "openclaw"),
     "hardened": lambda folder: hardened_site(folder)[0],
 }
+STOPS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+
+
+def interrupt(*_):
+    """Only once: after Ctrl-C, scripts/run sends a signal of its own."""
+    for stop in STOPS:
+        signal.signal(stop, lambda *_: None)
+    raise KeyboardInterrupt
 
 
 def main():
@@ -28,8 +36,8 @@ def main():
     parser.add_argument("--model", action="store_true", help="also serve the scripted model")
     args = parser.parse_args()
 
-    for stop in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
-        signal.signal(stop, signal.default_int_handler)
+    for stop in STOPS:
+        signal.signal(stop, interrupt)
     gateway = KINDS[args.kind](args.folder)
     try:
         if args.model and args.kind != "standin":

@@ -18,4 +18,5 @@ def test_the_readmes_steps_add_a_job_to_a_throwaway_openclaw(newcomer):
     jobs = newcomer.type("gatelatch exec --role viewer -- openclaw cron list --all --json").json
     assert [job["enabled"] for job in jobs["jobs"] if job["name"] == "hello"] == [False]
     assert newcomer.stop() == 0
+    assert "Traceback" not in newcomer.output
     assert not (newcomer.home / ".openclaw").exists()

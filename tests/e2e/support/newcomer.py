@@ -1,5 +1,6 @@
 """A user with a home folder of their own, who starts scripts/run and types what it prints."""
 
+import os
 import re
 import signal
 import subprocess
@@ -28,6 +29,9 @@ class Newcomer:
 
     def stop(self):
         server, self.server = self.server, None
+        if server and server.process.poll() is None:
+            # As Ctrl-C does.
+            os.killpg(server.process.pid, signal.SIGINT)
         return server and server.stop(signal.SIGINT)
 
     @property
