@@ -120,6 +120,8 @@ cli_say(const char *format, ...)
 {
 	va_list args;
 
+	/* So that both streams keep their order in one pipe. */
+	fflush(stdout);
 	va_start(args, format);
 	put_line(stderr, format, args);
 	va_end(args);

@@ -3,10 +3,11 @@
 #include "cli/cli.h"
 
 static void
-tell(const json_t *state)
+tell(const json_t *state, bool lifted)
 {
 	if (!json_is_true(json_object_get(state, "lockdown"))) {
-		puts("There is no lockdown.");
+		puts(lifted ? "Changes and tool launches are allowed again."
+		            : "There is no lockdown.");
 		return;
 	}
 	cli_print("Locked down since %s by %s: changes and tool launches are refused.",
@@ -30,7 +31,7 @@ run(struct cli *cli, struct error *err)
 	if (state && cli->json)
 		cli_print_json(state);
 	else if (state)
-		tell(state);
+		tell(state, lift);
 	return state != NULL;
 }
 

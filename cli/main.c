@@ -11,7 +11,6 @@ report(const struct error *err)
 	bool usage =
 	    strcmp(err->reason, REASON_USAGE) == 0 || strcmp(err->reason, REASON_CONFIG) == 0;
 
-	fflush(stdout);
 	if (err->text[0])
 		cli_say("gatelatch: %s", err->text);
 	return usage ? EXIT_USAGE : EXIT_REFUSED;

@@ -145,7 +145,7 @@ def test_lockdown_refuses_changes_until_lifted_even_across_a_crash(daemon, gatew
     assert client.call("health")
     assert "Locked down" in daemon.cli("lockdown", "--status").stdout
     assert not gateway.received("chat.send")
-    daemon.cli("lockdown", "--lift")
+    assert "allowed again" in daemon.cli("lockdown", "--lift").stdout
     assert client.call("chat.send", CHAT)
     assert [r["event"] for r in daemon.records(kind="lockdown")] == ["started", "lifted"]
 
