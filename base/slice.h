@@ -59,7 +59,9 @@ slice_skip(struct slice s, size_t n)
 static inline bool
 slice_starts(struct slice s, const char *prefix)
 {
-	return slice_is(slice_head(s, strlen(prefix)), prefix);
+	size_t len = strlen(prefix);
+
+	return len == 0 || (s.len >= len && memcmp(s.ptr, prefix, len) == 0);
 }
 
 static inline bool
@@ -67,7 +69,7 @@ slice_ends(struct slice s, const char *suffix)
 {
 	size_t len = strlen(suffix);
 
-	return s.len >= len && slice_is(slice_skip(s, s.len - len), suffix);
+	return len == 0 || (s.len >= len && memcmp(&s.ptr[s.len - len], suffix, len) == 0);
 }
 
 bool slice_is_nocase(struct slice s, const char *text);
