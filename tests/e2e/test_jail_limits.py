@@ -2,10 +2,9 @@
 
 import shutil
 import signal
-from pathlib import Path
 
 from support import need
-from support.jail import descendants, mounts, wait_gone
+from support.jail import cgroups, descendants, mounts, wait_gone
 
 PYTHON = "/usr/bin/python3"
 FORK = """
@@ -121,7 +120,7 @@ def test_held_jail_bounds_its_commands_together(anyone):
 
 def test_cgroup_is_removed_even_after_its_launcher_was_killed(anyone):
     def folders(launcher):
-        return list(Path("/sys/fs/cgroup").rglob(f"gatelatch-jail.{launcher.pid}.*"))
+        return cgroups(f"gatelatch-jail.{launcher.pid}.")
 
     killed = anyone.start("echo ready; read _", policy=limited(processes=5))
     assert bool(folders(killed)) == (mechanism(anyone, "processes") != "rlimit")

@@ -1,5 +1,6 @@
 """Launching jails as root and as an ordinary user, through one daemon."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -130,13 +131,23 @@ def mounts(**targets):
         for target, (source, mode) in targets.items()}}}
 
 
+def stat_of(pid):
+    """The fields that follow a process's name, which may be any bytes."""
+    return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].decode().split()
+
+
+def cgroups(prefix):
+    """By os.walk, since Path.rglob fails on a cgroup that another jail removes under it."""
+    return [Path(parent, name) for parent, names, _ in os.walk("/sys/fs/cgroup")
+            for name in names if name.startswith(prefix)]
+
+
 def descendants(pid):
     parents = {}
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        try:
-            parents[int(stat.parent.name)] = int(stat.read_text().rpartition(")")[2].split()[1])
-        except OSError:
-            continue
+    # Not Path.glob, which fails on a process that ends under it.
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError):
+            parents[int(name)] = int(stat_of(name)[1])
     found = [pid]
     for known in found:
         found += [child for child, parent in parents.items() if parent == known]
@@ -146,7 +157,7 @@ def descendants(pid):
 def state_of(pid):
     """A process's state letter; "Z" also for one that is gone."""
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+        return stat_of(pid)[0]
     except OSError:
         return "Z"
 
