@@ -30,18 +30,27 @@ struct answer {
 typedef void answer_fn(void *ctx, const struct answer *answer);
 typedef const char *obstacle_fn(void *ctx);
 
-/*
- * call copies its arguments and sends them over a connection of their own, with just the native
- * scopes given. It calls done exactly once, and never before it has returned.
- */
-struct caller {
-	void (*call)(void *self, const char *method, struct slice params, unsigned native,
-	             answer_fn *done, void *ctx);
-	void *self;
-	/*
-	 * The same, for a caller that must first connect; else NULL. Once connected it asks
-	 * obstacle, and any reason that this returns ends the call as ANSWER_NOT_SENT.
-	 */
-	void (*call_unless)(void *self, const char *method, struct slice params, unsigned native,
-	                    obstacle_fn *obstacle, answer_fn *done, void *ctx);
+struct outcall {
+	const char *method;
+	struct slice params;
+	unsigned native;
+	answer_fn *done;
+	void *ctx;
+	/* Optional. Asked after any wait to connect; a reason ends the call as ANSWER_NOT_SENT. */
+	obstacle_fn *obstacle;
 };
+
+struct caller {
+	void (*call)(void *self, const struct outcall *call);
+	void *self;
+};
+
+/*
+ * Copies the call and sends it over a connection of its own, with just the native scopes given. It
+ * calls done exactly once, and never before it has returned.
+ */
+static inline void
+caller_call(struct caller caller, struct outcall call)
+{
+	caller.call(caller.self, &call);
+}

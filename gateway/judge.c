@@ -79,9 +79,9 @@ hear(struct hearing *hearing)
 	note_known(daemon, &hearing->facts);
 	hearing->decide(hearing->ctx, daemon->policy, &hearing->facts, verdict);
 	if (verdict->wants_fact && hearing->facts.count < FACTS_MAX) {
-		daemon->gateway.call(daemon->gateway.self, verdict->send_method,
-		                     buf_slice(&verdict->send_params), verdict->native, on_fact,
-		                     hearing);
+		caller_call(daemon->gateway, (struct outcall){ verdict->send_method,
+		                                               buf_slice(&verdict->send_params),
+		                                               verdict->native, on_fact, hearing });
 		return;
 	}
 	hearing->done(hearing->ctx, verdict);

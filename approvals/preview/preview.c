@@ -138,8 +138,8 @@ look_further(struct survey *survey)
 		survey->done(survey, &err);
 	} else {
 		json_append(&text, params);
-		survey->caller.call(survey->caller.self, method, buf_slice(&text), NATIVE_READ,
-		                    on_answer, survey);
+		caller_call(survey->caller, (struct outcall){ method, buf_slice(&text), NATIVE_READ,
+		                                              on_answer, survey });
 	}
 }
 

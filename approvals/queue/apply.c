@@ -167,7 +167,6 @@ on_answer(void *ctx, const struct answer *answer)
 static void
 on_sending(struct held *held, const struct error *err)
 {
-	const struct caller *caller = &held->survey.caller;
 	autobuf struct buf params = { 0 };
 
 	if (err) {
@@ -184,11 +183,8 @@ on_sending(struct held *held, const struct error *err)
 	struct slice sent = params.len ? buf_slice(&params) : NO_SLICE;
 	unsigned native = (unsigned)json_get_int(held->sealed, "native", 0);
 
-	if (caller->call_unless)
-		caller->call_unless(caller->self, method_to_send(held), sent, native, obstacle,
-		                    on_answer, held);
-	else
-		caller->call(caller->self, method_to_send(held), sent, native, on_answer, held);
+	caller_call(held->survey.caller, (struct outcall){ method_to_send(held), sent, native,
+	                                                   on_answer, held, obstacle });
 }
 
 /* While it waited, a key may have been removed or the policy made stricter. */

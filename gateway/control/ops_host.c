@@ -97,10 +97,9 @@ on_devices(void *ctx, const struct answer *answer)
 static void
 facts(struct op *op)
 {
-	const struct caller *gateway = &op->daemon->gateway;
-
 	/* Without admin, the gateway may list only the caller's own device. */
-	gateway->call(gateway->self, "device.pair.list", SLICE("{}"), NATIVE_ADMIN, on_devices, op);
+	caller_call(op->daemon->gateway, (struct outcall){ "device.pair.list", SLICE("{}"),
+	                                                   NATIVE_ADMIN, on_devices, op });
 }
 
 static bool

@@ -95,8 +95,9 @@ send_allowed(struct asking *asking)
 	if (verdict->change)
 		asking->ticket =
 		    history_allowed(asking->daemon->history, &request, verdict, turn.token);
-	caller.call(caller.self, rewritten ? verdict->send_method : asking->method, request.params,
-	            verdict->native, verdict->change ? on_answer : on_read, asking);
+	caller_call(caller, (struct outcall){ rewritten ? verdict->send_method : asking->method,
+	                                      request.params, verdict->native,
+	                                      verdict->change ? on_answer : on_read, asking });
 }
 
 static void

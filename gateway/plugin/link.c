@@ -61,9 +61,9 @@ give_up(void *ctx)
 	finish(call, call->sent ? &lost : &absent);
 }
 
+/* The plugin is attached or it is not, so there is no wait in which an obstacle could arise. */
 static void
-call_plugin(void *self, const char *method, struct slice params, UNUSED unsigned native,
-            answer_fn *done, void *ctx)
+call_plugin(void *self, const struct outcall *asked)
 {
 	struct plugin *plugin = self;
 	struct plugin_call *call = NEW(struct plugin_call);
@@ -71,8 +71,8 @@ call_plugin(void *self, const char *method, struct slice params, UNUSED unsigned
 
 	call->id = ++plugin->last_call;
 	call->sent = plugin_active(plugin);
-	call->done = done;
-	call->ctx = ctx;
+	call->done = asked->done;
+	call->ctx = asked->ctx;
 	LIST_INSERT_HEAD(&plugin->calls, call, entry);
 	timer_start(&call->timer, plugin->daemon->loop, call->sent ? CALL_TIMEOUT_MS : 0, give_up,
 	            call);
@@ -81,8 +81,8 @@ call_plugin(void *self, const char *method, struct slice params, UNUSED unsigned
 
 	buf_putc(&item, '{');
 	emit_int(&item, "id", call->id);
-	emit_str(&item, "method", method);
-	emit_raw(&item, "params", params);
+	emit_str(&item, "method", asked->method);
+	emit_raw(&item, "params", asked->params);
 	buf_putc(&item, '}');
 	op_item(plugin->link, buf_slice(&item));
 }

@@ -82,8 +82,7 @@ on_stopping(void *errand)
 }
 
 static void
-start_unless(void *self, const char *method, struct slice params, unsigned native,
-             obstacle_fn *obstacle, answer_fn *done, void *ctx)
+start(void *self, const struct outcall *call)
 {
 	static const struct link_handler handler = { on_ready, on_message, NULL, on_ended };
 	struct upstream *upstream = self;
@@ -91,30 +90,26 @@ start_unless(void *self, const char *method, struct slice params, unsigned nativ
 	struct errand *errand = NEW(struct errand);
 
 	*errand = (struct errand){
-		.method = xstrdup(method), .obstacle = obstacle, .done = done, .ctx = ctx
+		.method = xstrdup(call->method),
+		.obstacle = call->obstacle,
+		.done = call->done,
+		.ctx = call->ctx,
 	};
 	LIST_INSERT_HEAD(&upstream->errands, errand, in_flight);
 	if (upstream->daemon->stopping) {
 		timer_start(&errand->timer, loop, 0, on_stopping, errand);
 		return;
 	}
-	buf_add(&errand->params, params);
-	errand->link = link_open(upstream, native, NO_SLICE, &handler, errand);
-	timer_start(&errand->timer, loop, native == NATIVE_READ ? READ_MS : CHANGE_MS, on_timeout,
-	            errand);
-}
-
-static void
-start(void *self, const char *method, struct slice params, unsigned native, answer_fn *done,
-      void *ctx)
-{
-	start_unless(self, method, params, native, NULL, done, ctx);
+	buf_add(&errand->params, call->params);
+	errand->link = link_open(upstream, call->native, NO_SLICE, &handler, errand);
+	timer_start(&errand->timer, loop, call->native == NATIVE_READ ? READ_MS : CHANGE_MS,
+	            on_timeout, errand);
 }
 
 struct caller
 errands_caller(struct upstream *upstream)
 {
-	return (struct caller){ start, upstream, start_unless };
+	return (struct caller){ start, upstream };
 }
 
 void

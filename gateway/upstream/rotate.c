@@ -206,7 +206,6 @@ static void
 on_recorded(void *ctx, const struct error *err)
 {
 	struct rotation *rotation = ctx;
-	const struct caller *gateway = &rotation->upstream->daemon->gateway;
 	CLEANUP(buf_wipe) struct buf raw = { 0 };
 	CLEANUP(buf_wipe) struct buf params = { 0 };
 
@@ -221,8 +220,9 @@ on_recorded(void *ctx, const struct error *err)
 	emit_slice(&params, "raw", buf_slice(&raw));
 	emit_str(&params, "baseHash", rotation->base_hash);
 	buf_putc(&params, '}');
-	gateway->call(gateway->self, "config.patch", buf_slice(&params), NATIVE_ADMIN, on_patched,
-	              rotation);
+	caller_call(rotation->upstream->daemon->gateway,
+	            (struct outcall){ "config.patch", buf_slice(&params), NATIVE_ADMIN, on_patched,
+	                              rotation });
 }
 
 /* One that an interrupted rotation left may be in the gateway's config, so it is used again. */
@@ -320,7 +320,6 @@ source_can_follow(const struct upstream *upstream, struct error *err)
 void
 upstream_rotate(struct upstream *upstream, const char *user, rotated_fn *done, void *ctx)
 {
-	const struct caller *gateway = &upstream->daemon->gateway;
 	struct error err;
 
 	if (upstream->rotation) {
@@ -329,8 +328,9 @@ upstream_rotate(struct upstream *upstream, const char *user, rotated_fn *done, v
 		upstream->rotation = NEW(struct rotation);
 		*upstream->rotation =
 		    (struct rotation){ upstream, xstrdup(user), .done = done, .ctx = ctx };
-		gateway->call(gateway->self, "config.get", SLICE("{}"), NATIVE_READ, on_config,
-		              upstream->rotation);
+		caller_call(upstream->daemon->gateway,
+		            (struct outcall){ "config.get", SLICE("{}"), NATIVE_READ, on_config,
+		                              upstream->rotation });
 		return;
 	}
 	done(ctx, &err);

@@ -229,12 +229,12 @@ on_answer(void *ctx, const struct answer *answer)
 static void
 ask(struct look *look, json_t *params)
 {
-	const struct caller *gateway = &look->history->env.gateway;
 	autobuf struct buf text = { 0 };
 
 	json_append(&text, params);
 	json_decref(params);
-	gateway->call(gateway->self, look->method, buf_slice(&text), NATIVE_READ, on_answer, look);
+	caller_call(look->history->env.gateway, (struct outcall){ look->method, buf_slice(&text),
+	                                                          NATIVE_READ, on_answer, look });
 }
 
 void

@@ -156,18 +156,10 @@ fuzz_tokens(struct slice input)
 }
 
 static void
-call_gateway(UNUSED void *self, UNUSED const char *method, struct slice params,
-             UNUSED unsigned native, answer_fn *done, void *ctx)
+call_gateway(UNUSED void *self, const struct outcall *call)
 {
-	assert(!params.ptr || is_json(params));
-	owe((struct debt){ .answered = done, .ctx = ctx });
-}
-
-static void
-call_unless(void *self, const char *method, struct slice params, unsigned native,
-            UNUSED obstacle_fn *obstacle, answer_fn *done, void *ctx)
-{
-	call_gateway(self, method, params, native, done, ctx);
+	assert(!call->params.ptr || is_json(call->params));
+	owe((struct debt){ .answered = call->done, .ctx = call->ctx });
 }
 
 static const struct policy *
@@ -189,7 +181,7 @@ open_queue(struct error *err)
 		.store = fuzz_store(),
 		.redactor = fuzz_redactor(),
 		.keys = fuzz_home(),
-		.gateway = { .call = call_gateway, .call_unless = call_unless },
+		.gateway = { .call = call_gateway },
 		.policy = policy_in_force,
 		.lockdown = no_lockdown,
 	};

@@ -177,10 +177,9 @@ fuzz_zone(struct slice input)
 }
 
 static void
-answer_with(void *payload, UNUSED const char *method, UNUSED struct slice params,
-            UNUSED unsigned native, answer_fn *done, void *ctx)
+answer_with(void *payload, const struct outcall *call)
 {
-	done(ctx, &(struct answer){ ANSWER_OK, *(struct slice *)payload });
+	call->done(call->ctx, &(struct answer){ ANSWER_OK, *(struct slice *)payload });
 }
 
 static void

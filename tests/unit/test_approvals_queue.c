@@ -42,14 +42,13 @@ struct world {
 };
 
 static void
-call(void *self, const char *method, UNUSED struct slice params, UNUSED unsigned native,
-     answer_fn *done, void *ctx)
+call(void *self, const struct outcall *asked)
 {
 	struct world *w = self;
 
-	w->writes += strcmp(method, "agents.files.set") == 0;
-	w->done = done;
-	w->ctx = ctx;
+	w->writes += strcmp(asked->method, "agents.files.set") == 0;
+	w->done = asked->done;
+	w->ctx = asked->ctx;
 }
 
 static const struct policy *
