@@ -9,8 +9,6 @@
 #include "policies/config.h"
 
 #define RETRY_AFTER_MS 1000
-/* About what the store adds to a record: its hash, number, time and kind. */
-#define RECORD_OVERHEAD 128
 
 void
 gate_emit_who(struct buf *out, const struct token *token, const char *peer)
@@ -24,7 +22,7 @@ bool
 gate_append(struct daemon *daemon, const struct token *token, const char *kind,
             struct slice members)
 {
-	throttle_logged(daemon, token->subject, RECORD_OVERHEAD + members.len);
+	throttle_logged(daemon, token->subject, members.len);
 	return store_append(daemon->store, kind, members);
 }
 
@@ -146,7 +144,7 @@ gate_record(struct daemon *daemon, const struct token *token, struct slice membe
 	struct error full;
 
 	if (verdict->change || daemon->config->wait_for_all) {
-		throttle_logged(daemon, token->subject, RECORD_OVERHEAD + members.len);
+		throttle_logged(daemon, token->subject, members.len);
 		change_record(&change, "call", members);
 		store_commit(daemon->store, &change, done, ctx);
 	} else if (gate_append(daemon, token, "call", members)) {

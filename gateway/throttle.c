@@ -12,6 +12,8 @@
 #define PROBES 16
 #define MIB ((size_t)1 << 20)
 #define ALERT_MS HOUR_MS
+/* About what the store adds to a record: its hash, number, time and kind. */
+#define RECORD_OVERHEAD 128
 
 struct slot {
 	uint64_t key;
@@ -62,10 +64,9 @@ slot_for(const struct limit *limit, int64_t now)
 }
 
 static bool
-has_room(const struct limit *limit, int64_t now, struct error *err)
+has_room(const struct limit *limit, struct slot *slot, int64_t now, struct error *err)
 {
-	int64_t wait =
-	    limit->rate.count ? bucket_wait(&slot_for(limit, now)->bucket, limit->rate, now) : 0;
+	int64_t wait = bucket_wait(&slot->bucket, limit->rate, now);
 
 	if (wait == 0)
 		return true;
@@ -80,11 +81,21 @@ has_room(const struct limit *limit, int64_t now, struct error *err)
 }
 
 static bool
-take(const struct limit *limit, int64_t now, struct error *err)
+take(const struct limit *limit, struct slot *slot, int64_t now, struct error *err)
 {
-	return limit->rate.count == 0 ||
-	       (has_room(limit, now, err) &&
-	        bucket_take(&slot_for(limit, now)->bucket, limit->rate, now));
+	return has_room(limit, slot, now, err) && bucket_take(&slot->bucket, limit->rate, now);
+}
+
+typedef bool limit_fn(const struct limit *limit, struct slot *slot, int64_t now, struct error *err);
+
+/* What has no rate takes no slot. */
+static bool
+enforce(const struct limit *limit, limit_fn *apply, struct error *err)
+{
+	if (limit->rate.count == 0)
+		return true;
+	int64_t now = clock_steady();
+	return apply(limit, slot_for(limit, now), now, err);
 }
 
 static struct limit
@@ -93,8 +104,6 @@ subject_limit(struct daemon *daemon, const char *subject, struct slice what)
 	return (struct limit){ daemon->throttle->subjects, slice_of(subject), what,
 		               rate_of(daemon->policy, subject, what) };
 }
-
-typedef bool limit_fn(const struct limit *limit, int64_t now, struct error *err);
 
 static bool
 each_limit(struct daemon *daemon, const char *subject, const char *effects, limit_fn *apply,
@@ -106,7 +115,7 @@ each_limit(struct daemon *daemon, const char *subject, const char *effects, limi
 	do {
 		struct limit limit = subject_limit(daemon, subject, what);
 
-		if (limit.rate.count > 0 && !apply(&limit, clock_steady(), err))
+		if (!enforce(&limit, apply, err))
 			return false;
 	} while (slice_split(&rest, ' ', &what));
 	return true;
@@ -124,7 +133,7 @@ throttle_token(struct daemon *daemon, const char *subject, struct error *err)
 {
 	struct limit limit = subject_limit(daemon, subject, SLICE(RATE_TOKENS));
 
-	return take(&limit, clock_steady(), err);
+	return enforce(&limit, take, err);
 }
 
 /* Its refusals are now only counted, so this is where the log and the operator learn who it is. */
@@ -149,7 +158,7 @@ throttle_logged(struct daemon *daemon, const char *subject, size_t bytes)
 	struct limit limit = subject_limit(daemon, subject, SLICE(RATE_LOG));
 
 	if (limit.rate.count > 0)
-		slot_for(&limit, clock_steady())->unpaid += bytes;
+		slot_for(&limit, clock_steady())->unpaid += RECORD_OVERHEAD + bytes;
 }
 
 bool
@@ -163,7 +172,7 @@ throttle_log(struct daemon *daemon, const char *subject, struct error *err)
 	struct slot *slot = slot_for(&limit, now);
 	while (slot->unpaid >= MIB && bucket_take(&slot->bucket, limit.rate, now))
 		slot->unpaid -= MIB;
-	if (has_room(&limit, now, err))
+	if (has_room(&limit, slot, now, err))
 		return true;
 	if (now >= slot->next_alert) {
 		slot->next_alert = now + ALERT_MS;
@@ -188,7 +197,7 @@ throttle_failure(struct daemon *daemon, const char *peer, struct error *err)
 	struct limit limit = { daemon->throttle->peers, without_port(peer), SLICE("failed logins"),
 		               rate_of_failed_logins(daemon->policy) };
 
-	return take(&limit, clock_steady(), err);
+	return enforce(&limit, take, err);
 }
 
 static bool

@@ -15,7 +15,7 @@ MUST_USE bool throttle_token(struct daemon *daemon, const char *subject, struct 
 /* Call it only once a login from ADDRESS:PORT has failed, so that no valid token is locked out. */
 MUST_USE bool throttle_failure(struct daemon *daemon, const char *peer, struct error *err);
 
-/* Counts bytes of records against a subject, once they are written. */
+/* Counts a record against a subject, by the bytes of its members, once it is written. */
 void throttle_logged(struct daemon *daemon, const char *subject, size_t bytes);
 /* Whether it may cause more. The first refusal in an hour is recorded, and sent as an alert. */
 MUST_USE bool throttle_log(struct daemon *daemon, const char *subject, struct error *err);
