@@ -7,6 +7,8 @@
 #include "gateway/relay/call.h"
 #include "history/history.h"
 
+/* A call must reach an outcome, and give up any connection with wider scopes, in the end. */
+#define UNANSWERED_MS HOUR_MS
 /* Answered calls are kept for at most so long, and only so many of them. */
 #define AFTERMATH_MS HOUR_MS
 #define MAX_ANSWERED 16
@@ -52,6 +54,12 @@ void
 call_lose(struct call *call, const char *why)
 {
 	give_up(call, REASON_NO_UPSTREAM, why);
+}
+
+static void
+on_unanswered(void *call)
+{
+	call_lose(call, "the gateway did not answer in an hour");
 }
 
 static void
@@ -180,6 +188,7 @@ transmit(struct call *call, struct link *link)
 		    history_allowed(call->daemon->history, &request, verdict, call->token->id);
 	link_request(link, call->upstream_id, request.method, request.params, &call->kept);
 	call->stage = CALL_SENT;
+	timer_start(&call->timer, call->daemon->loop, UNANSWERED_MS, on_unanswered, call);
 	call_forget_params(call);
 	if (call->link == NULL)
 		call_rest(call);

@@ -170,6 +170,19 @@ def test_a_hanging_gateway_is_given_up_on_and_used_again(stopped, gateway):
     assert len(gateway.changes) == 1
 
 
+def test_a_change_that_is_never_answered_ends_while_its_client_stays(stopped, gateway):
+    daemon, clock = stopped, Clock(stopped, steady=True)
+    gateway.hang(MEMORY[0])
+    client = daemon.connect(token=daemon.mint("operator", ttl="24h"))
+    call = client.send(*MEMORY)
+    gateway.wait_request(MEMORY[0])
+    clock.set(3601)
+    error = client.answer(call)["error"]
+    assert "did not answer in an hour; the call may have run" in error["message"]
+    assert not error.get("retryable") and client.call("health")["ok"]
+    wait_for(lambda: daemon.records(kind="outcome", outcome="unknown"), "its outcome")
+
+
 @pytest.mark.parametrize("upgraded, start", [
     (False, b"GET / HTTP/1.1\r\nAccept: "),
     (False, b"POST /gatelatch/token HTTP/1.1\r\nHost: HOST\r\nContent-Length: 60000\r\n\r\n"),
