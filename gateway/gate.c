@@ -5,6 +5,7 @@
 #include "audit/redact.h"
 #include "base/emit.h"
 #include "gateway/plugin.h"
+#include "gateway/quota.h"
 #include "gateway/throttle.h"
 #include "policies/config.h"
 
@@ -22,8 +23,7 @@ bool
 gate_append(struct daemon *daemon, const struct token *token, const char *kind,
             struct slice members)
 {
-	throttle_logged(daemon, token->subject, members.len);
-	return store_append(daemon->store, kind, members);
+	return quota_append(daemon, token->subject, kind, members);
 }
 
 void
@@ -140,13 +140,10 @@ void
 gate_record(struct daemon *daemon, const struct token *token, struct slice members,
             const struct verdict *verdict, change_done_fn *done, void *ctx)
 {
-	struct change change = { 0 };
 	struct error full;
 
 	if (verdict->change || daemon->config->wait_for_all) {
-		throttle_logged(daemon, token->subject, members.len);
-		change_record(&change, "call", members);
-		store_commit(daemon->store, &change, done, ctx);
+		quota_commit(daemon, token->subject, "call", members, done, ctx);
 	} else if (gate_append(daemon, token, "call", members)) {
 		done(ctx, NULL);
 	} else {

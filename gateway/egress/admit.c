@@ -1,11 +1,12 @@
 /* What stands between a rule's yes and the network: lockdown, the log, a person, and the rate. */
 #include <stdio.h>
 
-#include "audit/store.h"
 #include "base/alloc.h"
 #include "base/emit.h"
 #include "base/json_path.h"
 #include "gateway/egress/outlet.h"
+#include "gateway/quota.h"
+#include "gateway/throttle.h"
 #include "policies/tools.h"
 #include "scopes/tokens.h"
 
@@ -124,8 +125,6 @@ ask_person(const struct plea *plea, struct waiter *waiter, struct error *err)
 	const struct op *launch = plea->outlet->launch;
 	const struct destination *to = &plea->attempt.to;
 	const char *agent = json_str_at(launch->params, "labels.agent");
-	autofree char *subject =
-	    agent ? xasprintf("agent:%s", agent) : xasprintf("jail:%s", launch->user);
 	struct verdict verdict = {
 		.decision = DECISION_HOLD, .change = true, .effect = "network", .effects = "network"
 	};
@@ -142,7 +141,8 @@ ask_person(const struct plea *plea, struct waiter *waiter, struct error *err)
 	emit_slice(&members, "program", json_slice(json_array_get(plea->attempt.programs, 0)));
 
 	struct ask ask = {
-		.request = { subject, NULL, SLICE("egress.connect"), buf_slice(&params) },
+		.request = { plea->outlet->subject, NULL, SLICE("egress.connect"),
+		             buf_slice(&params) },
 		.verdict = &verdict,
 		.applier = APPLY_BY_ASKER,
 		.members = buf_slice(&members),
@@ -196,7 +196,7 @@ static bool
 is_open(struct plea *plea)
 {
 	const struct outlet *outlet = plea->outlet;
-	const struct daemon *daemon = outlet->egress->daemon;
+	struct daemon *daemon = outlet->egress->daemon;
 
 	if (!outlet->launch)
 		return plea_refuse(plea, 503, "jail_ended", "the jail has ended");
@@ -208,6 +208,8 @@ is_open(struct plea *plea)
 		plea->status = 401;
 	else if (!store_writable(daemon->store, &plea->why))
 		plea->status = 503;
+	else if (!throttle_log(daemon, outlet->subject, &plea->why))
+		plea->status = 429;
 	return plea->status == 0;
 }
 
@@ -240,19 +242,18 @@ on_recorded(void *ctx, const struct error *err)
 static void
 record_admission(struct plea *plea)
 {
-	const struct daemon *daemon = plea->outlet->egress->daemon;
+	struct daemon *daemon = plea->outlet->egress->daemon;
 	autobuf struct buf members = { 0 };
-	struct change change = { 0 };
 
 	plea_emit(plea, &members, plea->event);
 	emit_str(&members, "decision", "allow");
 	emit_str(&members, "credential", plea->credential ? plea->credential->name : NULL);
 	if (!plea->plain_read || daemon->config->wait_for_all) {
-		change_record(&change, "egress", buf_slice(&members));
-		store_commit(daemon->store, &change, on_recorded, plea);
+		quota_commit(daemon, plea->outlet->subject, "egress", buf_slice(&members),
+		             on_recorded, plea);
 		return;
 	}
-	if (!store_append(daemon->store, "egress", buf_slice(&members)))
+	if (!outlet_append(plea->outlet, &members))
 		plea_refuse(plea, 503, REASON_AUDIT_UNAVAILABLE, "the log cannot be written");
 	plea->answered(plea);
 }

@@ -6,7 +6,6 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
-#include "audit/store.h"
 #include "base/alloc.h"
 #include "base/emit.h"
 #include "base/text.h"
@@ -138,7 +137,7 @@ record_leg(struct conn *conn)
 	emit_int(&members, "sent", conn->sent);
 	emit_int(&members, "received", conn->received);
 	emit_int(&members, "wallMs", clock_steady() - conn->dialled_at);
-	store_append(conn->egress->daemon->store, "egress", buf_slice(&members));
+	outlet_append(conn->leg.outlet, &members);
 	conn->dialled_at = conn->sent = conn->received = 0;
 }
 
@@ -160,8 +159,7 @@ conn_hang_up(struct conn *conn)
 static void
 report(struct conn *conn)
 {
-	plea_record_refusal(&conn->plea);
-	if (conn->plea.outlet->unlisted == 0)
+	if (plea_record_refusal(&conn->plea))
 		outlet_tell(conn->plea.outlet, conn->plea.why.text);
 	conn_resume(conn);
 }

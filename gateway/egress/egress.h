@@ -13,11 +13,11 @@ extern const struct service egress_service;
 struct outlet;
 
 /*
- * From the params of a jail.launch, which must stay open until outlet_close. who is the members of
- * all the jail's records. *out stays NULL for a jail without network.
+ * From the params of a jail.launch, which must stay open until outlet_close. The jail's records
+ * have the members who, and count against subject. *out stays NULL for a jail without network.
  */
-MUST_USE bool outlet_open(struct op *launch, struct slice who, struct outlet **out,
-                          struct error *err);
+MUST_USE bool outlet_open(struct op *launch, const char *subject, struct slice who,
+                          struct outlet **out, struct error *err);
 /* Adds the member "egress", with all that the launcher puts in the jail. Each takes NULL. */
 void outlet_offer(const struct outlet *outlet, struct buf *out);
 void outlet_close(struct outlet *outlet);

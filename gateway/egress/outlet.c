@@ -31,6 +31,7 @@ outlet_release(struct outlet *outlet)
 	token_release(outlet->token);
 	ca_free(outlet->ca);
 	egress_rules_free(&outlet->rules);
+	free(outlet->subject);
 	buf_free(&outlet->who);
 	free(outlet->usage);
 	free(outlet);
@@ -129,7 +130,8 @@ join(struct outlet *outlet, struct outlet *holder, const json_t *allow, struct e
 }
 
 bool
-outlet_open(struct op *launch, struct slice who, struct outlet **out, struct error *err)
+outlet_open(struct op *launch, const char *subject, struct slice who, struct outlet **out,
+            struct error *err)
 {
 	struct egress *egress = launch->daemon->egress;
 	const json_t *allow = json_object_get(launch->params, "allow");
@@ -142,6 +144,7 @@ outlet_open(struct op *launch, struct slice who, struct outlet **out, struct err
 
 	outlet->egress = egress;
 	outlet->launch = launch;
+	outlet->subject = xstrdup(subject);
 	buf_add(&outlet->who, who);
 	if (joins ? join(outlet, holder, allow, err)
 	          : read_rules(outlet, allow, err) && open_ca(outlet, err) &&

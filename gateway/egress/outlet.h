@@ -45,6 +45,7 @@ struct outlet {
 	unsigned holds;
 	struct op *launch;     /* NULL once the jail has ended */
 	struct outlet *holder; /* held, for a joined command, which has no rules of its own */
+	char *subject;
 	struct buf who;
 
 	struct egress_rules rules;
@@ -55,7 +56,8 @@ struct outlet {
 	LIST_HEAD(, permit) permits;
 	size_t conn_count;
 	struct bucket refusals;
-	int64_t unlisted; /* refusals past the bucket, since the last one that was recorded */
+	int64_t
+	    unlisted; /* refusals that were only counted, since the last one that was recorded */
 };
 
 struct outlet *outlet_hold(struct outlet *outlet);
@@ -102,7 +104,10 @@ void plea_admit(struct plea *plea);
 void plea_hurry(struct plea *plea);
 void permits_free(struct outlet *outlet);
 
+/* quota_append of kind "egress". */
+bool outlet_append(const struct outlet *outlet, const struct buf *members);
 /* Starts a record of kind "egress". */
 void plea_emit(const struct plea *plea, struct buf *out, const char *event);
-void plea_record_refusal(const struct plea *plea);
+/* False if the jail's refusals come too fast for anyone to be told of each. */
+bool plea_record_refusal(const struct plea *plea);
 void outlet_record_unlisted(struct outlet *outlet);

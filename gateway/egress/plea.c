@@ -2,9 +2,10 @@
 #include <stdio.h>
 
 #include "audit/redact.h"
-#include "audit/store.h"
 #include "base/emit.h"
 #include "gateway/egress/outlet.h"
+#include "gateway/quota.h"
+#include "gateway/throttle.h"
 
 /* Past this, a jail's refusals are only counted, so that a loop in it cannot fill the disk. */
 static const struct rate refusal_rate = { 300, MINUTE_MS };
@@ -51,6 +52,12 @@ plea_spend(struct plea *plea, size_t bytes)
 	                   rule->name, json_get_str(rule->written, "maxSent"));
 }
 
+bool
+outlet_append(const struct outlet *outlet, const struct buf *members)
+{
+	return quota_append(outlet->egress->daemon, outlet->subject, "egress", buf_slice(members));
+}
+
 void
 plea_emit(const struct plea *plea, struct buf *out, const char *event)
 {
@@ -83,21 +90,23 @@ outlet_record_unlisted(struct outlet *outlet)
 	emit_str(&members, "event", "flood");
 	emit_str(&members, "decision", "deny");
 	emit_int(&members, "count", outlet->unlisted);
-	store_append(outlet->egress->daemon->store, "egress", buf_slice(&members));
+	outlet_append(outlet, &members);
 	outlet->unlisted = 0;
 }
 
-void
+bool
 plea_record_refusal(const struct plea *plea)
 {
 	struct outlet *outlet = plea->outlet;
-	const struct daemon *daemon = outlet->egress->daemon;
+	struct daemon *daemon = outlet->egress->daemon;
 	bool servers_fault = plea->status == 502 || plea->status == 504;
+	bool paced = bucket_take(&outlet->refusals, refusal_rate, clock_steady());
 	autobuf struct buf members = { 0 };
+	struct error over;
 
-	if (!bucket_take(&outlet->refusals, refusal_rate, clock_steady())) {
+	if (!paced || !throttle_log(daemon, outlet->subject, &over)) {
 		outlet->unlisted++;
-		return;
+		return paced;
 	}
 	outlet_record_unlisted(outlet);
 	plea_emit(plea, &members, servers_fault ? "failure" : "refusal");
@@ -105,5 +114,6 @@ plea_record_refusal(const struct plea *plea)
 	emit_str(&members, "reason", plea->why.reason);
 	emit_int(&members, "status", plea->status);
 	redact_emit_text(daemon->redactor, &members, "message", slice_of(plea->why.text));
-	store_append(daemon->store, "egress", buf_slice(&members));
+	outlet_append(outlet, &members);
+	return true;
 }

@@ -3,7 +3,6 @@
 
 #include <sys/queue.h>
 
-#include "audit/store.h"
 #include "gateway/jails/jails.h"
 
 #define JAIL_ID_MAX 32
@@ -14,6 +13,7 @@ struct jail {
 	struct op *launch;     /* NULL only once it has ended */
 	struct outlet *outlet; /* its way out, or NULL */
 	char id[JAIL_ID_MAX + 1];
+	char *subject;   /* agent:ID or jail:USER, whose quota its records count against */
 	struct buf who;  /* the members of all its records */
 	struct buf what; /* those of its launch */
 	int64_t started;
@@ -33,7 +33,7 @@ struct jail *jail_find(const struct daemon *daemon, const char *id);
 /* Refuses a jail.launch in a lockdown, or one that mounts what only the daemon knows as secret. */
 MUST_USE bool jail_admit(const struct op *launch, struct error *err);
 
-/* Fills in who and what. */
+/* Fills in subject, who and what. */
 void jail_describe(struct jail *jail, const struct op *launch);
 /* Each starts a record's members. */
 void jail_emit(const struct jail *jail, struct buf *out, const char *event, const char *decision);
@@ -41,8 +41,6 @@ void jail_emit_launch(const struct jail *jail, struct buf *out, const char *even
                       const char *decision);
 /* Adds what a launcher may say in a jail.report, which may be NULL. */
 void jail_emit_report(const struct jail *jail, struct buf *out, const json_t *report);
-/* See store_commit; done gets the jail. */
-void jail_commit(struct jail *jail, const struct buf *members, bool persist, change_done_fn *done);
 
 /* Answers each jail.stop whose jails have all ended, or that has waited too long. */
 void stops_answer(struct daemon *daemon);

@@ -4,6 +4,7 @@
 #include "base/emit.h"
 #include "gateway/egress/egress.h"
 #include "gateway/jails/jail.h"
+#include "gateway/quota.h"
 
 struct jail *
 jail_find(const struct daemon *daemon, const char *id)
@@ -33,6 +34,7 @@ jail_new(const struct op *launch, const char *id)
 static void
 jail_free(struct jail *jail)
 {
+	free(jail->subject);
 	buf_free(&jail->who);
 	buf_free(&jail->what);
 	free(jail);
@@ -62,7 +64,7 @@ end(struct jail *jail, const char *outcome, const json_t *report)
 	jail_emit_report(jail, &members, report);
 	jail->ended = true;
 	outlet_close(TAKE(jail->outlet));
-	jail_commit(jail, &members, true, NULL);
+	quota_persist(jail->daemon, jail->subject, "jail", buf_slice(&members));
 	settle(jail);
 }
 
@@ -109,16 +111,69 @@ launch_written(void *ctx, const struct error *err)
 	settle(jail);
 }
 
-static void
-refuse(struct op *op, struct jail *jail, const struct error *err)
+static bool
+open_outlet(struct jail *jail, struct op *op, struct error *err)
+{
+	return outlet_open(op, jail->subject, buf_slice(&jail->who), &jail->outlet, err);
+}
+
+static bool
+admit(struct jail *jail, struct op *op, struct error *err)
 {
 	autobuf struct buf members = { 0 };
 
+	if (!quota_has_room(op->daemon, jail->subject, err))
+		return false;
+	if (jail_admit(op, err) && open_outlet(jail, op, err))
+		return true;
 	jail_emit_launch(jail, &members, "launch", "deny");
 	emit_str(&members, "reason", err->reason);
-	jail_commit(jail, &members, false, NULL);
-	jail_free(jail);
-	op_fail(op, err);
+	quota_commit(op->daemon, jail->subject, "jail", buf_slice(&members), NULL, NULL);
+	return false;
+}
+
+static void
+enlist(struct jail *jail, struct op *op)
+{
+	jail->launch = op;
+	op->data = jail;
+	TAILQ_INSERT_TAIL(&op->daemon->jails->all, jail, link);
+	op_on_gone(op, launcher_gone);
+}
+
+static void
+begin(struct jail *jail, struct op *op)
+{
+	autobuf struct buf members = { 0 };
+	struct error err;
+
+	if (!admit(jail, op, &err)) {
+		jail_free(jail);
+		op_fail(op, &err);
+		return;
+	}
+	enlist(jail, op);
+	jail_emit_launch(jail, &members, "launch", "allow");
+	jail->writing = true;
+	quota_commit(op->daemon, jail->subject, "jail", buf_slice(&members), launch_written, jail);
+}
+
+/*
+ * A jail that outlived the last daemon. To refuse it, or to wait for its record, would only hide it
+ * from those who might stop it.
+ */
+static void
+resume(struct jail *jail, struct op *op)
+{
+	autobuf struct buf members = { 0 };
+	struct error err;
+
+	if (!open_outlet(jail, op, &err))
+		daemon_warn("jail %s resumes without its network: %s", jail->id, err.text);
+	enlist(jail, op);
+	jail_emit_launch(jail, &members, "resume", "allow");
+	quota_persist(op->daemon, jail->subject, "jail", buf_slice(&members));
+	confirm(jail);
 }
 
 static bool
@@ -137,31 +192,14 @@ void
 jails_launch(struct op *op)
 {
 	const char *id = json_get_str(op->params, "jail");
-	/* A jail that outlived the last daemon. Refusing it would only hide it. */
-	bool resumes = slice_is(json_slice(json_object_get(op->params, "event")), "resume");
-	autobuf struct buf members = { 0 };
 	struct error err;
 
-	if (!check_id(op->daemon, id, &err)) {
+	if (!check_id(op->daemon, id, &err))
 		op_fail(op, &err);
-		return;
-	}
-	struct jail *jail = jail_new(op, id);
-
-	bool admitted = (resumes || jail_admit(op, &err)) &&
-	                outlet_open(op, buf_slice(&jail->who), &jail->outlet, &err);
-
-	if (!admitted && !resumes) {
-		refuse(op, jail, &err);
-		return;
-	}
-	jail->launch = op;
-	op->data = jail;
-	TAILQ_INSERT_TAIL(&op->daemon->jails->all, jail, link);
-	op_on_gone(op, launcher_gone);
-	jail_emit_launch(jail, &members, resumes ? "resume" : "launch", "allow");
-	jail->writing = true;
-	jail_commit(jail, &members, false, launch_written);
+	else if (slice_is(json_slice(json_object_get(op->params, "event")), "resume"))
+		resume(jail_new(op, id), op);
+	else
+		begin(jail_new(op, id), op);
 }
 
 static bool
@@ -182,7 +220,7 @@ take_report(struct jail *jail, const json_t *report, struct error *err)
 		                "event is blocked, limit, path, or exit with an outcome");
 	jail_emit(jail, &members, event.ptr, "deny");
 	jail_emit_report(jail, &members, report);
-	store_append(jail->daemon->store, "jail", buf_slice(&members));
+	quota_append(jail->daemon, jail->subject, "jail", buf_slice(&members));
 	return true;
 }
 

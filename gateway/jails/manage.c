@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/emit.h"
 #include "gateway/jails/jail.h"
+#include "gateway/quota.h"
 
 #define STOP_PATIENCE_MS (10 * SECOND_MS)
 
@@ -102,7 +103,7 @@ order_stop(struct jail *jail, const char *user)
 
 	jail_emit(jail, &members, "stop", "allow");
 	emit_str(&members, "stoppedBy", user);
-	jail_commit(jail, &members, true, NULL);
+	quota_persist(jail->daemon, jail->subject, "jail", buf_slice(&members));
 	jail->stopped = true;
 	op_item(jail->launch, SLICE("{\"stop\":true}"));
 }

@@ -1,5 +1,6 @@
 /* What the log says of a jail. Only listed members are taken from a launcher, and redacted. */
 #include "audit/redact.h"
+#include "base/alloc.h"
 #include "base/crypto.h"
 #include "base/emit.h"
 #include "gateway/jails/jail.h"
@@ -36,6 +37,7 @@ jail_describe(struct jail *jail, const struct op *launch)
 	const char *agent = json_get_str(labels, "agent");
 	const char *run = json_get_str(labels, "run");
 
+	jail->subject = agent ? xasprintf("agent:%s", agent) : xasprintf("jail:%s", launch->user);
 	emit_str(&jail->who, "jail", jail->id);
 	emit_str(&jail->who, "user", launch->user);
 	copy_members(jail, &jail->who, labels, label_members);
@@ -70,13 +72,4 @@ void
 jail_emit_report(const struct jail *jail, struct buf *out, const json_t *report)
 {
 	copy_members(jail, out, report, report_members);
-}
-
-void
-jail_commit(struct jail *jail, const struct buf *members, bool persist, change_done_fn *done)
-{
-	struct change change = { .persist = persist };
-
-	change_record(&change, "jail", buf_slice(members));
-	store_commit(jail->daemon->store, &change, done, jail);
 }

@@ -6,7 +6,8 @@
 #include "base/alloc.h"
 #include "base/emit.h"
 #include "base/scan.h"
-#include "gateway/daemon.h"
+#include "gateway/quota.h"
+#include "gateway/throttle.h"
 
 /* It becomes part of a scope, so it must be neither a pattern nor a list. */
 static bool
@@ -102,6 +103,17 @@ asking_end_with(struct asking *asking, bool ok, struct slice body)
 		                      json_text(message ? slice_of(message) : body)));
 }
 
+bool
+asking_has_room(struct asking *asking)
+{
+	struct error err;
+
+	if (quota_has_room(asking->daemon, asking->subject, &err))
+		return true;
+	asking_end(asking, "denied", err.text);
+	return false;
+}
+
 void
 asking_deny(struct asking *asking, const char *reason, const char *rule, const char *message)
 {
@@ -183,6 +195,8 @@ asking_hold(struct asking *asking)
 	emit_str(&members, "startedBy", turn.subject);
 	asking_emit_context(asking, &members);
 	ask.members = buf_slice(&members);
+	/* The queue writes the records, and keeps the params whole. */
+	throttle_logged(asking->daemon, asking->subject, members.len + asking->params.len);
 	asking->waiter = (struct waiter){ .held = on_held, .done = on_outcome };
 	if (approvals_hold(asking->daemon->approvals, &ask, &asking->waiter, &err))
 		op_on_gone(asking->op, on_gone);

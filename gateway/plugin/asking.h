@@ -32,6 +32,8 @@ void asking_end(struct asking *asking, const char *status, const char *message);
 /* Ends with the gateway's or the plugin's answer to a change. */
 void asking_end_with(struct asking *asking, bool ok, struct slice body);
 
+/* False, having ended it as denied, while the agent has written too much to the log. */
+MUST_USE bool asking_has_room(struct asking *asking);
 /* Turns the verdict into a denial. */
 void asking_deny(struct asking *asking, const char *reason, const char *rule, const char *message);
 /* A record's member that a client or the model chose, so of any length and content. */

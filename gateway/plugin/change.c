@@ -4,10 +4,11 @@
 #include <stdio.h>
 
 #include "audit/redact.h"
-#include "audit/store.h"
 #include "base/alloc.h"
 #include "base/emit.h"
 #include "gateway/judge.h"
+#include "gateway/quota.h"
+#include "gateway/throttle.h"
 #include "gateway/upstream/upstream.h"
 #include "history/history.h"
 #include "policies/filter.h"
@@ -73,7 +74,7 @@ on_answer(void *ctx, const struct answer *answer)
 	emit_str(&members, "agent", asking->verdict.agent);
 	emit_str(&members, "resource", asking->verdict.resource);
 	emit_str(&members, "outcome", outcomes[answer->status]);
-	store_append(asking->daemon->store, "outcome", buf_slice(&members));
+	quota_append(asking->daemon, asking->subject, "outcome", buf_slice(&members));
 	if (answer->status != ANSWER_LOST)
 		history_answered(asking->daemon->history, asking->ticket,
 		                 answer->status == ANSWER_OK);
@@ -92,9 +93,12 @@ send_allowed(struct asking *asking)
 		                   buf_slice(rewritten ? &verdict->send_params : &asking->params) };
 	struct turn turn = plugin_turn(asking->daemon->plugin, slice_of(asking->run));
 
-	if (verdict->change)
+	if (verdict->change) {
+		/* Its record may hold only a hash of what the history will keep whole. */
+		throttle_logged(asking->daemon, asking->subject, request.params.len);
 		asking->ticket =
 		    history_allowed(asking->daemon->history, &request, verdict, turn.token);
+	}
 	caller_call(caller, (struct outcall){ rewritten ? verdict->send_method : asking->method,
 	                                      request.params, verdict->native,
 	                                      verdict->change ? on_answer : on_read, asking });
@@ -117,14 +121,13 @@ static void
 record_call(struct asking *asking)
 {
 	autobuf struct buf members = { 0 };
-	struct change change = { 0 };
 
 	emit_asker(asking, &members);
 	verdict_emit(&members, &asking->verdict);
 	redact_emit(asking->daemon->redactor, &members, "params", buf_slice(&asking->params),
 	            &(struct redaction){ .secrets = asking->verdict.secrets });
-	change_record(&change, "call", buf_slice(&members));
-	store_commit(asking->daemon->store, &change, on_recorded, asking);
+	quota_commit(asking->daemon, asking->subject, "call", buf_slice(&members), on_recorded,
+	             asking);
 }
 
 static bool
@@ -217,7 +220,7 @@ plugin_ask_change(struct op *op)
 	struct asking *asking = asking_new(op);
 	const char *method, *name, *agent;
 
-	if (!asking)
+	if (!asking || !asking_has_room(asking))
 		return;
 	method = json_get_str(op->params, "method");
 	asking->method = xstrdup(method ? method : "");

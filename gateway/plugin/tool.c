@@ -4,11 +4,10 @@
 #include <stdio.h>
 
 #include "audit/redact.h"
-#include "audit/store.h"
 #include "base/alloc.h"
 #include "base/emit.h"
 #include "base/units.h"
-#include "gateway/daemon.h"
+#include "gateway/quota.h"
 #include "scopes/tokens.h"
 
 /* Counts a call against its rule. If there is no room, returns how long until there is. */
@@ -92,9 +91,8 @@ plugin_ask_tool(struct op *op)
 {
 	struct asking *asking = asking_new(op);
 	autobuf struct buf members = { 0 };
-	struct change change = { 0 };
 
-	if (!asking)
+	if (!asking || !asking_has_room(asking))
 		return;
 	asking->method = xasprintf("tool.%s", asking->call.tool);
 	asking->applier = APPLY_BY_ASKER;
@@ -109,8 +107,7 @@ plugin_ask_tool(struct op *op)
 	                 json_slice(json_object_get(asking->call.params, "command")));
 	redact_emit(op->daemon->redactor, &members, "params", buf_slice(&asking->params),
 	            &(struct redaction){ .chat = true });
-	change_record(&change, "tool", buf_slice(&members));
-	store_commit(op->daemon->store, &change, on_recorded, asking);
+	quota_commit(op->daemon, asking->subject, "tool", buf_slice(&members), on_recorded, asking);
 }
 
 static void
@@ -137,9 +134,13 @@ void
 plugin_report_tool(struct op *op)
 {
 	struct asking *asking = asking_new(op);
+	struct slice outcome = slice_of(json_get_str(op->params, "outcome"));
+	/* Only a call that was let through can end so. A refused one can be repeated without end.
+	 */
+	bool ran = slice_is(outcome, "done") || slice_is(outcome, "running");
 	autobuf struct buf members = { 0 };
 
-	if (!asking)
+	if (!asking || (!ran && !asking_has_room(asking)))
 		return;
 	asking->method = xasprintf("tool.%s", asking->call.tool);
 	emit_str(&members, "event", "outcome");
@@ -147,13 +148,13 @@ plugin_report_tool(struct op *op)
 	emit_str(&members, "method", asking->method);
 	emit_str(&members, "agent", asking->call.agent);
 	asking_emit_text(asking, &members, "toolCall", json_get_str(op->params, "call"));
-	emit_str(&members, "outcome", json_get_str(op->params, "outcome"));
+	emit_str(&members, "outcome", outcome.ptr);
 	emit_str(&members, "approval", json_get_str(op->params, "approval"));
 	copy_integer(&members, op->params, "exitCode");
 	copy_integer(&members, op->params, "durationMs");
 	redact_emit_text(op->daemon->redactor, &members, "error",
 	                 json_slice(json_object_get(op->params, "error")));
-	store_append(op->daemon->store, "tool", buf_slice(&members));
+	quota_append(op->daemon, asking->subject, "tool", buf_slice(&members));
 	pass_on_turn(asking, json_get_str(op->params, "spawned"));
 	asking_end(asking, "done", NULL);
 }

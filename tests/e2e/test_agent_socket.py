@@ -167,3 +167,33 @@ def test_ids_that_a_client_or_the_model_chose_bring_no_secret_or_bulk_into_the_l
     wait_for(lambda: len([r for r in daemon.records() if "toolCall" in r]) >= 2)
     logged = json.dumps(daemon.records())
     assert daemon.gateway.token not in logged and len(logged) < 100_000
+
+
+@pytest.mark.parametrize("op, question", [
+    ("agent.tool", {"tool": "exec", "params": {"command": "x" * 25_000}}),
+    ("agent.tool", {"tool": "gateway", "params": {"a": "x" * 25_000, "b": "x" * 25_000}}),
+    ("agent.change", {"method": "agents.files.set", "turn": "owner", "params": {
+        "agentId": "main", "name": "MEMORY.md", "content": "x" * 50_000}}),
+    ("agent.change", {"method": "agents.files.set", "params": {
+        "agentId": "main", "name": "SOUL.md", "content": "x" * 50_000}}),
+    ("agent.report", {"outcome": "failed", "error": "x" * 25_000, "call": "x" * 25_000}),
+], ids=["allowed", "denied", "memory", "held", "outcome"])
+def test_an_agent_cannot_fill_the_log(stopped, gateway, op, question):
+    stopped.edit_policy({"tools": {"wait": "0"}, "rates": {"each": {"logMb": "1/h"}}})
+    daemon = stopped.start(wait="readyz")
+    question = {"tool": "write", "params": {}, **question}
+    for _ in range(25):
+        ask(daemon, op, **question)
+    assert call(daemon, "exec", agent="other")["status"] == "allowed"
+    before = len(gateway.changes), len(daemon.records(kind="tool"))
+
+    ask(daemon, op, **question)
+    ask(daemon, "agent.report", "exec", {}, outcome="denied")
+    refused = call(daemon, "exec")
+    assert refused["status"] == "denied"
+    assert "agent:main is over its rate limit for logMb" in refused["message"]
+    assert (len(gateway.changes), len(daemon.records(kind="tool"))) == before
+
+    ask(daemon, "agent.report", "exec", {}, outcome="done", call="begun-earlier")
+    daemon.wait_record(kind="tool", toolCall="begun-earlier")
+    assert daemon.records(kind="refusal", subject="agent:main", reason="rate_limited")

@@ -73,6 +73,25 @@ def test_a_rate_is_kept_across_connections(net):
     assert len(net.internet.seen()) == 2
 
 
+@pytest.mark.parametrize("host, status", [("api.test", 200), ("other.test", 403)])
+def test_requests_cannot_fill_the_log(net, host, status):
+    subject = f"agent:loud-{status}"
+    net.daemon.edit_policy({"rates": {"subjects": {subject: {"logMb": "1/h"}}}})
+    net.daemon.cli("policy", "reload")
+    script = f"{STATUS} 'http://{host}/[1-50]'; {STATUS} http://api.test/"
+    # A long label, which is in each of the jail's records.
+    done = net.under([API], script, flags=["--label", subject.replace(":", "="), "--label",
+                                           "tool=" + "x" * 30_000])
+    assert (done.stdout.split()[0], done.stdout.split()[-1]) == (str(status), "429")
+    assert f"{subject} is over its rate limit for logMb" in done.stderr
+
+    counted = net.egress(event="flood")["count"]
+    listed = [r for r in net.daemon.records(kind="egress", subject=subject) if "path" in r]
+    assert len(listed) <= 35 and len(listed) + counted == 51
+    assert len(net.internet.seen()) == sum(r["decision"] == "allow" for r in listed)
+    assert net.under([API], f"{STATUS} http://api.test/").stdout == "200\n"
+
+
 def test_no_more_is_sent_than_the_cap(net):
     upload = "head -c 300000 /dev/zero | curl -s --cacert /trust/ca.pem -o /dev/null -T -"
     for scheme in "http", "https":

@@ -6,8 +6,9 @@ import signal
 
 import pytest
 
-from support import wait_for
+from support import BIN, wait_for
 from support.jail import descendants, mounts, wait_gone
+from support.system import preload
 
 
 def test_launch_is_on_record_before_the_command_runs_and_its_exit_after(jail):
@@ -105,6 +106,22 @@ def test_lockdown_refuses_launches(daemon):
     assert daemon.records(kind="jail")[0]["reason"] == "lockdown"
 
 
+def test_launches_cannot_fill_the_log(stopped):
+    stopped.edit_policy({"rates": {"each": {"logMb": "1/h"}}})
+    daemon = stopped.start()
+
+    def launch(agent, status):
+        return daemon.cli("jail", "run", "--label", f"agent={agent}", "--", "echo",
+                          *["x" * 30_000] * 6, status=status)
+
+    for _ in range(6):
+        launch("main", 0)
+    refused = launch("main", 125)
+    assert "agent:main is over its rate limit for logMb" in refused.stderr and not refused.stdout
+    launch("other", 0)
+    assert [r["event"] for r in daemon.records(kind="jail", agent="main")] == ["launch", "exit"] * 6
+
+
 def listed(daemon, **members):
     jails = daemon.cli("jail", "list", "--json").lines
     return [jail for jail in jails if jail.items() >= members.items()]
@@ -173,6 +190,29 @@ def test_jail_outlives_a_restart_and_is_known_again(daemon):
         daemon.restart()
         wait_for(lambda: listed(daemon, id=before["id"], startedAt=before["startedAt"]))
     assert [r["event"] for r in daemon.records(kind="jail")] == ["launch", "resume", "exit"]
+
+
+def test_a_jail_that_resumes_while_the_log_fails_can_be_stopped(stopped):
+    switch = stopped.home / "failing"
+    disk = preload(stopped, BIN.parent / "tests/libfailing_disk.so", FAIL_FLUSH=switch)
+    daemon = stopped.start()
+    with daemon.spawn("jail", "run", "--", "sh", "-c", "echo ready; cat") as launcher:
+        assert launcher.stdout.readline() == "ready\n"
+        launcher.send_signal(signal.SIGSTOP)
+        try:
+            daemon.stop()
+            daemon.start(disk)
+            switch.touch()
+            daemon.cli("jail", "run", "--", "true", status=125)
+        finally:
+            launcher.send_signal(signal.SIGCONT)
+        [found] = wait_for(lambda: listed(daemon), "the jail to be listed")
+        daemon.cli("jail", "stop", found["id"])
+        assert launcher.wait() == 128 + signal.SIGTERM
+    switch.unlink()
+    daemon.wait_record(jail=found["id"], event="exit")
+    assert [r["event"] for r in daemon.records(jail=found["id"])] == [
+        "launch", "resume", "stop", "exit"]
 
 
 def test_exit_that_cannot_be_recorded_is_said(daemon):
