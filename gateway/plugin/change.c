@@ -81,6 +81,14 @@ on_answer(void *ctx, const struct answer *answer)
 	asking_end_with(asking, answer->status == ANSWER_OK, answer->body);
 }
 
+static const char *
+obstacle(void *ctx)
+{
+	const struct asking *asking = ctx;
+
+	return tokens_locked_down(asking->daemon->tokens) ? "a lockdown has begun" : NULL;
+}
+
 static void
 send_allowed(struct asking *asking)
 {
@@ -99,9 +107,10 @@ send_allowed(struct asking *asking)
 		asking->ticket =
 		    history_allowed(asking->daemon->history, &request, verdict, turn.token);
 	}
-	caller_call(caller, (struct outcall){ rewritten ? verdict->send_method : asking->method,
-	                                      request.params, verdict->native,
-	                                      verdict->change ? on_answer : on_read, asking });
+	caller_call(caller,
+	            (struct outcall){ rewritten ? verdict->send_method : asking->method,
+	                              request.params, verdict->native,
+	                              verdict->change ? on_answer : on_read, asking, obstacle });
 }
 
 static void

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -82,6 +83,20 @@ def test_an_approval_lets_that_very_call_run_once(daemon):
     assert call(daemon, "mail", {"to": "b"})["status"] == "pending"
     assert call(daemon, "mail", {"to": "a"})["status"] == "allowed"
     assert call(daemon, "mail", {"to": "a"})["status"] == "pending"
+
+
+def test_a_lockdown_during_the_handshake_stops_an_allowed_change(daemon, gateway):
+    slow = []
+    gateway.on("connect", lambda request: slow.append(request)
+               if "operator.admin" in request.params["scopes"] else request.run())
+    with ThreadPoolExecutor() as pool:
+        ruling = pool.submit(change, daemon, "cron.add", REMINDER, turn="owner")
+        wait_for(lambda: slow, "the change's handshake")
+        daemon.rpc("lockdown.start")
+        slow[0].run()
+    assert ruling.result() == {"status": "failed", "message": "a lockdown has begun"}
+    assert gateway.changes == []
+    daemon.wait_record(kind="outcome", method="cron.add", outcome="failed")
 
 
 def test_an_agent_may_change_only_its_own_files_and_jobs(daemon):
