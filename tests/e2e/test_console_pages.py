@@ -218,6 +218,20 @@ def test_an_approver_sees_their_pages_and_hands_a_passkey_to_an_admin(stopped, b
     browser.find("td", "this session")
 
 
+def test_revoking_an_expired_token_cancels_the_request_that_outlived_it(daemon, browser):
+    client = daemon.connect("operator")
+    held, token = Held(daemon, client, *soul("Late.\n")), client.token.id
+    assert daemon.rpc("token.expire", {"token": client.token})["ok"]
+    enter(browser, daemon, "tokens").click("label", "Include ended")
+    browser.find("td", "expired")
+    assert held.state == "pending"
+    browser.click(f'[aria-label="Revoke {token}"]')
+    browser.click("dialog button", "Revoke")
+    held.wait("cancelled")
+    browser.find("td", "revoked")
+    assert not browser.all(f'[aria-label="Revoke {token}"]')
+
+
 def test_a_token_is_revoked_and_a_jail_is_mapped_and_stopped(daemon, browser):
     kept, doomed = (daemon.connect("viewer", subject=name) for name in ("kept", "gone"))
     enter(browser, daemon, "tokens").click(f'[aria-label="Revoke {doomed.token.id}"]')

@@ -29,8 +29,10 @@ export async function tokensPage({ session, signal }) {
   /** @type {Token[]} */
   let tokens = [];
 
-  async function revoke(/** @type {Token} */ { id, subject }) {
-    const effect = h("p", {}, code(id), " and every token made from it stop working at once. Their connections close, and their open requests are cancelled.");
+  async function revoke(/** @type {Token} */ { id, subject, state }) {
+    const effect = h("p", {}, code(id), state === "live"
+      ? " and every token made from it stop working at once. Their connections close, and their open requests and grants are cancelled."
+      : " has expired. Any open requests and grants of it, and of the tokens made from it, are cancelled.");
     if (!await confirm(`Revoke this token of ${subject}?`, "Revoke", effect)) return;
     const { revoked } = await call("token.revoke", { token: id });
     toast("good", `Revoked ${counted(revoked, "token")}.`);
@@ -43,7 +45,8 @@ export async function tokensPage({ session, signal }) {
     powersOf(token),
     [token.minter, h("div", "faint", when(token.issuedAt))],
     token.state === "live" ? when(token.expiresAt) : pill(token.state),
-    token.state === "live" && (session.rights.admin || token.minter === session.user) &&
+    // An expired token's requests and grants outlive it.
+    token.state !== "revoked" && (session.rights.admin || token.minter === session.user) &&
       action("Revoke", { class: "danger", "data-key": token.id, "aria-label": `Revoke ${token.id}` }, () => revoke(token)),
   ];
 
