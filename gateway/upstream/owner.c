@@ -31,13 +31,13 @@ describe(const struct sockaddr_storage *address, uint32_t host[4], uint16_t *por
 
 /* False, with errno, if the kernel does not say. */
 static bool
-find_owner(const struct inet_diag_req_v2 *wanted, uid_t *owner)
+find_owner(const struct inet_diag_req_v2 *wanted, uint16_t flags, uid_t *owner)
 {
 	autoclose int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
 	const struct {
 		struct nlmsghdr head;
 		struct inet_diag_req_v2 body;
-	} request = { { sizeof(request), SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST }, *wanted };
+	} request = { { sizeof(request), SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST | flags }, *wanted };
 	struct {
 		struct nlmsghdr head;
 		union {
@@ -58,14 +58,38 @@ find_owner(const struct inet_diag_req_v2 *wanted, uid_t *owner)
 }
 
 static bool
+is_absent(int code)
+{
+	return code == ENOENT || code == EPROTONOSUPPORT;
+}
+
+/*
+ * A kernel without diagnostics answers as if there were no such socket. Asked for a list of none,
+ * it still does, where another ends that list with no error.
+ */
+static void
+warn_if_blind(void)
+{
+	static const struct inet_diag_req_v2 none = { AF_INET, IPPROTO_TCP };
+	static bool asked;
+	uid_t owner;
+
+	if (!asked && !find_owner(&none, NLM_F_DUMP, &owner) && is_absent(errno))
+		daemon_warn(
+		    "warning: this kernel does not say who owns the gateway's port, so a user "
+		    "who takes it while the gateway is down gets its token; run `modprobe "
+		    "tcp_diag`, or use a kernel with CONFIG_INET_DIAG");
+	asked = true;
+}
+
+static bool
 check_socket(const struct config *config, const struct inet_diag_req_v2 *wanted, struct error *err)
 {
 	uid_t owner;
 
 	/* A port that the firewall forwards has no socket here, and only root can arrange that. */
-	if (!find_owner(wanted, &owner))
-		return errno == ENOENT || errno == EPROTONOSUPPORT ||
-		       error_sys(err, "cannot ask netlink whose port it is");
+	if (!find_owner(wanted, 0, &owner))
+		return is_absent(errno) || error_sys(err, "cannot ask netlink whose port it is");
 	return owner == 0 || owner == geteuid() ||
 	       (config_rights(config, owner, NO_GROUP) & RIGHT_AGENT) ||
 	       error_set(err,
@@ -91,6 +115,7 @@ upstream_genuine(const struct upstream *upstream, const struct stream *stream, s
 
 	if (!gateway->loopback)
 		return true;
+	warn_if_blind();
 	if (getsockname(stream_fd(stream), (struct sockaddr *)&own, &len) != 0)
 		return error_sys(err, "cannot tell whose port it is");
 	describe(&gateway->address, accepted.id.idiag_src, &accepted.id.idiag_sport);

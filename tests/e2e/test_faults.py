@@ -68,6 +68,15 @@ def test_a_failing_sync_refuses_changes_and_recovers(stopped, gateway, fault):
     daemon.cli("audit", "verify")
 
 
+@pytest.mark.parametrize("blind", [True, False])
+def test_a_kernel_that_cannot_name_a_ports_owner_is_reported_once(stopped, blind):
+    wrapper = preload(stopped, BIN.parent / "tests/libno_diagnostics.so") if blind else ()
+    daemon = stopped.start(wrapper, wait="readyz")
+    daemon.connect("viewer").call("health")
+    daemon.stop()
+    assert daemon.log.count("CONFIG_INET_DIAG") == int(blind)
+
+
 def processor_seconds(pid):
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
