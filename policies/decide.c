@@ -135,6 +135,8 @@ describe(const struct call *call, const struct finding *finding)
 	VERDICT_SET(verdict->effect, finding->ruled.effect->name);
 	name_scope(verdict->scope, scope_used(call, &finding->ruled));
 	verdict->native = call->native;
+	/* Hardening bears on these two, so neither is a read, whatever a catalog says. */
+	verdict->change = call->turn || call->group->model;
 	if (call->any_agent)
 		verdict->agent[0] = '\0';
 	for (size_t i = 0; i < call->effect_count; i++) {

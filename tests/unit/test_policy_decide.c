@@ -126,6 +126,46 @@ a_hardened_gateway_takes_no_turn_without_its_plugin(void **state)
 	CHECK(state, { "chat", "chat.send", SAY("hi"), "allow chat" });
 }
 
+static bool
+is_allowed_read(struct scene *scene, const char *method, const char *params, bool hardened)
+{
+	scene->facts.hardened = hardened;
+
+	autofree char *who = xasprintf("operator method:%s", method);
+	autoverdict struct verdict verdict = scene_decide(scene, who, method, params);
+
+	return verdict.decision == DECISION_ALLOW && !verdict.change;
+}
+
+/* The daemon does not look whether the gateway is hardened before it lets a read through. */
+static void
+hardening_bears_on_no_read(void **state)
+{
+	static const char *const params[] = { "{}", "{`agentId`:`main`,`model`:`opus`,`run`:1}" };
+	struct scene *scene = *state;
+	size_t reads = 0;
+
+	scene_use_policy(scene, "catalog:\n"
+	                        "  methods:\n"
+	                        "  - {names: a, effect: apps-read, native: read, turn: true}\n"
+	                        "  - {names: b, effect: apps-read, native: read, agent: agentId,\n"
+	                        "     model: model}\n"
+	                        "  - {names: c, effect: apps-read, native: read,\n"
+	                        "     when: [{param: run, turn: true}]}\n");
+
+	const struct index *methods = &scene->policy->catalog->methods;
+
+	for (size_t i = 0; i < methods->count * COUNT(params); i++) {
+		const char *method = methods->items[i / COUNT(params)].name.ptr;
+		bool read = is_allowed_read(scene, method, params[i % COUNT(params)], false);
+
+		if (read != is_allowed_read(scene, method, params[i % COUNT(params)], true))
+			fail_msg("hardening bears on %s %s", method, params[i % COUNT(params)]);
+		reads += read;
+	}
+	assert_true(reads > 300);
+}
+
 static void
 a_lockdown_refuses_changes_and_leaves_reads(void **state)
 {
@@ -257,6 +297,7 @@ main(void)
 		TEST(a_resource_limits_a_scope),
 		TEST(an_id_is_read_as_the_gateway_reads_it_or_refused),
 		TEST(a_hardened_gateway_takes_no_turn_without_its_plugin),
+		TEST(hardening_bears_on_no_read),
 		TEST(a_lockdown_refuses_changes_and_leaves_reads),
 		TEST(the_first_rule_that_matches_decides_and_doubt_is_strict),
 		TEST(a_policy_can_add_a_plugins_methods),
