@@ -127,7 +127,7 @@ methods:
   # ---- Status
   - effect: status
     native: read
-    names: [diagnostics.stability, diagnostics.lanes, channels.status, usage.status, usage.cost,
+    names: [diagnostics.lanes, channels.status, usage.status, usage.cost,
             tts.status, tts.providers, tts.personas, talk.catalog, commands.list, models.list,
             models.authStatus, tools.catalog, tools.effective, tools.github.status, hooks.status,
             voicewake.get, voicewake.routing.get, gateway.identity.get, gateway.restart.preflight,
@@ -155,7 +155,7 @@ methods:
             update.status, crabbox.images.list]
   - effect: logs-read
     native: read
-    names: [logs.tail, audit.list, audit.activity.list, audit.run.inspect]
+    names: [logs.tail, audit.list, audit.activity.list, audit.run.inspect, diagnostics.stability]
   - {effect: logs-read, native: admin, names: [openclaw.changes.list, diagnostics.cpuProfile]}
 
   # ---- Persona, memory and skills
@@ -355,6 +355,7 @@ methods:
     session: sessionKey
     turn: true
     message: message
+    appended: workContext
     bulk: [message, attachments]
     names: chat.send
     params: [sessionKey, agentId, sessionId, message, mentions, workContext, intent, thinking,
@@ -391,8 +392,16 @@ methods:
              threadId, disableMessageTool, voiceWakeTrigger, provider, model, cwd,
              extraSystemPrompt, promptMode, modelRun, bootstrapContextMode]
     when:
-      - {param: [sessionId, to], anyAgent: true}
+      # A lane can be the queue of another agent's session, which then waits for this turn.
+      - {param: [sessionId, to, lane], anyAgent: true}
+      # The gateway routes it to the trigger's agent, even from a main session that is named.
+      - {param: voiceWakeTrigger, without: agentId, anyAgent: true}
+      # The session takes that id, and leaves its transcript behind.
+      - {param: sessionId, with: sessionKey, effect: reset}
       - {param: deliver, isNot: "false", effect: publish}
+      # The session keeps these as its route, which later deliveries follow.
+      - {param: channel, isNot: [last, webchat], effect: publish}
+      - {param: [accountId, threadId], effect: publish}
       - {param: [extraSystemPrompt, modelRun], effect: persona}
       - {param: [promptMode, bootstrapContextMode], isNot: full, effect: persona}
       - {param: cwd, effect: [escape, persona]}
@@ -552,6 +561,8 @@ methods:
         with: [toolOverrides, incognito]
         effect: [escape, owner]
       - {param: incognito, isNot: "false", effect: config, native: admin}
+      # If the key is in use, the parent's transcript replaces that session's.
+      - {param: fork, isNot: "false", with: key, effect: reset}
       # With this setting, "new chat" resets the main session in place.
       - param: emitCommandHooks
         isNot: "false"

@@ -128,6 +128,25 @@ read_inline(struct call *call, struct slice text)
 	return true;
 }
 
+/* The gateway adds these strings to the message, in quotes, before it looks for commands. */
+static void
+fold_appended(const struct call *call, struct buf *folded)
+{
+	const char *param = call->group->appended;
+	struct slice object = param ? scan_get(call->request->params, param) : NO_SLICE;
+	autobuf struct buf decoded = { 0 };
+	struct slice key;
+	struct slice value;
+
+	if (scan_type(object) != SCAN_OBJECT)
+		return;
+	while (scan_member(&object, &key, &value)) {
+		buf_puts(folded, " \"");
+		words_fold(folded, value_text(value, &decoded));
+		buf_putc(folded, '"');
+	}
+}
+
 /* A value_fn, which ends the search with a denial. */
 static bool
 read_text(void *ctx, struct slice value)
@@ -151,6 +170,7 @@ read_text(void *ctx, struct slice value)
 		call_add(call, catalog->owner);
 		return false;
 	}
+	fold_appended(call, &folded);
 	return !read_lead(call, buf_slice(&folded)) || !read_inline(call, buf_slice(&folded));
 }
 

@@ -9,7 +9,7 @@ static const char *const method_keys[] = {
 	"names",    "effect", "native", "turn",    "agent",       "session", "related",
 	"unnamed",  "file",   "job",    "params",  "when",        "shape",   "shapeAt",
 	"jobShape", "config", "model",  "message", "ownerParams", "strip",   "secrets",
-	"entries",  "hide",   "owner",  "bulk",    NULL,
+	"entries",  "hide",   "owner",  "bulk",    "appended",    NULL,
 };
 static const char *const event_keys[] = { "names",   "effect", "native", "unnamed",
 	                                  "entries", "hide",   "owner",  NULL };

@@ -78,6 +78,7 @@ struct group {
 	const struct shape *job_shape;
 	enum config_write config;
 	const struct node *model, *message, *strip, *owner_params, *secrets, *bulk;
+	const char *appended; /* an object whose strings the gateway adds to the message */
 
 	/* How to filter an answer or an event. */
 	bool filtered;

@@ -187,6 +187,7 @@ group_read(const struct catalog *catalog, const struct node *node, struct group 
 	    !shape_find(catalog, node_get(node, "shape"), &group->shape, err) ||
 	    !shape_find(catalog, node_get(node, "jobShape"), &group->job_shape, err) ||
 	    !node_text(node_get(node, "shapeAt"), &group->shape_at, err) ||
+	    !node_text(node_get(node, "appended"), &group->appended, err) ||
 	    !node_text(node_get(node, "owner"), &group->owner, err) ||
 	    !node_text(node_get(node, "use"), &group->use, err) ||
 	    !node_text(node_get(node, "ticket"), &group->ticket, err))

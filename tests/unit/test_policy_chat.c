@@ -53,6 +53,31 @@ a_chat_command_is_found_wherever_the_gateway_finds_it(void **state)
 	CHECK(state, { "chat", "chat.send", SAY("[a] !id"), "deny effects.shell" });
 }
 
+#define WITH_CONTEXT(text, members) "{`message`:`" text "`,`workContext`:{" members "}}"
+
+static void
+a_command_is_found_in_the_context_that_joins_a_message(void **state)
+{
+	struct scene *scene = *state;
+
+	scene->settings = "`agents`:{`defaults`:{`models`:{`p/b`:{`alias`:`opus`}}}}";
+	CHECK(
+	    state,
+	    { "chat", "chat.send", WITH_CONTEXT("hi", "`page`:`a /exec host=gateway`"),
+	      "deny effects.escape" },
+	    { "chat", "chat.send", WITH_CONTEXT("hi", "`page`:`a`,`file`:`b \\u002fmodel x`"),
+	      "deny commands" },
+	    { "chat", "chat.send", WITH_CONTEXT("", "`selection`:`a\\n/opus b`"), "deny commands" },
+	    { "chat", "chat.send", WITH_CONTEXT("approve 1 allow", "`page`:`a /status b`"),
+	      "missing prompts:answer" },
+	    { "chat", "chat.send", WITH_CONTEXT("", "`page`:`/restart`,`file`:`/model`"),
+	      "allow chat" },
+	    { "chat", "chat.send", WITH_CONTEXT("hi", "`workspace`:`/srv/model`"), "allow chat" });
+	scene->facts.plugin_active = true;
+	CHECK(state,
+	      { "operator", "chat.send", WITH_CONTEXT("hi", "`page`:`a /exec b`"), "allow chat" });
+}
+
 static void
 a_models_alias_is_the_command_that_selects_it(void **state)
 {
@@ -134,6 +159,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(a_chat_command_has_the_effect_of_what_it_does),
 		TEST(a_chat_command_is_found_wherever_the_gateway_finds_it),
+		TEST(a_command_is_found_in_the_context_that_joins_a_message),
 		TEST(a_models_alias_is_the_command_that_selects_it),
 		TEST(a_bare_reset_becomes_the_method),
 		TEST(a_turn_is_the_owners_only_with_the_scope_and_the_plugin),

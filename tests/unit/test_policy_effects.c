@@ -106,6 +106,40 @@ a_side_door_needs_the_scope_of_the_front_door(void **state)
 }
 
 static void
+replacing_a_sessions_transcript_is_a_reset(void **state)
+{
+	CHECK(state,
+	      { "chat", "sessions.create", "{`parentSessionKey`:`main`,`fork`:true}",
+	        "allow sessions" },
+	      { "chat", "sessions.create", "{`key`:`x`,`fork`:false}", "allow sessions" },
+	      { "chat", "sessions.create", "{`key`:`x`,`fork`:true}", "missing sessions:reset" },
+	      { "chat", "agent", "{`sessionId`:`s`}", "allow chat" },
+	      { "chat", "agent", "{`sessionKey`:`x`,`sessionId`:`s`}", "missing sessions:reset" });
+}
+
+static void
+giving_a_session_a_route_is_sending(void **state)
+{
+	CHECK(state, { "chat", "agent", "{`to`:`1`,`channel`:`last`}", "allow chat" },
+	      { "chat", "agent", "{`channel`:`telegram`}", "missing messages:send" },
+	      { "chat", "agent", "{`accountId`:`a`}", "missing messages:send" },
+	      { "chat", "agent", "{`threadId`:`7`}", "missing messages:send" });
+}
+
+static void
+what_can_reach_another_agent_needs_the_scope_for_all(void **state)
+{
+	CHECK(state,
+	      { "chat:send:main", "agent", "{`sessionKey`:`main`,`voiceWakeTrigger`:``}",
+	        "missing chat:send" },
+	      { "chat:send:main", "agent", "{`agentId`:`main`,`voiceWakeTrigger`:`hey`}",
+	        "allow chat" },
+	      { "chat:send:main", "agent", "{`agentId`:`main`,`lane`:`session:agent:work:main`}",
+	        "missing chat:send" },
+	      { "status:read", "diagnostics.stability", "{}", "missing logs:read" });
+}
+
+static void
 a_job_is_judged_by_what_the_gateway_has_stored(void **state)
 {
 	CHECK(state, { "cron:write:main", "cron.run", "{`id`:`note`}", "hold cron" },
@@ -226,6 +260,9 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(params_change_the_effect),
 		TEST(a_side_door_needs_the_scope_of_the_front_door),
+		TEST(replacing_a_sessions_transcript_is_a_reset),
+		TEST(giving_a_session_a_route_is_sending),
+		TEST(what_can_reach_another_agent_needs_the_scope_for_all),
 		TEST(a_job_is_judged_by_what_the_gateway_has_stored),
 		TEST(a_fact_that_cannot_be_had_denies),
 		TEST(a_model_with_an_unjailed_runtime_leaves_the_sandbox),

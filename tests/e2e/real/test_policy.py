@@ -122,6 +122,31 @@ def test_a_command_in_disguise_is_obeyed_by_the_gateway_and_refused_by_us(
     assert "chat command" in daemon.connect("operator").refused("chat.send", params).message
 
 
+@pytest.mark.parametrize("message, page, reply", [
+    ("approve", "a /status b", "Usage: /approve"),
+    ("hi", "a /understudy --global b", "require owner authority"),
+])
+def test_a_command_in_a_messages_context_is_obeyed_by_the_gateway_and_refused_by_us(
+        daemon, direct, message, page, reply):
+    context = {"workContext": {"page": page}}
+    assert reply in json.dumps(direct("operator.write").chat(message, **context))
+    params = {"sessionKey": "agent:main:main", "message": message, "idempotencyKey": "run"}
+    refusal = daemon.connect("operator").refused("chat.send", {**params, **context})
+    assert "chat command" in refusal.message
+
+
+def test_a_fork_onto_a_session_replaces_its_transcript_and_so_is_a_reset(daemon, openclaw):
+    key, parent = (openclaw.call("sessions.create")["key"] for _ in range(2))
+    openclaw.call("chat.inject", {"sessionKey": key, "message": "remember this"})
+    fork = {"parentSessionKey": parent, "fork": True}
+    client = daemon.connect("chat")
+    client.call("sessions.create", fork)
+    assert "sessions:reset" in client.refused("sessions.create", {**fork, "key": key}).message
+    assert "remember this" in json.dumps(client.call("chat.history", {"sessionKey": key}))
+    daemon.connect("operator").call("sessions.create", {**fork, "key": key})
+    assert "remember this" not in json.dumps(client.call("chat.history", {"sessionKey": key}))
+
+
 def test_an_owners_turn_over_http_is_jailed_and_takes_no_system_prompt(agent):
     def complete(role, *messages):
         return agent.daemon.http("/v1/chat/completions", "POST", token=agent.daemon.mint(role),
