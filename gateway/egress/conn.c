@@ -1,19 +1,16 @@
 /* A connection's life, and its thread's dealings with the loop. */
 #include "gateway/egress/conn.h"
 
-#include <fcntl.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 
 #include "base/alloc.h"
 #include "base/emit.h"
 #include "base/text.h"
-#include "base/thread.h"
 #include "gateway/listener.h"
 
+#define MAX_CONNS 1024
 #define MAX_PER_JAIL 256
-#define MAX_HANDOVER 16384
 #define LINGER_MS 1000
 
 static void
@@ -202,37 +199,6 @@ answer_refusal(struct conn *conn)
 		linger(conn);
 }
 
-/* One message: a JSON object, with the jail's socket. */
-static bool
-take_handover(struct conn *conn)
-{
-	char text[MAX_HANDOVER];
-	union {
-		struct cmsghdr header;
-		char room[CMSG_SPACE(sizeof(int))];
-	} control = { 0 };
-	struct iovec part = { text, sizeof(text) };
-	struct msghdr message = { .msg_iov = &part,
-		                  .msg_iovlen = 1,
-		                  .msg_control = &control,
-		                  .msg_controllen = CMSG_LEN(sizeof(int)) };
-	struct pollfd fds[] = { { conn->handover, POLLIN }, { conn->alarm, POLLIN } };
-	struct error ignored;
-
-	poll(fds, COUNT(fds), (int)conn->egress->connect_ms);
-
-	ssize_t len = recvmsg(conn->handover, &message, MSG_CMSG_CLOEXEC);
-
-	if (len <= 0 || control.header.cmsg_type != SCM_RIGHTS ||
-	    control.header.cmsg_len != CMSG_LEN(sizeof(int)))
-		return false;
-	memcpy(&conn->client.fd, CMSG_DATA(&control.header), sizeof(int));
-	conn->said = json_parse(slice_at(text, (size_t)len), &ignored);
-	conn->plea.attempt.programs = json_object_get(conn->said, "programs");
-	return fcntl(conn->client.fd, F_SETFL, O_NONBLOCK) == 0 &&
-	       setsockopt(conn->client.fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int)) == 0;
-}
-
 static struct destination
 front_of(const struct daemon *daemon)
 {
@@ -248,34 +214,16 @@ front_of(const struct daemon *daemon)
 }
 
 static void
-attach(struct conn *conn)
-{
-	struct outlet *outlet =
-	    outlet_find(conn->egress, "jail", json_get_str(conn->said, "jail"), conn->launcher.uid);
-
-	if (outlet && outlet->launch->peer.pid == conn->launcher.pid && !conn->cut) {
-		conn->plea.outlet = outlet_hold(outlet);
-		conn->front = front_of(conn->egress->daemon);
-		if (++outlet->conn_count > MAX_PER_JAIL)
-			plea_refuse(&conn->plea, 503, "too_many_connections",
-			            "a jail may have %d connections at once; close some",
-			            MAX_PER_JAIL);
-	}
-	conn_resume(conn);
-}
-
-static void
 conn_free(struct conn *conn)
 {
-	if (conn->plea.outlet)
-		conn->plea.outlet->conn_count--;
+	conn->plea.outlet->conn_count--;
 	outlet_release(conn->plea.outlet);
 	conn->egress->conn_count--;
 	LIST_REMOVE(conn, link);
-	json_decref(conn->said);
+	json_decref(conn->programs);
 	sem_destroy(&conn->resumed);
 	cleanup_close(&conn->alarm);
-	cleanup_close(&conn->handover);
+	wire_close(&conn->client);
 	buf_free(&conn->path);
 	free(conn);
 }
@@ -283,21 +231,17 @@ conn_free(struct conn *conn)
 static void
 finish(struct conn *conn)
 {
-	pthread_join(conn->thread, NULL);
+	runner_release(&conn->egress->runners, conn->runner);
 	record_leg(conn);
 	conn_free(conn);
 }
 
-static void *
+static void
 run(void *ctx)
 {
 	struct conn *conn = ctx;
 
-	if (take_handover(conn))
-		on_loop(conn, attach);
-	close(take_fd(&conn->handover));
-	if (conn->plea.outlet)
-		conn_serve(conn);
+	conn_serve(conn);
 	wire_close(&conn->server);
 	if (conn->plea.status)
 		on_loop(conn, report);
@@ -310,24 +254,29 @@ run(void *ctx)
 		wire_finish(&conn->client);
 	wire_close(&conn->client);
 	post(conn, finish);
-	return NULL;
 }
 
 void
-conn_start(struct egress *egress, int fd, struct ucred launcher)
+conn_start(struct outlet *outlet, int fd, json_t *programs)
 {
+	struct egress *egress = outlet->egress;
 	struct conn *conn = NEW(struct conn);
-	struct error err;
 
 	conn->egress = egress;
-	conn->launcher = launcher;
-	conn->handover = fd;
+	conn->plea.outlet = outlet_hold(outlet);
+	conn->plea.attempt.programs = conn->programs = json_incref(programs);
+	conn->front = front_of(egress->daemon);
 	conn->client = conn->server = WIRE_CLOSED;
+	conn->client.fd = fd;
 	conn->alarm = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	sem_init(&conn->resumed, 0, 0);
 	LIST_INSERT_HEAD(&egress->conns, conn, link);
-	egress->conn_count++;
-	if (conn->alarm < 0 || !thread_start(&conn->thread, "egress", run, conn, &err))
+	if (++outlet->conn_count > MAX_PER_JAIL)
+		plea_refuse(&conn->plea, 503, "too_many_connections",
+		            "a jail may have %d connections at once; close some", MAX_PER_JAIL);
+	if (++egress->conn_count <= MAX_CONNS && conn->alarm >= 0)
+		conn->runner = runner_start(&egress->runners, run, conn);
+	if (!conn->runner)
 		conn_free(conn);
 }
 

@@ -18,10 +18,8 @@ typedef void step_fn(struct conn *conn);
 struct conn {
 	struct plea plea; /* the attempt in hand */
 	struct egress *egress;
-	struct ucred launcher;
-	int handover;
-	json_t *said;    /* by the launcher: jail and programs */
-	struct buf path; /* the attempt's */
+	json_t *programs; /* as the launcher named them */
+	struct buf path;  /* the attempt's */
 
 	struct wire client;
 	bool unread;      /* the server answered before the whole request had come */
@@ -36,7 +34,7 @@ struct conn {
 	int64_t received;
 	struct destination front; /* the daemon's listener */
 
-	pthread_t thread;
+	struct runner *runner;
 	LIST_ENTRY(conn) link;
 	STAILQ_ENTRY(conn) queued;
 	step_fn *step;
@@ -46,8 +44,12 @@ struct conn {
 	int alarm; /* an eventfd, rung with cut */
 };
 
-/* On the loop. conn_start takes fd, a launcher's connection. */
-void conn_start(struct egress *egress, int fd, struct ucred launcher);
+/* On the loop. Takes fd, a launcher's connection; ctx is a struct egress. */
+void door_open(void *ctx, int fd);
+void doors_close(struct egress *egress);
+
+/* On the loop. conn_start takes fd, the jail's socket. */
+void conn_start(struct outlet *outlet, int fd, json_t *programs);
 void conn_cut(struct conn *conn);
 void conns_deliver(void *ctx); /* of a struct egress */
 

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/seal.h"
 #include "gateway/egress/egress.h"
+#include "gateway/egress/runner.h"
 #include "gateway/egress/tls.h"
 #include "policies/jail/egress/rules.h"
 
@@ -16,9 +17,12 @@
 /* Threads may read what is set at the start, from `tls` on. */
 struct egress {
 	LIST_HEAD(, outlet) outlets;
+	LIST_HEAD(, door) doors;
 	LIST_HEAD(, conn) conns;
 	LIST_HEAD(, plea) pleas; /* that wait for a person */
+	size_t door_count;
 	size_t conn_count;
+	struct runners runners;
 	char *path;
 	struct acceptor *acceptor;
 	struct watch *watch;

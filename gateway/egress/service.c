@@ -12,23 +12,6 @@
 #include "policies/config/sections.h"
 #include "scopes/tokens.h"
 
-#define MAX_CONNS 1024
-
-static void
-on_launcher(void *ctx, int fd)
-{
-	struct egress *egress = ctx;
-	struct ucred peer;
-	socklen_t len = sizeof(peer);
-
-	if (egress->conn_count < MAX_CONNS &&
-	    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &len) == 0 &&
-	    config_rights(egress->daemon->config, peer.uid, peer.gid) & RIGHT_AGENT)
-		conn_start(egress, fd, peer);
-	else
-		close(fd);
-}
-
 static bool
 read_timeout(const struct node *node, int64_t *ms, struct error *err)
 {
@@ -81,7 +64,7 @@ listen_for_launchers(struct egress *egress, struct error *err)
 	if (fd < 0 || !socket_set_access(daemon->config, path, err))
 		return false;
 	egress->path = TAKE(path);
-	egress->acceptor = acceptor_start(daemon->loop, take_fd(&fd), on_launcher, egress);
+	egress->acceptor = acceptor_start(daemon->loop, take_fd(&fd), door_open, egress);
 	egress->watch = watch_start(daemon->loop, egress->bell, conns_deliver, egress);
 	return true;
 }
@@ -129,8 +112,8 @@ egress_tick(struct daemon *daemon)
 		/* Only at the second look, so that a refusal or a last write can arrive. */
 		if (conn->doomed)
 			conn_cut(conn);
-		conn->doomed = outlet && (lockdown || !outlet->launch ||
-		                          (outlet->token && !token_live(outlet->token, NULL)));
+		conn->doomed = lockdown || !outlet->launch ||
+		               (outlet->token && !token_live(outlet->token, NULL));
 	}
 }
 
@@ -142,6 +125,7 @@ egress_stop(struct daemon *daemon)
 
 	acceptor_stop(TAKE(egress->acceptor));
 	unlink(egress->path);
+	doors_close(egress);
 	LIST_FOREACH (conn, &egress->conns, link)
 		conn_cut(conn);
 	/* Some may be waiting for their records. Once cut, none asks for another. */
@@ -150,6 +134,7 @@ egress_stop(struct daemon *daemon)
 		poll(&(struct pollfd){ egress->bell, POLLIN }, 1, -1);
 		conns_deliver(egress);
 	}
+	runners_stop(&egress->runners);
 }
 
 const struct service egress_service = {

@@ -1,4 +1,5 @@
 /* Outside the jail. */
+#include <fcntl.h>
 #include <sys/socket.h>
 
 #include "base/alloc.h"
@@ -73,14 +74,28 @@ turn_away(int connection)
 		send(connection, NO_DAEMON, strlen(NO_DAEMON), MSG_NOSIGNAL);
 }
 
+/* The kept connection may lead to a daemon that has gone, or be full. Then a new one is made. */
+static bool
+hand_over(struct doorway *doorway, const struct buf *text, int connection)
+{
+	const struct fds fds = { { connection }, 1 };
+	struct rpc *daemon = &doorway->daemon;
+	struct error ignored;
+
+	if (daemon->fd >= 0 && channel_send(daemon->fd, text->data, text->len, &fds))
+		return true;
+	rpc_close(daemon);
+	return rpc_open(daemon, doorway->socket, &ignored) &&
+	       fcntl(daemon->fd, F_SETFL, O_NONBLOCK) == 0 &&
+	       channel_send(daemon->fd, text->data, text->len, &fds);
+}
+
 void
 doorway_accept(struct launch *launch, int listener)
 {
 	struct doorway *doorway = &launch->doorway;
 	autoclose int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-	CLEANUP(rpc_close) struct rpc daemon = RPC_CLOSED;
 	autobuf struct buf text = { 0 };
-	struct error ignored;
 
 	if (connection < 0)
 		return;
@@ -92,8 +107,7 @@ doorway_accept(struct launch *launch, int listener)
 	              program_identify(doorway, &launch->policy->allow, connection));
 
 	json_append(&text, said);
-	if (launch->record.presence.fd < 0 || !rpc_open(&daemon, doorway->socket, &ignored) ||
-	    !channel_send(daemon.fd, text.data, text.len, &(struct fds){ { connection }, 1 }))
+	if (launch->record.presence.fd < 0 || !hand_over(doorway, &text, connection))
 		turn_away(connection);
 }
 
@@ -104,6 +118,7 @@ doorway_close(struct doorway *doorway)
 		close(doorway->listeners[i]);
 	fd_close(&doorway->proc);
 	fd_close(&doorway->diag);
+	rpc_close(&doorway->daemon);
 	free(doorway->listeners);
 	free(doorway->socket);
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/json.h"
+#include "base/rpc.h"
 #include "policies/jail/egress/rules.h"
 
 struct launch;
@@ -21,10 +21,11 @@ struct doorway {
 	size_t count;
 	int proc;
 	int diag;
-	char *socket; /* the daemon's */
+	char *socket;      /* the daemon's */
+	struct rpc daemon; /* a connection to it, kept for the next handover */
 };
 
-#define DOORWAY_NONE ((struct doorway){ .proc = -1, .diag = -1 })
+#define DOORWAY_NONE ((struct doorway){ .proc = -1, .diag = -1, .daemon = RPC_CLOSED })
 
 /* In the launcher, before the launch is sent: mints the token of --role. */
 MUST_USE bool doorway_prepare(struct launch *launch, struct error *err);

@@ -4,7 +4,9 @@ import contextlib
 import json
 import os
 import select
+import signal
 import socket
+import subprocess
 
 import pytest
 
@@ -190,6 +192,30 @@ def test_only_a_jails_own_launcher_can_hand_over_a_connection(admin):
                 socket.send_fds(door, [said.encode()], [handed.fileno()])
             assert ours.recv(1) == b""
     assert admin.daemon.records(kind="egress", session=admin.label) == []
+
+
+# Makes more connections than one of the launcher's can queue, and counts those that are refused.
+BURST = """import select, socket
+print("ready", flush=True), input()
+held = [socket.create_connection(("127.0.0.1", 18680)) for _ in range(400)]
+while any(" 0A 00000000:00000000 " not in line for line in open("/proc/net/tcp") if " 0A " in line):
+    pass
+print("handed over", flush=True)
+for _ in range(400 - 256):
+    held.remove(refused := select.select(held, [], [])[0][0])
+    assert b"too_many_connections" in refused.recv(999)
+print("refused", flush=True)"""
+
+
+def test_a_burst_waits_for_a_busy_daemon_and_meets_the_jails_cap(net):
+    jail = net.start(f"python3 -c '{BURST}'", policy=net.policy(API), stderr=subprocess.DEVNULL)
+    os.kill(net.daemon.pid, signal.SIGSTOP)
+    try:
+        print(file=jail.stdin, flush=True)
+        assert next_line(jail) == "handed over\n"
+    finally:
+        os.kill(net.daemon.pid, signal.SIGCONT)
+    assert jail.communicate(timeout=PATIENCE)[0] == "refused\n"
 
 
 def test_one_user_cannot_borrow_the_rules_of_anothers_held_jail(net, admin):
