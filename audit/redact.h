@@ -27,7 +27,7 @@ void redactor_keep_chat(struct redactor *redactor, size_t bytes);
 struct redaction {
 	/* Dotted paths of further secrets, separated by spaces, or NULL. '*' is any key or item. */
 	const char *secrets;
-	bool chat;  /* its `message` and `text` members are chat */
+	bool chat;  /* its `message`, `text` and the like are chat */
 	bool whole; /* omit nothing for its size, as for a preview */
 };
 

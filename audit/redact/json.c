@@ -204,6 +204,20 @@ walk_raw(const struct walk *walk, struct slice value)
 	emit_quoted(walk->out, buf_slice(&redacted));
 }
 
+/* The params in which OpenClaw's chat methods take what a person typed, selected or attached. */
+static bool
+carries_chat(struct slice name)
+{
+	static const char *const names[] = { "message",     "text",      "task",
+		                             "titleSource", "question",  "objective",
+		                             "preview",     "selection", "attachments" };
+
+	for (size_t i = 0; i < COUNT(names); i++)
+		if (slice_is(name, names[i]))
+			return true;
+	return false;
+}
+
 static void
 walk_member(struct walk *walk, struct slice value, struct place *place)
 {
@@ -211,7 +225,8 @@ walk_member(struct walk *walk, struct slice value, struct place *place)
 	bool raw = place->depth == 1 && slice_is(name, "raw") && scan_type(value) == SCAN_STRING;
 
 	place->secret |= redact_is_secret_name(name);
-	place->chat |= walk->how->chat && (slice_is(name, "message") || slice_is(name, "text"));
+	place->chat |=
+	    walk->how->chat && walk->redactor->chat_bytes != SIZE_MAX && carries_chat(name);
 	put_text(walk, name);
 	buf_putc(walk->out, ':');
 	if (raw && !place->secret)

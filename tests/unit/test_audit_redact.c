@@ -154,6 +154,22 @@ chat_is_cut_between_characters_and_after_redaction(UNUSED void **state)
 }
 
 static void
+chat_is_known_by_each_name_that_carries_it(UNUSED void **state)
+{
+	const char *params =
+	    "{\"key\":\"agent:main:a\",\"task\":\"private\",\"titleSource\":\"private\","
+	    "\"question\":\"private\",\"objective\":\"private\",\"preview\":\"private\","
+	    "\"workContext\":{\"selection\":\"private\"},"
+	    "\"attachments\":[{\"content\":\"private\"}]}";
+
+	redactor_keep_chat(redactor, 0);
+	const char *kept = redacted(params, &(struct redaction){ .chat = true });
+
+	assert_null(strstr(kept, "private"));
+	assert_contains(kept, "agent:main:a");
+}
+
+static void
 hashes_differ_between_state_folders(void **state)
 {
 	autofree char *home = xasprintf("%s/other", (char *)*state);
@@ -212,6 +228,7 @@ main(void)
 		cmocka_unit_test(raw_config_is_parsed_or_hidden_whole),
 		cmocka_unit_test(bulk_is_kept_as_size_and_hash),
 		cmocka_unit_test(chat_is_cut_between_characters_and_after_redaction),
+		cmocka_unit_test(chat_is_known_by_each_name_that_carries_it),
 		cmocka_unit_test(hashes_differ_between_state_folders),
 		cmocka_unit_test(a_value_is_judged_by_its_start),
 		cmocka_unit_test(lists_are_no_longer_entered_once_many_proved_too_large),
