@@ -135,8 +135,7 @@ methods:
             computer.status, webSearch.status, environments.status,
             portal.list, themes.list, themes.get, users.self, users.prefs.get,
             push.web.preferences.get, plugins.uiDescriptors, plugins.controlUi.list,
-            plugins.controlUi.report, plugin.surface.refresh, sessions.observer.visibility,
-            sessions.viewers.set]
+            plugins.controlUi.report, sessions.observer.visibility, sessions.viewers.set]
   - {effect: status, native: read, names: health, entries: [agents, sessions.recent]}
   - effect: status
     native: read
@@ -216,6 +215,8 @@ methods:
     native: read
     names: [worktrees.list, projects.list, projects.searchRemote, canvas.document.view,
             canvas.document.preview]
+  # Its answer is a link to the gateway's own port, which opens any canvas document.
+  - {effect: files-read, native: read, names: plugin.surface.refresh}
 
   # ---- Jobs
   - {effect: cron-read, native: read, names: cron.status, entries: []}
@@ -969,7 +970,8 @@ routes:
     shape: tool
     shapeAt: body
     names: POST /tools/invoke
-  # The Control UI's files and pages, and links that carry a capability of their own.
+  # The Control UI's files and pages, and links that carry a capability of their own. Not among
+  # them is /__openclaw__/cap/X/PATH, which the gateway serves as PATH whatever X is.
   - names: [GET /, GET /index.html, GET /assets/*, GET /fonts/*, GET /themes/*, GET /app-art/*,
             GET /community-art/*, GET /file-icons/*, GET /provider-icons/*,
             GET /cloud-provider-icons/*, GET /favicon*, GET /apple-touch-icon.png,
@@ -983,4 +985,4 @@ routes:
             GET /plugins, GET /portals, GET /profile, GET /sessions, GET /settings,
             GET /settings/*, GET /skills, GET /skills/*, GET /systems, GET /tasks, GET /terminal,
             GET /usage, GET /workboard, GET /workboard/*, GET /worktrees,
-            GET /__openclaw__/cap/*, GET /api/artifacts/download/*]
+            GET /api/artifacts/download/*]

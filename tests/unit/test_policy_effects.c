@@ -92,6 +92,7 @@ a_side_door_needs_the_scope_of_the_front_door(void **state)
 	    { "chat", "sessions.title.prepare", "{`catalogId`:`claude`}", "deny effects.escape" },
 	    { "chat", "session.suggestions.add", "{`text`:`/exec host=gateway`}",
 	      "deny effects.escape" },
+	    { "status:read", "plugin.surface.refresh", "{}", "missing files:read" },
 	    { "chat:read", "board.data.read", "{}", "missing sessions:read" },
 	    { "status:read", "doctor.memory.status", "{}", "missing persona:read" },
 	    { "persona:read:main", "doctor.memory.status", "{}", "missing persona:read" },

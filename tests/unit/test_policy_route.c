@@ -40,6 +40,7 @@ a_route_gets_the_gateways_token_only_for_what_was_judged(void **state)
 	const struct row rows[] = {
 		{ "viewer", "HEAD /assets/a.js", "", "public" },
 		{ "operator", "POST /assets/a.js", "", "unknown" },
+		{ "viewer", "GET /__openclaw__/cap/x/readyz", "", "unknown" },
 		{ "operator", "POST /api/v1/admin/rpc", "{}", "unknown" },
 		{ "viewer", "GET /control-ui-config.json", "", "allow status" },
 		{ "status:read", "GET /__openclaw__/assistant-media?source=a", "",
