@@ -19,7 +19,8 @@ struct upstream {
 	int64_t shunned_until;
 	struct buf hello;
 	char *default_agent;
-	struct error down; /* why hello is empty */
+	char agents_call[17]; /* the id of the latest agents.list */
+	struct error down;    /* why hello is empty */
 	LIST_HEAD(, upstream_watcher) watchers;
 
 	TAILQ_HEAD(, link) queued; /* for their turn to shake hands */

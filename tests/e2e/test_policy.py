@@ -5,7 +5,7 @@ import shlex
 import pytest
 import yaml
 
-from support import BIN, ROOT, run
+from support import BIN, ROOT, run, wait_for
 
 SOUL = {"agentId": "main", "name": "SOUL.md", "content": "Be kind.\n"}
 
@@ -137,6 +137,40 @@ def test_a_reload_reaches_open_connections_and_a_bad_file_changes_nothing(daemon
     printed = daemon.cli("policy", "get").stdout
     assert yaml.safe_load(printed) == yaml.safe_load(in_force) and "persona: hold" in printed
     assert client.refused("cron.list").reason == "denied_by_policy"
+
+
+def test_a_short_session_key_follows_the_default_agent_through_a_reload(daemon, gateway):
+    client = daemon.connect(scopes=["chat:read:main"])
+
+    def refusal():
+        answer = client.answer(client.send("chat.history", {"sessionKey": "main"}))
+        return "" if answer["ok"] else answer["error"]["message"]
+
+    assert not refusal()
+    gateway.on("agents.list", {"defaultId": "work"})
+    gateway.emit("config.changed", {})
+    wait_for(lambda: "chat:read:work" in refusal(), "the new default agent")
+
+    gateway.fail("agents.list")
+    gateway.emit("config.changed", {})
+    wait_for(lambda: "without a resource" in refusal(), "doubt about the default agent")
+
+    gateway.on("agents.list", None)
+    gateway.emit("tick", {})
+    wait_for(lambda: not refusal(), "the first default agent")
+
+
+def test_a_late_answer_does_not_bring_back_an_old_default_agent(daemon, gateway):
+    client = daemon.connect(scopes=["chat:read:main"])
+    gateway.hang("agents.list")
+    for _ in range(2):
+        gateway.emit("config.changed", {})
+    old, new = (gateway.wait_request("agents.list", count) for count in (1, 2))
+    new.answer({"defaultId": "work"})
+    old.answer({"defaultId": "main"})
+    gateway.emit("config.changed", {})
+    gateway.wait_request("agents.list", 3)
+    assert "chat:read:work" in client.refused("chat.history", {"sessionKey": "main"}).message
 
 
 def test_the_map_gives_each_role_and_effect_its_rule(stopped):
