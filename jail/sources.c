@@ -7,11 +7,10 @@
 #include <sys/vfs.h>
 
 #include "base/alloc.h"
-#include "base/home.h"
 #include "jail/channel.h"
 #include "jail/kernel.h"
+#include "jail/secrets.h"
 #include "policies/jail/path.h"
-#include "policies/jail/protected.h"
 
 const char *const system_paths[] = {
 	"/usr",
@@ -30,52 +29,6 @@ const char *const system_paths[] = {
 	"/etc/java*",
 	NULL,
 };
-
-static void
-protect_openclaw(struct protected_set *set)
-{
-	const char *homes[] = { getenv("HOME"), getenv("OPENCLAW_HOME") };
-	const char *state = getenv("OPENCLAW_STATE_DIR");
-	const char *config = getenv("OPENCLAW_CONFIG_PATH");
-
-	for (size_t i = 0; i < COUNT(homes); i++) {
-		if (!homes[i] || !homes[i][0])
-			continue;
-		autofree char *folder = xasprintf("%s/.openclaw", homes[i]);
-
-		protected_add_openclaw(set, folder);
-	}
-	if (state && state[0])
-		protected_add_openclaw(set, state);
-	if (config && config[0])
-		protected_add_openclaw_config(set, config);
-}
-
-/* The daemon checks again, with the paths that only its config knows. */
-static bool
-check_protected(const struct jail_request *request, struct error *err)
-{
-	const struct jail_policy *policy = request->policy;
-	CLEANUP(protected_free) struct protected_set set = { 0 };
-	struct error no_home;
-	autofree char *home = home_find(request->home, &no_home);
-
-	protected_add(&set, home, "gatelatch's state");
-	protected_add(&set, request->socket, "gatelatch's socket");
-	protected_add(&set, SYSTEM_SOCKETS, "gatelatch's sockets");
-	protect_openclaw(&set);
-	for (size_t i = 0; system_paths[i]; i++)
-		if (!protected_check(&set, system_paths[i], err))
-			return error_set(err,
-			                 "every jail can read %s, so move the state of gatelatch "
-			                 "and the gateway out of it",
-			                 system_paths[i]);
-	for (size_t i = 0; i < policy->mount_count; i++)
-		if (policy->mounts[i].source &&
-		    !protected_check_aliases(&set, policy->mounts[i].source, err))
-			return false;
-	return true;
-}
 
 static struct source *
 add(struct sources *sources, const char *target, bool writable)
@@ -264,7 +217,7 @@ sources_open(struct sources *sources, const struct jail_request *request,
 	const struct jail_policy *policy = request->policy;
 	CLEANUP(idmap_close) struct idmap idmap = { .fd = -1 };
 
-	if (!check_protected(request, err))
+	if (!secrets_check(request, err))
 		return false;
 	for (size_t i = 0; i < policy->mount_count; i++)
 		if (!add_mount(sources, policy, &policy->mounts[i], err))

@@ -5,18 +5,19 @@
 #include "policies/jail/protected.h"
 #include "scopes/tokens.h"
 
-/* The config is read for each launch, since it may have come to name other files. */
+/*
+ * The config is read for each launch, since it may have come to name other files. One that only the
+ * gateway's user can read is left to that user's launcher.
+ */
 static void
 protect_openclaw(struct protected_set *set, const char *path)
 {
 	struct error ignored;
 	CLEANUP(openclaw_cleanup) struct openclaw *oc = openclaw_load(path, &ignored);
-	json_auto_t *files = oc ? openclaw_files(oc) : NULL;
 
 	protected_add_openclaw_config(set, path);
-	for (size_t i = 0; i < json_array_size(files); i++)
-		protected_add(set, json_string_value(json_array_get(files, i)),
-		              "a part of the gateway's config, or its secrets");
+	if (oc)
+		protected_add_openclaw_files(set, oc);
 }
 
 static void

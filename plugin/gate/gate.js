@@ -119,7 +119,7 @@ export class Gate {
   async #askNetwork({ agent, session }, url, signal) {
     // A tool that is invoked outside any turn has no jail yet.
     const known = session ? sessionOf(session).launcher : undefined;
-    const launcher = known ?? new Launcher(this.#gateway.settings, agent);
+    const launcher = known ?? new Launcher(this.#gateway, agent);
 
     try {
       const question = { holds: await launcher.held(), url: url.replace(/#.*/, "") };

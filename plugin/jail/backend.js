@@ -73,7 +73,7 @@ export class Backend {
     const site = this.#sites.get(name) ?? {
       agent,
       folder: path.join(realpath(gateway.stateDir), "gatelatch", name),
-      launcher: new Launcher(gateway.settings, agent),
+      launcher: new Launcher(gateway, agent),
     };
     this.#sites.set(name, site);
     for (const part of ["home", "tmp", "tools"]) {

@@ -3,6 +3,8 @@
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 
+import { whereabouts } from "./loaded.js";
+
 /** The policy holds the model's environment, so it travels as data, and outside `ps`. */
 const POLICY_VARIABLE = "GATELATCH_JAIL_POLICY";
 
@@ -36,17 +38,17 @@ export function ending(child) {
 }
 
 export class Launcher {
-  #settings;
+  #gateway;
   #agent;
   /** @type {{ name: Promise<string>, end: () => void } | undefined} */
   #shared;
 
   /**
-   * @param {OpenClaw.Settings} settings
+   * @param {{ settings: OpenClaw.Settings, stateDir: string }} gateway
    * @param {string} agent
    */
-  constructor(settings, agent) {
-    this.#settings = settings;
+  constructor(gateway, agent) {
+    this.#gateway = gateway;
     this.#agent = agent;
   }
 
@@ -78,14 +80,17 @@ export class Launcher {
    * @param {Record<string, string | undefined>} labels
    */
   #launch(verb, policy, labels) {
-    const { launcher, socket, policy: base = "agent" } = this.#settings;
+    const { launcher, socket, policy: base = "agent" } = this.#gateway.settings;
     const flags = Object.entries({ ...labels, agent: this.#agent }).flatMap(([key, value]) =>
       value ? ["--label", `${key}=${value}`] : [],
     );
     const policies = ["--policy", base, "--policy-env", POLICY_VARIABLE];
     return {
       argv: [launcher, ...verb, "--socket", socket, ...policies, ...flags],
-      env: { [POLICY_VARIABLE]: JSON.stringify({ ...policy, unrecorded: false }) },
+      env: {
+        ...whereabouts(this.#gateway.stateDir),
+        [POLICY_VARIABLE]: JSON.stringify({ ...policy, unrecorded: false }),
+      },
     };
   }
 

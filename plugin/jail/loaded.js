@@ -4,7 +4,7 @@ import os from "node:os";
 import path from "node:path";
 
 /** @param {string} name */
-const expand = (name) => name.trim().replace(/^~(?=\/|$)/, os.homedir());
+const expand = (name, home = os.homedir()) => name.trim().replace(/^~(?=\/|$)/, () => home);
 
 /**
  * A pattern up to its first wildcard: the folder in which the agent could add a match.
@@ -41,4 +41,19 @@ export function secretFiles({ secrets }) {
   return Object.values(secrets?.providers ?? {}).flatMap((provider) =>
     provider.path ? [path.resolve(expand(provider.path))] : [],
   );
+}
+
+/**
+ * The variables by which a launcher finds the gateway's config, to keep its parts out of jails.
+ * @param {string} stateDir
+ */
+export function whereabouts(stateDir) {
+  const home = path.resolve(expand(process.env.OPENCLAW_HOME?.trim() || "~"));
+  const config = process.env.OPENCLAW_CONFIG_PATH?.trim();
+
+  return {
+    OPENCLAW_HOME: home,
+    OPENCLAW_STATE_DIR: stateDir,
+    ...(config && { OPENCLAW_CONFIG_PATH: path.resolve(expand(config, home)) }),
+  };
 }

@@ -28,9 +28,14 @@ MUST_USE char *openclaw_find(const char *flag);
 MUST_USE struct openclaw *openclaw_load(const char *path, struct error *err);
 /* The same, as if the file held text. */
 MUST_USE struct openclaw *openclaw_parse(const char *path, struct slice text, struct error *err);
+/* The same, with its folders given and no owner, so that it looks up no user. */
+MUST_USE struct openclaw *openclaw_parse_at(const char *path, struct slice text, const char *state,
+                                            const char *user_home, struct error *err);
 /* For CLEANUP. */
 void openclaw_cleanup(struct openclaw **oc);
 
+/* path, with home for a leading ~; the caller frees it. */
+MUST_USE char *openclaw_expand_home(const char *home, const char *path);
 /* A path from the config, made absolute; the caller frees it. */
 MUST_USE char *openclaw_path(const struct openclaw *oc, const char *written);
 

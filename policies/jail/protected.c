@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "policies/config/openclaw.h"
 #include "policies/jail/path.h"
 
 static const char *const openclaw_secrets[] = {
@@ -81,6 +82,16 @@ protected_add_openclaw_config(struct protected_set *set, const char *file)
 	protected_add(set, file, "the gateway's config");
 	protected_add(set, backups, "backups of the gateway's config");
 	protected_add_openclaw(set, folder);
+}
+
+void
+protected_add_openclaw_files(struct protected_set *set, const struct openclaw *oc)
+{
+	json_auto_t *files = openclaw_files(oc);
+
+	for (size_t i = 0; i < json_array_size(files); i++)
+		protected_add(set, json_string_value(json_array_get(files, i)),
+		              "a part of the gateway's config, or its secrets");
 }
 
 void

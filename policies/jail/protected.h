@@ -7,6 +7,8 @@
 
 #define REASON_PROTECTED "protected_path"
 
+struct openclaw;
+
 struct protected_path {
 	char *pattern;
 	const char *what;
@@ -33,6 +35,8 @@ void protected_add(struct protected_set *set, const char *path, const char *what
 void protected_add_openclaw(struct protected_set *set, const char *folder);
 /* An OpenClaw config file, its backups, and the secrets beside it. */
 void protected_add_openclaw_config(struct protected_set *set, const char *file);
+/* The files that such a config includes, or takes secrets from. */
+void protected_add_openclaw_files(struct protected_set *set, const struct openclaw *oc);
 void protected_free(struct protected_set *set);
 
 /* Refuses a source, which has no symlink in it, that holds a protected path or lies within one. */

@@ -210,6 +210,41 @@ def test_workspace_beside_the_credentials_can_be_mounted_but_no_alias_of_them(ja
     assert "may not mount" in jail.run("true", policy=policy, status=125).stderr
 
 
+@pytest.mark.parametrize("config, variable, value", [
+    ("home/.openclaw/openclaw.json", "HOME", "home"),
+    ("claw/openclaw.json", "OPENCLAW_STATE_DIR", "claw"),
+    ("claw/own.json5", "OPENCLAW_CONFIG_PATH", "claw/own.json5")])
+def test_the_launcher_keeps_out_what_a_config_unknown_to_the_daemon_leads_to(
+        jail, config, variable, value):
+    part, vault = jail.make("parts/more.json5", "{}"), jail.make("home/vault/keys.json", "{}")
+    config = jail.make(config, json.dumps({"$include": str(part)}))
+
+    def mount(folder, status):
+        return jail.run("true", policy=mounts(d=(folder, "ro")), status=status,
+                        env={variable: str(jail.folder / value)}).stderr
+
+    mount(vault.parent, 0)
+    part.write_text("{secrets: {providers: {v: {source: 'file', path: '~/vault/keys.json'}}}}")
+    for file in part, vault:
+        assert str(file) in mount(file.parent, 125)
+    config.write_text("{")
+    assert f"which files hold the gateway's secrets: {config}" in mount(vault.parent, 125)
+
+
+def test_a_jail_is_not_forked_from_memory_that_has_held_the_gateways_token(jail):
+    secret = "the-gateways-own-token-"
+    jail.make("home/.openclaw/openclaw.json", json.dumps({"tokens": [secret * 4] * 1000}))
+    launcher = jail.start("echo ready; read _", policy=mounts(d=(jail.make("data"), "ro")))
+    seen = b""
+    with open(f"/proc/{launcher.pid}/maps") as maps, open(f"/proc/{launcher.pid}/mem", "rb") as mem:
+        for span, mode, *_ in map(str.split, maps):
+            start, end = (int(each, 16) for each in span.split("-"))
+            # A sanitizer's shadow is far larger.
+            if mode == "rw-p" and end - start < 8 << 20:
+                seen += os.pread(mem.fileno(), end - start, start)
+    assert (jail.label.encode() in seen, secret.encode() in seen) == (True, False)
+
+
 @pytest.mark.parametrize("policy, cure", [
     ({"network": {"mode": "none", "allow": [{"host": "a.test"}]}}, "mode: restricted"),
     ({"kernel": {"landlockAbi": 999}}, "lower kernel.landlockAbi"),

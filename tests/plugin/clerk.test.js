@@ -67,8 +67,22 @@ test("a launcher that refuses, or is missing, says why each time", async (t) => 
   await assert.rejects(missing.bridge.stat(missing.at("a")), /gatelatch-jail/);
 });
 
+const GATEWAY = { settings: { launcher: "/bin/echo", socket: "unused" }, stateDir: "/srv/claw" };
+
+test("the launcher is told where the gateway's config is, to keep its parts out of jails", async (t) => {
+  const before = process.env;
+  t.after(() => (process.env = before));
+  process.env = { OPENCLAW_HOME: "/srv", OPENCLAW_CONFIG_PATH: "~/own.json5", API_KEY: "k" };
+  const { env } = await new Launcher(GATEWAY, "main").run(["true"], {}, {});
+
+  delete env.GATELATCH_JAIL_POLICY;
+  assert.deepEqual(env, {
+    OPENCLAW_HOME: "/srv", OPENCLAW_STATE_DIR: "/srv/claw", OPENCLAW_CONFIG_PATH: "/srv/own.json5",
+  });
+});
+
 test("no policy of the operator's lets the plugin's launches go unrecorded", async () => {
-  const launcher = new Launcher({ launcher: "/bin/echo", socket: "unused" }, "main");
+  const launcher = new Launcher(GATEWAY, "main");
   const { env } = await launcher.run(["true"], {}, {});
 
   assert.equal(JSON.parse(env.GATELATCH_JAIL_POLICY).unrecorded, false);

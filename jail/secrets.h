@@ -1,0 +1,9 @@
+/* Keeps the secrets of gatelatch and the gateway out of a jail, as far as this user can find them.
+ */
+#pragma once
+
+#include "jail/jail.h"
+
+/* Refuses a mount that would expose one. The daemon checks again, with those that its config names.
+ */
+MUST_USE bool secrets_check(const struct jail_request *request, struct error *err);
