@@ -134,13 +134,13 @@ void
 plugin_report_tool(struct op *op)
 {
 	struct asking *asking = asking_new(op);
-	struct slice outcome = slice_of(json_get_str(op->params, "outcome"));
-	/* Only a call that was let through can end so. A refused one can be repeated without end.
-	 */
-	bool ran = slice_is(outcome, "done") || slice_is(outcome, "running");
 	autobuf struct buf members = { 0 };
 
-	if (!asking || (!ran && !asking_has_room(asking)))
+	if (!asking)
+		return;
+	struct slice outcome = slice_of(json_get_str(op->params, "outcome"));
+	/* Only an allowed call ends so. A refused one can be repeated without end. */
+	if (!slice_is(outcome, "done") && !slice_is(outcome, "running") && !asking_has_room(asking))
 		return;
 	asking->method = xasprintf("tool.%s", asking->call.tool);
 	emit_str(&members, "event", "outcome");
