@@ -5,6 +5,7 @@
 #include "base/scan.h"
 #include "gateway/plugin.h"
 #include "gateway/relay/call.h"
+#include "gateway/throttle.h"
 #include "history/history.h"
 
 /* A call must reach an outcome, and give up any connection with wider scopes, in the end. */
@@ -186,6 +187,9 @@ transmit(struct call *call, struct link *link)
 	if (verdict->change)
 		call->ticket =
 		    history_allowed(call->daemon->history, &request, verdict, call->token->id);
+	/* Its record may hold only a hash of what the history keeps whole. */
+	if (call->ticket)
+		throttle_logged(call->daemon, call->token->subject, request.params.len);
 	link_request(link, call->upstream_id, request.method, request.params, &call->kept);
 	call->stage = CALL_SENT;
 	timer_start(&call->timer, call->daemon->loop, UNANSWERED_MS, on_unanswered, call);

@@ -257,6 +257,15 @@ def test_a_subject_cannot_fill_the_log(stopped, gateway, method):
     assert daemon.log.count("loud is over its rate limit") == 1
 
 
+def test_a_subject_cannot_fill_the_store_through_the_history(stopped, gateway):
+    stopped.edit_policy({"rates": {"each": {"logMb": "1/h"}}})
+    client = stopped.start(wait="readyz").connect("operator")
+    file = {"agentId": "main", "name": "MEMORY.md"}
+    for letter in "ab":
+        client.call("agents.files.set", {**file, "content": letter * 600_000})
+    assert client.refused("agents.files.set", {**file, "content": "c"}).reason == "rate_limited"
+
+
 def test_failed_logins_are_limited_and_never_lock_out_a_valid_token(stopped):
     stopped.edit_policy({"rates": {"failedLogins": "2/h"}})
     daemon = stopped.start(wait="readyz")
