@@ -258,6 +258,7 @@ def test_a_subject_cannot_fill_the_log(stopped, gateway, method):
 
 
 def test_a_subject_cannot_fill_the_store_through_the_history(stopped, gateway):
+    stopped.edit_config({"history": {"enabled": True}})
     stopped.edit_policy({"rates": {"each": {"logMb": "1/h"}}})
     client = stopped.start(wait="readyz").connect("operator")
     file = {"agentId": "main", "name": "MEMORY.md"}
