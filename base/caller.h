@@ -36,7 +36,7 @@ struct outcall {
 	unsigned native;
 	answer_fn *done;
 	void *ctx;
-	/* Optional. Asked after any wait to connect; a reason ends the call as ANSWER_NOT_SENT. */
+	/* Optional. Asked just before sending; a reason, a literal, makes it ANSWER_NOT_SENT. */
 	obstacle_fn *obstacle;
 };
 

@@ -206,7 +206,16 @@ is_open(struct plea *plea)
 		                   "administrator lifts it");
 	if (outlet->token && !token_live(outlet->token, &plea->why))
 		plea->status = 401;
-	else if (!store_writable(daemon->store, &plea->why))
+	return plea->status == 0;
+}
+
+static bool
+can_be_recorded(struct plea *plea)
+{
+	const struct outlet *outlet = plea->outlet;
+	struct daemon *daemon = outlet->egress->daemon;
+
+	if (!store_writable(daemon->store, &plea->why))
 		plea->status = 503;
 	else if (!throttle_log(daemon, outlet->subject, &plea->why))
 		plea->status = 429;
@@ -234,7 +243,8 @@ on_recorded(void *ctx, const struct error *err)
 {
 	struct plea *plea = ctx;
 
-	if (err)
+	/* It may have closed during the wait for the disk. */
+	if (is_open(plea) && err)
 		plea_refuse(plea, 503, REASON_AUDIT_UNAVAILABLE, "%s", err->text);
 	plea->answered(plea);
 }
@@ -263,7 +273,7 @@ plea_admit(struct plea *plea)
 {
 	const struct egress_rule *rule = plea->rule;
 
-	if (is_open(plea) &&
+	if (is_open(plea) && can_be_recorded(plea) &&
 	    (!rule || ((!rule->hold || is_permitted(plea)) && is_within_caps(plea))))
 		record_admission(plea);
 	else if (!plea->permit)

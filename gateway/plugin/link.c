@@ -11,7 +11,7 @@
 
 struct plugin_call {
 	int64_t id;
-	bool sent;
+	const char *unsent; /* why it was not sent, or NULL */
 	answer_fn *done;
 	void *ctx;
 	struct timer timer;
@@ -56,12 +56,11 @@ give_up(void *ctx)
 {
 	struct plugin_call *call = ctx;
 	struct answer lost = { ANSWER_LOST, SLICE("the plugin did not answer") };
-	struct answer absent = { ANSWER_NOT_SENT, SLICE("the plugin is not active") };
+	struct answer unsent = { ANSWER_NOT_SENT, slice_of(call->unsent) };
 
-	finish(call, call->sent ? &lost : &absent);
+	finish(call, call->unsent ? &unsent : &lost);
 }
 
-/* The plugin is attached or it is not, so there is no wait in which an obstacle could arise. */
 static void
 call_plugin(void *self, const struct outcall *asked)
 {
@@ -70,13 +69,16 @@ call_plugin(void *self, const struct outcall *asked)
 	autobuf struct buf item = { 0 };
 
 	call->id = ++plugin->last_call;
-	call->sent = plugin_active(plugin);
+	if (!plugin_active(plugin))
+		call->unsent = "the plugin is not active";
+	else if (asked->obstacle)
+		call->unsent = asked->obstacle(asked->ctx);
 	call->done = asked->done;
 	call->ctx = asked->ctx;
 	LIST_INSERT_HEAD(&plugin->calls, call, entry);
-	timer_start(&call->timer, plugin->daemon->loop, call->sent ? CALL_TIMEOUT_MS : 0, give_up,
+	timer_start(&call->timer, plugin->daemon->loop, call->unsent ? 0 : CALL_TIMEOUT_MS, give_up,
 	            call);
-	if (!call->sent)
+	if (call->unsent)
 		return;
 
 	buf_putc(&item, '{');
@@ -99,7 +101,7 @@ plugin_answer(struct plugin *plugin, int64_t id, const struct answer *answer)
 	struct plugin_call *call;
 
 	LIST_FOREACH (call, &plugin->calls, entry) {
-		if (call->id == id && call->sent) {
+		if (call->id == id && !call->unsent) {
 			finish(call, answer);
 			return true;
 		}

@@ -10,6 +10,8 @@
 #include "gateway/quota.h"
 #include "scopes/tokens.h"
 
+#define LOCKDOWN_MESSAGE "gatelatch is in lockdown: no tool runs until an operator lifts it."
+
 /* Counts a call against its rule. If there is no room, returns how long until there is. */
 static int64_t
 take_rate(struct plugin *plugin, const struct tool_rule *rule, const char *agent)
@@ -63,8 +65,7 @@ decide(struct asking *asking)
 		         call->host ? call->host : call->path);
 
 	if (tokens_locked_down(asking->daemon->tokens))
-		asking_deny(asking, REASON_DENIED, "lockdown",
-		            "gatelatch is in lockdown: no tool runs until an operator lifts it.");
+		asking_deny(asking, REASON_DENIED, "lockdown", LOCKDOWN_MESSAGE);
 	else if (refusal)
 		asking_deny(asking, REASON_DENIED, guard ? guard : "plugin", why ? why : "");
 	else
@@ -82,6 +83,8 @@ on_recorded(void *ctx, const struct error *err)
 		asking_end(asking, "denied", err->text);
 	else if (asking->verdict.decision == DECISION_HOLD)
 		asking_hold(asking);
+	else if (tokens_locked_down(asking->daemon->tokens))
+		asking_end(asking, "denied", LOCKDOWN_MESSAGE);
 	else
 		asking_end(asking, "allowed", NULL);
 }

@@ -2,11 +2,13 @@
 
 import contextlib
 import json
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support import wait_for
+from support import BIN, wait_for
+from support.system import preload
 
 REMINDER = {"name": "tea", "agentId": "main", "sessionKey": "agent:main:a",
             "sessionTarget": "current", "schedule": {"kind": "at", "at": "2040-01-01T09:00:00Z"},
@@ -97,6 +99,32 @@ def test_a_lockdown_during_the_handshake_stops_an_allowed_change(daemon, gateway
     assert ruling.result() == {"status": "failed", "message": "a lockdown has begun"}
     assert gateway.changes == []
     daemon.wait_record(kind="outcome", method="cron.add", outcome="failed")
+
+
+@pytest.mark.parametrize("op, question", [
+    ("agent.tool", {"tool": "exec", "params": {"command": "true"}}),
+    ("agent.change", {"tool": "write", "method": "workspace.files.set", "params": {
+        "agentId": "main", "name": "MEMORY.md", "content": "tea"}}),
+], ids=["tool", "file"])
+def test_a_lockdown_during_the_wait_for_the_disk_stops_what_was_allowed(stopped, op, question):
+    stopped.edit_policy({"rules": [{"name": "open", "effect": "persona", "decision": "allow"}]})
+    fifo = stopped.home / "stall"
+    library = BIN.parent / "tests/libfailing_disk.so"
+    daemon = stopped.start(preload(stopped, library, STALL_FLUSH=fifo), wait="readyz")
+    question = {**question, "agent": "main", "turn": "owner"}
+    with attached(daemon), daemon.local_socket("agent.sock") as asker, \
+            daemon.local_socket() as operator:
+        os.mkfifo(fifo)
+        asker.sendall(json.dumps({"op": op, "params": question}).encode() + b"\n")
+        with fifo.open("wb"):
+            fifo.unlink()
+            # The commit that stalls may be an earlier one, so let the loop read the question.
+            daemon.rpc("daemon.status")
+            operator.sendall(b'{"op":"lockdown.start","params":{}}\n')
+            wait_for(lambda: daemon.rpc("daemon.status")["result"]["lockdown"], "the lockdown")
+        ruling = json.loads(asker.makefile("rb").readline())["result"]
+    assert ruling["status"] in ("denied", "failed") and "lockdown" in ruling["message"]
+    daemon.wait_record(agent="main", decision="allow")
 
 
 def test_an_agent_may_change_only_its_own_files_and_jobs(daemon):

@@ -305,6 +305,24 @@ def test_a_plain_read_does_not_wait_for_its_record(failing):
     wait_for(lambda: as_the_disk_fails(failing, "http://api.test/") == 200, "a read to go out")
 
 
+def test_a_lockdown_stops_a_request_that_waits_for_its_record(failing):
+    daemon = failing.daemon
+    jail = failing.start(f"echo ready; read _; {STATUS} -X DELETE http://api.test/",
+                         policy=failing.policy(API))
+    os.mkfifo(failing.fifo)
+    jail.stdin.write("\n")
+    jail.stdin.flush()
+    with daemon.local_socket() as operator:
+        with open(failing.fifo, "w"):
+            failing.fifo.unlink()
+            operator.sendall(b'{"op":"lockdown.start","params":{}}\n')
+            wait_for(lambda: daemon.rpc("daemon.status")["result"]["lockdown"], "the lockdown")
+        status = int(next_line(jail))
+    daemon.rpc("lockdown.lift")
+    # If the disk was slow, the lockdown has cut the connection by now.
+    assert status in (403, 0)
+
+
 def test_the_daemon_stops_while_a_request_waits_for_its_record(failing):
     jail = failing.start(f"echo ready; read _; {STATUS} -X DELETE http://api.test/",
                          policy=failing.policy(API))
