@@ -202,8 +202,7 @@ admit(const struct call *call, enum decision decision)
 	struct viewer viewer = { call->policy, request->scopes, NULL, request->subject };
 
 	verdict->decision = decision;
-	verdict->filter =
-	    call->group->filtered && filter_limits(&viewer, call->group, request->method);
+	verdict->filter = filter_limits(&viewer, call->group, request->method);
 	call_rewrite(call);
 }
 

@@ -96,10 +96,17 @@ shows(const struct viewer *viewer, const struct group *group, struct slice name,
 	return true;
 }
 
+static bool
+reads_chat(const struct viewer *viewer, struct slice name, struct slice agent)
+{
+	return hears(viewer, viewer->policy->catalog->chat_read, name, agent);
+}
+
 bool
 filter_limits(const struct viewer *viewer, const struct group *group, struct slice name)
 {
-	return !shows(viewer, group, name, NO_SLICE);
+	return (group->filtered && !shows(viewer, group, name, NO_SLICE)) ||
+	       (group->chat_only && !reads_chat(viewer, name, NO_SLICE));
 }
 
 struct sieve {
@@ -122,54 +129,81 @@ owner_of(const struct viewer *viewer, const struct group *group, struct slice en
 	return group->default_agent ? slice_of(viewer->default_agent) : NO_SLICE;
 }
 
+static void sieve_value(struct sieve *sieve, struct slice value);
+
+/* With `owned`, it keeps only the items of agents that the token covers. */
 static void
-sieve_list(struct sieve *sieve, struct slice list)
+sieve_list(struct sieve *sieve, struct slice list, bool owned)
 {
 	char agent[AGENT_ID_SIZE];
-	struct slice entry;
+	size_t parent = sieve->path.len;
+	struct slice item;
 	const char *separator = "";
 	bool is_array = scan_type(list) == SCAN_ARRAY;
 
 	buf_putc(sieve->out, '[');
-	while (is_array && scan_item(&list, &entry)) {
-		if (!shows(sieve->viewer, sieve->group, sieve->name,
-		           owner_of(sieve->viewer, sieve->group, entry, agent)))
+	while (is_array && scan_item(&list, &item)) {
+		if (owned && !shows(sieve->viewer, sieve->group, sieve->name,
+		                    owner_of(sieve->viewer, sieve->group, item, agent)))
 			continue;
 		buf_puts(sieve->out, separator);
-		buf_add(sieve->out, entry);
+		buf_truncate(&sieve->path, parent);
+		buf_puts(&sieve->path, "[]");
+		if (sieve->group->chat_only)
+			sieve_value(sieve, item);
+		else
+			buf_add(sieve->out, item);
 		separator = ",";
 	}
 	buf_putc(sieve->out, ']');
 }
 
+/* Of the member at the sieve's path, whose own name is key. */
+static bool
+is_hidden(const struct sieve *sieve, struct slice object, struct slice key)
+{
+	char agent[AGENT_ID_SIZE];
+
+	return list_has(sieve->group->hide, buf_slice(&sieve->path)) ||
+	       (list_has(sieve->group->chat_only, key) &&
+	        !reads_chat(sieve->viewer, sieve->name,
+	                    owner_of(sieve->viewer, sieve->group, object, agent)));
+}
+
 static void
-sieve_value(struct sieve *sieve, struct slice value)
+sieve_object(struct sieve *sieve, struct slice object)
 {
 	size_t parent = sieve->path.len;
 	const char *separator = "";
-	struct slice key;
-	struct slice inner;
 
-	if (list_has(sieve->group->entries, buf_slice(&sieve->path))) {
-		sieve_list(sieve, value);
-		return;
-	}
-	if (scan_type(value) != SCAN_OBJECT) {
-		buf_add(sieve->out, value);
-		return;
-	}
 	buf_putc(sieve->out, '{');
-	while (scan_member(&value, &key, &inner)) {
+	for (struct slice rest = object, key, inner; scan_member(&rest, &key, &inner);) {
 		buf_truncate(&sieve->path, parent);
 		buf_puts(&sieve->path, parent ? "." : "");
+
+		size_t start = sieve->path.len;
+
 		(void)scan_string(key, &sieve->path);
-		if (list_has(sieve->group->hide, buf_slice(&sieve->path)))
+		if (is_hidden(sieve, object, slice_skip(buf_slice(&sieve->path), start)))
 			continue;
 		buf_printf(sieve->out, "%s%.*s:", separator, SLICE_ARG(key));
 		sieve_value(sieve, inner);
 		separator = ",";
 	}
 	buf_putc(sieve->out, '}');
+}
+
+static void
+sieve_value(struct sieve *sieve, struct slice value)
+{
+	bool owned = list_has(sieve->group->entries, buf_slice(&sieve->path));
+
+	if (owned || (scan_type(value) == SCAN_ARRAY && sieve->group->chat_only))
+		sieve_list(sieve, value, owned);
+	else if (scan_type(value) == SCAN_OBJECT)
+		sieve_object(sieve, value);
+	else
+		buf_add(sieve->out, value);
 }
 
 static void
@@ -188,7 +222,7 @@ filter_answer(const struct viewer *viewer, struct slice method, struct slice pay
 {
 	const struct group *group = index_find(&viewer->policy->catalog->methods, method);
 
-	if (group && group->filtered && filter_limits(viewer, group, method))
+	if (group && filter_limits(viewer, group, method))
 		sieve_payload(viewer, group, method, payload, out);
 	else
 		buf_add(out, payload);
@@ -217,8 +251,7 @@ filter_event(const struct viewer *viewer, struct slice event, struct slice paylo
 		if ((bare && owner.ptr != agent) || !hears(viewer, effect, event, owner))
 			return EVENT_DROP;
 	}
-	if (!group->filtered || group->effects.count == 0 || !payload.ptr ||
-	    !filter_limits(viewer, group, event))
+	if (group->effects.count == 0 || !payload.ptr || !filter_limits(viewer, group, event))
 		return EVENT_PASS;
 	sieve_payload(viewer, group, event, payload, out);
 	return EVENT_FILTERED;

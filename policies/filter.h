@@ -19,7 +19,7 @@ enum passage {
 
 /*
  * Allocates only for EVENT_FILTERED, and reads payload (JSON, or absent) only for a token that
- * is limited to some agents.
+ * is limited to some agents, or lacks the scope for the event's `chatOnly` members.
  */
 enum passage filter_event(const struct viewer *viewer, struct slice event, struct slice payload,
                           struct buf *out);

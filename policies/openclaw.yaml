@@ -9,7 +9,7 @@ effects:
   cron-read: {scope: "cron:read", read: true, per: agent, about: read jobs and their runs}
   config-read: {scope: "config:read", read: true, about: "read the config, less its secrets"}
   chat-read: {scope: "chat:read", read: true, per: agent, about: read conversations}
-  sessions-read: {scope: "sessions:read", read: true, per: agent, about: list sessions and tasks}
+  sessions-read: {scope: "sessions:read", read: true, per: agent, about: list sessions}
   files-read: {scope: "files:read", read: true, per: agent, about: read workspace files}
   logs-read: {scope: "logs:read", read: true, about: read the gateway's logs}
   plugins-read: {scope: "plugins:read", read: true, about: list plugins and skills}
@@ -131,11 +131,12 @@ methods:
             tts.status, tts.providers, tts.personas, talk.catalog, commands.list, models.list,
             models.authStatus, tools.catalog, tools.effective, tools.github.status, hooks.status,
             voicewake.get, voicewake.routing.get, gateway.identity.get, gateway.restart.preflight,
-            gateway.suspend.status, system.info, system-presence, agent.identity.get,
+            gateway.suspend.status, system.info, agent.identity.get,
             computer.status, webSearch.status, environments.status,
             portal.list, themes.list, themes.get, users.self, users.prefs.get,
             push.web.preferences.get, plugins.uiDescriptors, plugins.controlUi.list,
             plugins.controlUi.report, sessions.observer.visibility, sessions.viewers.set]
+  - {effect: status, native: read, names: system-presence, chatOnly: watchedSessions}
   - {effect: status, native: read, names: health, entries: [agents, sessions.recent]}
   - effect: status
     native: read
@@ -345,6 +346,9 @@ methods:
             mcp.app.readResource]
   # A widget's bindings answer as sessions.list, cron.list and the plugins' lists do, unfiltered.
   - {effect: [chat-read, sessions-read, cron-read, apps-read], native: read, names: board.data.read}
+  # A task's title is its prompt, and its summary the answer.
+  - {effect: chat-read, native: read, names: tasks.list, entries: tasks}
+  - {effect: chat-read, native: read, names: tasks.get}
   - {effect: chat-read, native: write, names: agent.wait}
   - {effect: chat-read, native: write, agent: agentId, session: sessionKey, names: chat.toolTitles}
   - {effect: chat-read, native: questions, names: [question.get, question.waitAnswer]}
@@ -502,6 +506,7 @@ methods:
     agent: agentId
     session: key
     names: sessions.describe
+    chatOnly: activitySummary
     when: [{param: [includeLastMessage, includeDerivedTitles], isNot: "false", effect: chat-read}]
   - effect: sessions-read
     native: read
@@ -516,11 +521,10 @@ methods:
     session: sessionKey
     names: [session.members.list, session.members.listEvidence, session.discussion.info,
             environments.session.status]
-  - {effect: sessions-read, native: read, names: tasks.list, entries: tasks}
   - {effect: sessions-read, native: read, names: sessions.groups.list, entries: []}
   - effect: sessions-read
     native: read
-    names: [tasks.get, sessions.github.options, sessions.github.status,
+    names: [sessions.github.options, sessions.github.status,
             controlUi.sessionPullRequests.subscribe, controlUi.sessionPullRequests.checks]
   - {effect: sessions-read, native: write, names: sessions.groups.defaults}
   - effect: sessions
@@ -840,6 +844,7 @@ methods:
     native: admin
     names: connect
     entries: [health.agents, health.sessions.recent]
+    chatOnly: watchedSessions
 
 # Effects that a change beneath these paths of openclaw.json has, besides `config`.
 configPaths:
@@ -898,22 +903,28 @@ commands:
 events:
   - {names: [tick, shutdown, gateway.suspension]}
   - {effect: status, names: health, entries: [agents, sessions.recent]}
+  - {effect: status, names: presence, chatOnly: watchedSessions}
   - effect: status
-    names: [presence, update.available, update.run.changed, chat.metadata.changed, models.snapshot,
+    names: [update.available, update.run.changed, chat.metadata.changed, models.snapshot,
             voicewake.changed, voicewake.routing.changed, users.prefs.changed, portal.changed,
             plugins.controlUi.changed]
   - {effect: config-read, names: config.changed}
   - {effect: cron-read, names: cron, unnamed: default}
   - effect: chat-read
-    names: [agent, chat, chat.send_timing, chat.side_result, heartbeat, session.message,
+    names: [agent, chat, chat.send_timing, chat.side_result, heartbeat, task,
             session.tool, session.observer, session.operation, session.suggestion, session.typing,
             board.changed, board.command, progressCard.changed, task.suggestion, mentions.changed,
             sessions.catalog.host, ui.command, talk.event]
   - {effect: chat, native: questions, names: [question.requested, question.resolved]}
   - {effect: chat, native: talk, names: [talk.mode, talk.voice.change]}
+  # A session's ancestors are those that spawned it, which can be another agent's.
+  - {effect: chat-read, names: session.message, entries: ancestorSessions}
   - effect: sessions-read
-    names: [sessions.changed, session.sharing, session.sharing.evidence, task,
-            controlUi.sessionPullRequests.changed]
+    names: sessions.changed
+    entries: ancestorSessions
+    chatOnly: [lastMessagePreview, derivedTitle, activitySummary]
+  - effect: sessions-read
+    names: [session.sharing, session.sharing.evidence, controlUi.sessionPullRequests.changed]
   - {effect: plugins-read, names: [skills.changed, plugins.changed, plugins.install.progress]}
   - effect: access-read
     names: [node.presence, node.hostStats, node.runnerInventory.changed, node.pair.requested,
@@ -932,6 +943,19 @@ events:
 # others get the gateway's token, which is admin there. Their params are `body`, `path` (what the
 # star stood for), `agentId` (the header, else the agent in `model`) and `sessionKey` (the header).
 routes:
+  # A plugin or a hook can claim any of these paths, so the gateway is asked only for its one page.
+  - page: true
+    names: [GET /, GET /index.html, GET /activity, GET /agents, GET /ai-agents, GET /appearance,
+            GET /approve/*, GET /apps, GET /ask/*, GET /automation, GET /automations, GET /channels,
+            GET /chat, GET /chat/*, GET /communications, GET /config, GET /cron, GET /custodian,
+            GET /dashboard, GET /dashboard/*, GET /dashboards, GET /debug, GET /infrastructure,
+            GET /lobsterdex, GET /logs, GET /mcp, GET /meetings, GET /memory-import,
+            GET /model-providers, GET /model-setup, GET /new, GET /nodes, GET /plugin,
+            GET /plugins, GET /portals, GET /profile, GET /sessions, GET /settings,
+            GET /settings/*, GET /skills, GET /skills/*, GET /systems, GET /tasks, GET /terminal,
+            GET /usage, GET /workboard, GET /workboard/*, GET /worktrees]
+  # Wherever a path has this segment, the gateway trades what follows for a node's credential.
+  - {effect: internal, names: [GET /*/j, GET /*/j/*]}
   - {effect: status, names: [GET /control-ui-config.json, GET /avatar/*, GET /api/users/*/avatar,
                              GET /__openclaw__/workspace-icon/*, GET /__openclaw__/plugin-icon/*,
                              GET /__openclaw__/catalog-icon/*, GET /__openclaw__/link-favicon/*,
@@ -945,9 +969,15 @@ routes:
     session: path
     related: path
     names: GET /sessions/*/history
-  - {effect: chat-read, ticket: mediaTicket, names: GET /api/chat/media/outgoing/*}
-  - effect: [files-read, persona-read]
+  - effect: chat-read
     ticket: mediaTicket
+    ticketParams: [playback, v]
+    names: GET /api/chat/media/outgoing/*
+  # Besides workspaces, it serves the folders of chat attachments and of the gateway's logs.
+  - effect: [files-read, persona-read, chat-read, logs-read]
+    ticket: mediaTicket
+    # Not `token`, which the gateway tries as its own, nor `meta`, with which it ignores the ticket.
+    ticketParams: [source, sessionKey, agentId, playback]
     names: GET /__openclaw__/assistant-media
   - {effect: chat, agent: agentId, unnamed: default, names: POST /v1/embeddings}
   - effect: [chat, owner]
@@ -957,7 +987,10 @@ routes:
     turn: true
     names: [POST /v1/chat/completions, POST /v1/responses]
     when:
-      - {param: body.instructions, effect: persona}
+      # The gateway puts each of these in the system prompt.
+      - param: [body.instructions, body.tool_choice.name, body.tool_choice.function.name]
+        effect: persona
+      - {param: "body.input[].content[].type", is: input_file, effect: persona}
       - param: ["body.messages[].role", "body.input[].role"]
         isNot: [user, assistant, tool, function]
         effect: persona
@@ -970,19 +1003,10 @@ routes:
     shape: tool
     shapeAt: body
     names: POST /tools/invoke
-  # The Control UI's files and pages, and links that carry a capability of their own. Not among
-  # them is /__openclaw__/cap/X/PATH, which the gateway serves as PATH whatever X is.
-  - names: [GET /, GET /index.html, GET /assets/*, GET /fonts/*, GET /themes/*, GET /app-art/*,
-            GET /community-art/*, GET /file-icons/*, GET /provider-icons/*,
-            GET /cloud-provider-icons/*, GET /favicon*, GET /apple-touch-icon.png,
+  # The Control UI's files, and links that carry a capability of their own. Not among them is
+  # /__openclaw__/cap/X/PATH, which the gateway serves as PATH whatever X is.
+  - names: [GET /assets/*, GET /fonts/*, GET /themes/*, GET /app-art/*, GET /community-art/*,
+            GET /file-icons/*, GET /provider-icons/*, GET /cloud-provider-icons/*,
+            GET /favicon.ico, GET /favicon.svg, GET /favicon-32.png, GET /apple-touch-icon.png,
             GET /social-card.png, GET /manifest.webmanifest, GET /asset-manifest.json, GET /sw.js,
-            GET /activity, GET /agents, GET /ai-agents, GET /appearance, GET /approve/*,
-            GET /apps, GET /ask/*, GET /automation, GET /automations, GET /channels, GET /chat,
-            GET /chat/*, GET /communications, GET /config, GET /cron, GET /custodian,
-            GET /dashboard, GET /dashboard/*, GET /dashboards, GET /debug, GET /infrastructure,
-            GET /lobsterdex, GET /logs, GET /mcp, GET /meetings, GET /memory-import,
-            GET /model-providers, GET /model-setup, GET /new, GET /nodes, GET /plugin,
-            GET /plugins, GET /portals, GET /profile, GET /sessions, GET /settings,
-            GET /settings/*, GET /skills, GET /skills/*, GET /systems, GET /tasks, GET /terminal,
-            GET /usage, GET /workboard, GET /workboard/*, GET /worktrees,
             GET /api/artifacts/download/*]

@@ -15,17 +15,23 @@ find_route(const struct catalog *catalog, struct slice line)
 	return NULL;
 }
 
+/* With a param that is not listed, the gateway might judge something other than the ticket. */
 static bool
 has_ticket(const struct group *group, struct slice query)
 {
 	struct slice pair;
-	struct slice key;
+	bool found = false;
 
 	while (group->ticket && slice_split(&query, '&', &pair)) {
-		if (slice_split(&pair, '=', &key) && slice_is(key, group->ticket))
-			return true;
+		struct slice key = NO_SLICE;
+
+		(void)slice_split(&pair, '=', &key);
+		if (slice_is(key, group->ticket))
+			found = true;
+		else if (!list_has(group->ticket_params, key))
+			return false;
 	}
-	return false;
+	return found;
 }
 
 /* What the star in a route's name stood for, percent-decoded. */
@@ -113,7 +119,7 @@ policy_decide_route(const struct policy *policy, const struct route_request *req
 	}
 	if (route->group->effects.count == 0 || has_ticket(route->group, request->query)) {
 		*verdict = (struct verdict){ .decision = DECISION_ALLOW, .rule = "catalog" };
-		return ROUTE_PUBLIC;
+		return route->group->page ? ROUTE_PAGE : ROUTE_PUBLIC;
 	}
 	/* A stranger's body is not even read. */
 	if (request->scopes &&

@@ -18,6 +18,7 @@ struct route_request {
 enum route_access {
 	ROUTE_UNKNOWN, /* denied: 404 */
 	ROUTE_PUBLIC,  /* allowed: forward it with no credential at all */
+	ROUTE_PAGE,    /* the same, but ask for / in place of its path and query */
 	ROUTE_GUARDED, /* 401 without a token; if allowed, forward it with the gateway's token */
 };
 

@@ -36,7 +36,7 @@ static const char *const answered[] = {
 struct forward {
 	struct daemon *daemon;
 	struct http_exchange *exchange;
-	const struct http_request *request; /* NULL once it has been sent */
+	struct http_request request;
 	const struct token *token;
 	struct stream *stream;
 	struct timer timer;
@@ -44,7 +44,7 @@ struct forward {
 	int status;         /* 0 until the head has come */
 	uint64_t remaining; /* of the body; UINT64_MAX if it ends with the connection */
 	struct buf kept;    /* the end of the body so far, which may be the start of the secret */
-	bool bodiless, compressible;
+	bool sent, bodiless, compressible;
 	forwarded_fn *done;
 	void *ctx;
 };
@@ -136,7 +136,7 @@ pass_head(struct forward *forward, struct slice head, struct slice body)
 	struct http_header headers[COUNT(answered) + 1] = { 0 };
 	int status = http_head_status(head);
 
-	if (forward->request || status < 200 || http_head_get(head, "transfer-encoding").ptr ||
+	if (!forward->sent || status < 200 || http_head_get(head, "transfer-encoding").ptr ||
 	    (!forward->compressible && http_head_get(head, "content-encoding").ptr)) {
 		fail(forward, "the gateway's answer cannot be read");
 		return;
@@ -201,8 +201,9 @@ copy_header(struct buf *head, const struct http_exchange *exchange, const char *
 
 /* As HTTP/1.0, so that the answer is not chunked and the connection is never used twice. */
 static void
-send_request(struct forward *forward, const struct http_request *request)
+send_request(struct forward *forward)
 {
+	const struct http_request *request = &forward->request;
 	CLEANUP(buf_wipe) struct buf head = { 0 };
 
 	buf_printf(&head, "%.*s %.*s%s%.*s HTTP/1.0\r\nHost: %s\r\n", SLICE_ARG(request->method),
@@ -219,6 +220,7 @@ send_request(struct forward *forward, const struct http_request *request)
 	if (forward->token)
 		upstream_authorize(forward->daemon->upstream, &head);
 	buf_puts(&head, "\r\n");
+	forward->sent = true;
 	stream_write(forward->stream, buf_slice(&head));
 	stream_write(forward->stream, body);
 }
@@ -229,10 +231,10 @@ on_connected(void *ctx)
 	struct forward *forward = ctx;
 	struct error err;
 
-	if (forward->request == NULL)
+	if (forward->sent)
 		return;
 	if (upstream_genuine(forward->daemon->upstream, forward->stream, &err))
-		send_request(forward, TAKE(forward->request));
+		send_request(forward);
 	else
 		fail(forward,
 		     "what listens on the gateway's port is not trusted; see the daemon's output");
@@ -250,7 +252,7 @@ proxy_forward(struct daemon *daemon, struct http_exchange *exchange,
 	*forward = (struct forward){
 		.daemon = daemon,
 		.exchange = exchange,
-		.request = request,
+		.request = *request,
 		.token = token,
 		.deadline = clock_steady() + (token ? TURN_MS : STALL_MS),
 		.bodiless = slice_is(request->method, "HEAD"),

@@ -8,7 +8,8 @@ typedef void forwarded_fn(void *ctx, int status, const char *why);
 
 /*
  * Answers the exchange, and calls done once, perhaps at once. With a token, which it borrows, the
- * gateway's own is added, and the answer is cut off when that token ends.
+ * gateway's own is added, and the answer is cut off when that token ends. The request is copied,
+ * but not the text that it points to.
  */
 void proxy_forward(struct daemon *daemon, struct http_exchange *exchange,
                    const struct http_request *request, const struct token *token,

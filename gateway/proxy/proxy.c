@@ -203,11 +203,15 @@ proxy_serve(struct daemon *daemon, struct http_exchange *exchange,
 	struct route_request anonymous = route_request_of(exchange, request, NULL);
 	struct facts facts = judge_facts(daemon);
 	autoverdict struct verdict verdict = { 0 };
+	struct http_request root = { .method = request->method, .path = SLICE("/") };
 	const char *name;
 
 	switch (policy_decide_route(daemon->policy, &anonymous, &facts, &verdict, &name)) {
 	case ROUTE_PUBLIC:
 		proxy_forward(daemon, exchange, request, NULL, on_public_forwarded, NULL);
+		break;
+	case ROUTE_PAGE:
+		proxy_forward(daemon, exchange, &root, NULL, on_public_forwarded, NULL);
 		break;
 	case ROUTE_GUARDED:
 		serve_guarded(daemon, exchange, request);

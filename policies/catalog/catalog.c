@@ -6,17 +6,17 @@
 EMBED(openclaw_yaml, "policies/openclaw.yaml")
 
 static const char *const method_keys[] = {
-	"names",    "effect", "native", "turn",    "agent",       "session", "related",
-	"unnamed",  "file",   "job",    "params",  "when",        "shape",   "shapeAt",
-	"jobShape", "config", "model",  "message", "ownerParams", "strip",   "secrets",
-	"entries",  "hide",   "owner",  "bulk",    "appended",    NULL,
+	"names",    "effect", "native", "turn",    "agent",       "session",  "related",
+	"unnamed",  "file",   "job",    "params",  "when",        "shape",    "shapeAt",
+	"jobShape", "config", "model",  "message", "ownerParams", "strip",    "secrets",
+	"entries",  "hide",   "owner",  "bulk",    "appended",    "chatOnly", NULL,
 };
-static const char *const event_keys[] = { "names",   "effect", "native", "unnamed",
-	                                  "entries", "hide",   "owner",  NULL };
+static const char *const event_keys[] = { "names", "effect", "native",   "unnamed", "entries",
+	                                  "hide",  "owner",  "chatOnly", NULL };
 static const char *const command_keys[] = { "names", "effect", "use", "inline", "slashless", NULL };
-static const char *const route_keys[] = { "names",   "effect",  "turn",    "agent",
-	                                  "session", "related", "unnamed", "when",
-	                                  "shape",   "shapeAt", "ticket",  NULL };
+static const char *const route_keys[] = { "names",   "effect",       "turn", "agent", "session",
+	                                  "related", "unnamed",      "when", "shape", "shapeAt",
+	                                  "ticket",  "ticketParams", "page", NULL };
 static const char *const path_keys[] = { "names", "effect", "when", NULL };
 
 const struct effect *
@@ -173,6 +173,7 @@ catalog_open(struct error *err)
 	catalog->escape = catalog_effect(catalog, SLICE("escape"));
 	catalog->secrets = catalog_effect(catalog, SLICE("secrets"));
 	catalog->unguard = catalog_effect(catalog, SLICE("unguard"));
+	catalog->chat_read = catalog_effect(catalog, SLICE("chat-read"));
 	return catalog;
 }
 

@@ -82,13 +82,18 @@ struct group {
 
 	/* How to filter an answer or an event. */
 	bool filtered;
-	const struct node *entries, *hide;
+	const struct node *entries, *hide, *chat_only;
 	const char *owner;
 
-	const char *use;    /* for a command */
-	bool inline_too;    /* for a command */
-	bool slashless;     /* for a command */
-	const char *ticket; /* for a route */
+	/* For a command. */
+	const char *use;
+	bool inline_too;
+	bool slashless;
+
+	/* For a route. */
+	bool page;
+	const char *ticket;
+	const struct node *ticket_params;
 };
 
 struct named {
@@ -112,8 +117,8 @@ struct catalog {
 	struct index methods, events, commands, routes, config_paths;
 	const struct node *runtimes;
 
-	/* The effects that the code itself adds to a call. */
-	const struct effect *owner, *escape, *secrets, *unguard;
+	/* The effects that the code itself asks for. */
+	const struct effect *owner, *escape, *secrets, *unguard, *chat_read;
 
 	struct shape **shapes;
 	size_t shape_count;

@@ -137,13 +137,22 @@ lists_read(const struct node *node, struct group *group, struct error *err)
 		const char *key;
 		const struct node **list;
 	} lists[] = {
-		{ "names", &group->names },     { "agent", &group->agent },
-		{ "session", &group->session }, { "related", &group->related },
-		{ "file", &group->file },       { "job", &group->job },
-		{ "model", &group->model },     { "message", &group->message },
-		{ "strip", &group->strip },     { "ownerParams", &group->owner_params },
-		{ "secrets", &group->secrets }, { "entries", &group->entries },
-		{ "hide", &group->hide },       { "bulk", &group->bulk },
+		{ "names", &group->names },
+		{ "agent", &group->agent },
+		{ "session", &group->session },
+		{ "related", &group->related },
+		{ "file", &group->file },
+		{ "job", &group->job },
+		{ "model", &group->model },
+		{ "message", &group->message },
+		{ "strip", &group->strip },
+		{ "ownerParams", &group->owner_params },
+		{ "secrets", &group->secrets },
+		{ "entries", &group->entries },
+		{ "hide", &group->hide },
+		{ "bulk", &group->bulk },
+		{ "ticketParams", &group->ticket_params },
+		{ "chatOnly", &group->chat_only },
 	};
 
 	for (size_t i = 0; i < COUNT(lists); i++) {
@@ -182,6 +191,7 @@ group_read(const struct catalog *catalog, const struct node *node, struct group 
 	    !node_bool(node_get(node, "turn"), &group->turn, err) ||
 	    !node_bool(node_get(node, "inline"), &group->inline_too, err) ||
 	    !node_bool(node_get(node, "slashless"), &group->slashless, err) ||
+	    !node_bool(node_get(node, "page"), &group->page, err) ||
 	    !node_choice(node_get(node, "unnamed"), unnamed_names, &unnamed, err) ||
 	    !node_choice(node_get(node, "config"), config_names, &config, err) ||
 	    !shape_find(catalog, node_get(node, "shape"), &group->shape, err) ||
@@ -197,5 +207,7 @@ group_read(const struct catalog *catalog, const struct node *node, struct group 
 	group->filtered = group->entries != NULL;
 	if (node_count(group->names) == 0)
 		return node_error(node, err, "an entry of the catalog needs `names`");
+	if (group->page && group->effects.count > 0)
+		return node_error(node, err, "a `page` is public; leave out `page` or `effect`");
 	return check_secrets(group->secrets, err);
 }

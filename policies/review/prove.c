@@ -25,7 +25,7 @@ is_claimed(const struct search *search, const struct question *question,
 	struct viewer viewer = { search->policy, search->scopes, NULL, question->subject };
 	struct deed deed = { slice_of(question->subject), search->entry->name, effect->name };
 
-	if (verdict->filter && effect->per != PER_NOTHING) {
+	if (verdict->filter && search->entry->group->filtered && effect->per != PER_NOTHING) {
 		deed.agent = slice_of(example->agent);
 		if (!filter_grants(&viewer, effect, deed.method, deed.agent))
 			return false;

@@ -42,6 +42,13 @@ def test_the_uis_files_are_fetched_with_no_credential(daemon, gateway):
     assert not {"authorization", "cookie"} & set(map(str.lower, gateway.http_requests[0].headers))
 
 
+def test_a_page_cannot_reach_a_plugin_that_claims_its_path(daemon, gateway):
+    serve(gateway, "/", b"<html>")
+    serve(gateway, "/dashboard/plugin", b"the plugin")
+    assert daemon.http("/dashboard/plugin?token=guess").text == "<html>"
+    assert [request.path for request in gateway.http_requests] == ["/"]
+
+
 def test_a_guarded_route_needs_its_scope_and_gets_only_listed_headers(daemon, gateway):
     serve(gateway, HISTORY, b"{}")
     assert daemon.http(HISTORY).status == 401

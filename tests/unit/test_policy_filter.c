@@ -80,6 +80,36 @@ a_token_hears_only_the_events_of_its_scopes_and_agents(void **state)
 	check_filter(*state, "viewer", true, "chat", "{`agentId`:`main`}", NULL);
 }
 
+static void
+only_a_reader_of_an_agents_chat_gets_its_text_in_passing(void **state)
+{
+	const char *changed =
+	    "{`agentId`:`work`,`session`:{`key`:`agent:work:a`,`derivedTitle`:`w`},"
+	    "`ancestorSessions`:[{`agentId`:`main`,`lastMessagePreview`:`m`}]}";
+	const char *own = "{`agentId`:`work`,`session`:{`key`:`agent:work:a`,`derivedTitle`:`w`},"
+	                  "`ancestorSessions`:[]}";
+	const char *watching = "{`presence`:[{`host`:`h`,`watchedSessions`:[`agent:work:a`]}]}";
+
+	check_filter(*state, "viewer", true, "sessions.changed", changed, NULL);
+	check_filter(*state, "sessions:read", true, "sessions.changed", changed,
+	             "{`agentId`:`work`,`session`:{`key`:`agent:work:a`},"
+	             "`ancestorSessions`:[{`agentId`:`main`}]}");
+	check_filter(*state, "sessions:read chat:read:main", true, "sessions.changed", changed,
+	             "{`agentId`:`work`,`session`:{`key`:`agent:work:a`},"
+	             "`ancestorSessions`:[{`agentId`:`main`,`lastMessagePreview`:`m`}]}");
+	check_filter(*state, "sessions:read:work chat:read:work", true, "sessions.changed", changed,
+	             own);
+	check_filter(*state, "chat:read:work", true, "session.message", changed, own);
+	check_filter(*state, "sessions:read", true, "task", "{`task`:{`title`:`x`}}", "dropped");
+	check_filter(*state, "viewer", true, "presence", watching, NULL);
+	check_filter(*state, "status:read chat:read:main", true, "presence", watching,
+	             "{`presence`:[{`host`:`h`}]}");
+	check_filter(*state, "status:read", false, "system-presence", "[{`watchedSessions`:[]}]",
+	             "[{}]");
+	check_filter(*state, "sessions:read", false, "sessions.describe",
+	             "{`session`:{`activitySummary`:{}}}", "{`session`:{}}");
+}
+
 static unsigned
 native_of(const struct scene *scene, const char *who)
 {
@@ -105,6 +135,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(a_token_for_one_agent_gets_no_other_agents_entries),
 		TEST(a_token_hears_only_the_events_of_its_scopes_and_agents),
+		TEST(only_a_reader_of_an_agents_chat_gets_its_text_in_passing),
 		TEST(a_connection_gets_the_least_native_scopes_and_never_admin),
 	};
 

@@ -24,10 +24,12 @@ check_route(const struct scene *scene, struct row row, const char *session_key)
 
 	assert_string_equal(access == ROUTE_GUARDED  ? got
 	                    : access == ROUTE_PUBLIC ? "public"
+	                    : access == ROUTE_PAGE   ? "page"
 	                                             : "unknown",
 	                    row.expected);
 }
 
+#define MEDIA "GET /__openclaw__/assistant-media"
 #define COMPLETE(model, role) \
 	"{`model`:`" model "`,`messages`:[{`role`:`user`},{`role`:`" role "`}]}"
 
@@ -41,11 +43,20 @@ a_route_gets_the_gateways_token_only_for_what_was_judged(void **state)
 		{ "viewer", "HEAD /assets/a.js", "", "public" },
 		{ "operator", "POST /assets/a.js", "", "unknown" },
 		{ "viewer", "GET /__openclaw__/cap/x/readyz", "", "unknown" },
+		{ "viewer", "GET /chat/j/code", "", "page" },
+		{ "operator", "GET /assets/j/code", "", "deny effects.internal" },
+		{ "operator", "GET /avatar/a/j", "", "deny effects.internal" },
+		{ "viewer", "GET /favicons/of-a-plugin", "", "unknown" },
 		{ "operator", "POST /api/v1/admin/rpc", "{}", "unknown" },
 		{ "viewer", "GET /control-ui-config.json", "", "allow status" },
-		{ "status:read", "GET /__openclaw__/assistant-media?source=a", "",
-		  "missing files:read" },
-		{ "status:read", "GET /__openclaw__/assistant-media?a=b&mediaTicket=t", "",
+		{ "status:read", MEDIA "?source=a", "", "missing files:read" },
+		{ "status:read", MEDIA "?source=a&mediaTicket=t", "", "public" },
+		{ "status:read", MEDIA "?mediaTicket=t&token=guess", "", "missing files:read" },
+		{ "status:read", MEDIA "?%74oken=guess&mediaTicket=t", "", "missing files:read" },
+		{ "viewer", MEDIA "?source=a&mediaTicket=t&meta=1", "", "allow files-read" },
+		{ "files:read persona:read", MEDIA "?source=a", "", "missing chat:read" },
+		{ "files:read persona:read chat:read", MEDIA "?source=a", "", "missing logs:read" },
+		{ "status:read", "GET /api/chat/media/outgoing/a/b/thumbnail?mediaTicket=t&v=2", "",
 		  "public" },
 		{ "chat:read:main", "GET /sessions/agent%3Amain%3Ax/history", "",
 		  "allow chat-read" },
@@ -58,6 +69,13 @@ a_route_gets_the_gateways_token_only_for_what_was_judged(void **state)
 		{ "operator", post, COMPLETE("openclaw", "System"), "deny effects.persona" },
 		{ "operator", "POST /v1/responses", "{`instructions`:`x`}",
 		  "deny effects.persona" },
+		{ "operator", post, "{`tool_choice`:`required`}", "allow chat" },
+		{ "operator", post, "{`tool_choice`:{`function`:{`name`:`x`}}}",
+		  "deny effects.persona" },
+		{ "operator", "POST /v1/responses", "{`tool_choice`:{`name`:`x`}}",
+		  "deny effects.persona" },
+		{ "operator", "POST /v1/responses",
+		  "{`input`:[{`content`:[{`type`:`input_file`}]}]}", "deny effects.persona" },
 		{ "operator", post, "{`model`:`a`,`model`:`b`}", "bad" },
 		{ "operator", "POST /tools/invoke", "{`tool`:`sessions_list`}", "allow invoke" },
 		{ "operator", "POST /tools/invoke", "{`tool`:`web_search`,`name`:`exec`}",
@@ -74,11 +92,22 @@ a_route_gets_the_gateways_token_only_for_what_was_judged(void **state)
 	            "agent:work:x");
 }
 
+static void
+a_page_cannot_seem_to_need_a_scope(UNUSED void **state)
+{
+	const char *text = "catalog: {routes: [{names: GET /x, page: true, effect: status}]}";
+	struct error err;
+
+	assert_null(policy_parse("test.yaml", slice_of(text), &err));
+	assert_contains(err.text, "`page`");
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_route_gets_the_gateways_token_only_for_what_was_judged),
+		TEST(a_page_cannot_seem_to_need_a_scope),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,7 +5,7 @@ import uuid
 import pytest
 import yaml
 
-from support import ROOT, Client, Refused, wait_for
+from support import ROOT, Client, Refused, http, wait_for
 from support.agent import shell
 
 CATALOG = yaml.load((ROOT / "policies/openclaw.yaml").read_text(), yaml.CSafeLoader)
@@ -93,6 +93,26 @@ def test_a_token_for_one_agent_sees_nothing_of_another(daemon, openclaw):
     assert other.refused("chat.history", {"sessionKey": key.upper()}).reason == "missing_scope"
 
 
+def test_a_list_of_sessions_changes_without_a_word_of_their_chat(daemon, openclaw):
+    key, text = f"agent:main:{uuid.uuid4()}", str(uuid.uuid4())
+    viewer, lister = daemon.connect("viewer"), daemon.connect(scopes=["sessions:read"])
+    for client in viewer, lister:
+        client.call("sessions.subscribe")
+    openclaw.call("sessions.create", {"key": key})
+    openclaw.call("chat.inject", {"sessionKey": key, "message": text})
+
+    def relabel():
+        label = str(uuid.uuid4())
+        openclaw.call("sessions.patch", {"key": key, "label": label})
+        lister.event("sessions.changed", label=label)
+        return text in json.dumps(viewer.event("sessions.changed", label=label))
+
+    wait_for(relabel, "the gateway to quote the last message")
+    assert text not in json.dumps(lister.frames)
+    for method in "tasks.list", "tasks.get":
+        assert "chat:read" in lister.refused(method).message
+
+
 def test_a_bare_reset_in_chat_resets_the_session(daemon, openclaw):
     key = f"agent:main:{uuid.uuid4()}"
     openclaw.call("sessions.create", {"key": key})
@@ -159,6 +179,28 @@ def test_an_owners_turn_over_http_is_jailed_and_takes_no_system_prompt(agent):
     assert turn.requests == []
     assert complete("operator", asked).status == 200
     assert "ran" in turn.results[0] and "No such file" in turn.results[0]
+
+
+def test_no_public_route_trades_a_join_code_for_a_credential(daemon, openclaw):
+    url = openclaw.call("device.pair.setupCode", {"joinUrl": True, "publicUrl": openclaw.url})
+    join = url["joinUrl"].removeprefix(openclaw.http_url)
+    for public in "/chat", "/assets", "/api/artifacts/download":
+        assert "bootstrapToken" not in daemon.http(public + join).text
+    assert "bootstrapToken" in http(url["joinUrl"]).text
+
+
+def test_a_media_ticket_opens_its_file_and_carries_no_other_credential(daemon, openclaw):
+    file = openclaw.workspace / f"{uuid.uuid4()}.txt"
+    media = f"/__openclaw__/assistant-media?source={file}"
+    file.write_text("private")
+    try:
+        assert daemon.http(f"{media}&meta=1&mediaTicket=x&token={openclaw.token}").status == 401
+        # As the Control UI renews a ticket.
+        renewed = daemon.http(f"{media}&mediaTicket=old&meta=1", token=daemon.mint("viewer"))
+        ticket = json.loads(renewed.text)["mediaTicket"]
+        assert daemon.http(f"{media}&mediaTicket={ticket}").text == "private"
+    finally:
+        file.unlink()
 
 
 def test_only_tools_that_read_are_invoked_over_http(agent):
