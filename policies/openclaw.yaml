@@ -612,8 +612,9 @@ methods:
     names: sessions.activitySummary.ensure
   - effect: sessions
     native: write
-    names: [sessions.groups.put, sessions.groups.rename, sessions.groups.delete,
-            taskSuggestions.create]
+    names: [sessions.groups.put, sessions.groups.rename, sessions.groups.delete]
+  # Once it is accepted, the prompt is sent as an admin's message.
+  - {effect: sessions, native: write, message: prompt, names: taskSuggestions.create}
   - effect: sessions
     native: write
     names: sessions.groups.update

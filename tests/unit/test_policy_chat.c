@@ -79,6 +79,17 @@ a_command_is_found_in_the_context_that_joins_a_message(void **state)
 }
 
 static void
+a_command_is_found_in_text_that_is_sent_once_accepted(void **state)
+{
+	CHECK(state,
+	      { "chat", "taskSuggestions.create", "{`prompt`:`/config set a=1`}",
+	        "missing config:write" },
+	      { "chat", "session.suggestions.add", "{`text`:`/config set a=1`}",
+	        "missing config:write" },
+	      { "chat", "taskSuggestions.create", "{`prompt`:`tidy up`}", "allow sessions" });
+}
+
+static void
 a_models_alias_is_the_command_that_selects_it(void **state)
 {
 	struct scene *scene = *state;
@@ -160,6 +171,7 @@ main(void)
 		TEST(a_chat_command_has_the_effect_of_what_it_does),
 		TEST(a_chat_command_is_found_wherever_the_gateway_finds_it),
 		TEST(a_command_is_found_in_the_context_that_joins_a_message),
+		TEST(a_command_is_found_in_text_that_is_sent_once_accepted),
 		TEST(a_models_alias_is_the_command_that_selects_it),
 		TEST(a_bare_reset_becomes_the_method),
 		TEST(a_turn_is_the_owners_only_with_the_scope_and_the_plugin),
