@@ -2,7 +2,18 @@
 #pragma once
 
 #include "gateway/upstream/link.h"
+#include "policies/call/agent.h"
 #include "policies/config.h"
+
+#define CALL_ID_SIZE 17
+
+struct default_agent {
+	char announced[AGENT_ID_SIZE]; /* by hello or agents.list; else empty */
+	enum naming naming;            /* of agent_of_config, which fills in the next */
+	char configured[AGENT_ID_SIZE];
+	/* The ids of the latest calls, since an earlier one's answer may come later. */
+	char agents_call[CALL_ID_SIZE], config_call[CALL_ID_SIZE];
+};
 
 struct upstream {
 	struct daemon *daemon;
@@ -18,9 +29,8 @@ struct upstream {
 	int64_t tick_ms;
 	int64_t shunned_until;
 	struct buf hello;
-	char *default_agent;
-	char agents_call[17]; /* the id of the latest agents.list */
-	struct error down;    /* why hello is empty */
+	struct default_agent default_agent;
+	struct error down; /* why hello is empty */
 	LIST_HEAD(, upstream_watcher) watchers;
 
 	TAILQ_HEAD(, link) queued; /* for their turn to shake hands */
@@ -38,6 +48,10 @@ bool upstream_shunned(const struct upstream *upstream);
 void secret_refresh(struct upstream *upstream);
 /* upstream_mask that keeps JSON valid, by changing only the inside of strings. */
 void secret_mask_json(const struct upstream *upstream, char *data, size_t len);
+
+/* default_agent.c hears of the daemon's own connection, and of each message on it. */
+void default_agent_connected(struct upstream *upstream, struct slice hello);
+void default_agent_track(struct upstream *upstream, const struct envelope *envelope);
 
 /* rotate.c hears of the daemon's own connection. After a refusal, true if it has another secret. */
 void rotation_connected(struct upstream *upstream);

@@ -122,6 +122,7 @@ send_connect(struct link *link)
 	CLEANUP(buf_wipe) struct buf params = { 0 };
 
 	buf_reserve(&params, 1024 + link->caps.len + 2 * secret->value.len);
+	/* No displayName: the gateway would obey a command that follows that name and a colon. */
 	buf_puts(&params, "{\"client\":{\"id\":\"cli\",\"mode\":\"cli\",\"platform\":\"linux\","
 	                  "\"version\":\"" GATELATCH_VERSION "\"},\"role\":\"operator\"");
 	emit_int(&params, "minProtocol", PROTOCOL_VERSION);

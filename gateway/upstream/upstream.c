@@ -3,7 +3,6 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/emit.h"
-#include "base/random.h"
 #include "base/scan.h"
 #include "gateway/upstream/inner.h"
 #include "policies/decide.h"
@@ -48,37 +47,12 @@ expect_tick(struct upstream *upstream)
 }
 
 static void
-set_default_agent(struct upstream *upstream, struct slice id)
-{
-	struct slice agent = scan_plain(id);
-
-	free(upstream->default_agent);
-	upstream->default_agent = agent.ptr ? slice_dup(agent) : NULL;
-}
-
-/* The gateway can change it by a reload that drops no connection. */
-static void
-track_default_agent(struct upstream *upstream, const struct envelope *envelope)
-{
-	if (slice_is(envelope->event, "config.changed") ||
-	    (slice_is(envelope->event, "tick") && !upstream->default_agent)) {
-		random_name(upstream->agents_call, sizeof(upstream->agents_call));
-		link_request(upstream->link, upstream->agents_call, SLICE("agents.list"),
-		             SLICE("{}"), NULL);
-	} else if (scan_string_is(envelope->id, upstream->agents_call)) {
-		set_default_agent(upstream,
-		                  scan_get(link_answer(envelope->frame).body, "defaultId"));
-	}
-}
-
-static void
 on_ready(void *ctx, struct slice hello)
 {
 	struct upstream *upstream = ctx;
-	struct slice defaults = scan_get(scan_get(hello, "snapshot"), "sessionDefaults");
 
 	buf_add(&upstream->hello, hello);
-	set_default_agent(upstream, scan_get(defaults, "defaultAgentId"));
+	default_agent_connected(upstream, hello);
 	if (!scan_int(scan_get(scan_get(hello, "policy"), "tickIntervalMs"), &upstream->tick_ms) ||
 	    upstream->tick_ms < DEFAULT_TICK_MS || upstream->tick_ms > HOUR_MS)
 		upstream->tick_ms = DEFAULT_TICK_MS;
@@ -96,7 +70,7 @@ on_message(void *ctx, const struct envelope *envelope)
 	struct upstream *upstream = ctx;
 
 	expect_tick(upstream);
-	track_default_agent(upstream, envelope);
+	default_agent_track(upstream, envelope);
 	if (envelope->event.ptr && !LIST_EMPTY(&upstream->watchers))
 		tell(upstream, envelope->event, scan_get(envelope->frame, "payload"));
 }
@@ -183,7 +157,6 @@ upstream_close(struct daemon *daemon)
 
 	secret_wipe(&upstream->secret);
 	buf_wipe(&upstream->escaped);
-	free(upstream->default_agent);
 }
 
 const struct service upstream_service = {
@@ -206,12 +179,6 @@ struct slice
 upstream_hello(const struct upstream *upstream)
 {
 	return slice_at(upstream->hello.data, upstream->hello.len);
-}
-
-const char *
-upstream_default_agent(const struct upstream *upstream)
-{
-	return upstream->default_agent;
 }
 
 void

@@ -15,7 +15,7 @@ bool upstream_ready(const struct upstream *upstream, struct error *err);
 struct slice upstream_hello(const struct upstream *upstream);
 /* Whether a call through daemon->gateway is still owed its answer. Takes NULL. */
 bool upstream_busy(const struct upstream *upstream);
-/* NULL while the gateway has not said. */
+/* NULL while the gateway has not said, or its config names another. */
 const char *upstream_default_agent(const struct upstream *upstream);
 
 /* Lives inside its owner. It hears that connection's events, and "connect" each time it is up. */

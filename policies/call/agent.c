@@ -54,6 +54,30 @@ agent_of_session(struct slice key, char out[AGENT_ID_SIZE])
 	return naming == NAMES_AGENT && !starts_solid(rest) ? NAMES_SHARED : naming;
 }
 
+enum naming
+agent_of_config(struct slice answer, char out[AGENT_ID_SIZE])
+{
+	static const char *const owners[] = { "sessionStore", "systemAgent" };
+	struct slice defaults =
+	    scan_get(scan_get(scan_get(answer, "config"), "agents"), "defaults");
+	enum naming naming = NAMES_NOTHING;
+	char agent[AGENT_ID_SIZE];
+
+	if (scan_type(scan_get(answer, "valid")) != SCAN_TRUE)
+		return NAMES_SHARED;
+	for (size_t i = 0; i < COUNT(owners); i++) {
+		struct slice id = scan_get(scan_get(defaults, owners[i]), "agentId");
+
+		if (!id.ptr)
+			continue;
+		if (agent_of_id(scan_plain(id), agent) != NAMES_AGENT ||
+		    (naming == NAMES_AGENT && strcmp(agent, out) != 0))
+			return NAMES_SHARED;
+		naming = agent_of_id(scan_plain(id), out);
+	}
+	return naming;
+}
+
 /* A session key may hold escapes, but not in the part that names its agent. */
 static struct slice
 unquoted(struct slice value)

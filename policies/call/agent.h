@@ -18,6 +18,12 @@ enum naming agent_of_id(struct slice id, char out[AGENT_ID_SIZE]);
 enum naming agent_of_session(struct slice key, char out[AGENT_ID_SIZE]);
 
 /*
+ * The agent to whom config.get's answer gives short session keys or jobs that name none.
+ * NAMES_SHARED if that is not one agent, or if the answer does not show the config.
+ */
+enum naming agent_of_config(struct slice answer, char out[AGENT_ID_SIZE]);
+
+/*
  * The agent of an object that the gateway sent, such as a job, a session or an event's payload.
  * False if it names none.
  */

@@ -72,6 +72,8 @@ bool call_plausible(const struct call *call);
 /* The payload of the gateway's answer to a read. False until that is among the facts. */
 MUST_USE bool call_fetch(struct call *call, const char *method, struct slice params,
                          struct slice *payload);
+/* The same for config.get, if that shows the config. */
+MUST_USE bool call_fetch_snapshot(struct call *call, struct slice *payload);
 /* What the gateway's config has at a dotted path, which may be absent. */
 MUST_USE bool call_fetch_config(struct call *call, const char *setting, struct slice *value);
 /* Sets *holds to whether the gateway's config has that value at that dotted path. */

@@ -158,7 +158,7 @@ fetch_changes(struct call *call, const json_t *params, json_t *raw)
 	struct slice answer;
 	struct error err;
 
-	if (!call_fetch(call, "config.get", SLICE("{}"), &answer))
+	if (!call_fetch_snapshot(call, &answer))
 		return NULL;
 
 	json_auto_t *payload = json_parse(answer, &err);

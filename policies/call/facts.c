@@ -78,6 +78,19 @@ call_fetch(struct call *call, const char *method, struct slice params, struct sl
 	                    SLICE_ARG(call->request->method), method);
 }
 
+/* While its file is invalid, the gateway runs on the last good config but shows an empty one. */
+bool
+call_fetch_snapshot(struct call *call, struct slice *payload)
+{
+	if (!call_fetch(call, "config.get", SLICE("{}"), payload))
+		return false;
+	return scan_type(scan_get(*payload, "valid")) == SCAN_TRUE ||
+	       verdict_deny(call->verdict, REASON_NO_UPSTREAM, "facts",
+	                    "%.*s cannot be judged while the gateway's config file is invalid; run "
+	                    "`openclaw doctor` on its host",
+	                    SLICE_ARG(call->request->method));
+}
+
 bool
 call_fetch_config(struct call *call, const char *setting, struct slice *value)
 {
@@ -88,7 +101,7 @@ call_fetch_config(struct call *call, const char *setting, struct slice *value)
 	*value = NO_SLICE;
 	if (!call_plausible(call))
 		return true;
-	if (!call_fetch(call, "config.get", SLICE("{}"), value))
+	if (!call_fetch_snapshot(call, value))
 		return false;
 	*value = scan_get(*value, "config");
 	while (slice_split(&path, '.', &step))

@@ -85,7 +85,7 @@ question_suppose(const struct policy *policy, const struct question *question,
 		autobuf struct buf body = { 0 };
 
 		if (strcmp(verdict->send_method, "config.get") == 0)
-			buf_printf(&body, "{\"config\":%s}",
+			buf_printf(&body, "{\"valid\":true,\"config\":%s}",
 			           supposed->config ? supposed->config : "{}");
 		else
 			buf_puts(&body, supposed->job ? supposed->job : "{}");

@@ -43,7 +43,7 @@ def test_a_bad_request_with_an_id_is_answered_and_the_client_goes_on(daemon, gat
         assert words in error["message"]
         assert error["details"]["gatelatch"]["reason"] == "bad_request"
     assert client.call("status")
-    assert [request.method for request in gateway.requests] == ["status"]
+    assert gateway.relayed == ["status"]
     assert {record["subject"] for record in refusals(daemon, len(cases))} == {"tester"}
 
 
@@ -68,7 +68,7 @@ def test_a_frame_that_cannot_be_answered_closes_only_its_connection(daemon, gate
         client.ws.sock.sendall(data)
         closed = client.wait_closed()
         assert (closed.code, bool(closed.reason)) == (code, True), data[:20]
-    assert not gateway.requests
+    assert not gateway.relayed
     assert bystander.call("health")["ok"]
     assert {record["reason"] for record in refusals(daemon, len(cases))} == {"bad_request"}
 

@@ -173,6 +173,36 @@ def test_a_late_answer_does_not_bring_back_an_old_default_agent(daemon, gateway)
     assert "chat:read:work" in client.refused("chat.history", {"sessionKey": "main"}).message
 
 
+@pytest.mark.parametrize("owner", ["sessionStore", "systemAgent"])
+def test_there_is_no_default_agent_while_the_config_names_a_rival(daemon, gateway, owner):
+    client = daemon.connect(scopes=["chat:read:main"])
+
+    def reads(**params):
+        return client.answer(client.send("chat.history", {"sessionKey": "main", **params}))["ok"]
+
+    def announce(agent, valid=True):
+        defaults = {owner: {"agentId": agent}}
+        gateway.on("config.get", {"valid": valid, "config": {"agents": {"defaults": defaults}}})
+        gateway.emit("config.changed", {})
+
+    for doubt in {"agent": "diary"}, {"agent": "!diary!"}, {"agent": "main", "valid": False}:
+        announce("Main")
+        wait_for(reads, "one default agent")
+        announce(**doubt)
+        wait_for(lambda: not reads(), f"doubt about {doubt}")
+        assert reads(agentId="main")
+
+
+def test_a_new_connection_has_no_default_agent_until_it_has_seen_the_config(daemon, gateway):
+    gateway.hang("config.get")
+    connected = len(gateway.connections)
+    gateway.drop()
+    wait_for(lambda: len(gateway.connections) > connected, "the daemon's return")
+    daemon.wait_ready()
+    client = daemon.connect(scopes=["chat:read:main"])
+    assert "without a resource" in client.refused("chat.history", {"sessionKey": "main"}).message
+
+
 def test_the_map_gives_each_role_and_effect_its_rule(stopped):
     stopped.edit_policy({
         "roles": {"ci": ["cron:write:main", "method:health"]},

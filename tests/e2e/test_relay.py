@@ -62,7 +62,7 @@ def test_nothing_passes_before_connect(daemon, gateway):
     with Client(daemon.url) as client:
         assert "first request must be connect" in client.refused("health").message
         assert client.wait_closed().code == 1008
-    assert not gateway.requests
+    assert not gateway.relayed
 
 
 def test_the_gateways_token_is_masked_in_answers_and_events(daemon, gateway):

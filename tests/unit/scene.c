@@ -79,9 +79,11 @@ scene_grant(const struct scene *scene, const char *list)
 static void
 answer(struct scene *scene, struct facts *facts, const struct verdict *wanting)
 {
-	autofree char *config =
-	    xasprintf("{`sourceConfig`:" SCENE_CONFIG ",`parsed`:" SCENE_CONFIG ",`config`:{%s}}",
-	              "red", "${COLOR}", scene->settings);
+	autofree char *config = scene->settings
+	                            ? xasprintf("{`valid`:true,`sourceConfig`:" SCENE_CONFIG
+	                                        ",`parsed`:" SCENE_CONFIG ",`config`:{%s}}",
+	                                        "red", "${COLOR}", scene->settings)
+	                            : xstrdup("{`valid`:false,`sourceConfig`:{},`config`:{}}");
 	const char *body = strcmp(wanting->send_method, "config.get") == 0 ? config : NULL;
 
 	for (size_t i = 0; i < COUNT(gateway); i++) {

@@ -19,7 +19,7 @@ struct scene {
 	struct policy *policy;
 	struct facts facts;
 	const char *subject;
-	const char *settings; /* members of the config as it takes effect */
+	const char *settings; /* members of the config as it takes effect; NULL if it is invalid */
 	size_t fetches;
 };
 

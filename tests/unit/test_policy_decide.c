@@ -1,6 +1,7 @@
 /* Scopes, rules and the facts that stop any call. */
 #include "tests/unit/scene.h"
 
+#include "policies/call/agent.h"
 #include "policies/catalog/catalog.h"
 
 static void
@@ -110,6 +111,44 @@ an_id_is_read_as_the_gateway_reads_it_or_refused(void **state)
 
 	((struct scene *)*state)->facts.default_agent = NULL;
 	CHECK(state, { "chat:send:main", "chat.send", SAY("hi"), "missing chat:send" });
+}
+
+static enum naming
+configured(const char *defaults, char agent[AGENT_ID_SIZE])
+{
+	autofree char *text =
+	    xasprintf("{`valid`:true,`config`:{`agents`:{`defaults`:{%s}}}}", defaults);
+	autofree char *json = scene_json(text);
+
+	return agent_of_config(slice_of(json), agent);
+}
+
+#define OWNERS(store, system) \
+	"`sessionStore`:{`agentId`:`" store "`},`systemAgent`:{`agentId`:`" system "`}"
+
+static void
+a_config_names_a_default_agent_only_if_its_owners_agree(void **state)
+{
+	char agent[AGENT_ID_SIZE];
+
+	(void)state;
+	assert_int_equal(configured("", agent), NAMES_NOTHING);
+	assert_int_equal(configured(OWNERS("Work", "work"), agent), NAMES_AGENT);
+	assert_string_equal(agent, "work");
+	assert_int_equal(configured(OWNERS("diary", "main"), agent), NAMES_SHARED);
+	assert_int_equal(configured(OWNERS(" diary", "main"), agent), NAMES_SHARED);
+	assert_int_equal(agent_of_config(SLICE("{\"config\":{}}"), agent), NAMES_SHARED);
+}
+
+static void
+an_invalid_config_is_not_taken_for_an_empty_one(void **state)
+{
+	((struct scene *)*state)->settings = NULL;
+	CHECK(state, { "chat", "chat.send", SAY("hi /opus"), "deny facts" },
+	      { "chat", "chat.send", SAY("!id"), "deny facts" },
+	      { "chat", "sessions.create", "{`emitCommandHooks`:true}", "deny facts" },
+	      { "operator", "config.apply", RAW("{}"), "deny facts" },
+	      { "chat", "chat.send", SAY("hi"), "allow chat" });
 }
 
 static void
@@ -296,6 +335,8 @@ main(void)
 		TEST(a_viewer_can_change_nothing_and_needs_no_fact_to_be_told_so),
 		TEST(a_resource_limits_a_scope),
 		TEST(an_id_is_read_as_the_gateway_reads_it_or_refused),
+		TEST(a_config_names_a_default_agent_only_if_its_owners_agree),
+		TEST(an_invalid_config_is_not_taken_for_an_empty_one),
 		TEST(a_hardened_gateway_takes_no_turn_without_its_plugin),
 		TEST(hardening_bears_on_no_read),
 		TEST(a_lockdown_refuses_changes_and_leaves_reads),

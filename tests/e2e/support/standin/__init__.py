@@ -97,6 +97,11 @@ class StandIn(Gateway):
         return wait_for(lambda: self.received(name)[count - 1:], f"a call of {name}")[0]
 
     @property
+    def relayed(self):
+        """The methods asked for, but the one that the daemon calls whenever it connects."""
+        return [r.method for r in self.requests if r.method != "config.get"]
+
+    @property
     def changes(self):
         """The requests for known methods that need more than operator.read."""
         return [r for r in self.requests if r.method in METHODS
