@@ -218,6 +218,17 @@ carries_chat(struct slice name)
 	return false;
 }
 
+/* One that is written like a marker could equal what another key of its object becomes. */
+static void
+put_key(const struct walk *walk, struct slice name)
+{
+	if (name.len > 0 && memchr(name.ptr, '[', name.len) &&
+	    (slice_has(name, SLICE(REDACTED_PREFIX)) || slice_has(name, SLICE(OMITTED_PREFIX))))
+		put_secret(walk, name);
+	else
+		put_text(walk, name);
+}
+
 static void
 walk_member(struct walk *walk, struct slice value, struct place *place)
 {
@@ -227,7 +238,7 @@ walk_member(struct walk *walk, struct slice value, struct place *place)
 	place->secret |= redact_is_secret_name(name);
 	place->chat |=
 	    walk->how->chat && walk->redactor->chat_bytes != SIZE_MAX && carries_chat(name);
-	put_text(walk, name);
+	put_key(walk, name);
 	buf_putc(walk->out, ':');
 	if (raw && !place->secret)
 		walk_raw(walk, value);

@@ -170,6 +170,21 @@ chat_is_known_by_each_name_that_carries_it(UNUSED void **state)
 }
 
 static void
+a_key_cannot_pose_as_what_another_becomes(UNUSED void **state)
+{
+	autobuf struct buf long_key = { 0 };
+
+	buf_printf(&long_key, "\"%040000d\"", 0);
+	const char *keys[] = { "\"a the/gateway\"", long_key.data };
+
+	for (size_t i = 0; i < COUNT(keys); i++) {
+		autofree char *json = xasprintf("{%s:1,%s:2}", keys[i], redacted(keys[i], NULL));
+
+		assert_true(scan_check(slice_of(redacted(json, NULL)), NULL));
+	}
+}
+
+static void
 hashes_differ_between_state_folders(void **state)
 {
 	autofree char *home = xasprintf("%s/other", (char *)*state);
@@ -229,6 +244,7 @@ main(void)
 		cmocka_unit_test(bulk_is_kept_as_size_and_hash),
 		cmocka_unit_test(chat_is_cut_between_characters_and_after_redaction),
 		cmocka_unit_test(chat_is_known_by_each_name_that_carries_it),
+		cmocka_unit_test(a_key_cannot_pose_as_what_another_becomes),
 		cmocka_unit_test(hashes_differ_between_state_folders),
 		cmocka_unit_test(a_value_is_judged_by_its_start),
 		cmocka_unit_test(lists_are_no_longer_entered_once_many_proved_too_large),
