@@ -9,6 +9,7 @@ import pytest
 
 from support import tool, wait_for
 from support.agent import listed, request_in, shell
+from support.system import PATIENCE
 
 
 class Site(BaseHTTPRequestHandler):
@@ -74,7 +75,9 @@ def test_memory_search_and_messages_work(agent):
     assert agent.daemon.wait_record(method="tool.message", outcome="done")
 
     search = listed("memory_search", query="Ferdinand")
-    wait_for(lambda: "memory/2026-01-02.md" in agent.owner(search).results[0], "the index")
+    # Each look is a whole turn, and on a busy machine the first can take all our patience.
+    wait_for(lambda: "memory/2026-01-02.md" in agent.owner(search).results[0], "the index",
+             timeout=3 * PATIENCE)
     history = agent.gateway.call("chat.history", {"sessionKey": turn.end["sessionKey"]})
     assert {"type": "text", "text": "the tea is ready"} in [
         part for said in history["messages"] if said["role"] == "assistant"

@@ -208,7 +208,8 @@ def test_only_tools_that_read_are_invoked_over_http(agent):
         return agent.daemon.http("/tools/invoke", "POST", token=agent.daemon.mint("operator"),
                                  body={"tool": name, "args": {}})
 
-    assert json.loads(invoke("sessions_list").text)["ok"]
+    listed = invoke("sessions_list").text
+    assert json.loads(listed)["ok"], listed
     assert "effects.shell" in invoke("automations").text
 
 
