@@ -46,6 +46,7 @@ default_agent_track(struct upstream *upstream, const struct envelope *envelope)
 	} else if (scan_string_is(envelope->id, agent->config_call)) {
 		agent->naming =
 		    agent_of_config(link_answer(envelope->frame).body, agent->configured);
+		agent->settled = true;
 	}
 }
 

@@ -11,6 +11,7 @@ struct default_agent {
 	char announced[AGENT_ID_SIZE]; /* by hello or agents.list; else empty */
 	enum naming naming;            /* of agent_of_config, which fills in the next */
 	char configured[AGENT_ID_SIZE];
+	bool settled; /* config.get has been answered on this connection */
 	/* The ids of the latest calls, since an earlier one's answer may come later. */
 	char agents_call[CALL_ID_SIZE], config_call[CALL_ID_SIZE];
 };

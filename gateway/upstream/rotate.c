@@ -198,7 +198,7 @@ on_patched(void *ctx, const struct answer *answer)
 	timer_start(&rotation->timer, upstream->daemon->loop, CONFIRM_MS, on_unconfirmed, rotation);
 	if (upstream->daemon->stopping)
 		rotation_stop(upstream);
-	else if (upstream_ready(upstream, NULL))
+	else if (upstream->hello.len > 0)
 		rotation_connected(upstream);
 }
 

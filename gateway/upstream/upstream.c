@@ -169,7 +169,7 @@ const struct service upstream_service = {
 bool
 upstream_ready(const struct upstream *upstream, struct error *err)
 {
-	return upstream->hello.len > 0 ||
+	return (upstream->hello.len > 0 && upstream->default_agent.settled) ||
 	       error_as(err, REASON_NO_UPSTREAM, "%s",
 	                upstream->down.text[0] ? upstream->down.text
 	                                       : "the gateway has not answered yet");

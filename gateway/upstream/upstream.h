@@ -9,7 +9,7 @@
 
 extern const struct service upstream_service;
 
-/* Whether the daemon's own connection is up. If not, err (optional) says why. */
+/* Whether its own connection is up and has seen the config. If not, err (optional) says why. */
 bool upstream_ready(const struct upstream *upstream, struct error *err);
 /* The payload of that connection's hello-ok, borrowed; absent while it is down. */
 struct slice upstream_hello(const struct upstream *upstream);

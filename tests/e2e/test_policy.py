@@ -195,12 +195,16 @@ def test_there_is_no_default_agent_while_the_config_names_a_rival(daemon, gatewa
 
 def test_a_new_connection_has_no_default_agent_until_it_has_seen_the_config(daemon, gateway):
     gateway.hang("config.get")
-    connected = len(gateway.connections)
     gateway.drop()
-    wait_for(lambda: len(gateway.connections) > connected, "the daemon's return")
-    daemon.wait_ready()
+    asked = gateway.wait_request("config.get", 2)
     client = daemon.connect(scopes=["chat:read:main"])
     assert "without a resource" in client.refused("chat.history", {"sessionKey": "main"}).message
+    # Approved calls wait for this too, or they would be judged as no agent's.
+    assert daemon.http("/gatelatch/readyz").status == 503
+
+    asked.run()
+    daemon.wait_ready()
+    client.call("chat.history", {"sessionKey": "main"})
 
 
 def test_the_map_gives_each_role_and_effect_its_rule(stopped):
