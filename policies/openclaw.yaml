@@ -118,6 +118,8 @@ shapes:
                 agents_list]
         effect: shell
       - {param: [name, tool], is: [memory_search, memory_get], effect: persona-read}
+      - {param: args.corpus, isNot: [memory, sessions], effect: apps-read}
+      - {param: [name, tool], is: sessions_list, effect: sessions-read}
       - param: [name, tool]
         is: [sessions_list, sessions_history, agents_list]
         effect: chat-read
@@ -461,9 +463,10 @@ methods:
     names: sessions.companion.ask
   - effect: chat
     native: write
-    names: [tasks.cancel, tasks.dismiss, taskSuggestions.dismiss, tts.convert, tts.speak,
-            mcp.app.updateModelContext]
-  - {effect: chat, native: write, turn: true, names: tasks.retry}
+    names: [taskSuggestions.dismiss, tts.convert, tts.speak, mcp.app.updateModelContext]
+  # Each answers with the task, as tasks.get does.
+  - {effect: [chat, chat-read], native: write, names: [tasks.cancel, tasks.dismiss]}
+  - {effect: [chat, chat-read], native: write, turn: true, names: tasks.retry}
   - effect: chat
     native: questions
     secrets: answers
@@ -740,7 +743,8 @@ methods:
   - effect: access-read
     native: write
     names: [users.authConnect.status, users.authConnect.catalog]
-  - effect: access-read
+  # A prompt quotes the tool call of any agent.
+  - effect: [access-read, chat-read]
     native: approvals
     names: [exec.approval.get, exec.approval.list, exec.approval.grants.list,
             exec.approval.waitDecision, plugin.approval.list, plugin.approval.waitDecision,
@@ -916,7 +920,7 @@ events:
             session.tool, session.observer, session.operation, session.suggestion, session.typing,
             board.changed, board.command, progressCard.changed, task.suggestion, mentions.changed,
             sessions.catalog.host, ui.command, talk.event]
-  - {effect: chat, native: questions, names: [question.requested, question.resolved]}
+  - {effect: [chat, chat-read], native: questions, names: [question.requested, question.resolved]}
   - {effect: chat, native: talk, names: [talk.mode, talk.voice.change]}
   # A session's ancestors are those that spawned it, which can be another agent's.
   - {effect: chat-read, names: session.message, entries: ancestorSessions}
@@ -931,7 +935,7 @@ events:
     names: [node.presence, node.hostStats, node.runnerInventory.changed, node.pair.requested,
             node.pair.resolved, device.pair.changed, device.pair.requested, device.pair.resolved,
             device.pair.setup.completed, device.pair.setup.deliveryUncertain]
-  - effect: prompts
+  - effect: [prompts, chat-read]
     native: approvals
     names: [exec.approval.requested, exec.approval.resolved, plugin.approval.requested,
             plugin.approval.resolved, openclaw.approval.requested, openclaw.approval.resolved,

@@ -107,6 +107,33 @@ a_side_door_needs_the_scope_of_the_front_door(void **state)
 }
 
 static void
+an_answer_that_quotes_a_chat_needs_chat_read(void **state)
+{
+	CHECK(state, { "chat:send", "tasks.cancel", "{}", "missing chat:read" },
+	      { "chat:send", "tasks.dismiss", "{}", "missing chat:read" },
+	      { "chat:send chat:read:main", "tasks.retry", "{}", "missing chat:read" },
+	      { "chat", "tasks.retry", "{}", "allow chat" },
+	      { "access:read chat:read:main", "approval.history", "{}", "missing chat:read" },
+	      { "viewer", "approval.history", "{}", "allow access-read" });
+}
+
+static void
+an_invoked_tool_needs_the_scope_of_what_it_reads(void **state)
+{
+	const char *memory = "tools:invoke persona:read";
+
+	CHECK(state,
+	      { "tools:invoke chat:read", "tools.invoke", "{`name`:`sessions_list`}",
+	        "missing sessions:read" },
+	      { memory, "tools.invoke", "{`name`:`memory_get`,`args`:{`corpus`:`memory`}}",
+	        "allow invoke" },
+	      { memory, "tools.invoke", "{`name`:`memory_get`,`args`:{`corpus`:`wiki`}}",
+	        "missing apps:read" },
+	      { memory, "tools.invoke", "{`name`:`memory_search`,`args`:{`corpus`:` All`}}",
+	        "missing apps:read" });
+}
+
+static void
 replacing_a_sessions_transcript_is_a_reset(void **state)
 {
 	CHECK(state,
@@ -261,6 +288,8 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(params_change_the_effect),
 		TEST(a_side_door_needs_the_scope_of_the_front_door),
+		TEST(an_answer_that_quotes_a_chat_needs_chat_read),
+		TEST(an_invoked_tool_needs_the_scope_of_what_it_reads),
 		TEST(replacing_a_sessions_transcript_is_a_reset),
 		TEST(giving_a_session_a_route_is_sending),
 		TEST(what_can_reach_another_agent_needs_the_scope_for_all),

@@ -110,6 +110,22 @@ only_a_reader_of_an_agents_chat_gets_its_text_in_passing(void **state)
 	             "{`session`:{`activitySummary`:{}}}", "{`session`:{}}");
 }
 
+static void
+only_a_reader_of_an_agents_chat_hears_what_it_asks(void **state)
+{
+	const char *question = "{`agentId`:`work`,`questions`:[]}";
+	const char *prompt = "{`request`:{`agentId`:`work`,`command`:`x`}}";
+
+	check_filter(*state, "chat:send", true, "question.requested", question, "dropped");
+	check_filter(*state, "chat:send", true, "question.resolved", "{`answers`:{}}", "dropped");
+	check_filter(*state, "chat:send:work chat:read:work", true, "question.requested", question,
+	             NULL);
+	check_filter(*state, "prompts:answer chat:read:main", true, "exec.approval.requested",
+	             prompt, "dropped");
+	check_filter(*state, "prompts:answer chat:read:work", true, "exec.approval.requested",
+	             prompt, NULL);
+}
+
 static unsigned
 native_of(const struct scene *scene, const char *who)
 {
@@ -136,6 +152,7 @@ main(void)
 		TEST(a_token_for_one_agent_gets_no_other_agents_entries),
 		TEST(a_token_hears_only_the_events_of_its_scopes_and_agents),
 		TEST(only_a_reader_of_an_agents_chat_gets_its_text_in_passing),
+		TEST(only_a_reader_of_an_agents_chat_hears_what_it_asks),
 		TEST(a_connection_gets_the_least_native_scopes_and_never_admin),
 	};
 

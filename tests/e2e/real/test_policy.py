@@ -167,6 +167,15 @@ def test_a_fork_onto_a_session_replaces_its_transcript_and_so_is_a_reset(daemon,
     assert "remember this" not in json.dumps(client.call("chat.history", {"sessionKey": key}))
 
 
+def test_cancelling_a_task_shows_its_prompt_and_so_needs_chat_read(daemon, openclaw):
+    key, prompt = openclaw.call("sessions.create")["key"], f"private {uuid.uuid4()}"
+    openclaw.call("agent", {"sessionKey": key, "message": prompt, "idempotencyKey": key})
+    tasks = wait_for(lambda: openclaw.call("tasks.list", {"sessionKey": key})["tasks"])
+    task = {"taskId": tasks[0]["id"]}
+    assert prompt in json.dumps(daemon.connect("chat").call("tasks.cancel", task))
+    assert "chat:read" in daemon.connect(scopes=["chat:send"]).refused("tasks.cancel", task).message
+
+
 def test_an_owners_turn_over_http_is_jailed_and_takes_no_system_prompt(agent):
     def complete(role, *messages):
         return agent.daemon.http("/v1/chat/completions", "POST", token=agent.daemon.mint(role),
