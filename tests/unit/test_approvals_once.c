@@ -1,5 +1,4 @@
-/* An approved request runs at most once, through crashes, a failing disk and any order of events.
- */
+/* An approved request runs at most once: through crashes, a failing disk and any event order. */
 #include "tests/unit/queue.h"
 
 #include <signal.h>
