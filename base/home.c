@@ -4,14 +4,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-
-static const char *
-variable(const char *name)
-{
-	const char *value = getenv(name);
-
-	return value && value[0] ? value : NULL;
-}
+#include "base/env.h"
 
 static char *
 absolute(const char *path, struct error *err)
@@ -31,15 +24,15 @@ absolute(const char *path, struct error *err)
 char *
 home_find(const char *flag, struct error *err)
 {
-	const char *named = flag ? flag : variable("GATELATCH_HOME");
-	const char *state = variable("XDG_STATE_HOME");
+	const char *named = flag ? flag : env_value("GATELATCH_HOME");
+	const char *state = env_value("XDG_STATE_HOME");
 
 	if (named && named[0])
 		return absolute(named, err);
 	if (!named && state && state[0] == '/')
 		return xasprintf("%s/gatelatch", state);
-	if (!named && variable("HOME"))
-		return xasprintf("%s/.local/state/gatelatch", variable("HOME"));
+	if (!named && env_value("HOME"))
+		return xasprintf("%s/.local/state/gatelatch", env_value("HOME"));
 	error_as(err, REASON_USAGE,
 	         "no state folder is named; give --home DIR or set GATELATCH_HOME");
 	return NULL;
@@ -49,7 +42,7 @@ char *
 home_socket(const char *flag, const char *name)
 {
 	autofree char *home = home_find(flag, NULL);
-	bool named = flag || variable("GATELATCH_HOME");
+	bool named = flag || env_value("GATELATCH_HOME");
 
 	if (home && (named || access(home, F_OK) == 0 || access(SYSTEM_SOCKETS, F_OK) != 0))
 		return xasprintf("%s/%s", home, name);

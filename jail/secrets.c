@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "base/alloc.h"
+#include "base/env.h"
 #include "base/file.h"
 #include "base/home.h"
 #include "base/path.h"
@@ -11,20 +12,12 @@
 #include "policies/config/openclaw.h"
 #include "policies/jail/protected.h"
 
-static const char *
-variable(const char *name)
-{
-	const char *value = getenv(name);
-
-	return value && value[0] ? value : NULL;
-}
-
 static void
 protect_openclaw(struct protected_set *set)
 {
-	const char *homes[] = { variable("HOME"), variable("OPENCLAW_HOME") };
-	const char *state = variable("OPENCLAW_STATE_DIR");
-	const char *config = variable("OPENCLAW_CONFIG_PATH");
+	const char *homes[] = { env_value("HOME"), env_value("OPENCLAW_HOME") };
+	const char *state = env_value("OPENCLAW_STATE_DIR");
+	const char *config = env_value("OPENCLAW_CONFIG_PATH");
 
 	for (size_t i = 0; i < COUNT(homes); i++) {
 		autofree char *folder = homes[i] ? path_join(homes[i], ".openclaw") : NULL;
@@ -48,9 +41,9 @@ struct whereabouts {
 static struct whereabouts
 whereabouts_find(void)
 {
-	const char *home = variable("OPENCLAW_HOME") ?: variable("HOME") ?: "/";
-	const char *named = variable("OPENCLAW_CONFIG_PATH");
-	char *state = openclaw_expand_home(home, variable("OPENCLAW_STATE_DIR") ?: "~/.openclaw");
+	const char *home = env_value("OPENCLAW_HOME") ?: env_value("HOME") ?: "/";
+	const char *named = env_value("OPENCLAW_CONFIG_PATH");
+	char *state = openclaw_expand_home(home, env_value("OPENCLAW_STATE_DIR") ?: "~/.openclaw");
 	char *config =
 	    named ? openclaw_expand_home(home, named) : path_join(state, "openclaw.json");
 

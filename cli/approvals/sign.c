@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#include "base/env.h"
 #include "base/file.h"
 
 #define MAX_SIGNATURE 16384
@@ -12,9 +13,7 @@
 static const char *
 default_key(void)
 {
-	const char *key = getenv(SIGNING_KEY_VARIABLE);
-
-	return key && *key ? key : NULL;
+	return env_value(SIGNING_KEY_VARIABLE);
 }
 
 /* It asks for a passphrase or a touch on the terminal itself. */

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 
 #include "base/alloc.h"
+#include "base/env.h"
 #include "base/random.h"
 #include "jail/channel.h"
 #include "jail/probe/probe.h"
@@ -89,9 +90,8 @@ make_process(struct fixture *fixture)
 bool
 fixture_open(struct fixture *fixture, struct error *err)
 {
-	const char *parent = getenv("TMPDIR");
 	autofree char *pattern =
-	    xasprintf("%s/gatelatch-probe-XXXXXX", parent && parent[0] ? parent : "/tmp");
+	    xasprintf("%s/gatelatch-probe-XXXXXX", env_value("TMPDIR") ?: "/tmp");
 
 	*fixture = (struct fixture){
 		.secret_fd = -1, .input = -1, .servers = { -1, -1, -1, -1 }, .segment = -1

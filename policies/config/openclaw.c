@@ -3,18 +3,11 @@
 #include <pwd.h>
 #include <sys/stat.h>
 
+#include "base/env.h"
 #include "base/file.h"
 #include "base/path.h"
 
 #define CONFIG_NAME "openclaw.json"
-
-static const char *
-variable(const char *name)
-{
-	const char *value = getenv(name);
-
-	return value && *value ? value : NULL;
-}
 
 static char *
 home_of(uid_t user)
@@ -28,8 +21,8 @@ home_of(uid_t user)
 
 	if (user != geteuid())
 		return xstrdup(home);
-	home = variable("HOME") ?: home;
-	return openclaw_expand_home(home, variable("OPENCLAW_HOME") ?: home);
+	home = env_value("HOME") ?: home;
+	return openclaw_expand_home(home, env_value("OPENCLAW_HOME") ?: home);
 }
 
 static char *
@@ -44,7 +37,7 @@ own_path(const char *written)
 static const char *
 profile(void)
 {
-	const char *name = variable("OPENCLAW_PROFILE");
+	const char *name = env_value("OPENCLAW_PROFILE");
 
 	return name && !slice_is_nocase(slice_of(name), "default") ? name : NULL;
 }
@@ -55,13 +48,13 @@ default_state(void)
 	autofree char *folder =
 	    profile() ? xasprintf("~/.openclaw-%s", profile()) : xstrdup("~/.openclaw");
 
-	return own_path(variable("OPENCLAW_STATE_DIR") ?: folder);
+	return own_path(env_value("OPENCLAW_STATE_DIR") ?: folder);
 }
 
 char *
 openclaw_find(const char *flag)
 {
-	const char *named = flag ?: variable("OPENCLAW_CONFIG_PATH");
+	const char *named = flag ?: env_value("OPENCLAW_CONFIG_PATH");
 
 	if (named)
 		return own_path(named);
@@ -84,7 +77,7 @@ unsigned
 openclaw_port(const struct openclaw *oc)
 {
 	bool ours = !oc || is_environments(oc->path);
-	const char *named = ours ? variable("OPENCLAW_GATEWAY_PORT") : NULL;
+	const char *named = ours ? env_value("OPENCLAW_GATEWAY_PORT") : NULL;
 	uint64_t port;
 
 	if (!named && oc)
@@ -104,7 +97,7 @@ openclaw_parse(const char *path, struct slice text, struct error *err)
 	uid_t owner = stat(path, &status) == 0 ? status.st_uid : geteuid();
 	autofree char *user_home = home_of(owner);
 	autofree char *whole = path_absolute(path);
-	autofree char *state = is_environments(whole) && variable("OPENCLAW_STATE_DIR")
+	autofree char *state = is_environments(whole) && env_value("OPENCLAW_STATE_DIR")
 	                           ? default_state()
 	                           : path_parent(whole);
 	struct openclaw *oc = openclaw_parse_at(path, text, state, user_home, err);
