@@ -25,11 +25,11 @@ quota_append(struct daemon *daemon, const char *subject, const char *kind, struc
 	return store_append(daemon->store, kind, members);
 }
 
-void
-quota_commit(struct daemon *daemon, const char *subject, const char *kind, struct slice members,
-             change_done_fn *done, void *ctx)
+static void
+commit(struct daemon *daemon, const char *subject, const char *kind, struct slice members,
+       bool persist, change_done_fn *done, void *ctx)
 {
-	struct change change = { 0 };
+	struct change change = { .persist = persist };
 
 	throttle_logged(daemon, subject, members.len);
 	change_record(&change, kind, members);
@@ -37,11 +37,14 @@ quota_commit(struct daemon *daemon, const char *subject, const char *kind, struc
 }
 
 void
+quota_commit(struct daemon *daemon, const char *subject, const char *kind, struct slice members,
+             change_done_fn *done, void *ctx)
+{
+	commit(daemon, subject, kind, members, false, done, ctx);
+}
+
+void
 quota_persist(struct daemon *daemon, const char *subject, const char *kind, struct slice members)
 {
-	struct change change = { .persist = true };
-
-	throttle_logged(daemon, subject, members.len);
-	change_record(&change, kind, members);
-	store_commit(daemon->store, &change, NULL, NULL);
+	commit(daemon, subject, kind, members, true, NULL, NULL);
 }

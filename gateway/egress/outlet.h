@@ -60,8 +60,7 @@ struct outlet {
 	LIST_HEAD(, permit) permits;
 	size_t conn_count;
 	struct bucket refusals;
-	int64_t
-	    unlisted; /* refusals that were only counted, since the last one that was recorded */
+	int64_t unlisted; /* refusals only counted, since the last that was recorded */
 };
 
 struct outlet *outlet_hold(struct outlet *outlet);
