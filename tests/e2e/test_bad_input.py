@@ -43,7 +43,7 @@ def test_a_bad_request_with_an_id_is_answered_and_the_client_goes_on(daemon, gat
         assert words in error["message"]
         assert error["details"]["gatelatch"]["reason"] == "bad_request"
     assert client.call("status")
-    assert gateway.relayed == ["status"]
+    assert [request.method for request in gateway.relayed] == ["status"]
     assert {record["subject"] for record in refusals(daemon, len(cases))} == {"tester"}
 
 

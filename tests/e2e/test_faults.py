@@ -12,6 +12,7 @@ import pytest
 
 from support import BIN, Client, Refused, wait_for
 from support.held import Held, soul
+from support.jail import stat_of
 from support.system import PATIENCE, preload
 
 MEMORY = soul("Noted.\n", "MEMORY.md")
@@ -78,7 +79,7 @@ def test_a_kernel_that_cannot_name_a_ports_owner_is_reported_once(stopped, blind
 
 
 def processor_seconds(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    fields = stat_of(pid)
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 

@@ -75,12 +75,11 @@ def test_node_reads_a_passed_frame_as_the_same_method_and_file(daemon, gateway):
     chance = random.Random(SEED)
     gateway.on("agents.files.get", {"file": {}})
     client = daemon.connect(scopes=["persona:read:main/SOUL.md"])
-    daemons_own = len(gateway.requests)
     for number in range(3000):
         client.send_raw(f'{{"type":"req","id":"{number}",' + damaged(chance, frame_tail(chance)))
         client.answer(str(number))
 
-    frames = [request.raw.decode() for request in gateway.requests[daemons_own:]]
+    frames = [request.raw.decode() for request in gateway.relayed]
     assert 500 < len(frames) < 2000
     for text, read in zip(frames, node_reads(frames), strict=True):
         assert read and read[0]["method"] == "agents.files.get", text

@@ -98,8 +98,10 @@ class StandIn(Gateway):
 
     @property
     def relayed(self):
-        """The methods asked for, but the one that the daemon calls whenever it connects."""
-        return [r.method for r in self.requests if r.method != "config.get"]
+        """Every request but the first, which a daemon makes for itself before it is ready."""
+        own, *rest = self.requests
+        assert own.method == "config.get"
+        return rest
 
     @property
     def changes(self):
