@@ -19,6 +19,8 @@ void redactor_close(struct redactor *redactor);
 
 /* Copies a value, such as the gateway's token, to be replaced wherever it appears. */
 void redactor_know(struct redactor *redactor, struct slice secret);
+/* learn is called before each value is redacted, to make new secrets known in time. Or NULL. */
+void redactor_before_use(struct redactor *redactor, void (*learn)(void *ctx), void *ctx);
 
 /* How many bytes of a chat message are kept; SIZE_MAX, as at first, keeps it like other text. */
 void redactor_keep_chat(struct redactor *redactor, size_t bytes);

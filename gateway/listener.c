@@ -138,6 +138,15 @@ listener_open(struct daemon *daemon, struct error *err)
 }
 
 static void
+listener_reloaded(struct daemon *daemon)
+{
+	struct error err;
+
+	if (!http_reload(daemon->listener->server, &err))
+		daemon_warn("%s", err.text);
+}
+
+static void
 listener_stop(struct daemon *daemon)
 {
 	http_close(daemon->listener->server);
@@ -152,6 +161,7 @@ listener_close(struct daemon *daemon)
 
 const struct service listener_service = {
 	.open = listener_open,
+	.reloaded = listener_reloaded,
 	.stop = listener_stop,
 	.close = listener_close,
 };

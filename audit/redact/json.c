@@ -85,7 +85,7 @@ static struct slice
 clean(struct redactor *redactor, struct slice text)
 {
 	buf_truncate(&redactor->cleaned, 0);
-	redact_text(redactor, &redactor->cleaned, text);
+	redactor_clean(redactor, &redactor->cleaned, text);
 	return buf_slice(&redactor->cleaned);
 }
 
@@ -322,6 +322,7 @@ redact_json(struct redactor *redactor, struct buf *out, struct slice json,
 	static const struct redaction plain = { 0 };
 	struct walk walk = { redactor, out, how ? how : &plain, SIZE_MAX };
 
+	redactor_learn(redactor);
 	if (!walk.how->whole)
 		walk.limit = out->len + MAX_OUTPUT;
 	walk_value(&walk, slice_trim(json), &(struct place){ 0 });
@@ -345,5 +346,6 @@ redact_emit_text(struct redactor *redactor, struct buf *out, const char *key, st
 	if (!text.ptr)
 		return;
 	emit_key(out, key);
+	redactor_learn(redactor);
 	put_text(&(struct walk){ redactor, out, &(struct redaction){ 0 } }, text);
 }

@@ -57,6 +57,20 @@ redactor_know(struct redactor *redactor, struct slice secret)
 }
 
 void
+redactor_before_use(struct redactor *redactor, void (*learn)(void *ctx), void *ctx)
+{
+	redactor->learn = learn;
+	redactor->learn_ctx = ctx;
+}
+
+void
+redactor_learn(struct redactor *redactor)
+{
+	if (redactor->learn)
+		redactor->learn(redactor->learn_ctx);
+}
+
+void
 redactor_keep_chat(struct redactor *redactor, size_t bytes)
 {
 	redactor->chat_bytes = bytes;
@@ -266,7 +280,14 @@ redact_known(struct redactor *redactor, struct buf *out, struct slice text, size
 }
 
 void
-redact_text(struct redactor *redactor, struct buf *out, struct slice text)
+redactor_clean(struct redactor *redactor, struct buf *out, struct slice text)
 {
 	redact_known(redactor, out, text, redactor->known_count);
+}
+
+void
+redact_text(struct redactor *redactor, struct buf *out, struct slice text)
+{
+	redactor_learn(redactor);
+	redactor_clean(redactor, out, text);
 }

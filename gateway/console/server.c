@@ -216,9 +216,24 @@ console_tick(struct daemon *daemon)
 	nonces_sweep(daemon->console);
 }
 
+static void
+console_reloaded(struct daemon *daemon)
+{
+	struct console *console = daemon->console;
+	struct error err;
+
+	for (size_t i = 0; i < COUNT(console->servers); i++) {
+		if (console->servers[i] && !http_reload(console->servers[i], &err)) {
+			daemon_warn("the console: %s", err.text);
+			return;
+		}
+	}
+}
+
 const struct service console_service = {
 	.open = console_open,
 	.tick = console_tick,
+	.reloaded = console_reloaded,
 	.stop = console_stop,
 	.close = console_close,
 };

@@ -139,7 +139,7 @@ write_request_head(struct exchange *exchange)
 	if (exchange->last)
 		buf_puts(out, "Connection: close\r\n");
 	buf_puts(out, exchange->websocket ? UPGRADE_LINES "\r\n" : "\r\n");
-	exchange->response.secret = buf_slice(&exchange->key);
+	masker_add(&exchange->response.secrets, buf_slice(&exchange->key));
 	exchange->response.bodyless = exchange->request.parser.method == HTTP_HEAD;
 	return plea_spend(plea, out->len);
 }
@@ -174,7 +174,7 @@ take_response_head(struct exchange *exchange, struct slice head)
 		           exchange->keep_client ? "keep-alive" : "close");
 	}
 	buf_puts(&response->out, status == 101 ? UPGRADE_LINES "\r\n" : "\r\n");
-	transit_mask(response, &response->out);
+	mask_bytes(&response->secrets, response->out.data, response->out.len);
 	buf_consume(&exchange->conn->server.in, head.len);
 	exchange->conn->answering = exchange->responded;
 	return IO_MOVED;

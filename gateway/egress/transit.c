@@ -22,22 +22,8 @@ void
 transit_free(struct transit *transit)
 {
 	buf_wipe(&transit->out);
-	buf_free(&transit->held);
-}
-
-void
-transit_mask(const struct transit *transit, struct buf *text)
-{
-	struct slice secret = transit->secret;
-
-	for (size_t at = 0; secret.len > 0 && at < text->len;) {
-		char *found = memmem(&text->data[at], text->len - at, secret.ptr, secret.len);
-
-		if (!found)
-			return;
-		memset(found, '*', secret.len);
-		at = (size_t)(found - text->data) + secret.len;
-	}
+	masker_wipe(&transit->secrets);
+	mask_stream_wipe(&transit->body);
 }
 
 static void
@@ -52,37 +38,13 @@ add_body(struct transit *transit, struct slice bytes)
 		buf_puts(&transit->out, "\r\n");
 }
 
-/*
- * How much of text's end could start a key of that length. It must not look at the key: a caller
- * whose words the server repeats would see where the stream pauses, and guess it letter by letter.
- * A key has no control character, so a stream of lines is never delayed.
- */
-static size_t
-unfinished(struct slice text, size_t key_len)
-{
-	size_t len = 0;
-
-	while (len < text.len && len + 1 < key_len &&
-	       !iscntrl((unsigned char)text.ptr[text.len - len - 1]))
-		len++;
-	return len;
-}
-
 static int
 on_body(http_parser *parser, const char *bytes, size_t len)
 {
 	struct transit *transit = parser->data;
-	struct buf *held = &transit->held;
 
-	if (transit->secret.len == 0) {
-		add_body(transit, slice_at(bytes, len));
-		return 0;
-	}
-	buf_add(held, slice_at(bytes, len));
-	transit_mask(transit, held);
-	len = held->len - unfinished(buf_slice(held), transit->secret.len);
-	add_body(transit, slice_head(buf_slice(held), len));
-	buf_consume(held, len);
+	add_body(transit,
+	         mask_stream_pass(&transit->body, &transit->secrets, slice_at(bytes, len), false));
 	return 0;
 }
 
@@ -102,7 +64,7 @@ on_complete(http_parser *parser)
 {
 	struct transit *transit = parser->data;
 
-	add_body(transit, buf_slice(&transit->held));
+	add_body(transit, mask_stream_pass(&transit->body, &transit->secrets, NO_SLICE, true));
 	if (transit->chunked)
 		buf_puts(&transit->out, "0\r\n\r\n");
 	transit->complete = true;

@@ -6,7 +6,7 @@
 
 #include <http_parser.h>
 
-#include "base/buf.h"
+#include "base/mask.h"
 
 #define MAX_HEAD 65536
 
@@ -15,9 +15,9 @@ struct transit {
 	bool bodyless; /* whatever its headers say */
 	bool chunked;
 	bool complete;
-	struct buf out;      /* to be written */
-	struct slice secret; /* to be starred out; or absent */
-	struct buf held;     /* what may be the start of the secret */
+	struct buf out;        /* to be written */
+	struct masker secrets; /* to be starred out */
+	struct mask_stream body;
 };
 
 void transit_free(struct transit *transit);
@@ -31,5 +31,3 @@ bool transit_is_framed(const struct transit *transit);
 
 /* Adds head's headers to out, but for those of one hop or in except, which ends with NULL. */
 void transit_copy_headers(struct transit *transit, struct slice head, const char *const *except);
-/* Stars out the secret in all of text. */
-void transit_mask(const struct transit *transit, struct buf *text);

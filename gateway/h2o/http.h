@@ -41,6 +41,8 @@ struct http_options {
 
 MUST_USE struct http_server *http_listen(struct loop *loop, const struct http_options *options,
                                          struct error *err);
+/* Reads the certificate and key again, for new connections. On failure the old ones stay. */
+MUST_USE bool http_reload(struct http_server *server, struct error *err);
 /* Takes NULL. Turns the loop, so no callback may call it. */
 void http_close(struct http_server *server);
 unsigned http_port(const struct http_server *server);

@@ -185,6 +185,22 @@ http_listen(struct loop *loop, const struct http_options *options, struct error 
 	return server;
 }
 
+bool
+http_reload(struct http_server *server, struct error *err)
+{
+	if (server->options.certificate == NULL)
+		return true;
+
+	SSL_CTX *tls = tls_load(&server->options, err);
+
+	if (tls == NULL)
+		return error_wrap(err, "the old certificate stays in use");
+	/* Each open connection has a reference of its own. */
+	SSL_CTX_free(server->accept.ssl_ctx);
+	server->accept.ssl_ctx = tls;
+	return true;
+}
+
 void
 http_close(struct http_server *server)
 {

@@ -43,7 +43,7 @@ struct forward {
 	int64_t deadline;   /* for the head, or for a slow client to move; 0 for none */
 	int status;         /* 0 until the head has come */
 	uint64_t remaining; /* of the body; UINT64_MAX if it ends with the connection */
-	struct buf kept;    /* the end of the body so far, which may be the start of the secret */
+	struct mask_stream body;
 	bool sent, bodiless, compressible;
 	forwarded_fn *done;
 	void *ctx;
@@ -55,7 +55,7 @@ finish(struct forward *forward, const char *why)
 	timer_stop(&forward->timer);
 	if (forward->stream)
 		stream_abort(forward->stream);
-	buf_free(&forward->kept);
+	mask_stream_wipe(&forward->body);
 	forward->done(forward->ctx, forward->status, why);
 	free(forward);
 }
@@ -102,18 +102,13 @@ on_check(void *ctx)
 static bool
 pass_body(struct forward *forward, struct slice bytes, bool last)
 {
-	const struct upstream *upstream = forward->daemon->upstream;
-	struct buf *kept = &forward->kept;
+	const struct masker *masker = upstream_masker(forward->daemon->upstream);
 
 	bytes = slice_head(bytes, forward->remaining);
 	if (forward->remaining != UINT64_MAX)
 		forward->remaining -= bytes.len;
 	last |= forward->remaining == 0;
-	buf_add(kept, bytes);
-	upstream_mask(upstream, kept->data, kept->len);
-	size_t safe = kept->len - (last ? 0 : upstream_partial(upstream, buf_slice(kept)));
-	http_send(forward->exchange, slice_head(buf_slice(kept), safe), last);
-	buf_consume(kept, safe);
+	http_send(forward->exchange, mask_stream_pass(&forward->body, masker, bytes, last), last);
 	if (last) {
 		finish(forward, NULL);
 	} else if (http_backlog(forward->exchange) > HIGH_WATER) {
@@ -173,7 +168,7 @@ on_read(void *ctx, char *data, size_t len)
 	size_t head_len = http_head_len(input);
 	if (head_len == 0 && len < MAX_HEAD)
 		return 0;
-	upstream_mask(forward->daemon->upstream, data, head_len);
+	mask_bytes(upstream_masker(forward->daemon->upstream), data, head_len);
 	pass_head(forward, slice_head(input, head_len), slice_skip(input, head_len));
 	return len;
 }

@@ -1,6 +1,7 @@
 /* What the files of this folder share. */
 #pragma once
 
+#include "base/json.h"
 #include "gateway/upstream/link.h"
 #include "policies/call/agent.h"
 #include "policies/config.h"
@@ -19,10 +20,12 @@ struct default_agent {
 struct upstream {
 	struct daemon *daemon;
 	struct secret secret;
-	struct buf escaped;  /* the secret as it reads inside a JSON string */
 	struct error unread; /* why there is no secret */
 	bool tries_next;     /* secret is the one that a rotation left */
 	struct rotation *rotation;
+	struct masker masker;  /* every secret that it has had, or has seen in a file */
+	json_t *secret_files;  /* the paths that the secret is read from */
+	uint64_t secret_stamp; /* changes when they do */
 
 	/* The daemon's own connection. */
 	struct link *link;
@@ -45,10 +48,12 @@ struct upstream {
 /* Whether the gateway has just refused this very secret, which is then not sent again. */
 bool upstream_shunned(const struct upstream *upstream);
 
+void secret_open(struct upstream *upstream);
+void secret_close(struct upstream *upstream);
 /* Reads the secret again. A failure keeps the last one. */
 void secret_refresh(struct upstream *upstream);
-/* upstream_mask that keeps JSON valid, by changing only the inside of strings. */
-void secret_mask_json(const struct upstream *upstream, char *data, size_t len);
+/* Keeps a value out of all frames, answers and records from now on. */
+void secret_hide(struct upstream *upstream, struct slice secret);
 
 /* default_agent.c hears of the daemon's own connection, and of each message on it. */
 void default_agent_connected(struct upstream *upstream, struct slice hello);

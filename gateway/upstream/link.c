@@ -109,7 +109,7 @@ fail(struct link *link, int code, const char *what, struct slice detail)
 	           what);
 	if (detail.len > 0)
 		buf_printf(&why, " (%.*s)", SLICE_ARG(slice_head(detail, 200)));
-	upstream_mask(link->upstream, why.data, why.len);
+	mask_bytes(upstream_masker(link->upstream), why.data, why.len);
 	link_close(link);
 	handler->ended(ctx, code, buf_str(&why));
 }
@@ -176,7 +176,7 @@ on_message(void *ctx, char *data, size_t len)
 	struct link *link = ctx;
 	struct envelope envelope = { .frame = slice_at(data, len) };
 
-	secret_mask_json(link->upstream, data, len);
+	mask_json(upstream_masker(link->upstream), data, len);
 	struct slice type = scan_plain(scan_get(envelope.frame, "type"));
 	if (slice_is(type, "res"))
 		envelope.id = scan_get(envelope.frame, "id");

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 
-#include "audit/redact.h"
 #include "audit/store.h"
 #include "base/clock.h"
 #include "base/crypto.h"
@@ -271,7 +270,7 @@ on_config(void *ctx, const struct answer *answer)
 		finish(rotation, &err);
 		return;
 	}
-	redactor_know(daemon->redactor, buf_slice(&rotation->next.value));
+	secret_hide(rotation->upstream, buf_slice(&rotation->next.value));
 	rotation->base_hash = slice_dup(json_slice(json_object_get(payload, "hash")));
 	emit_event(&members, "rotating", rotation->user, NULL);
 	change_record(&change, "daemon", buf_slice(&members));

@@ -1,10 +1,23 @@
 /* Holding the gateway's token, and keeping it out of all that leaves the daemon. */
-#include "audit/redact.h"
-#include "base/crypto.h"
-#include "base/emit.h"
-#include "gateway/upstream/inner.h"
+#include <inttypes.h>
+#include <sys/stat.h>
 
-#define MASK '*'
+#include "audit/redact.h"
+#include "base/clock.h"
+#include "base/crypto.h"
+#include "base/path.h"
+#include "gateway/upstream/inner.h"
+#include "policies/config/openclaw.h"
+
+/* File times are coarse, so a second change this soon after the first may leave them the same. */
+#define SETTLE_MS 20
+
+void
+secret_hide(struct upstream *upstream, struct slice secret)
+{
+	masker_add(&upstream->masker, secret);
+	redactor_know(upstream->daemon->redactor, secret);
+}
 
 void
 secret_refresh(struct upstream *upstream)
@@ -21,74 +34,103 @@ secret_refresh(struct upstream *upstream)
 	if (secret_eq(value, buf_slice(&upstream->secret.value)))
 		return;
 	upstream->shunned_until = 0;
-	redactor_know(daemon->redactor, value);
-	buf_wipe(&upstream->escaped);
-	buf_reserve(&upstream->escaped, 2 * value.len + 2);
-	emit_quoted(&upstream->escaped, value);
-	buf_truncate(&upstream->escaped, upstream->escaped.len - 1);
-	buf_consume(&upstream->escaped, 1);
+	secret_hide(upstream, value);
 
 	struct secret old = upstream->secret;
 	upstream->secret = fresh;
 	fresh = old;
 }
 
-void
-secret_mask_json(const struct upstream *upstream, char *data, size_t len)
+/* Hides the secret that the files hold now, and notes which files it depends on. */
+static void
+read_files(struct upstream *upstream)
 {
-	struct slice secret = buf_slice(&upstream->escaped);
-	bool in_string = false;
+	const struct secret_source *source = &upstream->daemon->config->upstream.secret;
+	CLEANUP(secret_wipe) struct secret secret = { 0 };
+	CLEANUP(openclaw_cleanup) struct openclaw *oc = NULL;
+	enum secret_place place = PLACE_FILE;
+	struct error ignored;
 
-	if (secret.len == 0 || !slice_has(slice_at(data, len), secret))
+	if (source->origin == SECRET_OPENCLAW)
+		oc = openclaw_load(source->where, &ignored);
+	if (source->origin == SECRET_FILE ? secret_read(source, &secret, &ignored)
+	                                  : oc && openclaw_secret(oc, &secret, &place, &ignored))
+		secret_hide(upstream, buf_slice(&secret.value));
+	/* A config that cannot be read may be mended in any of the files that it had. */
+	if (oc == NULL && upstream->secret_files)
 		return;
-	for (size_t at = 0; at < len; at++) {
-		if (data[at] == '"')
-			in_string = !in_string;
-		else if (in_string &&
-		         slice_eq(slice_head(slice_at(&data[at], len - at), secret.len), secret))
-			memset(&data[at], MASK, secret.len);
-		/* A copy that starts inside an escape is as good as a copy to its reader. */
-		else if (data[at] == '\\' && ++at < len && strchr("bfnrtu", data[at]) &&
-		         slice_eq(slice_head(slice_at(&data[at], len - at), secret.len), secret))
-			memset(&data[at - 1], MASK, secret.len + 1);
+	json_decref(upstream->secret_files);
+	upstream->secret_files = oc ? openclaw_files(oc) : json_array();
+	json_array_append_new(upstream->secret_files, json_string_nocheck(source->where));
+	if (oc && place != PLACE_CONFIG) {
+		autofree char *dotenv = path_join(oc->state, ".env");
+
+		json_array_append_new(upstream->secret_files, json_string_nocheck(dotenv));
 	}
 }
 
-static void
-mask(char *data, size_t len, struct slice secret)
+/* Whether any of them may have changed since the last call. */
+static bool
+files_changed(struct upstream *upstream)
 {
-	if (secret.len == 0 || len == 0)
-		return;
-	for (char *at = data; (at = memmem(at, len - (at - data), secret.ptr, secret.len));
-	     at += secret.len)
-		memset(at, MASK, secret.len);
+	uint64_t stamp = 1;
+	bool settled = true;
+
+	for (size_t i = 0; i < json_array_size(upstream->secret_files); i++) {
+		struct stat status = { 0 };
+
+		stat(json_string_value(json_array_get(upstream->secret_files, i)), &status);
+
+		const int64_t facts[] = { (int64_t)status.st_ino, status.st_size,
+			                  status.st_ctim.tv_sec, status.st_ctim.tv_nsec };
+		int64_t changed =
+		    status.st_ctim.tv_sec * SECOND_MS + status.st_ctim.tv_nsec / 1000000;
+
+		stamp = stamp * 31 + slice_hash(slice_at(facts, sizeof(facts)));
+		settled &= imaxabs(clock_now() - changed) > SETTLE_MS;
+	}
+
+	bool same = stamp == upstream->secret_stamp;
+
+	upstream->secret_stamp = settled ? stamp : 0;
+	return !same;
+}
+
+/*
+ * A token that was changed by hand is a secret before the gateway takes it, so the files are looked
+ * at before anything is masked or recorded. The daemon goes on using the old one until it is
+ * refused.
+ */
+static void
+look_for_new(void *ctx)
+{
+	struct upstream *upstream = ctx;
+
+	if (upstream->daemon->config->upstream.secret.origin != SECRET_ENVIRONMENT &&
+	    files_changed(upstream))
+		read_files(upstream);
 }
 
 void
-upstream_mask(const struct upstream *upstream, char *data, size_t len)
+secret_open(struct upstream *upstream)
 {
-	mask(data, len, buf_slice(&upstream->secret.value));
-	if (upstream->escaped.len != upstream->secret.value.len)
-		mask(data, len, buf_slice(&upstream->escaped));
+	redactor_before_use(upstream->daemon->redactor, look_for_new, upstream);
 }
 
-static size_t
-overlap(struct slice data, struct slice secret)
+void
+secret_close(struct upstream *upstream)
 {
-	size_t len = slice_head(secret, data.len).len;
-
-	while (len > 0 && !slice_eq(slice_skip(data, data.len - len), slice_head(secret, len)))
-		len--;
-	return len;
+	redactor_before_use(upstream->daemon->redactor, NULL, NULL);
+	secret_wipe(&upstream->secret);
+	masker_wipe(&upstream->masker);
+	json_decref(upstream->secret_files);
 }
 
-size_t
-upstream_partial(const struct upstream *upstream, struct slice data)
+const struct masker *
+upstream_masker(struct upstream *upstream)
 {
-	size_t plain = overlap(data, buf_slice(&upstream->secret.value));
-	size_t escaped = overlap(data, buf_slice(&upstream->escaped));
-
-	return plain > escaped ? plain : escaped;
+	look_for_new(upstream);
+	return &upstream->masker;
 }
 
 void

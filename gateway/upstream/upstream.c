@@ -130,6 +130,7 @@ upstream_open(struct daemon *daemon, UNUSED struct error *err)
 	TAILQ_INIT(&upstream->queued);
 	daemon->upstream = upstream;
 	daemon->gateway = errands_caller(upstream);
+	secret_open(upstream);
 	connect_now(upstream);
 	return true;
 }
@@ -155,8 +156,7 @@ upstream_close(struct daemon *daemon)
 {
 	autofree struct upstream *upstream = TAKE(daemon->upstream);
 
-	secret_wipe(&upstream->secret);
-	buf_wipe(&upstream->escaped);
+	secret_close(upstream);
 }
 
 const struct service upstream_service = {

@@ -3,7 +3,7 @@
 
 #include <sys/queue.h>
 
-#include "base/buf.h"
+#include "base/mask.h"
 #include "gateway/daemon.h"
 #include "gateway/h2o/stream.h"
 
@@ -35,7 +35,5 @@ MUST_USE bool upstream_genuine(const struct upstream *upstream, const struct str
                                struct error *err);
 /* For the HTTP proxy: appends an Authorization header line. */
 void upstream_authorize(const struct upstream *upstream, struct buf *head);
-/* Overwrites each copy of the gateway's token with asterisks. */
-void upstream_mask(const struct upstream *upstream, char *data, size_t len);
-/* How many bytes at the end of data could be the start of such a copy. */
-size_t upstream_partial(const struct upstream *upstream, struct slice data);
+/* Knows the gateway's token, the earlier ones, and the one that is in its file at this moment. */
+const struct masker *upstream_masker(struct upstream *upstream);

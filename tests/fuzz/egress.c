@@ -71,11 +71,12 @@ fuzz_egress_rules(struct slice input)
 static bool
 relay(struct slice message, enum http_parser_type type, size_t step, struct buf *body)
 {
-	CLEANUP(transit_free) struct transit transit = { .secret = SLICE(SECRET) };
+	CLEANUP(transit_free) struct transit transit = { 0 };
 	struct slice head = slice_head(message, http_head_len(message));
 	struct slice rest = slice_skip(message, head.len);
 	autobuf struct buf in = { 0 };
 
+	masker_add(&transit.secrets, SLICE(SECRET));
 	if (head.len == 0 || transit_begin(&transit, type, head))
 		return false;
 	transit_copy_headers(&transit, head, (const char *const[]){ NULL });
