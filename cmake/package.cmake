@@ -24,7 +24,8 @@ install_output(share/fish/vendor_completions.d/gatelatch.fish [["$0" completions
 install(DIRECTORY ${PROJECT_BINARY_DIR}/share/gatelatch DESTINATION share)
 install(FILES ${packaging}/gatelatch.service DESTINATION lib/systemd/system)
 install(FILES ${packaging}/apparmor DESTINATION share/gatelatch)
-install(FILES README.md SECURITY.md CONTRIBUTING.md LICENSE DESTINATION share/doc/gatelatch)
+install(FILES README.md CHANGELOG.md SECURITY.md CONTRIBUTING.md LICENSE
+        DESTINATION share/doc/gatelatch)
 install(FILES ${packaging}/debian/copyright DESTINATION share/doc/gatelatch)
 install(DIRECTORY docs DESTINATION share/doc/gatelatch)
 
