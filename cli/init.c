@@ -17,7 +17,7 @@ tell(const json_t *report, bool dry_run)
 	cli_say("The gateway is %s; its %s is read from %s", json_get_str(report, "upstream"),
 	        json_get_str(report, "auth"), json_get_str(report, "secretSource"));
 	if (!dry_run)
-		cli_say("Next: gatelatch serve");
+		cli_say("Next: gatelatch serve, and gatelatch harden");
 }
 
 static bool

@@ -10,6 +10,7 @@
 #include "base/crypto.h"
 #include "base/emit.h"
 #include "gateway/h2o/loop.h"
+#include "gateway/hardened.h"
 #include "gateway/listener.h"
 #include "gateway/plugin.h"
 #include "gateway/supervisor.h"
@@ -142,10 +143,11 @@ start(struct life *life, const char *home, struct error *err)
 	record_policy(daemon, "loaded", NULL);
 	life->watch = watch_start(daemon->loop, life->signals, on_signal, life);
 	on_tick(life);
-	if (!plugin_hardened(daemon->plugin))
-		daemon_warn(
-		    "warning: the agent's tools are not jailed, so a token that can chat can "
-		    "reach the host; run `gatelatch harden`");
+
+	const char *unhardened = hardened_warning(daemon);
+
+	if (unhardened)
+		daemon_warn("warning: %s", unhardened);
 	daemon_say("listening on %s", listener_url(daemon->listener));
 	return true;
 }

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "gateway/plugin.h"
 #include "gateway/upstream/upstream.h"
+#include "policies/config.h"
 #include "scopes/tokens.h"
 
 struct hearing {
@@ -28,6 +29,7 @@ note_known(const struct daemon *daemon, struct facts *facts)
 {
 	facts->default_agent = upstream_default_agent(daemon->upstream);
 	facts->hardened = daemon->hardened;
+	facts->turns_need_jail = !daemon->config->upstream.allow_unjailed_turns;
 	facts->plugin_active = plugin_active(daemon->plugin);
 	facts->lockdown = tokens_locked_down(daemon->tokens);
 }

@@ -66,7 +66,8 @@ check_daemon(struct exam *exam)
 		          json_get_str(facts, "gatewayError"));
 	if (!json_is_true(json_object_get(facts, "hardened")))
 		exam_find(exam, SERIOUS, "not-hardened", "gatelatch harden",
-		          "the daemon starts agent turns without waiting for its plugin");
+		          "the daemon refuses agent turns, or with upstream.allowUnjailedTurns "
+		          "starts them outside the jail");
 	else if (!json_is_true(json_object_get(facts, "pluginActive")))
 		exam_find(exam, SERIOUS, "plugin-inactive",
 		          "restart the gateway, and look for \"gatelatch\" in its log",

@@ -6,6 +6,8 @@ version: 1
 # passwordFile, tokenEnv and passwordEnv says where else it is.
 upstream:
 @upstream@
+  # Before `gatelatch harden`, this lets any token that can chat reach the host.
+  allowUnjailedTurns: false
 
 # Where clients connect in place of the gateway.
 listen:

@@ -46,6 +46,7 @@ struct config {
 		struct endpoint endpoint;
 		struct secret_source secret; /* read it with secret_read */
 		char *openclaw_config;       /* NULL unless the file names it */
+		bool allow_unjailed_turns;
 	} upstream;
 
 	/* Loading refuses one beyond loopback that has neither TLS nor `insecure: true`. */

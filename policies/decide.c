@@ -135,8 +135,8 @@ describe(const struct call *call, const struct finding *finding)
 	VERDICT_SET(verdict->effect, finding->ruled.effect->name);
 	name_scope(verdict->scope, scope_used(call, &finding->ruled));
 	verdict->native = call->native;
-	/* Hardening bears on these two, so neither is a read, whatever a catalog says. */
-	verdict->change = call->turn || call->group->model;
+	/* Hardening bears on these, so none is a read, whatever a catalog says. */
+	verdict->change = call->turn || call->later_turn || call->group->model;
 	if (call->any_agent)
 		verdict->agent[0] = '\0';
 	for (size_t i = 0; i < call->effect_count; i++) {
@@ -229,6 +229,12 @@ call_decide(struct call *call)
 	else if (verdict->change && facts->lockdown)
 		refuse(call, "lockdown",
 		       "gatelatch is in lockdown, and takes no changes until an admin lifts it");
+	else if ((call->turn || call->later_turn) && facts->turns_need_jail && !facts->hardened)
+		refuse(call, "unhardened",
+		       "it would have the agent run, whose tools are not jailed yet and could read "
+		       "the "
+		       "gateway's own token; run `gatelatch harden`, or accept that with "
+		       "upstream.allowUnjailedTurns in gatelatch.yaml");
 	else if (needs_plugin(call) && !facts->plugin_active)
 		refuse(call, "plugin",
 		       "gatelatch's plugin is not active in the gateway, so nothing would gate the "

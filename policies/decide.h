@@ -31,12 +31,13 @@ struct fact {
 	struct buf body;
 };
 
-/* What a request does not say. Zero it, set the first four, and end with facts_free. */
+/* What a request does not say. Zero it, set what is known, and end with facts_free. */
 struct facts {
 	const char *default_agent; /* borrowed; NULL if not known */
 	bool hardened;
 	bool plugin_active;
 	bool lockdown;
+	bool turns_need_jail; /* so none starts unless hardened */
 	struct fact fetched[FACTS_MAX];
 	size_t count;
 };

@@ -202,9 +202,11 @@ methods:
     native: admin
     names: [skills.curator.pin, skills.curator.unpin, skills.curator.restore,
             skills.proposals.historyScan, skills.proposals.create, skills.proposals.update,
-            skills.proposals.revise, skills.proposals.requestRevision, skills.proposals.apply,
+            skills.proposals.revise, skills.proposals.apply,
             skills.proposals.reject, skills.proposals.quarantine, skills.proposals.evaluate,
             memory.sessionBackfill.apply, memory.sessionBackfill.rollback]
+  # It is sent on as a chat message.
+  - {effect: persona, native: admin, turn: true, names: skills.proposals.requestRevision}
 
   # ---- Files. A workspace holds the persona, so reading it needs both scopes.
   - effect: [files-read, persona-read]
@@ -248,6 +250,8 @@ methods:
     when:
       # With a key that is in use, it overwrites that job.
       - {param: [declarationKey, owner.agentId], anyAgent: true}
+      - {param: payload, without: enabled, laterTurn: true}
+      - {param: enabled, isNot: "false", laterTurn: true}
   - effect: cron
     native: admin
     job: [id, jobId]
@@ -262,9 +266,22 @@ methods:
     when:
       # Null hands the job to the default agent.
       - {param: [patch.agentId, patch.sessionKey], is: "null", orNull: true, anyAgent: true}
+      - param: [patch.payload, patch.schedule, patch.pacing, patch.trigger, patch.state,
+                patch.agentId, patch.sessionKey, patch.sessionTarget, patch.wakeMode]
+        without: patch.enabled
+        laterTurn: true
+      - {param: patch.enabled, isNot: "false", laterTurn: true}
   - {effect: cron, native: admin, job: [id, jobId], jobShape: job, turn: true, names: cron.run}
-  - {effect: cron, native: admin, job: [id, jobId], names: [cron.remove, cron.scratch.set]}
-  - {effect: cron, native: admin, names: [set-heartbeats, claws.monitors]}
+  - {effect: cron, native: admin, job: [id, jobId], names: cron.remove}
+  - effect: cron
+    native: admin
+    job: [id, jobId]
+    names: cron.scratch.set
+    when: [{param: content, laterTurn: true}]
+  - effect: cron
+    native: admin
+    names: [set-heartbeats, claws.monitors]
+    when: [{param: enabled, isNot: "false", laterTurn: true}]
   # It reaches the agent as a system message, on the next heartbeat.
   - {effect: cron, native: admin, turn: true, names: system-event}
   - {effect: cron, native: write, agent: agentId, session: sessionKey, turn: true, names: wake}

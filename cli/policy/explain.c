@@ -26,7 +26,7 @@ explain_offline(const struct policy *policy, const json_t *asked, struct error *
 
 	json_object_set_new(
 	    answer, "supposed",
-	    json_sprintf("the default agent is main, the plugin is active%s",
+	    json_sprintf("the default agent is main, `harden` has run and the plugin is active%s",
 	                 supposed ? ", the config is empty, a stored job is a plain one" : ""));
 	return answer;
 }

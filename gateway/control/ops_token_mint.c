@@ -3,15 +3,11 @@
 
 #include "base/units.h"
 #include "gateway/control/ops_token.h"
+#include "gateway/hardened.h"
 #include "gateway/oauth/address.h"
-#include "gateway/plugin.h"
 #include "gateway/throttle.h"
 #include "policies/workloads.h"
 #include "scopes/mint.h"
-
-#define UNHARDENED                                                                                \
-	"this token can start agent turns, whose tools can reach the host and the gateway's own " \
-	"token until you run `gatelatch harden`"
 
 /* An order, and what it points to. */
 struct wish {
@@ -167,8 +163,11 @@ issue(struct op *op, struct wish *wish, struct error *err)
 	json_t *result = json_pack("{ss ss}", "token", buf_str(&wish->text), "url", url);
 
 	json_object_update_new(result, token_describe(token));
-	if (!plugin_hardened(daemon->plugin) && policy_starts_turns(daemon->policy, &token->scopes))
-		json_object_set_new(result, "warning", json_string(UNHARDENED));
+
+	const char *unhardened = hardened_warning(daemon);
+
+	if (unhardened && policy_starts_turns(daemon->policy, &token->scopes))
+		json_object_set_new(result, "warning", json_string(unhardened));
 	op->data = result;
 	return result;
 }

@@ -63,6 +63,7 @@ call_read_cases(struct call *call, const struct shape *shape, struct slice root)
 		call->native = when->native > call->native ? when->native : call->native;
 		call->any_agent |= when->any_agent;
 		call->turn |= when->turn;
+		call->later_turn |= when->later_turn;
 	}
 	return true;
 }

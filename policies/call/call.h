@@ -19,6 +19,7 @@ struct call {
 	size_t effect_count;
 	unsigned native;
 	bool turn;
+	bool later_turn;
 
 	/* Unless any_agent, verdict->agent is the only one that the call can touch. */
 	bool any_agent;

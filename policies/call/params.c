@@ -112,7 +112,8 @@ is_given(struct slice value)
 {
 	struct slice text = scan_plain(value);
 
-	return text.len > 0 && isgraph((unsigned char)text.ptr[0]);
+	return slice_is(value, "true") || slice_is(value, "false") ||
+	       (text.len > 0 && isgraph((unsigned char)text.ptr[0]));
 }
 
 static bool

@@ -46,6 +46,7 @@ struct when {
 	unsigned native;
 	bool any_agent;
 	bool turn;
+	bool later_turn;
 };
 
 struct shape {

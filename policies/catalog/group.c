@@ -71,9 +71,10 @@ static bool
 when_read(const struct catalog *catalog, const struct node *node, struct when *when,
           struct error *err)
 {
-	static const char *const keys[] = { "param",  "is",       "isNot",    "like",   "orNull",
-		                            "with",   "without",  "ifConfig", "effect", "instead",
-		                            "native", "anyAgent", "turn",     NULL };
+	static const char *const keys[] = { "param",  "is",        "isNot",   "like",
+		                            "orNull", "with",      "without", "ifConfig",
+		                            "effect", "instead",   "native",  "anyAgent",
+		                            "turn",   "laterTurn", NULL };
 	const struct node *setting = node_get(node, "ifConfig");
 
 	if (!node_map(node, keys, err) || !list_read(node_get(node, "param"), &when->params, err) ||
@@ -88,6 +89,7 @@ when_read(const struct catalog *catalog, const struct node *node, struct when *w
 	    !effects_read(catalog, node_get(node, "instead"), &when->instead, err) ||
 	    !native_read(node_get(node, "native"), &when->native, err) ||
 	    !node_bool(node_get(node, "anyAgent"), &when->any_agent, err) ||
+	    !node_bool(node_get(node, "laterTurn"), &when->later_turn, err) ||
 	    !node_bool(node_get(node, "turn"), &when->turn, err))
 		return false;
 	if (node_count(when->params) == 0)

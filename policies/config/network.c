@@ -53,16 +53,17 @@ read_secret(struct config *config, const struct node *upstream, struct error *er
 bool
 config_read_upstream(struct config *config, const struct node *node, struct error *err)
 {
-	static const char *const keys[] = { "url",       "openclawConfig",
-		                            "tokenFile", "passwordFile",
-		                            "tokenEnv",  "passwordEnv",
-		                            "insecure",  NULL };
+	static const char *const keys[] = { "url",          "openclawConfig",     "tokenFile",
+		                            "passwordFile", "tokenEnv",           "passwordEnv",
+		                            "insecure",     "allowUnjailedTurns", NULL };
 	const struct node *url = node_get(node, "url");
 	bool insecure = false;
 
 	config->upstream.url = DEFAULT_UPSTREAM;
 	if (!node_map(node, keys, err) || !node_text(url, &config->upstream.url, err) ||
 	    !node_bool(node_get(node, "insecure"), &insecure, err) ||
+	    !node_bool(node_get(node, "allowUnjailedTurns"), &config->upstream.allow_unjailed_turns,
+	               err) ||
 	    !config_read_path(config, node_get(node, "openclawConfig"),
 	                      &config->upstream.openclaw_config, err))
 		return false;

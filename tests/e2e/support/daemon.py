@@ -59,8 +59,11 @@ class Daemon:
         self.http_url = f"http://127.0.0.1:{self.port}"
         self.console_url = f"http://127.0.0.1:{self.console_port}"
 
-    def init(self, discover=False):
-        """With discover, `init` finds the gateway and its token in OpenClaw's config."""
+    def init(self, discover=False, unjailed_turns=True):
+        """With discover, `init` finds the gateway and its token in OpenClaw's config.
+
+        Unlike a user's daemon it takes turns before `harden`, unless unjailed_turns is false.
+        """
         upstream = []
         if not discover:
             self.token_path.touch(0o600)
@@ -68,6 +71,9 @@ class Daemon:
             upstream = ["--upstream", self.gateway.url, "--upstream-token-file", self.token_path]
         self.cli("init", *upstream, "--listen", f"127.0.0.1:{self.port}",
                  "--console", f"127.0.0.1:{self.console_port}")
+        if unjailed_turns:
+            self.config_path.write_text(self.config_path.read_text().replace(
+                "allowUnjailedTurns: false", "allowUnjailedTurns: true"))
         if hasattr(self.gateway, "requests"):
             # The history's own reads would be among the requests that a test counts.
             self.config_path.write_text(self.config_path.read_text().replace(
