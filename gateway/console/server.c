@@ -113,6 +113,7 @@ listen_at(struct console *console, const void *address, socklen_t len, struct er
 		.key = config->key,
 		.max_body = MAX_BODY,
 		.max_connections = MAX_CONNECTIONS,
+		.for_approvers = true,
 		.handle = on_request,
 		.ctx = console,
 	};

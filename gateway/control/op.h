@@ -19,6 +19,7 @@ struct op {
 	struct ucred peer; /* from SO_PEERCRED */
 	const char *user;  /* the peer's login name, or its uid in decimal */
 	unsigned rights;   /* the peer's set of enum right */
+	bool crowded;      /* refuse what would keep the connection for long */
 	void *data;        /* the handler's own */
 };
 

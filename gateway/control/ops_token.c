@@ -182,6 +182,11 @@ run_attend(struct op *op)
 		op_fail(op, &err);
 		return;
 	}
+	if (op->crowded) {
+		op_fail(op, error_fill(&err, REASON_RATE_LIMITED, 0,
+		                       "gatelatch has no room for another lease; end some"));
+		return;
+	}
 	token_attend(token);
 	op->data = token_hold(token);
 	op_on_gone(op, holder_left);

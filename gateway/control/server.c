@@ -6,15 +6,18 @@
 #include "base/home.h"
 #include "base/user.h"
 #include "gateway/control/dispatch.h"
+#include "gateway/control/pool.h"
 #include "gateway/h2o/acceptor.h"
 #include "gateway/h2o/stream.h"
+#include "scopes/tokens.h"
 
 #define MAX_LINE ((size_t)16 << 20)
 #define MAX_UNREAD ((size_t)1 << 20)
-#define MAX_PEERS 1024
 /* For a user whom the config gives no right. */
 #define MAX_STRANGER_LINE ((size_t)64 << 10)
-#define MAX_STRANGERS 64
+/* About what jansson takes for an empty object, its dearest value. */
+#define VALUE_BYTES 256
+#define TOO_MUCH "this user's calls hold too much of the daemon's memory; send less at once"
 
 struct door {
 	struct control *control;
@@ -27,7 +30,7 @@ struct control {
 	struct daemon *daemon;
 	struct door doors[2];
 	LIST_HEAD(, peer) peers;
-	size_t counts[2]; /* of strangers, and of the rest */
+	struct pool pools[POOL_KINDS];
 };
 
 struct peer {
@@ -35,6 +38,8 @@ struct peer {
 	struct stream *stream;
 	struct op caller; /* who it is */
 	struct op *op;    /* that is running */
+	size_t op_bytes;  /* that its params take */
+	struct pool_member member;
 	size_t searched;
 	bool stalled;
 	LIST_ENTRY(peer) link;
@@ -43,7 +48,7 @@ struct peer {
 static void
 peer_free(struct peer *peer)
 {
-	peer->door->control->counts[peer->caller.rights != 0]--;
+	pool_leave(&peer->member);
 	LIST_REMOVE(peer, link);
 	if (peer->stream)
 		stream_close(peer->stream);
@@ -51,6 +56,30 @@ peer_free(struct peer *peer)
 		op_abandon(peer->op);
 	free((char *)peer->caller.user);
 	free(peer);
+}
+
+/* False if its user holds too much. */
+static bool
+charge(struct peer *peer, size_t input)
+{
+	return pool_charge(&peer->member, input + peer->op_bytes + stream_backlog(peer->stream));
+}
+
+/* The most that a line takes once it is parsed: each value follows one of these three bytes. */
+static size_t
+parsed_size(struct slice line)
+{
+	size_t values = 1;
+	bool quoted = false;
+
+	for (size_t i = 0; i < line.len; i++) {
+		char byte = line.ptr[i];
+
+		i += byte == '\\';
+		quoted ^= byte == '"';
+		values += !quoted && (byte == ',' || byte == '[' || byte == '{');
+	}
+	return line.len + values * VALUE_BYTES;
 }
 
 static size_t
@@ -68,6 +97,7 @@ on_op_ended(void *ctx, bool complete)
 	struct peer *peer = ctx;
 
 	peer->op = NULL;
+	peer->op_bytes = 0;
 	peer->stalled = stream_backlog(peer->stream) > MAX_UNREAD;
 	stream_pause(peer->stream, peer->stalled);
 	if (!complete)
@@ -75,15 +105,22 @@ on_op_ended(void *ctx, bool complete)
 }
 
 static void
-refuse(struct peer *peer, const char *why)
+expel(struct peer *peer, const struct error *err)
 {
 	autobuf struct buf line = { 0 };
-	struct error err;
 
-	error_as(&err, REASON_USAGE, "%s; send one {\"op\":NAME,\"params\":{...}} a line", why);
-	failure_format(&line, &err);
+	failure_format(&line, err);
 	stream_write(peer->stream, buf_slice(&line));
 	peer_free(peer);
+}
+
+static void
+refuse(struct peer *peer, const char *why)
+{
+	struct error err;
+
+	expel(peer, error_fill(&err, REASON_USAGE, 0,
+	                       "%s; send one {\"op\":NAME,\"params\":{...}} a line", why));
 }
 
 static void
@@ -93,6 +130,7 @@ on_line(struct peer *peer, struct slice line)
 	json_auto_t *request = json_parse(line, &err);
 	struct op call = peer->caller;
 
+	call.crowded = pool_crowded(&peer->member, stream_fd(peer->stream));
 	call.name = json_get_str(request, "op");
 	call.params = json_object_get(request, "params");
 	if (call.name == NULL || (call.params && !json_is_object(call.params))) {
@@ -112,9 +150,16 @@ on_read(void *ctx, char *data, size_t len)
 	const char *end =
 	    peer->op ? NULL : memchr(&data[peer->searched], '\n', len - peer->searched);
 	size_t line_len = end ? (size_t)(end - data) : len;
+	struct error err;
 
 	if (line_len > (peer->caller.rights ? MAX_LINE : MAX_STRANGER_LINE)) {
 		refuse(peer, "the request is too long");
+		return len;
+	}
+	if (end)
+		peer->op_bytes = parsed_size(slice_at(data, line_len));
+	if (!charge(peer, end ? len - line_len : len)) {
+		expel(peer, error_fill(&err, REASON_RATE_LIMITED, 0, TOO_MUCH));
 		return len;
 	}
 	peer->searched = end || peer->op ? 0 : len;
@@ -144,6 +189,39 @@ on_ended(void *ctx, UNUSED const char *why)
 	peer_free(peer);
 }
 
+static struct pool *
+pool_for(const struct door *door, unsigned rights)
+{
+	struct pool *pools = door->control->pools;
+
+	if (door->agent)
+		return &pools[rights & RIGHT_AGENT ? POOL_AGENTS : POOL_OTHERS];
+	return &pools[rights & (RIGHT_ADMIN | RIGHT_APPROVE) ? POOL_ADMINS : POOL_OTHERS];
+}
+
+/* Without a word, the peer would take the daemon for absent. */
+static void
+turn_away(int fd)
+{
+	autobuf struct buf line = { 0 };
+	struct error err;
+
+	failure_format(&line, error_fill(&err, REASON_RATE_LIMITED, 0,
+	                                 "gatelatch has too many connections; end some jails or "
+	                                 "clients, or raise its limit on open files"));
+	send(fd, line.data, line.len, MSG_NOSIGNAL);
+	close(fd);
+}
+
+static void
+evict(struct pool_member *member)
+{
+	struct peer *peer = CONTAINER(member, struct peer, member);
+
+	stream_abort(TAKE(peer->stream));
+	peer_free(peer);
+}
+
 static void
 on_connection(void *ctx, int fd)
 {
@@ -158,15 +236,21 @@ on_connection(void *ctx, int fd)
 		return;
 	}
 	caller.rights = config_rights(control->daemon->config, caller.peer.uid, caller.peer.gid);
-	if (control->counts[caller.rights != 0] >= (caller.rights ? MAX_PEERS : MAX_STRANGERS)) {
-		close(fd);
+
+	struct pool *pool = pool_for(door, caller.rights);
+	struct pool_member *victim;
+
+	if (!pool_has_room(pool, fd, &victim)) {
+		turn_away(fd);
 		return;
 	}
-	control->counts[caller.rights != 0]++;
+	if (victim)
+		evict(victim);
 	caller.user = user_name(caller.peer.uid);
 
 	struct peer *peer = NEW(struct peer);
 	*peer = (struct peer){ door, stream_open(control->daemon->loop, fd), caller };
+	pool_join(pool, &peer->member, caller.peer.uid);
 	LIST_INSERT_HEAD(&control->peers, peer, link);
 	stream_handle(peer->stream, &handler, peer);
 }
@@ -238,6 +322,8 @@ control_open(struct daemon *daemon, struct error *err)
 {
 	daemon->control = NEW(struct control);
 	daemon->control->daemon = daemon;
+	for (enum pool_kind kind = 0; kind < POOL_KINDS; kind++)
+		daemon->control->pools[kind].kind = kind;
 	if (door_open(daemon->control, false, err) && door_open(daemon->control, true, err))
 		return true;
 	control_stop(daemon);

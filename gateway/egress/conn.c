@@ -8,6 +8,7 @@
 #include "base/emit.h"
 #include "base/text.h"
 #include "gateway/listener.h"
+#include "gateway/reserve.h"
 
 #define MAX_CONNS 1024
 #define MAX_PER_JAIL 256
@@ -274,7 +275,8 @@ conn_start(struct outlet *outlet, int fd, json_t *programs)
 	if (++outlet->conn_count > MAX_PER_JAIL)
 		plea_refuse(&conn->plea, 503, "too_many_connections",
 		            "a jail may have %d connections at once; close some", MAX_PER_JAIL);
-	if (++egress->conn_count <= MAX_CONNS && conn->alarm >= 0)
+	if (++egress->conn_count <= MAX_CONNS && reserve_allows(fd, RANK_OTHER) &&
+	    reserve_allows(conn->alarm, RANK_OTHER))
 		conn->runner = runner_start(&egress->runners, run, conn);
 	if (!conn->runner)
 		conn_free(conn);

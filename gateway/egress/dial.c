@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include "gateway/egress/conn.h"
+#include "gateway/reserve.h"
 
 #define MAX_ADDRESSES 8
 
@@ -97,6 +98,10 @@ connect_to(struct conn *conn, struct ip ip, int64_t ms)
 	int fault = 0;
 
 	wire_close(&conn->server);
+	if (fd >= 0 && !reserve_allows(fd, RANK_OTHER)) {
+		close(fd);
+		return EMFILE;
+	}
 	conn->server.fd = fd;
 	conn->address = ip;
 	if (fd < 0 || setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int)) < 0 ||

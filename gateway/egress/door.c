@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "gateway/egress/conn.h"
+#include "gateway/reserve.h"
 
 #define MAX_DOORS 1024
 #define MAX_HANDOVER 16384
@@ -74,7 +75,7 @@ door_open(void *ctx, int fd)
 	struct ucred peer;
 	socklen_t len = sizeof(peer);
 
-	if (egress->door_count >= MAX_DOORS ||
+	if (egress->door_count >= MAX_DOORS || !reserve_allows(fd, RANK_OTHER) ||
 	    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &len) < 0 ||
 	    !(config_rights(egress->daemon->config, peer.uid, peer.gid) & RIGHT_AGENT)) {
 		close(fd);

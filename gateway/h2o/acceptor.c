@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include "base/alloc.h"
+#include "gateway/reserve.h"
 
 #define BATCH 16
 #define REST_MS 100
@@ -27,6 +28,9 @@ on_readable(void *ctx)
 		int fd = accept4(acceptor->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 		if (fd >= 0) {
 			acceptor->accepted(acceptor->ctx, fd);
+			/* Let the loop close what had to make room, before more is taken. */
+			if (!reserve_allows(fd, RANK_OTHER))
+				return;
 			continue;
 		}
 		/* The connection stays queued, so the loop would spin on it. */

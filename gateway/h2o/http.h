@@ -33,6 +33,7 @@ struct http_options {
 	const char *key;
 	size_t max_body;        /* h2o reads a whole body before anyone is authenticated */
 	size_t max_connections; /* beyond it, the one that has been idle longest is closed */
+	bool for_approvers;     /* it may use descriptors that are kept from clients */
 	http_fn *handle;
 	/* Optional: a request was answered with 400, since it could be read in two ways. */
 	void (*refused)(void *ctx, const char *peer, const char *why);

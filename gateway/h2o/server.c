@@ -62,7 +62,7 @@ evict(struct http_conn *conn)
 static void
 make_room(struct http_server *server)
 {
-	size_t most = server->options.max_connections;
+	size_t most = reserve_portion(server->options.max_connections);
 	size_t spared = 0;
 	struct http_conn *conn;
 
@@ -75,6 +75,30 @@ make_room(struct http_server *server)
 	}
 }
 
+/*
+ * Anyone can fill the console's band of descriptors. Then the oldest idle connection in it gives
+ * way, and so do all that have spilt over.
+ */
+static bool
+may_keep(struct http_server *server, int fd)
+{
+	enum rank kept = RANK_OTHER;
+	struct http_conn *conn;
+
+	if (!server->options.for_approvers)
+		return reserve_allows(fd, RANK_OTHER);
+	if (reserve_allows(fd, RANK_CONSOLE))
+		return true;
+	TAILQ_FOREACH (conn, &server->conns, link) {
+		if (!conn->evicted && !exchange_matters(conn->exchange) &&
+		    !reserve_allows(h2o_socket_get_fd(conn->sock), kept)) {
+			evict(conn);
+			kept = RANK_CONSOLE;
+		}
+	}
+	return reserve_allows(fd, RANK_DAEMON);
+}
+
 static void
 on_connection(void *ctx, int fd)
 {
@@ -82,6 +106,10 @@ on_connection(void *ctx, int fd)
 	int on = 1;
 
 	make_room(server);
+	if (!may_keep(server, fd)) {
+		close(fd);
+		return;
+	}
 	struct http_conn *conn = NEW(struct http_conn);
 	conn->server = server;
 	conn->loop = server->loop;

@@ -208,11 +208,15 @@ stream_open(struct loop *loop, int fd)
 }
 
 struct stream *
-stream_connect(struct loop *loop, const struct sockaddr *address, socklen_t len)
+stream_connect(struct loop *loop, const struct sockaddr *address, socklen_t len, enum rank rank)
 {
 	h2o_socket_t *sock =
 	    h2o_socket_connect(loop->events, (struct sockaddr *)address, len, on_writable);
 
+	if (sock && !reserve_allows(h2o_socket_get_fd(sock), rank)) {
+		h2o_socket_close(TAKE(sock));
+		errno = EMFILE;
+	}
 	return sock ? stream_adopt(loop, sock) : NULL;
 }
 

@@ -6,6 +6,7 @@
 #include "base/buf.h"
 #include "base/error.h"
 #include "gateway/h2o/loop.h"
+#include "gateway/reserve.h"
 
 struct stream;
 
@@ -23,9 +24,10 @@ struct stream_handler {
 struct stream *stream_open(struct loop *loop, int fd);
 /*
  * Output waits for the connection, and drained is first called once that is made. A failure comes
- * through ended. NULL without a socket.
+ * through ended. NULL without a socket that rank may have.
  */
-struct stream *stream_connect(struct loop *loop, const struct sockaddr *address, socklen_t len);
+struct stream *stream_connect(struct loop *loop, const struct sockaddr *address, socklen_t len,
+                              enum rank rank);
 /* Starts reading, or hands the stream and its unconsumed input to a new owner. */
 void stream_handle(struct stream *stream, const struct stream_handler *handler, void *ctx);
 

@@ -55,6 +55,10 @@ jail_admit(const struct op *launch, struct error *err)
 		return error_as(err, "lockdown",
 		                "gatelatch is in lockdown, and starts no jail until an "
 		                "administrator lifts it");
+	if (launch->crowded)
+		return error_as(err, REASON_RATE_LIMITED,
+		                "gatelatch has no room for another jail or background command; end "
+		                "some of those that are running");
 	if (json_array_size(mounts) > 0)
 		protect(&set, launch->daemon->config);
 	for (size_t i = 0; i < json_array_size(mounts); i++) {

@@ -257,7 +257,7 @@ proxy_forward(struct daemon *daemon, struct http_exchange *exchange,
 		.ctx = ctx,
 	};
 	forward->stream = stream_connect(daemon->loop, (const struct sockaddr *)&gateway->address,
-	                                 gateway->address_len);
+	                                 gateway->address_len, RANK_OTHER);
 	if (forward->stream == NULL) {
 		on_ended(forward, NULL);
 		return;

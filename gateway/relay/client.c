@@ -214,7 +214,7 @@ on_link_ended(void *ctx, int code, const char *why)
 }
 
 const struct link_handler client_link_handler = { on_link_ready, on_link_message, on_drained,
-	                                          on_link_ended };
+	                                          on_link_ended, .for_client = true };
 
 static void
 on_silent(void *client)
@@ -229,7 +229,7 @@ client_open(struct relay *relay, struct stream *stream, const char *peer)
 	static const struct ws_handler handler = { on_client_message, on_drained, on_client_ended };
 
 	/* Those who say nothing must not keep out those who will. */
-	if (relay->stranger_count == MAX_STRANGERS) {
+	if (relay->stranger_count >= reserve_portion(MAX_STRANGERS)) {
 		struct client *oldest = TAILQ_FIRST(&relay->strangers);
 		on_silent(oldest);
 		client_free(oldest);

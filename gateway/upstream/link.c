@@ -294,7 +294,8 @@ dial(void *ctx)
 		return;
 	}
 	link->stream = stream_connect(daemon->loop, (const struct sockaddr *)&gateway->address,
-	                              gateway->address_len);
+	                              gateway->address_len,
+	                              link->handler->for_client ? RANK_OTHER : RANK_DAEMON);
 	if (link->stream == NULL) {
 		on_unreachable(link, strerror(errno));
 		return;
