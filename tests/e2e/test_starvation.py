@@ -140,6 +140,7 @@ def test_the_agent_socket_has_a_bound_on_memory(daemon, held_open):
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root to act as other users")
 def test_a_user_with_no_right_cannot_keep_out_another(stopped, public_path, held_open):
+    stopped.gateway.stop()  # its threads could not read their files as another user
     stopped.edit_config({"sockets": {"folder": str(public_path)}})
     stopped.start()
 
