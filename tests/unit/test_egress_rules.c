@@ -190,9 +190,10 @@ the_shipped_sets_fetch_but_do_not_publish(UNUSED void **state)
 static size_t
 passed_on(const char *body)
 {
-	CLEANUP(transit_free) struct transit transit = { .secret = SLICE("sk-0123456789") };
+	CLEANUP(transit_free) struct transit transit = { 0 };
 	autobuf struct buf in = { 0 };
 
+	masker_add(&transit.secrets, SLICE("sk-0123456789"));
 	assert_null(transit_begin(&transit, HTTP_RESPONSE, SLICE("HTTP/1.1 200 OK\r\n\r\n")));
 	buf_puts(&in, body);
 	assert_true(transit_feed(&transit, &in));
