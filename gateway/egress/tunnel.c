@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "gateway/egress/conn.h"
+#include "gateway/reserve.h"
 
 #define PIPE_SIZE (256 << 10)
 #define MAX_HELLO 65536
@@ -16,6 +17,7 @@ struct direction {
 	struct slice pending; /* of from->in */
 	int pipe[2];          /* for bulk, which then stays in the kernel */
 	size_t piped;
+	bool pipe_tried;
 };
 
 static void
@@ -23,6 +25,7 @@ direction_close(struct direction *way)
 {
 	cleanup_close(&way->pipe[0]);
 	cleanup_close(&way->pipe[1]);
+	way->pipe[0] = way->pipe[1] = -1;
 }
 
 bool
@@ -67,6 +70,18 @@ count(struct conn *conn, const struct direction *way, size_t bytes)
 	return IO_MOVED;
 }
 
+/* A pipe only makes it faster, so it takes no descriptor that anything else could need. */
+static void
+try_pipe(struct direction *way)
+{
+	way->pipe_tried = true;
+	if (pipe2(way->pipe, O_CLOEXEC | O_NONBLOCK) == 0 &&
+	    reserve_allows(way->pipe[1], RANK_LASTING))
+		fcntl(way->pipe[0], F_SETPIPE_SZ, PIPE_SIZE);
+	else
+		direction_close(way);
+}
+
 static enum io
 take_input(struct conn *conn, struct direction *way)
 {
@@ -77,8 +92,8 @@ take_input(struct conn *conn, struct direction *way)
 	way->unchecked = false;
 	way->pending = buf_slice(&way->from->in);
 	if (way->pending.len >= WIRE_READ_SIZE && !way->from->ssl && !way->to->ssl &&
-	    pipe2(way->pipe, O_CLOEXEC | O_NONBLOCK) == 0)
-		fcntl(way->pipe[0], F_SETPIPE_SZ, PIPE_SIZE);
+	    !way->pipe_tried)
+		try_pipe(way);
 	return count(conn, way, way->pending.len);
 }
 

@@ -37,7 +37,7 @@ struct upstream {
 	struct error down; /* why hello is empty */
 	LIST_HEAD(, upstream_watcher) watchers;
 
-	TAILQ_HEAD(, link) queued; /* for their turn to shake hands */
+	TAILQ_HEAD(link_queue, link) queued_own, queued_clients; /* for their turn to shake hands */
 	unsigned shaking;
 	LIST_HEAD(, errand) errands;
 };

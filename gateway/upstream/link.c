@@ -8,7 +8,9 @@
 #include "gateway/upstream/inner.h"
 
 /* The gateway answers 503 to more than 32 at once, and may have other clients. */
-#define MAX_HANDSHAKES 16
+#define MAX_HANDSHAKES 20
+/* The rest are kept for the daemon's own calls, such as a lockdown's. */
+#define MAX_CLIENT_HANDSHAKES 16
 #define HANDSHAKE_MS (20 * SECOND_MS)
 #define MAX_HTTP_HEAD 8192
 #define MAX_MESSAGE (2 * MAX_PAYLOAD)
@@ -59,13 +61,29 @@ native_format(struct buf *out, unsigned native)
 	buf_putc(out, ']');
 }
 
+static struct link_queue *
+queue_of(const struct link *link)
+{
+	return link->handler->for_client ? &link->upstream->queued_clients
+	                                 : &link->upstream->queued_own;
+}
+
+static struct link *
+next_admitted(const struct upstream *upstream)
+{
+	if (upstream->shaking < MAX_HANDSHAKES && !TAILQ_EMPTY(&upstream->queued_own))
+		return TAILQ_FIRST(&upstream->queued_own);
+	return upstream->shaking < MAX_CLIENT_HANDSHAKES ? TAILQ_FIRST(&upstream->queued_clients)
+	                                                 : NULL;
+}
+
 static void
 admit_queued(struct upstream *upstream)
 {
 	struct link *link;
 
-	while (upstream->shaking < MAX_HANDSHAKES && (link = TAILQ_FIRST(&upstream->queued))) {
-		TAILQ_REMOVE(&upstream->queued, link, in_queue);
+	while ((link = next_admitted(upstream))) {
+		TAILQ_REMOVE(queue_of(link), link, in_queue);
 		upstream->shaking++;
 		link->stage = STAGE_UPGRADING;
 		timer_start(&link->timer, upstream->daemon->loop, 0, dial, link);
@@ -76,7 +94,7 @@ static void
 end_handshake(struct link *link)
 {
 	if (link->stage == STAGE_QUEUED)
-		TAILQ_REMOVE(&link->upstream->queued, link, in_queue);
+		TAILQ_REMOVE(queue_of(link), link, in_queue);
 	else if (link->stage != STAGE_READY)
 		link->upstream->shaking--;
 	link->stage = STAGE_READY;
@@ -313,7 +331,7 @@ link_open(struct upstream *upstream, unsigned native, struct slice caps,
 	*link = (struct link){ upstream, handler, ctx, STAGE_QUEUED, native };
 	buf_add(&link->caps, caps);
 	timer_start(&link->timer, upstream->daemon->loop, HANDSHAKE_MS, on_timeout, link);
-	TAILQ_INSERT_TAIL(&upstream->queued, link, in_queue);
+	TAILQ_INSERT_TAIL(queue_of(link), link, in_queue);
 	admit_queued(upstream);
 	return link;
 }

@@ -24,7 +24,7 @@ struct link_handler {
 	void (*drained)(void *ctx);
 	/* The link is gone. why is for a person; code is the gateway's close code, if any. */
 	void (*ended)(void *ctx, int code, const char *why);
-	bool for_client; /* it leaves descriptors for the daemon's own calls */
+	bool for_client; /* it leaves descriptors and handshakes for the daemon's own calls */
 };
 
 /* native is a set of enum native_scope. caps, which is copied, is a JSON array or absent. */

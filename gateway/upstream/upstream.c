@@ -127,7 +127,8 @@ upstream_open(struct daemon *daemon, UNUSED struct error *err)
 	struct upstream *upstream = NEW(struct upstream);
 
 	upstream->daemon = daemon;
-	TAILQ_INIT(&upstream->queued);
+	TAILQ_INIT(&upstream->queued_own);
+	TAILQ_INIT(&upstream->queued_clients);
 	daemon->upstream = upstream;
 	daemon->gateway = errands_caller(upstream);
 	secret_open(upstream);

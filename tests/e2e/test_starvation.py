@@ -9,7 +9,7 @@ import socket
 
 import pytest
 
-from support import http
+from support import Client, http, wait_for
 from support.held import Held, soul
 from support.system import PATIENCE
 
@@ -90,21 +90,71 @@ def test_with_every_way_in_full_a_request_can_be_approved(stopped, gateway, held
     assert len(gateway.changes) == 1
 
 
-def test_tunnels_leave_room_for_the_admin(stopped, held_open):
-    daemon = stopped.start(FEW, wait="readyz")
+def jail_network(daemon, held_open, rule):
+    """Returns a function that connects to the egress proxy as a jail with that rule does."""
     launcher = held_open(daemon.local_socket("agent.sock"))
-    assert "item" in ask(launcher, "jail.launch", jail="j", allow=[{"host": "api.test"}])
+    assert "item" in ask(launcher, "jail.launch", jail="j", allow=[rule])
     door = held_open(daemon.local_socket("egress.sock"))
     # The daemon knows a jail's proxy by its port, so the address is what keeps tests apart.
     address = "127.1.%d.%d" % divmod(daemon.port, 256)
     proxy = held_open(socket.create_server((address, 18680)))
-    for _ in range(120):
+
+    def connect():
         inside = held_open(socket.create_connection(proxy.getsockname(), PATIENCE))
         with proxy.accept()[0] as outside:
             socket.send_fds(door, [b'{"jail":"j"}'], [outside.fileno()])
+        return inside
+
+    return connect
+
+
+def test_tunnels_leave_room_for_the_admin(stopped, held_open):
+    daemon = stopped.start(FEW, wait="readyz")
+    connect = jail_network(daemon, held_open, {"host": "api.test"})
+    for _ in range(120):
+        inside = connect()
     assert inside.recv(1) == b""
     assert 160 < len(os.listdir(f"/proc/{daemon.pid}/fd")) < 180
     daemon.cli("lockdown")
+
+
+def test_tunnels_that_carry_bulk_leave_room_for_the_admin(stopped, held_open):
+    daemon = stopped.start(FEW, wait="readyz")
+    server = held_open(socket.create_server(("127.0.0.1", 0)))
+    server.settimeout(PATIENCE)
+    port = server.getsockname()[1]
+    connect = jail_network(daemon, held_open, {"host": "127.0.0.1", "ports": [port]})
+    tunnels = []
+    for _ in range(40):
+        inside = connect()
+        inside.sendall(b"CONNECT 127.0.0.1:%d HTTP/1.1\r\n\r\n" % port)
+        assert b" 200 " in inside.recv(200)
+        inside.sendall(b"x")
+        outside = held_open(server.accept()[0])
+        assert outside.recv(1) == b"x"
+        tunnels += (inside, outside), (outside, inside)
+    bulk = os.urandom(100_000)
+    for sender, receiver in tunnels:
+        sender.sendall(bulk)
+        with receiver.makefile("rb") as received:
+            assert received.read(len(bulk)) == bulk
+    assert 160 < len(os.listdir(f"/proc/{daemon.pid}/fd")) < 180
+    daemon.cli("lockdown")
+
+
+def test_clients_handshakes_do_not_hold_up_a_lockdown(stopped, gateway, held_open):
+    daemon = stopped.start(wait="readyz")
+    token, stuck = daemon.mint("viewer"), []
+    gateway.on("connect", stuck.append)
+    for _ in range(40):
+        held_open(Client(daemon.url)).send("connect", {
+            "minProtocol": 4, "maxProtocol": 4, "role": "operator", "auth": {"token": token},
+            "client": {"id": "cli", "version": "1.0.0", "platform": "linux", "mode": "cli"}})
+    wait_for(lambda: len(stuck) == 16)
+    gateway.on("connect", None)
+    daemon.cli("lockdown")
+    wait_for(lambda: daemon.rpc("lockdown.get")["result"]["halted"])
+    assert all(request.connection.open for request in stuck)
 
 
 def test_leases_leave_room_for_the_admin(stopped, held_open):
