@@ -38,8 +38,8 @@ struct approvals_env {
 	 * calls done exactly once, now or later. A denial for REASON_NO_UPSTREAM is tried again.
 	 */
 	void (*judge)(void *ctx, const struct request *request, judged_fn *done, void *done_ctx);
-	/* Nothing is sent while this is true. */
-	bool (*lockdown)(void *ctx);
+	/* A request waits while this is true. stops says that it only stops things. */
+	bool (*lockdown)(void *ctx, bool stops);
 	/* Optional: whether the gateway is there, so that `sending` is not written in vain. */
 	bool (*reachable)(void *ctx);
 	/* Optional. Catches a revocation whose approvals_cancel_token was lost in a crash. */

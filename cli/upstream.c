@@ -6,7 +6,8 @@ rotate(struct cli *cli, struct error *err)
 	if (!cli_confirm(cli, "Replace the gateway's token, and disconnect all who use it?", err))
 		return false;
 
-	json_auto_t *result = cli_call(cli, "upstream.rotate", NULL, err);
+	json_auto_t *result = cli_call(cli, "upstream.rotate",
+	                               json_pack("{sb}", "insist", cli_has(cli, "insist")), err);
 
 	if (!result)
 		return false;
@@ -20,9 +21,15 @@ rotate(struct cli *cli, struct error *err)
 	return true;
 }
 
+static const struct flag rotate_flags[] = {
+	{ "insist", NULL, "do it even during a lockdown" },
+	{ 0 },
+};
+
 static const struct command subcommands[] = {
 	{ .name = "rotate",
 	  .summary = "Replace the gateway's own token, so that old copies stop working",
+	  .flags = rotate_flags,
 	  .run = rotate },
 	{ 0 },
 };

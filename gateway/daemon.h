@@ -20,6 +20,8 @@ struct daemon {
 	struct plugin *plugin;
 	struct approvals *approvals;
 	struct notify *notify; /* NULL without a webhook */
+	struct halt *halt;
+	struct halt_wiring *halt_wiring;
 	struct egress *egress;
 	struct jails *jails;
 	struct history *history; /* NULL if it is turned off */

@@ -1,6 +1,7 @@
 #include "gateway/drift.h"
 
 #include "base/alloc.h"
+#include "gateway/halt/halt.h"
 #include "gateway/notify/notify.h"
 #include "gateway/upstream/upstream.h"
 #include "history/history.h"
@@ -50,6 +51,12 @@ on_blinded(void *daemon, const char *why)
 }
 
 static bool
+is_paused(void *daemon, const char *job, int64_t since)
+{
+	return halt_paused(((const struct daemon *)daemon)->halt, job, since);
+}
+
+static bool
 open_history(struct daemon *daemon, struct error *err)
 {
 	const struct history_env env = {
@@ -62,6 +69,7 @@ open_history(struct daemon *daemon, struct error *err)
 		.ctx = daemon,
 		.drifted = on_drift,
 		.blinded = on_blinded,
+		.paused = is_paused,
 	};
 
 	if (env.interval == 0)

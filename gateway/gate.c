@@ -158,7 +158,7 @@ gate_still_allows(const struct daemon *daemon, const struct token *token,
 {
 	if (token->state == TOKEN_REVOKED)
 		return token_live(token, err);
-	if (verdict->change && tokens_locked_down(daemon->tokens))
+	if (verdict->change && !verdict->stops && tokens_locked_down(daemon->tokens))
 		return error_as(err, REASON_DENIED, "a lockdown has begun");
 	if (verdict->owner_turn && !plugin_active(daemon->plugin))
 		return error_as(err, REASON_DENIED, "gatelatch's plugin is no longer active");

@@ -4,6 +4,7 @@
 #include "gateway/control/server.h"
 #include "gateway/drift.h"
 #include "gateway/egress/egress.h"
+#include "gateway/halt/service.h"
 #include "gateway/jails/jails.h"
 #include "gateway/listener.h"
 #include "gateway/notify/notify.h"
@@ -25,6 +26,7 @@ const struct service *const services[] = {
 	&plugin_service,
 	&queue_service,
 	&notify_service,
+	&halt_service,
 	&egress_service,
 	&jails_service,
 	&history_service,

@@ -5,6 +5,7 @@
 #include "audit/store.h"
 #include "base/alloc.h"
 #include "gateway/h2o/loop.h"
+#include "gateway/halt/halt.h"
 #include "gateway/judge.h"
 #include "gateway/notify/notify.h"
 #include "gateway/plugin.h"
@@ -133,12 +134,16 @@ judge_again(void *daemon, const struct request *request, judged_fn *done, void *
 }
 
 static bool
-locked_down(void *ctx)
+locked_down(void *ctx, bool stops)
 {
 	const struct daemon *daemon = ctx;
 
-	/* A call that is sent while stopping would only end as `unknown`. */
-	return daemon->stopping || tokens_locked_down(daemon->tokens);
+	/*
+	 * A call that is sent while stopping would only end as `unknown`. One about a job that is
+	 * still paused would end as `stale`.
+	 */
+	return daemon->stopping || !daemon->halt ||
+	       (!stops && (tokens_locked_down(daemon->tokens) || halt_restoring(daemon->halt)));
 }
 
 static bool

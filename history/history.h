@@ -23,6 +23,9 @@ struct history_env {
 	void (*drifted)(void *ctx, const json_t *drift);
 	/* The gateway is there, but will not show something; called once for each new reason. */
 	void (*blinded)(void *ctx, const char *why);
+	/* Optional: whether a lockdown has had this job off at any time from since, a clock_steady.
+	 */
+	bool (*paused)(void *ctx, const char *job, int64_t since);
 };
 
 MUST_USE struct history *history_open(const struct history_env *env, struct error *err);

@@ -17,6 +17,7 @@ export const CALL_TIMEOUT_MS = 6 * 60_000;
  * @property {string} [message]
  * @property {string} [approval]
  * @property {unknown} [result]
+ * @property {boolean} [lockdown] the answer to lockdown.get
  *
  * @typedef {{ attached?: boolean, id: number, method: string, params: OpenClaw.Params }} Item
  * @typedef {{ item?: Item, ok?: boolean, result: Ruling, error?: { message: string } }} Reply

@@ -137,6 +137,8 @@ describe(const struct call *call, const struct finding *finding)
 	verdict->native = call->native;
 	/* Hardening bears on these, so none is a read, whatever a catalog says. */
 	verdict->change = call->turn || call->later_turn || call->group->model;
+	verdict->stops = !call->http && policy_only_stops(call->policy, call->request->method,
+	                                                  call->request->params);
 	if (call->any_agent)
 		verdict->agent[0] = '\0';
 	for (size_t i = 0; i < call->effect_count; i++) {
@@ -226,7 +228,7 @@ call_decide(struct call *call)
 		deny_by_rule(call, &finding);
 	else if (finding.unmet.effect)
 		deny_for_scope(call, &finding.unmet);
-	else if (verdict->change && facts->lockdown)
+	else if (verdict->change && !verdict->stops && facts->lockdown)
 		refuse(call, "lockdown",
 		       "gatelatch is in lockdown, and takes no changes until an admin lifts it");
 	else if ((call->turn || call->later_turn) && facts->turns_need_jail && !facts->hardened)

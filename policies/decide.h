@@ -48,6 +48,7 @@ struct verdict {
 	const char *reason; /* static; one of the REASON_ words for a denial, else NULL */
 	unsigned native;    /* what the gateway asks of the connection that carries the call */
 	bool change;        /* not a read: it waits for its record, and a lockdown refuses it */
+	bool stops;         /* a change that only stops things, so a lockdown lets it through */
 	bool filter;        /* its answer must pass through filter_answer */
 	/*
 	 * An owner's turn. native is NATIVE_ADMIN and params are rewritten. Its `agent` events of
@@ -82,6 +83,9 @@ struct verdict {
 };
 
 #define autoverdict CLEANUP(verdict_free)
+
+/* Whether a call does nothing but stop something, such as a turn or a job. */
+bool policy_only_stops(const struct policy *policy, struct slice method, struct slice params);
 
 /* Overwrites *verdict, which need not be initialised. End it with verdict_free. */
 void policy_decide(const struct policy *policy, const struct request *request,

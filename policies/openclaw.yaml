@@ -1032,3 +1032,18 @@ routes:
             GET /favicon.ico, GET /favicon.svg, GET /favicon-32.png, GET /apple-touch-icon.png,
             GET /social-card.png, GET /manifest.webmanifest, GET /asset-manifest.json, GET /sw.js,
             GET /api/artifacts/download/*]
+
+# Calls that only stop things, which a lockdown lets through. `only` is all that their params may
+# hold, so free text such as a `reason` is left out: it could reach the agent.
+stops:
+  - names: chat.abort
+    only: {sessionKey: any, agentId: any, runId: any, preserveSideRuns: any}
+  - {names: sessions.abort, only: {key: any, agentId: any, runId: any, clearQueued: any}}
+  - {names: tasks.cancel, only: {taskId: any}}
+  - {names: conversations.turn.cancel, only: {agentId: any, turnId: any}}
+  - {names: talk.session.cancelOutput, only: {sessionId: any, turnId: any}}
+  - {names: [talk.session.close, terminal.close, wizard.cancel], only: {sessionId: any}}
+  - {names: channels.stop, only: {channel: any, accountId: any}}
+  - {names: set-heartbeats, only: {enabled: false}}
+  - names: cron.update
+    only: {id: any, jobId: any, expectedConfigRevision: any, patch: {enabled: false}}

@@ -1,12 +1,18 @@
 #include "scopes/lockdown.h"
 
+#include <sys/stat.h>
+
 #include "base/alloc.h"
 #include "base/emit.h"
+#include "base/file.h"
+#include "base/path.h"
 #include "scopes/state/registry.h"
 
 #define TABLE "lockdown"
 #define KEY SLICE("current")
 #define FORMAT 1
+#define ORDER_FILE "lockdown"
+#define ORDER_MAX 256
 
 struct lifting {
 	struct tokens *tokens;
@@ -104,4 +110,57 @@ lockdown_describe(const struct tokens *tokens)
 	return json_pack("{sb ss so}", "lockdown", true, "since",
 	                 clock_format(tokens->lockdown_since).text, "user",
 	                 json_text(slice_of(tokens->lockdown_user)));
+}
+
+/* Root may write it for the daemon's user, so all may read it. */
+bool
+lockdown_order_write(const char *home, const char *user, struct error *err)
+{
+	autofree char *path = path_join(home, ORDER_FILE);
+
+	return file_replace(path, slice_of(user), 0644, err);
+}
+
+/* The file itself is the order, so one that cannot be read still counts. */
+char *
+lockdown_order_read(const char *home)
+{
+	autofree char *path = path_join(home, ORDER_FILE);
+	autobuf struct buf text = { 0 };
+	struct error ignored;
+
+	if (access(path, F_OK) != 0)
+		return NULL;
+	if (!file_read(path, ORDER_MAX, &text, &ignored) || slice_trim(buf_slice(&text)).len == 0)
+		return xstrdup("unknown");
+	return slice_dup(slice_trim(buf_slice(&text)));
+}
+
+bool
+lockdown_order_remove(const char *home, struct error *err)
+{
+	autofree char *path = path_join(home, ORDER_FILE);
+
+	return unlink(path) == 0 || errno == ENOENT ||
+	       error_sys(err, "cannot remove %s, so each start will begin a lockdown", path);
+}
+
+/* The order comes first: it must count even where the store cannot be opened. */
+json_t *
+lockdown_describe_idle(const char *home, struct error *err)
+{
+	autofree char *path = path_join(home, ORDER_FILE);
+	struct tokens idle = { .lockdown_user = lockdown_order_read(home) };
+	struct stat order;
+
+	if (idle.lockdown_user && stat(path, &order) == 0)
+		idle.lockdown_since = order.st_mtime * SECOND_MS;
+
+	bool known = idle.lockdown_user ||
+	             ((idle.store = store_open_reader(home, err)) && lockdown_load(&idle, err));
+	json_t *state = known ? lockdown_describe(&idle) : NULL;
+
+	store_close(idle.store);
+	free(idle.lockdown_user);
+	return state;
 }

@@ -56,6 +56,20 @@ put_off(struct held *held, const char *why)
 	held_save(held, STATE_APPROVED, &change, NULL);
 }
 
+static bool
+only_stops(const struct held *held)
+{
+	const struct approvals_env *env = &held->queue->env;
+	const json_t *params = json_object_get(held->sealed, "params");
+	autobuf struct buf text = { 0 };
+
+	if (!params || held_applier(held) != APPLY_BY_GATEWAY)
+		return false;
+	json_append(&text, params);
+	return policy_only_stops(env->policy(env->ctx), slice_of(held_text(held, "method")),
+	                         buf_slice(&text));
+}
+
 /* Why it must not go out at this instant, or NULL. */
 static const char *
 obstacle(void *ctx)
@@ -74,7 +88,9 @@ obstacle(void *ctx)
 			return "an approver is denying it";
 	if (held_applier(held) == APPLY_BY_GATEWAY && env->reachable && !env->reachable(env->ctx))
 		return "the gateway is not there";
-	return env->lockdown(env->ctx) ? "a lockdown is in force, or gatelatch is stopping" : NULL;
+	return env->lockdown(env->ctx, only_stops(held))
+	           ? "a lockdown is in force, or gatelatch is stopping"
+	           : NULL;
 }
 
 /* Once a resource has moved on, a repeated call means a new change, not its old answer. */

@@ -143,7 +143,7 @@ spend_permission(struct held *held)
 	const struct approvals_env *env = &held->queue->env;
 	struct change change = { 0 };
 
-	if (env->lockdown(env->ctx))
+	if (env->lockdown(env->ctx, false))
 		return;
 	held_record(held, &change, "collected", NULL);
 	stored_drop(held, &change);

@@ -222,6 +222,7 @@ static const struct flag approve_flags[] = {
 	{ "key", "FILE", "sign with this SSH key; else $GATELATCH_SIGNING_KEY" },
 	{ "signature", "FILE", "a signature of the digest that was made elsewhere" },
 	{ "for", "DURATION", "also grant the subject the same scope for this long" },
+	{ "insist", NULL, "as an admin, make that grant even during a lockdown" },
 	{ "no-wait", NULL, "return once the vote is stored, before the outcome" },
 	{ 0 },
 };

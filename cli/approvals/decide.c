@@ -61,6 +61,8 @@ decide_approve(const struct cli *cli, const json_t *approval, int64_t grant_ms, 
 
 	if (grant_ms > 0)
 		json_object_set_new(params, "grantMs", json_integer(grant_ms));
+	if (cli_has(cli, "insist"))
+		json_object_set_new(params, "insist", json_true());
 	if (!add_proof(cli, params, grant_ms, err) || !cli_connect(cli, &rpc, err) ||
 	    !rpc_send(&rpc, "approvals.approve", TAKE(params), err))
 		return NULL;

@@ -47,8 +47,9 @@ accept_one(struct cli *cli, struct error *err)
 
 	json_auto_t *result =
 	    cli_call(cli, "drift.accept",
-	             json_pack("{sOsO}", "resource", json_object_get(seen, "resource"), "version",
-	                       json_object_get(json_object_get(seen, "to"), "version")),
+	             json_pack("{sOsOsb}", "resource", json_object_get(seen, "resource"), "version",
+	                       json_object_get(json_object_get(seen, "to"), "version"), "insist",
+	                       cli_has(cli, "insist")),
 	             err);
 
 	if (result && cli->json)
@@ -58,10 +59,16 @@ accept_one(struct cli *cli, struct error *err)
 	return result != NULL;
 }
 
+static const struct flag accept_flags[] = {
+	{ "insist", NULL, "as an admin, do it even during a lockdown" },
+	{ 0 },
+};
+
 static const struct command subcommands[] = {
 	{ .name = "accept",
 	  .operands = "RESOURCE",
 	  .summary = "Take its current state as the approved one",
+	  .flags = accept_flags,
 	  .run = accept_one },
 	{ 0 },
 };

@@ -65,6 +65,8 @@ op_run(struct op *op)
 		op_fail(op, &err);
 	} else if ((op->rights & type->right) != type->right) {
 		refuse_user(op, type->right);
+	} else if (!lockdown_admits(op, &err)) {
+		op_fail(op, &err);
 	} else if (type->run) {
 		type->run(op);
 	} else {

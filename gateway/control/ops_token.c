@@ -1,9 +1,7 @@
 #include "gateway/control/ops_token.h"
 
-#include "base/alloc.h"
-#include "gateway/notify/notify.h"
+#include "gateway/daemon.h"
 #include "scopes/grants.h"
-#include "scopes/lockdown.h"
 #include "scopes/revoke.h"
 #include "scopes/signing.h"
 
@@ -21,8 +19,8 @@ token_op_durable(void *ctx, const struct error *err)
 		op_done(op, json_incref(result));
 }
 
-static void
-in_force(void *ctx, const struct error *err)
+void
+token_op_in_force(void *ctx, const struct error *err)
 {
 	struct error unsaved = err ? *err : (struct error){ 0 };
 
@@ -139,7 +137,8 @@ run_revoke(struct op *op)
 		return;
 	}
 
-	int64_t count = tokens_revoke(op->daemon->tokens, &selection, &actor, in_force, op);
+	int64_t count =
+	    tokens_revoke(op->daemon->tokens, &selection, &actor, token_op_in_force, op);
 
 	if (count >= 0) {
 		op->data = json_pack("{sI}", "revoked", (json_int_t)count);
@@ -199,7 +198,8 @@ run_expire(struct op *op)
 	struct token *token = presented(op, &err);
 
 	if (token)
-		tokens_expire(op->daemon->tokens, token, &(struct actor){ op->user }, in_force, op);
+		tokens_expire(op->daemon->tokens, token, &(struct actor){ op->user },
+		              token_op_in_force, op);
 	else
 		op_fail(op, &err);
 }
@@ -215,61 +215,10 @@ run_rotate_key(struct op *op)
 {
 	struct error err;
 
-	if (signing_rotate(op->daemon->tokens, op->user, in_force, op, &err))
+	if (signing_rotate(op->daemon->tokens, op->user, token_op_in_force, op, &err))
 		op->data = signing_jwks(op->daemon->tokens);
 	else
 		op_fail(op, &err);
-}
-
-static void
-lockdown_lifted(void *ctx, const struct error *err)
-{
-	struct op *op = ctx;
-
-	op->data = lockdown_describe(op->daemon->tokens);
-	token_op_durable(op, err);
-}
-
-static void
-announce_lockdown(const struct op *op)
-{
-	autofree char *text =
-	    xasprintf("%s started a lockdown: changes and tool launches are refused.", op->user);
-
-	daemon_warn("%s", text);
-	notify_send(op->daemon, &(struct notice){ "alert", "Lockdown", text, .urgent = true });
-}
-
-/* An approver who sees something wrong may stop everything; only an admin starts it again. */
-static void
-run_lockdown_start(struct op *op)
-{
-	struct error err;
-
-	if (op->rights & (RIGHT_ADMIN | RIGHT_APPROVE)) {
-		if (!tokens_locked_down(op->daemon->tokens))
-			announce_lockdown(op);
-		lockdown_start(op->daemon->tokens, op->user, in_force, op);
-		op->data = lockdown_describe(op->daemon->tokens);
-		return;
-	}
-	error_fill(
-	    &err, REASON_NOT_PERMITTED, 0,
-	    "%s may not start a lockdown; gatelatch.yaml lists the admins and approvers who may",
-	    op->user);
-	op_fail(op, &err);
-}
-
-static void
-run_lockdown_lift(struct op *op)
-{
-	lockdown_lift(op->daemon->tokens, op->user, lockdown_lifted, op);
-}
-
-static void
-run_lockdown_get(struct op *op)
-{
-	op_done(op, lockdown_describe(op->daemon->tokens));
 }
 
 const struct op_type token_ops[] = {
@@ -283,8 +232,5 @@ const struct op_type token_ops[] = {
 	{ "token.expire", RIGHT_ANY, run_expire },
 	{ "token.keys", RIGHT_ANY, run_keys },
 	{ "token.rotateKey", RIGHT_ADMIN, run_rotate_key },
-	{ "lockdown.start", RIGHT_ANY, run_lockdown_start },
-	{ "lockdown.lift", RIGHT_ADMIN, run_lockdown_lift },
-	{ "lockdown.get", RIGHT_ANY, run_lockdown_get },
 	{ 0 },
 };

@@ -9,3 +9,5 @@ void op_token_derive(struct op *op);
 
 /* A tokens_done_fn that ends the op, with op->data as its result. */
 void token_op_durable(void *ctx, const struct error *err);
+/* The same, for what is in force whether or not it could be stored. */
+void token_op_in_force(void *ctx, const struct error *err);

@@ -17,6 +17,9 @@ struct running {
 
 void item_format(struct buf *out, struct slice item);
 
+/* False for an op that a lockdown refuses. Takes `insist` out of such an op's params. */
+MUST_USE bool lockdown_admits(struct op *op, struct error *err);
+
 /* Starts the op's thread, or fails the op. */
 void worker_start(struct running *running);
 /* Passes on what the thread has written, or tells it that the peer has left. */

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/emit.h"
 #include "base/scan.h"
+#include "gateway/halt/halt.h"
 #include "gateway/plugin.h"
 #include "gateway/relay/call.h"
 #include "gateway/throttle.h"
@@ -184,6 +185,8 @@ transmit(struct call *call, struct link *link)
 	if (run.len > 0 && verdict_has_effect(verdict, "chat"))
 		plugin_turn_started(call->daemon->plugin, run, call->token->subject,
 		                    call->token->id);
+	if (verdict->stops)
+		halt_note_stop(call->daemon->halt, request.method, request.params);
 	if (verdict->change)
 		call->ticket =
 		    history_allowed(call->daemon->history, &request, verdict, call->token->id);

@@ -1,5 +1,6 @@
 /* Reading one part of the live state from the gateway. */
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/json_path.h"
 #include "history/state.h"
 #include "policies/merge.h"
@@ -16,6 +17,7 @@ struct look {
 	struct sweep *sweep; /* or NULL */
 	uint64_t number;
 	char *target;
+	int64_t began;
 	const char *method;
 	bool (*read)(struct look *look, json_t *payload, struct error *err);
 	json_t *jobs; /* the pages so far */
@@ -140,6 +142,10 @@ keep_jobs(struct look *look, struct error *err)
 	json_object_foreach (look->jobs, resource, each) {
 		json_auto_t *definition = job_definition(each);
 
+		/* A pause is no version of the job, so it neither is drift nor hides any. */
+		if (history->env.paused &&
+		    history->env.paused(history->env.ctx, json_get_str(each, "id"), look->began))
+			json_object_set_new(definition, "enabled", json_true());
 		if (!keep(look, resource, definition, each, err))
 			return false;
 	}
@@ -243,7 +249,7 @@ look_at(struct history *history, struct sweep *sweep, const char *target)
 	struct look *look = NEW(struct look);
 	struct slice name = slice_of(target), agent;
 
-	*look = (struct look){ history, sweep, ++history->looks, xstrdup(target) };
+	*look = (struct look){ history, sweep, ++history->looks, xstrdup(target), clock_steady() };
 	if (sweep)
 		sweep_hold(sweep);
 	if (slice_is(name, LOOK_JOBS)) {

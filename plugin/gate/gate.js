@@ -10,6 +10,10 @@ export const HOOK_TIMEOUT_MS = CALL_TIMEOUT_MS + 10_000;
 
 const ERROR_KEPT = 500;
 const ASK_AGAIN = "Once it is approved, make exactly the same call again.";
+const LOCKDOWN = {
+  rule: "lockdown",
+  message: "A lockdown is in force: no turn starts until an operator lifts it.",
+};
 
 export class Gate {
   #gateway;
@@ -35,6 +39,7 @@ export class Gate {
     // Only OpenClaw's own runtime names its provider here. A CLI runtime brings its own shell.
     if (!context.modelProviderId) refusal = HOST_RUNTIME;
     else if (sessionKey && !this.#gateway.session(context).jailed) refusal = UNJAILED;
+    else if (await this.#lockedDown()) refusal = LOCKDOWN;
 
     if (!refusal) {
       if (sessionKey) sessionOf(sessionKey).run = { runId, trigger, inputProvenance };
@@ -108,6 +113,11 @@ export class Gate {
       exitCode: result?.details?.exitCode,
       durationMs: durationMs && Math.round(durationMs),
     });
+  }
+
+  /** Without a daemon a turn may start, since it gets no tool. */
+  async #lockedDown() {
+    return (await this.#daemon.ask("lockdown.get", {})).lockdown === true;
   }
 
   /**

@@ -17,6 +17,7 @@ static const char *const command_keys[] = { "names", "effect", "use", "inline", 
 static const char *const route_keys[] = { "names",   "effect",       "turn", "agent", "session",
 	                                  "related", "unnamed",      "when", "shape", "shapeAt",
 	                                  "ticket",  "ticketParams", "page", NULL };
+static const char *const stop_keys[] = { "names", "only", NULL };
 static const char *const path_keys[] = { "names", "effect", "when", NULL };
 
 const struct effect *
@@ -140,9 +141,9 @@ add_groups(struct catalog *catalog, struct index *index, const struct node *list
 bool
 catalog_extend(struct catalog *catalog, const struct node *node, struct error *err)
 {
-	static const char *const keys[] = { "effects", "runtimes",    "shapes",
-		                            "methods", "configPaths", "commands",
-		                            "events",  "routes",      NULL };
+	static const char *const keys[] = { "effects",     "runtimes", "shapes", "methods",
+		                            "configPaths", "commands", "events", "routes",
+		                            "stops",       NULL };
 	const struct node *runtimes = node_get(node, "runtimes");
 
 	return node_map(node, keys, err) &&
@@ -154,6 +155,7 @@ catalog_extend(struct catalog *catalog, const struct node *node, struct error *e
 	       add_groups(catalog, &catalog->events, node_get(node, "events"), event_keys, err) &&
 	       add_groups(catalog, &catalog->commands, node_get(node, "commands"), command_keys,
 	                  err) &&
+	       add_groups(catalog, &catalog->stops, node_get(node, "stops"), stop_keys, err) &&
 	       add_groups(catalog, &catalog->routes, node_get(node, "routes"), route_keys, err) &&
 	       add_groups(catalog, &catalog->config_paths, node_get(node, "configPaths"), path_keys,
 	                  err);
@@ -196,6 +198,7 @@ catalog_free(struct catalog *catalog)
 	index_free(&catalog->events);
 	index_free(&catalog->commands);
 	index_free(&catalog->routes);
+	index_free(&catalog->stops);
 	index_free(&catalog->config_paths);
 	node_free(catalog->shipped);
 	free(catalog);

@@ -91,6 +91,9 @@ struct group {
 	bool inline_too;
 	bool slashless;
 
+	/* For a call that only stops things: a map of all that its params may hold. */
+	const struct node *only;
+
 	/* For a route. */
 	bool page;
 	const char *ticket;
@@ -115,7 +118,7 @@ struct catalog {
 	struct effect effects[EFFECTS_MAX];
 	const char *effect_names[EFFECTS_MAX + 1];
 	size_t effect_count;
-	struct index methods, events, commands, routes, config_paths;
+	struct index methods, events, commands, routes, config_paths, stops;
 	const struct node *runtimes;
 
 	/* The effects that the code itself asks for. */

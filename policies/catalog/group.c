@@ -201,9 +201,11 @@ group_read(const struct catalog *catalog, const struct node *node, struct group 
 	    !node_text(node_get(node, "shapeAt"), &group->shape_at, err) ||
 	    !node_text(node_get(node, "appended"), &group->appended, err) ||
 	    !node_text(node_get(node, "owner"), &group->owner, err) ||
+	    !node_map(node_get(node, "only"), NULL, err) ||
 	    !node_text(node_get(node, "use"), &group->use, err) ||
 	    !node_text(node_get(node, "ticket"), &group->ticket, err))
 		return false;
+	group->only = node_get(node, "only");
 	group->default_agent = unnamed != 0;
 	group->config = (enum config_write)config;
 	group->filtered = group->entries != NULL;

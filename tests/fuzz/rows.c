@@ -169,7 +169,7 @@ policy_in_force(UNUSED void *ctx)
 }
 
 static bool
-no_lockdown(UNUSED void *ctx)
+no_lockdown(UNUSED void *ctx, UNUSED bool stops)
 {
 	return false;
 }

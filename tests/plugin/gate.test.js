@@ -70,6 +70,13 @@ test("a tool call outside the jail is blocked, whatever the daemon says", async 
   assert.equal((await gate.beforeTool({ toolName: "read", params: {} }, {})).block, true);
 });
 
+test("no turn starts in a lockdown", async () => {
+  for (const [lockdown, outcome] of [[true, "block"], [false, "pass"]]) {
+    const gate = new Gate({ session: () => ({ jailed: true }) }, { ask: async () => ({ lockdown }) });
+    assert.equal((await gate.beforeRun({}, { modelProviderId: "p" })).outcome, outcome);
+  }
+});
+
 test("a call's outcome comes from its ruling, and not from the words of its error", async () => {
   const outcomeOf = async (status) => {
     let report;

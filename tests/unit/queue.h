@@ -58,7 +58,7 @@ get_policy(void *ctx)
 }
 
 static inline bool
-is_locked(void *ctx)
+is_locked(void *ctx, UNUSED bool stops)
 {
 	return ((struct world *)ctx)->locked;
 }

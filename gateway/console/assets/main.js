@@ -78,7 +78,7 @@ function banners(signal) {
   const all = h("div", { class: "banners", role: "status" });
   const load = () => call("daemon.status", {}, { signal })
     .then(({ lockdown, upstream, log }) => [
-      lockdown && "Lockdown: changes and tool launches are refused until an admin runs `gatelatch lockdown --lift`.",
+      lockdown && "Lockdown: jobs are paused, and turns, changes and tool launches are refused until an admin runs `gatelatch lockdown --lift`.",
       !upstream.ready && `The gateway is not connected: ${upstream.problem}`,
       !log.ready && `The log cannot be written, so changes are refused: ${log.problem}`,
     ], () => ["gatelatch does not answer, so this page may be out of date."]);

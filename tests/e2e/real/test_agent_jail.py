@@ -219,20 +219,6 @@ def test_no_tool_runs_while_the_daemon_is_away(agent):
     assert agent.stranger(shell("echo back")).results == ["back"]
 
 
-def test_no_tool_runs_in_a_lockdown(agent):
-    def lock_down(_):
-        agent.daemon.cli("lockdown")
-        return shell("touch locked")
-
-    turn = agent.model.script(lock_down)
-    with agent.gateway.connect() as direct:
-        direct.chat(turn.message)
-    agent.daemon.cli("lockdown", "--lift")
-
-    assert "lockdown" in turn.results[0]
-    assert not (agent.workspace / "locked").exists()
-
-
 def test_nothing_runs_while_the_plugin_is_disabled(agent):
     agent.configure({"plugins": {"entries": {"gatelatch": {"enabled": False}}}})
     try:

@@ -104,6 +104,8 @@ def sessions(call, gateway):
     call.note(key in [row["key"] for row in call("sessions.list")["sessions"]])
     call.note(call("sessions.patch", {"key": key, "label": key})["entry"]["label"] == key)
     call("chat.abort", {"sessionKey": key})
+    call.note(call("sessions.abort", {"key": key, "clearQueued": True})["status"])
+    call("tasks.list", {"status": ["queued", "running"]})
     call("sessions.reset", {"key": key})
     call.note(call("sessions.delete", {"key": key})["deleted"])
     call("sessions.delete", {"key": "main"})

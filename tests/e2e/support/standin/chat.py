@@ -53,9 +53,22 @@ def abort(request):
     return {"ok": True, "aborted": False, "runIds": []}
 
 
+@method("sessions.abort", "write", "key")
+def abort_session(request):
+    """A test makes a turn run by setting its session's "running"."""
+    ran = request.gateway.sessions.get(request.params["key"], {}).pop("running", False)
+    return {"ok": True, "abortedRunId": None, "status": "aborted" if ran else "no-active-run"}
+
+
+@method("tasks.list", "read")
+def list_tasks(request):
+    return {"tasks": []}
+
+
 @method("sessions.list", "read")
 def list_sessions(request):
-    rows = [{"key": key, **session["entry"]} for key, session in request.gateway.sessions.items()]
+    rows = [{"key": key, **session["entry"]} for key, session in request.gateway.sessions.items()
+            if session.get("running") or not request.params.get("activeOnly")]
     return {"count": len(rows), "sessions": rows}
 
 
