@@ -11,33 +11,39 @@ endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(cmake/flags.cmake)
 include(cmake/module.cmake)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-foreach(library libh2o-evloop libjwt libssl libcrypto lmdb yaml-0.1 libseccomp jansson libqrencode)
+foreach(library libuv libh2o libcurl libjwt libssl libcrypto lmdb yaml-0.1 libseccomp jansson libqrencode)
   pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
 find_library(http_parser http_parser REQUIRED)
 
 # From the bottom up: a module may use only those before it.
-add_module(base PkgConfig::jansson PkgConfig::libcrypto)
-add_module(audit base PkgConfig::lmdb Threads::Threads)
+add_module(base PkgConfig::jansson PkgConfig::libcrypto PkgConfig::libuv)
+add_module(privsep base PkgConfig::libseccomp)
+add_module(audit privsep PkgConfig::lmdb Threads::Threads)
 add_module(scopes audit PkgConfig::libjwt)
 add_module(policies scopes PkgConfig::yaml-0.1)
 add_module(jail policies)
 add_module(approvals policies)
 add_module(history approvals)
-add_module(gateway history PkgConfig::libh2o-evloop PkgConfig::libssl PkgConfig::libseccomp
-           ${http_parser})
-add_module(host gateway jail)
+add_module(gateway history PkgConfig::libh2o PkgConfig::libssl PkgConfig::libcurl ${http_parser})
+add_module(daemon gateway)
+add_module(host daemon jail)
 add_module(cli host PkgConfig::libqrencode)
 
-add_program(gatelatch cli)
-add_program(gatelatch-jail jail)
+add_program(bin/gatelatch cli)
+add_program(bin/gatelatch-jail jail)
+# The daemon's processes. Each loads only the libraries that its own code calls.
+add_program(libexec/gatelatch-supervisor daemon/supervisor)
+add_program(libexec/gatelatch-core daemon)
+add_program(libexec/gatelatch-front gateway/front)
+add_program(libexec/gatelatch-sender gateway/sender)
+add_program(libexec/gatelatch-query daemon/query)
 include(cmake/launcher.cmake)
 
 # The build tree mirrors an install prefix, so the programs find the plugin in both.

@@ -8,7 +8,9 @@
 
 #define REASON_NOT_IN_LOG "not_found"
 #define RECEIPT_VERSION 1
+#define REVIEW_HASH "audit.hash"
 
+struct redactor;
 struct store;
 
 /* X(the op's name, the right that it needs, its function). */
@@ -22,8 +24,11 @@ struct store;
 	X("audit.receipt", AUDIT, review_receipt)       \
 	X("audit.verify", AUDIT, review_verify)         \
 	/* It confirms guesses at a redacted secret. */ \
-	X("audit.hash", ADMIN, review_hash)
+	X(REVIEW_HASH, ADMIN, review_hash)
 
-/* Blocks, on any thread. params is an object. Returns a new reference to the result. */
+/* Adds to the params of audit.hash how the log marks their value. */
+void review_add_marks(json_t *params, struct redactor *redactor);
+
+/* Blocks. params is an object. Returns a new reference to the result. */
 MUST_USE json_t *review_run(struct store *store, const char *op, const json_t *params,
                             rpc_item_fn *item, void *ctx, struct error *err);

@@ -16,6 +16,12 @@
 
 struct store;
 
+/*
+ * Makes a damaged page an error in place of a crash, for the whole process. The core does not: one
+ * that has faulted is better started afresh.
+ */
+void store_trap_faults(void);
+
 /* Makes the store and its keys under the state folder. Keeps whatever is already there. */
 MUST_USE bool store_create(const char *home, struct error *err);
 
@@ -72,6 +78,8 @@ void store_commit(struct store *store, struct change *change, change_done_fn *do
 int store_fd(const struct store *store);
 void store_deliver(struct store *store);
 
+/* Calls done, as for a change, once all that is queued has been tried. */
+void store_after_flush(struct store *store, change_done_fn *done, void *ctx);
 /* Waits for all that is queued to be tried, then is store_writable. Not for the event loop. */
 bool store_flush(struct store *store, struct error *err);
 /* Flushes and delivers until no callback is owed. Blocks: for start, stop and tests. */

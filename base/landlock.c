@@ -11,9 +11,12 @@
 #define FS_IOCTL_DEV (1ULL << 15)
 #define FS_RESOLVE_UNIX (1ULL << 16)
 #define NET_TCP (3ULL << 0)
+#define NET_CONNECT_TCP (1ULL << 1)
 #define NET_UDP (3ULL << 2)
 #define SCOPE_SOCKETS_AND_SIGNALS (3ULL << 0)
+#define RULE_NET_PORT 2
 
+#define ALL UINT64_MAX
 #define FS_FIRST ((1ULL << 13) - 1)
 #define FS_EXECUTE LANDLOCK_ACCESS_FS_EXECUTE
 #define FS_READ LANDLOCK_ACCESS_FS_READ_FILE
@@ -44,6 +47,7 @@ static const uint64_t granted[] = {
 	[GRANT_WRITE] = (FS_FIRST & ~FS_MAKE_DEVICE) | FS_REFER | FS_TRUNCATE,
 	[GRANT_DEVICE] = FS_LIST | FS_READ | FS_WRITE | FS_IOCTL_DEV,
 	[GRANT_SOCKET] = FS_RESOLVE_UNIX,
+	[GRANT_MOVE] = FS_REFER,
 };
 
 int
@@ -54,21 +58,47 @@ landlock_abi(void)
 	return abi < 0 ? 0 : (int)abi;
 }
 
-bool
-landlock_open(struct landlock *rules, int abi, bool loopback, bool shared, struct error *err)
+static bool
+open_rules(struct landlock *rules, int abi, struct ruleset wanted, struct error *err)
 {
 	struct ruleset set = { 0 };
 
 	for (size_t i = 0; i < COUNT(history) && history[i].abi <= abi; i++) {
-		set.fs |= history[i].adds.fs;
-		/* Rules name ports, not addresses, so they cannot let loopback alone through. */
-		set.net |= loopback ? 0 : history[i].adds.net;
-		set.scoped |= shared ? 0 : history[i].adds.scoped;
+		set.fs |= history[i].adds.fs & wanted.fs;
+		set.net |= history[i].adds.net & wanted.net;
+		set.scoped |= history[i].adds.scoped & wanted.scoped;
 	}
+	*rules = (struct landlock){ .handled = set.fs, .shared = !wanted.scoped };
 	rules->fd = (int)syscall(SYS_landlock_create_ruleset, &set, sizeof(set), 0);
-	rules->handled = set.fs;
-	rules->shared = shared;
 	return rules->fd >= 0 || error_sys(err, "cannot make a Landlock ruleset");
+}
+
+bool
+landlock_open(struct landlock *rules, int abi, bool loopback, bool shared, struct error *err)
+{
+	/* Rules name ports, not addresses, so they cannot let loopback alone through. */
+	return open_rules(rules, abi, (struct ruleset){ ALL, loopback ? 0 : ALL, shared ? 0 : ALL },
+	                  err);
+}
+
+bool
+landlock_open_offline(struct landlock *rules, int abi, struct error *err)
+{
+	return open_rules(rules, abi, (struct ruleset){ ALL, NET_TCP, ALL }, err);
+}
+
+bool
+landlock_open_execution(struct landlock *rules, int abi, struct error *err)
+{
+	return open_rules(rules, abi, (struct ruleset){ FS_EXECUTE | FS_REFER, 0, ALL }, err);
+}
+
+bool
+landlock_grant_port(const struct landlock *rules, uint16_t port)
+{
+	const uint64_t rule[] = { NET_CONNECT_TCP, port };
+
+	return syscall(SYS_landlock_add_rule, rules->fd, RULE_NET_PORT, rule, 0) == 0;
 }
 
 static bool

@@ -9,6 +9,7 @@ enum grant {
 	GRANT_WRITE,
 	GRANT_DEVICE,
 	GRANT_SOCKET,
+	GRANT_MOVE,
 };
 
 struct landlock {
@@ -23,6 +24,12 @@ int landlock_abi(void);
 /* The commands of a shared jail are separate domains, yet must reach and signal each other. */
 MUST_USE bool landlock_open(struct landlock *rules, int abi, bool loopback, bool shared,
                             struct error *err);
+/* The same for a process that may open no TCP connection but to the ports that it is granted. */
+MUST_USE bool landlock_open_offline(struct landlock *rules, int abi, struct error *err);
+/* Restricts only which files can be executed; GRANT_READ lets them be. */
+MUST_USE bool landlock_open_execution(struct landlock *rules, int abi, struct error *err);
+/* Before ABI 4 the kernel restricts no port, and this fails. */
+bool landlock_grant_port(const struct landlock *rules, uint16_t port);
 /* For the file or folder that fd names, and all below it. Sets errno. */
 MUST_USE bool landlock_grant(const struct landlock *rules, int fd, enum grant grant);
 /* Lets /dev/stdout and its like be opened again, for no more than the stream itself allows. */

@@ -162,3 +162,11 @@ rpc_listen(const char *path, struct error *err)
 	}
 	return take_fd(&fd);
 }
+
+void
+rpc_format_item(struct buf *out, struct slice item)
+{
+	buf_puts(out, "{\"item\":");
+	buf_add(out, item);
+	buf_puts(out, "}\n");
+}

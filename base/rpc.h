@@ -36,5 +36,8 @@ MUST_USE json_t *rpc_receive(struct rpc *rpc, rpc_item_fn *on_item, void *ctx, s
 /* Both, for a call without items. */
 MUST_USE json_t *rpc_call(struct rpc *rpc, const char *op, json_t *params, struct error *err);
 
+/* Appends the line for an item. */
+void rpc_format_item(struct buf *out, struct slice item);
+
 /* A descriptor that listens at path, however long the path is; -1 on failure. */
 MUST_USE int rpc_listen(const char *path, struct error *err);

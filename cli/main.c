@@ -1,3 +1,4 @@
+#include "audit/store.h"
 #include "cli/commands.h"
 
 enum {
@@ -22,6 +23,7 @@ main(int argc, char **argv)
 	CLEANUP(invocation_free) struct invocation call = { 0 };
 	struct error err = { 0 };
 
+	store_trap_faults();
 	if (!invocation_parse(&call, argc, argv, &err))
 		return report(&err);
 	if (call.version) {

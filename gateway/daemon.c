@@ -3,17 +3,16 @@
 
 #include <malloc.h>
 #include <signal.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 
 #include "audit/store.h"
 #include "base/crypto.h"
 #include "base/emit.h"
-#include "gateway/h2o/loop.h"
+#include "base/net/loop.h"
+#include "gateway/confine.h"
 #include "gateway/hardened.h"
 #include "gateway/listener.h"
 #include "gateway/plugin.h"
-#include "gateway/supervisor.h"
 #include "gateway/upstream/upstream.h"
 #include "policies/config.h"
 #include "policies/policy.h"
@@ -25,7 +24,7 @@ struct life {
 	struct daemon daemon;
 	size_t opened; /* of the services */
 	struct timer tick;
-	int signals, supervisor;
+	int signals;
 	struct watch *watch;
 };
 
@@ -37,6 +36,19 @@ record_life(struct daemon *daemon, const char *event)
 	emit_str(&members, "event", event);
 	emit_str(&members, "version", GATELATCH_VERSION);
 	emit_int(&members, "pid", getpid());
+	store_append(daemon->store, "daemon", buf_slice(&members));
+}
+
+static void
+on_helper_lost(void *ctx, enum process process, const char *how)
+{
+	struct daemon *daemon = ctx;
+	autobuf struct buf members = { 0 };
+
+	daemon_warn("the %s process %s", process_names[process], how);
+	emit_str(&members, "event", "helper_lost");
+	emit_str(&members, "process", process_names[process]);
+	emit_str(&members, "message", how);
 	store_append(daemon->store, "daemon", buf_slice(&members));
 }
 
@@ -104,14 +116,8 @@ on_signal(void *ctx)
 static bool
 prepare_process(struct life *life, struct error *err)
 {
-	struct rlimit files;
 	sigset_t handled;
 
-	/* Each client takes two descriptors. */
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
 	/* Otherwise malloc moves large frames into its heap, copies them and keeps the pages. */
 	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
 	mallopt(M_TRIM_THRESHOLD, LARGE_BLOCK);
@@ -132,9 +138,11 @@ start(struct life *life, const char *home, struct error *err)
 	struct daemon *daemon = &life->daemon;
 
 	if (!prepare_process(life, err) || (daemon->config = config_load(home, err)) == NULL ||
-	    (daemon->policy = policy_load(daemon->config->policy, err)) == NULL)
+	    (daemon->policy = policy_load(daemon->config->policy, err)) == NULL ||
+	    !confine_core(daemon->config, err))
 		return false;
 	daemon->loop = loop_new();
+	daemon->helpers = helpers_open(daemon->loop, IPC_FD, on_helper_lost, daemon);
 	for (; services[life->opened]; life->opened++) {
 		if (!services[life->opened]->open(daemon, err))
 			return false;
@@ -148,6 +156,7 @@ start(struct life *life, const char *home, struct error *err)
 
 	if (unhardened)
 		daemon_warn("warning: %s", unhardened);
+	helpers_serving(daemon->helpers);
 	daemon_say("listening on %s", listener_url(daemon->listener));
 	return true;
 }
@@ -177,23 +186,21 @@ stop(struct life *life)
 		if (services[i]->close)
 			services[i]->close(daemon);
 	}
+	helpers_close(daemon->helpers);
 	loop_free(daemon->loop);
 	policy_cleanup(&daemon->policy);
 	config_cleanup(&daemon->config);
 	cleanup_close(&life->signals);
-	cleanup_close(&life->supervisor);
 }
 
 bool
 daemon_serve(const char *home, struct error *err)
 {
-	CLEANUP(stop) struct life life = { .signals = -1, .supervisor = supervisor_open() };
+	CLEANUP(stop) struct life life = { .signals = -1 };
 
 	if (!start(&life, home, err))
 		return false;
-	supervisor_tell(life.supervisor, "READY=1");
 	while (!life.daemon.stopping)
 		loop_turn(life.daemon.loop);
-	supervisor_tell(life.supervisor, "STOPPING=1");
 	return true;
 }

@@ -3,10 +3,12 @@
 
 #include "base/caller.h"
 #include "base/error.h"
+#include "base/say.h"
 
 /* Owns its parts. A reload replaces policy, so never keep that pointer across a callback. */
 struct daemon {
 	struct loop *loop;
+	struct helpers *helpers;
 	struct config *config;
 	struct policy *policy;
 	struct store *store;
@@ -28,7 +30,7 @@ struct daemon {
 	struct drift_watch *drift_watch;
 	struct relay *relay;
 	struct listener *listener;
-	struct workers *workers;
+	struct queries *queries;
 	struct control *control;
 	struct console *console;
 
@@ -62,10 +64,3 @@ MUST_USE bool daemon_serve(const char *home, struct error *err);
 
 /* Loads the policy file again, with a record. On failure the old policy stays in force. */
 bool daemon_reload(struct daemon *daemon, struct error *err);
-
-/* A line on stderr for the operator, made safe for a terminal and for journald. */
-void daemon_say(const char *format, ...) PRINTF(1, 2);
-/* The same for what needs attention, which the journal ranks as a warning. */
-void daemon_warn(const char *format, ...) PRINTF(1, 2);
-/* Has the journal rank as an error the line that the caller prints next. */
-void daemon_rank_error(void);

@@ -99,7 +99,7 @@ on_request(void *ctx, struct http_exchange *exchange, const struct http_request 
 }
 
 static void
-on_refused(void *daemon, const char *peer, const char *why)
+on_malformed(void *daemon, const char *peer, const char *why)
 {
 	gate_refuse(daemon, NULL, peer, REASON_BAD_REQUEST, why);
 }
@@ -109,52 +109,56 @@ listener_open(struct daemon *daemon, struct error *err)
 {
 	const struct listener_config *config = &daemon->config->listen;
 	const char *address = config->endpoint.text;
+	uint16_t port;
 	const struct http_options options = {
-		.address = (const struct sockaddr *)&config->endpoint.address,
-		.address_len = config->endpoint.address_len,
+		.process = PROCESS_FRONT,
+		.sockets = { http_bind((const struct sockaddr *)&config->endpoint.address,
+		                       config->endpoint.address_len, &port, err) },
+		.socket_count = 1,
 		.certificate = config->certificate,
 		.key = config->key,
 		.max_body = MAX_BODY,
 		.max_connections = MAX_CONNECTIONS,
 		.handle = on_request,
-		.refused = on_refused,
+		.malformed = on_malformed,
 		.ctx = daemon,
 	};
-	struct http_server *server = http_listen(daemon->loop, &options, err);
 
-	if (server == NULL && err->errnum == EADDRINUSE)
+	if (options.sockets[0] < 0 && err->errnum == EADDRINUSE)
 		return error_set(err,
 		                 "%s is in use; stop what listens there, or change listen.address "
 		                 "in gatelatch.yaml",
 		                 address);
+
+	struct http_server *server = options.sockets[0] < 0
+	                                 ? NULL
+	                                 : http_serve(daemon->loop, daemon->helpers, &options, err);
+
 	if (server == NULL)
 		return error_wrap(err, "%s", address);
 	daemon->listener = NEW(struct listener);
 	daemon->listener->server = server;
-	daemon->listener->url =
-	    xasprintf("%s://%.*s:%u", config->certificate ? "wss" : "ws",
-	              (int)(strrchr(address, ':') - address), address, http_port(server));
+	daemon->listener->url = xasprintf("%s://%.*s:%u", config->certificate ? "wss" : "ws",
+	                                  (int)(strrchr(address, ':') - address), address, port);
 	return true;
 }
 
 static void
 listener_reloaded(struct daemon *daemon)
 {
-	struct error err;
-
-	if (!http_reload(daemon->listener->server, &err))
-		daemon_warn("%s", err.text);
+	http_reload(daemon->listener->server);
 }
 
 static void
 listener_stop(struct daemon *daemon)
 {
-	http_close(daemon->listener->server);
+	http_stop(daemon->listener->server);
 }
 
 static void
 listener_close(struct daemon *daemon)
 {
+	http_close(daemon->listener->server);
 	free(daemon->listener->url);
 	free(TAKE(daemon->listener));
 }

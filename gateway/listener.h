@@ -1,8 +1,8 @@
 /* The port that clients use in place of the gateway's. */
 #pragma once
 
+#include "gateway/exchange.h"
 #include "gateway/gate.h"
-#include "gateway/h2o/http.h"
 
 /* Where gatelatch's own routes are. */
 #define OWN_PREFIX "/gatelatch/"

@@ -1,4 +1,3 @@
-#include "gateway/confine/confine.h"
 #include "gateway/console/console.h"
 #include "gateway/control/dispatch.h"
 #include "gateway/control/server.h"
@@ -17,7 +16,6 @@
 /* Each may use those above it. The ways in come last. */
 /* clang-format off */
 const struct service *const services[] = {
-	&confine_service,
 	&log_service,
 	&ship_service,
 	&tokens_service,
@@ -31,7 +29,7 @@ const struct service *const services[] = {
 	&jails_service,
 	&history_service,
 	&relay_service,
-	&workers_service,
+	&queries_service,
 	&console_service,
 	&control_service,
 	&listener_service,

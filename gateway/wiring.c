@@ -4,7 +4,7 @@
 #include "audit/redact.h"
 #include "audit/store.h"
 #include "base/alloc.h"
-#include "gateway/h2o/loop.h"
+#include "base/net/loop.h"
 #include "gateway/halt/halt.h"
 #include "gateway/judge.h"
 #include "gateway/notify/notify.h"

@@ -9,31 +9,33 @@
 #define CONFIG_VERSION 1
 #define MAX_CONFIG ((size_t)1 << 20)
 
-static section_fn read_policy, read_audit, read_history;
+static section_fn read_confinement, read_policy, read_audit, read_history, read_egress;
 
-/* In the order of reading. A section without a reader is read by its module, from config->root. */
+/* In the order of reading. */
 static const struct {
 	const char *name;
 	section_fn *read;
 } sections[] = {
-	{ "version", NULL },
-	{ "confinement", NULL },
-	{ "notifications", NULL },
-	{ "upstream", config_read_upstream },
-	{ "listen", config_read_listen },
-	{ "console", config_read_console },
-	{ "policy", read_policy },
-	{ "users", config_read_users },
-	{ "sockets", config_read_sockets },
-	{ "audit", read_audit },
-	{ "history", read_history },
-	{ "egress", NULL },
-	{ "credentials", config_read_credentials },
+	{ "confinement", read_confinement }, { "upstream", config_read_upstream },
+	{ "listen", config_read_listen },    { "console", config_read_console },
+	{ "policy", read_policy },           { "users", config_read_users },
+	{ "sockets", config_read_sockets },  { "audit", read_audit },
+	{ "history", read_history },         { "notifications", config_read_notifications },
+	{ "egress", read_egress },           { "credentials", config_read_credentials },
 };
 
+const char *
+config_declare_path(struct config *config, char *path, const char *secret)
+{
+	config->paths =
+	    xreallocarray(config->paths, config->path_count + 1, sizeof(*config->paths));
+	config->paths[config->path_count++] = (struct config_path){ path, secret };
+	return path;
+}
+
 bool
-config_read_path(const struct config *config, const struct node *node, char **out,
-                 struct error *err)
+config_read_path(struct config *config, const struct node *node, const char *secret,
+                 const char **out, struct error *err)
 {
 	const char *text = NULL;
 
@@ -48,16 +50,38 @@ config_read_path(const struct config *config, const struct node *node, char **ou
 
 	if (tilde && !getenv("HOME"))
 		return node_error(node, err, "$HOME is not set; write the path in full");
-	free(*out);
-	*out = tilde ? path_join(getenv("HOME"), &text[2]) : path_join(config->home, text);
+	*out = config_declare_path(
+	    config, tilde ? path_join(getenv("HOME"), &text[2]) : path_join(config->home, text),
+	    secret);
+	return true;
+}
+
+static bool
+read_confinement(struct config *config, const struct node *node, struct error *err)
+{
+	static const char *const keys[] = { "enabled", "read", NULL };
+	const struct node *list = node_get(node, "read");
+	const char *path;
+
+	config->confined = true;
+	if (!node_map(node, keys, err) ||
+	    !node_bool(node_get(node, "enabled"), &config->confined, err))
+		return false;
+	for (size_t i = 0; i < node_count(list); i++)
+		if (!config_read_path(config, node_item(list, i), NULL, &path, err))
+			return false;
 	return true;
 }
 
 static bool
 read_policy(struct config *config, const struct node *node, struct error *err)
 {
-	config->policy = path_join(config->home, POLICY_FILE);
-	return config_read_path(config, node, &config->policy, err);
+	static const char *const secret = "gatelatch's policy";
+
+	if (node)
+		return config_read_path(config, node, secret, &config->policy, err);
+	config->policy = config_declare_path(config, path_join(config->home, POLICY_FILE), secret);
+	return true;
 }
 
 static bool
@@ -66,7 +90,29 @@ read_audit(struct config *config, const struct node *node, struct error *err)
 	static const char *const keys[] = { "waitForAll", "syslog", NULL };
 
 	return node_map(node, keys, err) &&
-	       node_bool(node_get(node, "waitForAll"), &config->wait_for_all, err);
+	       node_bool(node_get(node, "waitForAll"), &config->wait_for_all, err) &&
+	       config_read_syslog(config, node_get(node, "syslog"), err);
+}
+
+static bool
+read_timeout(const struct node *node, int64_t *ms, struct error *err)
+{
+	return node_duration(node, ms, err) &&
+	       ((*ms >= SECOND_MS && *ms <= DAY_MS) ||
+	        node_error(node, err, "a timeout is from 1s to 24h"));
+}
+
+static bool
+read_egress(struct config *config, const struct node *node, struct error *err)
+{
+	static const char *const keys[] = { "trust", "connectTimeout", "idleTimeout", NULL };
+
+	config->egress.connect_ms = 15 * SECOND_MS;
+	config->egress.idle_ms = 10 * MINUTE_MS;
+	return node_map(node, keys, err) &&
+	       read_timeout(node_get(node, "connectTimeout"), &config->egress.connect_ms, err) &&
+	       read_timeout(node_get(node, "idleTimeout"), &config->egress.idle_ms, err) &&
+	       config_read_path(config, node_get(node, "trust"), NULL, &config->egress.trust, err);
 }
 
 static bool
@@ -89,7 +135,7 @@ read_history(struct config *config, const struct node *node, struct error *err)
 static bool
 read_sections(struct config *config, struct error *err)
 {
-	const char *names[COUNT(sections) + 1] = { 0 };
+	const char *names[COUNT(sections) + 2] = { "version" };
 	const struct node *written = node_get(config->root, "version");
 	int64_t version = CONFIG_VERSION;
 
@@ -100,12 +146,11 @@ read_sections(struct config *config, struct error *err)
 		return node_error(written, err, "this file is for a newer gatelatch; upgrade it");
 
 	for (size_t i = 0; i < COUNT(sections); i++)
-		names[i] = sections[i].name;
+		names[i + 1] = sections[i].name;
 	if (!node_map(config->root, names, err))
 		return false;
 	for (size_t i = 0; i < COUNT(sections); i++)
-		if (sections[i].read &&
-		    !sections[i].read(config, node_get(config->root, names[i]), err))
+		if (!sections[i].read(config, node_get(config->root, sections[i].name), err))
 			return false;
 	return true;
 }
@@ -150,13 +195,14 @@ config_free(struct config *config)
 	free(config->home);
 	node_free(config->root);
 	free(config->upstream.secret.where);
-	free(config->upstream.openclaw_config);
+	for (size_t i = 0; i < config->path_count; i++)
+		free(config->paths[i].path);
+	free(config->paths);
 	listener_config_free(&config->listen);
 	listener_config_free(&config->console);
-	free(config->policy);
-	free(config->sockets);
+	outputs_free(config);
 	free(config->grants);
-	credentials_free(&config->credentials);
+	free(config->credentials.items);
 	free(config);
 }
 

@@ -3,6 +3,7 @@
 
 #include "policies/config/credentials.h"
 #include "policies/config/endpoint.h"
+#include "policies/config/outputs.h"
 #include "policies/config/secret.h"
 #include "policies/yaml.h"
 
@@ -22,8 +23,8 @@ enum right {
 
 struct listener_config {
 	struct endpoint endpoint;
-	char *certificate; /* with key, or both NULL for plain HTTP */
-	char *key;
+	const char *certificate; /* with key, or both NULL for plain HTTP */
+	const char *key;
 	/* Accepted besides the listener's own. Each list is in lower case, and ends with NULL. */
 	const char **origins;
 	const char **hosts;
@@ -36,16 +37,25 @@ struct config_grant {
 	unsigned rights;
 };
 
-/* Owns all that it points to. Paths are absolute. */
+/* A file or folder that gatelatch.yaml declares. Nothing else is open to the confined daemon. */
+struct config_path {
+	char *path;
+	const char *secret; /* what it holds, for a message; NULL if a jail may see it */
+};
+
+/* Owns all that it points to. Paths are absolute, and belong to `paths`. */
 struct config {
 	char *home;
-	struct node *root; /* for a module that reads a section of its own */
+	struct node *root; /* holds the text that the rest borrows */
+	struct config_path *paths;
+	size_t path_count;
+	bool confined;
 
 	struct {
 		const char *url;
 		struct endpoint endpoint;
 		struct secret_source secret; /* read it with secret_read */
-		char *openclaw_config;       /* NULL unless the file names it */
+		const char *openclaw_config; /* NULL unless the file names it */
 		bool allow_unjailed_turns;
 	} upstream;
 
@@ -53,13 +63,21 @@ struct config {
 	struct listener_config listen;
 	struct listener_config console;
 
-	char *policy;
-	char *sockets;      /* their folder */
-	gid_t socket_group; /* NO_GROUP unless the file names one */
-	bool wait_for_all;  /* reads too wait until their record is durable */
+	const char *policy;
+	const char *sockets; /* their folder */
+	gid_t socket_group;  /* NO_GROUP unless the file names one */
+	bool wait_for_all;   /* reads too wait until their record is durable */
 
 	int64_t history_interval; /* between looks for drift; 0 if the history is off */
 
+	struct syslog_config syslog;
+	struct notifications_config notifications;
+
+	struct {
+		const char *trust; /* roots besides the system's; or NULL */
+		int64_t connect_ms;
+		int64_t idle_ms;
+	} egress;
 	struct credentials credentials;
 
 	struct config_grant *grants;

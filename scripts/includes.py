@@ -6,7 +6,7 @@ from pathlib import Path
 
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)')
 # A library's headers, and the only folder that may see them.
-SEAMS = {"h2o": "gateway/h2o/", "jwt.h": "scopes/jwt/"}
+SEAMS = {"h2o": "gateway/front/", "jwt.h": "scopes/jwt/"}
 # The launcher stays small.
 ONLY = {"jail": ["base", "policies", "jail"]}
 

@@ -16,9 +16,6 @@ review_run(struct store *store, const char *op, const json_t *params, rpc_item_f
 #undef ENTRY
 	};
 
-	/* So that an answer holds all that happened before the question; a follower asks again. */
-	if (!json_object_get(params, "from"))
-		store_flush(store, NULL);
 	for (size_t i = 0; i < COUNT(ops); i++)
 		if (strcmp(ops[i].name, op) == 0)
 			return ops[i].answer(&(struct question){ store, params, item, ctx }, err);

@@ -1,7 +1,6 @@
 /* Finding records, counting them, and looking for a leaked value. */
 #include "audit/redact/private.h"
 #include "audit/review/ask.h"
-#include "audit/store/private.h"
 #include "base/scan.h"
 
 #define MAX_GROUPS 100000
@@ -134,16 +133,11 @@ sighted(void *ctx, struct slice line, struct error *err)
 }
 
 static json_t *
-hunt_for(const struct question *ask, struct redactor *redactor, struct slice value,
-         struct error *err)
+hunt_for(const struct question *ask, const json_t *marks, struct slice value, struct error *err)
 {
 	struct hunt hunt = { ask, .keyed.otherwise = &hunt.bulk, .bulk.otherwise = &hunt.plain };
-	autobuf struct buf hash = { 0 };
-	autobuf struct buf mark = { 0 };
 
-	redactor_hash(redactor, &hash, value);
-	redact_secret(redactor, &mark, value);
-	filter_want_text(&hunt.keyed, buf_slice(&hash));
+	filter_want_text(&hunt.keyed, json_slice(json_object_get(marks, "hash")));
 	filter_want_text(&hunt.bulk, slice_of(sha256_hex(value).text));
 	filter_want_text(&hunt.plain, value);
 
@@ -154,8 +148,8 @@ hunt_for(const struct question *ask, struct redactor *redactor, struct slice val
 	filter_free(&hunt.plain);
 	if (!ok)
 		return NULL;
-	return json_pack("{ss sI sI}", "hash", mark.data, "count", (json_int_t)hunt.count,
-	                 "unredacted", (json_int_t)hunt.unredacted);
+	return json_pack("{ss sI sI}", "hash", json_get_str(marks, "mark"), "count",
+	                 (json_int_t)hunt.count, "unredacted", (json_int_t)hunt.unredacted);
 }
 
 json_t *
@@ -163,16 +157,26 @@ review_hash(const struct question *ask, struct error *err)
 {
 	struct slice value = NO_SLICE;
 
-	if (!ask_read(ask, "value", NULL, err) || !ask_text(ask, "value", &value, err))
+	if (!ask_read(ask, "value marks", NULL, err) || !ask_text(ask, "value", &value, err))
 		return NULL;
 	if (!value.ptr) {
 		error_as(err, REASON_USAGE, "give the value to look for");
 		return NULL;
 	}
+	return hunt_for(ask, json_object_get(ask->params, "marks"), value, err);
+}
 
-	struct redactor *redactor = redactor_open(ask->store->home, err);
-	json_t *result = redactor ? hunt_for(ask, redactor, value, err) : NULL;
+void
+review_add_marks(json_t *params, struct redactor *redactor)
+{
+	struct slice value = json_slice(json_object_get(params, "value"));
+	autobuf struct buf hash = { 0 };
+	autobuf struct buf mark = { 0 };
 
-	redactor_close(redactor);
-	return result;
+	if (value.len == 0)
+		return;
+	redactor_hash(redactor, &hash, value);
+	redact_secret(redactor, &mark, value);
+	json_object_set_new(params, "marks",
+	                    json_pack("{ss ss}", "hash", hash.data, "mark", mark.data));
 }

@@ -242,7 +242,6 @@ db_open(const char *folder, enum db_mode mode, struct error *err)
 	*db = (struct db){ .folder = xstrdup(folder),
 		           .mode = mode,
 		           .map = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP };
-	trap_install();
 	if (connect_db(db, err))
 		return db;
 	db_close(db);

@@ -9,6 +9,8 @@
 #include "base/file.h"
 #include "base/random.h"
 
+#define LOCK_TRIES 20
+#define LOCK_RETRY_US 50000
 #define ORIGIN_PREFIX "gatelatch/"
 /* These need no escape in JSON, in a checkpoint's origin or in a syslog header. */
 #define NAME_BYTES "abcdefghijklmnopqrstuvwxyz0123456789-"
@@ -161,8 +163,12 @@ lock(struct store *store, struct error *err)
 	if (store->lock_fd < 0 && errno == ENOENT)
 		return error_as(err, REASON_CONFIG, "there is no store in %s; run `gatelatch init`",
 		                store->home);
-	if (store->lock_fd >= 0 && fcntl(store->lock_fd, F_OFD_SETLK, &whole) == 0)
-		return true;
+	/* The core of a daemon that was just killed may take a moment to follow it. */
+	for (int tries = 0; store->lock_fd >= 0 && tries < LOCK_TRIES; tries++) {
+		if (fcntl(store->lock_fd, F_OFD_SETLK, &whole) == 0)
+			return true;
+		usleep(LOCK_RETRY_US);
+	}
 	if (errno == EAGAIN)
 		return error_set(err, "another gatelatch is already serving from %s; stop it first",
 		                 store->home);

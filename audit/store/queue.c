@@ -292,6 +292,23 @@ flush_locked(struct store *store)
 		pthread_cond_wait(&store->tried, &store->mutex);
 }
 
+void
+store_after_flush(struct store *store, change_done_fn *done, void *ctx)
+{
+	struct ticket *ticket = NEW(struct ticket);
+
+	*ticket = (struct ticket){ .done = done, .ctx = ctx };
+	pthread_mutex_lock(&store->mutex);
+	queue_counts(store);
+	if (store->due || store->ended < store->begun) {
+		batch_add(&store->queue, ticket, NO_SLICE);
+		queue_hasten(store, 0);
+	} else {
+		queue_finish(store, ticket, NULL);
+	}
+	pthread_mutex_unlock(&store->mutex);
+}
+
 bool
 store_flush(struct store *store, struct error *err)
 {

@@ -3,8 +3,11 @@
 #include <setjmp.h>
 #include <signal.h>
 
+#include "audit/store.h"
+
 /* A signal handler has no argument to carry these in. */
 static _Thread_local sigjmp_buf *landing;
+static bool installed;
 static struct {
 	int number;
 	struct sigaction before;
@@ -33,10 +36,11 @@ on_fault(int number, siginfo_t *info, UNUSED void *context)
 }
 
 void
-trap_install(void)
+store_trap_faults(void)
 {
 	struct sigaction action = { .sa_sigaction = on_fault, .sa_flags = SA_SIGINFO };
 
+	installed = true;
 	for (size_t i = 0; i < COUNT(faults); i++) {
 		struct sigaction before;
 
@@ -51,6 +55,10 @@ trap_run(void (*work)(void *ctx), void *ctx)
 {
 	sigjmp_buf here;
 
+	if (!installed) {
+		work(ctx);
+		return true;
+	}
 	if (sigsetjmp(here, 1)) {
 		landing = NULL;
 		return false;

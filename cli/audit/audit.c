@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "audit/record.h"
+#include "audit/redact.h"
 #include "audit/review.h"
 #include "audit/store.h"
 #include "base/file.h"
@@ -22,6 +23,22 @@ static bool
 ignore_item(UNUSED void *ctx, UNUSED struct slice item, UNUSED struct error *err)
 {
 	return true;
+}
+
+/* Only this op needs a key, which a copy that is handed to an auditor may lack. */
+static bool
+add_marks(const char *home, const char *op, json_t *params, struct error *err)
+{
+	if (strcmp(op, REVIEW_HASH) != 0)
+		return true;
+
+	struct redactor *redactor = redactor_open(home, err);
+	bool opened = redactor != NULL;
+
+	if (opened)
+		review_add_marks(params, redactor);
+	redactor_close(redactor);
+	return opened;
 }
 
 json_t *
@@ -43,8 +60,9 @@ audit_ask(const struct cli *cli, const char *op, json_t *params, rpc_item_fn *it
 	}
 
 	struct store *store = audit_open(cli, err);
-	json_t *result =
-	    store ? review_run(store, op, given, item ? item : ignore_item, ctx, err) : NULL;
+	json_t *result = store && add_marks(home, op, given, err)
+	                     ? review_run(store, op, given, item ? item : ignore_item, ctx, err)
+	                     : NULL;
 
 	store_close(store);
 	return result;

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/crypto.h"
 #include "gateway/console/console.h"
-#include "gateway/h2o/http.h"
+#include "gateway/exchange.h"
 
 #define REASON_SIGNED_OUT "signed_out"
 #define SESSION_LIFE_MS (12 * HOUR_MS)
@@ -28,7 +28,7 @@ struct session {
 
 struct console {
 	struct daemon *daemon;
-	struct http_server *servers[2]; /* the second has localhost's other address, or is NULL */
+	struct http_server *server;
 	char *origin;
 	TAILQ_HEAD(, session) sessions; /* oldest first */
 	unsigned char nonce_key[SHA256_SIZE];

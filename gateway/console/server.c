@@ -102,23 +102,12 @@ on_request(void *ctx, struct http_exchange *exchange, const struct http_request 
 	}
 }
 
-static struct http_server *
-listen_at(struct console *console, const void *address, socklen_t len, struct error *err)
+static void
+on_malformed(void *ctx, const char *peer, const char *why)
 {
-	const struct listener_config *config = &console->daemon->config->console;
-	const struct http_options options = {
-		.address = address,
-		.address_len = len,
-		.certificate = config->certificate,
-		.key = config->key,
-		.max_body = MAX_BODY,
-		.max_connections = MAX_CONNECTIONS,
-		.for_approvers = true,
-		.handle = on_request,
-		.ctx = console,
-	};
+	const struct console *console = ctx;
 
-	return http_listen(console->daemon->loop, &options, err);
+	gate_refuse(console->daemon, NULL, peer, REASON_BAD_REQUEST, why);
 }
 
 static bool
@@ -148,27 +137,56 @@ console_origin(const struct listener_config *config, unsigned port)
 
 /* A browser may take either address for localhost: whoever had the other would get the links. */
 static bool
-listen_on_twin(struct console *console, const struct endpoint *endpoint, struct error *err)
+bind_twin(struct http_options *options, const struct endpoint *endpoint, uint16_t port,
+          struct error *err)
 {
-	uint16_t port = htons((uint16_t)http_port(console->servers[0]));
-	struct sockaddr_in four = { AF_INET, port, { htonl(INADDR_LOOPBACK) } };
-	struct sockaddr_in6 six = { AF_INET6, port, .sin6_addr = IN6ADDR_LOOPBACK_INIT };
+	struct sockaddr_in four = { AF_INET, htons(port), { htonl(INADDR_LOOPBACK) } };
+	struct sockaddr_in6 six = { AF_INET6, htons(port), .sin6_addr = IN6ADDR_LOOPBACK_INIT };
 
 	if (!is_localhost(endpoint))
 		return true;
-	console->servers[1] = endpoint->address.ss_family == AF_INET
-	                          ? listen_at(console, &six, sizeof(six), err)
-	                          : listen_at(console, &four, sizeof(four), err);
-	return console->servers[1] || err->errnum == EADDRNOTAVAIL || err->errnum == EAFNOSUPPORT;
+	options->sockets[1] = endpoint->address.ss_family == AF_INET
+	                          ? http_bind((struct sockaddr *)&six, sizeof(six), &port, err)
+	                          : http_bind((struct sockaddr *)&four, sizeof(four), &port, err);
+	options->socket_count += options->sockets[1] >= 0;
+	return options->sockets[1] >= 0 || err->errnum == EADDRNOTAVAIL ||
+	       err->errnum == EAFNOSUPPORT;
+}
+
+static bool
+start_server(struct console *console, struct error *err)
+{
+	const struct daemon *daemon = console->daemon;
+	const struct listener_config *config = &daemon->config->console;
+	const struct endpoint *endpoint = &config->endpoint;
+	uint16_t port;
+	struct http_options options = {
+		.process = PROCESS_CONSOLE,
+		.sockets = { http_bind((const struct sockaddr *)&endpoint->address,
+		                       endpoint->address_len, &port, err) },
+		.socket_count = 1,
+		.certificate = config->certificate,
+		.key = config->key,
+		.max_body = MAX_BODY,
+		.max_connections = MAX_CONNECTIONS,
+		.handle = on_request,
+		.malformed = on_malformed,
+		.ctx = console,
+	};
+
+	if (options.sockets[0] < 0 || !bind_twin(&options, endpoint, port, err)) {
+		cleanup_close(&options.sockets[0]);
+		return false;
+	}
+	console->origin = console_origin(config, port);
+	console->server = http_serve(daemon->loop, daemon->helpers, &options, err);
+	return console->server != NULL;
 }
 
 static void
 console_stop(struct daemon *daemon)
 {
-	struct console *console = daemon->console;
-
-	for (size_t i = 0; i < COUNT(console->servers); i++)
-		http_close(console->servers[i]);
+	http_stop(daemon->console->server);
 }
 
 static void
@@ -180,6 +198,8 @@ console_close(struct daemon *daemon)
 		next = TAILQ_NEXT(each, entry);
 		session_end(console, each);
 	}
+	if (console->server)
+		http_close(console->server);
 	json_decref(console->spent_nonces);
 	free(console->origin);
 }
@@ -194,13 +214,8 @@ console_open(struct daemon *daemon, struct error *err)
 	console->spent_nonces = json_object();
 	TAILQ_INIT(&console->sessions);
 	random_bytes(console->nonce_key, sizeof(console->nonce_key));
-	console->servers[0] = listen_at(console, &endpoint->address, endpoint->address_len, err);
-	if (console->servers[0] && listen_on_twin(console, endpoint, err)) {
-		console->origin =
-		    console_origin(&daemon->config->console, http_port(console->servers[0]));
+	if (start_server(console, err))
 		return true;
-	}
-	console_stop(daemon);
 	console_close(daemon);
 	if (err->errnum == EADDRINUSE)
 		return error_set(err,
@@ -220,15 +235,7 @@ console_tick(struct daemon *daemon)
 static void
 console_reloaded(struct daemon *daemon)
 {
-	struct console *console = daemon->console;
-	struct error err;
-
-	for (size_t i = 0; i < COUNT(console->servers); i++) {
-		if (console->servers[i] && !http_reload(console->servers[i], &err)) {
-			daemon_warn("the console: %s", err.text);
-			return;
-		}
-	}
+	http_reload(daemon->console->server);
 }
 
 const struct service console_service = {

@@ -4,7 +4,7 @@
 #include "gateway/control/op.h"
 #include "gateway/daemon.h"
 
-extern const struct service workers_service;
+extern const struct service queries_service;
 
 /* Where an op's lines go, in the format of base/rpc.h. Neither may abandon the op. */
 struct op_sink {
@@ -30,6 +30,9 @@ void op_abandon(struct op *op);
 
 /* Appends the line that says that a call failed. */
 void failure_format(struct buf *out, const struct error *err);
+
+/* False for an op that a lockdown refuses. Takes `insist` out of such an op's params. */
+MUST_USE bool lockdown_admits(struct op *op, struct error *err);
 
 /* Every table of ops; ends with NULL. */
 extern const struct op_type *const op_tables[];

@@ -1,9 +1,19 @@
 #include "audit/store.h"
 #include "base/alloc.h"
 #include "base/emit.h"
-#include "gateway/control/running.h"
+#include "gateway/control/dispatch.h"
 
 #define MAX_BACKLOG ((size_t)64 << 20)
+
+struct running {
+	struct op op;
+	const struct op_type *type; /* NULL if there is none of that name */
+	struct op_sink sink;
+	void (*gone)(struct op *op);
+	void (*room)(struct op *op);
+	struct timer drop;
+	bool left;
+};
 
 static struct running *
 running_of(const struct op *op)
@@ -67,10 +77,8 @@ op_run(struct op *op)
 		refuse_user(op, type->right);
 	} else if (!lockdown_admits(op, &err)) {
 		op_fail(op, &err);
-	} else if (type->run) {
-		type->run(op);
 	} else {
-		worker_start(running_of(op));
+		type->run(op);
 	}
 }
 
@@ -100,10 +108,16 @@ op_on_gone(struct op *op, void (*gone)(struct op *op))
 }
 
 void
+op_on_room(struct op *op, void (*room)(struct op *op))
+{
+	running_of(op)->room = room;
+}
+
+void
 op_drained(struct op *op)
 {
-	if (running_of(op)->worker)
-		worker_wake(running_of(op)->worker);
+	if (running_of(op)->room)
+		running_of(op)->room(op);
 }
 
 void
@@ -113,18 +127,8 @@ op_abandon(struct op *op)
 
 	running->left = true;
 	timer_stop(&running->drop);
-	if (running->worker)
-		worker_wake(running->worker);
-	else if (running->gone)
+	if (running->gone)
 		running->gone(op);
-}
-
-void
-item_format(struct buf *out, struct slice item)
-{
-	buf_puts(out, "{\"item\":");
-	buf_add(out, item);
-	buf_puts(out, "}\n");
 }
 
 static void
@@ -136,25 +140,32 @@ drop_peer(void *ctx)
 	op_abandon(&running->op);
 }
 
+size_t
+op_lines(struct op *op, struct slice lines)
+{
+	struct running *running = running_of(op);
+
+	return running->left || running->drop.running
+	           ? 0
+	           : running->sink.write(running->sink.ctx, lines);
+}
+
 void
 op_item(struct op *op, struct slice item)
 {
-	struct running *running = running_of(op);
 	autobuf struct buf line = { 0 };
 
-	if (running->left || running->drop.loop)
-		return;
-	item_format(&line, item);
+	rpc_format_item(&line, item);
 	/* Later, since the handler does not expect its op to end inside this call. */
-	if (running->sink.write(running->sink.ctx, buf_slice(&line)) > MAX_BACKLOG)
-		timer_start(&running->drop, op->daemon->loop, 0, drop_peer, running);
+	if (op_lines(op, buf_slice(&line)) > MAX_BACKLOG)
+		timer_start(&running_of(op)->drop, op->daemon->loop, 0, drop_peer, running_of(op));
 }
 
 static void
 finish(struct op *op, struct slice line)
 {
 	autofree struct running *running = running_of(op);
-	bool complete = running->drop.loop == NULL;
+	bool complete = running->drop.running == NULL;
 
 	timer_stop(&running->drop);
 	if (!running->left && complete)
@@ -167,15 +178,24 @@ finish(struct op *op, struct slice line)
 }
 
 void
-op_done(struct op *op, json_t *result)
+op_done_text(struct op *op, struct slice result)
 {
-	json_auto_t *owned = result ? result : json_object();
 	autobuf struct buf line = { 0 };
 
 	buf_puts(&line, "{\"ok\":true,\"result\":");
-	json_append(&line, owned);
+	buf_add(&line, result);
 	buf_puts(&line, "}\n");
 	finish(op, buf_slice(&line));
+}
+
+void
+op_done(struct op *op, json_t *result)
+{
+	json_auto_t *owned = result ? result : json_object();
+	autobuf struct buf text = { 0 };
+
+	json_append(&text, owned);
+	op_done_text(op, buf_slice(&text));
 }
 
 static void

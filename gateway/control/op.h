@@ -3,8 +3,8 @@
 
 #include <sys/types.h>
 
+#include "base/net/loop.h"
 #include "base/rpc.h"
-#include "gateway/h2o/loop.h"
 #include "policies/config.h"
 
 #define REASON_NOT_PERMITTED "not_permitted"
@@ -27,15 +27,8 @@ struct op {
 struct op_type {
 	const char *name;
 	enum right right;
-	/* Runs on the event loop, and ends the op now or later. */
+	/* Ends the op now or later. */
 	void (*run)(struct op *op);
-	/*
-	 * In place of run, for slow work: gets a thread of its own, where it may touch only what is
-	 * safe across threads. Its item function blocks while the peer is slow, and fails once the
-	 * peer has left. Returns a new reference to the result.
-	 */
-	json_t *(*run_apart)(const struct op *op, rpc_item_fn *item, void *item_ctx,
-	                     struct error *err);
 };
 
 /* json_unpack on the params. A strict format refuses a misspelt limit, rather than ignore it. */
@@ -51,5 +44,13 @@ void op_fail(struct op *op, const struct error *err);
 /* For an op that waits or streams: gone is called if the peer leaves first. Still end the op. */
 void op_on_gone(struct op *op, void (*gone)(struct op *op));
 
-/* Whether the peer has left. Safe on the op's own thread. */
 bool op_left(const struct op *op);
+
+/* For one that passes on text which is already formatted. Returns the bytes that now wait. */
+size_t op_lines(struct op *op, struct slice lines);
+void op_done_text(struct op *op, struct slice result);
+/* room is called each time that none wait any more. */
+void op_on_room(struct op *op, void (*room)(struct op *op));
+
+/* Has a query's process answer the op, and ends it. */
+void query_run(struct op *op);

@@ -35,29 +35,6 @@ finish(void *ctx, const json_t *result, const struct error *err)
 		op_done(ctx, json_deep_copy(result));
 }
 
-static json_t *
-list(const struct op *op, rpc_item_fn *item, void *item_ctx, struct error *err)
-{
-	struct store *store = op->daemon->store;
-	struct approvals_page page = { 0 };
-	json_int_t limit = INT64_MAX;
-	int all = false;
-
-	if (!op_params(op, err, "{s?b s?I s?s !}", "all", &all, "limit", &limit, "before",
-	               &page.before))
-		return NULL;
-	if (limit < 1) {
-		error_as(err, REASON_USAGE, "limit is a whole number from 1");
-		return NULL;
-	}
-	if (!all && limit == INT64_MAX && !page.before)
-		return approvals_list(store, item, item_ctx, err) ? json_object() : NULL;
-	page.limit = (uint64_t)limit;
-	if (!approvals_page(store, &page, item, item_ctx, err))
-		return NULL;
-	return json_pack("{ss*}", "before", *page.earlier ? page.earlier : NULL);
-}
-
 static void
 get(struct op *op)
 {
@@ -280,7 +257,7 @@ remove_approver(struct op *op)
 }
 
 const struct op_type approvals_ops[] = {
-	{ "approvals.list", RIGHT_APPROVE, .run_apart = list },
+	{ "approvals.list", RIGHT_APPROVE, query_run },
 	{ "approvals.get", RIGHT_APPROVE, get },
 	{ "approvals.watch", RIGHT_APPROVE, watch },
 	{ "approvals.approve", RIGHT_APPROVE, approve },

@@ -1,14 +1,17 @@
-/* The log's questions, each on a thread of its own. */
+/* The log's questions. */
 #include "audit/review.h"
 #include "gateway/control/op.h"
 #include "gateway/daemon.h"
 
-static json_t *
-review(const struct op *op, rpc_item_fn *item, void *ctx, struct error *err)
+/* A query's process has no key, so it is given what needs one. */
+static void
+review(struct op *op)
 {
-	return review_run(op->daemon->store, op->name, op->params, item, ctx, err);
+	if (strcmp(op->name, REVIEW_HASH) == 0)
+		review_add_marks(op->params, op->daemon->redactor);
+	query_run(op);
 }
 
-#define OP(name, right, function) { name, RIGHT_##right, .run_apart = review },
+#define OP(name, right, function) { name, RIGHT_##right, review },
 
 const struct op_type audit_ops[] = { REVIEW_OPS(OP){ 0 } };

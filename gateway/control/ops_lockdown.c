@@ -1,7 +1,7 @@
 /* Starting and lifting a lockdown, and the ops that it refuses. */
 #include "base/emit.h"
+#include "gateway/control/dispatch.h"
 #include "gateway/control/ops_token.h"
-#include "gateway/control/running.h"
 #include "gateway/halt/halt.h"
 #include "gateway/halt/service.h"
 #include "scopes/lockdown.h"

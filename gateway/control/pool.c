@@ -1,7 +1,7 @@
 #include "gateway/control/pool.h"
 
 #include "base/alloc.h"
-#include "gateway/reserve.h"
+#include "base/net/reserve.h"
 
 static const struct {
 	size_t connections;

@@ -4,11 +4,11 @@
 
 #include "base/alloc.h"
 #include "base/home.h"
+#include "base/net/acceptor.h"
+#include "base/net/stream.h"
 #include "base/user.h"
 #include "gateway/control/dispatch.h"
 #include "gateway/control/pool.h"
-#include "gateway/h2o/acceptor.h"
-#include "gateway/h2o/stream.h"
 #include "scopes/tokens.h"
 
 #define MAX_LINE ((size_t)16 << 20)
@@ -249,7 +249,7 @@ on_connection(void *ctx, int fd)
 	caller.user = user_name(caller.peer.uid);
 
 	struct peer *peer = NEW(struct peer);
-	*peer = (struct peer){ door, stream_open(control->daemon->loop, fd), caller };
+	*peer = (struct peer){ door, stream_open(control->daemon->loop, fd, NO_SLICE), caller };
 	pool_join(pool, &peer->member, caller.peer.uid);
 	LIST_INSERT_HEAD(&control->peers, peer, link);
 	stream_handle(peer->stream, &handler, peer);

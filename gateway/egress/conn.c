@@ -6,9 +6,9 @@
 
 #include "base/alloc.h"
 #include "base/emit.h"
+#include "base/net/reserve.h"
 #include "base/text.h"
 #include "gateway/listener.h"
-#include "gateway/reserve.h"
 
 #define MAX_CONNS 1024
 #define MAX_PER_JAIL 256

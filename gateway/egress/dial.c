@@ -3,8 +3,8 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 
+#include "base/net/reserve.h"
 #include "gateway/egress/conn.h"
-#include "gateway/reserve.h"
 
 #define MAX_ADDRESSES 8
 

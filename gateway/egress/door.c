@@ -3,8 +3,8 @@
 #include <netinet/tcp.h>
 
 #include "base/alloc.h"
+#include "base/net/reserve.h"
 #include "gateway/egress/conn.h"
-#include "gateway/reserve.h"
 
 #define MAX_DOORS 1024
 #define MAX_HANDOVER 16384

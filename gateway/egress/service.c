@@ -6,36 +6,10 @@
 #include "audit/store.h"
 #include "base/alloc.h"
 #include "base/home.h"
+#include "base/net/acceptor.h"
 #include "gateway/control/server.h"
 #include "gateway/egress/conn.h"
-#include "gateway/h2o/acceptor.h"
-#include "policies/config/sections.h"
 #include "scopes/tokens.h"
-
-static bool
-read_timeout(const struct node *node, int64_t *ms, struct error *err)
-{
-	return node_duration(node, ms, err) &&
-	       ((*ms >= SECOND_MS && *ms <= DAY_MS) ||
-	        node_error(node, err, "a timeout is from 1s to 24h"));
-}
-
-static bool
-read_settings(struct egress *egress, struct error *err)
-{
-	static const char *const keys[] = { "trust", "connectTimeout", "idleTimeout", NULL };
-	const struct config *config = egress->daemon->config;
-	const struct node *node = node_get(config->root, "egress");
-	autofree char *trust = NULL;
-
-	egress->connect_ms = 15 * SECOND_MS;
-	egress->idle_ms = 10 * MINUTE_MS;
-	return node_map(node, keys, err) &&
-	       read_timeout(node_get(node, "connectTimeout"), &egress->connect_ms, err) &&
-	       read_timeout(node_get(node, "idleTimeout"), &egress->idle_ms, err) &&
-	       config_read_path(config, node_get(node, "trust"), &trust, err) &&
-	       tls_open(&egress->tls, trust, err);
-}
 
 /* A key is read again for each request, so one that is missing now need not stop the daemon. */
 static void
@@ -88,13 +62,15 @@ egress_open(struct daemon *daemon, struct error *err)
 	autofree char *key = xasprintf("%s/keys/egress.key", daemon->config->home);
 
 	egress->daemon = daemon;
+	egress->connect_ms = daemon->config->egress.connect_ms;
+	egress->idle_ms = daemon->config->egress.idle_ms;
 	egress->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	pthread_mutex_init(&egress->lock, NULL);
 	STAILQ_INIT(&egress->mail);
 	check_credentials(daemon);
 	if ((egress->bell >= 0 || error_sys(err, "cannot make an eventfd")) &&
-	    read_settings(egress, err) && seal_key_load(key, &egress->seal_key, err) &&
-	    listen_for_launchers(egress, err))
+	    tls_open(&egress->tls, daemon->config->egress.trust, err) &&
+	    seal_key_load(key, &egress->seal_key, err) && listen_for_launchers(egress, err))
 		return true;
 	egress_close(daemon);
 	return false;

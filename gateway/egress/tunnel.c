@@ -2,8 +2,8 @@
 #include <fcntl.h>
 #include <poll.h>
 
+#include "base/net/reserve.h"
 #include "gateway/egress/conn.h"
-#include "gateway/reserve.h"
 
 #define PIPE_SIZE (256 << 10)
 #define MAX_HELLO 65536

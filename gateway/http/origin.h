@@ -1,7 +1,7 @@
 /* Keeps other sites' pages away from a listener, be it by their own origin or by DNS rebinding. */
 #pragma once
 
-#include "gateway/h2o/http.h"
+#include "gateway/exchange.h"
 #include "policies/config.h"
 
 /* Whether Host, and Origin if there is one, are the listener's own or are listed for it. */

@@ -2,6 +2,9 @@
 
 #include <ctype.h>
 
+#define MAX_METHOD 32
+#define MAX_TARGET ((size_t)64 << 10)
+
 /* False at the empty line. */
 static bool
 next_line(struct slice *rest, struct slice *line)
@@ -73,6 +76,18 @@ http_target_fault(struct slice target)
 			return "a path with //, . or ..";
 	}
 	return NULL;
+}
+
+const char *
+http_start_fault(struct slice method, struct slice target)
+{
+	size_t len = 0;
+
+	while (len < method.len && isgraph((unsigned char)method.ptr[len]))
+		len++;
+	if (len == 0 || len < method.len || len > MAX_METHOD)
+		return "a method that is no short word";
+	return target.len > MAX_TARGET ? "a path of over 64 KiB" : http_target_fault(target);
 }
 
 size_t

@@ -9,6 +9,8 @@
 const char *http_head_fault(struct slice head);
 /* A path, with its query. Escapes stay in, so none may spell what has a plain spelling. */
 const char *http_target_fault(struct slice target);
+/* The same, and the method before it. */
+const char *http_start_fault(struct slice method, struct slice target);
 
 /* The length of the head that starts data, its empty line included; 0 if it is not all there. */
 size_t http_head_len(struct slice data);

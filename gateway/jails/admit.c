@@ -1,7 +1,6 @@
 /* Whether a jail may start. The launcher has checked the paths that it can know of itself. */
 #include "gateway/jails/jail.h"
 #include "policies/config/openclaw.h"
-#include "policies/config/sections.h"
 #include "policies/jail/protected.h"
 #include "scopes/tokens.h"
 
@@ -24,21 +23,12 @@ static void
 protect(struct protected_set *set, const struct config *config)
 {
 	const struct secret_source *secret = &config->upstream.secret;
-	const struct node *syslog = node_get(node_get(config->root, "audit"), "syslog");
-	autofree char *syslog_key = NULL;
-	struct error ignored;
 
 	protected_add(set, config->home, "gatelatch's state");
-	protected_add(set, config->sockets, "gatelatch's sockets");
-	protected_add(set, config->policy, "gatelatch's policy");
-	protected_add(set, config->listen.key, "gatelatch's TLS key");
-	protected_add(set, config->console.key, "gatelatch's TLS key");
-	if (config_read_path(config, node_get(syslog, "key"), &syslog_key, &ignored))
-		protected_add(set, syslog_key, "gatelatch's TLS key");
-	for (size_t i = 0; i < config->credentials.count; i++)
-		protected_add(set, config->credentials.items[i].file, "a credential");
-	if (secret->origin == SECRET_FILE)
-		protected_add(set, secret->where, "the gateway's token");
+	for (size_t i = 0; i < config->path_count; i++) {
+		if (config->paths[i].secret)
+			protected_add(set, config->paths[i].path, config->paths[i].secret);
+	}
 	if (secret->origin == SECRET_OPENCLAW)
 		protect_openclaw(set, secret->where);
 	else if (config->upstream.openclaw_config)

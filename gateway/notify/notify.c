@@ -40,7 +40,7 @@ tidy(const struct notify *notify, const char *text, size_t limit)
 void
 notify_send(struct daemon *daemon, const struct notice *notice)
 {
-	const struct notify *notify = daemon->notify;
+	struct notify *notify = daemon->notify;
 
 	if (!notify)
 		return;
@@ -54,12 +54,11 @@ notify_send(struct daemon *daemon, const struct notice *notice)
 	safe.title = title;
 	safe.text = text;
 	for (size_t i = 0; i < notify->count; i++) {
-		const struct webhook *webhook = &notify->webhooks[i];
+		struct webhook *webhook = &notify->webhooks[i];
 
-		if (webhook_wants(webhook, notice->event))
-			courier_post(webhook->courier,
-			             message_make(webhook->format, &safe,
-			                          store_gateway(daemon->store), link));
+		if (webhook_wants(webhook->config, notice->event))
+			webhook_post(webhook, post_make(webhook->config->format, &safe,
+			                                store_gateway(daemon->store), link));
 	}
 }
 
@@ -119,24 +118,14 @@ on_changed(struct approvals_watcher *watcher, const json_t *approval)
 	                                              details });
 }
 
-static bool
-read_console(const struct config *config, const struct node *node, char **url, struct error *err)
+static char *
+console_url(const struct config *config)
 {
-	const char *given = NULL;
+	struct slice given = slice_of(config->notifications.console_url);
 
-	if (!node_text(node, &given, err))
-		return false;
-	if (!given) {
-		*url = console_origin(&config->console, config->console.endpoint.port);
-		return true;
-	}
-
-	struct slice text = slice_of(given);
-
-	if (!slice_starts(text, "https://") && !slice_starts(text, "http://"))
-		return node_error(node, err, "consoleUrl must start with https:// or http://");
-	*url = slice_dup(slice_ends(text, "/") ? slice_head(text, text.len - 1) : text);
-	return true;
+	if (!given.ptr)
+		return console_origin(&config->console, config->console.endpoint.port);
+	return slice_dup(slice_head(given, given.len - slice_ends(given, "/")));
 }
 
 static void
@@ -147,44 +136,37 @@ close_notify(struct daemon *daemon)
 	if (!notify)
 		return;
 	approvals_unwatch(daemon->approvals, &notify->watcher);
-	for (size_t i = 0; i < notify->count; i++) {
-		courier_stop(notify->webhooks[i].courier);
-		webhook_free(&notify->webhooks[i]);
-	}
+	for (size_t i = 0; i < notify->count; i++)
+		webhook_stop(&notify->webhooks[i]);
 	free(notify->console);
 }
 
 static bool
 open_notify(struct daemon *daemon, struct error *err)
 {
-	static const char *const keys[] = { "webhooks", "consoleUrl", NULL };
-	const struct node *section = node_get(daemon->config->root, "notifications");
-	const struct node *list = node_get(section, "webhooks");
+	const struct notifications_config *config = &daemon->config->notifications;
 
-	if (!node_map(section, keys, err))
-		return false;
-	if (node_count(list) == 0)
+	if (config->count == 0)
 		return true;
 
 	struct notify *notify =
-	    xcalloc(1, sizeof(*notify) + node_count(list) * sizeof(struct webhook));
-	bool ok =
-	    read_console(daemon->config, node_get(section, "consoleUrl"), &notify->console, err);
+	    xcalloc(1, sizeof(*notify) + config->count * sizeof(struct webhook));
 
 	daemon->notify = notify;
 	notify->daemon = daemon;
+	notify->console = console_url(daemon->config);
 	notify->watcher.changed = on_changed;
 	approvals_watch(daemon->approvals, &notify->watcher);
-	while (ok && notify->count < node_count(list)) {
-		struct webhook *webhook = &notify->webhooks[notify->count];
+	for (size_t i = 0; i < config->count; i++) {
+		struct webhook *webhook = &notify->webhooks[notify->count++];
 
-		if (webhook_read(daemon->config, node_item(list, notify->count++), webhook, err))
-			webhook->courier = courier_start(webhook, daemon->store, err);
-		ok = webhook->courier != NULL;
+		*webhook = (struct webhook){ daemon->loop, daemon->store, &config->webhooks[i] };
+		if (!webhook_start(webhook, daemon->helpers, daemon->config->home, err)) {
+			close_notify(daemon);
+			return false;
+		}
 	}
-	if (!ok)
-		close_notify(daemon);
-	return ok;
+	return true;
 }
 
 const struct service notify_service = { .open = open_notify, .close = close_notify };

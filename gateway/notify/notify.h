@@ -9,7 +9,7 @@ extern const struct service notify_service;
 
 /* All borrowed. It leaves this machine, so it holds a summary and never a value. */
 struct notice {
-	const char *event; /* such as "drift"; one of those in settings.c */
+	const char *event; /* such as "drift"; one that config/outputs.c lists */
 	const char *title;
 	const char *text;
 	const char *page; /* what follows "#/" in a link to the console; or NULL */

@@ -1,121 +1,126 @@
-#include "gateway/notify/post.h"
-
-#include <dlfcn.h>
-
-#define CURL_DISABLE_TYPECHECK
-#include <curl/curl.h>
-
+/* A notice in each of the three formats. */
 #include "base/alloc.h"
+#include "base/clock.h"
+#include "base/crypto.h"
+#include "base/encode.h"
+#include "base/random.h"
+#include "gateway/notify/webhook.h"
 
-#define LIBRARY "libcurl.so.4"
-#define CONNECT_SECONDS 5L
-#define TOTAL_SECONDS 10L
+#define ID_PREFIX "msg_"
+#define JSON_TYPE "Content-Type: application/json\n"
 
-#define BIND(poster, name) ((poster)->name = dlsym((poster)->library, "curl_" #name))
-
-struct poster {
-	void *library;
-	__typeof__(curl_global_init) *global_init;
-	__typeof__(curl_global_cleanup) *global_cleanup;
-	__typeof__(curl_easy_init) *easy_init;
-	__typeof__(curl_easy_setopt) *easy_setopt;
-	__typeof__(curl_easy_perform) *easy_perform;
-	__typeof__(curl_easy_getinfo) *easy_getinfo;
-	__typeof__(curl_easy_strerror) *easy_strerror;
-	__typeof__(curl_easy_cleanup) *easy_cleanup;
-	__typeof__(curl_slist_append) *slist_append;
-	__typeof__(curl_slist_free_all) *slist_free_all;
-};
-
-struct poster *
-poster_open(struct error *err)
+static void
+put_json(struct post *post, json_t *body)
 {
-	autofree struct poster *p = NEW(struct poster);
+	buf_puts(&post->headers, JSON_TYPE);
+	json_append(&post->body, body);
+	json_decref(body);
+}
 
-	/* Never unloaded: the libraries beneath it register handlers for exit. */
-	p->library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
-	if (!p->library || !BIND(p, global_init) || !BIND(p, global_cleanup) ||
-	    !BIND(p, easy_init) || !BIND(p, easy_setopt) || !BIND(p, easy_perform) ||
-	    !BIND(p, easy_getinfo) || !BIND(p, easy_strerror) || !BIND(p, easy_cleanup) ||
-	    !BIND(p, slist_append) || !BIND(p, slist_free_all)) {
-		error_set(err, "webhooks need libcurl; install the package libcurl4 (%s)",
-		          dlerror());
-		return NULL;
+static void
+as_generic(struct post *post, const struct notice *notice, const char *gateway, const char *link)
+{
+	json_t *body =
+	    json_pack("{si ss ss ss ss ss ss sb}", "version", 1, "type", notice->event, "timestamp",
+	              clock_format(clock_now()).text, "gateway", gateway, "title", notice->title,
+	              "text", notice->text, "link", link, "urgent", notice->urgent);
+
+	json_object_update_missing(body, (json_t *)notice->details);
+	put_json(post, body);
+}
+
+static void
+put_header(struct buf *headers, const char *name, const char *value)
+{
+	buf_printf(headers, "%s: ", name);
+	for (size_t i = 0; value[i]; i++)
+		buf_putc(headers, (char)(value[i] >= ' ' && value[i] <= '~' ? value[i] : '?'));
+	buf_putc(headers, '\n');
+}
+
+static void
+as_ntfy(struct post *post, const struct notice *notice, const char *link)
+{
+	put_header(&post->headers, "Content-Type", "text/plain; charset=utf-8");
+	put_header(&post->headers, "Title", notice->title);
+	put_header(&post->headers, "Click", link);
+	put_header(&post->headers, "Priority", notice->urgent ? "high" : "default");
+	put_header(&post->headers, "Tags", notice->urgent ? "warning" : "lock");
+	buf_puts(&post->body, notice->text);
+}
+
+/* Slack reads these three as markup, which could mention a whole channel or disguise a link. */
+static void
+slack_escape(struct buf *out, const char *text)
+{
+	for (size_t i = 0; text[i]; i++) {
+		if (strchr("&<>", text[i]))
+			buf_puts(out, text[i] == '&' ? "&amp;" : text[i] == '<' ? "&lt;" : "&gt;");
+		else
+			buf_putc(out, text[i]);
 	}
-	if (p->global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
-		error_set(err, "libcurl failed to start");
-		return NULL;
-	}
-	return TAKE(p);
+}
+
+static void
+as_slack(struct post *post, const struct notice *notice, const char *link)
+{
+	autobuf struct buf text = { 0 };
+	autobuf struct buf anchor = { 0 };
+
+	slack_escape(&text, notice->title);
+	buf_putc(&text, '\n');
+	slack_escape(&text, notice->text);
+	buf_putc(&anchor, '<');
+	slack_escape(&anchor, link);
+	buf_puts(&anchor, "|Open in the gatelatch console>");
+	put_json(post,
+	         json_pack("{ss sb sb s[{ss s{ss ss sb}} {ss s{ss ss}}]}", "text", buf_str(&text),
+	                   "mrkdwn", false, "unfurl_links", false, "blocks", "type", "section",
+	                   "text", "type", "plain_text", "text", buf_str(&text), "emoji", false,
+	                   "type", "section", "text", "type", "mrkdwn", "text", buf_str(&anchor)));
+}
+
+struct post *
+post_make(enum webhook_format format, const struct notice *notice, const char *gateway,
+          const char *link)
+{
+	struct post *post = NEW(struct post);
+
+	memcpy(post->id, ID_PREFIX, sizeof(ID_PREFIX));
+	random_name(&post->id[strlen(ID_PREFIX)], sizeof(post->id) - strlen(ID_PREFIX));
+	post->event = xstrdup(notice->event);
+	post->queued = clock_steady();
+	if (format == WEBHOOK_NTFY)
+		as_ntfy(post, notice, link);
+	else if (format == WEBHOOK_SLACK)
+		as_slack(post, notice, link);
+	else
+		as_generic(post, notice, gateway, link);
+	return post;
 }
 
 void
-poster_close(struct poster *poster)
+post_free(struct post *post)
 {
-	if (poster)
-		poster->global_cleanup();
-	free(poster);
+	free(post->event);
+	buf_free(&post->headers);
+	buf_free(&post->body);
+	free(post);
 }
 
-static size_t
-discard(UNUSED char *data, size_t size, size_t count, UNUSED void *ctx)
+void
+post_sign(struct buf *headers, const struct post *post, struct slice key)
 {
-	return size * count;
-}
+	long long now = clock_now() / SECOND_MS;
+	autobuf struct buf content = { 0 };
 
-static int
-check_stop(void *stop, UNUSED curl_off_t a, UNUSED curl_off_t b, UNUSED curl_off_t c,
-           UNUSED curl_off_t d)
-{
-	return atomic_load((atomic_bool *)stop);
-}
+	buf_printf(&content, "%s.%lld.", post->id, now);
+	buf_add(&content, buf_slice(&post->body));
 
-static struct curl_slist *
-list_headers(const struct poster *p, struct slice headers)
-{
-	struct curl_slist *list = p->slist_append(NULL, "Expect:");
-	struct slice line;
+	struct digest mac = hmac_sha256(key, buf_slice(&content));
 
-	while (list && slice_split(&headers, '\n', &line) && line.len > 0) {
-		autofree char *text = slice_dup(line);
-
-		list = p->slist_append(list, text);
-	}
-	if (!list)
-		abort();
-	return list;
-}
-
-int
-poster_post(struct poster *p, const char *url, struct slice headers, struct slice body,
-            const atomic_bool *stop, struct error *err)
-{
-	struct curl_slist *list = list_headers(p, headers);
-	CURL *curl = p->easy_init();
-	long status = 0;
-
-	if (!curl)
-		abort();
-	p->easy_setopt(curl, CURLOPT_URL, url);
-	p->easy_setopt(curl, CURLOPT_HTTPHEADER, list);
-	p->easy_setopt(curl, CURLOPT_USERAGENT, "gatelatch/" GATELATCH_VERSION);
-	p->easy_setopt(curl, CURLOPT_POSTFIELDSIZE, (long)body.len);
-	p->easy_setopt(curl, CURLOPT_POSTFIELDS, body.ptr);
-	p->easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-	p->easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
-	p->easy_setopt(curl, CURLOPT_TIMEOUT, TOTAL_SECONDS);
-	p->easy_setopt(curl, CURLOPT_WRITEFUNCTION, discard);
-	p->easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, check_stop);
-	p->easy_setopt(curl, CURLOPT_XFERINFODATA, stop);
-	p->easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-
-	CURLcode code = p->easy_perform(curl);
-
-	if (code == CURLE_OK)
-		p->easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
-	if (status == 0)
-		error_set(err, "%s", p->easy_strerror(code));
-	p->easy_cleanup(curl);
-	p->slist_free_all(list);
-	return (int)status;
+	buf_printf(headers, "webhook-id: %s\nwebhook-timestamp: %lld\nwebhook-signature: v1,",
+	           post->id, now);
+	base64_encode(headers, slice_at(mac.bytes, sizeof(mac.bytes)));
+	buf_putc(headers, '\n');
 }

@@ -1,52 +1,50 @@
-/* One webhook: its settings, the messages that it takes, and the thread that delivers them. */
+/* One webhook: its secrets, the posts that wait for it, and the sender that delivers them. */
 #pragma once
-
-#include <sys/queue.h>
 
 #include "gateway/notify/notify.h"
 #include "policies/config.h"
+#include "privsep/helper.h"
 
-enum webhook_format {
-	WEBHOOK_GENERIC,
-	WEBHOOK_NTFY,
-	WEBHOOK_SLACK,
-};
-
-struct webhook {
-	const char *url; /* borrowed from the config, as is events; it may itself be a secret */
-	const struct node *events;
-	char *host;
-	enum webhook_format format;
-	struct buf key;   /* signs each message */
-	struct buf token; /* a bearer token, or empty */
-	struct courier *courier;
-};
-
-struct message {
+/* A notice, as one webhook takes it. */
+struct post {
 	char id[32];
 	char *event;
 	struct buf headers; /* a line each */
 	struct buf body;
 	int64_t queued; /* on the steady clock */
-	STAILQ_ENTRY(message) link;
+	STAILQ_ENTRY(post) link;
 };
 
-/* settings.c. A failure has the reason REASON_CONFIG. */
-MUST_USE bool webhook_read(const struct config *config, const struct node *node,
-                           struct webhook *webhook, struct error *err);
-void webhook_free(struct webhook *webhook);
-bool webhook_wants(const struct webhook *webhook, const char *event);
+/* Set the first three, and zero the rest. */
+struct webhook {
+	struct loop *loop;
+	struct store *store;
+	const struct webhook_config *config;
 
-/* message.c */
-MUST_USE struct message *message_make(enum webhook_format format, const struct notice *notice,
-                                      const char *gateway, const char *link);
-void message_free(struct message *message);
+	struct buf key;   /* signs each post */
+	struct buf token; /* a bearer token, or empty */
+	struct helper *sender;
+	STAILQ_HEAD(, post) queue;
+	size_t queued;
+	bool sending;     /* the first of the queue */
+	int64_t pause_ms; /* before its last retry; 0 if it has not failed */
+	struct timer retry;
+};
+
+/* webhook.c. Each webhook has a sender of its own, so a dead one delays nothing else. */
+MUST_USE bool webhook_start(struct webhook *webhook, struct helpers *helpers, const char *home,
+                            struct error *err);
+/* Takes the post. */
+void webhook_post(struct webhook *webhook, struct post *post);
+/* Also after a failed start. */
+void webhook_stop(struct webhook *webhook);
+
+/* secrets.c: fills in key and token. A failure has the reason REASON_CONFIG. */
+MUST_USE bool webhook_read_secrets(struct webhook *webhook, const char *home, struct error *err);
+
+/* post.c */
+MUST_USE struct post *post_make(enum webhook_format format, const struct notice *notice,
+                                const char *gateway, const char *link);
+void post_free(struct post *post);
 /* Appends the header lines of the Standard Webhooks signature, for an attempt made now. */
-void message_sign(struct buf *headers, const struct message *message, struct slice key);
-
-/* courier.c. Each webhook has a thread of its own, so a dead one delays nothing else. */
-MUST_USE struct courier *courier_start(const struct webhook *webhook, struct store *store,
-                                       struct error *err);
-/* Takes the message. */
-void courier_post(struct courier *courier, struct message *message);
-void courier_stop(struct courier *courier);
+void post_sign(struct buf *headers, const struct post *post, struct slice key);

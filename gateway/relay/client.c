@@ -5,9 +5,6 @@
 #include "base/emit.h"
 #include "base/random.h"
 
-#define MAX_GREETING ((size_t)64 << 10)
-#define GREETING_MS (15 * SECOND_MS)
-#define MAX_STRANGERS 1024
 #define HIGH_WATER ((size_t)256 << 10)
 #define MAX_BUSY_CALLS 32
 /* How long a client that is ending waits for the outcomes of its calls. */
@@ -40,6 +37,7 @@ client_throttle(struct client *client)
 	/* Refusals are written to a slow client too, so its own requests wait as well. */
 	if (client->ws)
 		ws_pause(client->ws, slow || gateway_slow || client->stage == CLIENT_CONNECTING ||
+		                         client->token == NULL ||
 		                         client->busy_count >= MAX_BUSY_CALLS ||
 		                         client->busy_bytes > HIGH_WATER);
 }
@@ -98,8 +96,7 @@ client_free(void *ctx)
 		relay->known_count--;
 		shares_leave(client);
 	} else {
-		TAILQ_REMOVE(&relay->strangers, client, in_relay);
-		relay->stranger_count--;
+		TAILQ_REMOVE(&relay->refused, client, in_relay);
 	}
 	token_release(client->token);
 	buf_free(&client->who);
@@ -147,11 +144,9 @@ client_known(struct client *client, struct token *token)
 {
 	struct relay *relay = client->relay;
 
-	TAILQ_REMOVE(&relay->strangers, client, in_relay);
-	relay->stranger_count--;
+	TAILQ_REMOVE(&relay->refused, client, in_relay);
 	TAILQ_INSERT_TAIL(&relay->known, client, in_relay);
 	relay->known_count++;
-	timer_stop(&client->timer);
 	client->token = token;
 	shares_join(client);
 	gate_emit_who(&client->who, token, client->peer);
@@ -216,31 +211,18 @@ on_link_ended(void *ctx, int code, const char *why)
 const struct link_handler client_link_handler = { on_link_ready, on_link_message, on_drained,
 	                                          on_link_ended, .for_client = true };
 
-static void
-on_silent(void *client)
-{
-	client_expel(client, NO_SLICE, CLOSE_POLICY,
-	             &(struct refusal){ REASON_BAD_REQUEST, "no connect request came in time" });
-}
-
 void
-client_open(struct relay *relay, struct stream *stream, const char *peer)
+client_open(struct relay *relay, struct stream *stream, const char *peer, const char *nonce,
+            struct slice first)
 {
 	static const struct ws_handler handler = { on_client_message, on_drained, on_client_ended };
-
-	/* Those who say nothing must not keep out those who will. */
-	if (relay->stranger_count >= reserve_portion(MAX_STRANGERS)) {
-		struct client *oldest = TAILQ_FIRST(&relay->strangers);
-		on_silent(oldest);
-		client_free(oldest);
-	}
 	struct client *client = NEW(struct client);
+
 	*client = (struct client){ .relay = relay, .daemon = relay->daemon, .peer = xstrdup(peer) };
 	TAILQ_INIT(&client->calls);
-	TAILQ_INSERT_TAIL(&relay->strangers, client, in_relay);
-	relay->stranger_count++;
+	TAILQ_INSERT_TAIL(&relay->refused, client, in_relay);
 	random_name(client->id, sizeof(client->id));
-	client->ws = ws_open(stream, false, MAX_GREETING, &handler, client);
-	timer_start(&client->timer, relay->daemon->loop, GREETING_MS, on_silent, client);
-	handshake_challenge(client);
+	memcpy(client->nonce, nonce, NONCE_SIZE);
+	client->ws = ws_open(stream, false, MAX_FIRST_MESSAGE, &handler, client);
+	inbound_message(client, first);
 }

@@ -9,19 +9,21 @@
 
 /* The ids of the calls that are followed start so, on the way to the gateway. */
 #define FOLLOWED_PREFIX "gatelatch:"
+#define NONCE_SIZE 33
 
 TAILQ_HEAD(clients, client);
 
 struct relay {
 	struct daemon *daemon;
-	struct clients strangers, known; /* before and after authentication; the oldest first */
-	size_t stranger_count, known_count, max_known;
+	struct clients known;   /* the oldest first */
+	struct clients refused; /* that failed to authenticate, until the end of this turn */
+	size_t known_count, max_known;
 	LIST_HEAD(, share) shares;
 	struct buf scratch; /* lent to each read and event, so that none allocates */
 };
 
 enum client_stage {
-	CLIENT_GREETING,   /* has yet to send connect */
+	CLIENT_GREETING,   /* its connect is being read */
 	CLIENT_CONNECTING, /* its link is on the way */
 	CLIENT_OPEN,
 	CLIENT_ENDING, /* it or its link has gone, and its last calls may still end */
@@ -37,7 +39,7 @@ struct client {
 	TAILQ_ENTRY(client) in_relay;
 
 	char id[13];
-	char nonce[33];
+	char nonce[NONCE_SIZE];
 	char *peer;
 	struct token *token;
 	struct share *share;     /* of the token's subject */
@@ -63,7 +65,9 @@ struct inbound {
 };
 
 /* client.c */
-void client_open(struct relay *relay, struct stream *stream, const char *peer);
+/* Takes stream. first is the message with which it answered the challenge that had nonce. */
+void client_open(struct relay *relay, struct stream *stream, const char *peer, const char *nonce,
+                 struct slice first);
 /* At once, so not from within one of its callbacks. */
 void client_free(void *ctx);
 struct viewer client_viewer(const struct client *client);
@@ -84,7 +88,8 @@ void client_known(struct client *client, struct token *token);
 extern const struct link_handler client_link_handler;
 
 /* handshake.c */
-void handshake_challenge(struct client *client);
+/* Makes a nonce, and appends the event that offers it. */
+void handshake_challenge(char nonce[NONCE_SIZE], struct buf *frame);
 void handshake_connect(struct client *client, const struct inbound *in);
 void handshake_hello(struct client *client, struct slice hello);
 

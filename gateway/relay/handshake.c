@@ -7,16 +7,13 @@
 #include "gateway/relay/client.h"
 
 void
-handshake_challenge(struct client *client)
+handshake_challenge(char nonce[NONCE_SIZE], struct buf *frame)
 {
-	autobuf struct buf frame = { 0 };
-
-	random_name(client->nonce, sizeof(client->nonce));
-	buf_puts(&frame, "{\"type\":\"event\",\"event\":\"connect.challenge\",\"payload\":{");
-	emit_str(&frame, "nonce", client->nonce);
-	emit_int(&frame, "ts", clock_now());
-	buf_puts(&frame, "}}");
-	client_send(client, &(struct slice){ frame.data, frame.len }, 1);
+	random_name(nonce, NONCE_SIZE);
+	buf_puts(frame, "{\"type\":\"event\",\"event\":\"connect.challenge\",\"payload\":{");
+	emit_str(frame, "nonce", nonce);
+	emit_int(frame, "ts", clock_now());
+	buf_puts(frame, "}}");
 }
 
 static const char *

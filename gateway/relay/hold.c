@@ -37,7 +37,7 @@ on_held(struct waiter *waiter, const char *id)
 
 	snprintf(call->approval, sizeof(call->approval), "%s", id);
 	call_rest(call);
-	if (!call->client->patient && call->timer.loop == NULL)
+	if (!call->client->patient && call->timer.running == NULL)
 		call_stop_waiting(call);
 }
 

@@ -6,18 +6,22 @@
 
 #define MAX_CLIENTS 16384
 
+/* A WebSocket that the front keeps until its first message. */
 struct arrival {
 	struct relay *relay;
 	char *peer;
+	char nonce[NONCE_SIZE];
 };
 
 static void
-on_upgraded(void *ctx, struct stream *stream)
+on_upgraded(void *ctx, struct stream *stream, struct slice first, const char *fault)
 {
 	autofree struct arrival *arrival = ctx;
 
 	if (stream)
-		client_open(arrival->relay, stream, arrival->peer);
+		client_open(arrival->relay, stream, arrival->peer, arrival->nonce, first);
+	else if (fault)
+		gate_refuse(arrival->relay->daemon, NULL, arrival->peer, REASON_BAD_REQUEST, fault);
 	free(arrival->peer);
 }
 
@@ -46,7 +50,9 @@ relay_accept(struct daemon *daemon, struct http_exchange *exchange,
 	};
 	struct arrival *arrival = NEW(struct arrival);
 	*arrival = (struct arrival){ daemon->relay, xstrdup(request->peer) };
-	http_upgrade(exchange, headers, on_upgraded, arrival);
+	autobuf struct buf challenge = { 0 };
+	handshake_challenge(arrival->nonce, &challenge);
+	http_upgrade(exchange, headers, challenge.data, on_upgraded, arrival);
 }
 
 void
@@ -79,7 +85,7 @@ relay_open(struct daemon *daemon, UNUSED struct error *err)
 	relay->daemon = daemon;
 	/* Two descriptors each, and a third of them all left for the rest of the daemon. */
 	relay->max_known = files.rlim_cur / 3 < MAX_CLIENTS ? files.rlim_cur / 3 : MAX_CLIENTS;
-	TAILQ_INIT(&relay->strangers);
+	TAILQ_INIT(&relay->refused);
 	TAILQ_INIT(&relay->known);
 	daemon->relay = relay;
 	return true;
@@ -101,7 +107,7 @@ relay_reloaded(struct daemon *daemon)
 static void
 relay_stop(struct daemon *daemon)
 {
-	struct clients *lists[] = { &daemon->relay->strangers, &daemon->relay->known };
+	struct clients *lists[] = { &daemon->relay->refused, &daemon->relay->known };
 
 	for (size_t i = 0; i < COUNT(lists); i++) {
 		for (struct client *client; (client = TAILQ_FIRST(lists[i]));) {

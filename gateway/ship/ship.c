@@ -1,12 +1,14 @@
 #include "gateway/ship/ship.h"
 
+#include <sys/param.h>
+
 #include "audit/log.h"
 #include "audit/store.h"
 #include "base/alloc.h"
 #include "base/emit.h"
 #include "base/scan.h"
-#include "base/thread.h"
-#include "gateway/ship/collector.h"
+#include "policies/config.h"
+#include "privsep/helper.h"
 
 /* By the collector's URL, so that a new collector gets the whole log. */
 #define CURSOR_TABLE "syslog"
@@ -18,7 +20,10 @@
 #define ROUND_MS (5 * SECOND_MS)
 #define ROUND_RECORDS 20000
 #define CHECKPOINT_MS MINUTE_MS
-#define SEND_BYTES ((size_t)64 << 10)
+/* The log is read on the event loop, so only this much at a time. */
+#define BATCH_RECORDS 256
+#define BATCH_BYTES ((size_t)256 << 10)
+#define LAST_ROUNDS_MS (3 * SECOND_MS)
 
 #define FACILITY_LOG_AUDIT 13
 enum severity {
@@ -32,14 +37,25 @@ struct cursor {
 	uint64_t sealed; /* the size of the last checkpoint that was sent */
 };
 
-/* All but thread belongs to the thread while it runs. */
+/* What is sent over one connection, and confirmed together. */
+struct round {
+	struct cursor at;
+	uint64_t end;  /* of its records; 0 between rounds */
+	int64_t until; /* it waits for more records so long */
+};
+
 struct ship {
+	struct loop *loop;
 	struct store *store;
-	struct collector *collector;
-	pthread_t thread;
+	const struct syslog_config *config;
+	struct helper *sender;
+	enum message_type awaited; /* MSG_POST or MSG_SETTLE; 0 if the sender owes nothing */
+	struct timer timer;
 	struct cursor confirmed;
+	struct round round;
 	int64_t next_checkpoint;
-	bool failing;
+	int64_t retry_ms; /* 0 unless it is failing */
+	bool stopping;
 	struct buf out;
 };
 
@@ -54,20 +70,10 @@ severity_of(const struct record *record)
 	                                                              : SEVERITY_INFO;
 }
 
-static bool
-send_out(struct ship *ship, struct error *err)
-{
-	bool ok = collector_send(ship->collector, buf_slice(&ship->out), err);
-
-	buf_truncate(&ship->out, 0);
-	return ok;
-}
-
 /* RFC 5424, framed by octet counting. The message is the line itself, so it is still a leaf. */
-static bool
-add_message(void *ctx, struct slice line, struct error *err)
+static void
+add_message(struct ship *ship, struct slice line)
 {
-	struct ship *ship = ctx;
 	struct record record;
 
 	record_read(line, &record);
@@ -79,11 +85,22 @@ add_message(void *ctx, struct slice line, struct error *err)
 
 	buf_printf(&ship->out, "%zu %s", strlen(header) + line.len, header);
 	buf_add(&ship->out, line);
-	return ship->out.len < SEND_BYTES || send_out(ship, err);
 }
 
 static bool
-add_checkpoint(struct ship *ship, uint64_t size, struct slice checkpoint, struct error *err)
+add_record(void *ctx, struct slice line, UNUSED struct error *err)
+{
+	struct ship *ship = ctx;
+
+	if (ship->out.len < BATCH_BYTES) {
+		add_message(ship, line);
+		ship->round.at.next++;
+	}
+	return true;
+}
+
+static void
+add_checkpoint(struct ship *ship, uint64_t size, struct slice checkpoint)
 {
 	autobuf struct buf line = { 0 };
 
@@ -94,36 +111,32 @@ add_checkpoint(struct ship *ship, uint64_t size, struct slice checkpoint, struct
 	emit_int(&line, "size", (int64_t)size);
 	emit_slice(&line, "checkpoint", checkpoint);
 	buf_putc(&line, '}');
-	return add_message(ship, buf_slice(&line), err);
+	add_message(ship, buf_slice(&line));
 }
 
+/* The next records of the round; and a checkpoint, once all that it covers has gone. */
 static bool
-checkpoint_due(const struct ship *ship, const struct cursor *at, uint64_t size, bool last)
+gather(struct ship *ship, struct error *err)
 {
-	return at->sealed < size && (last || clock_steady() >= ship->next_checkpoint);
-}
-
-/* Sends what there is, up to record end; and a checkpoint, once all that it covers has gone. */
-static bool
-send_news(struct ship *ship, struct cursor *at, uint64_t end, bool last, struct error *err)
-{
+	struct cursor *at = &ship->round.at;
 	autobuf struct buf checkpoint = { 0 };
 	struct tree_head head;
 
 	if (!log_head(ship->store, &head, &checkpoint, err))
 		return false;
-	if (end > head.size)
-		end = head.size;
-	if (!log_each(ship->store, NULL, (struct range){ at->next, end }, add_message, ship, err))
+
+	uint64_t end = MIN(at->next + BATCH_RECORDS, MIN(head.size, ship->round.end ?: UINT64_MAX));
+
+	if (at->next < end &&
+	    !log_each(ship->store, NULL, (struct range){ at->next, end }, add_record, ship, err))
 		return false;
-	at->next = end;
-	if (end == head.size && checkpoint_due(ship, at, head.size, last) &&
-	    (last || at->sealed == ship->confirmed.sealed)) {
+	if (at->next >= head.size && at->sealed < head.size &&
+	    (ship->stopping ||
+	     (clock_steady() >= ship->next_checkpoint && at->sealed == ship->confirmed.sealed))) {
 		at->sealed = head.size;
-		if (!add_checkpoint(ship, head.size, buf_slice(&checkpoint), err))
-			return false;
+		add_checkpoint(ship, head.size, buf_slice(&checkpoint));
 	}
-	return send_out(ship, err);
+	return true;
 }
 
 static void
@@ -141,86 +154,112 @@ save_cursor(struct ship *ship, const struct cursor *at)
 	emit_int(&value, "checkpoint", (int64_t)at->sealed);
 	buf_putc(&value, '}');
 	/* If this is lost, records are only sent again. */
-	change_put(&change, CURSOR_TABLE, slice_of(collector_url(ship->collector)),
-	           buf_slice(&value));
+	change_put(&change, CURSOR_TABLE, slice_of(ship->config->url), buf_slice(&value));
 	store_commit(ship->store, &change, NULL, NULL);
-}
-
-static bool
-send_round(struct ship *ship, bool last, struct error *err)
-{
-	struct cursor at = ship->confirmed;
-	uint64_t end = at.next + ROUND_RECORDS;
-	/* After a failure, find out at once whether it is over. */
-	int64_t until = clock_steady() + (ship->failing ? 0 : ROUND_MS);
-
-	if (!collector_connect(ship->collector, err))
-		return false;
-	do {
-		if (!send_news(ship, &at, end, last, err))
-			return false;
-	} while (at.next < end && clock_steady() < until &&
-	         collector_rest(ship->collector, POLL_MS));
-	if (!collector_confirm(ship->collector, err))
-		return false;
-	save_cursor(ship, &at);
-	return true;
 }
 
 /* Once for each outage, and once for its end. */
 static void
-announce(struct ship *ship, const struct error *failure)
+announce(const struct ship *ship, const char *problem)
 {
-	const char *url = collector_url(ship->collector);
+	const char *url = ship->config->url;
 	autobuf struct buf members = { 0 };
 
-	if (ship->failing == (failure != NULL))
-		return;
-	ship->failing = failure != NULL;
-	if (failure)
-		daemon_warn("cannot ship the log to %s, and will catch up: %s", url, failure->text);
+	if (problem)
+		daemon_warn("cannot ship the log to %s, and will catch up: %s", url, problem);
 	else
 		daemon_say("shipping the log to %s again", url);
-	emit_str(&members, "event", failure ? "failing" : "recovered");
+	emit_str(&members, "event", problem ? "failing" : "recovered");
 	emit_str(&members, "resource", url);
-	emit_str(&members, "message", failure ? failure->text : NULL);
+	emit_str(&members, "message", problem);
 	store_append(ship->store, "syslog", buf_slice(&members));
 }
 
-/* Returns whether it sent anything. */
-static bool
-catch_up(struct ship *ship, bool last)
-{
-	struct tree_head head;
-	struct error err;
-	bool ok = log_head(ship->store, &head, NULL, &err);
+static void step(void *ctx);
 
-	if (ok && ship->confirmed.next >= head.size &&
-	    !checkpoint_due(ship, &ship->confirmed, head.size, last))
-		return false;
-	ok = ok && send_round(ship, last, &err);
-	collector_disconnect(ship->collector);
-	buf_free(&ship->out);
-	announce(ship, ok ? NULL : &err);
-	return ok;
+/* problem is NULL if the collector has confirmed it. */
+static void
+end_round(struct ship *ship, const char *problem)
+{
+	if (!problem)
+		save_cursor(ship, &ship->round.at);
+	if (!problem != !ship->retry_ms)
+		announce(ship, problem);
+	ship->awaited = 0;
+	ship->round = (struct round){ ship->confirmed };
+	ship->retry_ms = problem ? MIN(MAX(2 * ship->retry_ms, POLL_MS), MAX_RETRY_MS) : 0;
+	timer_stop(&ship->timer);
+	if (!problem || !ship->stopping)
+		timer_start(&ship->timer, ship->loop, ship->retry_ms, step, ship);
 }
 
-static void *
-run(void *ctx)
+static void
+ask_sender(struct ship *ship, enum message_type type)
+{
+	ship->awaited = type;
+	helper_send(ship->sender, (struct message){ type, NULL, buf_slice(&ship->out) });
+	buf_free(&ship->out);
+}
+
+static void
+step(void *ctx)
+{
+	struct ship *ship = ctx;
+	struct round *round = &ship->round;
+	struct error err;
+
+	if (!gather(ship, &err)) {
+		buf_free(&ship->out);
+		end_round(ship, err.text);
+	} else if (ship->out.len > 0) {
+		/* After a failure, find out at once whether it is over. */
+		if (round->end == 0)
+			*round = (struct round){ round->at, round->at.next + ROUND_RECORDS,
+				                 clock_steady() + (ship->retry_ms ? 0 : ROUND_MS) };
+		ask_sender(ship, MSG_POST);
+	} else if (round->end > 0 && (ship->stopping || round->at.next >= round->end ||
+	                              clock_steady() >= round->until)) {
+		ask_sender(ship, MSG_SETTLE);
+	} else if (!ship->stopping) {
+		timer_start(&ship->timer, ship->loop, POLL_MS, step, ship);
+	}
+}
+
+static bool
+on_sent(void *ctx, struct message *message)
+{
+	struct ship *ship = ctx;
+	const char *problem = json_get_str(message->fields, "problem");
+
+	if (!ship->awaited)
+		return false;
+	if (problem || ship->awaited == MSG_SETTLE) {
+		end_round(ship, problem);
+	} else {
+		ship->awaited = 0;
+		step(ship);
+	}
+	return true;
+}
+
+static void
+on_sender_lost(void *ctx)
 {
 	struct ship *ship = ctx;
 
-	for (int64_t pause = 0; collector_rest(ship->collector, pause);) {
-		if (catch_up(ship, false))
-			pause = 0;
-		else if (!ship->failing || pause < POLL_MS)
-			pause = POLL_MS;
-		else
-			pause = 2 * pause < MAX_RETRY_MS ? 2 * pause : MAX_RETRY_MS;
-	}
-	while (catch_up(ship, true))
-		continue;
-	return NULL;
+	if (ship->round.end > 0)
+		end_round(ship, "its sender process ended");
+}
+
+static void
+on_sender_started(void *ctx, struct helper *sender)
+{
+	const struct syslog_config *config = ((const struct ship *)ctx)->config;
+	json_t *setup = json_pack("{s{ss si sb ss* ss* ss*}}", "syslog", "host", config->host,
+	                          "port", config->port, "tls", config->tls, "ca", config->ca,
+	                          "certificate", config->certificate, "key", config->key);
+
+	helper_send(sender, (struct message){ MSG_SETUP, setup });
 }
 
 static bool
@@ -229,8 +268,7 @@ load_cursor(struct ship *ship, struct error *err)
 	autobuf struct buf value = { 0 };
 	bool found;
 
-	if (!store_get(ship->store, CURSOR_TABLE, slice_of(collector_url(ship->collector)), &value,
-	               &found, err))
+	if (!store_get(ship->store, CURSOR_TABLE, slice_of(ship->config->url), &value, &found, err))
 		return false;
 	if (found &&
 	    !(slice_to_u64(scan_get(buf_slice(&value), "next"), &ship->confirmed.next) &&
@@ -242,36 +280,46 @@ load_cursor(struct ship *ship, struct error *err)
 static bool
 ship_open(struct daemon *daemon, struct error *err)
 {
-	const struct node *section = node_get(node_get(daemon->config->root, "audit"), "syslog");
+	static const struct helper_handler handler = { on_sender_started, on_sent, on_sender_lost };
 
-	if (!section)
+	if (!daemon->config->syslog.url)
 		return true;
 
 	autofree struct ship *ship = NEW(struct ship);
 
-	ship->store = daemon->store;
-	ship->collector = collector_new(daemon->config, section, err);
-	if (!ship->collector || !load_cursor(ship, err) ||
-	    !thread_start(&ship->thread, "syslog", run, ship, err)) {
-		collector_free(ship->collector);
+	*ship = (struct ship){ daemon->loop, daemon->store, &daemon->config->syslog };
+	ship->sender = helper_start(daemon->helpers, PROCESS_SENDER, &handler, ship);
+	if (!helper_await(ship->sender, err) || !load_cursor(ship, err)) {
+		helper_stop(ship->sender);
 		return false;
 	}
+	ship->round.at = ship->confirmed;
+	timer_start(&ship->timer, ship->loop, 0, step, ship);
 	daemon->ship = TAKE(ship);
 	return true;
 }
 
+/* The last rounds send what is committed by then. */
 static void
 ship_close(struct daemon *daemon)
 {
 	autofree struct ship *ship = TAKE(daemon->ship);
+	struct timer limit = { 0 };
 
 	if (!ship)
 		return;
-	/* The last round sends what is committed by then. */
 	store_settle(ship->store);
-	collector_hurry(ship->collector);
-	pthread_join(ship->thread, NULL);
-	collector_free(ship->collector);
+	ship->stopping = true;
+	if (!ship->awaited)
+		timer_start(&ship->timer, ship->loop, 0, step, ship);
+	timer_start(&limit, ship->loop, LAST_ROUNDS_MS, NULL, NULL);
+	while (limit.running && (ship->awaited || ship->timer.running))
+		loop_turn(ship->loop);
+	if (ship->awaited)
+		end_round(ship, "it does not answer");
+	timer_stop(&limit);
+	timer_stop(&ship->timer);
+	helper_stop(ship->sender);
 }
 
 const struct service ship_service = { .open = ship_open, .close = ship_close };

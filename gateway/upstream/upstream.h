@@ -4,8 +4,8 @@
 #include <sys/queue.h>
 
 #include "base/mask.h"
+#include "base/net/stream.h"
 #include "gateway/daemon.h"
-#include "gateway/h2o/stream.h"
 
 extern const struct service upstream_service;
 

@@ -73,6 +73,15 @@ ws_close(struct ws *ws, int code, struct slice reason)
 	free_if_done(ws);
 }
 
+int
+ws_release(struct ws *ws, struct buf *unread)
+{
+	int fd = stream_release(TAKE(ws->stream), unread);
+
+	free_if_done(ws);
+	return fd;
+}
+
 static void
 refuse(struct ws *ws, int code, const char *why)
 {

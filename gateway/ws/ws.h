@@ -1,7 +1,7 @@
 /* A WebSocket that carries text messages, from either end. */
 #pragma once
 
-#include "gateway/h2o/stream.h"
+#include "base/net/stream.h"
 #include "gateway/ws/frame.h"
 
 struct ws;
@@ -36,5 +36,7 @@ size_t ws_backlog(const struct ws *ws);
 size_t ws_load(const struct ws *ws);
 void ws_pause(struct ws *ws, bool paused);
 
+/* Outside a handler, for one that is paused: stream_release. */
+MUST_USE int ws_release(struct ws *ws, struct buf *unread);
 /* No handler runs afterwards. Takes NULL. */
 void ws_close(struct ws *ws, int code, struct slice reason);

@@ -56,7 +56,7 @@ read_header(struct credential *credential, const struct node *node, struct error
 }
 
 static bool
-read_one(const struct config *config, struct credential *credential, const struct node *node,
+read_one(struct config *config, struct credential *credential, const struct node *node,
          struct error *err)
 {
 	static const char *const keys[] = {
@@ -70,7 +70,8 @@ read_one(const struct config *config, struct credential *credential, const struc
 	    !read_header(credential, node, err) ||
 	    !node_text(node_get(node, "variable"), &credential->variable, err) ||
 	    !node_text(node_get(node, "environment"), &credential->environment, err) ||
-	    !config_read_path(config, node_get(node, "file"), &credential->file, err))
+	    !config_read_path(config, node_get(node, "file"), "a credential", &credential->file,
+	                      err))
 		return false;
 	if (credential->variable && !is_word(credential->variable, LETTERS))
 		return node_error(node, err, "variable is a name such as EXAMPLE_API_KEY");
@@ -121,12 +122,4 @@ credential_read(const struct credential *credential, struct buf *key, struct err
 		                 credential->file ? credential->file : credential->environment);
 	buf_add(key, value);
 	return true;
-}
-
-void
-credentials_free(struct credentials *all)
-{
-	for (size_t i = 0; i < all->count; i++)
-		free(all->items[i].file);
-	free(all->items);
 }

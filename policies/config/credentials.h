@@ -6,7 +6,7 @@
 
 #define PLACEHOLDER_PREFIX "gatelatch-placeholder-"
 
-/* Its text is borrowed from the config's tree, but for file. */
+/* Its text is borrowed from the config. */
 struct credential {
 	const char *name;
 	struct destination to; /* the only place that it is sent */
@@ -14,7 +14,7 @@ struct credential {
 	const char *header;
 	const char *prefix;   /* of the header's value */
 	const char *variable; /* that holds a placeholder in the jail; or NULL */
-	char *file;           /* where the key is; or NULL, and it is in... */
+	const char *file;     /* where the key is; or NULL, and it is in... */
 	const char *environment;
 };
 
@@ -28,4 +28,3 @@ const struct credential *credential_find(const struct credentials *all, struct s
 /* Appends the key as it is now, which the caller wipes. A failure never quotes it. */
 MUST_USE bool credential_read(const struct credential *credential, struct buf *key,
                               struct error *err);
-void credentials_free(struct credentials *all);

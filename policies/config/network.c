@@ -37,13 +37,12 @@ read_secret(struct config *config, const struct node *upstream, struct error *er
 		if (source->where)
 			return node_error(node, err,
 			                  "the gateway's secret has two sources; keep one");
-		if (!node_text(node, &text, err))
+		if (secret_keys[i].origin == SECRET_FILE
+		        ? !config_read_path(config, node, "the gateway's token", &text, err)
+		        : !node_text(node, &text, err))
 			return false;
 		*source = (struct secret_source){ secret_keys[i].origin, xstrdup(text),
 			                          secret_keys[i].password };
-		if (source->origin == SECRET_FILE &&
-		    !config_read_path(config, node, &source->where, err))
-			return false;
 	}
 	if (!source->where)
 		source->where = openclaw_find(config->upstream.openclaw_config);
@@ -64,7 +63,7 @@ config_read_upstream(struct config *config, const struct node *node, struct erro
 	    !node_bool(node_get(node, "insecure"), &insecure, err) ||
 	    !node_bool(node_get(node, "allowUnjailedTurns"), &config->upstream.allow_unjailed_turns,
 	               err) ||
-	    !config_read_path(config, node_get(node, "openclawConfig"),
+	    !config_read_path(config, node_get(node, "openclawConfig"), NULL,
 	                      &config->upstream.openclaw_config, err))
 		return false;
 	if (!endpoint_parse_url(config->upstream.url, &config->upstream.endpoint, err))
@@ -125,7 +124,7 @@ read_names(const struct node *list, bool origin, const char ***out, struct error
 }
 
 static bool
-read_listener(const struct config *config, const struct node *node, const char *text,
+read_listener(struct config *config, const struct node *node, const char *text,
               struct listener_config *out, struct error *err)
 {
 	static const char *const keys[] = { "address", "certificate", "key", "insecure",
@@ -137,8 +136,8 @@ read_listener(const struct config *config, const struct node *node, const char *
 
 	if (!node_map(map, keys, err) || !node_text(address, &text, err) ||
 	    !node_bool(node_get(map, "insecure"), &insecure, err) ||
-	    !config_read_path(config, node_get(map, "certificate"), &out->certificate, err) ||
-	    !config_read_path(config, node_get(map, "key"), &out->key, err) ||
+	    !config_read_path(config, node_get(map, "certificate"), NULL, &out->certificate, err) ||
+	    !config_read_path(config, node_get(map, "key"), TLS_KEY, &out->key, err) ||
 	    !read_names(node_get(map, "origins"), true, &out->origins, err) ||
 	    !read_names(node_get(map, "hosts"), false, &out->hosts, err))
 		return false;
@@ -191,8 +190,6 @@ free_names(const char **names)
 void
 listener_config_free(struct listener_config *listener)
 {
-	free(listener->certificate);
-	free(listener->key);
 	free_names(listener->origins);
 	free_names(listener->hosts);
 }

@@ -105,10 +105,11 @@ config_read_sockets(struct config *config, const struct node *node, struct error
 	static const char *const keys[] = { "folder", "group", NULL };
 	const char *group = NULL;
 
-	config->sockets = xstrdup(config->home);
+	config->sockets = config->home;
 	config->socket_group = NO_GROUP;
 	return node_map(node, keys, err) &&
-	       config_read_path(config, node_get(node, "folder"), &config->sockets, err) &&
+	       config_read_path(config, node_get(node, "folder"), "gatelatch's sockets",
+	                        &config->sockets, err) &&
 	       node_text(node_get(node, "group"), &group, err) &&
 	       (!group || find_group(node_get(node, "group"), group, &config->socket_group, err));
 }

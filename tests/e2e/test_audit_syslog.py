@@ -131,9 +131,14 @@ def test_a_failed_handshake_sends_nothing_and_loses_nothing(stopped, rsyslog, fa
     ({"url": "udp://127.0.0.1:514"}, "tls://logs.example.com:6514"),
     ({"url": "tcp://127.0.0.1"}, "tcp://127.0.0.1:514"),
     ({"url": "tcp://127.0.0.1:1", "ca": "ca.pem"}, "starts with tls://"),
-    ({"url": "tls://127.0.0.1:1", "ca": "missing.pem"}, "No such file"),
 ])
 def test_wrong_settings_are_refused_with_their_line(stopped, settings, cure):
     stopped.edit_config({"audit": {"syslog": settings}})
     message = stopped.cli("serve", status=2).stderr
     assert "gatelatch.yaml:" in message and cure in message
+
+
+def test_a_missing_ca_is_refused_with_its_key(stopped):
+    stopped.edit_config({"audit": {"syslog": {"url": "tls://127.0.0.1:1", "ca": "missing.pem"}}})
+    message = stopped.cli("serve", status=2).stderr
+    assert "audit.syslog.ca" in message and "No such file" in message

@@ -13,7 +13,7 @@ import pytest
 from support import BIN, Client, Refused, wait_for
 from support.held import Held, soul
 from support.jail import stat_of
-from support.system import PATIENCE, preload
+from support.system import preload
 
 MEMORY = soul("Noted.\n", "MEMORY.md")
 
@@ -193,27 +193,26 @@ def test_a_change_that_is_never_answered_ends_while_its_client_stays(stopped, ga
     wait_for(lambda: daemon.records(kind="outcome", outcome="unknown"), "its outcome")
 
 
-@pytest.mark.parametrize("upgraded, start", [
-    (False, b"GET / HTTP/1.1\r\nAccept: "),
-    (False, b"POST /gatelatch/token HTTP/1.1\r\nHost: HOST\r\nContent-Length: 60000\r\n\r\n"),
-    (True, b"\x81\xfe\xf0\x00\0\0\0\0"),
-], ids=["head", "body", "frame"])
-def test_a_stranger_cannot_stay_by_sending_slowly(stopped, upgraded, start):
-    daemon, clock = stopped, Clock(stopped, steady=True)
-    if upgraded:
-        (client := Client(daemon.url)).event("connect.challenge")
-    peer = client.ws.sock if upgraded else socket.create_connection(("127.0.0.1", daemon.port))
+def test_a_stranger_cannot_stay_by_sending_slowly(daemon):
+    """On the real clock, since the front can read no file that would move its own."""
+    (client := Client(daemon.url)).event("connect.challenge")
+    head, body = (socket.create_connection(("127.0.0.1", daemon.port)) for _ in range(2))
+    staying = [head, body, client.ws.sock]
 
     def dribble():
-        assert clock.ahead < 60, "it is still connected"
         assert daemon.http("/gatelatch/healthz").status == 200
-        peer.sendall(b"a")
-        return readable(peer)
+        for peer in staying[:]:
+            with contextlib.suppress(ConnectionError):
+                peer.sendall(b"a")
+                if not readable(peer) or peer.recv(4096):
+                    continue
+            staying.remove(peer)
+        return not staying
 
-    with peer, contextlib.suppress(ConnectionError):
-        peer.sendall(start.replace(b"HOST", b"127.0.0.1:%d" % daemon.port))
-        clock.run_until(dribble)
-        peer.settimeout(PATIENCE)
-        while peer.recv(4096):
-            pass
-    assert clock.ahead >= 10
+    with head, body:
+        head.sendall(b"GET / HTTP/1.1\r\nAccept: ")
+        body.sendall(b"POST /gatelatch/token HTTP/1.1\r\nHost: 127.0.0.1:%d\r\n"
+                     b"Content-Length: 60000\r\n\r\n" % daemon.port)
+        client.ws.sock.sendall(b"\x81\xfe\xf0\x00\0\0\0\0")
+        assert not dribble() and len(staying) == 3
+        wait_for(dribble, "all three to be sent away")

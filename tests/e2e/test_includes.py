@@ -12,12 +12,12 @@ from support import BIN, ROOT, run
 
 @pytest.mark.parametrize("source, header, complaint", [
     ("audit/a.c", '"base/buf.h"', None),
-    ("gateway/h2o/a.c", "<h2o/socket.h>", None),
+    ("gateway/front/a.c", "<h2o/socket.h>", None),
     ("audit/a.c", '"gateway/daemon.h"', "audit/ may not use gateway/"),
     ("audit/a.h", "<gateway/daemon.h>", "audit/ may not use gateway/"),
     ("audit/a.c", '"base/../gateway/daemon.h"', "from the project's root"),
     ("jail/a.c", '"audit/store.h"', "jail/ may not use audit/"),
-    ("gateway/a.c", "<h2o.h>", "only gateway/h2o/"),
+    ("gateway/a.c", "<h2o.h>", "only gateway/front/"),
     ("scopes/a.c", "<jwt.h>", "only scopes/jwt/"),
 ])
 def test_only_includes_that_point_down_pass(tmp_path, source, header, complaint):

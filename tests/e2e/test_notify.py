@@ -7,7 +7,6 @@ import socket
 import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import pytest
 
@@ -135,11 +134,11 @@ def test_a_webhook_over_tls_must_have_a_trusted_certificate(stopped, tmp_path):
             context.wrap_socket(peer, server_side=True)
 
 
-def test_libcurl_is_loaded_only_for_a_webhook(stopped, receiver):
-    assert "libcurl.so" not in Path(f"/proc/{stopped.start().pid}/maps").read_text()
+def test_a_sender_runs_only_for_a_webhook(stopped, receiver):
+    assert stopped.start().processes("sender") == []
     stopped.stop()
     serve(stopped, {"url": receiver.url})
-    assert "libcurl.so" in Path(f"/proc/{stopped.pid}/maps").read_text()
+    wait_for(lambda: len(stopped.processes("sender")) == 1, "the sender")
 
 
 def test_a_wrong_webhook_is_refused_with_its_line(stopped):

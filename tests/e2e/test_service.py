@@ -76,6 +76,6 @@ def test_the_journal_can_tell_errors_and_warnings_from_news(stopped):
     assert daemon.cli("serve", status=1).stderr.startswith("<3>gatelatch: another")
     daemon.policy_path.write_text("version: 1\nmisspelt: true\n")
     daemon.reload()
-    assert [rank("listening"), rank("not jailed"), rank("old policy")] == ["", "<4>", "<4>"]
+    assert [rank("listening"), rank("Unjailed"), rank("old policy")] == ["", "<4>", "<4>"]
     del daemon.env["JOURNAL_STREAM"]
     assert daemon.cli("serve", status=2).stderr.startswith("gatelatch: ")

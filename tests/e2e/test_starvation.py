@@ -114,7 +114,7 @@ def test_tunnels_leave_room_for_the_admin(stopped, held_open):
     for _ in range(120):
         inside = connect()
     assert inside.recv(1) == b""
-    assert 160 < len(os.listdir(f"/proc/{daemon.pid}/fd")) < 180
+    assert 160 < len(os.listdir(f"/proc/{daemon.pid}/fd")) < 190
     daemon.cli("lockdown")
 
 

@@ -23,7 +23,8 @@ class Host:
     def __init__(self, root):
         self.root = root
         shutil.copytree(BIN, root / "bin")
-        shutil.copytree(BIN.parent / "share", root / "share")
+        for folder in ("libexec", "share"):
+            shutil.copytree(BIN.parent / folder, root / folder)
         self.sockets = self.folder("run", DAEMON, 0o755)
         self.homes = {uid: self.folder(str(uid), uid, 0o700)
                       for uid in (DAEMON, GATEWAY, APPROVER, STRANGER)}

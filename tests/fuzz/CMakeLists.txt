@@ -16,6 +16,7 @@ add_compile_options(-gline-tables-only -fno-strict-aliasing -Wa,-I${root}
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${root} ${root}/base/*.c ${root}/audit/*.c
      ${root}/scopes/*.c ${root}/policies/*.c ${root}/approvals/*.c ${root}/history/*.c
      ${root}/gateway/ws/*.c)
+list(FILTER sources EXCLUDE REGEX "^base/net/")
 list(FILTER sources EXCLUDE REGEX "^audit/review/(page|report|verify|timeline)")
 list(FILTER sources EXCLUDE REGEX "^policies/review/(learn|map|explain|prove|witness|examples)")
 list(FILTER sources EXCLUDE REGEX "^policies/config(\\.c|/[^d])")

@@ -52,6 +52,12 @@ stream_pause(UNUSED struct stream *stream, UNUSED bool paused)
 {
 }
 
+int
+stream_release(UNUSED struct stream *stream, UNUSED struct buf *unread)
+{
+	return -1;
+}
+
 void
 stream_close(struct stream *stream)
 {

@@ -159,6 +159,7 @@ ask(const char *op, const char *params, struct found *found)
 	json_auto_t *parsed = json_parse(slice_of(params), &err);
 
 	assert_non_null(parsed);
+	store_flush(store, NULL);
 	return review_run(store, op, parsed, note, found, &err);
 }
 

@@ -275,6 +275,7 @@ a_cut_store_is_an_error_not_a_crash(void **state)
 	autofree char *path = xasprintf("%s/store/data.mdb", (char *)*state);
 
 	store_close(opened(*state));
+	store_trap_faults();
 	for (off_t size = 8192; size >= 0; size -= 2048) {
 		assert_int_equal(truncate(path, size), 0);
 		assert_null(store_open(*state, &err));

@@ -3,12 +3,12 @@
 #include <fcntl.h>
 #include <netdb.h>
 #include <sched.h>
-#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "gateway/confine/confine.h"
+#include "gateway/confine.h"
 
 /* In a child, whose exit status is the line of the first check that failed. */
 #define CHECK(condition) ((condition) ? (void)0 : _exit(__LINE__))
@@ -25,17 +25,21 @@ static void
 check_confined(const char *scratch)
 {
 	autofree char *home = xasprintf("%s/home", scratch);
-	autofree char *text = xasprintf("upstream: {tokenFile: %s/secrets/token}\n", scratch);
+	autofree char *text = xasprintf(
+	    "upstream: {tokenFile: %s/secrets/token}\n"
+	    "credentials: {a: {url: 'https://a.test', environment: A, prefix: %s/other}}\n",
+	    scratch, scratch);
 	char *const command[] = { (char *)"/bin/false", NULL };
-	struct daemon daemon = { 0 };
+	struct config *config;
 	struct addrinfo *found;
+	struct rlimit dumps;
 	struct error err;
 
 	CHECK(chdir(scratch) == 0 && folder_make("home", 0700, &err));
 	CHECK(folder_make("secrets", 0700, &err) && opens("other", O_CREAT | O_WRONLY));
 	CHECK(opens("secrets/token", O_CREAT | O_WRONLY));
-	CHECK((daemon.config = config_parse(home, slice_of(text), &err)) != NULL);
-	CHECK(confine_service.open(&daemon, &err));
+	CHECK((config = config_parse(home, slice_of(text), &err)) != NULL);
+	CHECK(confine_core(config, &err));
 
 	CHECK(file_replace("home/state", SLICE("kept"), 0600, &err));
 	CHECK(opens("secrets/token", O_RDONLY));
@@ -46,7 +50,7 @@ check_confined(const char *scratch)
 	CHECK(execv(command[0], command) != 0 && errno == EPERM);
 	CHECK(unshare(CLONE_NEWUSER) != 0 && errno == EPERM);
 	CHECK(socket(AF_PACKET, SOCK_RAW, 0) < 0 && errno == EPERM);
-	CHECK(prctl(PR_GET_DUMPABLE) == 0);
+	CHECK(getrlimit(RLIMIT_CORE, &dumps) == 0 && dumps.rlim_max == 0);
 	_exit(0);
 }
 

@@ -1,5 +1,6 @@
 """One gatelatch state folder, its daemon, and the CLI on it."""
 
+import contextlib
 import json
 import os
 import signal
@@ -19,6 +20,12 @@ LISTENING = "gatelatch: listening on "
 
 class Token(str):
     """The JWT, with the members that `token mint --json` printed as attributes."""
+
+
+def process_name(pid):
+    with contextlib.suppress(OSError):
+        program = Path(f"/proc/{pid}/cmdline").read_text().split("\0")[0]
+        return "supervisor" if program == "gatelatch serve" else program.removeprefix("gatelatch-")
 
 
 def matches(item, members):
@@ -99,7 +106,9 @@ class Daemon:
         self._end(signal.SIGTERM, 0)
 
     def kill(self):
+        pids = self.processes()
         self._end(signal.SIGKILL, -signal.SIGKILL)
+        wait_for(lambda: not any(map(process_name, pids)), "all of its processes to end")
 
     def restart(self, **options):
         if self.server:
@@ -133,7 +142,15 @@ class Daemon:
 
     @property
     def pid(self):
-        return self.server.process.pid
+        """The core's."""
+        return self.processes("core")[0]
+
+    def processes(self, name=None):
+        """The pids of the daemon's processes that have that name, or of them all."""
+        supervisor = self.server.process.pid
+        children = Path(f"/proc/{supervisor}/task/{supervisor}/children").read_text().split()
+        pids = [supervisor, *map(int, children)]
+        return [pid for pid in pids if name in (None, process_name(pid))]
 
     @property
     def log(self):

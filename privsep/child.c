@@ -1,0 +1,107 @@
+#include "privsep/child.h"
+
+#include <signal.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+
+static bool
+on_message(void *ctx, struct message *message)
+{
+	struct child *child = ctx;
+
+	child->message(child->ctx, message);
+	return true;
+}
+
+/* A helper has nothing to save. */
+static void
+on_ended(UNUSED void *ctx, bool fault)
+{
+	_exit(fault);
+}
+
+void
+child_run(struct child *child, char **argv)
+{
+	static const struct ipc_handler handler = { on_message, on_ended };
+
+	/* A terminal sends these to every process, and the core decides what follows. */
+	signal(SIGINT, SIG_IGN);
+	signal(SIGHUP, SIG_IGN);
+	signal(SIGPIPE, SIG_IGN);
+	child->confined = !slice_is(slice_of(argv[1]), UNCONFINED_FLAG);
+	child->loop = loop_new();
+	child->core = ipc_open(child->loop, IPC_FD, PROCESS_CORE, &handler, child);
+	for (;;)
+		loop_turn(child->loop);
+}
+
+static uint64_t
+identify_resolver_files(void)
+{
+	struct stat hosts = { 0 }, servers = { 0 };
+
+	stat("/etc/hosts", &hosts);
+	stat("/etc/resolv.conf", &servers);
+	return (uint64_t)hosts.st_ino << 32 ^ servers.st_ino;
+}
+
+/* Landlock grants a file and not its name, so only a fresh process can read a replaced one. */
+static void
+check_resolver_files(void *ctx)
+{
+	struct child *child = ctx;
+
+	if (identify_resolver_files() != child->resolver_files)
+		_exit(0);
+	timer_start(&child->resolver_check, child->loop, 2 * SECOND_MS, check_resolver_files,
+	            child);
+}
+
+bool
+child_confine(struct child *child, const struct child_needs *needs, struct error *err)
+{
+	unsigned abilities = needs->readable ? CAN_READ_FILES : 0;
+	struct landlock rules;
+
+	if (!confine_memory(err))
+		return false;
+	if (!child->confined)
+		return true;
+	if (!landlock_open_offline(&rules, landlock_abi(), err))
+		return false;
+	confine_grant(&rules, needs->readable, GRANT_READ);
+	if (needs->network) {
+		abilities |= CAN_READ_FILES | CAN_USE_NETWORK;
+		child->resolver_files = identify_resolver_files();
+		confine_grant_network(&rules);
+		check_resolver_files(child);
+	}
+	for (size_t i = 0; i < COUNT(needs->ports) && needs->ports[i]; i++)
+		landlock_grant_port(&rules, needs->ports[i]);
+	return confine(&rules, abilities, err);
+}
+
+json_t *
+failure_fields(const struct error *failure)
+{
+	return json_pack("{ss so}", "reason", failure->reason, "problem",
+	                 json_text(slice_of(failure->text)));
+}
+
+void
+child_ready(struct child *child, const struct error *failure)
+{
+	json_t *fields = failure ? failure_fields(failure) : NULL;
+
+	ipc_send(child->core, (struct message){ MSG_READY, fields });
+}
+
+void
+child_fail(struct child *child, const struct error *failure)
+{
+	child_ready(child, failure);
+	ipc_flush(child->core);
+	_exit(1);
+}
