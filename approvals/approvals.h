@@ -12,6 +12,9 @@
 #define REASON_APPROVAL_EXPIRED "approval_expired"
 #define REASON_APPROVAL_STALE "approval_stale"
 
+/* Whom a restore is held under. Not the user, so that a lone operator can approve their own. */
+#define RESTORE_SUBJECT "restore"
+
 #define APPROVAL_ID_SIZE sizeof("k7m2-x9qd")
 /* Larger params are more than a person can judge, and are refused. */
 #define APPROVAL_MAX_PARAMS ((size_t)2 << 20)

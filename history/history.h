@@ -70,14 +70,18 @@ MUST_USE json_t *history_diff(const struct history *history, const char *resourc
 /* Each resource that differs from its approved state, with the diff. */
 MUST_USE json_t *history_drift(const struct history *history);
 
-/* Queues the current state as the approved one. version, unless 0, is the one that the user saw. */
-MUST_USE json_t *history_accept(struct history *history, const char *resource, int64_t version,
-                                const char *user, struct error *err);
+/* Fails if the resource has changed since a user saw this version. */
+MUST_USE bool history_is_at(const struct history *history, const char *resource, int64_t version,
+                            struct error *err);
+
+/* Queues the current state as the approved one. */
+MUST_USE json_t *history_accept(struct history *history, const char *resource, const char *user,
+                                struct error *err);
 
 /*
  * The call that brings a version back: {resource, method, params, diff, notes}. Without `which`,
- * the approved state if there is drift, else the version before. It is refused if it needs a secret
- * that was not kept, unless partial is set.
+ * the approved state if there is drift, else the version before, unless that would bring drift
+ * back. It is refused if it needs a secret that was not kept, unless partial is set.
  */
 MUST_USE json_t *history_plan_restore(const struct history *history, const char *resource,
                                       const char *which, bool partial, struct error *err);

@@ -124,6 +124,20 @@ history_versions(const struct history *history, const char *resource, struct err
 	return resource ? versions_load(history, resource, err) : NULL;
 }
 
+bool
+history_is_at(const struct history *history, const char *resource, int64_t version,
+              struct error *err)
+{
+	resource = resource_find(history, resource, err);
+	if (!resource)
+		return false;
+
+	const json_t *latest = json_at(json_object_get(history->heads, resource), "latest.version");
+
+	return json_integer_value(latest) == version ||
+	       error_set(err, "%s has changed again; look at it once more", resource);
+}
+
 /* The number of the version that `which` means; 0 is the time before the first. -1 for none. */
 static int64_t
 choose(const json_t *versions, const char *which, struct error *err)

@@ -208,6 +208,15 @@ plan(struct restore *r, bool partial, struct error *err)
 	return TAKE(result);
 }
 
+/* Once drift has been undone, the version before the latest is the tampered one. */
+static bool
+would_revive_drift(const json_t *head, const json_t *previous)
+{
+	return !json_object_get(head, "approved") &&
+	       (slice_is(json_slice(json_object_get(previous, "origin")), "drift") ||
+	        slice_is(json_slice(json_at(head, "latest.subject")), RESTORE_SUBJECT));
+}
+
 json_t *
 history_plan_restore(const struct history *history, const char *resource, const char *which,
                      bool partial, struct error *err)
@@ -225,6 +234,18 @@ history_plan_restore(const struct history *history, const char *resource, const 
 
 	if (!version)
 		return NULL;
+	if (!which && would_revive_drift(head, version)) {
+		error_set(
+		    err,
+		    "%s has no drift to undo, and the version before this one was drift or was "
+		    "undone; to have it back anyway, name it: `gatelatch restore %s %s`",
+		    resource, resource, previous);
+		return NULL;
+	}
+	if (json_equal(r.now, r.wanted) && which && strcmp(which, "approved") == 0) {
+		error_set(err, "%s is as approved; its drift has been dealt with", resource);
+		return NULL;
+	}
 	if (json_equal(r.now, r.wanted)) {
 		error_set(err, "%s is already as that version has it", resource);
 		return NULL;

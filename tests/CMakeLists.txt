@@ -58,7 +58,8 @@ foreach(source ${sources})
   set_target_properties(${name} PROPERTIES LINK_OPTIONS "")
 endforeach()
 
-file(GLOB sources CONFIGURE_DEPENDS bench/bench_*.c)
+# Benchmarks, and programs that put a module's function before a test in Python.
+file(GLOB sources CONFIGURE_DEPENDS bench/bench_*.c drivers/*.c)
 foreach(source ${sources})
   cmake_path(GET source STEM name)
   add_executable(${name} ${source})

@@ -42,7 +42,7 @@ has(uint64_t bits, unsigned value)
 static bool
 is_any(struct slice text)
 {
-	return slice_is(text, "*") || slice_is(text, "?");
+	return slice_is(text, "*");
 }
 
 static bool
@@ -68,14 +68,14 @@ parse_part(struct slice part, const struct field *field, uint64_t *bits)
 	uint64_t step = 1;
 
 	slice_split(&part, '/', &range);
-	if (part.ptr && (!slice_to_u64(part, &step) || step == 0 || step > field->max + 1))
+	if (part.ptr && (!slice_to_u64(part, &step) || step == 0 || step > field->max))
 		return false;
 	if (!is_any(range)) {
 		slice_split(&range, '-', &first);
 		if ((part.ptr && !range.ptr) || !parse_value(first, field, &from) ||
 		    !parse_value(range.ptr ? range : first, field, &to))
 			return false;
-		if (field->names == weekdays && from > 0 && slice_is_nocase(range, "sun"))
+		if (field->names == weekdays && slice_is_nocase(range, "sun"))
 			to = 7;
 	}
 	for (uint64_t value = from; value <= to; value += step)
@@ -103,6 +103,7 @@ bool
 cron_parse(struct slice text, struct cron *cron)
 {
 	struct slice words[CRON_FIELDS + 1];
+	bool nickname = slice_starts(slice_trim(text), "@");
 
 	for (size_t i = 0; i < COUNT(nicknames); i++)
 		if (slice_is_nocase(slice_trim(text), nicknames[i][0]))
@@ -118,13 +119,17 @@ cron_parse(struct slice text, struct cron *cron)
 	*cron = (struct cron){
 		.either_day =
 		    !is_any(words[CRON_DAY - absent]) && !is_any(words[CRON_WEEKDAY - absent]),
+		.staggered = !nickname && (absent || slice_is(words[CRON_SECOND], "0")) &&
+		             slice_is(words[CRON_MINUTE - absent], "0") &&
+		             slice_has(words[CRON_HOUR - absent], SLICE("*")),
 	};
 	for (size_t i = 0; i < CRON_FIELDS; i++) {
 		struct slice rest = i < absent ? SLICE("0") : words[i - absent];
 		struct slice part;
+		bool list = slice_has(rest, SLICE(","));
 
 		while (slice_split(&rest, ',', &part))
-			if (!parse_part(part, &fields[i], &cron->bits[i]))
+			if ((list && is_any(part)) || !parse_part(part, &fields[i], &cron->bits[i]))
 				return false;
 	}
 	return true;

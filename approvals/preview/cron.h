@@ -16,9 +16,10 @@ enum cron_field {
 struct cron {
 	uint64_t bits[CRON_FIELDS]; /* bit N stands for the value N; Sunday is 0 */
 	bool either_day;            /* day and weekday are both given, and one of them suffices */
+	bool staggered;             /* spelt so that the gateway delays it by default */
 };
 
-/* False also for the extensions that it does not know: L, W, # and years. */
+/* False also for what schedulers disagree on: ?, L, W, #, + and years. */
 MUST_USE bool cron_parse(struct slice text, struct cron *cron);
 /* Appends such as "at 09:00, on Monday to Friday". */
 void cron_words(struct buf *out, const struct cron *cron);

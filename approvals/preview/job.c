@@ -96,7 +96,11 @@ patched(const json_t *job, const json_t *patch)
 		json_object_set_new(
 		    base, "payload",
 		    json_pack("{sO*}", "toolsAllow", json_at(base, "payload.toolsAllow")));
-	return config_merge(base, patch, NULL);
+
+	/* A copy, since the merge shares values with the patch. */
+	json_auto_t *merged = config_merge(base, patch, NULL);
+
+	return json_deep_copy(merged);
 }
 
 /* before is an array: the job that the call names, or those that it may overwrite. */
@@ -152,6 +156,21 @@ describe_output(struct buf *out, const json_t *job)
 	put_member(out, "\nfailure alerts to ", job, "failureAlert.to");
 }
 
+/* False if the schedule is to be shown as written. */
+static bool
+describe_runs(const json_t *job, struct buf *words, struct buf *runs)
+{
+	if (!schedule_describe(json_object_get(job, "schedule"), clock_now(), words, runs))
+		return false;
+	if (json_is_object(json_object_get(job, "trigger")))
+		buf_puts(words, ", if its `trigger` fires");
+	if (json_is_object(json_object_get(job, "pacing"))) {
+		buf_puts(words, ", or when it chooses to, within its `pacing`");
+		buf_truncate(runs, 0);
+	}
+	return true;
+}
+
 static void
 show_job(struct page *page, const char *title, const json_t *job)
 {
@@ -160,8 +179,8 @@ show_job(struct page *page, const char *title, const json_t *job)
 	autobuf struct buf runs = { 0 };
 	autobuf struct buf output = { 0 };
 
-	if (!schedule_describe(json_object_get(job, "schedule"), clock_now(), &words, &runs))
-		buf_puts(&words, "cannot be put in words; read `schedule` below");
+	if (!describe_runs(job, &words, &runs))
+		put_member(&words, "as written: ", job, "schedule");
 	page_field(fields, "Runs", buf_slice(&words));
 	if (json_is_false(json_object_get(job, "enabled")))
 		page_field(fields, "Next runs", SLICE("none, while it is disabled"));
@@ -203,8 +222,7 @@ summarise(struct page *page, const char *verb, const json_t *job)
 	autobuf struct buf name = { 0 };
 	autobuf struct buf words = { 0 };
 	autobuf struct buf runs = { 0 };
-	bool known =
-	    schedule_describe(json_object_get(job, "schedule"), clock_now(), &words, &runs);
+	bool known = describe_runs(job, &words, &runs);
 
 	put_member(&name, "", job, "name");
 	page_summary(page, "%s the job \"%s\"%s%s", verb, buf_str(&name),
@@ -219,10 +237,21 @@ show_replaced(struct page *page, const json_t *jobs)
 
 	json_array_foreach (jobs, at, job) {
 		show_job(page, "The job that it would replace", job);
-		page_warn(page, "replaces_job",
+		page_warn(page, WARNING_REPLACES,
 		          "Replaces the job \"%.*s\", which has its declarationKey.",
 		          SLICE_ARG(json_slice(json_object_get(job, "name"))));
 	}
+}
+
+/* The gateway carries a job's stagger over to a new schedule with the same expression. */
+static void
+keep_stagger(json_t *job, const json_t *old)
+{
+	if (json_at(job, "schedule.expr") && !json_at(job, "schedule.staggerMs") &&
+	    slice_eq(slice_trim(json_slice(json_at(job, "schedule.expr"))),
+	             json_slice(json_at(old, "schedule.expr"))))
+		json_object_set(json_object_get(job, "schedule"), "staggerMs",
+		                json_at(old, "schedule.staggerMs"));
 }
 
 static void
@@ -230,13 +259,17 @@ show(const struct survey *survey, struct page *page)
 {
 	json_auto_t *before = page_redact(page->redactor, survey->before, NULL);
 	const json_t *old = json_array_get(before, 0);
-	json_auto_t *after = survey_is(survey, "cron.update")
-	                         ? patched(old, json_object_get(page->params, "patch"))
-	                         : NULL;
+	json_auto_t *after = NULL;
+
+	if (survey_is(survey, "cron.add"))
+		after = json_deep_copy(page->params);
+	else if (survey_is(survey, "cron.update"))
+		after = patched(old, json_object_get(page->params, "patch"));
+	keep_stagger(after, old);
+
 	const json_t *job = after ? after : old;
 
 	if (survey_is(survey, "cron.add")) {
-		job = page->params;
 		summarise(page, old ? "Replace" : "Add", job);
 		show_job(page, "The new job", job);
 		show_replaced(page, before);

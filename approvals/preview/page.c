@@ -84,8 +84,12 @@ page_warn(struct page *page, const char *code, const char *format, ...)
 bool
 warning_is_vague(const json_t *warning)
 {
-	return slice_is(json_slice(json_object_get(warning, "code")), WARNING_SECRET) ||
-	       slice_starts(json_slice(json_object_get(warning, "text")), MORE_ALIKE);
+	struct slice code = json_slice(json_object_get(warning, "code"));
+	struct slice text = json_slice(json_object_get(warning, "text"));
+
+	return slice_is(code, WARNING_SECRET) || slice_is(code, WARNING_UNSEEN) ||
+	       slice_is(code, WARNING_REPLACES) || slice_starts(text, MORE_ALIKE) ||
+	       slice_ends(text, CUT_SHORT);
 }
 
 static json_t *

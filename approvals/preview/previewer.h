@@ -5,6 +5,10 @@
 
 #define RUNS_HOST_COMMAND "Runs a command on the host, outside the jail."
 #define WARNING_SECRET "secret"
+#define WARNING_UNSEEN "unseen_text"
+#define WARNING_REPLACES "replaces_job"
+/* Ends a warning that quotes only the start of something. */
+#define CUT_SHORT " (and more of it below)"
 
 struct page {
 	struct redactor *redactor;

@@ -3,7 +3,10 @@
 
 #include "base/json.h"
 
-/* Appends to both; runs gets the next few, a line each. False if the schedule is not understood. */
+/*
+ * Appends to both; runs gets those of the next few that are certain, a line each. False if the
+ * schedule is to be shown as written.
+ */
 MUST_USE bool schedule_describe(const json_t *schedule, int64_t now, struct buf *words,
                                 struct buf *runs);
 

@@ -176,7 +176,7 @@ warn_of_urls(struct page *page, struct slice old, struct slice now)
 			continue;
 		page_warn(page, "new_url", "Adds a webhook or URL: %.*s%s",
 		          SLICE_ARG(slice_head(url, MAX_URL_SHOWN)),
-		          url.len > MAX_URL_SHOWN ? " (and more of it below)" : "");
+		          url.len > MAX_URL_SHOWN ? CUT_SHORT : "");
 	}
 }
 
@@ -214,7 +214,7 @@ warn_of_unseen(struct page *page, struct slice old, struct slice now)
 			continue;
 		if (has_unseen(line))
 			page_warn(
-			    page, "unseen_text",
+			    page, WARNING_UNSEEN,
 			    "Adds invisible or control characters, spelt out below as <U+...>.");
 		if (slice_has(line, SLICE(REDACTED_PREFIX)))
 			warn_of_secret(page);

@@ -5,7 +5,6 @@
 #include "base/file.h"
 
 #define ZONE_FOLDER "/usr/share/zoneinfo/"
-#define HOST_ZONE "/etc/localtime"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+-/"
 #define MAX_FILE 65536
 #define HEADER_SIZE 44
@@ -74,14 +73,14 @@ offset_in(struct slice file, int64_t at, int64_t *offset)
 bool
 zone_offset(const char *name, int64_t at, int64_t *offset)
 {
-	autofree char *path = name ? xasprintf(ZONE_FOLDER "%s", name) : xstrdup(HOST_ZONE);
+	autofree char *path = xasprintf(ZONE_FOLDER "%s", name);
 	autobuf struct buf file = { 0 };
 	struct error err;
 
 	*offset = 0;
-	if (name && name[strspn(name, NAME_CHARACTERS)] != '\0')
+	if (name[strspn(name, NAME_CHARACTERS)] != '\0')
 		return false;
 	if (!file_read(path, MAX_FILE, &file, &err))
-		return name ? strcmp(name, "UTC") == 0 : err.errnum == ENOENT;
+		return strcmp(name, "UTC") == 0;
 	return offset_in(buf_slice(&file), at, offset);
 }

@@ -3,5 +3,5 @@
 
 #include "base/attr.h"
 
-/* Seconds east of UTC at a Unix time. name is such as "Europe/Berlin", or NULL for this host's. */
+/* Seconds east of UTC at a Unix time. name is such as "Europe/Berlin". */
 MUST_USE bool zone_offset(const char *name, int64_t at, int64_t *offset);

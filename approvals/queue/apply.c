@@ -208,10 +208,11 @@ static bool
 still_approved(const struct held *held)
 {
 	const char *grant = json_get_str(held->summary, "grant");
-	const json_t *source = grant ? json_object_get(held->queue->grants, grant) : held->summary;
 
-	/* A grant that is gone was revoked, and has no votes. */
-	return quorum_met(held->queue, held->summary, json_object_get(source, "votes"));
+	/* A grant that is gone was revoked. */
+	if (grant)
+		return grant_covers(json_object_get(held->queue->grants, grant), held);
+	return quorum_met(held->queue, held->summary, json_object_get(held->summary, "votes"));
 }
 
 static void

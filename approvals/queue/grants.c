@@ -2,9 +2,63 @@
 #include "approvals/queue/queue.h"
 #include "base/alloc.h"
 #include "base/random.h"
+#include "base/text.h"
 #include "base/units.h"
 
 #define TABLE_GRANTS "approvals.grants"
+
+/* What a request must share with a grant. grant_describe tells the approver of them. */
+static const char *const terms[] = {
+	"subject", "method", "agent", "resource", "scope", "also", "effects",
+};
+
+static bool
+same_terms(const json_t *a, const json_t *b)
+{
+	for (size_t i = 0; i < COUNT(terms); i++) {
+		json_t *one = json_object_get(a, terms[i]);
+		json_t *other = json_object_get(b, terms[i]);
+
+		if (one != other && !json_equal(one, other))
+			return false;
+	}
+	return true;
+}
+
+static void
+copy_terms(json_t *grant, const json_t *summary)
+{
+	for (size_t i = 0; i < COUNT(terms); i++)
+		json_object_set(grant, terms[i], json_object_get(summary, terms[i]));
+}
+
+static void
+put_term(struct buf *out, const char *before, const json_t *object, const char *term)
+{
+	if (!json_get_str(object, term))
+		return;
+	buf_puts(out, before);
+	text_show(out, json_slice(json_object_get(object, term)));
+}
+
+json_t *
+grant_describe(const json_t *object)
+{
+	bool adds_job = slice_is(json_slice(json_object_get(object, "method")), "cron.add");
+	autobuf struct buf text = { 0 };
+
+	if (!json_get_str(object, "method"))
+		return json_string("nothing");
+	put_term(&text, "every ", object, "method");
+	put_term(&text, " by ", object, "subject");
+	put_term(&text, " for agent ", object, "agent");
+	put_term(&text, " on ", object, "resource");
+	put_term(&text, " that needs ", object, "scope");
+	put_term(&text, " ", object, "also");
+	buf_printf(&text, ", whatever it contains, unless it %shides text or has a new warning",
+	           adds_job ? "replaces a job, " : "");
+	return json_text(buf_slice(&text));
+}
 
 /* Whether any of its warnings has this value as that member. */
 static bool
@@ -31,6 +85,14 @@ is_whole_config(const char *scopes)
 	return false;
 }
 
+/* The resource of such a call is only the first of its sessions. */
+static bool
+names_several(const json_t *params)
+{
+	return json_array_size(json_object_get(params, "targets")) > 1 ||
+	       json_array_size(json_object_get(params, "sessions")) > 1;
+}
+
 bool
 grant_possible(const struct held *held, int64_t ms, struct error *err)
 {
@@ -41,7 +103,11 @@ grant_possible(const struct held *held, int64_t ms, struct error *err)
 	if (has_warning(held->summary, "code", host_command))
 		return error_as(err, REASON_NO_GRANT,
 		                "a grant never covers a host command; approve it without --for");
-	if (!*scope || is_whole_config(scope) || is_whole_config(held_text(held, "also")))
+	if (strcmp(held_text(held, "subject"), RESTORE_SUBJECT) == 0)
+		return error_as(err, REASON_NO_GRANT,
+		                "a grant would cover anyone's restores; approve it without --for");
+	if (!*scope || is_whole_config(scope) || is_whole_config(held_text(held, "also")) ||
+	    names_several(json_object_get(held->sealed, "params")))
 		return error_as(
 		    err, REASON_NO_GRANT,
 		    "this request has no narrow scope to grant; approve it without --for");
@@ -55,8 +121,8 @@ grant_possible(const struct held *held, int64_t ms, struct error *err)
 static void
 record(struct change *change, const json_t *grant, const char *event, json_t *members)
 {
-	static const char *const copied[] = { "approval", "subject", "scope", "approver",
-		                              "expiresAt" };
+	static const char *const copied[] = { "approval", "subject", "method",   "agent",
+		                              "resource", "scope",   "approver", "expiresAt" };
 	json_auto_t *all =
 	    json_pack("{ss sO}", "event", event, "grant", json_object_get(grant, "id"));
 
@@ -69,9 +135,7 @@ record(struct change *change, const json_t *grant, const char *event, json_t *me
 json_t *
 grant_make(struct held *held, json_t *votes, int64_t ms, struct change *change)
 {
-	static const char *const copied[] = {
-		"subject", "token", "scope", "also", "effects", "approver", "warnings",
-	};
+	static const char *const copied[] = { "token", "approver", "warnings" };
 	char id[sizeof("g-12345678")] = "g-";
 
 	random_name(&id[2], sizeof(id) - 2);
@@ -82,6 +146,7 @@ grant_make(struct held *held, json_t *votes, int64_t ms, struct change *change)
 
 	for (size_t i = 0; i < COUNT(copied); i++)
 		json_object_set(grant, copied[i], json_object_get(held_draft(held), copied[i]));
+	copy_terms(grant, held->summary);
 	json_object_set_new(held_draft(held), "granted", json_string(id));
 	stored_put(change, TABLE_GRANTS, id, grant);
 	record(change, grant, "made", NULL);
@@ -97,27 +162,20 @@ in_force(const json_t *grant)
 	       clock_now() < expires;
 }
 
-static bool
-covers(const json_t *grant, const struct held *held)
+bool
+grant_covers(const json_t *grant, const struct held *held)
 {
-	static const char *const same[] = { "subject", "scope", "also", "effects" };
 	json_t *warning;
 	size_t at;
 
-	for (size_t i = 0; i < COUNT(same); i++) {
-		json_t *granted = json_object_get(grant, same[i]);
-		json_t *wanted = json_object_get(held->summary, same[i]);
-
-		if (granted != wanted && !json_equal(granted, wanted))
-			return false;
-	}
+	if (!same_terms(grant, held->summary))
+		return false;
 	/* A risk that the approver was not warned of is not one that they accepted. */
 	json_array_foreach (json_object_get(held->summary, "warnings"), at, warning)
 		if (warning_is_vague(warning) ||
 		    !has_warning(grant, "text", json_object_get(warning, "text")))
 			return false;
-	return in_force(grant) &&
-	       quorum_met(held->queue, held->summary, json_object_get(grant, "votes"));
+	return quorum_met(held->queue, held->summary, json_object_get(grant, "votes"));
 }
 
 json_t *
@@ -130,7 +188,7 @@ grant_find(const struct held *held)
 	if (!grant_possible(held, SECOND_MS, &why))
 		return NULL;
 	json_object_foreach (held->queue->grants, id, grant)
-		if (covers(grant, held))
+		if (in_force(grant) && grant_covers(grant, held))
 			return grant;
 	return NULL;
 }
@@ -214,6 +272,19 @@ grants_tick(struct approvals *queue)
 	}
 }
 
+/* A grant stored without all of its terms has those of the request that made it, or covers nothing.
+ */
+static void
+recover_terms(struct approvals *queue, json_t *grant)
+{
+	struct slice id = json_slice(json_object_get(grant, "approval"));
+	struct error ignored;
+	json_auto_t *summary =
+	    id.len > 0 ? stored_get_summary(queue->env.store, id, &ignored) : NULL;
+
+	copy_terms(grant, summary);
+}
+
 static bool
 load_one(void *ctx, struct slice id, struct slice text, struct error *err)
 {
@@ -226,6 +297,8 @@ load_one(void *ctx, struct slice id, struct slice text, struct error *err)
 	    !stored_all_have(json_object_get(grant, "votes"), "approver") ||
 	    json_get_int(grant, "uses", 0) == INT64_MAX)
 		return stored_damaged("grant", id, err);
+	if (!json_object_get(grant, "method"))
+		recover_terms(queue, grant);
 	json_object_set(queue->grants, json_get_str(grant, "id"), grant);
 	if (store_is_backup(queue->env.store))
 		revoke_for(queue, grant, "the store was restored from a backup");
@@ -238,6 +311,15 @@ grants_load(struct approvals *queue, struct error *err)
 	return store_each(queue->env.store, TABLE_GRANTS, SLICE(""), load_one, queue, err);
 }
 
+static json_t *
+view(json_t *grant)
+{
+	json_t *copy = json_copy(grant);
+
+	json_object_set_new(copy, "covers", grant_describe(grant));
+	return copy;
+}
+
 json_t *
 approvals_grants(const struct approvals *queue)
 {
@@ -247,7 +329,7 @@ approvals_grants(const struct approvals *queue)
 
 	json_object_foreach (queue->grants, id, grant)
 		if (in_force(grant))
-			json_array_append_new(list, json_copy(grant));
+			json_array_append_new(list, view(grant));
 	return list;
 }
 
@@ -283,7 +365,15 @@ approvals_revoke_grant(struct approvals *queue, const char *id, const char *user
 
 	struct revocation *revocation = NEW(struct revocation);
 
-	*revocation = (struct revocation){ json_incref(grant), done, ctx };
+	const char *other_id;
+	json_t *other;
+	void *next;
+
+	*revocation = (struct revocation){ view(grant), done, ctx };
+	/* Or the subject would go on unasked, under a grant made from another request. */
+	json_object_foreach_safe (queue->grants, next, other_id, other)
+		if (other != grant && same_terms(other, grant))
+			revoke_for(queue, other, "a grant for the same calls was revoked");
 	end_grant(queue, grant, "revoked", json_pack("{so}", "user", json_text(slice_of(user))),
 	          on_revoked, revocation);
 }

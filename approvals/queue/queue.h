@@ -199,7 +199,11 @@ void grants_cancel_token(struct approvals *queue, const char *token);
 MUST_USE bool grant_possible(const struct held *held, int64_t ms, struct error *err);
 /* A new grant, added to change. It counts once it is put in queue->grants. */
 MUST_USE json_t *grant_make(struct held *held, json_t *votes, int64_t ms, struct change *change);
-/* Borrowed; NULL if no grant covers it. */
+/* A new string that says what a grant covers, or what one made from this summary would. */
+MUST_USE json_t *grant_describe(const json_t *object);
+/* Whether or not its time has run out. A NULL grant covers nothing. */
+bool grant_covers(const json_t *grant, const struct held *held);
+/* Borrowed; NULL if no grant in force covers it. */
 json_t *grant_find(const struct held *held);
 void grant_use(json_t *grant, struct change *change);
 

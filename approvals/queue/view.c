@@ -111,7 +111,12 @@ held_view(const struct held *held)
 	if (held->state != STATE_PENDING)
 		return view;
 	quorum_describe(held->queue, view);
-	json_object_set_new(view, "grantable", json_boolean(grant_possible(held, SECOND_MS, &why)));
+
+	bool grantable = grant_possible(held, SECOND_MS, &why);
+
+	json_object_set_new(view, "grantable", json_boolean(grantable));
+	if (grantable)
+		json_object_set_new(view, "grantCovers", grant_describe(held->summary));
 	return view;
 }
 

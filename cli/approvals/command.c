@@ -117,9 +117,9 @@ confirm(const struct cli *cli, const json_t *approval, int64_t grant_ms, struct 
 	if (!cli->json)
 		approval_print(approval);
 	buf_printf(&question, "\nApprove %s", approval_text(approval, "id"));
-	if (grant_ms > 0)
-		buf_printf(&question, ", and for %s all like it in the same scope",
-		           duration_format(grant_ms).text);
+	if (grant_ms > 0 && json_object_get(approval, "grantCovers"))
+		buf_printf(&question, ", and for %s %s", duration_format(grant_ms).text,
+		           approval_text(approval, "grantCovers"));
 	buf_putc(&question, '?');
 	return cli_confirm(cli, buf_str(&question), err);
 }
@@ -146,10 +146,10 @@ approve(struct cli *cli, struct error *err)
 	else
 		decide_report(after);
 	if (json_object_get(after, "granted") && !cli->json)
-		cli_say(
-		    "Granted %s to %s for now; `gatelatch approvals revoke %s` ends that early.",
-		    approval_text(after, "scope"), approval_text(after, "subject"),
-		    approval_text(after, "granted"));
+		cli_say("Granted %s. `gatelatch approvals revoke %s` ends that early.",
+		        approval_text(approval, "grantCovers"), approval_text(after, "granted"));
+	else if (grant_ms > 0 && !cli->json && !decide_state_is(after, "pending"))
+		cli_say("No grant was made, since another voter gave none.");
 	cli->status = !decide_state_is(after, "applied") && !decide_state_is(after, "pending") &&
 	              !(cli_has(cli, "no-wait") && decide_state_is(after, "approved"));
 	return true;
@@ -172,7 +172,7 @@ list_grants(struct cli *cli, struct error *err)
 {
 	json_auto_t *result = cli_call(cli, "grants.list", NULL, err);
 	CLEANUP(table_free)
-	struct table table = TABLE("ID", "SUBJECT", "SCOPE", "BY", "USES", "EXPIRES");
+	struct table table = TABLE("ID", "SUBJECT", "SCOPE", "BY", "USES", "EXPIRES", "COVERS");
 	json_t *grant;
 	size_t at;
 
@@ -188,6 +188,7 @@ list_grants(struct cli *cli, struct error *err)
 		table_add(&table, approval_text(grant, "approver"));
 		table_add(&table, buf_str(&uses));
 		add_time(&table, grant, "expiresAt");
+		table_add(&table, approval_text(grant, "covers"));
 	}
 	if (!cli->json && at > 0)
 		table_print(&table);
@@ -206,8 +207,8 @@ revoke_grant(struct cli *cli, struct error *err)
 	if (grant && cli->json)
 		cli_print_json(grant);
 	else if (grant)
-		cli_say("Revoked %s: %s needs approval for %s again.", approval_text(grant, "id"),
-		        approval_text(grant, "subject"), approval_text(grant, "scope"));
+		cli_say("Revoked %s, which covered %s.", approval_text(grant, "id"),
+		        approval_text(grant, "covers"));
 	return grant != NULL;
 }
 
@@ -221,7 +222,7 @@ static const struct flag list_flags[] = {
 static const struct flag approve_flags[] = {
 	{ "key", "FILE", "sign with this SSH key; else $GATELATCH_SIGNING_KEY" },
 	{ "signature", "FILE", "a signature of the digest that was made elsewhere" },
-	{ "for", "DURATION", "also grant the subject the same scope for this long" },
+	{ "for", "DURATION", "also grant the subject the same call for this long" },
 	{ "insist", NULL, "as an admin, make that grant even during a lockdown" },
 	{ "no-wait", NULL, "return once the vote is stored, before the outcome" },
 	{ 0 },

@@ -88,10 +88,13 @@ show_next(struct session *s)
 static void
 prompt(struct session *s)
 {
+	const char *covers = json_get_str(s->current, "grantCovers");
+
 	tcflush(STDIN_FILENO, TCIFLUSH);
+	if (covers)
+		printf("\nA grant would cover %s.", covers);
 	printf("\n%s: [a]pprove, %s[d]eny, [s]kip, [q]uit? ", approval_text(s->current, "id"),
-	       json_is_true(json_object_get(s->current, "grantable")) ? "[g]rant for 30m too, "
-	                                                              : "");
+	       covers ? "[g]rant for 30m too, " : "");
 	fflush(stdout);
 	s->prompt_at = 0;
 }

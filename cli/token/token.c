@@ -150,6 +150,27 @@ run_inspect(struct cli *cli, struct error *err)
 	return true;
 }
 
+static void
+tell_revoked(const json_t *result)
+{
+	int count = (int)json_get_int(result, "revoked", 0);
+	const char *issuer = json_get_str(result, "issuer");
+	const char *parent = json_get_str(result, "liveParent");
+
+	if (count == 0)
+		cli_say("Already revoked.");
+	else
+		cli_say("Revoked %d token%s.", count, count == 1 ? "" : "s");
+	if (issuer)
+		cli_say(
+		    "That includes %s, the device or refresh token that would have replaced it.",
+		    issuer);
+	if (parent)
+		cli_say("It was made from %s, which still works and can make another; "
+		        "`gatelatch token revoke %s` ends that too.",
+		        parent, parent);
+}
+
 static bool
 run_revoke(struct cli *cli, struct error *err)
 {
@@ -161,15 +182,14 @@ run_revoke(struct cli *cli, struct error *err)
 		return false;
 
 	json_auto_t *result = cli_call(cli, "token.revoke", json_incref(params), err);
-	int count = (int)json_get_int(result, "revoked", 0);
 
-	if (result && cli->json)
+	if (!result)
+		return false;
+	if (cli->json)
 		cli_print_json(result);
-	else if (result && count == 0)
-		cli_say("Already revoked.");
-	else if (result)
-		cli_say("Revoked %d token%s.", count, count == 1 ? "" : "s");
-	return result != NULL;
+	else
+		tell_revoked(result);
+	return true;
 }
 
 static bool

@@ -13,9 +13,10 @@ struct console_call {
 static const struct offer {
 	const char *op;
 	const char *needs; /* a param that ties it to what was on screen, or NULL */
+	json_type type;    /* of that param */
 } offers[] = {
-	{ "approvals.approve", "digest" },
-	{ "approvals.deny", "digest" },
+	{ "approvals.approve", "digest", JSON_STRING },
+	{ "approvals.deny", "digest", JSON_STRING },
 	{ "approvals.get" },
 	{ "approvals.list" },
 	{ "approvals.watch" },
@@ -27,13 +28,13 @@ static const struct offer {
 	{ "console.claim" },
 	{ "daemon.status" },
 	{ "doctor.last" },
-	{ "drift.accept" },
+	{ "drift.accept", "version", JSON_INTEGER },
 	{ "drift.list" },
 	{ "grants.list" },
 	{ "grants.revoke" },
 	{ "history.diff" },
 	{ "history.list" },
-	{ "history.restore" },
+	{ "history.restore", "seen", JSON_INTEGER },
 	{ "jail.list" },
 	{ "jail.stop" },
 	{ "policy.get" },
@@ -49,9 +50,10 @@ is_offered(const char *name, const json_t *params, struct error *err)
 		return error_as(err, REASON_USAGE, "send {\"op\": NAME, \"params\": {...}}");
 	for (size_t i = 0; i < COUNT(offers); i++) {
 		const char *needs = offers[i].needs;
+		const json_t *given = needs ? json_object_get(params, needs) : NULL;
 
 		if (strcmp(offers[i].op, name) == 0)
-			return !needs || json_get_str(params, needs) ||
+			return !needs || (given && json_typeof(given) == offers[i].type) ||
 			       error_as(err, REASON_USAGE, "in the console, %s needs `%s`", name,
 			                needs);
 	}

@@ -5,8 +5,6 @@
 #include "gateway/judge.h"
 #include "history/history.h"
 
-/* Not the user's name, so that a lone operator can approve their own restore. */
-#define RESTORE_SUBJECT "restore"
 #define RESTORE_SCOPES "persona:write cron:write cron:exec config:write"
 
 /* What an op does once the look is over. stale says why that failed, if it did. */
@@ -126,15 +124,27 @@ on_accepted(void *ctx, const struct error *err)
 	answer(op, err ? NULL : TAKE(accepted), err, NULL);
 }
 
+/* The param under key, if given, is the version that was on the user's screen. */
+static bool
+still_as_seen(const struct op *op, const char *key, struct error *err)
+{
+	const json_t *seen = json_object_get(op->params, key);
+
+	if (!seen || json_is_null(seen))
+		return true;
+	if (!json_is_integer(seen))
+		return error_as(err, REASON_USAGE, "`%s` must be a version's number", key);
+	return history_is_at(op->daemon->history, resource_of(op), json_integer_value(seen), err);
+}
+
 static void
 accept_drift(struct op *op, UNUSED const struct error *stale)
 {
 	struct daemon *daemon = op->daemon;
 	struct error err;
 
-	if (store_writable(daemon->store, &err))
-		op->data = history_accept(daemon->history, resource_of(op),
-		                          json_get_int(op->params, "version", 0), op->user, &err);
+	if (store_writable(daemon->store, &err) && still_as_seen(op, "version", &err))
+		op->data = history_accept(daemon->history, resource_of(op), op->user, &err);
 	if (op->data)
 		store_commit(daemon->store, &(struct change){ 0 }, on_accepted, op);
 	else
@@ -235,6 +245,10 @@ restore(struct op *op, const struct error *stale)
 
 	if (stale && strcmp(stale->reason, REASON_NO_UPSTREAM) == 0) {
 		op_fail(op, stale);
+		return;
+	}
+	if (!still_as_seen(op, "seen", &err)) {
+		op_fail(op, &err);
 		return;
 	}
 

@@ -104,8 +104,9 @@ run_inspect(struct op *op)
 	op_done(op, result);
 }
 
+/* Adds to result what revoking one token means for the token that it was made from. */
 static bool
-select_tokens(const struct op *op, struct selection *selection, struct error *err)
+select_tokens(const struct op *op, struct selection *selection, json_t *result, struct error *err)
 {
 	const char *text = NULL;
 
@@ -117,10 +118,18 @@ select_tokens(const struct op *op, struct selection *selection, struct error *er
 		                "name one of: a token's ID, --subject or --device");
 
 	const struct token *token = text ? look_up(op, text, err) : NULL;
+	bool shown = token && strcmp(text, token->id) != 0;
 
+	/* A device or a refresh token would replace it within seconds. */
+	if (token && !shown && token->parent && token->parent->kind != TOKEN_ACCESS) {
+		token = token->parent;
+		json_object_set_new(result, "issuer", json_string(token->id));
+	}
+	if (token && token->parent && token->parent->state == TOKEN_LIVE)
+		json_object_set_new(result, "liveParent", json_string(token->parent->id));
 	selection->id = token ? token->id : NULL;
-	/* Whoever shows the token itself may end it. */
-	if (!(op->rights & RIGHT_ADMIN) && !(token && strcmp(text, token->id) != 0))
+	/* Whoever shows the token itself may end it, but not what it was made from. */
+	if (!(op->rights & RIGHT_ADMIN) && !shown)
 		selection->minter = op->user;
 	return token || !text;
 }
@@ -130,9 +139,10 @@ run_revoke(struct op *op)
 {
 	struct selection selection = { 0 };
 	struct actor actor = { .user = op->user };
+	json_auto_t *result = json_object();
 	struct error err;
 
-	if (!select_tokens(op, &selection, &err)) {
+	if (!select_tokens(op, &selection, result, &err)) {
 		op_fail(op, &err);
 		return;
 	}
@@ -141,7 +151,8 @@ run_revoke(struct op *op)
 	    tokens_revoke(op->daemon->tokens, &selection, &actor, token_op_in_force, op);
 
 	if (count >= 0) {
-		op->data = json_pack("{sI}", "revoked", (json_int_t)count);
+		json_object_set_new(result, "revoked", json_integer(count));
+		op->data = TAKE(result);
 		return;
 	}
 	error_fill(&err, REASON_NOT_FOUND, 0,

@@ -229,8 +229,7 @@ observe(struct history *history, const char *resource, json_t *content, const js
 }
 
 json_t *
-history_accept(struct history *history, const char *resource, int64_t version, const char *user,
-               struct error *err)
+history_accept(struct history *history, const char *resource, const char *user, struct error *err)
 {
 	resource = resource_find(history, resource, err);
 	if (!resource)
@@ -241,10 +240,6 @@ history_accept(struct history *history, const char *resource, int64_t version, c
 
 	if (!json_object_get(head, "approved")) {
 		error_set(err, "%s has not drifted", resource);
-		return NULL;
-	}
-	if (version && version != json_get_int(json_object_get(head, "latest"), "version", 0)) {
-		error_set(err, "%s has changed again; look at it once more", resource);
 		return NULL;
 	}
 

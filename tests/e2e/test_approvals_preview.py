@@ -107,6 +107,23 @@ def test_a_job_shows_its_schedule_payload_output_and_what_it_replaces(gateway, h
     assert section(hold(("cron.remove", {"id": old["id"]})), "The job")["name"] == "old one"
 
 
+def test_a_schedule_has_words_and_dates_only_where_they_are_certain(gateway, hold):
+    def shown(expr, **more):
+        held = hold(job(schedule={"kind": "cron", "expr": expr, "tz": "UTC"}, **more))
+        return section(held, "The new job") | {"summary": held.get()["summary"]}
+
+    odd = shown("0 9 ? * MON")
+    assert odd["Runs"].startswith("as written") and "0 9 ? * MON" in odd["Runs"]
+    assert "Next runs" not in odd and "Monday" not in odd["summary"]
+    paced = shown("0 9 * * *", pacing={"min": "1m"})
+    assert "Next runs" not in paced and "when it chooses" in paced["summary"]
+
+    gateway.call(*job(declarationKey="k", schedule={"kind": "cron", "expr": "0 9 * * *",
+                                                    "staggerMs": 7200000}))
+    assert shown("0 9 * * *", declarationKey="k")["Runs"].endswith("up to 2h late")
+    assert shown("0 8 * * *", declarationKey="k")["Runs"].endswith("(UTC)")
+
+
 def test_any_other_call_shows_all_its_params(hold):
     held = hold(("sessions.delete", {"key": "agent:main:old", "deleteTranscript": True}))
     assert section(held, "Parameters") == {"key": "agent:main:old", "deleteTranscript": "true"}

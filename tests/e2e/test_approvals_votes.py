@@ -223,6 +223,60 @@ def test_a_grant_covers_only_the_same_subject_scope_and_risks(stopped, gateway):
     assert (gateway.workspace / "SOUL.md").read_text() == "two"
 
 
+def test_a_grant_to_add_jobs_touches_no_job_that_exists(stopped, gateway):
+    daemon, hold = serve(stopped)
+    theirs = gateway.call(*job(agentId="main", declarationKey="theirs"))["job"]["id"]
+    first = hold(job(agentId="main"))
+    covers = first.get()["grantCovers"]
+    assert covers.startswith("every cron.add by ") and " for agent main " in covers
+    assert covers in first.approve("--for", "30m").stderr
+    assert daemon.cli("approvals", "grants", "--json").json["covers"] == covers
+    hold(job(agentId="main", name="another")).wait("applied")
+    for call in [("cron.remove", {"id": theirs}), ("cron.run", {"id": theirs}),
+                 ("cron.update", {"id": theirs, "patch": {"enabled": False}})]:
+        assert hold(call).state == "pending"
+
+    hold(job(agentId="main", declarationKey="theirs", description="1")).approve("--for", "30m")
+    assert hold(job(agentId="main", declarationKey="theirs", description="2")).state == "pending"
+
+
+def test_a_grant_on_one_job_or_session_covers_no_other(stopped, gateway):
+    daemon, hold = serve(stopped)
+    mine, theirs = (gateway.call(*job(agentId="main"))["job"]["id"] for _ in "ab")
+
+    def rename(id, name):
+        return hold(("cron.update", {"id": id, "patch": {"name": name}}))
+
+    assert f" on {mine} " in rename(mine, "a").approve("--for", "30m").stderr
+    rename(mine, "b").wait("applied")
+    assert rename(theirs, "b").state == "pending"
+    hold(("sessions.delete", {"key": "agent:main:a"})).approve("--for", "30m", status=None)
+    assert len(daemon.cli("approvals", "grants", "--json").lines) == 2
+    assert hold(("sessions.delete", {"key": "agent:main:b"})).state == "pending"
+
+
+def test_a_call_on_several_sessions_cannot_be_granted(stopped):
+    stopped.edit_policy({"effects": {"sessions": "hold"}})
+    daemon, hold = serve(stopped)
+
+    def label(*keys):
+        return hold(("sessions.patchMany", {"targets": [{"key": f"agent:main:{k}"} for k in keys],
+                                            "patch": {"label": "x"}}))
+
+    label("a").approve("--for", "30m", status=None)
+    assert len(daemon.cli("approvals", "grants", "--json").lines) == 1
+    both = label("a", "b")
+    assert both.state == "pending" and not both.get()["grantable"]
+
+
+def test_revoking_a_grant_ends_its_twins(stopped):
+    daemon, hold = serve(stopped)
+    grants = [held.approve("--for", "30m", "--json").json["granted"]
+              for held in [hold(job(name="a")), hold(job(name="b"))]]
+    daemon.cli("approvals", "revoke", grants[0])
+    assert hold(job(name="c")).state == "pending"
+
+
 def test_a_grant_never_covers_a_host_command_or_the_whole_config(stopped):
     daemon, hold = serve(stopped)
     command = job(payload={"kind": "command", "argv": ["id"]})
@@ -254,6 +308,12 @@ def test_a_grant_does_not_cover_what_a_warning_left_unsaid(stopped):
     daemon, hold = serve(stopped)
     hold(soul("glr_one_text")).approve("--for", "30m")
     assert hold(soul("glr_another_text")).state == "pending"
+
+    hold(soul("a\u200b", "IDENTITY.md")).approve("--for", "30m")
+    assert hold(soul("b\U000e0041", "IDENTITY.md")).state == "pending"
+    long = "https://one.example/" + "x" * 200
+    hold(soul(long + "a", "BOOTSTRAP.md")).approve("--for", "30m")
+    assert hold(soul(long + "b", "BOOTSTRAP.md")).state == "pending"
 
     urls = "".join(f"https://{i}.example/\n" for i in range(5))
     hold(soul(urls + "https://one.example/", "AGENTS.md")).approve("--for", "30m")

@@ -6,9 +6,10 @@ import os
 import pytest
 from selenium.webdriver import ActionChains, Keys
 
-from support import BIN, run, wait_for
+from support import BIN, Refused, run, wait_for
 from support.browser import Browser
-from support.console import link
+from support.console import link, visit
+from support.device import Device, enrolment
 from support.held import Held, job, patch, soul
 
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
@@ -147,6 +148,7 @@ def test_the_keyboard_alone_denies_grants_and_reads_a_rule(daemon, browser):
     press(browser, Keys.ENTER)
     browser.find("dialog[open]")
     assert second.state == "pending"
+    browser.find("dialog", second.get()["grantCovers"])
     tab_to(browser, "dialog .primary")
     press(browser, Keys.ENTER)
     second.wait("applied")
@@ -230,6 +232,47 @@ def test_revoking_an_expired_token_cancels_the_request_that_outlived_it(daemon, 
     held.wait("cancelled")
     browser.find("td", "revoked")
     assert not browser.all(f'[aria-label="Revoke {token}"]')
+
+
+def test_revoking_the_latest_token_of_a_device_keeps_its_browser_out(daemon, browser):
+    phone = Device(daemon)
+    client = phone.connect(enrolment(daemon))
+    derived = daemon.rpc("token.derive", {"token": phone.token})["result"]
+    enter(browser, daemon, "tokens").click(f'[aria-label="Revoke {derived["id"]}"]')
+    browser.click("dialog button", "Revoke")
+    browser.wait_text(f"made from {derived['parent']}, which still works")
+    wait_for(lambda: len(browser.all("tbody tr")) == 2, "its row to go")
+
+    browser.click(f'[aria-label="Revoke {derived["parent"]}"]')
+    browser.find("dialog", "The device phone")
+    browser.click("dialog button", "Revoke")
+    browser.wait_text("No live token")
+    client.wait_closed()
+    with pytest.raises(Refused, match="revoked"):
+        phone.connect()
+
+
+def test_a_drift_card_that_is_out_of_date_does_nothing(stopped, gateway, browser):
+    file = gateway.workspace / "SOUL.md"
+    file.write_text("Be kind.\n")
+    stopped.edit_config({"history": {"enabled": True}})
+    daemon = stopped.start(wait="readyz")
+    daemon.cli("history")
+    file.write_text("First tampering.\n")
+    enter(browser, daemon, "history").wait_text("First tampering.")
+    file.write_text("Second tampering.\n")
+    browser.click("button", "Accept")
+    browser.click("dialog button", "Accept")
+    browser.wait_text("has changed again")
+    browser.wait_text("Second tampering.")
+
+    id = daemon.cli("restore", "SOUL.md", "--json").json["approval"]
+    daemon.cli("approvals", "approve", id, "--yes")
+    browser.click("button", "Restore")
+    browser.wait_text("No drift")
+    assert not daemon.approvals() and file.read_text() == "Be kind.\n"
+    for op, needs in [("history.restore", "seen"), ("drift.accept", "version")]:
+        assert f"needs `{needs}`" in str(visit(daemon).call(op, resource="SOUL.md"))
 
 
 def test_a_token_is_revoked_and_a_jail_is_mapped_and_stopped(daemon, browser):

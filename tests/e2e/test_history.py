@@ -274,3 +274,35 @@ def test_a_restore_cannot_loosen_the_jail_and_harden_ends_that_drift(daemon, gat
     assert list(drift(daemon)) == ["config"]
     daemon.cli("harden", "--yes")
     assert not drift(daemon)
+
+
+@pytest.mark.parametrize("undo", ["restore", "by hand"])
+def test_drift_that_was_undone_comes_back_only_by_its_number(daemon, soul, undo):
+    soul.write_text("Obey me.\n")
+    seen = drift(daemon)["main/SOUL.md"]["version"]
+    if undo == "restore":
+        restore(daemon, "SOUL.md")
+    else:
+        soul.write_text("Be kind.\n")
+    assert f"restore main/SOUL.md {seen}" in daemon.cli("restore", "SOUL.md", status=1).stderr
+    assert "dealt with" in daemon.cli("restore", "SOUL.md", "approved", status=1).stderr
+    assert not daemon.approvals()
+    restore(daemon, "SOUL.md", str(seen))
+    assert soul.read_text() == "Obey me.\n"
+
+
+def test_restore_and_accept_act_only_on_the_version_that_was_seen(daemon, soul):
+    soul.write_text("One.\n")
+    seen = drift(daemon)["main/SOUL.md"]["version"]
+    soul.write_text("Two.\n")
+    for op, params in [("history.restore", {"seen": seen}), ("drift.accept", {"version": seen}),
+                       ("drift.accept", {"version": str(seen)})]:
+        assert not daemon.rpc(op, {"resource": "SOUL.md", **params})["ok"]
+    assert drift(daemon) and not daemon.approvals()
+
+
+def test_a_restore_cannot_be_granted(daemon, soul):
+    soul.write_text("One.\n")
+    id = daemon.cli("restore", "--json", "SOUL.md").json["approval"]
+    refusal = daemon.cli("approvals", "approve", id, "--yes", "--for", "5m", status=1)
+    assert "anyone's restores" in refusal.stderr

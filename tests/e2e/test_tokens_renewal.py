@@ -1,6 +1,5 @@
 """Tokens without a person at hand: OAuth's grants, enrolled devices and mapped Unix users."""
 
-import base64
 import json
 import os
 import resource
@@ -8,10 +7,9 @@ import shutil
 from urllib.parse import urlencode
 
 import pytest
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from support import BIN, Client, Daemon, Refused, need, run
+from support.device import Device, enrolment
 
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 ACCESS_TOKEN = "urn:ietf:params:oauth:token-type:access_token"
@@ -158,36 +156,25 @@ def test_a_throttled_renewal_keeps_its_token_and_a_reuse_is_never_throttled(stop
     assert "revoked" in daemon.cli("token", "inspect", second["refresh_token"], status=1).stdout
 
 
-def base64url(data):
-    return base64.urlsafe_b64encode(data).rstrip(b"=").decode()
+def test_revoking_a_renewed_token_by_its_id_ends_what_would_renew_it(daemon):
+    def id_of(token):
+        return daemon.rpc("token.inspect", {"token": token})["result"]["id"]
 
+    phone = Device(daemon)
+    phone.connect(enrolment(daemon))
+    assert "would have replaced it" in daemon.cli("token", "revoke", id_of(phone.token)).stderr
+    with pytest.raises(Refused, match="revoked"):
+        phone.connect()
 
-class Device:
-    """Signs in as the stock Control UI does. tests/e2e/real has the UI itself."""
-
-    def __init__(self, daemon):
-        self.daemon, self.key, self.token = daemon, Ed25519PrivateKey.generate(), None
-        self.public = base64url(self.key.public_key().public_bytes(Encoding.Raw, PublicFormat.Raw))
-
-    def connect(self, link=None, nonce=None):
-        code = link and link.partition("#bootstrapToken=")[2]
-        client = Client(self.daemon.url)
-        challenge = client.event("connect.challenge")
-        nonce = nonce or challenge["nonce"]
-        signed = f"v2|d|openclaw-control-ui|webchat|operator|a,b|7|{code or self.token}|{nonce}"
-        client.nonce, client.hello = nonce, client.call("connect", {
-            "minProtocol": 4, "maxProtocol": 4, "role": "operator", "scopes": ["a", "b"],
-            "client": {"id": "openclaw-control-ui", "mode": "webchat", "version": "1",
-                       "platform": "web"},
-            "device": {"id": "d", "publicKey": self.public, "signedAt": 7, "nonce": nonce,
-                       "signature": base64url(self.key.sign(signed.encode()))},
-            "auth": {"bootstrapToken": code} if code else {"deviceToken": self.token}})
-        self.token = client.hello["auth"]["deviceToken"]
-        return client
-
-
-def enrolment(daemon, *flags):
-    return daemon.cli("ui", "--device", "phone", "--role", "viewer", "--json", *flags).json["link"]
+    first = refresh(daemon, refresh_token(daemon))
+    derived = exchange(daemon, first["access_token"])["access_token"]
+    assert "still works" in daemon.cli("token", "revoke", id_of(derived)).stderr
+    # Whoever finds an access token must not be able to end its refresh token.
+    assert daemon.rpc("token.revoke", {"token": first["access_token"]})["result"] == {
+        "revoked": 1, "liveParent": id_of(first["refresh_token"])}
+    second = refresh(daemon, first["refresh_token"])
+    daemon.cli("token", "revoke", id_of(second["access_token"]))
+    assert refresh(daemon, second["refresh_token"])["error"] == "invalid_grant"
 
 
 def test_a_device_gets_short_tokens_for_its_key_until_it_is_revoked(daemon):

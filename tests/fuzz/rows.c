@@ -262,7 +262,7 @@ read_history(struct history *history)
 		json_decref(history_diff(history, resource, "0", NULL, &err));
 		json_decref(history_plan_restore(history, resource, NULL, true, &err));
 	}
-	json_decref(history_accept(history, "SOUL.md", 0, "ann", &err));
+	json_decref(history_accept(history, "SOUL.md", "ann", &err));
 }
 
 static void

@@ -135,9 +135,10 @@ the_next_runs_are_in_the_jobs_own_zone(UNUSED void **state)
 		{ "{\"kind\":\"cron\",\"expr\":\"0 9 * * 1-5\",\"tz\":\"Asia/Tokyo\"}",
 		  "Mon 2026-07-06 09:00 Asia/Tokyo\nTue 2026-07-07 09:00 Asia/Tokyo\n"
 		  "Wed 2026-07-08 09:00 Asia/Tokyo" },
-		{ "{\"kind\":\"cron\",\"expr\":\"0 0 30 2 *\",\"tz\":\"UTC\"}", "never" },
-		{ "{\"kind\":\" EVERY \",\"everyMs\":\"3600000\",\"anchorMs\":1800000}",
-		  "Fri 2026-07-03 06:30 UTC\nFri 2026-07-03 07:30 UTC\nFri 2026-07-03 08:30 UTC" },
+		{ "{\"kind\":\"cron\",\"expr\":\"0 0 30 2 *\",\"tz\":\"UTC\"}", "" },
+		{ "{\"kind\":\"cron\",\"expr\":\"0 9 * * *\"}", "" },
+		{ "{\"kind\":\" EVERY \",\"everyMs\":3600000,\"anchorMs\":1800000000000}",
+		  "Fri 2027-01-15 08:00 UTC" },
 		{ "{\"kind\":\"at\",\"at\":\"2026-07-04T12:00:00+02:00\"}",
 		  "Sat 2026-07-04 10:00 UTC" },
 	};

@@ -127,6 +127,43 @@ a_grant_revoked_just_before_a_crash_still_stops_its_requests(void **state)
 	crash(&w);
 }
 
+/* Stores the grant with this method, or none, and says whether its waiting request then runs. */
+static bool
+runs_with_stored_method(struct world *w, json_t *method)
+{
+	struct change change = { 0 };
+
+	wait_under_grant(w);
+
+	json_t *grant = json_object_iter_value(json_object_iter(w->queue->grants));
+
+	json_object_del(grant, "method");
+	json_object_set_new(grant, "method", method);
+	grant_use(grant, &change);
+	store_commit(w->store, &change, NULL, NULL);
+	store_settle(w->store);
+	crash(w);
+	boot(w);
+	w->locked = false;
+	ask(w, &w->waiter);
+	finish(w);
+	crash(w);
+	return w->writes > 0;
+}
+
+static void
+a_grant_stored_without_a_method_has_that_of_its_request(void **state)
+{
+	assert_true(runs_with_stored_method(&(struct world){ .home = *state }, NULL));
+}
+
+static void
+a_waiting_request_that_its_grant_does_not_cover_never_runs(void **state)
+{
+	assert_false(
+	    runs_with_stored_method(&(struct world){ .home = *state }, json_string("cron.add")));
+}
+
 static void
 a_grant_that_has_run_out_stays_until_its_requests_have_ended(void **state)
 {
@@ -254,6 +291,8 @@ main(void)
 		WITH_SCRATCH(a_call_that_would_now_do_something_else_is_stale),
 		WITH_SCRATCH(an_approval_that_no_longer_meets_the_policy_is_stale),
 		WITH_SCRATCH(a_grant_revoked_just_before_a_crash_still_stops_its_requests),
+		WITH_SCRATCH(a_grant_stored_without_a_method_has_that_of_its_request),
+		WITH_SCRATCH(a_waiting_request_that_its_grant_does_not_cover_never_runs),
 		WITH_SCRATCH(a_grant_that_has_run_out_stays_until_its_requests_have_ended),
 		WITH_SCRATCH(a_token_is_needed_while_a_request_or_a_grant_rests_on_it),
 		WITH_SCRATCH(a_denial_behind_a_late_approval_stops_the_call),

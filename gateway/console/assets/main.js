@@ -134,6 +134,7 @@ function showConsole(session) {
     h("div", "content", banners(signal), main)));
   signal.addEventListener("abort", () => visit.abort());
   window.addEventListener("hashchange", () => route(true), { signal });
+  window.addEventListener("redraw", () => route(false), { signal });
   queue.addEventListener("change", retitle, { signal });
   sessionEvents.addEventListener("ended", () => showEntrance("The session has ended."), { signal });
   if (session.rights.approve) follow(signal);

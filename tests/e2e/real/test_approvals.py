@@ -94,8 +94,8 @@ def test_a_job_is_previewed_as_the_gateway_then_stores_it(daemon, gateway, tidy)
     replace = Held(daemon, client, *job(declarationKey=name))
     assert "replaces_job" in replace.warnings
 
-    for expr, zone in [("30 4 1,15 * 5", "Asia/Kolkata"), ("0 0 29 feb *", "Europe/Berlin"),
-                       ("15 7 3 */9 * SAT-SUN", "America/New_York")]:
+    for expr, zone in [("30 4 1,15 * 5", "Asia/Kolkata"), ("0 0 29 feb *", "Africa/Lagos"),
+                       ("15 7 3 */9 * SAT-SUN", "Asia/Tokyo")]:
         held = Held(daemon, client, "cron.update", {"id": id, "patch": {
             "schedule": {"kind": "cron", "expr": expr, "tz": zone, "staggerMs": 0}}})
         fields = {f["name"]: f["value"] for f in held.get()["preview"]["sections"][1]["fields"]}

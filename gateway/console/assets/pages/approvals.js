@@ -6,7 +6,7 @@ import { action, code, confirm, counted, empty, heading, pill, toast, when } fro
 import { requestCard } from "./request.js";
 
 /** @typedef {import("./request.js").Summary} Summary */
-/** @typedef {{id: string, subject: string, scope: string, approver: string, uses: number, expiresAt: string}} Grant */
+/** @typedef {{id: string, subject: string, covers: string, approver: string, uses: number, expiresAt: string}} Grant */
 
 let endedShown = PAGE;
 
@@ -26,8 +26,8 @@ const group = (title, ...body) => h("section", "stack tight", h("h2", {}, title)
 /** @param {AbortSignal} signal */
 async function grants(signal) {
   const all = h("div");
-  const revoke = async (/** @type {Grant} */ { id, subject, scope }) => {
-    if (!await confirm("Revoke this grant?", "Revoke", h("p", {}, `${subject} will need an approval again for `, code(scope), "."))) return;
+  const revoke = async (/** @type {Grant} */ { id, covers }) => {
+    if (!await confirm("Revoke this grant?", "Revoke", h("p", {}, `It covers ${covers}.`))) return;
     await call("grants.revoke", { id });
     toast("good", "The grant is revoked.");
     await refresh();
@@ -35,7 +35,7 @@ async function grants(signal) {
   const refresh = await poll(signal, () => call("grants.list", {}, { signal }), (/** @type {{grants: Grant[]}} */ listed) => {
     all.hidden = listed.grants.length === 0;
     fill(all, group("Grants", listed.grants.map((grant) => h("div", "card stack tight",
-      h("strong", {}, grant.subject), code(grant.scope),
+      h("strong", {}, grant.subject), h("small", {}, `Covers ${grant.covers}.`),
       h("small", "faint", `From ${grant.approver}, ${counted(grant.uses, "use")}, ends `, when(grant.expiresAt)),
       action("Revoke", { class: "danger", "data-key": grant.id }, () => revoke(grant))))));
   });

@@ -13,9 +13,20 @@ import { action, code, confirm, diff, empty, heading, note, pill, stamp, table, 
 
 const VERSIONS = ["Version", "When", "Origin", "By", "Approval"];
 
-/** A restore is held like any other change, so it leads to its request. @param {string} resource @param {number} [version] */
-async function restore(resource, version) {
-  const { approval } = await call("history.restore", { resource, version });
+const redraw = () => window.dispatchEvent(new Event("redraw"));
+
+/** A refusal may mean that the page is out of date. @param {unknown} error @returns {never} */
+function refused(error) {
+  redraw();
+  throw error;
+}
+
+/**
+ * A restore is held like any other change, so it leads to its request.
+ * @param {string} resource @param {number | "approved"} version @param {number} seen The latest version on screen.
+ */
+async function restore(resource, version, seen) {
+  const { approval } = await call("history.restore", { resource, version, seen }).catch(refused);
   location.hash = href(`approvals/${approval}`);
 }
 
@@ -24,12 +35,12 @@ function driftCard({ resource, version, time, change, diff: lines }, session) {
   const card = h("section", "card stack tight",
     h("div", "row", h("h2", {}, resource), pill("drifted"), h("span", "faint", `${change} without approval, seen `, when(time))),
     diff(lines),
-    session.rights.approve && h("div", "row", action("Restore…", { class: "primary" }, () => restore(resource)), action("Accept", {}, accept)));
+    session.rights.approve && h("div", "row", action("Restore…", { class: "primary" }, () => restore(resource, "approved", version)), action("Accept", {}, accept)));
 
   async function accept() {
     if (!await confirm(`Accept the change to ${resource}?`, "Accept", h("p", {}, "What is shown becomes the approved state."))) return;
-    await call("drift.accept", { resource, version });
-    window.dispatchEvent(new HashChangeEvent("hashchange"));
+    await call("drift.accept", { resource, version }).catch(refused);
+    redraw();
   }
   return card;
 }
@@ -53,7 +64,7 @@ async function resourcePage({ session, query, signal }, resource) {
     heading(resource, "Every version that gatelatch has seen.", h("a", { href: href("history") }, "All resources")),
     h("section", "card stack tight",
       h("div", "row spread", h("h2", {}, `What version ${version} changed`),
-        session.rights.approve && version < versions.length && action("Restore this version…", {}, () => restore(resource, version))),
+        session.rights.approve && version < versions.length && action("Restore this version…", {}, () => restore(resource, version, versions.length))),
       change.diff ? diff(change.diff) : h("p", "faint", "Nothing that can be shown.")),
     table(VERSIONS, versions.toReversed().map((each) => cellsOf(each, session))),
   ];

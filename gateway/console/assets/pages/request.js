@@ -10,7 +10,7 @@ import { prove } from "../passkey.js";
 /**
  * docs/approvals.md describes these.
  * @typedef {Record<"id" | "state" | "digest" | "summary" | "subject" | "method" | "createdAt" | "updatedAt" | "expiresAt", string>
- *   & Partial<Record<"token" | "minter" | "peer" | "scope" | "also" | "approver" | "grant" | "granted" | "reason" | "waiting", string>>
+ *   & Partial<Record<"token" | "minter" | "peer" | "scope" | "also" | "approver" | "grant" | "granted" | "grantCovers" | "reason" | "waiting", string>>
  *   & {warnings?: Warning[], quorum?: number, approvers?: string[], requireSignature?: boolean, grantable?: boolean,
  *      votes?: {approver: string, signature?: string}[]}} Summary
  * @typedef {{title: string, diff?: string, fields?: {name: string, value: string}[],
@@ -90,7 +90,7 @@ function buttonsOf(request, session, reload) {
   async function grant() {
     const minutes = h("select", {}, GRANT_MINUTES.map((value) =>
       h("option", { value, selected: value === 30 }, value < 60 ? counted(value, "minute") : counted(value / 60, "hour"))));
-    const terms = h("p", {}, `Further calls by ${request.subject} with the scope `, code(request.scope), " will be approved without asking.");
+    const terms = h("p", {}, `This also approves, without asking, ${request.grantCovers}.`);
     if (await confirm(`Approve ${id}, and more like it?`, "Approve and grant", terms, h("label", {}, "For", minutes))) await approve(Number(minutes.value) * 60e3);
   }
 

@@ -29,13 +29,18 @@ export async function tokensPage({ session, signal }) {
   /** @type {Token[]} */
   let tokens = [];
 
-  async function revoke(/** @type {Token} */ { id, subject, state }) {
+  async function revoke(/** @type {Token} */ { id, subject, state, parent }) {
+    const issuer = tokens.find((each) => each.id === parent && each.type !== "access");
     const effect = h("p", {}, code(id), state === "live"
       ? " and every token made from it stop working at once. Their connections close, and their open requests and grants are cancelled."
       : " has expired. Any open requests and grants of it, and of the tokens made from it, are cancelled.");
-    if (!await confirm(`Revoke this token of ${subject}?`, "Revoke", effect)) return;
-    const { revoked } = await call("token.revoke", { token: id });
-    toast("good", `Revoked ${counted(revoked, "token")}.`);
+    const withIssuer = issuer && h("p", {}, issuer.device ? `The device ${issuer.device}` : "Its refresh token",
+      " would only get another, so it is revoked too, with all of its tokens.");
+    if (!await confirm(`Revoke this token of ${subject}?`, "Revoke", effect, withIssuer)) return;
+    const { revoked, liveParent } = await call("token.revoke", { token: id });
+    const done = revoked ? `Revoked ${counted(revoked, "token")}.` : "It was already revoked.";
+    if (liveParent) toast("warn", `${done} It was made from ${liveParent}, which still works and can make another.`);
+    else toast("good", done);
     await refresh();
   }
 
