@@ -109,7 +109,7 @@ void claims_expire(struct history *history, int64_t began);
 
 /* watch/explain.c */
 /* Adds to what, which names the method, the little of params that explain needs. */
-void explain_prepare(json_t *what, const json_t *params);
+void explain_prepare(const struct history *history, json_t *what, const json_t *params);
 /*
  * A new reference to before, with as much of the change to after as the claim accounts for.
  * It may use the claim up.

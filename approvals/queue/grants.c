@@ -272,8 +272,7 @@ grants_tick(struct approvals *queue)
 	}
 }
 
-/* A grant stored without all of its terms has those of the request that made it, or covers nothing.
- */
+/* A grant stored without its method takes the terms of its request, or covers nothing. */
 static void
 recover_terms(struct approvals *queue, json_t *grant)
 {

@@ -61,6 +61,19 @@ is_offered(const char *name, const json_t *params, struct error *err)
 	                name);
 }
 
+/* A key outlives the session, so the secret that the browser stores is not enough to add one. */
+static bool
+may_run(const struct visit *visit, const char *name, struct error *err)
+{
+	struct digest shown = sha256(json_slice(json_object_get(visit->body, "keySecret")));
+
+	return (strcmp(name, "approvers.add") != 0 && strcmp(name, "console.claim") != 0) ||
+	       secret_eq(slice_at(&shown, sizeof(shown)),
+	                 slice_at(&visit->session->key_secret, sizeof(shown))) ||
+	       error_as(err, REASON_NOT_PERMITTED,
+	                "only the page that signed in can add a key; sign in again");
+}
+
 static void
 call_free(struct console_call *call)
 {
@@ -122,6 +135,10 @@ serve_call(const struct visit *visit)
 
 	if (!is_offered(asked.name, asked.params, &err)) {
 		reply_failure(visit->exchange, 400, &err);
+		return;
+	}
+	if (!may_run(visit, asked.name, &err)) {
+		reply_failure(visit->exchange, 403, &err);
 		return;
 	}
 

@@ -18,7 +18,8 @@ struct person {
 /* A secret that stands for a person: the code of a link until it is used, or a browser's. */
 struct session {
 	TAILQ_ENTRY(session) entry;
-	struct digest secret; /* its hash */
+	struct digest secret;     /* its hash */
+	struct digest key_secret; /* the hash of a second one, which the page never stores */
 	struct person person;
 	int64_t ends;      /* by clock_steady */
 	int64_t link_life; /* of the session that this link would start; 0 if it is no link */
@@ -56,6 +57,8 @@ bool asset_serve(struct http_exchange *exchange, struct slice path);
 
 /* sessions.c */
 unsigned person_rights(const struct console *console, const struct person *person);
+/* Appends a new secret to out, and gives its hash. */
+struct digest secret_make(struct buf *out);
 /* Appends the new secret to secret. */
 struct session *session_start(struct console *console, const struct person *person, int64_t life_ms,
                               struct buf *secret);

@@ -31,16 +31,23 @@ make_room(struct console *console, uid_t uid)
 		session_end(console, oldest);
 }
 
+struct digest
+secret_make(struct buf *out)
+{
+	unsigned char bytes[SECRET_SIZE];
+
+	random_bytes(bytes, sizeof(bytes));
+	base64url_encode(out, slice_at(bytes, sizeof(bytes)));
+	return sha256(buf_slice(out));
+}
+
 struct session *
 session_start(struct console *console, const struct person *person, int64_t life_ms,
               struct buf *secret)
 {
 	struct session *session = NEW(struct session);
-	unsigned char bytes[SECRET_SIZE];
 
-	random_bytes(bytes, sizeof(bytes));
-	base64url_encode(secret, slice_at(bytes, sizeof(bytes)));
-	session->secret = sha256(buf_slice(secret));
+	session->secret = secret_make(secret);
 	session->person = *person;
 	session->ends = clock_steady() + life_ms;
 	make_room(console, person->peer.uid);

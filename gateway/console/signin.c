@@ -82,7 +82,10 @@ serve_sign_in(const struct visit *visit)
 		reply_failure(visit->exchange, 503, &err);
 	} else {
 		json_t *result = describe(console, session);
+		CLEANUP(buf_wipe) struct buf key_secret = { 0 };
 
+		session->key_secret = secret_make(&key_secret);
+		json_object_set_new(result, "keySecret", json_string(buf_str(&key_secret)));
 		json_object_set_new(result, "secret", json_string(buf_str(&secret)));
 		reply_result(visit->exchange, result);
 	}

@@ -115,7 +115,7 @@ claim_named(const struct history *history, const json_t *id)
 }
 
 static json_t *
-describe_approval(const json_t *approval)
+describe_approval(const struct history *history, const json_t *approval)
 {
 	static const char *const copied[] = {
 		"id", "method", "effects", "agent", "resource", "subject", "token", "approver",
@@ -125,7 +125,7 @@ describe_approval(const json_t *approval)
 
 	for (size_t i = 0; i < COUNT(copied); i++)
 		json_object_set(what, copied[i], json_object_get(approval, copied[i]));
-	explain_prepare(what, json_object_get(approval, "params"));
+	explain_prepare(history, what, json_object_get(approval, "params"));
 	return what;
 }
 
@@ -135,7 +135,7 @@ on_approval(struct approvals_watcher *watcher, const json_t *approval)
 	struct history *history = CONTAINER(watcher, struct history, watcher);
 	struct slice state = json_slice(json_object_get(approval, "state"));
 	struct claim *claim = claim_named(history, json_object_get(approval, "id"));
-	json_auto_t *what = describe_approval(approval);
+	json_auto_t *what = describe_approval(history, approval);
 
 	if (!touches_anything(what))
 		return;
@@ -183,7 +183,7 @@ history_allowed(struct history *history, const struct request *request,
 	json_auto_t *params = json_parse(request->params, &ignored);
 	json_auto_t *redacted = params ? content_redact(history, params) : NULL;
 
-	explain_prepare(what, redacted);
+	explain_prepare(history, what, redacted);
 
 	struct claim *claim = claim_add(history, what, clock_steady() + UNANSWERED_MS);
 

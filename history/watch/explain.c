@@ -37,6 +37,18 @@ shape_of(const json_t *patch)
 	return shape;
 }
 
+/* The keys in which a whole new config differs from the last one seen; NULL if that is unknown. */
+static json_t *
+replacement_shape(const struct history *history, const json_t *params)
+{
+	json_t *known = json_at(json_object_get(history->heads, CONFIG_RESOURCE), "content");
+	struct error ignored;
+	json_auto_t *wanted = config_raw(params, &ignored);
+	json_auto_t *patch = known && wanted ? json_patch_between(known, wanted) : NULL;
+
+	return patch ? shape_of(patch) : NULL;
+}
+
 static json_t *
 file_hash(const json_t *content)
 {
@@ -61,12 +73,18 @@ job_shape(const json_t *patch)
 }
 
 void
-explain_prepare(json_t *what, const json_t *params)
+explain_prepare(const struct history *history, json_t *what, const json_t *params)
 {
 	struct error ignored;
 
 	if (is(what, "method", "agents.files.set") || is(what, "method", "workspace.files.set")) {
 		json_object_set_new(what, "content", file_hash(json_object_get(params, "content")));
+	} else if (is(what, "method", "sessions.files.set")) {
+		json_object_set_new(what, "anyFile", file_hash(json_object_get(params, "content")));
+	} else if (is(what, "method", "agents.update") && !json_object_get(params, "workspace")) {
+		json_object_set_new(what, "onlyFile", json_string("IDENTITY.md"));
+	} else if (is(what, "method", "config.set") || is(what, "method", "config.apply")) {
+		json_object_set_new(what, "shape", replacement_shape(history, params));
 	} else if (is(what, "method", "config.patch")) {
 		json_auto_t *patch = config_raw(params, &ignored);
 
@@ -110,17 +128,25 @@ static bool
 explains_file(const json_t *what, const char *resource, const json_t *after)
 {
 	const char *agent = json_get_str(what, "agent");
-	struct slice rest = slice_of(resource), owner;
+	struct slice method = json_slice(json_object_get(what, "method"));
+	struct slice name = slice_of(resource), owner;
+	json_auto_t *hash = file_hash(after);
 
-	if (json_object_get(what, "content")) {
-		json_auto_t *hash = file_hash(after);
-
+	if (json_object_get(what, "content"))
 		return is(what, "resource", resource) &&
 		       json_equal(json_object_get(what, "content"), hash);
-	}
-	slice_split(&rest, '/', &owner);
-	return json_has_str(json_object_get(what, "effects"), "persona") &&
-	       (!agent || slice_is(owner, agent));
+	slice_split(&name, '/', &owner);
+	if (!json_has_str(json_object_get(what, "effects"), "persona") ||
+	    (agent && !slice_is(owner, agent)))
+		return false;
+	if (json_object_get(what, "anyFile"))
+		return json_equal(json_object_get(what, "anyFile"), hash);
+	if (json_object_get(what, "onlyFile"))
+		return slice_is(name, json_get_str(what, "onlyFile") ?: "");
+	/* These can make, move or remove a workspace. The rest write skills or memory, or nothing.
+	 */
+	return slice_starts(method, "agents.") || slice_starts(method, "config.") ||
+	       slice_is(name, "MEMORY.md");
 }
 
 static bool

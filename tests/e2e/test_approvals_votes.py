@@ -28,7 +28,8 @@ def enrol(daemon, key, *flags, name=None, **options):
 def serve(stopped, **approvals):
     stopped.edit_policy({"approvals": approvals})
     daemon = stopped.start(wait="readyz")
-    client = daemon.connect(scopes=["persona:write", "cron:write", "cron:exec", "config:write"])
+    client = daemon.connect(scopes=["persona:write", "cron:write", "cron:exec", "config:write",
+                                    "sessions:write", "sessions:delete"])
     return daemon, lambda call: Held(daemon, client, *call)
 
 
@@ -242,7 +243,7 @@ def test_a_grant_to_add_jobs_touches_no_job_that_exists(stopped, gateway):
 
 def test_a_grant_on_one_job_or_session_covers_no_other(stopped, gateway):
     daemon, hold = serve(stopped)
-    mine, theirs = (gateway.call(*job(agentId="main"))["job"]["id"] for _ in "ab")
+    mine, theirs = (gateway.call(*job(agentId="main"))["id"] for _ in "ab")
 
     def rename(id, name):
         return hold(("cron.update", {"id": id, "patch": {"name": name}}))

@@ -160,6 +160,16 @@ def test_a_passkey_signs_in_once_for_each_nonce_until_it_is_removed(daemon):
     assert not other.sign_in(**passkey.credentials(other))["ok"]
 
 
+def test_the_secret_that_a_browser_stores_cannot_add_a_key(daemon):
+    copy, passkey = Visitor(daemon.console_url, visit(daemon).secret), Passkey(origin(daemon))
+    assert copy.call("approvers.list")["ok"]
+    for copy.key_secret in (None, "", copy.secret, visit(daemon).key_secret):
+        for op in ("console.claim", "approvers.add"):
+            refusal = copy.call(op, type="passkey", name="x", key=passkey.line)
+            assert "sign in again" in refusal["error"]["message"]
+    assert not copy.call("approvers.list")["result"]["keys"]
+
+
 def test_a_passkey_signs_in_only_when_claimed_and_enrolled(daemon, tmp_path):
     visitor, stranger = visit(daemon), Visitor(daemon.console_url)
     claimed, enrolled = Passkey(origin(daemon)), Passkey(origin(daemon))

@@ -219,6 +219,10 @@ def test_an_approver_sees_their_pages_and_hands_a_passkey_to_an_admin(stopped, b
     browser.click("button", "Sign in with a passkey")
     browser.find("td", "this session")
 
+    browser.driver.refresh()
+    browser.click("button", "Add a passkey")
+    browser.wait_text("sign in again")
+
 
 def test_revoking_an_expired_token_cancels_the_request_that_outlived_it(daemon, browser):
     client = daemon.connect("operator")
@@ -270,7 +274,7 @@ def test_a_drift_card_that_is_out_of_date_does_nothing(stopped, gateway, browser
     daemon.cli("approvals", "approve", id, "--yes")
     browser.click("button", "Restore")
     browser.wait_text("No drift")
-    assert not daemon.approvals() and file.read_text() == "Be kind.\n"
+    assert not daemon.approvals(state="pending") and file.read_text() == "Be kind.\n"
     for op, needs in [("history.restore", "seen"), ("drift.accept", "version")]:
         assert f"needs `{needs}`" in str(visit(daemon).call(op, resource="SOUL.md"))
 

@@ -17,6 +17,9 @@
 
 export const SECRET = "gatelatch.session";
 
+/** Adding a key takes this too. It is never stored, so a stolen session lacks it. */
+let keySecret = "";
+
 export class Failure extends Error {
   /** @param {string} reason @param {string} message */
   constructor(reason, message) {
@@ -78,6 +81,11 @@ export function call(op, params = {}, options = {}) {
   return post("call", { op, params }, options);
 }
 
+export const mayAddKey = () => keySecret !== "";
+
+/** An op that may add a key. @param {string} op @param {object} params */
+export const callForKey = (op, params) => post("call", { op, params, keySecret });
+
 /** An op's items. @param {string} op @param {object} params @param {AbortSignal} signal */
 export async function items(op, params, signal) {
   /** @type {any[]} */
@@ -88,7 +96,8 @@ export async function items(op, params, signal) {
 
 /** @param {object} credentials A link's code, or a passkey's assertion. @returns {Promise<Session>} */
 export async function signIn(credentials) {
-  const { secret, ...session } = await post("sign-in", credentials);
+  const { secret, keySecret: second, ...session } = await post("sign-in", credentials);
+  keySecret = second;
   localStorage.setItem(SECRET, secret);
   return session;
 }

@@ -71,6 +71,19 @@ def test_what_the_real_token_changed_is_found_and_undone(daemon, gateway):
     gateway.call("cron.remove", {"id": again["id"]})
 
 
+def test_an_approved_whole_config_or_new_name_is_not_drift(daemon, gateway):
+    def change(method, params):
+        daemon.connect("operator").send(method, params)
+        approve(daemon, daemon.wait_approval(method=method)["id"])
+        assert not drifted(daemon)
+
+    before = gateway.call("config.get")["parsed"]
+    change("agents.update", {"agentId": "main", "name": "Zed"})
+    assert "Zed" in daemon.cli("history", "IDENTITY.md", "current").stdout
+    change("config.set", {"raw": json.dumps(before), "baseHash": gateway.call("config.get")["hash"]})
+    assert "Zed" not in gateway.config_path.read_text()
+
+
 def test_after_a_rotation_only_the_new_token_opens_the_gateway(daemon, gateway):
     old = gateway.token
     daemon.cli("upstream", "rotate", "--yes")

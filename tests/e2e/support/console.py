@@ -30,7 +30,7 @@ class Visitor:
     """One browser's worth of state. Each answer is its last line, with `items` and `status`."""
 
     def __init__(self, url, secret=None):
-        self.url, self.secret = url, secret
+        self.url, self.secret, self.key_secret = url, secret, None
 
     def post(self, path, body=None, **options):
         response = http(f"{self.url}/api/{path}", "POST", body or {}, token=self.secret, **options)
@@ -41,10 +41,11 @@ class Visitor:
     def sign_in(self, **credentials):
         answer = self.post("sign-in", credentials)
         self.secret = answer["result"]["secret"] if answer["ok"] else None
+        self.key_secret = answer.get("result", {}).get("keySecret")
         return answer
 
     def call(self, op, **params):
-        return self.post("call", {"op": op, "params": params})
+        return self.post("call", {"op": op, "params": params, "keySecret": self.key_secret})
 
     def stream(self, op):
         connection = HTTPConnection(self.url.removeprefix("http://"), timeout=PATIENCE)

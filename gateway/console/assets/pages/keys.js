@@ -1,5 +1,5 @@
 // The approvers' keys, and adding a passkey to them.
-import { call, failedWith, poll } from "../api.js";
+import { call, callForKey, failedWith, mayAddKey, poll } from "../api.js";
 import { fill, h } from "../dom.js";
 import { action, code, confirm, empty, explain, heading, note, pill, table, toast, when } from "../parts.js";
 import { create, obstacle, prove } from "../passkey.js";
@@ -9,11 +9,11 @@ import { create, obstacle, prove } from "../passkey.js";
 /** With a passkey's signature, where the policy asks for one. @param {string} op @param {object} params */
 async function changeKeys(op, params) {
   try {
-    await call(op, params);
+    await callForKey(op, params);
   } catch (error) {
     if (!failedWith(error, "signature_required")) throw error;
-    const { namespace, statement } = await call(op, { ...params, prepare: true });
-    await call(op, { ...params, proofs: [await prove(namespace, statement)] });
+    const { namespace, statement } = await callForKey(op, { ...params, prepare: true });
+    await callForKey(op, { ...params, proofs: [await prove(namespace, statement)] });
   }
 }
 
@@ -30,12 +30,13 @@ export async function keysPage({ session, signal }) {
   const waiting = h("div", { role: "status", hidden: true });
 
   async function add() {
+    if (!mayAddKey()) return toast("warn", "To add a passkey, sign in again, and come here without reloading the page.");
     const input = h("input", { value: session.user, required: true, maxlength: 64, pattern: String.raw`\w[\w.@\-]*`, title: "Letters, digits and . _ @ -" });
     const effect = h("p", {}, `It will sign in with the rights of ${session.user}, at ${location.origin} alone.`);
     if (!await confirm("Add a passkey", "Continue", effect, h("label", {}, "The approver's name, which its votes carry", input))) return;
     const name = input.value;
     const key = await create(name, session);
-    await call("console.claim", { key });
+    await callForKey("console.claim", { key });
     const obstruction = session.rights.admin
       ? await changeKeys("approvers.add", { type: "passkey", name, key }).then(() => "", explain)
       : "Only an admin can add a key.";
