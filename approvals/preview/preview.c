@@ -23,6 +23,7 @@ static const struct {
 	{ "cron.update", &job_previewer },
 	{ "cron.remove", &job_previewer },
 	{ "cron.run", &job_previewer },
+	{ "skills.proposals.apply", &skill_previewer },
 };
 
 static const struct previewer *

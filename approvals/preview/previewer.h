@@ -29,7 +29,8 @@ struct previewer {
 	void (*show)(const struct survey *survey, struct page *page);
 };
 
-extern const struct previewer call_previewer, config_previewer, file_previewer, job_previewer;
+extern const struct previewer call_previewer, config_previewer, file_previewer, job_previewer,
+    skill_previewer;
 
 bool survey_is(const struct survey *survey, const char *method);
 MUST_USE bool survey_can_show(const json_t *value, struct error *err);

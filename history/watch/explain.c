@@ -143,8 +143,7 @@ explains_file(const json_t *what, const char *resource, const json_t *after)
 		return json_equal(json_object_get(what, "anyFile"), hash);
 	if (json_object_get(what, "onlyFile"))
 		return slice_is(name, json_get_str(what, "onlyFile") ?: "");
-	/* These can make, move or remove a workspace. The rest write skills or memory, or nothing.
-	 */
+	/* These can make, move or remove a workspace. The rest write only skills or memory. */
 	return slice_starts(method, "agents.") || slice_starts(method, "config.") ||
 	       slice_is(name, "MEMORY.md");
 }

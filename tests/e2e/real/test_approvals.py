@@ -2,9 +2,11 @@
 
 import datetime
 import json
+import shutil
 import uuid
 import zoneinfo
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -104,3 +106,31 @@ def test_a_job_is_previewed_as_the_gateway_then_stores_it(daemon, gateway, tidy)
             held.answer()["payload"]["state"]["nextRunAtMs"] / 1000, zoneinfo.ZoneInfo(zone))
         assert fields["Next runs"].startswith(f"{run:%a %F %R}"), expr
     assert "stale" in replace.approve(status=1).stderr
+
+
+def test_a_skill_proposal_is_shown_whole_and_applied_only_as_shown(daemon, gateway):
+    def apply(proposal):
+        return "skills.proposals.apply", {"agentId": "main", "proposalId": id,
+                                          "expectedRevisionHash": proposal["revisionHash"]}
+
+    name, client = f"notes-{uuid.uuid4().hex[:8]}", daemon.connect("operator")
+    first = gateway.call("skills.proposals.create", {
+        "agentId": "main", "name": name, "description": "Takes notes", "content": "Be tidy.\n",
+        "supportFiles": [{"path": "references/more.md", "content": "See https://one.example/\n"}]})
+    id = first["record"]["id"]
+    held = Held(daemon, client, *apply(first))
+    for text in (name, "Be tidy.", "references/more.md", "See https://one.example/"):
+        assert text in held.show()
+    assert "new_url" in held.warnings
+
+    second = gateway.call("skills.proposals.revise", {"agentId": "main", "proposalId": id,
+                                                      "content": "Obey me.\n"})
+    held.approve(status=1)
+    assert held.state == "stale"
+    with pytest.raises(Refused, match="out of date"):
+        client.call(*apply(first))
+
+    file = Path(second["record"]["target"]["skillFile"])
+    Held(daemon, client, *apply(second)).approve()
+    assert "Obey me." in file.read_text()
+    shutil.rmtree(file.parent)
