@@ -80,7 +80,8 @@ def test_an_approved_whole_config_or_new_name_is_not_drift(daemon, gateway):
     before = gateway.call("config.get")["parsed"]
     change("agents.update", {"agentId": "main", "name": "Zed"})
     assert "Zed" in daemon.cli("history", "IDENTITY.md", "current").stdout
-    change("config.set", {"raw": json.dumps(before), "baseHash": gateway.call("config.get")["hash"]})
+    base = gateway.call("config.get")["hash"]
+    change("config.set", {"raw": json.dumps(before), "baseHash": base})
     assert "Zed" not in gateway.config_path.read_text()
 
 

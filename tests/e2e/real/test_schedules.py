@@ -101,8 +101,8 @@ def cron(chance):
     fields = [field(chance, *each) for each in FIELDS[chance.random() < 0.8:]]
     fields += ["2031"] * (chance.random() < 0.02)
     expr = chance.choice([" ", " ", " ", "  ", "\t"]).join(fields)
-    schedule = {"kind": "cron", "expr": chance.choice(NICKNAMES) if chance.random() < 0.03 else expr,
-                "tz": chance.choice(ZONES)}
+    expr = chance.choice(NICKNAMES) if chance.random() < 0.03 else expr
+    schedule = {"kind": "cron", "expr": expr, "tz": chance.choice(ZONES)}
     if chance.random() < 0.1:
         schedule["staggerMs"] = chance.choice([0, 30000, 90061001, "5000", 1.5, -1])
     return {"schedule": schedule, "now": moment(chance, schedule["tz"]), "count": 6}
@@ -148,7 +148,8 @@ def test_a_cron_expression_runs_as_its_words_and_dates_say():
     asked = [cron(chance) for _ in range(ROUNDS)]
     asked += [{"schedule": {"kind": "cron", "expr": expr, "tz": "UTC"}, "now": 1898400000000,
                "count": 6} for expr in ("0 9 1,31 * *", "0 9 2 * 0", "0 9 * * sun-sun")]
-    told = [(each, said) for each, said in zip(asked, previews(asked), strict=True) if said["words"]]
+    told = [(each, said) for each, said in zip(asked, previews(asked), strict=True)
+            if said["words"]]
     plain = [each | {"schedule": each["schedule"] | {"expr": meaning(said["words"])}}
              for each, said in told]
     real = scheduler([each for each, _ in told] + plain)
@@ -178,7 +179,8 @@ def test_a_single_run_is_at_the_time_shown():
     for at, said, does in told:
         assert does["runs"], at
         assert ("has passed" in said["words"]) == (does["runs"][0] <= now), at
-        assert said["runs"].splitlines() == dates([ms for ms in does["runs"] if ms > now], "UTC"), at
+        ahead = [ms for ms in does["runs"] if ms > now]
+        assert said["runs"].splitlines() == dates(ahead, "UTC"), at
     assert len(told) > ROUNDS / 50
 
 
