@@ -99,3 +99,12 @@ workload_of(const struct policy *policy, const char *user, uid_t uid)
 	}
 	return NULL;
 }
+
+const struct workload *
+workload_for_subject(const struct policy *policy, const char *subject)
+{
+	for (size_t i = 0; i < policy->workloads->count; i++)
+		if (strcmp(policy->workloads->items[i].subject, subject) == 0)
+			return &policy->workloads->items[i];
+	return NULL;
+}

@@ -19,3 +19,5 @@ void workloads_free(struct policy *policy);
 
 /* NULL if the user is not mapped. */
 const struct workload *workload_of(const struct policy *policy, const char *user, uid_t uid);
+/* The first that gets tokens for this subject, or NULL. */
+const struct workload *workload_for_subject(const struct policy *policy, const char *subject);

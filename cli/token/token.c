@@ -156,6 +156,7 @@ tell_revoked(const json_t *result)
 	int count = (int)json_get_int(result, "revoked", 0);
 	const char *issuer = json_get_str(result, "issuer");
 	const char *parent = json_get_str(result, "liveParent");
+	const char *workload = json_get_str(result, "workload");
 
 	if (count == 0)
 		cli_say("Already revoked.");
@@ -169,6 +170,10 @@ tell_revoked(const json_t *result)
 		cli_say("It was made from %s, which still works and can make another; "
 		        "`gatelatch token revoke %s` ends that too.",
 		        parent, parent);
+	if (workload)
+		cli_say("The Unix user %s can get another until it is removed from `workloads` in "
+		        "the policy.",
+		        workload);
 }
 
 static bool

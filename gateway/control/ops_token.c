@@ -1,6 +1,7 @@
 #include "gateway/control/ops_token.h"
 
 #include "gateway/daemon.h"
+#include "policies/workloads.h"
 #include "scopes/grants.h"
 #include "scopes/revoke.h"
 #include "scopes/signing.h"
@@ -104,7 +105,7 @@ run_inspect(struct op *op)
 	op_done(op, result);
 }
 
-/* Adds to result what revoking one token means for the token that it was made from. */
+/* Adds to result what is revoked along with the selection, and what could replace it. */
 static bool
 select_tokens(const struct op *op, struct selection *selection, json_t *result, struct error *err)
 {
@@ -127,6 +128,13 @@ select_tokens(const struct op *op, struct selection *selection, json_t *result, 
 	}
 	if (token && token->parent && token->parent->state == TOKEN_LIVE)
 		json_object_set_new(result, "liveParent", json_string(token->parent->id));
+
+	const char *subject = token ? token->subject : selection->subject;
+	const struct workload *workload =
+	    subject ? workload_for_subject(op->daemon->policy, subject) : NULL;
+
+	if (workload)
+		json_object_set_new(result, "workload", json_string(workload->user));
 	selection->id = token ? token->id : NULL;
 	/* Whoever shows the token itself may end it, but not what it was made from. */
 	if (!(op->rights & RIGHT_ADMIN) && !shown)

@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from support import BIN, Client, Daemon, Refused, need, run
+from support import BIN, Daemon, Refused, need, run
 from support.device import Device, enrolment
 
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
@@ -258,7 +258,8 @@ def test_a_mapped_user_gets_tokens_within_its_roles_and_no_one_else_does(gateway
         for refused in (f"token revoke {admins.id}", f"token inspect {admins.id}", "lockdown",
                         "lockdown --lift", "token rotate-key"):
             as_user(4001, *refused.split(), status=1)
-        as_user(4001, "token", "revoke", "--subject", "deploy")
+        for which in (["--subject", "deploy"], [mine["id"]]):
+            assert "4001 can get another" in as_user(4001, "token", "revoke", *which).stderr
         assert [t["id"] for t in daemon.cli("token", "list", "--json").lines] == [admins.id]
     finally:
         daemon.finish()

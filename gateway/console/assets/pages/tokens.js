@@ -37,9 +37,10 @@ export async function tokensPage({ session, signal }) {
     const withIssuer = issuer && h("p", {}, issuer.device ? `The device ${issuer.device}` : "Its refresh token",
       " would only get another, so it is revoked too, with all of its tokens.");
     if (!await confirm(`Revoke this token of ${subject}?`, "Revoke", effect, withIssuer)) return;
-    const { revoked, liveParent } = await call("token.revoke", { token: id });
+    const { revoked, liveParent, workload } = await call("token.revoke", { token: id });
     const done = revoked ? `Revoked ${counted(revoked, "token")}.` : "It was already revoked.";
     if (liveParent) toast("warn", `${done} It was made from ${liveParent}, which still works and can make another.`);
+    else if (workload) toast("warn", `${done} The Unix user ${workload} can get another until it is removed from the policy's workloads.`);
     else toast("good", done);
     await refresh();
   }
