@@ -2,7 +2,7 @@
 import { call, poll } from "../api.js";
 import { fill, h, href } from "../dom.js";
 import { hasEarlier, isOpen, loadEarlier, PAGE, pending, queue, requests } from "../live.js";
-import { action, code, confirm, counted, empty, heading, pill, toast, when } from "../parts.js";
+import { action, confirm, counted, empty, heading, pill, toast, when } from "../parts.js";
 import { requestCard } from "./request.js";
 
 /** @typedef {import("./request.js").Summary} Summary */
