@@ -117,9 +117,7 @@ make_room(struct tokens *tokens, const char *subject, struct error *err)
 	size_t live = 0;
 	size_t ended = 0;
 
-	for (struct token *token = NULL; (token = tokens_next(tokens, token));) {
-		if (strcmp(token->subject, subject) != 0)
-			continue;
+	for (struct token *token = NULL; (token = registry_next_of(tokens, subject, token));) {
 		live += token->state == TOKEN_LIVE;
 		ended += token->state != TOKEN_LIVE;
 		if (!oldest && registry_may_forget(tokens, token))

@@ -5,12 +5,15 @@
 #include "base/emit.h"
 #include "scopes/state/registry.h"
 
-static bool
-is_below(const struct token *token, const struct token *top)
+/* Steps through top and all below it, each before its children. */
+static struct token *
+next_below(const struct token *top, const struct token *token)
 {
-	while (token && token != top)
+	if (!TAILQ_EMPTY(&token->children))
+		return TAILQ_FIRST(&token->children);
+	while (token != top && !TAILQ_NEXT(token, by_parent))
 		token = token->parent;
-	return token != NULL;
+	return token == top ? NULL : TAILQ_NEXT(token, by_parent);
 }
 
 /* States only advance: live, expired, revoked. */
@@ -34,8 +37,8 @@ revoke_below(struct tokens *tokens, struct token *token, enum token_state state,
 {
 	size_t count = 0;
 
-	for (struct token *each = NULL; (each = tokens_next(tokens, each));)
-		count += is_below(each, token) && end_one(tokens, each, state, change);
+	for (struct token *each = token; each; each = next_below(token, each))
+		count += end_one(tokens, each, state, change);
 	return count;
 }
 
@@ -47,8 +50,8 @@ revoke_recorded(struct tokens *tokens, struct token *token, const struct actor *
 	size_t count = 0;
 
 	emit_str(&more, "reason", reason);
-	for (struct token *each = NULL; (each = tokens_next(tokens, each));) {
-		if (!is_below(each, token) || each->state == TOKEN_REVOKED)
+	for (struct token *each = token; each; each = next_below(token, each)) {
+		if (each->state == TOKEN_REVOKED)
 			continue;
 		/* What merely expired below it would only crowd the log. */
 		if (each == token || each->state == TOKEN_LIVE) {
@@ -66,6 +69,18 @@ fits(const char *wanted, const char *actual)
 	return !wanted || (actual && strcmp(wanted, actual) == 0);
 }
 
+/* Steps through the tokens that may fit, by the narrowest index that the selection allows. */
+static struct token *
+next_candidate(const struct tokens *tokens, const struct selection *selection,
+               const struct token *token)
+{
+	if (selection->id)
+		return token ? NULL : tokens_find(tokens, slice_of(selection->id));
+	if (selection->subject)
+		return registry_next_of(tokens, selection->subject, token);
+	return tokens_next(tokens, token);
+}
+
 int64_t
 tokens_revoke(struct tokens *tokens, const struct selection *selection, const struct actor *actor,
               tokens_done_fn *done, void *ctx)
@@ -74,7 +89,7 @@ tokens_revoke(struct tokens *tokens, const struct selection *selection, const st
 	bool found = false;
 	size_t count = 0;
 
-	for (struct token *token = NULL; (token = tokens_next(tokens, token));) {
+	for (struct token *token = NULL; (token = next_candidate(tokens, selection, token));) {
 		if (!fits(selection->id, token->id) || !fits(selection->subject, token->subject) ||
 		    !fits(selection->device, token->device) ||
 		    !fits(selection->minter, token->minter))

@@ -34,6 +34,8 @@ tokens_open(const char *home, struct store *store, token_ended_fn *ended, void *
 
 	tokens->store = store;
 	TAILQ_INIT(&tokens->by_age);
+	for (size_t i = 0; i < REGISTRY_BUCKETS; i++)
+		TAILQ_INIT(&tokens->by_subject[i]);
 	if (!keyring_load(&tokens->keys, home, err) || !token_store_load(tokens, err) ||
 	    !lockdown_load(tokens, err)) {
 		tokens_close(tokens);

@@ -72,6 +72,9 @@ struct token {
 	char key[44];         /* the id of the key that signed it */
 	char parent_id[TOKEN_ID_SIZE];
 	TAILQ_ENTRY(token) by_age;
+	TAILQ_ENTRY(token) by_subject;
+	TAILQ_ENTRY(token) by_parent;
+	TAILQ_HEAD(, token) children;
 	LIST_ENTRY(token) by_id;
 	LIST_ENTRY(token) by_secret;
 };

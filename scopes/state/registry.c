@@ -12,6 +12,12 @@ id_slot(struct slice id)
 }
 
 static size_t
+subject_slot(const char *subject)
+{
+	return slice_hash(slice_of(subject)) % REGISTRY_BUCKETS;
+}
+
+static size_t
 secret_slot(const struct digest *secret)
 {
 	return ((size_t)secret->bytes[0] << 8 | secret->bytes[1]) % REGISTRY_BUCKETS;
@@ -27,6 +33,10 @@ void
 registry_add(struct tokens *tokens, struct token *token)
 {
 	TAILQ_INSERT_TAIL(&tokens->by_age, token, by_age);
+	TAILQ_INSERT_TAIL(&tokens->by_subject[subject_slot(token->subject)], token, by_subject);
+	TAILQ_INIT(&token->children);
+	if (token->parent)
+		TAILQ_INSERT_TAIL(&token->parent->children, token, by_parent);
 	LIST_INSERT_HEAD(&tokens->by_id[id_slot(slice_of(token->id))], token, by_id);
 	if (token->kind == TOKEN_ACCESS)
 		LIST_INSERT_HEAD(&tokens->by_secret[secret_slot(&token->secret)], token, by_secret);
@@ -36,6 +46,9 @@ void
 registry_remove(struct tokens *tokens, struct token *token)
 {
 	TAILQ_REMOVE(&tokens->by_age, token, by_age);
+	TAILQ_REMOVE(&tokens->by_subject[subject_slot(token->subject)], token, by_subject);
+	if (token->parent)
+		TAILQ_REMOVE(&token->parent->children, token, by_parent);
 	LIST_REMOVE(token, by_id);
 	if (token->kind == TOKEN_ACCESS)
 		LIST_REMOVE(token, by_secret);
@@ -85,6 +98,17 @@ struct token *
 tokens_next(const struct tokens *tokens, const struct token *token)
 {
 	return token ? TAILQ_NEXT(token, by_age) : TAILQ_FIRST(&tokens->by_age);
+}
+
+struct token *
+registry_next_of(const struct tokens *tokens, const char *subject, const struct token *token)
+{
+	struct token *next = token ? TAILQ_NEXT(token, by_subject)
+	                           : TAILQ_FIRST(&tokens->by_subject[subject_slot(subject)]);
+
+	while (next && strcmp(next->subject, subject) != 0)
+		next = TAILQ_NEXT(next, by_subject);
+	return next;
 }
 
 void

@@ -17,6 +17,7 @@ struct tokens {
 	token_needed_fn *needed;
 	void *needed_ctx;
 	TAILQ_HEAD(, token) by_age;
+	TAILQ_HEAD(, token) by_subject[REGISTRY_BUCKETS]; /* each in order of age */
 	struct token_chain by_id[REGISTRY_BUCKETS];
 	struct token_chain by_secret[REGISTRY_BUCKETS]; /* access tokens alone */
 	char *lockdown_user;                            /* NULL without a lockdown */
@@ -32,6 +33,9 @@ extern const char *const token_states[];
 /* Takes the caller's hold. */
 void registry_add(struct tokens *tokens, struct token *token);
 void registry_remove(struct tokens *tokens, struct token *token);
+/* The oldest token of that subject, or the one after token. */
+struct token *registry_next_of(const struct tokens *tokens, const char *subject,
+                               const struct token *token);
 bool registry_may_forget(const struct tokens *tokens, const struct token *token);
 struct token *registry_by_secret(const struct tokens *tokens, const struct digest *secret);
 /* Starts the clock: the token ends at expires, or sooner if it waits for its holder. */

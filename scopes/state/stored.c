@@ -242,10 +242,12 @@ token_store_load(struct tokens *tokens, struct error *err)
 			if (above == token)
 				return error_set(err, DAMAGED, SLICE_ARG(slice_of(token->id)));
 		}
-		if (parent)
+		if (parent) {
 			token->parent = token_hold(parent);
-		else if (token->parent_id[0] && token->state == TOKEN_LIVE)
+			TAILQ_INSERT_TAIL(&parent->children, token, by_parent);
+		} else if (token->parent_id[0] && token->state == TOKEN_LIVE) {
 			token->state = TOKEN_REVOKED;
+		}
 	}
 	return true;
 }

@@ -226,6 +226,24 @@ a_leased_token_waits_only_briefly_for_its_holder(void **state)
 	assert_true(tokens_next(w->tokens, NULL)->deadline <= clock_steady() + LEASE_GRACE);
 }
 
+/* The list of all tokens is hidden meanwhile, so a walk of it would find nothing. */
+static void
+revoking_never_walks_all_tokens(void **state)
+{
+	struct world *w = *state;
+	struct token *parent = MINT();
+	struct token *child = MINT(.parent = parent, .life = MINUTE_MS);
+	struct token *other = MINT(.subject = "other");
+	struct selection subject = { .subject = "other" };
+
+	TAILQ_FIRST(&w->tokens->by_age) = NULL;
+	revoke_id(w, parent->id);
+	assert_int_equal(child->state, TOKEN_REVOKED);
+	assert_int_equal(other->state, TOKEN_LIVE);
+	assert_int_equal(tokens_revoke(w->tokens, &subject, &(struct actor){ 0 }, NULL, NULL), 1);
+	TAILQ_FIRST(&w->tokens->by_age) = parent;
+}
+
 static void
 a_subject_cannot_fill_the_memory(void **state)
 {
@@ -315,6 +333,7 @@ main(void)
 		TEST(revoking_an_expired_token_is_reported_too),
 		TEST(deriving_does_not_multiply_uses),
 		TEST(a_leased_token_waits_only_briefly_for_its_holder),
+		TEST(revoking_never_walks_all_tokens),
 		TEST(a_subject_cannot_fill_the_memory),
 		TEST(a_needed_token_and_its_ancestors_outlast_the_day_and_the_crowd),
 		TEST(a_slow_lift_does_not_undo_a_later_lockdown),
