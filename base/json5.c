@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <math.h>
 
+#include "base/json_input.h"
 #include "base/text.h"
 
 #define END UINT32_MAX
@@ -14,6 +15,8 @@ struct parser {
 	struct slice text;
 	size_t at;
 	unsigned depth;
+	bool bounded;
+	size_t values;
 	struct error *err;
 };
 
@@ -318,6 +321,9 @@ fill_container(struct parser *p, json_t *container)
 	if (!skip_space(p))
 		return false;
 	while (!take(p, object ? "}" : "]")) {
+		if (p->bounded && ++p->values > JSON_INPUT_VALUES)
+			return fail(p, "too many values; send it in parts");
+
 		json_auto_t *value = parse_entry(p, object ? &key : NULL, &span);
 
 		if (!value)
@@ -357,15 +363,27 @@ parse_value(struct parser *p)
 	return parse_number(p);
 }
 
-json_t *
-json5_parse(struct slice text, struct error *err)
+static json_t *
+parse_text(struct slice text, bool bounded, struct error *err)
 {
-	struct parser p = { .text = text, .err = err };
+	struct parser p = { .text = text, .bounded = bounded, .err = err };
 	json_auto_t *value = skip_space(&p) ? parse_value(&p) : NULL;
 
 	if (!value || !skip_space(&p))
 		return NULL;
 	return peek(&p) == END || fail(&p, "expected nothing after the value") ? TAKE(value) : NULL;
+}
+
+json_t *
+json5_parse(struct slice text, struct error *err)
+{
+	return parse_text(text, false, err);
+}
+
+json_t *
+json5_parse_input(struct slice text, struct error *err)
+{
+	return parse_text(text, true, err);
 }
 
 size_t

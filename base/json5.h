@@ -11,6 +11,8 @@
  * JSON lacks become the strings "Infinity", "-Infinity" and "NaN". Errors give line and column.
  */
 MUST_USE json_t *json5_parse(struct slice text, struct error *err);
+/* The same for what a client or an agent wrote, with json_parse_input's limit. */
+MUST_USE json_t *json5_parse_input(struct slice text, struct error *err);
 
 /* A member of an object, or an item of an array, as offsets into the text. */
 struct json5_span {

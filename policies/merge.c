@@ -54,7 +54,7 @@ config_raw(const json_t *params, struct error *err)
 
 	if (!text.ptr)
 		error_set(err, "raw must be a string of JSON5");
-	else if (!(raw = json5_parse(text, err)))
+	else if (!(raw = json5_parse_input(text, err)))
 		error_wrap(err, "raw is not JSON5");
 	else if (!json_is_object(raw))
 		error_set(err, "raw must spell an object");

@@ -4,6 +4,7 @@
 #include "audit/redact.h"
 #include "base/clock.h"
 #include "base/emit.h"
+#include "base/json_input.h"
 #include "base/random.h"
 #include "scopes/tokens.h"
 
@@ -199,7 +200,7 @@ set_params(json_t *sealed, const char *key, struct slice text, struct error *err
 		return true;
 
 	struct error why;
-	json_t *params = json_parse(text, &why);
+	json_t *params = json_parse_input(text, &why);
 
 	if (!params)
 		return error_as(err, REASON_BAD_REQUEST, "its params cannot be held: %s", why.text);

@@ -32,6 +32,7 @@ struct place {
 	unsigned depth;
 	bool secret;
 	bool chat;
+	bool config; /* in a config that no approver has to read */
 };
 
 static void walk_value(struct walk *walk, struct slice value, const struct place *place);
@@ -192,7 +193,7 @@ walk_raw(const struct walk *walk, struct slice value)
 		return;
 	}
 
-	json_auto_t *config = json5_parse(text, &err);
+	json_auto_t *config = json5_parse_input(text, &err);
 
 	/* There is no telling which part of it is secret. */
 	if (!config) {
@@ -200,7 +201,8 @@ walk_raw(const struct walk *walk, struct slice value)
 		return;
 	}
 	json_append(&json, config);
-	walk_value(&inner, buf_slice(&json), &(struct place){ .depth = 1 });
+	walk_value(&inner, buf_slice(&json),
+	           &(struct place){ .depth = 1, .config = !walk->how->whole });
 	emit_quoted(walk->out, buf_slice(&redacted));
 }
 
@@ -236,6 +238,8 @@ walk_member(struct walk *walk, struct slice value, struct place *place)
 	bool raw = place->depth == 1 && slice_is(name, "raw") && scan_type(value) == SCAN_STRING;
 
 	place->secret |= redact_is_secret_name(name);
+	/* Their members can have any name, such as DSN. */
+	place->secret |= place->config && (slice_is(name, "env") || slice_is(name, "headers"));
 	place->chat |=
 	    walk->how->chat && walk->redactor->chat_bytes != SIZE_MAX && carries_chat(name);
 	put_key(walk, name);
@@ -257,7 +261,8 @@ walk_children(struct walk *walk, struct slice rest, const struct place *place)
 	buf_putc(walk->out, object ? '{' : '[');
 	for (size_t i = 0; object ? scan_member(&rest, &key, &value) : scan_item(&rest, &value);
 	     i++) {
-		struct place child = { place, key, place->depth + 1, secret, place->chat };
+		struct place child = { place,  key,         place->depth + 1,
+			               secret, place->chat, place->config };
 
 		if (walk->out->len > walk->limit)
 			return false;

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/home.h"
+#include "base/json_input.h"
 #include "base/net/acceptor.h"
 #include "base/net/stream.h"
 #include "base/user.h"
@@ -127,7 +128,7 @@ static void
 on_line(struct peer *peer, struct slice line)
 {
 	struct error err = { .text = "the request has no op, or its params are no object" };
-	json_auto_t *request = json_parse(line, &err);
+	json_auto_t *request = json_parse_input(line, &err);
 	struct op call = peer->caller;
 
 	call.crowded = pool_crowded(&peer->member, stream_fd(peer->stream));

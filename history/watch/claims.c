@@ -4,6 +4,7 @@
  */
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/json_input.h"
 #include "base/json_path.h"
 #include "base/random.h"
 #include "history/state.h"
@@ -180,7 +181,7 @@ history_allowed(struct history *history, const struct request *request,
 		return 0;
 
 	json_auto_t *what = describe_allowed(request, verdict, token);
-	json_auto_t *params = json_parse(request->params, &ignored);
+	json_auto_t *params = json_parse_input(request->params, &ignored);
 	json_auto_t *redacted = params ? content_redact(history, params) : NULL;
 
 	explain_prepare(history, what, redacted);

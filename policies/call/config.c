@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 
+#include "base/json_input.h"
 #include "policies/merge.h"
 
 #define PATH_MAX_LEN (SCOPE_MAX_LEN - sizeof("config:write:"))
@@ -191,7 +192,7 @@ call_read_config(struct call *call)
 		return true;
 
 	json_auto_t *params =
-	    call->request->params.ptr ? json_parse(call->request->params, &err) : NULL;
+	    call->request->params.ptr ? json_parse_input(call->request->params, &err) : NULL;
 	json_auto_t *raw = params ? config_raw(params, &err) : NULL;
 
 	if (!raw)

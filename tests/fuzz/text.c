@@ -5,6 +5,7 @@
 #include "base/emit.h"
 #include "base/encode.h"
 #include "base/json5_edit.h"
+#include "base/json_input.h"
 #include "base/scan.h"
 #include "base/units.h"
 #include "base/when.h"
@@ -54,6 +55,9 @@ fuzz_json(struct slice input)
 	json_auto_t *tree = json_loadb(
 	    input.ptr, input.len, JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &why);
 
+	json_auto_t *bounded = json_parse_input(input, &err);
+
+	assert(!tree || input.len >= JSON_INPUT_VALUES || json_equal(tree, bounded));
 	/* Two limits of jansson's own. */
 	assert(!valid || tree || json_error_code(&why) == json_error_numeric_overflow ||
 	       json_error_code(&why) == json_error_null_byte_in_key);

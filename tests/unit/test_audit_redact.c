@@ -117,6 +117,10 @@ raw_config_is_parsed_or_hidden_whole(UNUSED void **state)
 	hides_as("{\"raw\":\"{a:{token:'§'}} // x\"}",
 	         "{\"raw\":\"{\\\"a\\\":{\\\"token\\\":\\\"§\\\"}}\"}", "abc", NULL);
 	hides("{\"raw\":\"§\"}", "{token:'abc'");
+	hides_as("{\"raw\":\"{env:{DSN:'§'}}\"}",
+	         "{\"raw\":\"{\\\"env\\\":{\\\"DSN\\\":\\\"§\\\"}}\"}", "abc", NULL);
+	hides_as("{\"raw\":\"{headers:{X:'§'}}\"}",
+	         "{\"raw\":\"{\\\"headers\\\":{\\\"X\\\":\\\"§\\\"}}\"}", "abc", NULL);
 }
 
 static void
