@@ -150,6 +150,10 @@ await_ready(struct launch *launch, struct error *err)
 	size_t next = 0;
 
 	launch->scratch = take_fd(&fds.fd[next++]);
+	if (launch_is_metered(launch)) {
+		launch->meter.proc = take_fd(&fds.fd[next++]);
+		launch->meter.segments = take_fd(&fds.fd[next++]);
+	}
 	if (launch_makes_network(launch) && launch->request->hold)
 		share_add(&launch->share, take_fd(&fds.fd[next]));
 	next += launch_makes_network(launch);
@@ -258,6 +262,7 @@ launch_close(struct launch *launch)
 	fd_close(&launch->setup);
 	fd_close(&launch->calls);
 	fd_close(&launch->scratch);
+	meter_close(&launch->meter);
 	share_close(&launch->share);
 	doorway_close(&launch->doorway);
 	if (launch->keeper > 0 && must_reap(launch))
@@ -275,6 +280,7 @@ jail_run(const struct jail_request *request, int *status, struct error *err)
 		.request = request,
 		.policy = request->policy,
 		.identity = identity_choose(),
+		.meter = METER_NONE,
 		.share = SHARE_NONE,
 		.doorway = DOORWAY_NONE,
 		.control = -1,

@@ -6,6 +6,7 @@
 #include "jail/identity.h"
 #include "jail/jail.h"
 #include "jail/limits/limits.h"
+#include "jail/limits/meter.h"
 #include "jail/record.h"
 #include "jail/share.h"
 #include "jail/sources.h"
@@ -16,6 +17,7 @@ struct launch {
 	struct identity identity;
 	struct sources sources;
 	struct limits limits;
+	struct meter meter;
 	struct share share;
 	struct record record;
 	struct doorway doorway;
@@ -42,6 +44,14 @@ static inline bool
 launch_makes_network(const struct launch *launch)
 {
 	return !launch->request->join && launch_has(launch, LAYER_NETWORK);
+}
+
+/* A held jail's meter covers the commands that join it. */
+static inline bool
+launch_is_metered(const struct launch *launch)
+{
+	return !launch->request->join &&
+	       launch->limits.each[RESOURCE_MEMORY].mechanism == BY_RLIMIT;
 }
 
 /* In the launcher: starts the command and watches it to its end, which is put in ended. */

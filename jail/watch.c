@@ -26,6 +26,7 @@ struct watch {
 	handler_fn **handlers;
 	size_t count;
 	int64_t next_tick;
+	int64_t next_metering;
 	int64_t deadline; /* of resources.seconds */
 	int64_t kill_at;
 	int64_t hits[CGROUP_RESOURCES];
@@ -219,6 +220,17 @@ on_stdin(struct watch *watch, int fd, UNUSED int events)
 	return false;
 }
 
+static void
+meter_memory(struct watch *watch)
+{
+	const struct launch *launch = watch->launch;
+	int64_t pause;
+
+	hit(watch, RESOURCE_MEMORY,
+	    meter_enforce(&launch->meter, launch->limits.each[RESOURCE_MEMORY].value, &pause));
+	watch->next_metering = clock_steady() + pause;
+}
+
 /* Acts on what is due, and returns how long to wait for the next thing. */
 static int
 run_timers(struct watch *watch)
@@ -235,8 +247,11 @@ run_timers(struct watch *watch)
 		look_for_hits(watch);
 		record_tick(&watch->launch->record);
 	}
+	if (now >= watch->next_metering)
+		meter_memory(watch);
 	int64_t next = watch->next_tick;
 
+	next = watch->next_metering < next ? watch->next_metering : next;
 	next = watch->deadline < next ? watch->deadline : next;
 	next = watch->kill_at < next ? watch->kill_at : next;
 	return (int)(next - now);
@@ -325,6 +340,8 @@ launch_watch(struct launch *launch, struct message *ended, struct error *err)
 	struct watch watch = {
 		.launch = launch,
 		.next_tick = clock_steady() + TICK_MS,
+		.next_metering =
+		    launch_is_metered(launch) ? clock_steady() + METER_MIN_PAUSE_MS : NEVER,
 		.deadline = seconds ? clock_steady() + seconds * SECOND_MS : NEVER,
 		.kill_at = NEVER,
 		.ended = ended,

@@ -126,6 +126,12 @@ confine(struct launch *launch, int network, struct fds *handed, struct error *er
 	if (!root_enter(launch, &rules, err))
 		return false;
 	handed->fd[handed->count++] = launch->scratch;
+	if (launch_is_metered(launch)) {
+		if (!meter_open(&launch->meter, err))
+			return false;
+		handed->fd[handed->count++] = launch->meter.proc;
+		handed->fd[handed->count++] = launch->meter.segments;
+	}
 	if (network >= 0 && (handed->fd[handed->count++] = network_enter(network, err)) < 0)
 		return false;
 	if (!doorway_listen(launch, err))

@@ -3,6 +3,8 @@
 import shutil
 import signal
 
+import pytest
+
 from support import need
 from support.jail import cgroups, descendants, mounts, wait_gone
 
@@ -41,6 +43,75 @@ def test_memory_is_limited(anyone):
         assert done.returncode == 128 + signal.SIGKILL
         assert "resources.memoryMb" in done.stderr
         assert anyone.records(event="limit")[0]["limit"] == "memoryMb"
+
+
+HOARD = """
+import ctypes, mmap, os, signal, threading
+MB = 1 << 20
+
+def touch(memory):
+    for at in range(0, len(memory), mmap.PAGESIZE):
+        memory[at] = 1
+    return memory
+
+def write(fd, megabytes):
+    for _ in range(megabytes):
+        os.write(fd, bytes(MB))
+    return fd
+
+def segment(megabytes):
+    libc = ctypes.CDLL(None)
+    libc.shmat.restype = ctypes.c_void_p
+    at = ctypes.c_void_p(libc.shmat(libc.shmget(0, megabytes * MB, 0o600), None, 0))
+    ctypes.memset(at, 1, megabytes * MB)
+    libc.shmdt(at)
+
+def in_child(work):
+    if os.fork() == 0:
+        work()
+        os._exit(0)
+    os.wait()
+"""
+HOARDS = {
+    "mapping": "kept = touch(mmap.mmap(-1, 96 * MB))",
+    "left_by_children": "kept = [mmap.mmap(-1, 8 * MB) for _ in range(12)]\n"
+                        "for each in kept: in_child(lambda: touch(each))",
+    "memfd": "write(os.memfd_create('m'), 96)",
+    "dev_shm": "write(os.open('/dev/shm/m', os.O_WRONLY | os.O_CREAT), 96)",
+    "system_v": "for _ in range(12): segment(8)",
+    "processes": "for _ in range(5):\n"
+                 "    if os.fork() == 0: kept = touch(bytearray(20 * MB)); signal.pause()\n"
+                 "os.kill(os.getpid(), os.wait()[1])",
+}
+
+
+@pytest.mark.parametrize("way", HOARDS)
+def test_shared_memory_and_all_processes_count_together(anyone, way):
+    done = anyone.run(PYTHON, "-Sc", f"{HOARD}\n{HOARDS[way]}\nsignal.pause()",
+                      policy=limited(memoryMb=64, seconds=30), status=128 + signal.SIGKILL)
+    assert "resources.memoryMb" in done.stderr and "resources.seconds" not in done.stderr
+
+
+@pytest.mark.parametrize("way", ["mapping", "dev_shm"])
+def test_a_held_jail_loses_only_the_command_that_hoards(jail, way):
+    jail.hold(policy=limited(memoryMb=64))
+    jail.run(PYTHON, "-Sc", f"{HOARD}\n{HOARDS[way]}\nsignal.pause()", policy=limited(seconds=30),
+             flags=["--join", jail.label], status=128 + signal.SIGKILL)
+    jail.wait_record(event="limit", limit="memoryMb")
+    assert jail.join("echo alive").stdout == "alive\n"
+
+
+def test_memory_that_processes_share_counts_once(jail):
+    script = """
+kept = touch(mmap.mmap(-1, 12 * MB)), touch(bytearray(12 * MB)), write(os.memfd_create('m'), 12)
+for _ in range(5):
+    if os.fork() == 0:
+        touch(kept[0])
+        signal.pause()
+threading.Event().wait(1)  # for the meter to look
+"""
+    jail.run(PYTHON, "-Sc", HOARD + script, policy=limited(memoryMb=64))
+    assert not jail.records(event="exit")[0]["limitsHit"]
 
 
 def test_runtimes_that_reserve_much_memory_start_under_a_limit(jail):
