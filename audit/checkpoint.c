@@ -98,7 +98,7 @@ read_secret(const char *path, struct error *err)
 	if (secret && EVP_PKEY_get_id(secret) == EVP_PKEY_ED25519)
 		return secret;
 	EVP_PKEY_free(secret);
-	error_set(err, "%s is not an Ed25519 private key; restore it from a backup", path);
+	error_set(err, "%s is not an Ed25519 private key", path);
 	return NULL;
 }
 

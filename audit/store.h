@@ -111,11 +111,19 @@ MUST_USE bool store_backup(struct store *store, const char *path, struct error *
 MUST_USE bool store_reindex(struct store *store, struct error *err);
 
 /*
- * Whether this store is a backup, served for the first time. What it holds as live may since have
- * been revoked or applied: cancel every token and open request, then call store_adopt_backup.
+ * Whether this store is a backup or any other copy, served for the first time. What it holds as
+ * live may since have been revoked or applied, and a lockdown may have begun: cancel every token
+ * and open request, lock down, then call store_adopt_backup.
  */
 bool store_is_backup(const struct store *store);
 void store_adopt_backup(struct store *store);
+/* Takes user's word that a copy is the latest, so that it keeps everything. Blocks. */
+MUST_USE bool store_adopt_move(struct store *store, const char *user, bool *moved,
+                               struct error *err);
+
+/* Goes on under a new signing key once the old is lost, and appends each one's public half. */
+MUST_USE bool store_rekey(const char *home, const char *user, struct buf *former, struct buf *key,
+                          struct error *err);
 
 /* The name in each record's `gateway`, borrowed. */
 const char *store_gateway(const struct store *store);

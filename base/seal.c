@@ -19,11 +19,14 @@ seal_key_load(const char *path, struct seal_key *key, struct error *err)
 		random_bytes(key->bytes, sizeof(key->bytes));
 		return file_create(path, slice_at(key->bytes, sizeof(key->bytes)), 0600, err);
 	}
-	if (!file_read(path, 4096, &saved, err))
+	if (!file_read(path, sizeof(key->bytes), &saved, err) && err->errnum != 0)
 		return false;
 	if (saved.len != sizeof(key->bytes))
-		return error_set(err, "%s is not a key of %zu bytes; restore it from a backup",
-		                 path, sizeof(key->bytes));
+		return error_set(
+		    err,
+		    "%s is not a key of %zu bytes; restore it from a backup, or remove it "
+		    "to have a new one made",
+		    path, sizeof(key->bytes));
 	memcpy(key->bytes, saved.data, sizeof(key->bytes));
 	return true;
 }

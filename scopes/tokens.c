@@ -1,6 +1,7 @@
 #include "scopes/tokens.h"
 
 #include "base/alloc.h"
+#include "scopes/lockdown.h"
 #include "scopes/state/registry.h"
 
 /* An ended token is kept this long, so that its holder is told what became of it. */
@@ -41,8 +42,12 @@ tokens_open(const char *home, struct store *store, token_ended_fn *ended, void *
 		tokens_close(tokens);
 		return NULL;
 	}
-	if (store_is_backup(store))
+	if (store_is_backup(store)) {
 		revoke_all(tokens);
+		/* Nor does it know whether a lockdown had begun. */
+		if (!tokens_locked_down(tokens))
+			lockdown_start(tokens, "gatelatch", NULL, NULL);
+	}
 	tokens->ended = ended;
 	tokens->ctx = ctx;
 	return tokens;

@@ -18,10 +18,16 @@ redactor_open(const char *home, struct error *err)
 	struct redactor *redactor = NEW(struct redactor);
 
 	redactor->chat_bytes = SIZE_MAX;
-	if (file_read(path, REDACTION_KEY_SIZE, &redactor->key, err) &&
-	    (redactor->key.len == REDACTION_KEY_SIZE ||
-	     error_set(err, "%s is cut short; restore it from a backup", path)))
+
+	bool read = file_read(path, REDACTION_KEY_SIZE, &redactor->key, err);
+
+	if (read && redactor->key.len == REDACTION_KEY_SIZE)
 		return redactor;
+	if (read || err->errnum == 0 || err->errnum == ENOENT)
+		error_as(err, REASON_CONFIG,
+		         "%s is missing or damaged; restore it from a backup, or remove it and run "
+		         "`gatelatch init`",
+		         path);
 	redactor_close(redactor);
 	return NULL;
 }

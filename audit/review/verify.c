@@ -18,6 +18,7 @@ struct check {
 	struct tree_head head;
 	uint64_t stored;        /* one more than the last record's number, when head was read */
 	struct tree_head saved; /* the caller's checkpoint; its size is NONE without one */
+	struct slice saved_text;
 	struct frontier frontier;
 	uint64_t kept;     /* the size of the next kept checkpoint */
 	struct buf agreed; /* the last kept checkpoint that the records agreed with */
@@ -232,21 +233,36 @@ read_head(struct txn *txn, void *ctx, struct error *err)
 	return true;
 }
 
+/* One that was saved before `audit rekey` still vouches for the records before it. */
+static bool
+open_saved(struct txn *txn, void *ctx, struct error *err)
+{
+	struct check *check = ctx;
+	struct slice keys = txn_get(txn, DB_META, META_FORMER_KEYS);
+	struct log_key former;
+
+	for (struct slice line; slice_split(&keys, '\n', &line);) {
+		if (log_key_parse(line, &former, NULL) &&
+		    checkpoint_open(check->saved_text, &former, &check->saved, NULL))
+			return true;
+	}
+	return checkpoint_open(check->saved_text, &check->key, &check->saved, err) ||
+	       error_wrap(err, "the saved checkpoint");
+}
+
 static bool
 read_params(struct check *check, struct error *err)
 {
 	const struct question *ask = check->ask;
 	struct slice key = NO_SLICE;
-	struct slice saved = NO_SLICE;
 
 	if (!ask_read(ask, "key checkpoint", NULL, err) || !ask_text(ask, "key", &key, err) ||
-	    !ask_text(ask, "checkpoint", &saved, err))
+	    !ask_text(ask, "checkpoint", &check->saved_text, err))
 		return false;
 	if (key.ptr ? !log_key_parse(key, &check->key, err)
 	            : !log_public_key(ask->store, &check->key, err))
 		return false;
-	return !saved.ptr || checkpoint_open(saved, &check->key, &check->saved, err) ||
-	       error_wrap(err, "the saved checkpoint");
+	return !check->saved_text.ptr || db_read(ask->store->db, open_saved, check, err);
 }
 
 /* The index is checked beside the tree, as the two take about as long. */

@@ -1,4 +1,4 @@
-/* Copying a state folder while its daemon runs. */
+/* Copying a state folder while its daemon runs, and serving from a copy. */
 #include <dirent.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -6,7 +6,9 @@
 #include <sys/stat.h>
 
 #include "audit/store/private.h"
+#include "audit/store/step.h"
 #include "base/alloc.h"
+#include "base/emit.h"
 #include "base/file.h"
 
 #define MAX_FILE ((size_t)16 << 20)
@@ -111,4 +113,52 @@ store_backup(struct store *store, const char *path, struct error *err)
 		return true;
 	nftw(draft, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 	return false;
+}
+
+bool
+store_is_backup(const struct store *store)
+{
+	return store->backup;
+}
+
+static void
+unmark(struct store *store, const char *event, const char *user)
+{
+	struct change change = { .persist = true };
+	autobuf struct buf members = { 0 };
+
+	emit_str(&members, "event", event);
+	emit_str(&members, "user", user);
+	change_record(&change, "store", buf_slice(&members));
+	step_add(&change.steps, &(struct step){ .type = STEP_ADOPT });
+	store_commit(store, &change, NULL, NULL);
+	store->backup = store->copy = false;
+}
+
+void
+store_adopt_backup(struct store *store)
+{
+	unmark(store, "restored", NULL);
+	pthread_mutex_lock(&store->mutex);
+	queue_notice(store,
+	             "the state folder is a backup or a copy, and may lack later revocations. Its "
+	             "tokens, open requests and grants have ended, and a lockdown has begun. Check "
+	             "`gatelatch approvers list`, then run `gatelatch lockdown --lift`");
+	pthread_mutex_unlock(&store->mutex);
+}
+
+bool
+store_adopt_move(struct store *store, const char *user, bool *moved, struct error *err)
+{
+	*moved = store->copy;
+	if (store->backup && !store->copy)
+		return error_set(
+		    err,
+		    "the store in %s is a backup, or is older than one that was served "
+		    "there. To move, stop the daemon and copy its whole state folder to an "
+		    "empty place; or serve this one, which ends its tokens and requests",
+		    store->home);
+	if (*moved)
+		unmark(store, "moved", user);
+	return store_flush(store, err);
 }

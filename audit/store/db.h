@@ -30,6 +30,8 @@ enum db_table {
 #define META_KEY SLICE("key")
 #define META_HEAD SLICE("head")
 #define META_BACKUP SLICE("backup")
+#define META_ANCHOR SLICE("anchor")
+#define META_FORMER_KEYS SLICE("formerKeys")
 
 enum db_mode {
 	DB_READ,

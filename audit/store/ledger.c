@@ -21,9 +21,15 @@ load(struct txn *txn, void *ctx, struct error *err)
 	struct slice key;
 	struct slice value;
 
-	if (!checkpoint_open(txn_get(txn, DB_META, META_HEAD), signer_key(ledger->signer), &head,
-	                     err))
-		return error_damaged(err, "its latest checkpoint is not signed by keys/audit.key");
+	if (!checkpoint_open(txn_get(txn, DB_META, META_HEAD),
+	                     ledger->former ?: signer_key(ledger->signer), &head, err))
+		return ledger->former
+		           ? error_damaged(err,
+		                           "its latest checkpoint is not signed by its own key")
+		           : error_damaged(
+		                 err, "its latest checkpoint is not signed by keys/audit.key (if "
+		                      "only that file is wrong, remove it and run `gatelatch audit "
+		                      "rekey`)");
 	if (!tree_frontier(txn, head.size, &ledger->frontier, err))
 		return false;
 
@@ -118,6 +124,9 @@ apply_step(struct txn *txn, struct commit *commit, const struct step *step)
 		break;
 	case STEP_ADOPT:
 		txn_delete(txn, DB_META, META_BACKUP);
+		break;
+	case STEP_META:
+		txn_put(txn, DB_META, step->name, step->body);
 		break;
 	}
 }

@@ -6,11 +6,12 @@
 
 #define GATEWAY_SIZE 64
 
-/* Belongs to the writer's thread. Set the first three members, and zero the rest. */
+/* Belongs to the writer's thread. Set the first four members, and zero the rest. */
 struct ledger {
 	struct db *db;
 	struct signer *signer;
 	const char *gateway;
+	const struct log_key *former; /* what signed the head, if the signer did not */
 
 	struct frontier frontier; /* as committed */
 	bool loaded;

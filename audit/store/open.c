@@ -32,32 +32,38 @@ name_gateway(char *name, size_t size)
 	(void)snprintf(name, size, "%.32s-%s", host[0] ? host : "gateway", suffix);
 }
 
-static struct signer *
-open_signer(const char *home, const char *gateway, struct error *err)
+struct signer *
+store_signer(const char *path, const char *gateway, struct error *err)
 {
-	autofree char *path = xasprintf("%s/" SIGNING_KEY, home);
 	autofree char *origin = xasprintf(ORIGIN_PREFIX "%s", gateway);
 
 	return signer_open(path, origin, err);
 }
 
+static struct signer *
+open_signer(const char *home, const char *gateway, struct error *err)
+{
+	autofree char *path = xasprintf("%s/" SIGNING_KEY, home);
+
+	return store_signer(path, gateway, err);
+}
+
 static bool
-create_keys(const char *home, struct error *err)
+create_redaction_key(const char *home, struct error *err)
 {
 	autofree char *folder = xasprintf("%s/" KEYS_FOLDER, home);
-	autofree char *signing = xasprintf("%s/" SIGNING_KEY, home);
-	autofree char *redaction = xasprintf("%s/" REDACTION_KEY, home);
+	autofree char *path = xasprintf("%s/" REDACTION_KEY, home);
 	char key[REDACTION_KEY_SIZE];
 
-	if (!folder_make(folder, 0700, err) ||
-	    (!signer_create(signing, err) && err->errnum != EEXIST))
-		return false;
+	if (access(path, F_OK) == 0)
+		return true;
 	random_bytes(key, sizeof(key));
 
-	bool ok = file_create(redaction, slice_at(key, sizeof(key)), 0600, err);
+	bool ok = folder_make(folder, 0700, err) &&
+	          file_create(path, slice_at(key, sizeof(key)), 0600, err);
 
 	explicit_bzero(key, sizeof(key));
-	return ok || err->errnum == EEXIST;
+	return ok;
 }
 
 static bool
@@ -103,13 +109,16 @@ store_create(const char *home, struct error *err)
 	autofree char *folder = xasprintf("%s/" STORE_FOLDER, home);
 	autofree char *data = xasprintf("%s/" DATA_FILE, folder);
 	autofree char *draft = xasprintf("%s.new", folder);
+	autofree char *signing = xasprintf("%s/" SIGNING_KEY, home);
 
-	/* New keys would not be this log's. */
+	if (!create_redaction_key(home, err))
+		return false;
+	/* A new signing key would not be this log's. */
 	if (access(data, F_OK) == 0)
 		return true;
 	/* Made aside, so that an interrupted init leaves no half of a store. */
-	return create_keys(home, err) && create_db(home, draft, err) &&
-	       folder_publish(draft, folder, err);
+	return (signer_create(signing, err) || err->errnum == EEXIST) &&
+	       create_db(home, draft, err) && folder_publish(draft, folder, err);
 }
 
 static bool
@@ -119,6 +128,7 @@ read_meta(struct txn *txn, void *ctx, struct error *err)
 	char *name = store->gateway;
 
 	store->backup = txn_get(txn, DB_META, META_BACKUP).ptr != NULL;
+	store->copy = slice_is(txn_get(txn, DB_META, META_BACKUP), BACKUP_COPY);
 	if (!slice_copy(txn_get(txn, DB_META, META_GATEWAY), name, sizeof(store->gateway)) ||
 	    !name[0] || name[strspn(name, NAME_BYTES)])
 		return error_damaged(err, "its gateway's name is unreadable");
@@ -198,7 +208,20 @@ open_writer(struct store *store, struct error *err)
 	store->ledger.db = store->db;
 	store->ledger.gateway = store->gateway;
 	store->ledger.signer = open_signer(store->home, store->gateway, err);
-	if (!store->ledger.signer || !ledger_load(&store->ledger, err))
+	if (!store->ledger.signer) {
+		struct error cause = *err;
+
+		if (cause.errnum != 0 && cause.errnum != ENOENT)
+			return false;
+		return error_as(
+		    err, REASON_CONFIG,
+		    "%s; restore it from a backup, or remove it and run `gatelatch audit "
+		    "rekey`",
+		    cause.text);
+	}
+	if (!ledger_load(&store->ledger, err) ||
+	    !anchor_open(&store->anchor, store->db, store->ledger.frontier.size, err) ||
+	    !db_read(store->db, read_meta, store, err))
 		return false;
 	store->event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (store->event_fd < 0)
@@ -207,11 +230,22 @@ open_writer(struct store *store, struct error *err)
 }
 
 struct store *
-store_open(const char *home, struct error *err)
+store_open_locked(const char *home, struct error *err)
 {
 	struct store *store = store_new(home);
 
-	if (lock(store, err) && open_db(store, DB_WRITE, err) && open_writer(store, err))
+	if (lock(store, err) && open_db(store, DB_WRITE, err))
+		return store;
+	store_close(store);
+	return NULL;
+}
+
+struct store *
+store_open(const char *home, struct error *err)
+{
+	struct store *store = store_open_locked(home, err);
+
+	if (store && open_writer(store, err))
 		return store;
 	store_close(store);
 	return NULL;
@@ -250,12 +284,6 @@ store_close(struct store *store)
 	pthread_mutex_destroy(&store->mutex);
 	free(store->home);
 	free(store);
-}
-
-bool
-store_is_backup(const struct store *store)
-{
-	return store->backup;
 }
 
 const char *

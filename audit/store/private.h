@@ -5,6 +5,7 @@
 #include <sys/queue.h>
 
 #include "audit/store.h"
+#include "audit/store/anchor.h"
 #include "audit/store/flood.h"
 #include "audit/store/ledger.h"
 
@@ -50,6 +51,7 @@ struct store {
 	char *home;
 	char gateway[GATEWAY_SIZE];
 	bool backup;
+	bool copy; /* a backup that may be no more than a move */
 
 	/* The rest is unused in a reader. */
 	int lock_fd;
@@ -61,6 +63,7 @@ struct store {
 
 	/* The writer's own. */
 	struct ledger ledger;
+	struct anchor anchor;
 	int64_t next_keep;
 	int64_t next_survey;
 	bool low;
@@ -82,6 +85,10 @@ struct store {
 	struct tickets finished;
 	STAILQ_HEAD(, notice) notices;
 };
+
+/* For work on a stopped store: it holds the writer's lock and its database, and has no thread. */
+MUST_USE struct store *store_open_locked(const char *home, struct error *err);
+MUST_USE struct signer *store_signer(const char *path, const char *gateway, struct error *err);
 
 MUST_USE bool writer_start(struct store *store, struct error *err);
 void writer_stop(struct store *store);

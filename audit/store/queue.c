@@ -208,17 +208,6 @@ store_commit(struct store *store, struct change *change, change_done_fn *done, v
 	*change = (struct change){ 0 };
 }
 
-void
-store_adopt_backup(struct store *store)
-{
-	struct change change = { .persist = true };
-
-	change_record(&change, "store", SLICE("\"event\":\"restored\""));
-	step_add(&change.steps, &(struct step){ .type = STEP_ADOPT });
-	store_commit(store, &change, NULL, NULL);
-	store->backup = false;
-}
-
 int
 store_fd(const struct store *store)
 {

@@ -8,6 +8,7 @@ enum step_type {
 	STEP_PUT,    /* name is the table, a NUL and the key */
 	STEP_DELETE,
 	STEP_ADOPT, /* takes the mark off a backup */
+	STEP_META,  /* name is a key of the meta table */
 };
 
 struct step {

@@ -183,6 +183,10 @@ static const struct command subcommands[] = {
 	      { "signer", "FILE", "an SSH public key that must have signed the approval", true }),
 	  audit_verify_receipt },
 	{ "backup", "FOLDER", "Copy the state folder, also while the daemon runs", NULL, audit_backup },
+	{ "moved", NULL, "Keep the tokens and requests of a state folder that was copied here", NULL,
+	  audit_moved },
+	{ "rekey", NULL, "Go on with the log under a new key, once keys/audit.key is lost", NULL,
+	  audit_rekey },
 	{ "reindex", NULL, "Rebuild the index from the records", NULL, audit_reindex },
 	{ 0 },
 };

@@ -43,6 +43,8 @@ bool audit_receipt(struct cli *cli, struct error *err);
 bool audit_verify_receipt(struct cli *cli, struct error *err);
 bool audit_backup(struct cli *cli, struct error *err);
 bool audit_reindex(struct cli *cli, struct error *err);
+bool audit_moved(struct cli *cli, struct error *err);
+bool audit_rekey(struct cli *cli, struct error *err);
 
 /* Appends a --key, which is the key itself or a file that holds it. */
 MUST_USE bool audit_read_key(const char *given, struct buf *out, struct error *err);

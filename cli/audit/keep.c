@@ -1,9 +1,10 @@
-/* audit export, backup and reindex. */
+/* audit export, backup, moved, rekey and reindex. */
 #include <stdio.h>
 
 #include "audit/csv.h"
 #include "audit/store.h"
 #include "base/home.h"
+#include "base/user.h"
 #include "cli/audit/audit.h"
 
 /* Not cli_write, which would spell out each row's CR on a terminal. The cells are safe already. */
@@ -71,6 +72,51 @@ audit_backup(struct cli *cli, struct error *err)
 		cli_print_json(result);
 	else
 		cli_say("wrote %s; it holds the private keys, so guard it like the original", path);
+	return true;
+}
+
+bool
+audit_moved(struct cli *cli, struct error *err)
+{
+	autofree char *home = home_find(cli->home, err);
+	autofree char *user = user_name(getuid());
+	struct store *store = home ? store_open(home, err) : NULL;
+	bool moved = false;
+	bool ok = store && store_adopt_move(store, user, &moved, err);
+
+	store_close(store);
+	if (ok && cli->json)
+		printf("{\"moved\":%s}\n", moved ? "true" : "false");
+	else if (ok && moved)
+		cli_say("%s keeps its tokens and requests; delete the old folder, which must never "
+		        "be served again",
+		        home);
+	else if (ok)
+		cli_say("nothing to do: %s is no copy, or has been served already", home);
+	return ok;
+}
+
+bool
+audit_rekey(struct cli *cli, struct error *err)
+{
+	autofree char *home = home_find(cli->home, err);
+	autofree char *user = user_name(getuid());
+	autobuf struct buf former = { 0 };
+	autobuf struct buf key = { 0 };
+
+	if (!home || !store_rekey(home, user, &former, &key, err))
+		return false;
+
+	json_auto_t *result = json_pack("{so so}", "formerKey", json_text(buf_slice(&former)),
+	                                "key", json_text(buf_slice(&key)));
+
+	if (cli->json) {
+		cli_print_json(result);
+		return true;
+	}
+	cli_say("the log's key was %s", buf_str(&former));
+	cli_say("its key is now    %s", buf_str(&key));
+	cli_say("Unless the first is the key that you saved, the log is forged. Save the second.");
 	return true;
 }
 

@@ -150,7 +150,8 @@ keyring_load(struct keyring *ring, const char *home, struct error *err)
 		return error_as(err, REASON_CONFIG, "%s is open to other users; chmod 600 it",
 		                ring->path);
 	buf_reserve(&text, KEYS_FILE_MAX);
-	if (!file_read(ring->path, KEYS_FILE_MAX, &text, err))
+	if (status.st_size <= (off_t)KEYS_FILE_MAX &&
+	    !file_read(ring->path, KEYS_FILE_MAX, &text, err))
 		return false;
 	return parse_keys(ring, buf_slice(&text)) ||
 	       error_as(err, REASON_CONFIG,

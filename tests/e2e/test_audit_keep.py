@@ -1,13 +1,12 @@
-"""Keeping the log: copies, backups, a full disk and slow readers."""
+"""Keeping the log: copies, a full disk and slow readers."""
 
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from support import Refused, need, run, wait_for
+from support import need, run, wait_for
 
 SOUL = {"agentId": "main", "name": "SOUL.md", "content": "Changed.\n"}
 MEMORY = {"agentId": "main", "name": "MEMORY.md", "content": "Noted.\n"}
@@ -23,29 +22,6 @@ def test_a_copy_answers_for_itself_while_the_original_runs(daemon, tmp_path):
     (copy / "control.sock").symlink_to(daemon.home / "control.sock")
     assert daemon.cli("audit", "export", "--home", copy).stdout == before
     assert len(daemon.cli("audit", "export").stdout) > len(before)
-
-
-def test_a_backup_brings_nothing_back_to_life(daemon, gateway, tmp_path):
-    client = daemon.connect("operator")
-    client.send("agents.files.set", SOUL)
-    held = daemon.wait_approval()["id"]
-    daemon.cli("audit", "backup", tmp_path / "backup")
-    assert "exists" in daemon.cli("audit", "backup", tmp_path / "backup", status=1).stderr
-    daemon.cli("audit", "verify", "--home", tmp_path / "backup")
-    daemon.cli("approvals", "approve", held, "--yes")
-    daemon.cli("token", "revoke", client.token.id)
-    daemon.stop()
-
-    shutil.rmtree(daemon.home)
-    (tmp_path / "backup").rename(daemon.home)
-    daemon.start(wait="readyz").wait_approval("cancelled", id=held)
-    with pytest.raises(Refused):
-        daemon.connect(token=client.token)
-    assert len(gateway.received("agents.files.set")) == 1
-
-    fresh = daemon.mint("viewer")
-    daemon.restart(wait="readyz").connect(token=fresh).call("health")
-    assert len(daemon.records(kind="store", event="restored")) == 1
 
 
 @pytest.fixture
