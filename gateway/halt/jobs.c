@@ -3,6 +3,7 @@
  * after it is back on, so no crash leaves one off for good.
  */
 #include "base/clock.h"
+#include "base/json_input.h"
 #include "gateway/halt/private.h"
 
 #define TABLE "paused"
@@ -132,7 +133,7 @@ jobs_restore(struct halt *halt)
 void
 halt_note_stop(struct halt *halt, struct slice method, struct slice params)
 {
-	json_auto_t *call = slice_is(method, "cron.update") ? json_parse(params, NULL) : NULL;
+	json_auto_t *call = slice_is(method, "cron.update") ? json_parse_input(params, NULL) : NULL;
 	const char *given = json_get_str(call, "id") ?: json_get_str(call, "jobId");
 	char id[MAX_ID + 1];
 
