@@ -8,6 +8,10 @@
 #include "base/random.h"
 #include "scopes/tokens.h"
 
+/* Of memory, for one subject's open requests. A preview can be many times its request's size. */
+#define SUBJECT_BYTES ((size_t)64 << 20)
+#define BYTES_PER_VALUE 200
+
 static void
 set_text(json_t *object, const char *key, const char *text)
 {
@@ -100,12 +104,46 @@ store_request(struct held *held)
 	held_save(held, grant ? STATE_APPROVED : STATE_PENDING, &change, on_held);
 }
 
+static size_t
+weigh(json_t *value)
+{
+	size_t bytes = BYTES_PER_VALUE + json_string_length(value);
+	const char *key;
+	json_t *inner;
+	size_t at;
+
+	json_object_foreach (value, key, inner)
+		bytes += strlen(key) + weigh(inner);
+	json_array_foreach (value, at, inner)
+		bytes += weigh(inner);
+	return bytes;
+}
+
+/* Only the others count, so that any one request can be held. */
+static bool
+has_memory(const struct held *held, struct error *err)
+{
+	const char *subject = held_text(held, "subject");
+	const struct held *other;
+	size_t bytes = 0;
+
+	TAILQ_FOREACH (other, &held->queue->requests, link)
+		if (other != held && other->shown && state_is_open(other->state) &&
+		    !other->dropped && strcmp(held_text(other, "subject"), subject) == 0)
+			bytes += weigh(other->shown) + weigh(other->sealed);
+	return bytes < SUBJECT_BYTES ||
+	       error_as(err, REASON_RATE_LIMITED,
+	                "the requests of %s that wait for approval take over %zu MiB; have some "
+	                "decided first (`gatelatch approvals list`)",
+	                subject, SUBJECT_BYTES >> 20);
+}
+
 static bool
 make_preview(struct held *held, struct error *err)
 {
 	const struct approvals_env *env = &held->queue->env;
 
-	if (!preview_check_guard(&held->survey, err))
+	if (!has_memory(held, err) || !preview_check_guard(&held->survey, err))
 		return false;
 	held->shown = preview_make(&held->survey, held->summary, env->store, err);
 	if (!held->shown)

@@ -36,3 +36,17 @@ def test_json_in_a_string_is_only_text(daemon):
     daemon.connect("operator").send(
         "agents.files.set", {"agentId": "main", "name": "SOUL.md", "content": content})
     daemon.wait_approval()
+
+
+def test_a_subjects_held_requests_share_a_limit_on_memory(daemon):
+    def write(client, number):
+        # The preview spells out each of these characters.
+        return client.send("agents.files.set", {
+            "agentId": "main", "name": "SOUL.md", "content": f"{number}" + "\x7f" * 2_000_000})
+
+    client = daemon.connect("operator")
+    for number in range(6):
+        write(client, number)
+    assert "64 MiB" in daemon.wait_record(kind="refusal", reason="rate_limited")["message"]
+    write(daemon.connect("operator", subject="other"), 0)
+    daemon.wait_approval(subject="other")
