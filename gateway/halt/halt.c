@@ -41,6 +41,7 @@ end_round(struct halt *halt)
 	free(halt->last_problem);
 	halt->last_problem = TAKE(halt->problem);
 	halt->halted = halt->lockdown && !halt->busy;
+	halt->swept |= halt->halted;
 	halt->due = clock_steady() + ROUND_MS;
 }
 
@@ -116,7 +117,7 @@ halt_tick(struct halt *halt)
 	if (halt->open_steps > 0 || (lockdown == halt->lockdown && clock_steady() < halt->due))
 		return;
 	if (lockdown != halt->lockdown) {
-		halt->halted = false;
+		halt->halted = halt->swept = false;
 		free(TAKE(halt->last_problem));
 	}
 	halt->lockdown = lockdown;
@@ -152,7 +153,7 @@ halt_open(const struct halt_env *env, struct error *err)
 {
 	struct halt *halt = NEW(struct halt);
 
-	*halt = (struct halt){ *env, json_object(), json_object() };
+	*halt = (struct halt){ *env, json_object(), json_object(), json_object() };
 	if (jobs_load(halt, err))
 		return halt;
 	halt_close(halt);
@@ -164,6 +165,7 @@ halt_close(struct halt *halt)
 {
 	json_decref(halt->jobs);
 	json_decref(halt->restored);
+	json_decref(halt->spared);
 	free(halt->problem);
 	free(halt->last_problem);
 	free(halt);

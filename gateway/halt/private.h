@@ -7,6 +7,8 @@ struct halt {
 	struct halt_env env;
 	json_t *jobs;     /* by id: true to switch it on after the lockdown, false to leave it */
 	json_t *restored; /* by id: when that was done, a clock_steady */
+	json_t *spared;   /* by session key: since when it has been left to the plugin */
+	bool swept;       /* all that ran when this lockdown began has ended */
 
 	/* The latest round. */
 	bool lockdown;

@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "gateway/halt/halt.h"
 #include "gateway/notify/notify.h"
+#include "gateway/plugin.h"
 #include "gateway/upstream/upstream.h"
 #include "policies/config.h"
 #include "policies/decide.h"
@@ -78,6 +79,12 @@ locked_down(void *daemon)
 	return tokens_locked_down(((const struct daemon *)daemon)->tokens);
 }
 
+static bool
+has_plugin(void *daemon)
+{
+	return plugin_active(((const struct daemon *)daemon)->plugin);
+}
+
 static void
 on_failed(void *daemon, const char *why)
 {
@@ -97,6 +104,7 @@ open_halt(struct daemon *daemon, struct error *err)
 		.gateway = daemon->gateway,
 		.ctx = daemon,
 		.lockdown = locked_down,
+		.plugin_active = has_plugin,
 		.failed = on_failed,
 	};
 

@@ -1,5 +1,8 @@
 /* Ending what runs in the gateway, whoever started it. */
+#include "base/clock.h"
 #include "gateway/halt/private.h"
+
+#define REFUSAL_MS (10 * SECOND_MS)
 
 static void
 record_end(const struct step *step, const char *event, const char *key, const char *param)
@@ -17,21 +20,41 @@ on_aborted(const struct step *step, UNUSED bool ok, const json_t *body)
 		record_end(step, "turn_ended", "session", "key");
 }
 
+/* The plugin's refusal tells a turn's sender why. An abort that came first would say nothing. */
+static bool
+spare(struct halt *halt, const json_t *spared_before, const char *key)
+{
+	if (!key || !halt->swept || !halt->env.plugin_active(halt->env.ctx))
+		return false;
+
+	int64_t since = json_get_int(spared_before, key, clock_steady());
+
+	json_object_set_new(halt->spared, key, json_integer(since));
+	return clock_steady() - since < REFUSAL_MS;
+}
+
 static void
 on_sessions(const struct step *step, UNUSED bool ok, const json_t *body)
 {
+	struct halt *halt = step->halt;
+	json_auto_t *spared_before = halt->spared;
 	const json_t *session;
 	size_t i;
 
+	halt->spared = json_object();
 	json_array_foreach (json_object_get(body, "sessions"), i, session) {
-		/* Without clearQueued, the next waiting message would start a turn. */
-		json_t *params =
-		    json_pack("{ss* ss* sb}", "key", json_get_str(session, "key"), "agentId",
-		              json_get_str(session, "agentId"), "clearQueued", true);
+		const char *key = json_get_str(session, "key");
 
-		step->halt->busy = true;
-		step_send((struct step){ step->halt, "sessions.abort", params, NATIVE_ADMIN,
-		                         on_aborted });
+		halt->busy = true;
+		if (spare(halt, spared_before, key))
+			continue;
+
+		/* Without clearQueued, the next waiting message would start a turn. */
+		json_t *params = json_pack("{ss* ss* sb}", "key", key, "agentId",
+		                           json_get_str(session, "agentId"), "clearQueued", true);
+
+		step_send(
+		    (struct step){ halt, "sessions.abort", params, NATIVE_ADMIN, on_aborted });
 	}
 }
 

@@ -84,6 +84,22 @@ def test_what_starts_during_a_lockdown_is_stopped_too(daemon, gateway):
     assert len(switched_on(gateway)) == 201
 
 
+def test_only_a_new_turn_is_left_a_while_for_the_plugin_to_refuse(daemon, gateway):
+    def rounds_until_ended():
+        before = len(gateway.received("sessions.list"))
+        gateway.sessions[SESSION] = {"entry": {}, "running": True}
+        daemon.cli("lockdown")
+        wait_for(lambda: "running" not in gateway.sessions[SESSION], "the turn to end")
+        return len(gateway.received("sessions.list")) - before
+
+    with daemon.local_socket("agent.sock") as plugin:
+        plugin.sendall(b'{"op":"agent.attach"}\n')
+        wait_for(lambda: daemon.rpc("daemon.status")["result"]["pluginActive"])
+        assert rounds_until_ended() <= 2
+        wait_for(lambda: status(daemon)["halted"])
+        assert rounds_until_ended() > 2
+
+
 @pytest.mark.parametrize("applied", [False, True])
 def test_a_daemon_killed_in_either_switch_still_restores(watching, gateway, applied):
     job = add_job(gateway)
