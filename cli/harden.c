@@ -1,10 +1,36 @@
+#include <signal.h>
 #include <stdio.h>
 
+#include "base/alloc.h"
 #include "base/home.h"
+#include "base/path.h"
 #include "cli/cli.h"
 #include "history/note.h"
 #include "host/harden.h"
+#include "host/harden/program.h"
+#include "host/harden/release.h"
+#include "host/harden/running.h"
 #include "host/site.h"
+
+/* One run of the command. It borrows cli, and owns the rest. */
+struct job {
+	struct cli *cli;
+	struct site site;
+	struct openclaw *oc;
+	char *release; /* NULL for an undo, which asks OpenClaw nothing so that it always works */
+	struct running gateway;
+	struct harden_plan plan;
+};
+
+static void
+job_free(struct job *job)
+{
+	harden_plan_free(&job->plan);
+	running_close(&job->gateway);
+	free(job->release);
+	openclaw_cleanup(&job->oc);
+	site_close(&job->site);
+}
 
 static bool
 alike(const json_t *a, const json_t *b)
@@ -51,13 +77,18 @@ show(const struct harden_plan *plan)
 }
 
 static void
-print_report(const struct harden_plan *plan, bool written)
+print_report(const struct job *job, bool written)
 {
+	const struct harden_plan *plan = &job->plan;
 	json_auto_t *report = json_pack(
 	    "{sosbsbsosO*sO*}", "openclawConfig", json_text(slice_of(plan->oc->path)), "changes",
 	    plan->diff.len > 0, "written", written, "diff", json_text(buf_slice(&plan->diff)),
 	    "losses", plan->losses, "blockers", plan->blockers);
 
+	if (job->release)
+		json_object_set_new(report, "release", json_text(slice_of(job->release)));
+	if (job->gateway.config)
+		json_object_set_new(report, "gatewayRunning", json_boolean(job->gateway.before));
 	if (written && !plan->undo)
 		json_object_set_new(report, "backup",
 		                    json_sprintf("%s" HARDEN_BACKUP, plan->oc->path));
@@ -65,8 +96,7 @@ print_report(const struct harden_plan *plan, bool written)
 }
 
 static bool
-plan_hardening(struct harden_plan *plan, const struct openclaw *oc, const struct site *site,
-               struct error *err)
+make_plan(struct job *job, struct error *err)
 {
 	autofree char *plugin = home_installed("share/gatelatch/plugin", err);
 	autofree char *launcher = home_installed("bin/gatelatch-jail", err);
@@ -77,12 +107,37 @@ plan_hardening(struct harden_plan *plan, const struct openclaw *oc, const struct
 		return error_sys(err, "this install lacks its plugin, %s", plugin);
 	if (access(launcher, X_OK) != 0)
 		return error_sys(err, "this install lacks its launcher, %s", launcher);
-	return harden_plan(plan, oc, &(struct plugin_paths){ plugin, launcher, site->agent_socket },
-	                   err);
+	return harden_plan(&job->plan, job->oc, job->release,
+	                   &(struct plugin_paths){ plugin, launcher, job->site.agent_socket }, err);
+}
+
+/* All that can be known before anything is changed. */
+static bool
+plan_hardening(struct job *job, struct error *err)
+{
+	const char *named = cli_value(job->cli, "openclaw") ?: "openclaw";
+	autofree char *program = strchr(named, '/') ? path_absolute(named) : xstrdup(named);
+	const struct openclaw *oc = job->oc;
+	struct harden_plan *plan = &job->plan;
+
+	plan->moves =
+	    keys_plan(cli_values(job->cli, "move-key"), oc->config, job->site.config, err);
+	if (!plan->moves || !harden_may_write(oc, err) ||
+	    !(job->release = program_release(program, oc, err)) ||
+	    !release_check(job->release, err) || !make_plan(job, err))
+		return false;
+	if (json_array_size(plan->blockers) > 0)
+		return true;
+	/* A dry run may be of a copy, which no gateway reads. */
+	if (!cli_has(job->cli, "dry-run") &&
+	    !(running_open(&job->gateway, &job->site, oc, job->release, err) &&
+	      running_will_reload(&job->gateway, oc, plan->diff.len > 0, err)))
+		return false;
+	return harden_validate(plan, program, err);
 }
 
 static bool
-carry_out(const struct harden_plan *plan, const struct site *site, struct error *err)
+write_config(const struct harden_plan *plan, const struct site *site, struct error *err)
 {
 	CLEANUP(openclaw_cleanup)
 	struct openclaw *next = openclaw_parse(plan->oc->path, buf_slice(&plan->text), err);
@@ -93,7 +148,35 @@ carry_out(const struct harden_plan *plan, const struct site *site, struct error 
 	if (site->config &&
 	    !note_leave(site->config->home, user, plan->oc->config, next->config, err))
 		return false;
-	return keys_store(plan->moves, site->config, err) && harden_apply(plan, err);
+	return harden_apply(plan, err);
+}
+
+/* Always false. err says why it was needed. */
+static bool
+put_back(const struct job *job, struct error *err)
+{
+	struct error why = *err;
+	CLEANUP(openclaw_cleanup) struct openclaw *now = openclaw_load(job->oc->path, err);
+	CLEANUP(harden_plan_free) struct harden_plan back = { 0 };
+
+	if (now && harden_plan_back(&back, now, &job->plan, err) &&
+	    write_config(&back, &job->site, err))
+		return error_set(err, "%s was put back as it was: %s", now->path, why.text);
+	return error_wrap(err, "%s; run `gatelatch harden --undo`, since putting it back failed",
+	                  why.text);
+}
+
+static bool
+carry_out(const struct job *job, struct error *err)
+{
+	running_defer_signals();
+	if (!write_config(&job->plan, &job->site, err))
+		return false;
+	if (job->gateway.before && !job->cli->json)
+		cli_say("Waiting for the running gateway to take it.");
+	return (running_confirm(&job->gateway, true, err) &&
+	        keys_store(job->plan.moves, job->site.config, err)) ||
+	       put_back(job, err);
 }
 
 static void
@@ -111,40 +194,49 @@ tell_moves(const json_t *moves)
 }
 
 static void
-tell(const struct harden_plan *plan, bool written)
+tell(const struct job *job, bool written)
 {
+	const struct harden_plan *plan = &job->plan;
+
 	if (!written) {
 		cli_say("%s is %s; nothing to change.", plan->oc->path,
 		        plan->undo ? "not hardened" : "already hardened");
 	} else if (plan->undo) {
-		cli_say("Undone. The agent's tools run on the host again.");
+		cli_say(
+		    "Undone. Once the gateway reloads, the agent's tools run on the host again.");
 	} else {
-		cli_say("Hardened; the old file is %s" HARDEN_BACKUP ".", plan->oc->path);
-		cli_say("A running gateway reloads it within a minute. Then check with: gatelatch "
-		        "doctor");
+		cli_say("Hardened OpenClaw %s; the old file is %s" HARDEN_BACKUP ".", job->release,
+		        plan->oc->path);
+		cli_say("%s check with: gatelatch doctor",
+		        job->gateway.before ? "The running gateway took it. Now"
+		                            : "No gateway is running. Start it, and");
 	}
 }
 
 static bool
-change(struct cli *cli, const struct harden_plan *plan, const struct site *site, struct error *err)
+change(const struct job *job, struct error *err)
 {
+	struct cli *cli = job->cli;
+	const struct harden_plan *plan = &job->plan;
 	bool blocked = json_array_size(plan->blockers) > 0, dry_run = cli_has(cli, "dry-run");
 	bool writes = plan->diff.len > 0 && !dry_run;
 
 	if (!cli->json)
 		show(plan);
-	if (writes && !(cli_confirm(cli, "Make this change?", err) && carry_out(plan, site, err)))
+	if (writes && !(cli_confirm(cli, "Make this change?", err) && carry_out(job, err)))
+		return false;
+	if (!writes && !dry_run && !running_confirm(&job->gateway, false, err))
 		return false;
 	if (cli->json)
-		print_report(plan, writes);
+		print_report(job, writes);
 	else if (!blocked && (writes || plan->diff.len == 0))
-		tell(plan, writes);
+		tell(job, writes);
 	if (writes)
 		tell_moves(plan->moves);
 	if (blocked)
 		return error_set(err, "%s was left alone; fix the above, and run this again",
 		                 plan->oc->path);
-	return dry_run || site_mark(site, !plan->undo, err);
+	return dry_run || site_mark(&job->site, !plan->undo, err);
 }
 
 static bool
@@ -162,30 +254,31 @@ mark(const struct cli *cli, const struct site *site, bool hardened, struct error
 static bool
 run(struct cli *cli, struct error *err)
 {
-	CLEANUP(site_close) struct site site = { 0 };
+	CLEANUP(job_free) struct job job = { cli };
 	bool undo = cli_has(cli, "undo");
 
-	if (!site_open(&site, cli->home, err))
+	if (!site_open(&job.site, cli->home, err))
 		return false;
 	if (cli_has(cli, "mark-only"))
-		return mark(cli, &site, !undo, err);
+		return mark(cli, &job.site, !undo, err);
 
-	autofree char *path = site_openclaw_config(&site, cli_value(cli, "openclaw-config"));
-	CLEANUP(openclaw_cleanup) struct openclaw *oc = openclaw_load(path, err);
-	CLEANUP(harden_plan_free) struct harden_plan plan = { 0 };
+	autofree char *path = site_openclaw_config(&job.site, cli_value(cli, "openclaw-config"));
 
-	if (!oc && err->errnum != 0)
+	/* The gateway may hang up as it restarts. */
+	(void)signal(SIGPIPE, SIG_IGN);
+	job.oc = openclaw_load(path, err);
+	if (!job.oc && err->errnum != 0)
 		return error_wrap(err, "run this as the gateway's user, or give --openclaw-config");
-	if (oc && !undo &&
-	    !(plan.moves = keys_plan(cli_values(cli, "move-key"), oc->config, site.config, err)))
+	if (!job.oc)
 		return false;
-	return oc &&
-	       (undo ? harden_plan_undo(&plan, oc, err) : plan_hardening(&plan, oc, &site, err)) &&
-	       change(cli, &plan, &site, err);
+	if (!(undo ? harden_plan_undo(&job.plan, job.oc, err) : plan_hardening(&job, err)))
+		return error_wrap(err, "%s was left alone", path);
+	return change(&job, err);
 }
 
 static const struct flag flags[] = {
 	{ "openclaw-config", "FILE", "OpenClaw's config, if not the one that init found" },
+	{ "openclaw", "PROGRAM", "the gateway's openclaw, if it is not on PATH" },
 	{ "dry-run", NULL, "show the change and what it costs, and write nothing" },
 	{ "move-key", "SKILL:VARIABLE=URL", "move a skill's key to the daemon, for that URL only",
 	  .repeats = true },

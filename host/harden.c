@@ -9,6 +9,8 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/json5_edit.h"
+#include "host/harden/program.h"
+#include "host/harden/release.h"
 #include "host/harden/revert.h"
 
 #define HIDDEN "(hidden)"
@@ -29,7 +31,7 @@ exists_beside(const struct openclaw *oc, const char *suffix)
 	return access(path, F_OK) == 0;
 }
 
-static json_t *
+static bool
 read_beside(const struct openclaw *oc, const char *suffix, struct buf *text, struct error *err)
 {
 	autofree char *path = beside(oc, suffix);
@@ -37,19 +39,37 @@ read_beside(const struct openclaw *oc, const char *suffix, struct buf *text, str
 	struct stat status;
 
 	/* Root would otherwise copy into the config any file that its owner linked here. */
-	if (fd < 0 || fstat(fd, &status) != 0 || status.st_uid != oc->owner) {
-		error_set(err, "%s must be a readable file of the config's owner, and no link",
-		          path);
-		return NULL;
+	if (fd < 0 || fstat(fd, &status) != 0 || status.st_uid != oc->owner)
+		return error_set(
+		    err, "%s must be a readable file of the config's owner, and no link", path);
+
+	json_auto_t *value = fd_read_all(fd, OPENCLAW_MAX_FILE, text, err)
+	                         ? json5_parse(buf_slice(text), err)
+	                         : NULL;
+
+	return value || error_wrap(err, "%s", path);
+}
+
+/* oc's text without the change from before to after, and with every other. */
+static bool
+revert_text(struct buf *out, const struct openclaw *oc, struct slice before_text,
+            struct slice after_text, struct error *err)
+{
+	if (slice_eq(buf_slice(&oc->text), after_text)) {
+		buf_add(out, before_text);
+		return true;
 	}
 
-	json_t *value = fd_read_all(fd, OPENCLAW_MAX_FILE, text, err)
-	                    ? json5_parse(buf_slice(text), err)
-	                    : NULL;
+	json_auto_t *before = json5_parse(before_text, err);
+	json_auto_t *after = before ? json5_parse(after_text, err) : NULL;
+	json_auto_t *now = after ? json5_parse(buf_slice(&oc->text), err) : NULL;
 
-	if (!value)
-		error_wrap(err, "%s", path);
-	return value;
+	if (!now)
+		return false;
+
+	json_auto_t *wanted = json_revert(now, before, after);
+
+	return json5_edit(out, buf_slice(&oc->text), wanted, err);
 }
 
 static bool
@@ -68,21 +88,9 @@ without_hardening(const struct openclaw *oc, struct buf *out, struct error *err)
 		buf_add(out, buf_slice(&oc->text));
 		return true;
 	}
-
-	json_auto_t *before = read_beside(oc, HARDEN_BACKUP, &before_text, err);
-	json_auto_t *after = before ? read_beside(oc, HARDEN_RESULT, &after_text, err) : NULL;
-	json_auto_t *now = after ? json5_parse(buf_slice(&oc->text), err) : NULL;
-
-	if (!now)
-		return false;
-	if (slice_eq(buf_slice(&oc->text), buf_slice(&after_text))) {
-		buf_add(out, buf_slice(&before_text));
-		return true;
-	}
-
-	json_auto_t *wanted = json_revert(now, before, after);
-
-	return json5_edit(out, buf_slice(&oc->text), wanted, err);
+	return read_beside(oc, HARDEN_BACKUP, &before_text, err) &&
+	       read_beside(oc, HARDEN_RESULT, &after_text, err) &&
+	       revert_text(out, oc, buf_slice(&before_text), buf_slice(&after_text), err);
 }
 
 static void
@@ -137,23 +145,43 @@ make_diff(struct harden_plan *plan, struct error *err)
 	return true;
 }
 
+/* This also mends a config that was hardened as if for another release. */
+static void
+leave_out(json_t *own, const json_t *original, const char *const *paths)
+{
+	for (size_t i = 0; paths[i]; i++) {
+		const char *dot = strrchr(paths[i], '.');
+		autofree char *above = slice_dup(slice_at(paths[i], (size_t)(dot - paths[i])));
+		json_t *theirs = json_at(original, paths[i]);
+
+		if (theirs)
+			json_object_set(json_at(own, above), dot + 1, theirs);
+		else
+			json_object_del(json_at(own, above), dot + 1);
+	}
+}
+
 bool
-harden_plan(struct harden_plan *plan, const struct openclaw *oc, const struct plugin_paths *paths,
-            struct error *err)
+harden_plan(struct harden_plan *plan, const struct openclaw *oc, const char *release,
+            const struct plugin_paths *paths, struct error *err)
 {
 	plan->oc = oc;
 	plan->blockers = harden_blockers(oc->config);
 	if (json_array_size(plan->blockers) > 0)
 		return true;
 	plan->losses = harden_losses(oc->config);
+	plan->again = was_hardened(oc);
+	if (!without_hardening(oc, &plan->backup, err))
+		return false;
 
-	json_auto_t *own = json5_parse(buf_slice(&oc->text), err);
+	json_auto_t *original = json5_parse(buf_slice(&plan->backup), err);
+	json_auto_t *own = original ? json5_parse(buf_slice(&oc->text), err) : NULL;
 
 	if (!own || !keys_replace(plan->moves, own, err))
 		return false;
 	json_decref(harden_settings(oc->config, own, paths));
-	return json5_edit(&plan->text, buf_slice(&oc->text), own, err) &&
-	       without_hardening(oc, &plan->backup, err) && make_diff(plan, err);
+	leave_out(own, original, release_skips(release));
+	return json5_edit(&plan->text, buf_slice(&oc->text), own, err) && make_diff(plan, err);
 }
 
 /* Spaces at the end change nothing for a reader, and keep OpenClaw from undoing the undo. */
@@ -179,6 +207,20 @@ harden_plan_undo(struct harden_plan *plan, const struct openclaw *oc, struct err
 		    "settings out by hand, then run `gatelatch harden --undo --mark-only`",
 		    oc->path);
 	if (!without_hardening(oc, &plan->text, err) || !make_diff(plan, err))
+		return false;
+	pad(&plan->text, oc);
+	return true;
+}
+
+bool
+harden_plan_back(struct harden_plan *plan, const struct openclaw *oc,
+                 const struct harden_plan *applied, struct error *err)
+{
+	plan->oc = oc;
+	plan->undo = !applied->again;
+	buf_add(&plan->backup, buf_slice(&applied->backup));
+	if (!revert_text(&plan->text, oc, buf_slice(&applied->oc->text), buf_slice(&applied->text),
+	                 err))
 		return false;
 	pad(&plan->text, oc);
 	return true;
@@ -221,38 +263,79 @@ write_files(const struct harden_plan *plan, const char *real, const struct stat 
 }
 
 bool
+harden_may_write(const struct openclaw *oc, struct error *err)
+{
+	autofree char *real = realpath(oc->path, NULL);
+	struct stat status, named;
+
+	if (!real || stat(real, &status) != 0 || lstat(oc->path, &named) != 0)
+		return error_sys(err, "cannot find %s", oc->path);
+	if (status.st_uid != oc->owner || (named.st_uid != 0 && named.st_uid != status.st_uid))
+		return error_set(err,
+		                 "%s is one user's link to another's file; if you mean %s, name "
+		                 "that with --openclaw-config",
+		                 oc->path, real);
+	return geteuid() == 0 || geteuid() == status.st_uid ||
+	       error_set(err, "%s belongs to another user; run this as that user", oc->path);
+}
+
+/* Root writes as the owner, so that the files are theirs and their links gain nothing. */
+static void
+write_as(uid_t user, gid_t group)
+{
+	setfsgid(group);
+	setfsuid(user);
+}
+
+bool
+harden_validate(const struct harden_plan *plan, const char *program, struct error *err)
+{
+	const struct openclaw *oc = plan->oc;
+	/* Beside the config, since an $include starts in its file's folder. */
+	autofree char *draft = xasprintf("%s.gatelatch-%d", oc->path, getpid());
+	struct stat status;
+	struct error earlier;
+
+	if (stat(oc->path, &status) != 0)
+		return error_sys(err, "cannot find %s", oc->path);
+	write_as(oc->owner, status.st_gid);
+
+	bool drafted = file_replace(draft, buf_slice(&plan->text), 0600, err);
+	bool valid = drafted && program_validate(program, oc, draft, err);
+
+	unlink(draft);
+	write_as(geteuid(), getegid());
+	if (valid || !drafted)
+		return valid;
+	if (!program_validate(program, oc, oc->path, &earlier))
+		return error_set(err,
+		                 "OpenClaw rejects it as it is (%s); mend that, and run this again",
+		                 earlier.text);
+	return error_wrap(err, "OpenClaw would reject the hardened config; update OpenClaw or "
+	                       "gatelatch, or change what it names");
+}
+
+bool
 harden_apply(const struct harden_plan *plan, struct error *err)
 {
 	const struct openclaw *oc = plan->oc;
 	/* A link, as a dotfile manager makes, stays a link. */
 	autofree char *real = realpath(oc->path, NULL);
 	CLEANUP(buf_wipe) struct buf now = { 0 };
-	struct stat status, named;
+	struct stat status;
 
-	if (!real || stat(real, &status) != 0 || lstat(oc->path, &named) != 0)
+	if (!real || stat(real, &status) != 0)
 		return error_sys(err, "cannot find %s", oc->path);
-	if (named.st_uid != 0 && named.st_uid != status.st_uid)
-		return error_set(err,
-		                 "%s is one user's link to another's file; if you mean %s, name "
-		                 "that with --openclaw-config",
-		                 oc->path, real);
-	if (!file_read(real, OPENCLAW_MAX_FILE, &now, err))
+	if (!harden_may_write(oc, err) || !file_read(real, OPENCLAW_MAX_FILE, &now, err))
 		return false;
 	if (!slice_eq(buf_slice(&now), buf_slice(&oc->text)))
 		return error_set(err, "%s changed meanwhile, and was left alone; try again",
 		                 oc->path);
-	if (geteuid() != 0 && geteuid() != status.st_uid)
-		return error_set(err, "%s belongs to another user; run this as that user",
-		                 oc->path);
-
-	/* Root writes as the owner, so that the files are theirs and their links gain nothing. */
-	setfsgid(status.st_gid);
-	setfsuid(status.st_uid);
+	write_as(oc->owner, status.st_gid);
 
 	bool written = write_files(plan, real, &status, err);
 
-	setfsuid(geteuid());
-	setfsgid(getegid());
+	write_as(geteuid(), getegid());
 	return written;
 }
 

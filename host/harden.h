@@ -13,6 +13,7 @@
 struct harden_plan {
 	const struct openclaw *oc;
 	bool undo;
+	bool again;        /* it was hardened before */
 	json_t *moves;     /* from keys_plan, or NULL; set it before harden_plan */
 	struct buf text;   /* the config to be */
 	struct buf backup; /* the config without any hardening */
@@ -21,11 +22,20 @@ struct harden_plan {
 	json_t *blockers;  /* if there are any, the rest is empty */
 };
 
-MUST_USE bool harden_plan(struct harden_plan *plan, const struct openclaw *oc,
+MUST_USE bool harden_plan(struct harden_plan *plan, const struct openclaw *oc, const char *release,
                           const struct plugin_paths *paths, struct error *err);
 /* Keeps whatever else has been edited since. */
 MUST_USE bool harden_plan_undo(struct harden_plan *plan, const struct openclaw *oc,
                                struct error *err);
+/* Takes back one plan that was applied. oc is the config as it is now. */
+MUST_USE bool harden_plan_back(struct harden_plan *plan, const struct openclaw *oc,
+                               const struct harden_plan *applied, struct error *err);
+
+/* Whether this user may change the config, and act as its owner. */
+MUST_USE bool harden_may_write(const struct openclaw *oc, struct error *err);
+/* Has OpenClaw's program check the config to be. */
+MUST_USE bool harden_validate(const struct harden_plan *plan, const char *program,
+                              struct error *err);
 /* Refused if the file has changed since it was read. */
 MUST_USE bool harden_apply(const struct harden_plan *plan, struct error *err);
 void harden_plan_free(struct harden_plan *plan);

@@ -234,8 +234,7 @@ call_decide(struct call *call)
 	else if ((call->turn || call->later_turn) && facts->turns_need_jail && !facts->hardened)
 		refuse(call, "unhardened",
 		       "it would have the agent run, whose tools are not jailed yet and could read "
-		       "the "
-		       "gateway's own token; run `gatelatch harden`, or accept that with "
+		       "the gateway's own token; run `gatelatch harden`, or accept that with "
 		       "upstream.allowUnjailedTurns in gatelatch.yaml");
 	else if (needs_plugin(call) && !facts->plugin_active)
 		refuse(call, "plugin",

@@ -84,9 +84,12 @@ on_devices(void *ctx, const struct answer *answer)
 	json_auto_t *payload =
 	    answer->status == ANSWER_OK ? json_parse(answer->body, &ignored) : NULL;
 	const json_t *paired = json_object_get(payload, "paired");
+	struct slice server = scan_get(upstream_hello(daemon->upstream), "server");
 
 	op_done(op,
-	        json_pack("{sIsisbsbsososo*}", "uid", (json_int_t)geteuid(), "gatewayPort",
+	        json_pack("{sosIsisbsbsososo*}", "release",
+	                  json_text(scan_plain(scan_get(server, "version"))), "uid",
+	                  (json_int_t)geteuid(), "gatewayPort",
 	                  (int)daemon->config->upstream.endpoint.port, "hardened",
 	                  plugin_hardened(daemon->plugin), "pluginActive",
 	                  plugin_active(daemon->plugin), "unknownMethods", unknown_methods(daemon),

@@ -16,7 +16,9 @@ void
 secret_hide(struct upstream *upstream, struct slice secret)
 {
 	masker_add(&upstream->masker, secret);
-	redactor_know(upstream->daemon->redactor, secret);
+	/* A command that asks the gateway by itself records nothing, and has no redactor. */
+	if (upstream->daemon->redactor)
+		redactor_know(upstream->daemon->redactor, secret);
 }
 
 void
@@ -120,7 +122,8 @@ secret_open(struct upstream *upstream)
 void
 secret_close(struct upstream *upstream)
 {
-	redactor_before_use(upstream->daemon->redactor, NULL, NULL);
+	if (upstream->daemon->redactor)
+		redactor_before_use(upstream->daemon->redactor, NULL, NULL);
 	secret_wipe(&upstream->secret);
 	masker_wipe(&upstream->masker);
 	json_decref(upstream->secret_files);

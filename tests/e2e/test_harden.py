@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 
 import pytest
 
@@ -145,14 +146,19 @@ def test_a_linked_config_stays_a_link(stopped, gateway, path, tmp_path):
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root to act for another user")
-def test_root_leaves_the_files_with_their_owner(stopped, path, public_path):
-    theirs = public_path / "openclaw.json"
+def test_root_writes_and_runs_openclaw_as_the_owner(stopped, gateway, path, public_path):
+    gateway.stop()
+    theirs, callers = public_path / "openclaw.json", public_path / "callers"
     theirs.write_bytes(path.read_bytes())
-    for each in public_path, theirs:
+    callers.touch()
+    program = shutil.copy(gateway.programs / "openclaw", public_path)
+    for each in public_path, theirs, callers, program:
         os.chown(each, 4242, 4243)
-    stopped.cli("harden", "--yes", "--openclaw-config", theirs)
+    stopped.cli("harden", "--yes", "--openclaw-config", theirs, "--openclaw", program,
+                env={"ROOTS_SECRET": "s"})
     owners = [(each.stat().st_uid, each.stat().st_gid) for each in public_path.iterdir()]
-    assert owners == [(4242, 4243)] * 3
+    assert owners == [(4242, 4243)] * 5
+    assert callers.read_text().split() == ["4242", "4242"]
 
 
 def test_undo_does_not_follow_a_link_in_place_of_its_backup(stopped, path, tmp_path):

@@ -1,11 +1,14 @@
 """scripts/run, from an empty home folder. real/test_first_run.py has its real throwaway gateway."""
 
 import re
+import subprocess
+from types import SimpleNamespace
 
 import pytest
 
 from support import Client, StandIn, run, wait_for
 from support.system import answers, listens
+from support.terminal import Terminal
 
 
 def snapshot(folder):
@@ -49,6 +52,22 @@ def test_it_fronts_the_users_gateway_and_changes_none_of_its_files(
     assert snapshot(newcomer.home / ".openclaw") == before
 
 
+@pytest.mark.parametrize("answer", "yn")
+def test_on_a_terminal_it_offers_to_harden_the_users_gateway(newcomer, gateway, answer):
+    env = {**newcomer.env, **gateway.locator}
+    starter = SimpleNamespace(spawn=lambda **ends: subprocess.Popen(newcomer.argv, env=env, **ends))
+    with Terminal(starter) as terminal:
+        try:
+            assert "sandbox" in terminal.expect("Make this change?")
+            terminal.type(answer + "\n")
+            said = terminal.expect("audit query")
+        finally:
+            terminal.process.terminate()
+            terminal.process.wait()
+    hardened = "gatelatch" in gateway.config.get("plugins", {}).get("entries", {})
+    assert hardened == (answer == "y") and ("turns are refused" in said) != hardened
+
+
 def test_a_gateway_whose_token_is_missing_is_not_swapped_for_a_throwaway(newcomer, gateway):
     write_config(newcomer, gateway.port, "{mode: 'token'}")
     result = run(*newcomer.argv, env=newcomer.env, status=1)
@@ -63,6 +82,7 @@ def test_without_node_its_steps_work_on_the_stand_in_also_a_second_time(newcomer
 
     newcomer.start()
     assert "STAND-IN" in newcomer.output
+    assert "not-hardened" not in newcomer.findings()
     assert "applied" in newcomer.follow_the_steps()
     upstream = int(re.search(r"ready at ws://127.0.0.1:(\d+)", newcomer.output)[1])
     assert newcomer.stop() == 0

@@ -87,9 +87,11 @@ def test_each_user_can_do_their_part_and_no_more(host, gateway):
 
 
 def test_the_gateways_user_can_harden_and_cannot_loosen_the_daemon(host, gateway):
-    config = host.give(GATEWAY, "openclaw.json", gateway.config_path.read_text())
+    original = gateway.config_path.read_text()
+    config = gateway.config_path = host.give(GATEWAY, "openclaw.json", original)
+    program = shutil.copy(gateway.programs / "openclaw", host.root)
     mark = host.homes[DAEMON] / "state/hardened"
-    host.cli(GATEWAY, "harden", "--yes", "--openclaw-config", config)
+    host.cli(GATEWAY, "harden", "--yes", "--openclaw-config", config, "--openclaw", program)
     plugin = json.loads(config.read_text())["plugins"]["entries"]["gatelatch"]
     assert plugin["config"]["socket"] == str(host.sockets / "agent.sock") and mark.exists()
 
@@ -100,7 +102,7 @@ def test_the_gateways_user_can_harden_and_cannot_loosen_the_daemon(host, gateway
 
     undo = host.cli(GATEWAY, "harden", "--undo", "--yes", "--openclaw-config", config, status=1)
     assert "--mark-only" in undo.stderr and mark.exists()
-    assert config.read_text() == gateway.config_path.read_text()
+    assert config.read_text() == original
     host.cli(DAEMON, "harden", "--undo", "--mark-only")
     assert not mark.exists()
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support import Client, run, wait_for
+from support import Client, StandIn, run, wait_for
 from support.guest import (ADDRESS, PACKAGE, PROFILE, STATE, apt, cli, edit, jails_label, priority,
                            records, start_gateway, sudo, systemctl, unit, wait_ready)
 from support.held import soul, ssh_key
@@ -23,6 +23,7 @@ WARNING, INFO = 4, 6
 def gateway():
     for user in "openclaw", "alice", "stranger":
         run("useradd", "--create-home", user)
+    run("install", StandIn.programs / "openclaw", "/usr/local/bin")
     servers = [start_gateway("openclaw")]
     yield servers
     servers[0].stop()
@@ -92,7 +93,7 @@ def test_the_manuals_commands_start_the_service():
 
 def test_the_journal_ranks_warnings():
     assert priority("gatelatch: listening on") == INFO
-    assert priority("gatelatch: warning: the agent's tools are not jailed") == WARNING
+    assert priority("gatelatch: warning: agent turns are refused") == WARNING
 
 
 def test_a_held_write_waits_for_the_approver():

@@ -2,7 +2,7 @@
 
 import re
 
-from support import CACHE, ROOT
+from support import CACHE, ROOT, wait_for
 
 
 def test_the_readmes_steps_add_a_job_to_a_throwaway_openclaw(newcomer):
@@ -17,6 +17,8 @@ def test_the_readmes_steps_add_a_job_to_a_throwaway_openclaw(newcomer):
     assert "cron.add" in log and "applied" in log
     jobs = newcomer.type("gatelatch exec --role viewer -- openclaw cron list --all --json").json
     assert [job["enabled"] for job in jobs["jobs"] if job["name"] == "hello"] == [False]
+    assert "without hardening" not in newcomer.output
+    wait_for(lambda: not {"not-hardened", "plugin-inactive"} & newcomer.findings(), "the plugin")
     assert newcomer.stop() == 0
     assert "Traceback" not in newcomer.output
     assert not (newcomer.home / ".openclaw").exists()

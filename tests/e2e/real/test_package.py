@@ -68,9 +68,7 @@ def service(machine, folder):
 @contextlib.contextmanager
 def running(machine, gateway):
     model = Model(gateway.model_port)
-    # Node would look for this file where it was installed, in another user's home.
-    argv = machine.argv(GATEWAY, "/srv/node_modules/.bin/openclaw", "gateway", **QUIET,
-                        OPENSSL_CONF="/dev/null")
+    argv = machine.argv(GATEWAY, "/srv/node_modules/.bin/openclaw", "gateway", **QUIET)
     server = Server(argv, gateway.folder.parent / "gateway.log")
     try:
         server.wait_until(lambda: gateway.ready, "OpenClaw was ready", 10 * PATIENCE)
@@ -97,7 +95,7 @@ def test_three_users_hold_approve_jail_and_read_the_log(machine, public_path):
             "--approver", "%gatelatch-approvers", "--listen", address, "--console", "127.0.0.1:0",
             input=gateway.token)
     with service(machine, public_path), contextlib.ExitStack() as stack:
-        cli(GATEWAY, "harden", "--yes")
+        cli(GATEWAY, "harden", "--yes", "--openclaw", "/srv/node_modules/.bin/openclaw")
         assert gateway.config["plugins"]["load"]["paths"] == ["/usr/share/gatelatch/plugin"]
         model = stack.enter_context(running(machine, gateway))
         wait_for(lambda: answers(f"http://{address}/gatelatch/readyz"), "the daemon to be ready")

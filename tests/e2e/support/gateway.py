@@ -1,6 +1,7 @@
 """What the real gateway and its stand-in share: a state folder as OpenClaw lays it out."""
 
 import json
+import os
 import secrets
 from pathlib import Path
 
@@ -20,6 +21,9 @@ def parse_json5(text):
 class Gateway:
     """A folder that already has a config keeps it, with its port and token."""
 
+    # The folders of its program `openclaw`, as in PATH.
+    programs = Path(__file__).with_name("standin") / "bin"
+
     def __init__(self, folder, config=None):
         self.folder = Path(folder).resolve()
         self.config_path = self.folder / "openclaw.json"
@@ -35,7 +39,8 @@ class Gateway:
         self.port = self.config["gateway"]["port"]
         self.url = f"ws://127.0.0.1:{self.port}"
         self.http_url = f"http://127.0.0.1:{self.port}"
-        self.locator = {"OPENCLAW_STATE_DIR": self.folder, "OPENCLAW_CONFIG_PATH": self.config_path}
+        self.locator = {"OPENCLAW_STATE_DIR": self.folder, "OPENCLAW_CONFIG_PATH": self.config_path,
+                        "PATH": f"{self.programs}:{os.environ['PATH']}"}
 
     @property
     def config(self):

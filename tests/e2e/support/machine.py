@@ -43,7 +43,8 @@ class Machine:
 
     def argv(self, user, *words, **variables):
         variables = {"PATH": "/srv/node/bin:/usr/sbin:/usr/bin:/sbin:/bin", "LANG": "C.UTF-8",
-                     **variables}
+                     # Node would look for this where it was installed, in another user's home.
+                     "OPENSSL_CONF": "/dev/null", **variables}
         return ["nsenter", "--mount", "--target", self._holder.pid, "setpriv", "--reset-env",
                 "--init-groups", "--reuid", user, "--regid", user, "env",
                 *(f"{name}={value}" for name, value in variables.items()), *words]

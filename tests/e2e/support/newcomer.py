@@ -41,6 +41,10 @@ class Newcomer:
     def type(self, command):
         return run("bash", "-c", f"{self.setup}\n{command}", env=self.env, cwd=self.home)
 
+    def findings(self):
+        report = self.type("gatelatch doctor --json || true").json
+        return {finding["id"] for finding in report["findings"]}
+
     def follow_the_steps(self):
         """Asks, approves and reads the log. Returns what the last step printed."""
         ask, approve, read = self.steps

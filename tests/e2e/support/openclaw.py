@@ -18,6 +18,10 @@ QUIET = {
 }
 
 
+def program_of(release):
+    return CACHE / f"openclaw-{release}/node_modules/.bin/openclaw"
+
+
 def installed():
     return PROGRAM.exists() and (CACHE / "node/bin/node").exists()
 
@@ -37,7 +41,9 @@ def cli(home, url, token, *args, **options):
 class OpenClaw(Gateway):
     """Its model is the scripted one, which it expects on model_port."""
 
-    def __init__(self, folder, config=None, env=()):
+    def __init__(self, folder, config=None, env=(), release=VERSION):
+        self.program = program_of(release)
+        self.programs = f"{CACHE}/node/bin:{self.program.parent}"
         super().__init__(folder, merged({
             "models": {"providers": {"scripted": {
                 "baseUrl": f"http://127.0.0.1:{free_port()}/v1", "apiKey": "scripted-model-key",
@@ -62,7 +68,7 @@ class OpenClaw(Gateway):
         return (self.folder / "gateway.log").read_text(errors="replace")
 
     def start(self):
-        self.server = Server([PROGRAM, "gateway"], self.folder / "gateway.log", env=self.env,
+        self.server = Server([self.program, "gateway"], self.folder / "gateway.log", env=self.env,
                              cwd=self.folder)
         self.server.wait_until(lambda: self.ready, "OpenClaw was ready", 10 * PATIENCE)
         return self
@@ -78,4 +84,4 @@ class OpenClaw(Gateway):
 
     def cli(self, *args, **options):
         """Runs the CLI as the gateway's own user, who has its config and its token."""
-        return run(PROGRAM, *args, env=self.env, **options)
+        return run(self.program, *args, env=self.env, **options)

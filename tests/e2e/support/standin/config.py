@@ -80,6 +80,8 @@ def get_config(request):
     return {"path": str(request.gateway.config_path), "exists": True, "valid": True,
             "raw": json.dumps(config, indent=2) + "\n", "hash": current_hash(request.gateway),
             **dict.fromkeys(("parsed", "sourceConfig", "resolved", "config"), config),
+            **dict.fromkeys(("configRevisionHash", "appliedConfigHash"),
+                            current_hash(request.gateway)),
             "issues": [], "warnings": []}
 
 

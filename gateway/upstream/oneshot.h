@@ -1,0 +1,8 @@
+/* One read of the gateway by a command that has no daemon. */
+#pragma once
+
+#include "base/json.h"
+#include "policies/config.h"
+
+/* Blocks, and returns a new {hello, payload}. */
+MUST_USE json_t *upstream_oneshot(struct config *config, const char *method, struct error *err);

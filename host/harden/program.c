@@ -1,0 +1,127 @@
+#include "host/harden/program.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "base/alloc.h"
+#include "base/env.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/user.h"
+
+#define MAX_OUTPUT ((size_t)1 << 20)
+#define MAX_QUOTED 500
+#define MAX_SECONDS 300
+#define NOT_STARTED 127
+
+/* In the child. Another user gets neither root's variables nor root's terminal. */
+static bool
+become_owner(const struct openclaw *oc)
+{
+	autofree char *name = user_name(oc->owner);
+	gid_t group = user_group(oc->owner);
+	struct stat status;
+
+	if (oc->owner == geteuid())
+		return true;
+	if (group == (gid_t)-1 && stat(oc->path, &status) == 0)
+		group = status.st_gid;
+	return setsid() >= 0 && initgroups(name, group) == 0 && setgid(group) == 0 &&
+	       setuid(oc->owner) == 0 && clearenv() == 0 && setenv("HOME", oc->user_home, 1) == 0;
+}
+
+static _Noreturn void
+start(const char *const *argv, const struct openclaw *oc, const char *config, int out, int errors)
+{
+	const char *inherited = env_value("PATH") ?: "/usr/local/bin:/usr/bin:/bin";
+	/* A version manager keeps node beside the programs that need it. */
+	char *path = strchr(argv[0], '/') ? xasprintf("%s:%s", path_parent(argv[0]), inherited)
+	                                  : xstrdup(inherited);
+
+	dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
+	dup2(out, STDOUT_FILENO);
+	dup2(errors, STDERR_FILENO);
+	closefrom(STDERR_FILENO + 1);
+	alarm(MAX_SECONDS);
+	if (become_owner(oc) && chdir("/") == 0 && setenv("PATH", path, 1) == 0 &&
+	    setenv("OPENCLAW_STATE_DIR", oc->state, 1) == 0 &&
+	    setenv("OPENCLAW_CONFIG_PATH", config, 1) == 0)
+		execvp(argv[0], (char *const *)argv);
+	dprintf(STDERR_FILENO, "%s", strerror(errno));
+	_exit(NOT_STARTED);
+}
+
+static bool
+read_back(int fd, struct buf *out, struct error *err)
+{
+	lseek(fd, 0, SEEK_SET);
+	return fd_read_all(fd, MAX_OUTPUT, out, err);
+}
+
+/* False unless it exits with 0. Either way, out has what it printed. */
+static bool
+run(const char *const *argv, const struct openclaw *oc, const char *config, struct buf *out,
+    struct error *err)
+{
+	autoclose int out_fd = memfd_create("stdout", MFD_CLOEXEC);
+	autoclose int errors_fd = memfd_create("stderr", MFD_CLOEXEC);
+	pid_t pid = out_fd < 0 || errors_fd < 0 ? -1 : fork();
+	autobuf struct buf errors = { 0 };
+	int status = 0;
+
+	if (pid == 0)
+		start(argv, oc, config, out_fd, errors_fd);
+	if (pid < 0 || waitpid(pid, &status, 0) != pid)
+		return error_sys(err, "cannot run %s", argv[0]);
+	if (!read_back(out_fd, out, err) || !read_back(errors_fd, &errors, err))
+		return false;
+	return status == 0 ||
+	       error_set(err, "`%s %s` failed (%.*s)", argv[0], argv[1],
+	                 SLICE_ARG(slice_head(slice_trim(buf_slice(&errors)), MAX_QUOTED)));
+}
+
+char *
+program_release(const char *program, const struct openclaw *oc, struct error *err)
+{
+	autobuf struct buf out = { 0 };
+	struct error why;
+
+	if (run((const char *[]){ program, "--version", NULL }, oc, oc->path, &out, &why)) {
+		/* It prints "OpenClaw 2026.9.6 (eb377ac)". */
+		char release[64];
+
+		if (sscanf(buf_str(&out), " OpenClaw %63[0-9a-z.-]", release) == 1)
+			return xstrdup(release);
+		error_set(&why, "`%s --version` names no release", program);
+	}
+	error_set(err, "%s; put the gateway's openclaw on PATH, or name it with --openclaw",
+	          why.text);
+	return NULL;
+}
+
+bool
+program_validate(const char *program, const struct openclaw *oc, const char *path,
+                 struct error *err)
+{
+	const char *argv[] = { program, "config", "validate", "--json", NULL };
+	autobuf struct buf out = { 0 };
+	autobuf struct buf complaints = { 0 };
+	struct error ignored;
+	bool passed = run(argv, oc, path, &out, err);
+	json_auto_t *report = json_parse(buf_slice(&out), &ignored);
+	json_t *issue;
+	size_t i;
+
+	json_array_foreach (json_object_get(report, "issues"), i, issue)
+		buf_printf(&complaints, "%s%s: %s", i ? "; " : "",
+		           json_get_str(issue, "path") ?: "", json_get_str(issue, "message") ?: "");
+	if (json_is_false(json_object_get(report, "valid")) && complaints.len > 0)
+		return error_set(err, "%.*s",
+		                 SLICE_ARG(slice_head(buf_slice(&complaints), MAX_QUOTED)));
+	return passed && (json_is_true(json_object_get(report, "valid")) ||
+	                  error_set(err, "`%s config validate` gave no verdict", program));
+}
