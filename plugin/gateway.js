@@ -3,6 +3,10 @@
 import path from "node:path";
 
 import { listAgentIds, resolveAgentConfig } from "openclaw/plugin-sdk/agent-scope-runtime";
+import {
+  loadExecApprovals,
+  resolveExecApprovalsFromFile,
+} from "openclaw/plugin-sdk/exec-approvals-runtime";
 import { resolveSandboxRuntimeStatus } from "openclaw/plugin-sdk/sandbox";
 
 import { loadedPaths, secretFiles } from "./jail/loaded.js";
@@ -64,6 +68,30 @@ export class Gateway {
 
   get agents() {
     return listAgentIds(this.#config);
+  }
+
+  /**
+   * @param {{ agent: string, session?: string }} asker
+   * @returns {import("./gate/exec.js").ExecGuard}
+   */
+  execGuard({ agent: agentId, session: sessionKey }) {
+    const cfg = this.#config;
+    const sessions = this.#runtime.agent.session;
+    const entry = sessionKey ? sessions.getSessionEntry({ agentId, sessionKey }) : undefined;
+
+    return {
+      layers: [cfg.tools?.exec ?? {}, resolveAgentConfig(cfg, agentId)?.tools?.exec ?? {}],
+      approvals: resolveExecApprovalsFromFile({ file: loadExecApprovals(), agentId }),
+      permissionMode: entry?.permissionMode,
+      workspace: this.workspace(agentId),
+    };
+  }
+
+  /** @param {string} agent */
+  container(agent) {
+    const cfg = this.#config;
+    const own = resolveAgentConfig(cfg, agent)?.sandbox?.docker;
+    return { ...cfg.agents?.defaults?.sandbox?.docker, ...own };
   }
 
   /** @param {string} agent */

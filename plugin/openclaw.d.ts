@@ -3,13 +3,48 @@
 declare namespace OpenClaw {
   type Params = Record<string, unknown>;
 
+  interface Exec {
+    mode?: string;
+    security?: string;
+    ask?: string;
+    safeBins?: string[];
+    safeBinProfiles?: object;
+    pathPrepend?: string[];
+    strictInlineEval?: boolean;
+  }
+
+  interface Approvals {
+    agent: Exec;
+    allowlist: object[];
+  }
+
+  /** One simple command of a command line. */
+  interface Segment {
+    raw: string;
+    argv: string[];
+    resolution?: { effectiveArgv?: string[] };
+  }
+
+  interface Docker {
+    network?: string;
+    memory?: string | number;
+    pidsLimit?: number;
+    cpus?: number;
+  }
+
+  interface Sandbox {
+    backend?: string;
+    docker?: Docker;
+  }
+
   interface Tools {
+    exec?: Exec;
     codeMode?: { executor?: string };
   }
 
   interface Config {
     tools?: Tools;
-    agents?: { defaults?: { sandbox?: { backend?: string } } };
+    agents?: { defaults?: { sandbox?: Sandbox } };
     plugins?: {
       load?: { paths?: string[] };
       entries?: Record<string, { hooks?: { allowConversationAccess?: boolean } }>;
@@ -61,7 +96,11 @@ declare namespace OpenClaw {
     agentWorkspaceDir: string;
     skillsWorkspaceDir?: string;
     readOnlyResourceMounts?: { hostPath: string; containerPath: string }[];
-    cfg: { workspaceAccess: "none" | "ro" | "rw"; docker: { env?: Record<string, string> } };
+    cfg: {
+      scope: "session" | "agent" | "shared";
+      workspaceAccess: "none" | "ro" | "rw";
+      docker: { env?: Record<string, string> };
+    };
   }
 
   interface Api {
@@ -71,7 +110,10 @@ declare namespace OpenClaw {
     runtime: {
       config: { current(): Config };
       state: { resolveStateDir(env: NodeJS.ProcessEnv): string };
-      agent: { resolveAgentWorkspaceDir(config: Config, agent: string): string };
+      agent: {
+        resolveAgentWorkspaceDir(config: Config, agent: string): string;
+        session: { getSessionEntry(session: Context): { permissionMode?: string } | undefined };
+      };
     };
     on(hook: string, handler: (event: never, context: never) => unknown, options?: object): void;
     registerService(service: { id: string; start(): void; stop(): void }): void;
@@ -85,6 +127,31 @@ declare namespace OpenClaw {
     gitName?: string;
     gitEmail?: string;
   }
+}
+
+declare module "openclaw/plugin-sdk/exec-approvals-runtime" {
+  export function loadExecApprovals(): object;
+  export function resolveExecApprovalsFromFile(from: {
+    file: object;
+    agentId: string;
+  }): OpenClaw.Approvals;
+}
+
+declare module "openclaw/plugin-sdk/infra-runtime" {
+  export function resolveSafeBins(names?: string[]): Set<string>;
+  export function hasExactCommandDurableExecApproval(question: object): boolean;
+  export function evaluateShellAllowlistWithAuthorization(question: object): Promise<{
+    analysisOk: boolean;
+    allowlistSatisfied: boolean;
+    segments: OpenClaw.Segment[];
+    authorizationPlan?: { groups?: { candidates: { transport: { kind: string } }[] }[] };
+  }>;
+}
+
+declare module "openclaw/plugin-sdk/agent-harness-exec-review-runtime" {
+  export function buildExecAutoReviewInputForShellCommand(
+    question: object,
+  ): Promise<{ analysis: { inlineEval: boolean } } | undefined>;
 }
 
 declare module "openclaw/plugin-sdk/sandbox" {
@@ -101,5 +168,5 @@ declare module "openclaw/plugin-sdk/agent-scope-runtime" {
   export function resolveAgentConfig(
     config: OpenClaw.Config,
     agent: string,
-  ): { sandbox?: { backend?: string }; tools?: OpenClaw.Tools } | undefined;
+  ): { sandbox?: OpenClaw.Sandbox; tools?: OpenClaw.Tools } | undefined;
 }

@@ -56,6 +56,7 @@ decide(struct asking *asking)
 	const json_t *refusal = json_object_get(asking->op->params, "refusal");
 	const char *guard = json_get_str(refusal, "rule");
 	const char *why = json_get_str(refusal, "message");
+	const char *hold = json_get_str(asking->op->params, "hold");
 	struct verdict *verdict = &asking->verdict;
 
 	*verdict = (struct verdict){ .change = true, .effect = "tool", .effects = "tool" };
@@ -70,6 +71,12 @@ decide(struct asking *asking)
 		asking_deny(asking, REASON_DENIED, guard ? guard : "plugin", why ? why : "");
 	else
 		apply_rule(asking, tools_decide(asking->daemon->policy, call));
+
+	/* The plugin can ask for a person where the policy would not, and never the reverse. */
+	if (hold && verdict->decision == DECISION_ALLOW) {
+		verdict->decision = DECISION_HOLD;
+		snprintf(verdict->rule, sizeof(verdict->rule), "%s", hold);
+	}
 }
 
 static void

@@ -1,5 +1,6 @@
 /* What a user gives up by hardening. */
 #include "base/json_path.h"
+#include "host/harden/sandboxes.h"
 #include "host/harden/settings.h"
 
 #define ALSO_ALLOW "tools.sandbox.tools.alsoAllow"
@@ -146,7 +147,6 @@ lose_extensions(json_t *losses, const json_t *config)
 json_t *
 harden_losses(const json_t *config)
 {
-	const char *backend = json_str_at(config, "agents.defaults.sandbox.backend") ?: "docker";
 	bool sandboxed =
 	    slice_is(slice_of(json_str_at(config, "agents.defaults.sandbox.mode")), "all");
 	json_t *losses = json_array();
@@ -159,11 +159,11 @@ harden_losses(const json_t *config)
 		    "the jail has only the workspace and the system's programs, and each new "
 		    "host waits for approval",
 		    "grant hosts and mounts in the plugin's jail policy");
-	} else if (strcmp(backend, PLUGIN_ID) != 0) {
-		harden_note(losses, "runtime", backend, "the jail replaces this sandbox backend",
-		            "install its image's programs on the host, and grant its mounts in the "
-		            "plugin's jail policy");
+		harden_note(losses, "guard", "a message's own `/exec security=allowlist` or `ask=`",
+		            "OpenClaw shows it to no plugin, and skips it in a sandbox",
+		            "set the session's permission mode or tools.exec.mode, which are kept");
 	}
+	sandbox_losses(losses, config);
 	for (size_t i = 0; i < COUNT(features); i++)
 		if (!json_is_false(json_at(config, features[i].path)))
 			harden_note(losses, "feature", features[i].name,

@@ -2,8 +2,9 @@
 
 #include "base/alloc.h"
 #include "base/json_path.h"
+#include "host/harden/sandboxes.h"
 
-#define WORKSPACE_ACCESS "agents.defaults.sandbox.workspaceAccess"
+#define SANDBOX_TOOLS "tools.sandbox.tools"
 #define CODE_MODE "tools.codeMode"
 #define PLUGIN_ENTRY "plugins.entries." PLUGIN_ID
 
@@ -23,7 +24,6 @@ static const struct {
 } settings[] = {
 	{ "agents.defaults.sandbox.mode", "sandbox.mode", "\"all\"" },
 	{ "agents.defaults.sandbox.backend", "sandbox.backend", "\"" PLUGIN_ID "\"" },
-	{ "agents.defaults.sandbox.scope", "sandbox.scope", "\"agent\"" },
 	{ PLUGIN_ENTRY ".enabled", NULL, "true" },
 	{ PLUGIN_ENTRY ".hooks.allowConversationAccess", NULL, "true" },
 	{ "tools.exec.host", "tools.exec.host", "\"sandbox\"" },
@@ -129,13 +129,72 @@ spell_out_code_mode(const struct target *t)
 		              mode ? json_deep_copy(mode) : json_string("auto")));
 }
 
-/* A list under `allow` is the user's whole choice, and OpenClaw refuses `alsoAllow` beside it. */
+/* These take the whole config too, since an agent inherits from it. */
+
 static void
-keep_tools(const struct target *t)
+set_sandbox(const struct target *t, const char *path, const char *value)
 {
-	if (json_array_size(json_at(t->config, "tools.sandbox.tools.allow")) == 0 &&
-	    (!t->agent || json_at(t->config, "tools.sandbox.tools.alsoAllow")))
-		add_all(t, "tools.sandbox.tools.alsoAllow", kept_tools);
+	autofree char *whole = xasprintf("%ssandbox.%s", t->agent ? "" : "agents.defaults.", path);
+
+	set(t, whole, json_string(value));
+}
+
+/* One jail for each session is narrower than one for each agent, and stands. */
+static void
+keep_agents_apart(const struct target *t, const json_t *config)
+{
+	const json_t *scope =
+	    t->agent ? json_at(t->config, "sandbox.scope") : sandbox_setting(config, NULL, "scope");
+
+	if (scope ? !slice_is(json_slice(scope), "session") : !t->agent)
+		set_sandbox(t, "scope", "agent");
+}
+
+/*
+ * Spells out a default of OpenClaw's that confined the agent, and frees one that it did not.
+ * `open` is the value for those; the defaults need it only if `always`.
+ */
+static void
+keep_default(const struct target *t, const json_t *config, const char *path, const char *open,
+             bool (*confined)(const json_t *config, const json_t *agent), bool always)
+{
+	const json_t *agent = t->agent ? t->config : NULL;
+	bool narrow = confined(config, agent);
+
+	if (!sandbox_setting(config, agent, path) &&
+	    (agent ? narrow != confined(config, NULL) : narrow || always))
+		set_sandbox(t, path, narrow ? "none" : open);
+}
+
+/*
+ * An agent that had no sandbox keeps its tools, and one that had gains none. A list under `allow`
+ * is the user's whole choice, and OpenClaw refuses `alsoAllow` beside it.
+ */
+static void
+keep_tools(const struct target *t, const json_t *config)
+{
+	const json_t *common = json_at(config, SANDBOX_TOOLS), *item;
+	const json_t *allow =
+	    json_at(t->config, SANDBOX_TOOLS ".allow") ?: json_object_get(common, "allow");
+	bool inherits = t->agent && !json_at(t->config, SANDBOX_TOOLS ".alsoAllow");
+	bool by_agent = sandbox_is_on_anywhere(config);
+	size_t i;
+
+	if (json_array_size(allow) > 0 ||
+	    (by_agent ? !t->agent || sandbox_is_on(config, t->config) : inherits))
+		return;
+	if (inherits)
+		json_array_foreach (json_object_get(common, "alsoAllow"), i, item)
+			add(t, SANDBOX_TOOLS ".alsoAllow", json_string_value(item) ?: "");
+	add_all(t, SANDBOX_TOOLS ".alsoAllow", kept_tools);
+}
+
+static void
+keep_reach(const struct target *t, const json_t *config)
+{
+	keep_default(t, config, "workspaceAccess", "rw", sandbox_is_on, true);
+	keep_default(t, config, "docker.network", "bridge", sandbox_is_container, false);
+	keep_tools(t, config);
 }
 
 static void
@@ -160,17 +219,16 @@ harden_settings(const json_t *config, json_t *own, const struct plugin_paths *pa
 		add(&all, "plugins.allow", PLUGIN_ID);
 	if (paths) {
 		load_plugin(&all, paths);
-		/* A narrower choice of the user's stands. */
-		if (!json_at(config, WORKSPACE_ACCESS))
-			set(&all, WORKSPACE_ACCESS, json_string("rw"));
-		keep_tools(&all);
+		keep_reach(&all, config);
 	}
+	keep_agents_apart(&all, config);
 	json_object_foreach (json_at(config, "agents.entries"), agent, entry) {
 		struct target one = { entry, own, agent, all.changed };
 
 		apply_table(&one);
+		keep_agents_apart(&one, config);
 		if (paths)
-			keep_tools(&one);
+			keep_reach(&one, config);
 	}
 	return all.changed;
 }

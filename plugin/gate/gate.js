@@ -3,11 +3,13 @@
 import { APPLIES_ITSELF, CALL_TIMEOUT_MS, explain } from "../daemon.js";
 import { Launcher } from "../jail/launcher.js";
 import { noteRuling, sessionOf, takeRuling } from "../sessions.js";
+import { judgeCommand } from "./exec.js";
 import { HOST_RUNTIME, HOST_SCRIPT, UNJAILED, readCall, turnKind } from "./guards.js";
 import { jobChange } from "./jobs.js";
 
 export const HOOK_TIMEOUT_MS = CALL_TIMEOUT_MS + 10_000;
 
+const SHELLS = ["exec", "sandbox_exec"];
 const ERROR_KEPT = 500;
 const ASK_AGAIN = "Once it is approved, make exactly the same call again.";
 const LOCKDOWN = {
@@ -59,6 +61,9 @@ export class Gate {
     // Code Mode's tool is also named exec, but never reaches the backend.
     if (event.toolKind && !this.#gateway.confinesScripts(asker.agent)) call.refusal = HOST_SCRIPT;
     if (!this.#gateway.session(context).jailed) call.refusal = UNJAILED;
+    if (SHELLS.includes(asker.tool) && !event.toolKind && !call.refusal) {
+      Object.assign(call, await judgeCommand(call.params, this.#gateway.execGuard(asker)));
+    }
 
     const ruling = await this.#daemon.ask("agent.tool", { ...asker, ...call }, context.abortSignal);
     if (ruling.status !== "allowed" || call.refusal) {

@@ -20,6 +20,10 @@ const PATH = "/usr/local/bin:/usr/bin:/bin";
 const SKILLS = ".openclaw/sandbox-skills/skills";
 /** Models write for bash. */
 const SHELL = fs.existsSync("/bin/bash") ? "/bin/bash" : "/bin/sh";
+const IDLE_MS = 24 * 3600_000;
+
+/** @param {string} text */
+const digest = (text) => createHash("sha256").update(text).digest("hex");
 
 /**
  * What lasts between turns.
@@ -27,6 +31,7 @@ const SHELL = fs.existsSync("/bin/bash") ? "/bin/bash" : "/bin/sh";
  * @property {string} agent
  * @property {string} folder holds its home and /tmp
  * @property {Launcher} launcher
+ * @property {NodeJS.Timeout} [idle]
  * @property {Workspace} [workspace] unless it is read-only
  */
 
@@ -58,7 +63,7 @@ export class Backend {
   }
 
   /** @param {OpenClaw.SandboxRequest} request */
-  #site({ sessionKey, workspaceDir, agentWorkspaceDir, cfg }) {
+  #site({ sessionKey, scopeKey, workspaceDir, agentWorkspaceDir, cfg }) {
     const gateway = this.#gateway;
     const { agent } = gateway.session({ sessionKey });
     const root = fs.realpathSync(workspaceDir);
@@ -68,14 +73,18 @@ export class Backend {
       throw new Error(`gatelatch: denied. ${agentWorkspaceDir} is not agent ${agent}'s workspace.`);
     }
 
-    const id = createHash("sha256").update(`${cfg.workspaceAccess} ${root}`).digest("hex");
-    const name = `${agent}-${id.slice(0, 8)}`;
+    const id = digest(`${cfg.workspaceAccess} ${root}`);
+    const apart = cfg.scope === "session";
+    const name = `${agent}-${id.slice(0, 8)}${apart ? `-${digest(scopeKey).slice(0, 32)}` : ""}`;
     const site = this.#sites.get(name) ?? {
       agent,
       folder: path.join(realpath(gateway.stateDir), "gatelatch", name),
       launcher: new Launcher(gateway, agent),
     };
     this.#sites.set(name, site);
+    // Sessions have no end, so their jails would pile up. The next turn starts it again.
+    clearTimeout(site.idle);
+    if (apart) site.idle = setTimeout(() => site.launcher.stop(), IDLE_MS).unref();
     for (const part of ["home", "tmp", "tools"]) {
       fs.mkdirSync(path.join(site.folder, part), { recursive: true, mode: 0o700 });
     }

@@ -3,6 +3,7 @@
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 
+import { containerLimits } from "./limits.js";
 import { whereabouts } from "./loaded.js";
 
 /** The policy holds the model's environment, so it travels as data, and outside `ps`. */
@@ -44,7 +45,7 @@ export class Launcher {
   #shared;
 
   /**
-   * @param {{ settings: OpenClaw.Settings, stateDir: string }} gateway
+   * @param {import("../gateway.js").Gateway} gateway
    * @param {string} agent
    */
   constructor(gateway, agent) {
@@ -84,12 +85,13 @@ export class Launcher {
     const flags = Object.entries({ ...labels, agent: this.#agent }).flatMap(([key, value]) =>
       value ? ["--label", `${key}=${value}`] : [],
     );
+    const limits = containerLimits(this.#gateway.container(this.#agent));
     const policies = ["--policy", base, "--policy-env", POLICY_VARIABLE];
     return {
       argv: [launcher, ...verb, "--socket", socket, ...policies, ...flags],
       env: {
         ...whereabouts(this.#gateway.stateDir),
-        [POLICY_VARIABLE]: JSON.stringify({ ...policy, unrecorded: false }),
+        [POLICY_VARIABLE]: JSON.stringify({ ...limits, ...policy, unrecorded: false }),
       },
     };
   }

@@ -82,7 +82,7 @@ test("a call's outcome comes from its ruling, and not from the words of its erro
     let report;
     const ask = async (_op, params) => ((report = params), { status, approval: "abcd-efgh" });
     const gate = new Gate({ session: () => ({ jailed: true }) }, { ask });
-    const event = { toolName: "exec", params: {}, error: "gatelatch: denied. Nothing ran." };
+    const event = { toolName: "read", params: {}, error: "gatelatch: denied. Nothing ran." };
     const context = { sessionKey: "s", toolCallId: "c" };
 
     await gate.beforeTool(event, context);

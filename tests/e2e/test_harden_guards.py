@@ -1,0 +1,51 @@
+"""`gatelatch harden` widens no sandbox that the operator had. real/ shows the guards at work."""
+
+import pytest
+
+
+@pytest.fixture
+def harden(stopped, gateway):
+    """Returns the config's agents, and the names of what is lost."""
+    def with_agents(defaults, entries, **more):
+        gateway.edit_config({"agents": {"defaults": {"sandbox": defaults}, "entries": entries},
+                             **more})
+        losses = stopped.cli("harden", "--yes", "--json").json["losses"]
+        assert stopped.cli("harden", "--json").json["changes"] is False
+        agents = gateway.config["agents"]
+        return {**agents["entries"], None: agents["defaults"]}, {loss["name"] for loss in losses}
+    return with_agents
+
+
+def reach(agent):
+    sandbox = agent.get("sandbox", {})
+    return sandbox.get("workspaceAccess"), sandbox.get("docker", {}).get("network")
+
+
+@pytest.mark.parametrize("mode", ["all", "non-main"])
+def test_a_sandbox_keeps_its_defaults_and_an_agent_without_one_its_reach(harden, gateway, mode):
+    agents, _ = harden({"mode": mode}, {"main": {"sandbox": {"mode": "off"}}, "guest": {}},
+                       tools={"sandbox": {"tools": {"alsoAllow": ["pdf"]}}})
+    assert (reach(agents[None]), agents["guest"]) == (("none", "none"), {})
+    assert reach(agents["main"]) == ("rw", "bridge")
+    assert gateway.config["tools"]["sandbox"]["tools"] == {"alsoAllow": ["pdf"]}
+    assert {"pdf", "message"} < set(agents["main"]["tools"]["sandbox"]["tools"]["alsoAllow"])
+
+
+def test_one_agents_sandbox_gains_nothing_from_the_others(harden, gateway):
+    agents, _ = harden({}, {"main": {}, "guest": {"sandbox": {"mode": "all"}}})
+    assert (reach(agents[None]), reach(agents["guest"])) == (("rw", None), ("none", "none"))
+    assert "sandbox" not in gateway.config["tools"] and "tools" not in agents["guest"]
+    assert "group:web" in agents["main"]["tools"]["sandbox"]["tools"]["alsoAllow"]
+
+
+def test_sessions_stay_apart_and_agents_are_parted(harden):
+    agents, _ = harden({"scope": "session"}, {"main": {}, "a": {"sandbox": {"scope": "shared"}}})
+    scopes = [agents[name].get("sandbox", {}).get("scope") for name in (None, "main", "a")]
+    assert scopes == ["session", None, "agent"]
+
+
+def test_a_guard_that_the_jail_cannot_take_is_named(harden):
+    docker = {"network": "filtered", "seccompProfile": "/p.json", "binds": ["/a:/workspace/a:ro"]}
+    _, lost = harden({}, {"a": {"sandbox": {"mode": "all", "docker": docker}},
+                          "b": {"sandbox": {"mode": "all", "backend": "ssh"}}})
+    assert {"docker", "ssh", *(f"sandbox.docker.{key}" for key in docker)} <= lost
