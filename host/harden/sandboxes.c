@@ -107,6 +107,10 @@ lose_sandbox(json_t *losses, const json_t *config, const json_t *agent)
 {
 	const char *backend = word(config, agent, "backend", "docker");
 
+	if (slice_is(slice_of(json_str_at(agent ?: config, "tools.exec.host")), "node"))
+		note_once(losses, "guard", "tools.exec.host",
+		          "commands run in a jail on this machine, and no longer on the node",
+		          "to keep them off this machine, set tools.exec.mode to \"deny\"");
 	if (!sandbox_is_on(config, agent) || strcmp(backend, PLUGIN_ID) == 0)
 		return;
 	note_once(losses, "runtime", backend, "the jail, on this machine, replaces this backend",

@@ -47,5 +47,6 @@ def test_sessions_stay_apart_and_agents_are_parted(harden):
 def test_a_guard_that_the_jail_cannot_take_is_named(harden):
     docker = {"network": "filtered", "seccompProfile": "/p.json", "binds": ["/a:/workspace/a:ro"]}
     _, lost = harden({}, {"a": {"sandbox": {"mode": "all", "docker": docker}},
-                          "b": {"sandbox": {"mode": "all", "backend": "ssh"}}})
-    assert {"docker", "ssh", *(f"sandbox.docker.{key}" for key in docker)} <= lost
+                          "b": {"sandbox": {"mode": "all", "backend": "ssh"}},
+                          "c": {"tools": {"exec": {"host": "node"}}}})
+    assert {"docker", "ssh", "tools.exec.host", *(f"sandbox.docker.{k}" for k in docker)} <= lost
