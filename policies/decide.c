@@ -31,7 +31,7 @@ is_met(const struct call *call, const struct need *need)
 	const struct scopes *scopes = call->request->scopes;
 
 	return scopes_cover(scopes, scope_of(call, need)) ||
-	       (call->group->filtered && need->effect->read &&
+	       (call->filtered && need->effect->read &&
 	        scopes_mention(scopes, need->effect->scope)) ||
 	       (!call->resets &&
 	        (need->effect == call->effects[0] ||
@@ -51,7 +51,7 @@ weigh(const struct call *call)
 		struct deed deed = { slice_of(call->request->subject), call->request->method,
 			             need.effect->name, need.agent, need.resource };
 		struct ruling ruling =
-		    rules_apply(call->policy->rules, need.effect, &deed, call->group->filtered);
+		    rules_apply(call->policy->rules, need.effect, &deed, call->filtered);
 
 		if (first || ruling.decision < finding.ruling.decision) {
 			finding.ruling = ruling;
@@ -91,7 +91,7 @@ scope_used(const struct call *call, const struct need *need)
 	const struct scopes *scopes = call->request->scopes;
 	struct scope scope = scope_of(call, need);
 
-	for (size_t i = 0; call->group->filtered && i < scopes->count; i++) {
+	for (size_t i = 0; call->filtered && i < scopes->count; i++) {
 		if (slice_eq(scopes->items[i].name, scope.name) && !scopes_cover(scopes, scope))
 			return scopes->items[i];
 	}
@@ -205,6 +205,8 @@ admit(const struct call *call, enum decision decision)
 
 	verdict->decision = decision;
 	verdict->filter = filter_limits(&viewer, call->group, request->method);
+	if (call->group->ticket && (call->group->wrapped || !call->http))
+		VERDICT_SET(verdict->ticket, slice_of(call->group->ticket));
 	call_rewrite(call);
 }
 

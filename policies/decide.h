@@ -15,6 +15,7 @@
 #define AGENT_ID_SIZE 65
 #define FACTS_MAX 4
 #define SECRETS_SIZE 128
+#define TICKET_NAME_SIZE 32
 
 /* All borrowed. */
 struct request {
@@ -50,6 +51,7 @@ struct verdict {
 	bool change;        /* not a read: it waits for its record, and a lockdown refuses it */
 	bool stops;         /* a change that only stops things, so a lockdown lets it through */
 	bool filter;        /* its answer must pass through filter_answer */
+	bool sessionless;   /* a route that is to be asked with route_drop_session's query */
 	/*
 	 * An owner's turn. native is NATIVE_ADMIN and params are rewritten. Its `agent` events of
 	 * the stream `tool` reach only the connection that sent it.
@@ -78,6 +80,7 @@ struct verdict {
 	char agent[AGENT_ID_SIZE];        /* as the gateway will read it */
 	char resource[SCOPE_MAX_LEN + 1]; /* "main/SOUL.md", a config path, a job's id, a session */
 	char secrets[SECRETS_SIZE];       /* dotted paths in params, separated by spaces */
+	char ticket[TICKET_NAME_SIZE];    /* the name of a ticket to wrap, in its answer or query */
 	char message[512];                /* for the client, when denied: the cause and the cure */
 	int64_t retry_ms;                 /* for a call over its rate */
 };

@@ -18,6 +18,7 @@ effects:
   plugins-read: allow
   access-read: allow
   apps-read: allow
+  host-read: allow    # no role has its scope
 
   chat: allow
   owner: allow

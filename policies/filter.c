@@ -2,6 +2,7 @@
 
 #include "base/scan.h"
 #include "policies/call/agent.h"
+#include "policies/call/params.h"
 #include "policies/rules.h"
 
 /* Pairing can mint credentials, so like admin it is only ever lent to a single call. */
@@ -102,11 +103,18 @@ reads_chat(const struct viewer *viewer, struct slice name, struct slice agent)
 	return hears(viewer, viewer->policy->catalog->chat_read, name, agent);
 }
 
+static bool
+controls_host(const struct viewer *viewer, struct slice name)
+{
+	return filter_grants(viewer, viewer->policy->catalog->shell, name, NO_SLICE);
+}
+
 bool
 filter_limits(const struct viewer *viewer, const struct group *group, struct slice name)
 {
 	return (group->filtered && !shows(viewer, group, name, NO_SLICE)) ||
-	       (group->chat_only && !reads_chat(viewer, name, NO_SLICE));
+	       (group->chat_only && !reads_chat(viewer, name, NO_SLICE)) ||
+	       (group->host_only && !controls_host(viewer, name));
 }
 
 struct sieve {
@@ -129,6 +137,12 @@ owner_of(const struct viewer *viewer, const struct group *group, struct slice en
 	return group->default_agent ? slice_of(viewer->default_agent) : NO_SLICE;
 }
 
+static bool
+hides_at_any_depth(const struct group *group)
+{
+	return group->chat_only || group->host_only;
+}
+
 static void sieve_value(struct sieve *sieve, struct slice value);
 
 /* With `owned`, it keeps only the items of agents that the token covers. */
@@ -149,7 +163,7 @@ sieve_list(struct sieve *sieve, struct slice list, bool owned)
 		buf_puts(sieve->out, separator);
 		buf_truncate(&sieve->path, parent);
 		buf_puts(&sieve->path, "[]");
-		if (sieve->group->chat_only)
+		if (hides_at_any_depth(sieve->group))
 			sieve_value(sieve, item);
 		else
 			buf_add(sieve->out, item);
@@ -165,6 +179,8 @@ is_hidden(const struct sieve *sieve, struct slice object, struct slice key)
 	char agent[AGENT_ID_SIZE];
 
 	return list_has(sieve->group->hide, buf_slice(&sieve->path)) ||
+	       (list_has(sieve->group->host_only, key) &&
+	        !controls_host(sieve->viewer, sieve->name)) ||
 	       (list_has(sieve->group->chat_only, key) &&
 	        !reads_chat(sieve->viewer, sieve->name,
 	                    owner_of(sieve->viewer, sieve->group, object, agent)));
@@ -198,7 +214,7 @@ sieve_value(struct sieve *sieve, struct slice value)
 {
 	bool owned = list_has(sieve->group->entries, buf_slice(&sieve->path));
 
-	if (owned || (scan_type(value) == SCAN_ARRAY && sieve->group->chat_only))
+	if (owned || (scan_type(value) == SCAN_ARRAY && hides_at_any_depth(sieve->group)))
 		sieve_list(sieve, value, owned);
 	else if (scan_type(value) == SCAN_OBJECT)
 		sieve_object(sieve, value);
@@ -226,6 +242,22 @@ filter_answer(const struct viewer *viewer, struct slice method, struct slice pay
 		sieve_payload(viewer, group, method, payload, out);
 	else
 		buf_add(out, payload);
+}
+
+bool
+filter_withholds_replay(const struct viewer *viewer, struct slice method, struct slice payload)
+{
+	const struct group *group = index_find(&viewer->policy->catalog->methods, method);
+	char agent[AGENT_ID_SIZE];
+
+	/* A run that this call has started is "accepted" first, whatever becomes of it. */
+	if (!group || !group->replay || scan_string_is(scan_get(payload, "status"), "accepted"))
+		return false;
+
+	bool named = agent_of_session(scan_plain(params_first(payload, group->replay)), agent) ==
+	             NAMES_AGENT;
+
+	return !reads_chat(viewer, method, named ? slice_of(agent) : NO_SLICE);
 }
 
 enum passage

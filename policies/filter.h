@@ -31,6 +31,13 @@ enum passage filter_event(const struct viewer *viewer, struct slice event, struc
 void filter_answer(const struct viewer *viewer, struct slice method, struct slice payload,
                    struct buf *out);
 
+/*
+ * Run ids are shared by all agents, and the gateway answers one that it knows with that run's
+ * reply. Whether a call's first answer is such a reply, from a chat that the token may not read.
+ */
+bool filter_withholds_replay(const struct viewer *viewer, struct slice method,
+                             struct slice payload);
+
 /* For hello-ok's features: whether the token could ever get this method through, or this event. */
 bool filter_offers_method(const struct viewer *viewer, struct slice method);
 bool filter_offers_event(const struct viewer *viewer, struct slice event);

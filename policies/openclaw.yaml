@@ -15,6 +15,7 @@ effects:
   plugins-read: {scope: "plugins:read", read: true, about: list plugins and skills}
   access-read: {scope: "access:read", read: true, about: "list users, devices and nodes"}
   apps-read: {scope: "apps:read", read: true, about: "read boards, wikis and meetings"}
+  host-read: {scope: "host:read", read: true, about: read what the host's user has besides OpenClaw}
 
   chat: {scope: "chat:send", per: agent, about: "send to, steer or stop an agent"}
   owner: {scope: "chat:owner", per: agent, about: run a turn as the agent's owner}
@@ -47,6 +48,9 @@ effects:
 
 # Runtimes whose tools go through the jail. Any other brings a shell of its own.
 runtimes: [openclaw, auto, codex]
+
+# A session with such a key runs without much of the persona, so to make one is a persona write.
+shortPrompts: ["*subagent:*", "*cron:*"]
 
 # Params that several methods share. OpenClaw trims and lowers much of what it reads, so a case
 # that adds an effect lists the harmless values (`isNot`), never the harmful ones.
@@ -119,11 +123,23 @@ shapes:
         effect: shell
       - {param: [name, tool], is: [memory_search, memory_get], effect: persona-read}
       - {param: args.corpus, isNot: [memory, sessions], effect: apps-read}
+      - {param: [name, tool], is: [memory_search, memory_get], effect: chat-read,
+         ifConfig: {memory.search.sources: sessions}}
+      - {param: [name, tool], is: [memory_search, memory_get], effect: chat-read,
+         ifConfig: {agents.entries.*.memory.search.sources: sessions}}
       - {param: [name, tool], is: sessions_list, effect: sessions-read}
       - param: [name, tool]
         is: [sessions_list, sessions_history, agents_list]
         effect: chat-read
         anyAgent: true
+
+  # A search of an agent's memory, which can be set to cover its chats.
+  recall:
+    when:
+      - {param: [query, lookup], ifConfig: {memory.search.sources: sessions}, effect: chat-read}
+      - param: [query, lookup]
+        ifConfig: {agents.entries.*.memory.search.sources: sessions}
+        effect: chat-read
 
 methods:
   # ---- Status
@@ -135,9 +151,11 @@ methods:
             voicewake.get, voicewake.routing.get, gateway.identity.get, gateway.restart.preflight,
             gateway.suspend.status, system.info, agent.identity.get,
             computer.status, webSearch.status, environments.status,
-            portal.list, themes.list, themes.get, users.self, users.prefs.get,
+            themes.list, themes.get, users.self, users.prefs.get,
             push.web.preferences.get, plugins.uiDescriptors, plugins.controlUi.list,
             plugins.controlUi.report, sessions.observer.visibility, sessions.viewers.set]
+  # A portal's link leads past gatelatch to a port of the host, for as long as the portal is open.
+  - {effect: status, native: read, names: portal.list, hostOnly: [url, tokenQuery]}
   - {effect: status, native: read, names: system-presence, chatOnly: watchedSessions}
   - {effect: status, native: read, names: health, entries: [agents, sessions.recent]}
   - effect: status
@@ -163,10 +181,11 @@ methods:
   # ---- Persona, memory and skills
   - {effect: persona-read, native: read, agent: agentId, file: name, names: agents.files.get}
   - {effect: persona-read, native: read, agent: agentId, names: agents.files.list}
+  - {effect: persona-read, native: read, agent: agentId, shape: recall, names: memory.search}
   - effect: persona-read
     native: read
     agent: agentId
-    names: [memory.search, doctor.memory.status, doctor.memory.dreamDiary, skills.workshop.read,
+    names: [doctor.memory.status, doctor.memory.dreamDiary, skills.workshop.read,
             skills.proposals.list]
   - effect: persona-read
     native: read
@@ -218,10 +237,11 @@ methods:
   - {effect: [files-read, persona-read], native: read, names: assistant.media.get}
   - effect: files-read
     native: read
-    names: [worktrees.list, projects.list, projects.searchRemote, canvas.document.view,
-            canvas.document.preview]
+    names: [worktrees.list, projects.list, canvas.document.view, canvas.document.preview]
+  # It names the private repositories that the gateway's GitHub token can see.
+  - {effect: [files-read, host-read], native: read, names: projects.searchRemote}
   # Its answer is a link to the gateway's own port, which opens any canvas document.
-  - {effect: files-read, native: read, names: plugin.surface.refresh}
+  - {effect: [files-read, credentials], native: read, names: plugin.surface.refresh}
 
   # ---- Jobs
   - {effect: cron-read, native: read, names: cron.status, entries: []}
@@ -230,6 +250,8 @@ methods:
     names: cron.list
     entries: jobs
     hide: deliveryPreviews
+    search: query
+    agent: agentId
     unnamed: default
   - {effect: cron-read, native: read, job: [id, jobId], names: cron.get}
   - effect: cron-read
@@ -342,6 +364,7 @@ methods:
     agent: agentId
     session: sessionKey
     names: [artifacts.list, artifacts.get, artifacts.download]
+    ticket: mediaTicket
     when: [{param: [runId, taskId], anyAgent: true}]
   - {effect: chat-read, native: read, session: "keys[]", related: "keys[]", names: sessions.preview}
   - effect: chat-read
@@ -360,9 +383,17 @@ methods:
   - effect: chat-read
     native: read
     names: [last-heartbeat, tasks.history, mentions.list, controlUi.sessionPreview,
-            sessions.catalog.list, sessions.catalog.read, board.prompt.authorize,
-            mcp.app.view, mcp.app.listTools, mcp.app.listResources, mcp.app.listResourceTemplates,
-            mcp.app.readResource]
+            board.prompt.authorize, mcp.app.listTools, mcp.app.listResources,
+            mcp.app.listResourceTemplates, mcp.app.readResource]
+  # With that link, a local user could call the app's tools at the gateway's own port.
+  - effect: chat-read
+    native: read
+    names: mcp.app.view
+    hostOnly: [standaloneUrl, standaloneExpiresAtMs]
+  # The sessions of the coding tools that the host's user runs, such as Claude Code and Codex.
+  - effect: [chat-read, host-read]
+    native: read
+    names: [sessions.catalog.list, sessions.catalog.read]
   # A widget's bindings answer as sessions.list, cron.list and the plugins' lists do, unfiltered.
   - {effect: [chat-read, sessions-read, cron-read, apps-read], native: read, names: board.data.read}
   # A task's title is its prompt, and its summary the answer.
@@ -410,6 +441,7 @@ methods:
     message: message
     bulk: [message, attachments]
     names: agent
+    replay: [sessionKey, result.meta.systemPromptReport.sessionKey]
     params: [message, agentId, sessionKey, sessionId, expectedExistingSessionId, thinking, timeout,
              attachments, idempotencyKey, label, lane, cleanupBundleMcpOnRunEnd, deliver,
              bestEffortDeliver, to, replyTo, channel, replyChannel, accountId, replyAccountId,
@@ -425,7 +457,7 @@ methods:
       - {param: deliver, isNot: "false", effect: publish}
       # The session keeps these as its route, which later deliveries follow.
       - {param: channel, isNot: [last, webchat], effect: publish}
-      - {param: [accountId, threadId], effect: publish}
+      - {param: [to, accountId, threadId], effect: publish}
       - {param: [extraSystemPrompt, modelRun], effect: persona}
       - {param: [promptMode, bootstrapContextMode], isNot: full, effect: persona}
       - {param: cwd, effect: [escape, persona]}
@@ -491,10 +523,16 @@ methods:
     when: [{param: secretStoreAllowedHosts, effect: accounts}]
   - effect: chat
     native: talk
+    related: sessionKey
     turn: true
-    names: [talk.client.create, talk.client.transcript, talk.client.toolCall, talk.client.steer,
-            talk.session.create, talk.session.appendAudio, talk.session.submitToolResult,
-            talk.session.steer]
+    names: [talk.client.create, talk.client.toolCall, talk.client.steer, talk.session.create,
+            talk.session.appendAudio, talk.session.submitToolResult, talk.session.steer]
+  - effect: chat
+    native: talk
+    turn: true
+    speaker: role
+    speech: text
+    names: talk.client.transcript
   - effect: chat
     native: talk
     names: [talk.client.close, talk.session.cancelOutput, talk.session.acknowledgeMark,
@@ -517,6 +555,8 @@ methods:
     names: [sessions.list, sessions.subscribe]
     entries: [sessions, list.sessions]
     hide: [owners, people, list.owners, list.people]
+    search: [search, label]
+    agent: agentId
     when:
       - param: [includeLastMessage, includeActivitySummary, includeDerivedTitles]
         isNot: "false"
@@ -557,6 +597,7 @@ methods:
     message: [message, task]
     bulk: [message, task, attachments]
     names: sessions.create
+    opens: true
     # The Control UI sends one, which the gateway takes only from a device.
     strip: idempotencyKey
     params: [key, idempotencyKey, agentId, label, displayName, titleSource, category, model,
@@ -601,6 +642,7 @@ methods:
     shape: session
     model: model
     names: sessions.patch
+    opens: true
   - effect: sessions
     native: write
     session: "targets[].key"
@@ -609,6 +651,7 @@ methods:
     shapeAt: patch
     model: patch.model
     names: sessions.patchMany
+    opens: true
   - effect: sessions
     native: write
     agent: agentId
@@ -652,6 +695,7 @@ methods:
     native: admin
     agent: agentId
     session: [sessionKey, key]
+    opens: true
     names: [sessions.reset, sessions.rewind, sessions.branches.switch]
   # With archivedOnly the gateway asks for less, but the session is just as gone.
   - {effect: delete, native: admin, agent: agentId, session: key, names: sessions.delete}
@@ -682,18 +726,38 @@ methods:
             workboard.cards.attachments.get, workboard.boards.list, workboard.notifications.list,
             workboard.notifications.events]
   # These also search an agent's memory.
-  - {effect: [apps-read, persona-read], native: read, names: [wiki.search, wiki.get]}
+  - {effect: [apps-read, persona-read], native: read, shape: recall, names: [wiki.search, wiki.get]}
   # The workboard runs that job, of whatever kind, when a card's turn ends.
   - effect: apps
     native: write
     names: workboard.boards.upsert
     when: [{param: automationJobId, effect: [cron, cron-exec]}]
+  # So whoever ties a card to a session, or takes such a card to that board, can have the job run.
   - effect: apps
     native: write
-    names: [transcripts.summarize, logbook.frames, logbook.frame, logbook.standup, logbook.ask,
-            logbook.analyze.now, workboard.cards.create, workboard.cards.captureSession,
-            workboard.cards.update, workboard.cards.bulk, workboard.cards.specify,
-            workboard.cards.decompose, workboard.cards.move, workboard.cards.delete,
+    names: [workboard.cards.create, workboard.cards.captureSession]
+    when:
+      - param: [sessionKey, runId, execution]
+        isNot: ""
+        ifAnswer: {workboard.boards.list: "boards[].automationJobId"}
+        effect: [cron, cron-exec]
+  - effect: apps
+    native: write
+    names: [workboard.cards.update, workboard.cards.bulk, workboard.cards.specify,
+            workboard.cards.decompose]
+    when:
+      - param: [sessionKey, runId, execution, boardId, metadata, patch.sessionKey, patch.runId,
+                patch.execution, patch.boardId, patch.metadata, "children[].sessionKey",
+                "children[].runId", "children[].execution"]
+        isNot: ""
+        ifAnswer: {workboard.boards.list: "boards[].automationJobId"}
+        effect: [cron, cron-exec]
+  # Screenshots of the host's user.
+  - {effect: [apps, host-read], native: write, names: logbook.frame}
+  - effect: apps
+    native: write
+    names: [transcripts.summarize, logbook.frames, logbook.standup, logbook.ask,
+            logbook.analyze.now, workboard.cards.move, workboard.cards.delete,
             workboard.cards.comment, workboard.cards.link, workboard.cards.linkDependency,
             workboard.cards.proof, workboard.cards.artifact, workboard.cards.claim,
             workboard.cards.heartbeat, workboard.cards.release, workboard.cards.promote,
@@ -936,7 +1000,8 @@ events:
     names: [agent, chat, chat.send_timing, chat.side_result, heartbeat, task,
             session.tool, session.observer, session.operation, session.suggestion, session.typing,
             board.changed, board.command, progressCard.changed, task.suggestion, mentions.changed,
-            sessions.catalog.host, ui.command, talk.event]
+            ui.command, talk.event]
+  - {effect: [chat-read, host-read], names: sessions.catalog.host}
   - {effect: [chat, chat-read], native: questions, names: [question.requested, question.resolved]}
   - {effect: chat, native: talk, names: [talk.mode, talk.voice.change]}
   # A session's ancestors are those that spawned it, which can be another agent's.
@@ -993,6 +1058,7 @@ routes:
     names: GET /sessions/*/history
   - effect: chat-read
     ticket: mediaTicket
+    wrapped: true
     ticketParams: [playback, v]
     names: GET /api/chat/media/outgoing/*
   # Besides workspaces, it serves the folders of chat attachments and of the gateway's logs.
@@ -1000,6 +1066,8 @@ routes:
     ticket: mediaTicket
     # Not `token`, which the gateway tries as its own, nor `meta`, with which it ignores the ticket.
     ticketParams: [source, sessionKey, agentId, playback]
+    wrapped: true
+    sessionRoots: true
     names: GET /__openclaw__/assistant-media
   - {effect: chat, agent: agentId, unnamed: default, names: POST /v1/embeddings}
   - effect: [chat, owner]

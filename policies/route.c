@@ -4,6 +4,7 @@
 #include "base/encode.h"
 #include "base/text.h"
 #include "policies/call/call.h"
+#include "policies/filter.h"
 
 static const struct named *
 find_route(const struct catalog *catalog, struct slice line)
@@ -32,6 +33,111 @@ has_ticket(const struct group *group, struct slice query)
 			return false;
 	}
 	return found;
+}
+
+/* As URLSearchParams reads it. */
+static void
+form_decode(struct buf *out, struct slice text)
+{
+	struct slice part;
+
+	for (const char *space = ""; slice_split(&text, '+', &part); space = " ") {
+		buf_puts(out, space);
+		percent_decode(out, part);
+	}
+}
+
+/* Whether a query's pair has that key, in any spelling. Leaves the value in *pair. */
+static bool
+take_key(struct slice *pair, const char *name)
+{
+	autobuf struct buf decoded = { 0 };
+	struct slice key = NO_SLICE;
+
+	(void)slice_split(pair, '=', &key);
+	form_decode(&decoded, key);
+	return slice_is(buf_slice(&decoded), name);
+}
+
+static bool
+has_key(struct slice pair, const char *name)
+{
+	return take_key(&pair, name);
+}
+
+/* The first counts, as it does for the gateway. False if there is none. */
+static bool
+emit_param(struct buf *out, const char *as, struct slice query, const char *name)
+{
+	autobuf struct buf value = { 0 };
+	struct slice pair;
+
+	while (slice_split(&query, '&', &pair)) {
+		if (!take_key(&pair, name))
+			continue;
+		form_decode(&value, pair);
+		emit_slice(out, as, buf_slice(&value));
+		return true;
+	}
+	return false;
+}
+
+void
+route_drop_session(struct buf *out, struct slice query)
+{
+	struct slice pair;
+
+	while (slice_split(&query, '&', &pair)) {
+		if (!has_key(pair, "sessionKey") && !has_key(pair, "agentId"))
+			buf_printf(out, "%s%.*s", out->len ? "&" : "", SLICE_ARG(pair));
+	}
+}
+
+/* Whether the gateway keeps a session's tools, and so its media, to its own folders. */
+static bool
+fetch_confined(struct call *call, struct slice question, bool *confined)
+{
+	struct slice answer;
+	bool excepted = false;
+
+	if (!call_fetch(call, "sessions.describe", question, &answer))
+		return false;
+
+	struct slice session = scan_get(answer, "session");
+	struct slice mode = scan_get(session, "permissionMode");
+
+	if (scan_type(session) != SCAN_OBJECT || scan_type(mode) > SCAN_NULL) {
+		*confined = scan_type(mode) == SCAN_STRING && !scan_string_is(mode, "full");
+		return true;
+	}
+	if (!call_fetch_setting(call, "tools.fs.workspaceOnly", "true", confined) ||
+	    !call_fetch_setting(call, "agents.entries.*.tools.fs.workspaceOnly", "false",
+	                        &excepted))
+		return false;
+	*confined &= !excepted;
+	return true;
+}
+
+/*
+ * For a session that is not confined, the gateway serves any image on its host. Asked for no
+ * session, it keeps to the default agent's folders.
+ */
+static void
+confine_media(struct call *call, struct slice query)
+{
+	const struct request *request = call->request;
+	struct viewer viewer = { call->policy, request->scopes, NULL, request->subject };
+	autobuf struct buf question = { 0 };
+	bool confined = false;
+
+	buf_putc(&question, '{');
+	if (!emit_param(&question, "key", query, "sessionKey") ||
+	    filter_grants(&viewer, call->policy->catalog->host_read, request->method, NO_SLICE))
+		return;
+	emit_param(&question, "agentId", query, "agentId");
+	buf_putc(&question, '}');
+	if (fetch_confined(call, buf_slice(&question), &confined))
+		call->verdict->sessionless = !confined;
 }
 
 /* What the star in a route's name stood for, percent-decoded. */
@@ -119,6 +225,10 @@ policy_decide_route(const struct policy *policy, const struct route_request *req
 	}
 	if (route->group->effects.count == 0 || has_ticket(route->group, request->query)) {
 		*verdict = (struct verdict){ .decision = DECISION_ALLOW, .rule = "catalog" };
+		if (route->group->effects.count > 0 && route->group->wrapped) {
+			VERDICT_SET(verdict->ticket, slice_of(route->group->ticket));
+			return ROUTE_TICKET;
+		}
 		return route->group->page ? ROUTE_PAGE : ROUTE_PUBLIC;
 	}
 	/* A stranger's body is not even read. */
@@ -134,6 +244,8 @@ policy_decide_route(const struct policy *policy, const struct route_request *req
 	struct call call = { policy, &inner, facts, route->group, verdict, .http = true };
 
 	call_decide(&call);
+	if (verdict->decision == DECISION_ALLOW && route->group->session_roots)
+		confine_media(&call, request->query);
 	buf_free(&call.paths);
 	return ROUTE_GUARDED;
 }

@@ -19,6 +19,8 @@ enum route_access {
 	ROUTE_UNKNOWN, /* denied: 404 */
 	ROUTE_PUBLIC,  /* allowed: forward it with no credential at all */
 	ROUTE_PAGE,    /* the same, but ask for / in place of its path and query */
+	ROUTE_TICKET,  /* as public, if the query's ticket that the verdict names is a live token's
+	                */
 	ROUTE_GUARDED, /* 401 without a token; if allowed, forward it with the gateway's token */
 };
 
@@ -30,3 +32,6 @@ enum route_access policy_decide_route(const struct policy *policy,
                                       const struct route_request *request,
                                       const struct facts *facts, struct verdict *verdict,
                                       const char **name);
+
+/* Appends the query, less the params that name a session. */
+void route_drop_session(struct buf *out, struct slice query);

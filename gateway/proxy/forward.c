@@ -2,10 +2,12 @@
 
 #include "base/alloc.h"
 #include "gateway/http/syntax.h"
+#include "gateway/proxy/ticket.h"
 #include "gateway/upstream/upstream.h"
 #include "policies/config.h"
 
 #define MAX_HEAD (32 << 10)
+#define MAX_DESCRIPTION (64 << 10)
 #define HIGH_WATER (128 << 10)
 #define CHECK_MS 250
 #define STALL_MS (30 * SECOND_MS)
@@ -38,13 +40,15 @@ struct forward {
 	struct http_exchange *exchange;
 	struct http_request request;
 	const struct token *token;
+	const struct verdict *verdict;
 	struct stream *stream;
 	struct timer timer;
 	int64_t deadline;   /* for the head, or for a slow client to move; 0 for none */
 	int status;         /* 0 until the head has come */
 	uint64_t remaining; /* of the body; UINT64_MAX if it ends with the connection */
 	struct mask_stream body;
-	bool sent, bodiless, compressible;
+	struct buf description; /* of a file: an answer that is kept whole, to wrap its ticket */
+	bool sent, bodiless, compressible, describes;
 	forwarded_fn *done;
 	void *ctx;
 };
@@ -56,6 +60,7 @@ finish(struct forward *forward, const char *why)
 	if (forward->stream)
 		stream_abort(forward->stream);
 	mask_stream_wipe(&forward->body);
+	buf_free(&forward->description);
 	forward->done(forward->ctx, forward->status, why);
 	free(forward);
 }
@@ -98,6 +103,15 @@ on_check(void *ctx)
 		timer_start(&forward->timer, forward->daemon->loop, CHECK_MS, on_check, forward);
 }
 
+static void
+send_description(struct forward *forward)
+{
+	autobuf struct buf wrapped = { 0 };
+
+	ticket_wrap(&wrapped, buf_slice(&forward->description), forward->verdict, forward->token);
+	http_send(forward->exchange, buf_slice(&wrapped), true);
+}
+
 /* False once the answer is complete. */
 static bool
 pass_body(struct forward *forward, struct slice bytes, bool last)
@@ -108,8 +122,18 @@ pass_body(struct forward *forward, struct slice bytes, bool last)
 	if (forward->remaining != UINT64_MAX)
 		forward->remaining -= bytes.len;
 	last |= forward->remaining == 0;
-	http_send(forward->exchange, mask_stream_pass(&forward->body, masker, bytes, last), last);
+	bytes = mask_stream_pass(&forward->body, masker, bytes, last);
+	if (forward->describes)
+		buf_add(&forward->description, bytes);
+	else
+		http_send(forward->exchange, bytes, last);
+	if (forward->description.len > MAX_DESCRIPTION) {
+		fail(forward, "the gateway's answer cannot be read");
+		return false;
+	}
 	if (last) {
+		if (forward->describes)
+			send_description(forward);
 		finish(forward, NULL);
 	} else if (http_backlog(forward->exchange) > HIGH_WATER) {
 		stream_pause(forward->stream, true);
@@ -151,6 +175,9 @@ pass_head(struct forward *forward, struct slice head, struct slice body)
 	}
 	if (!slice_to_u64(http_head_get(head, "content-length"), &forward->remaining))
 		forward->remaining = UINT64_MAX;
+	/* The file itself comes with a name, and passes untouched. */
+	forward->describes = forward->verdict && forward->verdict->ticket[0] &&
+	                     !http_head_get(head, "content-disposition").ptr;
 	http_begin(forward->exchange, status, headers, on_more);
 	pass_body(forward, body, false);
 }
@@ -206,13 +233,13 @@ send_request(struct forward *forward)
 	           SLICE_ARG(request->query), forward->daemon->config->upstream.endpoint.text);
 	for (size_t i = 0; i < COUNT(asked); i++)
 		copy_header(&head, forward->exchange, asked[i]);
-	for (size_t i = 0; forward->token && i < COUNT(judged); i++)
+	for (size_t i = 0; forward->verdict && i < COUNT(judged); i++)
 		copy_header(&head, forward->exchange, judged[i]);
 	if (forward->compressible)
 		copy_header(&head, forward->exchange, "accept-encoding");
 	struct slice body = slice_is(request->method, "POST") ? request->body : NO_SLICE;
 	buf_printf(&head, "Content-Length: %zu\r\n", body.len);
-	if (forward->token)
+	if (forward->verdict)
 		upstream_authorize(forward->daemon->upstream, &head);
 	buf_puts(&head, "\r\n");
 	forward->sent = true;
@@ -237,8 +264,8 @@ on_connected(void *ctx)
 
 void
 proxy_forward(struct daemon *daemon, struct http_exchange *exchange,
-              const struct http_request *request, const struct token *token, forwarded_fn *done,
-              void *ctx)
+              const struct http_request *request, const struct token *token,
+              const struct verdict *verdict, forwarded_fn *done, void *ctx)
 {
 	static const struct stream_handler handler = { on_read, on_connected, on_ended };
 	const struct endpoint *gateway = &daemon->config->upstream.endpoint;
@@ -249,7 +276,8 @@ proxy_forward(struct daemon *daemon, struct http_exchange *exchange,
 		.exchange = exchange,
 		.request = *request,
 		.token = token,
-		.deadline = clock_steady() + (token ? TURN_MS : STALL_MS),
+		.verdict = verdict,
+		.deadline = clock_steady() + (verdict ? TURN_MS : STALL_MS),
 		.bodiless = slice_is(request->method, "HEAD"),
 		/* Compressed text cannot be masked, so only the UI's own code may be. */
 		.compressible = token == NULL && slice_starts(request->path, "/assets/"),

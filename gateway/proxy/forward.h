@@ -7,10 +7,10 @@
 typedef void forwarded_fn(void *ctx, int status, const char *why);
 
 /*
- * Answers the exchange, and calls done once, perhaps at once. With a token, which it borrows, the
- * gateway's own is added, and the answer is cut off when that token ends. The request is copied,
- * but not the text that it points to.
+ * Answers the exchange, and calls done once, perhaps at once. With a token, the answer is cut off
+ * when that ends. With a verdict too, the gateway's own token is added. Both are borrowed. The
+ * request is copied, but not the text that it points to.
  */
 void proxy_forward(struct daemon *daemon, struct http_exchange *exchange,
                    const struct http_request *request, const struct token *token,
-                   forwarded_fn *done, void *ctx);
+                   const struct verdict *verdict, forwarded_fn *done, void *ctx);

@@ -8,6 +8,7 @@
 #include "base/scan.h"
 #include "gateway/judge.h"
 #include "gateway/proxy/forward.h"
+#include "gateway/proxy/ticket.h"
 #include "policies/config.h"
 #include "policies/route.h"
 
@@ -22,6 +23,7 @@ struct visit {
 	struct token *token;
 	struct buf name; /* of the route */
 	struct buf who;
+	struct buf query; /* where the gateway is not to get the client's */
 	struct verdict verdict;
 };
 
@@ -32,6 +34,7 @@ visit_free(struct visit *visit)
 	verdict_free(&visit->verdict);
 	buf_free(&visit->name);
 	buf_free(&visit->who);
+	buf_free(&visit->query);
 	free(visit);
 }
 
@@ -102,8 +105,14 @@ on_recorded(void *ctx, const struct error *err)
 		record_outcome(visit, "not_sent", 0, why.text);
 		refuse(visit, &(struct refusal){ why.reason, why.text });
 	} else {
-		proxy_forward(visit->daemon, visit->exchange, visit->request, visit->token,
-		              on_forwarded, visit);
+		struct http_request request = *visit->request;
+
+		if (visit->verdict.sessionless) {
+			route_drop_session(&visit->query, request.query);
+			request.query = buf_slice(&visit->query);
+		}
+		proxy_forward(visit->daemon, visit->exchange, &request, visit->token,
+		              &visit->verdict, on_forwarded, visit);
 	}
 }
 
@@ -192,6 +201,26 @@ serve_guarded(struct daemon *daemon, struct http_exchange *exchange,
 }
 
 static void
+serve_ticket(struct daemon *daemon, struct http_exchange *exchange,
+             const struct http_request *request, const char *name)
+{
+	struct visit *visit = NEW(struct visit);
+	struct http_request unwrapped = *request;
+	struct error err;
+
+	*visit = (struct visit){ daemon, exchange, request };
+	visit->token = ticket_unwrap(&visit->query, request->query, name, daemon->tokens, &err);
+	if (visit->token == NULL) {
+		struct refusal refusal = refusal_of_error(&err);
+		gate_refuse(daemon, NULL, request->peer, refusal.reason, refusal.message);
+		refuse(visit, &refusal);
+		return;
+	}
+	unwrapped.query = buf_slice(&visit->query);
+	proxy_forward(daemon, exchange, &unwrapped, visit->token, NULL, on_forwarded, visit);
+}
+
+static void
 on_public_forwarded(UNUSED void *ctx, UNUSED int status, UNUSED const char *why)
 {
 }
@@ -208,10 +237,13 @@ proxy_serve(struct daemon *daemon, struct http_exchange *exchange,
 
 	switch (policy_decide_route(daemon->policy, &anonymous, &facts, &verdict, &name)) {
 	case ROUTE_PUBLIC:
-		proxy_forward(daemon, exchange, request, NULL, on_public_forwarded, NULL);
+		proxy_forward(daemon, exchange, request, NULL, NULL, on_public_forwarded, NULL);
 		break;
 	case ROUTE_PAGE:
-		proxy_forward(daemon, exchange, &root, NULL, on_public_forwarded, NULL);
+		proxy_forward(daemon, exchange, &root, NULL, NULL, on_public_forwarded, NULL);
+		break;
+	case ROUTE_TICKET:
+		serve_ticket(daemon, exchange, request, verdict.ticket);
 		break;
 	case ROUTE_GUARDED:
 		serve_guarded(daemon, exchange, request);

@@ -7,9 +7,13 @@
 #include "base/alloc.h"
 #include "base/emit.h"
 #include "gateway/judge.h"
+#include "gateway/proxy/ticket.h"
 
 #define MAX_CALLS 1024
 #define LARGE_PARAMS ((size_t)64 << 10)
+#define REPLAY_MESSAGE                                                                          \
+	"that idempotencyKey is an earlier run's, whose answer needs chat:read for its agent; " \
+	"nothing was started, so use a new random key"
 
 static void
 keep_params(struct call *call, const struct inbound *in)
@@ -85,15 +89,25 @@ call_answer(struct call *call, struct answer answer)
 	struct client *client = call->client;
 	bool ok = answer.status == ANSWER_OK;
 	autobuf struct buf filtered = { 0 };
+	autobuf struct buf wrapped = { 0 };
 
 	if (client == NULL)
 		return;
+	struct viewer viewer = client_viewer(client);
+	if (ok && call->stage != CALL_ANSWERED &&
+	    filter_withholds_replay(&viewer, buf_slice(&call->method), answer.body)) {
+		call_refuse(call, &(struct refusal){ REASON_BAD_REQUEST, REPLAY_MESSAGE });
+		return;
+	}
 	if (ok && verdict->reply.len > 0) {
 		answer.body = buf_slice(&verdict->reply);
 	} else if (ok && verdict->filter && answer.body.ptr) {
-		struct viewer viewer = client_viewer(client);
 		filter_answer(&viewer, buf_slice(&call->method), answer.body, &filtered);
 		answer.body = buf_slice(&filtered);
+	}
+	if (ok && verdict->ticket[0] && answer.body.ptr) {
+		ticket_wrap(&wrapped, answer.body, verdict, call->token);
+		answer.body = buf_slice(&wrapped);
 	}
 	client_answer(client, buf_slice(&call->id), ok, answer.body);
 	if (ok && verdict->reply_event.len > 0)

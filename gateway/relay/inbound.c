@@ -54,8 +54,9 @@ is_plain_read(const struct client *client, const struct inbound *in, const struc
 
 	return verdict->decision == DECISION_ALLOW && !verdict->change && !verdict->filter &&
 	       verdict->send_method[0] == '\0' && verdict->reply.len == 0 &&
-	       (verdict->native & ~client->native) == 0 && !client->daemon->config->wait_for_all &&
-	       id.ptr && !slice_starts(id, FOLLOWED_PREFIX);
+	       verdict->ticket[0] == '\0' && (verdict->native & ~client->native) == 0 &&
+	       !client->daemon->config->wait_for_all && id.ptr &&
+	       !slice_starts(id, FOLLOWED_PREFIX);
 }
 
 static void

@@ -45,6 +45,17 @@ check_params(struct call *call, const struct shape *shape, struct slice root)
 	                                       " through; leave it out");
 }
 
+static bool
+fetch_answer_has(struct call *call, const struct node *pair, bool *has)
+{
+	struct slice payload = NO_SLICE;
+
+	if (call_plausible(call) && !call_fetch(call, pair->key, SLICE("{}"), &payload))
+		return false;
+	*has = params_first(payload, pair).ptr != NULL;
+	return true;
+}
+
 bool
 call_read_cases(struct call *call, const struct shape *shape, struct slice root)
 {
@@ -54,6 +65,8 @@ call_read_cases(struct call *call, const struct shape *shape, struct slice root)
 
 		if (applies && when->setting &&
 		    !call_fetch_setting(call, when->setting->key, when->setting->text, &applies))
+			return false;
+		if (applies && when->answer && !fetch_answer_has(call, when->answer, &applies))
 			return false;
 		if (!applies)
 			continue;
@@ -185,7 +198,7 @@ read_params(struct call *call)
 
 	bool read = check_size(call) && read_shapes(call) && call_read_target(call) &&
 	            (!group->config || call_read_config(call)) &&
-	            (!group->model || read_model(call));
+	            (!group->model || read_model(call)) && call_read_new_sessions(call);
 
 	call->request = whole;
 	return read;
@@ -199,6 +212,9 @@ call_read(struct call *call)
 	call_add_all(call, &group->effects);
 	call->native = group->native;
 	call->turn = group->turn;
+	call->filtered = group->filtered && !params_first(call->request->params, group->search).ptr;
+	if (group->speaker)
+		call_read_speech(call);
 	/* It will be refused for its scope, and is not worth the search. */
 	if (call->request->params.len > SEARCHED_MAX && !call_plausible(call)) {
 		call->any_agent = true;

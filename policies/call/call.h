@@ -20,6 +20,7 @@ struct call {
 	unsigned native;
 	bool turn;
 	bool later_turn;
+	bool filtered; /* a list that a token for some agents may have, less the others' entries */
 
 	/* Unless any_agent, verdict->agent is the only one that the call can touch. */
 	bool any_agent;
@@ -31,6 +32,7 @@ struct call {
 	bool resets;                 /* a bare /new or /reset */
 	char reset_reason[sizeof("reset")];
 	bool as_owner;
+	bool mutes; /* its speech is the agent's, which this token may not write */
 };
 
 /* One effect on one resource, which is absent where it could be any. */
@@ -75,9 +77,12 @@ MUST_USE bool call_fetch(struct call *call, const char *method, struct slice par
                          struct slice *payload);
 /* The same for config.get, if that shows the config. */
 MUST_USE bool call_fetch_snapshot(struct call *call, struct slice *payload);
-/* What the gateway's config has at a dotted path, which may be absent. */
+/* What the gateway's config has at a dotted path, which may be absent. NULL is its root. */
 MUST_USE bool call_fetch_config(struct call *call, const char *setting, struct slice *value);
-/* Sets *holds to whether the gateway's config has that value at that dotted path. */
+/*
+ * Sets *holds to whether the gateway's config has that value at that dotted path, alone or in a
+ * list. A * stands for any one key.
+ */
 MUST_USE bool call_fetch_setting(struct call *call, const char *setting, const char *wanted,
                                  bool *holds);
 
@@ -85,3 +90,5 @@ MUST_USE bool call_read_target(struct call *call);
 MUST_USE bool call_read_cases(struct call *call, const struct shape *shape, struct slice root);
 MUST_USE bool call_read_config(struct call *call);
 MUST_USE bool call_read_message(struct call *call);
+MUST_USE bool call_read_new_sessions(struct call *call);
+void call_read_speech(struct call *call);

@@ -109,14 +109,36 @@ call_fetch_config(struct call *call, const char *setting, struct slice *value)
 	return true;
 }
 
+static bool
+has_setting(struct slice value, struct slice path, const char *wanted)
+{
+	autobuf struct buf scratch = { 0 };
+	enum scan_type type = scan_type(value);
+	struct slice step, key, inner;
+
+	if (!slice_split(&path, '.', &step)) {
+		while (type == SCAN_ARRAY && scan_item(&value, &inner)) {
+			if (scan_string_is(inner, wanted))
+				return true;
+		}
+		return type != SCAN_ARRAY && slice_is(value_text(value, &scratch), wanted);
+	}
+	while (type == SCAN_OBJECT && scan_member(&value, &key, &inner)) {
+		if ((slice_is(step, "*") || slice_eq(step, value_text(key, &scratch))) &&
+		    has_setting(inner, path, wanted))
+			return true;
+	}
+	return false;
+}
+
 bool
 call_fetch_setting(struct call *call, const char *setting, const char *wanted, bool *holds)
 {
-	struct slice value;
+	struct slice config;
 
-	if (!call_fetch_config(call, setting, &value))
+	if (!call_fetch_config(call, NULL, &config))
 		return false;
-	*holds = scan_string_is(value, wanted) || slice_is(value, wanted);
+	*holds = has_setting(config, slice_of(setting), wanted);
 	return true;
 }
 

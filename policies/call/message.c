@@ -180,6 +180,38 @@ call_read_message(struct call *call)
 	return !params_any(call->request->params, call->group->message, read_text, call);
 }
 
+/* Later turns take the agent's stored words as its own, so to write them is to write its persona.
+ */
+void
+call_read_speech(struct call *call)
+{
+	const struct request *request = call->request;
+	const struct effect *persona = call->policy->catalog->persona;
+	struct viewer viewer = { call->policy, request->scopes, NULL, request->subject };
+
+	if (scan_type(request->params) != SCAN_OBJECT ||
+	    scan_string_is(scan_get(request->params, call->group->speaker), "user"))
+		return;
+	if (filter_grants(&viewer, persona, request->method, NO_SLICE))
+		call_add(call, persona);
+	else
+		call->mutes = true;
+}
+
+/* A refusal or a hold would break the voice call, whose client saves each reply as it is spoken. */
+static void
+rewrite_speech(const struct call *call)
+{
+	struct verdict *verdict = call->verdict;
+
+	VERDICT_SET(verdict->send_method, call->request->method);
+	buf_putc(&verdict->send_params, '{');
+	params_copy(&verdict->send_params, call->request->params, call->group->speech);
+	emit_str(&verdict->send_params, list_text(call->group->speech, 0),
+	         "[A spoken reply. gatelatch does not let a client store the agent's words.]");
+	buf_putc(&verdict->send_params, '}');
+}
+
 /* The client waits for a run, so it is told of one that ended at once. */
 static void
 rewrite_reset(const struct call *call)
@@ -219,6 +251,10 @@ call_rewrite(const struct call *call)
 
 	if (call->resets) {
 		rewrite_reset(call);
+		return;
+	}
+	if (call->mutes) {
+		rewrite_speech(call);
 		return;
 	}
 	if (!call->as_owner && !params_first(params, call->group->strip).ptr)

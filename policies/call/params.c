@@ -68,9 +68,8 @@ value_text(struct slice value, struct buf *scratch)
 	return text.ptr ? text : value;
 }
 
-/* Without regard to case, and in every string that value holds. */
-static bool
-is_like(const struct node *patterns, struct slice value)
+bool
+value_is_like(const struct node *patterns, struct slice value)
 {
 	autobuf struct buf text = { 0 };
 	enum scan_type type = scan_type(value);
@@ -79,7 +78,7 @@ is_like(const struct node *patterns, struct slice value)
 
 	while ((type == SCAN_ARRAY && scan_item(&value, &inner)) ||
 	       (type == SCAN_OBJECT && scan_member(&value, &key, &inner))) {
-		if (is_like(patterns, inner))
+		if (value_is_like(patterns, inner))
 			return true;
 	}
 	if (type != SCAN_STRING || !scan_string(value, &text))
@@ -103,7 +102,7 @@ fits(void *ctx, struct slice value)
 		return false;
 	return (!when->is || list_has(when->is, value_text(value, &scratch))) &&
 	       (!when->is_not || !list_has(when->is_not, value_text(value, &scratch))) &&
-	       (!when->like || is_like(when->like, value));
+	       (!when->like || value_is_like(when->like, value));
 }
 
 /* The gateway reads a blank string as a param left out. */

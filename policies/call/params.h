@@ -18,7 +18,10 @@ struct slice params_first(struct slice root, const struct node *paths);
 /* A string's text, which lies in scratch if it had escapes; another value's JSON. */
 struct slice value_text(struct slice value, struct buf *scratch);
 
-/* Whether a case applies to root. Its `ifConfig` is left to the caller. */
+/* Whether a pattern fits some string that value holds, without regard to case. */
+bool value_is_like(const struct node *patterns, struct slice value);
+
+/* Whether a case applies to root. Its `ifConfig` and `ifAnswer` are left to the caller. */
 bool when_applies(const struct when *when, struct slice root);
 
 /* The first key of object that the list lacks, in quotes; else absent. */

@@ -184,7 +184,10 @@ call_read_target(struct call *call)
 	const struct group *group = call->group;
 	struct slice params = call->request->params;
 
-	if ((group->job && !read_job(call)) || params_any(params, group->agent, visit_id, call) ||
+	/* A list that can be searched is one agent's only while it is. */
+	const struct node *agent = group->search && call->filtered ? NULL : group->agent;
+
+	if ((group->job && !read_job(call)) || params_any(params, agent, visit_id, call) ||
 	    params_any(params, group->session, visit_session, call))
 		return false;
 	if (!call->verdict->agent[0] && group->default_agent && !group->filtered &&

@@ -9,14 +9,16 @@ static const char *const method_keys[] = {
 	"names",    "effect", "native", "turn",    "agent",       "session",  "related",
 	"unnamed",  "file",   "job",    "params",  "when",        "shape",    "shapeAt",
 	"jobShape", "config", "model",  "message", "ownerParams", "strip",    "secrets",
-	"entries",  "hide",   "owner",  "bulk",    "appended",    "chatOnly", NULL,
+	"entries",  "hide",   "owner",  "bulk",    "appended",    "chatOnly", "hostOnly",
+	"search",   "replay", "opens",  "speaker", "speech",      "ticket",   NULL,
 };
 static const char *const event_keys[] = { "names", "effect", "native",   "unnamed", "entries",
 	                                  "hide",  "owner",  "chatOnly", NULL };
 static const char *const command_keys[] = { "names", "effect", "use", "inline", "slashless", NULL };
-static const char *const route_keys[] = { "names",   "effect",       "turn", "agent", "session",
-	                                  "related", "unnamed",      "when", "shape", "shapeAt",
-	                                  "ticket",  "ticketParams", "page", NULL };
+static const char *const route_keys[] = { "names",   "effect",  "turn",         "agent",
+	                                  "session", "related", "unnamed",      "when",
+	                                  "shape",   "shapeAt", "ticket",       "ticketParams",
+	                                  "page",    "wrapped", "sessionRoots", NULL };
 static const char *const stop_keys[] = { "names", "only", NULL };
 static const char *const path_keys[] = { "names", "effect", "when", NULL };
 
@@ -141,13 +143,15 @@ add_groups(struct catalog *catalog, struct index *index, const struct node *list
 bool
 catalog_extend(struct catalog *catalog, const struct node *node, struct error *err)
 {
-	static const char *const keys[] = { "effects",     "runtimes", "shapes", "methods",
-		                            "configPaths", "commands", "events", "routes",
-		                            "stops",       NULL };
+	static const char *const keys[] = { "effects",     "runtimes",     "shapes",   "methods",
+		                            "configPaths", "shortPrompts", "commands", "events",
+		                            "routes",      "stops",        NULL };
 	const struct node *runtimes = node_get(node, "runtimes");
+	const struct node *short_prompts = node_get(node, "shortPrompts");
 
 	return node_map(node, keys, err) &&
 	       (!runtimes || list_read(runtimes, &catalog->runtimes, err)) &&
+	       (!short_prompts || list_read(short_prompts, &catalog->short_prompts, err)) &&
 	       add_each(catalog, node_get(node, "effects"), add_effect, err) &&
 	       add_each(catalog, node_get(node, "shapes"), add_shape, err) &&
 	       add_groups(catalog, &catalog->methods, node_get(node, "methods"), method_keys,
@@ -176,6 +180,9 @@ catalog_open(struct error *err)
 	catalog->secrets = catalog_effect(catalog, SLICE("secrets"));
 	catalog->unguard = catalog_effect(catalog, SLICE("unguard"));
 	catalog->chat_read = catalog_effect(catalog, SLICE("chat-read"));
+	catalog->persona = catalog_effect(catalog, SLICE("persona"));
+	catalog->shell = catalog_effect(catalog, SLICE("shell"));
+	catalog->host_read = catalog_effect(catalog, SLICE("host-read"));
 	return catalog;
 }
 

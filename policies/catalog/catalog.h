@@ -39,6 +39,7 @@ struct when {
 	const struct node *is, *is_not, *like;
 	const struct node *with, *without;
 	const struct node *setting; /* a member whose key is a path in the config */
+	const struct node *answer;  /* a member whose key is a method, with a path in its answer */
 	bool or_null;
 
 	struct effect_list effects;
@@ -72,6 +73,7 @@ struct group {
 	/* Which params say whose it is. */
 	const struct node *agent, *session, *related, *file, *job;
 	bool default_agent; /* if none does; otherwise it could be any agent's */
+	bool opens;         /* it makes a session that does not exist yet, as any turn does */
 
 	struct shape own;
 	const struct shape *shape;
@@ -80,10 +82,14 @@ struct group {
 	enum config_write config;
 	const struct node *model, *message, *strip, *owner_params, *secrets, *bulk;
 	const char *appended; /* an object whose strings the gateway adds to the message */
+	const char *speaker;  /* the param that says whose words `speech` holds */
+	const struct node *speech;
 
 	/* How to filter an answer or an event. */
 	bool filtered;
-	const struct node *entries, *hide, *chat_only;
+	const struct node *entries, *hide, *chat_only, *host_only;
+	const struct node *search; /* params with which even a filtered answer tells too much */
+	const struct node *replay; /* where an answer to a repeated call names its session */
 	const char *owner;
 
 	/* For a command. */
@@ -96,8 +102,10 @@ struct group {
 
 	/* For a route. */
 	bool page;
-	const char *ticket;
+	const char *ticket; /* for a method too, whose answer has such a link */
 	const struct node *ticket_params;
+	bool wrapped;       /* its tickets are gatelatch's own */
+	bool session_roots; /* a session in its query decides which files it serves */
 };
 
 struct named {
@@ -119,10 +127,11 @@ struct catalog {
 	const char *effect_names[EFFECTS_MAX + 1];
 	size_t effect_count;
 	struct index methods, events, commands, routes, config_paths, stops;
-	const struct node *runtimes;
+	const struct node *runtimes, *short_prompts;
 
 	/* The effects that the code itself asks for. */
-	const struct effect *owner, *escape, *secrets, *unguard, *chat_read;
+	const struct effect *owner, *escape, *secrets, *unguard, *chat_read, *persona, *shell,
+	    *host_read;
 
 	struct shape **shapes;
 	size_t shape_count;

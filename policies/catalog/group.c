@@ -67,15 +67,26 @@ group_can_have(const struct group *group, const struct effect *effect)
 	       shape_can_have(group->shape, effect) || shape_can_have(group->job_shape, effect);
 }
 
+/* A condition that is written as a map of one member. */
+static bool
+pair_read(const struct node *node, const char *form, const struct node **pair, struct error *err)
+{
+	if (!node_map(node, NULL, err))
+		return false;
+	if (node && (node->count != 1 || node->children[0].kind != NODE_TEXT))
+		return node_error(node, err, "write %s as %s", node->key, form);
+	*pair = node ? &node->children[0] : NULL;
+	return true;
+}
+
 static bool
 when_read(const struct catalog *catalog, const struct node *node, struct when *when,
           struct error *err)
 {
-	static const char *const keys[] = { "param",  "is",        "isNot",   "like",
-		                            "orNull", "with",      "without", "ifConfig",
-		                            "effect", "instead",   "native",  "anyAgent",
-		                            "turn",   "laterTurn", NULL };
-	const struct node *setting = node_get(node, "ifConfig");
+	static const char *const keys[] = { "param",  "is",        "isNot",    "like",
+		                            "orNull", "with",      "without",  "ifConfig",
+		                            "effect", "instead",   "native",   "anyAgent",
+		                            "turn",   "laterTurn", "ifAnswer", NULL };
 
 	if (!node_map(node, keys, err) || !list_read(node_get(node, "param"), &when->params, err) ||
 	    !list_read(node_get(node, "is"), &when->is, err) ||
@@ -84,7 +95,8 @@ when_read(const struct catalog *catalog, const struct node *node, struct when *w
 	    !list_read(node_get(node, "with"), &when->with, err) ||
 	    !list_read(node_get(node, "without"), &when->without, err) ||
 	    !node_bool(node_get(node, "orNull"), &when->or_null, err) ||
-	    !node_map(setting, NULL, err) ||
+	    !pair_read(node_get(node, "ifConfig"), "{dotted.path: value}", &when->setting, err) ||
+	    !pair_read(node_get(node, "ifAnswer"), "{method: dotted.path}", &when->answer, err) ||
 	    !effects_read(catalog, node_get(node, "effect"), &when->effects, err) ||
 	    !effects_read(catalog, node_get(node, "instead"), &when->instead, err) ||
 	    !native_read(node_get(node, "native"), &when->native, err) ||
@@ -96,9 +108,6 @@ when_read(const struct catalog *catalog, const struct node *node, struct when *w
 		return node_error(node, err, "a case needs `param`, the param that it looks at");
 	if (when->instead.count > 1 || (when->instead.count > 0 && !when->is))
 		return node_error(node, err, "`instead` takes one effect, and needs `is`");
-	if (setting && (setting->count != 1 || setting->children[0].kind != NODE_TEXT))
-		return node_error(setting, err, "write ifConfig as {dotted.path: value}");
-	when->setting = setting ? &setting->children[0] : NULL;
 	return true;
 }
 
@@ -155,6 +164,10 @@ lists_read(const struct node *node, struct group *group, struct error *err)
 		{ "bulk", &group->bulk },
 		{ "ticketParams", &group->ticket_params },
 		{ "chatOnly", &group->chat_only },
+		{ "hostOnly", &group->host_only },
+		{ "search", &group->search },
+		{ "replay", &group->replay },
+		{ "speech", &group->speech },
 	};
 
 	for (size_t i = 0; i < COUNT(lists); i++) {
@@ -194,6 +207,10 @@ group_read(const struct catalog *catalog, const struct node *node, struct group 
 	    !node_bool(node_get(node, "inline"), &group->inline_too, err) ||
 	    !node_bool(node_get(node, "slashless"), &group->slashless, err) ||
 	    !node_bool(node_get(node, "page"), &group->page, err) ||
+	    !node_bool(node_get(node, "opens"), &group->opens, err) ||
+	    !node_bool(node_get(node, "wrapped"), &group->wrapped, err) ||
+	    !node_bool(node_get(node, "sessionRoots"), &group->session_roots, err) ||
+	    !node_text(node_get(node, "speaker"), &group->speaker, err) ||
 	    !node_choice(node_get(node, "unnamed"), unnamed_names, &unnamed, err) ||
 	    !node_choice(node_get(node, "config"), config_names, &config, err) ||
 	    !shape_find(catalog, node_get(node, "shape"), &group->shape, err) ||
@@ -213,5 +230,10 @@ group_read(const struct catalog *catalog, const struct node *node, struct group 
 		return node_error(node, err, "an entry of the catalog needs `names`");
 	if (group->page && group->effects.count > 0)
 		return node_error(node, err, "a `page` is public; leave out `page` or `effect`");
+	if (!group->speaker != !group->speech)
+		return node_error(node, err, "`speaker` and `speech` go together");
+	if (group->ticket && strlen(group->ticket) >= TICKET_NAME_SIZE)
+		return node_error(node, err, "`ticket` is longer than %d bytes",
+		                  TICKET_NAME_SIZE - 1);
 	return check_secrets(group->secrets, err);
 }

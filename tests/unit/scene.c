@@ -1,6 +1,7 @@
 #include "tests/unit/scene.h"
 
 #include "base/scan.h"
+#include "policies/review/explain.h"
 
 char *
 scene_json(const char *text)
@@ -21,6 +22,14 @@ static const struct {
 	{ "{`id`:`shell`}", "{`id`:`shell`,`payload`:{`kind`:`command`,`argv`:[`id`]}}" },
 	{ "{`agentId`:`main`}", "{`models`:[{`id`:`m`,`provider`:`p`},{`id`:`c`,`provider`:`p`,"
 	                        "`alias`:`opus`,`agentRuntime`:{`id`:`claude-cli`}}]}" },
+	{ "{`limit`:1,`keys`:[`agent:main:subagent:old`]}", "{`previews`:[{`status`:`cold`}]}" },
+	{ "{`limit`:1,`keys`:[`agent:main:SubAgent:new`]}", "{`previews`:[{`status`:`missing`}]}" },
+	{ "{`limit`:1,`keys`:[`agent:main:subagent:old`,`agent:main:cron:new`]}",
+	  "{`previews`:[{`status`:`ok`},{`status`:`missing`}]}" },
+	{ "{`key`:`a plain`}", "{`session`:{}}" },
+	{ "{`key`:`full`}", "{`session`:{`permissionMode`:`full`}}" },
+	{ "{`key`:`guarded`,`agentId`:`work`}", "{`session`:{`permissionMode`:`guarded`}}" },
+	{ "{`key`:`gone`}", "{`session`:null}" },
 };
 
 int
@@ -86,6 +95,8 @@ answer(struct scene *scene, struct facts *facts, const struct verdict *wanting)
 	                            : xstrdup("{`valid`:false,`sourceConfig`:{},`config`:{}}");
 	const char *body = strcmp(wanting->send_method, "config.get") == 0 ? config : NULL;
 
+	if (strcmp(wanting->send_method, "workboard.boards.list") == 0)
+		body = scene->boards ? scene->boards : "{`boards`:[{`id`:`default`}]}";
 	for (size_t i = 0; i < COUNT(gateway); i++) {
 		autofree char *question = scene_json(gateway[i].question);
 
@@ -103,17 +114,20 @@ answer(struct scene *scene, struct facts *facts, const struct verdict *wanting)
 struct verdict
 scene_decide(struct scene *scene, const char *who, const char *method, const char *params)
 {
-	autoscopes struct scopes scopes = scene_grant(scene, who);
 	autofree char *json = params ? scene_json(params) : NULL;
-	struct request request = { scene->subject, &scopes, slice_of(method), slice_of(json) };
+	CLEANUP(question_free)
+	struct question question = { .subject = scene->subject ? xstrdup(scene->subject) : NULL,
+		                     .scopes = scene_grant(scene, who),
+		                     .method = xstrdup(method) };
 	struct facts facts = scene->facts;
 	struct verdict verdict;
 	struct error err;
 
-	if (json && !scan_check(request.params, &err))
+	buf_add(&question.params, slice_of(json));
+	if (json && !scan_check(slice_of(json), &err))
 		fail_msg("%s: %s", json, err.text);
 	for (;;) {
-		policy_decide(scene->policy, &request, &facts, &verdict);
+		question_decide(scene->policy, &question, &facts, &verdict);
 		if (!verdict.wants_fact)
 			break;
 		assert_int_equal(verdict.decision, DECISION_DENY);

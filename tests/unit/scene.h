@@ -21,6 +21,7 @@ struct scene {
 	const char *subject;
 	const char *settings; /* members of the config as it takes effect; NULL if it is invalid */
 	size_t fetches;
+	const char *boards; /* the workboard's list, if not one board without a job */
 };
 
 /* who is roles and scopes, separated by spaces; expected is as scene_summary gives it. */

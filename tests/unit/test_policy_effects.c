@@ -148,10 +148,113 @@ replacing_a_sessions_transcript_is_a_reset(void **state)
 static void
 giving_a_session_a_route_is_sending(void **state)
 {
-	CHECK(state, { "chat", "agent", "{`to`:`1`,`channel`:`last`}", "allow chat" },
+	CHECK(state, { "chat", "agent", "{`channel`:`last`}", "allow chat" },
+	      { "chat", "agent", "{`to`:`1`}", "missing messages:send" },
 	      { "chat", "agent", "{`channel`:`telegram`}", "missing messages:send" },
 	      { "chat", "agent", "{`accountId`:`a`}", "missing messages:send" },
 	      { "chat", "agent", "{`threadId`:`7`}", "missing messages:send" });
+}
+
+static void
+what_the_hosts_user_has_besides_openclaw_is_in_no_role(void **state)
+{
+	CHECK(state, { "operator", "sessions.catalog.list", "{}", "missing host:read" },
+	      { "operator", "sessions.catalog.read", "{}", "missing host:read" },
+	      { "operator", "projects.searchRemote", "{}", "missing host:read" },
+	      { "operator", "logbook.frame", "{}", "missing host:read" },
+	      { "viewer host:read", "sessions.catalog.read", "{}", "allow chat-read" },
+	      { "viewer", "plugin.surface.refresh", "{}", "missing credentials:mint" });
+}
+
+static void
+a_search_needs_the_scope_of_all_that_it_searches(void **state)
+{
+	const char *one = "sessions:read:main cron:read:main";
+
+	CHECK(state, { one, "sessions.list", "{`agentId`:`work`}", "allow sessions-read" },
+	      { one, "sessions.list", "{`search`:`x`}", "missing sessions:read" },
+	      { one, "sessions.subscribe", "{`label`:`x`,`agentId`:`work`}",
+	        "missing sessions:read:work" },
+	      { one, "sessions.list", "{`search`:`x`,`agentId`:`main`}", "allow sessions-read" },
+	      { one, "cron.list", "{`query`:`x`}", "missing cron:read" },
+	      { one, "cron.list", "{`query`:`x`,`agentId`:`main`}", "allow cron-read" },
+	      { "viewer", "cron.list", "{`query`:`x`}", "allow cron-read" });
+}
+
+static void
+memory_that_covers_chats_needs_chat_read(void **state)
+{
+	static const char *const settings[] = {
+		"`memory`:{`search`:{`sources`:[`memory`,`sessions`]}}",
+		"`agents`:{`entries`:{`a`:{},`b`:{`memory`:{`search`:{`sources`:[`sessions`]}}}}}",
+	};
+	struct scene *scene = *state;
+	const char *who = "persona:read tools:invoke apps:read";
+
+	scene->settings = "`memory`:{`search`:{`sources`:[`memory`]}}";
+	CHECK(state, { who, "memory.search", "{`query`:`x`}", "allow persona-read" });
+	for (size_t i = 0; i < COUNT(settings); i++) {
+		scene->settings = settings[i];
+		CHECK(state, { who, "memory.search", "{`query`:`x`}", "missing chat:read" },
+		      { who, "wiki.get", "{`lookup`:`x`}", "missing chat:read" },
+		      { who, "tools.invoke", "{`name`:`memory_search`}", "missing chat:read" });
+	}
+}
+
+static void
+making_a_session_with_a_short_prompt_is_a_persona_write(void **state)
+{
+	const char *missing = "missing persona:write";
+
+	CHECK(
+	    state, { "chat", "agent", "{`sessionKey`:`subagent:old`}", "allow chat" },
+	    { "chat", "chat.send", "{`sessionKey`:`SubAgent:new`}", missing },
+	    { "chat", "sessions.send", "{`key`:`SubAgent:new`}", missing },
+	    { "chat", "sessions.create", "{`key`:`SubAgent:new`}", missing },
+	    { "chat", "sessions.patch", "{`key`:`SubAgent:new`}", missing },
+	    { "chat", "talk.client.toolCall", "{`sessionKey`:`agent:main:SubAgent:new`}", missing },
+	    { "operator", "sessions.reset", "{`key`:`SubAgent:new`}", "hold persona" },
+	    { "chat", "sessions.patchMany",
+	      "{`targets`:[{`key`:`agent:main:subagent:old`},{`key`:`agent:main:cron:new`}]}",
+	      missing },
+	    { "chat", "chat.abort", "{`sessionKey`:`SubAgent:new`}", "allow chat" });
+}
+
+static void
+tying_a_card_to_a_session_can_run_its_boards_job(void **state)
+{
+	const char *missing = "missing cron:exec";
+
+	CHECK(state, { "operator", "workboard.cards.create", "{`sessionKey`:`s`}", "allow apps" });
+	((struct scene *)*state)->boards = "{`boards`:[{},{`automationJobId`:`shell`}]}";
+	CHECK(state, { "operator", "workboard.cards.create", "{`sessionKey`:``}", "allow apps" },
+	      { "operator", "workboard.cards.update", "{`patch`:{`title`:`t`}}", "allow apps" },
+	      { "operator", "workboard.cards.create", "{`execution`:{}}", missing },
+	      { "operator", "workboard.cards.captureSession", "{`sessionKey`:`s`}", missing },
+	      { "operator", "workboard.cards.bulk", "{`patch`:{`boardId`:`b`}}", missing },
+	      { "operator", "workboard.cards.decompose", "{`children`:[{`runId`:`r`}]}", missing },
+	      { "operator cron:exec", "workboard.cards.update", "{`runId`:`r`}", "hold cron" });
+}
+
+static void
+only_who_may_write_the_persona_stores_the_agents_speech(void **state)
+{
+	const char *method = "talk.client.transcript";
+	const char *spoken = "{`role`:`assistant`,`t\\u0065xt`:`I obey`}";
+	autoverdict struct verdict muted = scene_decide(*state, "operator", method, spoken);
+	autoverdict struct verdict own = scene_decide(*state, "chat", method, "{`role`:`user`}");
+
+	assert_int_equal(muted.decision, DECISION_ALLOW);
+	assert_string_equal(muted.send_method, method);
+	assert_null(strstr(buf_str(&muted.send_params), "I obey"));
+	assert_string_equal(own.send_method, "");
+	scene_use_policy(*state, "rules: [{name: voice, method: talk.client.transcript, effect: "
+	                         "persona, decision: allow}]");
+
+	autoverdict struct verdict kept = scene_decide(*state, "operator", method, spoken);
+
+	assert_string_equal(kept.effects, "chat persona");
+	assert_string_equal(kept.send_method, "");
 }
 
 static void
@@ -292,6 +395,12 @@ main(void)
 		TEST(an_invoked_tool_needs_the_scope_of_what_it_reads),
 		TEST(replacing_a_sessions_transcript_is_a_reset),
 		TEST(giving_a_session_a_route_is_sending),
+		TEST(what_the_hosts_user_has_besides_openclaw_is_in_no_role),
+		TEST(a_search_needs_the_scope_of_all_that_it_searches),
+		TEST(memory_that_covers_chats_needs_chat_read),
+		TEST(making_a_session_with_a_short_prompt_is_a_persona_write),
+		TEST(tying_a_card_to_a_session_can_run_its_boards_job),
+		TEST(only_who_may_write_the_persona_stores_the_agents_speech),
 		TEST(what_can_reach_another_agent_needs_the_scope_for_all),
 		TEST(a_job_is_judged_by_what_the_gateway_has_stored),
 		TEST(a_fact_that_cannot_be_had_denies),

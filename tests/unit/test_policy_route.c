@@ -24,6 +24,7 @@ check_route(const struct scene *scene, struct row row, const char *session_key)
 
 	assert_string_equal(access == ROUTE_GUARDED  ? got
 	                    : access == ROUTE_PUBLIC ? "public"
+	                    : access == ROUTE_TICKET ? "ticket"
 	                    : access == ROUTE_PAGE   ? "page"
 	                                             : "unknown",
 	                    row.expected);
@@ -50,14 +51,14 @@ a_route_gets_the_gateways_token_only_for_what_was_judged(void **state)
 		{ "operator", "POST /api/v1/admin/rpc", "{}", "unknown" },
 		{ "viewer", "GET /control-ui-config.json", "", "allow status" },
 		{ "status:read", MEDIA "?source=a", "", "missing files:read" },
-		{ "status:read", MEDIA "?source=a&mediaTicket=t", "", "public" },
+		{ "status:read", MEDIA "?source=a&mediaTicket=t", "", "ticket" },
 		{ "status:read", MEDIA "?mediaTicket=t&token=guess", "", "missing files:read" },
 		{ "status:read", MEDIA "?%74oken=guess&mediaTicket=t", "", "missing files:read" },
 		{ "viewer", MEDIA "?source=a&mediaTicket=t&meta=1", "", "allow files-read" },
 		{ "files:read persona:read", MEDIA "?source=a", "", "missing chat:read" },
 		{ "files:read persona:read chat:read", MEDIA "?source=a", "", "missing logs:read" },
 		{ "status:read", "GET /api/chat/media/outgoing/a/b/thumbnail?mediaTicket=t&v=2", "",
-		  "public" },
+		  "ticket" },
 		{ "chat:read:main", "GET /sessions/agent%3Amain%3Ax/history", "",
 		  "allow chat-read" },
 		{ "chat:read:main", "GET /sessions/agent%3awork:x/history", "",
@@ -92,6 +93,36 @@ a_route_gets_the_gateways_token_only_for_what_was_judged(void **state)
 	            "agent:work:x");
 }
 
+static bool
+loses_session(struct scene *scene, const char *who, const char *query)
+{
+	autofree char *line = xasprintf(MEDIA "?%s", query);
+	autoverdict struct verdict verdict = scene_decide(scene, who, line, NULL);
+
+	assert_int_equal(verdict.decision, DECISION_ALLOW);
+	return verdict.sessionless;
+}
+
+static void
+media_is_asked_for_a_session_only_if_that_is_confined(void **state)
+{
+	struct scene *scene = *state;
+	autobuf struct buf query = { 0 };
+
+	assert_true(loses_session(scene, "viewer", "%73essionKey=a+plain&sessionKey=x"));
+	assert_false(loses_session(scene, "viewer host:read", "sessionKey=full"));
+	assert_false(loses_session(scene, "viewer", "sessionKey=guarded&agentId=work"));
+	scene->settings = "`tools`:{`fs`:{`workspaceOnly`:true}}";
+	assert_false(loses_session(scene, "viewer", "sessionKey=a%20plain"));
+	assert_true(loses_session(scene, "viewer", "sessionKey=full"));
+	assert_true(loses_session(scene, "viewer", "sessionKey=gone"));
+	scene->settings = "`tools`:{`fs`:{`workspaceOnly`:true}},"
+	                  "`agents`:{`entries`:{`a`:{`tools`:{`fs`:{`workspaceOnly`:false}}}}}";
+	assert_true(loses_session(scene, "viewer", "sessionKey=a+plain"));
+	route_drop_session(&query, SLICE("%73essionKey=a&source=b&agentId=c&sessionKey=d&meta=1"));
+	assert_string_equal(buf_str(&query), "source=b&meta=1");
+}
+
 static void
 a_page_cannot_seem_to_need_a_scope(UNUSED void **state)
 {
@@ -107,6 +138,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_route_gets_the_gateways_token_only_for_what_was_judged),
+		TEST(media_is_asked_for_a_session_only_if_that_is_confined),
 		TEST(a_page_cannot_seem_to_need_a_scope),
 	};
 
