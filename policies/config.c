@@ -202,7 +202,7 @@ config_free(struct config *config)
 	listener_config_free(&config->console);
 	outputs_free(config);
 	free(config->grants);
-	free(config->credentials.items);
+	credentials_free(&config->credentials);
 	free(config);
 }
 

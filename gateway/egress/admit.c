@@ -160,6 +160,12 @@ permit_for(struct plea *plea)
 	LIST_FOREACH (permit, &plea->outlet->permits, link)
 		if (destination_eq(&permit->to, &plea->attempt.to))
 			return permit;
+	if (plea->never_asks) {
+		plea_refuse(plea, 403, "not_approved",
+		            "%s is not approved, and a preview asks nobody",
+		            destination_format(&plea->attempt.to, 0).text);
+		return NULL;
+	}
 	permit = NEW(struct permit);
 	permit->outlet = plea->outlet;
 	permit->to = plea->attempt.to;
@@ -222,6 +228,20 @@ can_be_recorded(struct plea *plea)
 	return plea->status == 0;
 }
 
+/* Asked for each request, since agents share a policy and each needs the rest of its rules. */
+static bool
+may_use_credential(struct plea *plea)
+{
+	const struct op *launch = plea->outlet->launch;
+
+	if (plea->credential &&
+	    !credential_permits(plea->credential, launch->daemon->config, launch->peer.uid,
+	                        launch->peer.gid, json_str_at(launch->params, "labels.agent"),
+	                        &plea->why))
+		plea->status = 403;
+	return plea->status == 0;
+}
+
 static bool
 is_within_caps(struct plea *plea)
 {
@@ -229,8 +249,9 @@ is_within_caps(struct plea *plea)
 	struct bucket *bucket = &plea->outlet->usage[rule - plea->outlet->rules.items].requests;
 	int64_t now = clock_steady();
 
+	/* The name goes to a resolver, and under a wildcard it can carry data. */
 	if (bucket_take(bucket, rule->rate, now))
-		return plea_spend(plea, 0);
+		return plea_spend(plea, strlen(plea->attempt.to.host));
 	plea_refuse(plea, 429, REASON_RATE_LIMITED,
 	            "the rule %s allows %s; wait, or raise its rate", rule->name,
 	            json_get_str(rule->written, "rate"));
@@ -273,7 +294,7 @@ plea_admit(struct plea *plea)
 {
 	const struct egress_rule *rule = plea->rule;
 
-	if (is_open(plea) && can_be_recorded(plea) &&
+	if (is_open(plea) && can_be_recorded(plea) && may_use_credential(plea) &&
 	    (!rule || ((!rule->hold || is_permitted(plea)) && is_within_caps(plea))))
 		record_admission(plea);
 	else if (!plea->permit)

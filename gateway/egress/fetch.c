@@ -1,4 +1,4 @@
-/* OpenClaw's web_fetch runs outside the jail, so the plugin asks what the jail's rules say. */
+/* The gateway fetches for an agent outside its jail, so the plugin asks what the rules say. */
 #include "base/alloc.h"
 #include "gateway/egress/outlet.h"
 
@@ -33,6 +33,9 @@ decide(struct fetch *fetch, struct slice text)
 	struct plea *plea = &fetch->plea;
 	struct url url;
 
+	if (!egress_is_reader(json_string_value(json_array_get(fetch->programs, 0))))
+		return plea_refuse(plea, 400, REASON_BAD_REQUEST,
+		                   "program is web_fetch, attachment or preview");
 	if (!url_parse(text, &url) || !url_canonical_path(url.target, &fetch->path))
 		return plea_refuse(
 		    plea, 400, REASON_BAD_REQUEST,
@@ -52,12 +55,16 @@ egress_ask_fetch(struct op *op)
 	struct outlet *outlet = outlet_find(op->daemon->egress, "holds",
 	                                    json_get_str(op->params, "holds"), op->peer.uid);
 	struct slice url = json_slice(json_object_get(op->params, "url"));
+	const char *given = json_get_str(op->params, "program");
+	const char *program = given ? given : PROGRAM_WEB_FETCH;
 
 	fetch->op = op;
-	fetch->programs = json_pack("[s]", PROGRAM_WEB_FETCH);
+	fetch->programs = json_pack("[s]", program);
 	fetch->plea = (struct plea){ .outlet = outlet ? outlet_hold(outlet) : NULL,
 		                     .event = "fetch",
 		                     .plain_read = true,
+		                     /* Or each link in a chat would be a request to decide. */
+		                     .never_asks = strcmp(program, PROGRAM_PREVIEW) == 0,
 		                     .answered = on_answered };
 	if (decide(fetch, url) && plea_spend(&fetch->plea, url.len))
 		plea_admit(&fetch->plea);

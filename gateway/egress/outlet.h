@@ -79,6 +79,7 @@ struct plea {
 	const struct egress_rule *rule;      /* NULL on the way to the control plane */
 	const struct credential *credential; /* that is added to it, or NULL */
 	bool plain_read;                     /* it need not wait for its record */
+	bool never_asks;                     /* under a hold, it needs an earlier approval */
 	void (*answered)(struct plea *plea);
 
 	int status; /* of HTTP; 0 unless it is refused, or has failed */

@@ -12,6 +12,7 @@ import pytest
 
 from support import BIN, wait_for
 from support.internet import ADDRESS, ECHO, KEY, Internet, Surfer
+from support.jail import ORDINARY_UID
 from support.system import PATIENCE, preload
 
 API = {"host": "api.test"}
@@ -103,6 +104,50 @@ def test_no_more_is_sent_than_the_cap(net):
         net.egress(event="refusal", reason="byte_cap", port=port)
 
 
+def test_names_that_are_looked_up_count_against_the_cap(net):
+    names = " ".join(f"https://{letter * 60}.cdn.test/" for letter in "abc")
+    net.under([{"host": "*.cdn.test", "maxSent": "150"}], f"{STATUS} {names}", status=None)
+    assert net.egress(reason="byte_cap")["host"].startswith("ccc")
+
+
+def test_a_credential_is_for_the_agent_main_unless_it_lists_others(net):
+    def ask(agent):
+        return net.under([KEYED, {"host": "other.test"}],
+                         f"{STATUS} https://api.test/; {STATUS} http://other.test/",
+                         flags=["--label", f"agent={agent}"])
+
+    refused = ask("family")
+    assert refused.stdout.split() == ["403", "200"] and "credentials.api.agents" in refused.stderr
+    assert KEY not in json.dumps(net.internet.seen())
+    assert net.egress(reason="credential_not_granted")["agent"] == "family"
+    assert ask("main").stdout.split() == ["200", "200"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs a second user")
+def test_among_several_users_a_credential_is_for_those_that_it_lists():
+    def entry(host, **more):
+        return {"url": f"https://{host}", "environment": "PATH", **more}
+
+    internet = Internet(
+        users={"agents": [0, ORDINARY_UID, ORDINARY_UID + 1]},
+        credentials={"listed": entry("other.test", users=[ORDINARY_UID], agents=["family"]),
+                     "theirs": entry("files.cdn.test", users=[ORDINARY_UID + 1])})
+    rules = [KEYED, {"host": "other.test", "credential": "listed"},
+             {"host": "files.cdn.test", "credential": "theirs"}]
+
+    def ask(user, agent):
+        script = "; ".join(f"{STATUS} https://{rule['host']}/" for rule in rules)
+        return Surfer(internet, user).under(
+            rules, script, flags=["--label", f"agent={agent}"]).stdout.split()
+
+    try:
+        assert ask("ordinary", "main") == ["403", "403", "403"]
+        assert ask("ordinary", "family") == ["403", "200", "403"]
+        assert ask("root", "main") == ["200", "403", "200"]
+    finally:
+        internet.finish()
+
+
 def test_commands_of_a_held_jail_share_its_rules_and_hear_its_refusals(net):
     net.hold(policy=net.policy(KEYED))
     assert net.join(f"echo $API_KEY; {STATUS} https://api.test/").stdout.split() == [
@@ -130,6 +175,26 @@ def test_web_fetch_is_decided_by_the_held_jails_rules(admin):
     assert ask("http://files.cdn.test/") == "pending"
     admin.daemon.cli("approvals", "approve", pending(admin, "files.cdn.test"), "--yes")
     wait_for(lambda: ask("http://files.cdn.test/") == "allowed", "the approval to take effect")
+
+
+def test_a_preview_asks_nobody_but_follows_an_approval(admin):
+    admin.hold(policy=admin.policy({"host": "files.test", "binaries": ["attachment"]},
+                                   {"host": "*.cdn.test", "hold": True}))
+
+    def ask(program, url):
+        params = {"holds": admin.label, "url": url, "program": program}
+        return admin.daemon.rpc("egress.fetch", params, "agent.sock")["result"]["status"]
+
+    assert ask("preview", "https://a.cdn.test/favicon.ico") == "denied"
+    assert admin.egress(reason="not_approved")["program"] == "preview"
+    assert ask("/usr/bin/curl", "https://a.cdn.test/") == "denied"
+    assert admin.daemon.approvals() == []
+    assert ask("attachment", "https://files.test/") == "allowed"
+    assert ask("web_fetch", "https://files.test/") == "denied"
+
+    assert ask("attachment", "https://a.cdn.test/a.png") == "pending"
+    admin.daemon.cli("approvals", "approve", pending(admin, "a.cdn.test"), "--yes")
+    wait_for(lambda: ask("preview", "https://a.cdn.test/favicon.ico") == "allowed", "the approval")
 
 
 AGENT = """

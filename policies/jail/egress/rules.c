@@ -18,10 +18,17 @@ static const char *const keys[] = {
 /* Returns what is expected in place of text, or NULL if it is good. */
 typedef const char *fault_fn(const char *text);
 
+bool
+egress_is_reader(const char *program)
+{
+	return strcmp(program, PROGRAM_WEB_FETCH) == 0 ||
+	       strcmp(program, PROGRAM_ATTACHMENT) == 0 || strcmp(program, PROGRAM_PREVIEW) == 0;
+}
+
 static const char *
 binary_fault(const char *text)
 {
-	return text[0] == '/' || strcmp(text, PROGRAM_WEB_FETCH) == 0
+	return text[0] == '/' || egress_is_reader(text)
 	           ? NULL
 	           : "a whole path inside the jail, such as /usr/bin/curl";
 }

@@ -9,8 +9,12 @@
 /* Where a jail finds its proxy, on its own 127.0.0.1. */
 #define EGRESS_PORT 18680
 #define EGRESS_URL "http://127.0.0.1:18680"
-/* The program of a fetch that the plugin asks about. */
+/* What stands for the program when the gateway fetches for an agent. */
 #define PROGRAM_WEB_FETCH "web_fetch"
+#define PROGRAM_ATTACHMENT "attachment"
+#define PROGRAM_PREVIEW "preview"
+
+bool egress_is_reader(const char *program);
 
 /* Its text and lists are borrowed from `written`. A list that is NULL sets no condition. */
 struct egress_rule {

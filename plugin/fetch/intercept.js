@@ -1,0 +1,149 @@
+// Stops each hop of a fetch for the agent until it is admitted. OpenClaw has no hook for this, so
+// the plugin wraps what its guarded fetch is built on: the resolver and undici.
+
+import dns from "node:dns/promises";
+import fs from "node:fs";
+import { createRequire, syncBuiltinESMExports } from "node:module";
+import net from "node:net";
+
+import { getRuntimeConfigSnapshot } from "openclaw/plugin-sdk/runtime-config-snapshot";
+import { SsrFBlockedError, resolvePinnedHostnameWithPolicy } from "openclaw/plugin-sdk/ssrf-runtime";
+import { loadWebMedia } from "openclaw/plugin-sdk/web-media";
+
+import { messageOf } from "../daemon.js";
+import { ID } from "../gateway.js";
+import { currentReader } from "./readers.js";
+
+/** Passes OpenClaw's check as a public address, but is assigned to nobody. It is never dialled. */
+const UNRESOLVED = { address: "4000::1", family: 6 };
+
+/**
+ * Rejects, with words for the model, unless the URL may be fetched.
+ * @typedef {(url: URL, program: import("./readers.js").Program) => Promise<void>} Admit
+ * @typedef {{ admit?: Admit, dispatchers: number }} Shared
+ *
+ * @typedef {{ connect?: { lookup?: Function }, requestTls?: { lookup?: Function } }} Options
+ * @typedef {{ origin: string, path: string }} Request
+ * @typedef {{ onResponseError(controller: null, error: unknown): void }} Handler
+ * @typedef {(request: Request, handler: Handler) => boolean} Dispatch
+ */
+
+// The gateway loads a plugin more than once, and the wrappers outlast a reload.
+const SHARED = Symbol.for("gatelatch.fetch");
+const realm = /** @type {{ [SHARED]?: Shared }} */ (globalThis);
+
+/** Only taking the plugin out of the config frees the agent's fetches; its stopping does not. */
+function reader() {
+  const config = getRuntimeConfigSnapshot();
+  const removed = config && !realm[SHARED]?.admit && !config.plugins?.entries?.[ID]?.enabled;
+
+  return removed ? undefined : currentReader();
+}
+
+/**
+ * OpenClaw resolves a name before anything shows the URL, and a name can carry data. So the
+ * agent's names are resolved later, once they are admitted.
+ */
+function deferLookups() {
+  dns.lookup = new Proxy(dns.lookup, {
+    apply(lookup, self, args) {
+      if (net.isIP(args[0]) || !reader()) return Reflect.apply(lookup, self, args);
+      return Promise.resolve([UNRESOLVED]);
+    },
+  });
+  syncBuiltinESMExports();
+}
+
+/**
+ * A dispatcher that sends only what is admitted, to addresses that OpenClaw has checked.
+ * @param {Shared} shared
+ * @param {import("./readers.js").Program} program
+ * @param {Options} options
+ * @param {(options: Options) => { compose(step: (next: Dispatch) => Dispatch): object }} make
+ */
+function gatedDispatcher(shared, program, options, make) {
+  const { connect, requestTls } = options;
+  /** @type {{ lookup: Function }} */
+  let pinned;
+  const lookup = (/** @type {unknown[]} */ ...args) => pinned.lookup(...args);
+
+  const admit = async (/** @type {URL} */ url) => {
+    if (!shared.admit) throw new Error("gatelatch: denied. Its plugin is not running.");
+    await shared.admit(url, program);
+    // Behind the operator's proxy, OpenClaw leaves names to that.
+    if (net.isIP(url.hostname.replace(/^\[|\]$/g, "")) || !(connect ?? requestTls)?.lookup) return;
+    const policy = getRuntimeConfigSnapshot()?.tools?.web?.fetch?.ssrfPolicy;
+    pinned = await resolvePinnedHostnameWithPolicy(url.hostname, { policy });
+  };
+
+  shared.dispatchers++;
+  return make(connect?.lookup ? { ...options, connect: { ...connect, lookup } } : options).compose(
+    (next) => (request, handler) => {
+      admit(new URL(request.origin + request.path))
+        .then(() => next(request, handler))
+        .catch((error) => handler.onResponseError(null, new SsrFBlockedError(messageOf(error))));
+      return true;
+    },
+  );
+}
+
+/**
+ * OpenClaw makes a dispatcher for each hop, whichever fetch function then uses it.
+ * @param {Shared} shared
+ */
+function gateUndici(shared) {
+  const undici = createRequire(fs.realpathSync(process.argv[1]))("undici/index.js");
+
+  for (const name of ["Agent", "ProxyAgent", "EnvHttpProxyAgent"]) {
+    undici[name] = new Proxy(undici[name], {
+      construct(type, [options], target) {
+        const make = (/** @type {Options} */ given) => Reflect.construct(type, [given], target);
+        const program = reader();
+        return program ? gatedDispatcher(shared, program, options ?? {}, make) : make(options);
+      },
+    });
+  }
+
+  // After any other kind of error, web_fetch would hand its URL to a fetch service. That includes
+  // running out of time while a person is asked.
+  const { fetch } = undici;
+  undici.fetch = (/** @type {string} */ url, /** @type {RequestInit} */ init) =>
+    !reader()
+      ? fetch(url, init)
+      : fetch(url, init).catch((/** @type {Error} */ error) => {
+          if (error.cause instanceof SsrFBlockedError) throw error.cause;
+          throw init?.signal?.aborted ? new SsrFBlockedError(messageOf(error)) : error;
+        });
+}
+
+/**
+ * Has admit decide each of the agent's fetches from now on.
+ * @param {Admit} admit
+ * @returns {() => void} what has them all refused instead
+ */
+export function interceptFetches(admit) {
+  const shared = realm[SHARED] ?? { dispatchers: 0 };
+
+  if (!realm[SHARED]) {
+    deferLookups();
+    gateUndici(shared);
+    realm[SHARED] = shared;
+  }
+  shared.admit = admit;
+  return () => {
+    if (shared.admit === admit) shared.admit = undefined;
+  };
+}
+
+/** Throws if this release of OpenClaw gets past the wrappers. It sends nothing. */
+export async function checkInterception() {
+  const before = realm[SHARED]?.dispatchers;
+
+  await loadWebMedia("http://localhost/", {
+    ssrfPolicy: { allowPrivateNetwork: true },
+    fetchImpl: () => Promise.reject(new Error("only a trial")),
+  }).catch(() => {});
+  if (realm[SHARED]?.dispatchers === before) {
+    throw new Error("this release of OpenClaw hides its fetches from gatelatch");
+  }
+}

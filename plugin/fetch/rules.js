@@ -1,0 +1,49 @@
+// Puts a fetch that the gateway makes for an agent to the network rules of that agent's jail.
+
+import { explain } from "../daemon.js";
+
+const TRY_AGAIN = "Once it is approved, try the same again.";
+
+/** OpenClaw keeps an object here for each run, which follows all that the run does. */
+const RUNS = Symbol.for("openclaw.agentEvents.executionContext");
+// The gateway loads a plugin more than once, so the hooks and the service may not share a module.
+const SHARED = Symbol.for("gatelatch.runs");
+const realm =
+  /** @type {{ [RUNS]?: { getStore(): object }, [SHARED]?: WeakMap<object, string> }} */ (
+    globalThis
+  );
+const agentOfRun = (realm[SHARED] ??= new WeakMap());
+
+/**
+ * From a hook: the fetches of the run that called it are this agent's.
+ * @param {string} agent
+ */
+export function noteFetcher(agent) {
+  const run = realm[RUNS]?.getStore();
+
+  if (run) agentOfRun.set(run, agent);
+}
+
+/**
+ * Outside a run, among several agents, it is nobody's. It must not use what one of them was granted.
+ * @param {string[]} agents
+ * @returns {string | undefined}
+ */
+function fetcher(agents) {
+  return agentOfRun.get(realm[RUNS]?.getStore()) ?? (agents.length === 1 ? agents[0] : undefined);
+}
+
+/**
+ * @param {import("../gateway.js").Gateway} gateway
+ * @param {import("../daemon.js").Daemon} daemon
+ * @param {import("../jail/backend.js").Backend} backend
+ * @returns {import("./intercept.js").Admit}
+ */
+export function byJailRules(gateway, daemon, backend) {
+  return async (url, program) => {
+    const holds = await backend.launcher(fetcher(gateway.agents)).held();
+    const ruling = await daemon.ask("egress.fetch", { holds, url: url.href, program });
+
+    if (ruling.status !== "allowed") throw new Error(explain(ruling, TRY_AGAIN));
+  };
+}
