@@ -3,6 +3,8 @@
 import { registerSandboxBackend } from "openclaw/plugin-sdk/sandbox";
 
 import { Daemon } from "./daemon.js";
+import { admitFetches, checkInterception, interceptFetches } from "./fetch/intercept.js";
+import { byJailRules, noteFetcher } from "./fetch/rules.js";
 import { serveFiles } from "./gate/files.js";
 import { Gate, HOOK_TIMEOUT_MS } from "./gate/gate.js";
 import { Gateway, ID } from "./gateway.js";
@@ -27,11 +29,12 @@ function service(gateway, daemon) {
 
   return {
     id: ID,
-    start() {
+    async start() {
       gateway.checkHooksAllowed();
       const backend = new Backend(gateway, daemon);
+      undo.push(() => backend.stop(), admitFetches(byJailRules(gateway, daemon, backend)));
+      await checkInterception();
       undo.push(
-        () => backend.stop(),
         registerSandboxBackend(ID, {
           factory: async (/** @type {OpenClaw.SandboxRequest} */ request) => backend.open(request),
           resolveWorkdir: () => WORKDIR,
@@ -63,6 +66,11 @@ export default {
       timeoutMs: HOOK_TIMEOUT_MS,
     });
     api.on("after_tool_call", gate.afterTool.bind(gate));
+    // Replies that were queued before a restart may be sent before the service starts.
+    if (api.registrationMode === "full") interceptFetches();
+    for (const hook of ["before_agent_run", "before_tool_call"]) {
+      api.on(hook, (_event, context) => noteFetcher(gateway.session(context).agent));
+    }
     api.registerService(service(gateway, daemon));
   },
 };

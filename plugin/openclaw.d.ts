@@ -40,6 +40,7 @@ declare namespace OpenClaw {
   interface Tools {
     exec?: Exec;
     codeMode?: { executor?: string };
+    web?: { fetch?: { ssrfPolicy?: object } };
   }
 
   interface Config {
@@ -47,8 +48,9 @@ declare namespace OpenClaw {
     agents?: { defaults?: { sandbox?: Sandbox } };
     plugins?: {
       load?: { paths?: string[] };
-      entries?: Record<string, { hooks?: { allowConversationAccess?: boolean } }>;
+      entries?: Record<string, { enabled?: boolean; hooks?: { allowConversationAccess?: boolean } }>;
     };
+    channels?: { telegram?: { linkPreview?: boolean } };
     secrets?: { providers?: Record<string, { path?: string }> };
     skills?: { load?: { extraDirs?: string[] } };
     hooks?: {
@@ -106,6 +108,7 @@ declare namespace OpenClaw {
   interface Api {
     config: Config;
     pluginConfig: Settings;
+    registrationMode: string;
     logger: { info(text: string): void; warn(text: string): void };
     runtime: {
       config: { current(): Config };
@@ -116,7 +119,7 @@ declare namespace OpenClaw {
       };
     };
     on(hook: string, handler: (event: never, context: never) => unknown, options?: object): void;
-    registerService(service: { id: string; start(): void; stop(): void }): void;
+    registerService(service: { id: string; start(): unknown; stop(): void }): void;
   }
 
   /** plugins.entries.gatelatch.config */
@@ -169,4 +172,20 @@ declare module "openclaw/plugin-sdk/agent-scope-runtime" {
     config: OpenClaw.Config,
     agent: string,
   ): { sandbox?: OpenClaw.Sandbox; tools?: OpenClaw.Tools } | undefined;
+}
+
+declare module "openclaw/plugin-sdk/runtime-config-snapshot" {
+  export function getRuntimeConfigSnapshot(): OpenClaw.Config | null;
+}
+
+declare module "openclaw/plugin-sdk/ssrf-runtime" {
+  export class SsrFBlockedError extends Error {}
+  export function resolvePinnedHostnameWithPolicy(
+    hostname: string,
+    options: { policy?: object },
+  ): Promise<{ lookup: Function }>;
+}
+
+declare module "openclaw/plugin-sdk/web-media" {
+  export function loadWebMedia(url: string, options: object): Promise<unknown>;
 }

@@ -19,7 +19,6 @@ const KEPT = 1024;
  * @property {Asker} [asker] its latest tool call that was allowed
  * @property {boolean} [usedByStranger] whether a stranger's tool call has run in it
  * @property {Map<string | undefined, Ruling>} [rulings] of calls that did not simply run, by id
- * @property {import("./jail/launcher.js").Launcher} [launcher] of its agent's jail
  * @property {() => void} [settle] ends what the backend keeps open for one tool call
  */
 

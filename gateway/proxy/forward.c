@@ -12,6 +12,8 @@
 #define CHECK_MS 250
 #define STALL_MS (30 * SECOND_MS)
 #define TURN_MS (30 * MINUTE_MS) /* without streaming, a turn's answer starts at its end */
+/* Or a browser would fetch, from any host, an image that the agent names in a reply or a file. */
+#define OWN_IMAGES SLICE("img-src 'self' data: blob:")
 
 /* No Range: a secret could be fetched in parts too short to recognise. */
 static const char *const asked[] = { "accept", "accept-language", "content-type", "if-none-match",
@@ -152,7 +154,7 @@ is_local_path(struct slice location)
 static void
 pass_head(struct forward *forward, struct slice head, struct slice body)
 {
-	struct http_header headers[COUNT(answered) + 1] = { 0 };
+	struct http_header headers[COUNT(answered) + 2] = { 0 };
 	int status = http_head_status(head);
 
 	if (!forward->sent || status < 200 || http_head_get(head, "transfer-encoding").ptr ||
@@ -166,6 +168,7 @@ pass_head(struct forward *forward, struct slice head, struct slice body)
 			value = NO_SLICE;
 		headers[i] = (struct http_header){ answered[i], value };
 	}
+	headers[COUNT(answered)] = (struct http_header){ "content-security-policy", OWN_IMAGES };
 	forward->status = status;
 	forward->deadline = 0;
 	if (forward->bodiless || status == 204 || status == 304) {

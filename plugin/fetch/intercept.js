@@ -13,6 +13,7 @@ import { loadWebMedia } from "openclaw/plugin-sdk/web-media";
 import { messageOf } from "../daemon.js";
 import { ID } from "../gateway.js";
 import { currentReader } from "./readers.js";
+import { withholdPreviews } from "./telegram.js";
 
 /** Passes OpenClaw's check as a public address, but is assigned to nobody. It is never dialled. */
 const UNRESOLVED = { address: "4000::1", family: 6 };
@@ -33,12 +34,13 @@ const SHARED = Symbol.for("gatelatch.fetch");
 const realm = /** @type {{ [SHARED]?: Shared }} */ (globalThis);
 
 /** Only taking the plugin out of the config frees the agent's fetches; its stopping does not. */
-function reader() {
+function isGuarded() {
   const config = getRuntimeConfigSnapshot();
-  const removed = config && !realm[SHARED]?.admit && !config.plugins?.entries?.[ID]?.enabled;
 
-  return removed ? undefined : currentReader();
+  return Boolean(realm[SHARED]?.admit || !config || config.plugins?.entries?.[ID]?.enabled);
 }
+
+const reader = () => (isGuarded() ? currentReader() : undefined);
 
 /**
  * OpenClaw resolves a name before anything shows the URL, and a name can carry data. So the
@@ -90,10 +92,9 @@ function gatedDispatcher(shared, program, options, make) {
 /**
  * OpenClaw makes a dispatcher for each hop, whichever fetch function then uses it.
  * @param {Shared} shared
+ * @param {Record<string, Function>} undici
  */
-function gateUndici(shared) {
-  const undici = createRequire(fs.realpathSync(process.argv[1]))("undici/index.js");
-
+function gateUndici(shared, undici) {
   for (const name of ["Agent", "ProxyAgent", "EnvHttpProxyAgent"]) {
     undici[name] = new Proxy(undici[name], {
       construct(type, [options], target) {
@@ -116,19 +117,27 @@ function gateUndici(shared) {
         });
 }
 
-/**
- * Has admit decide each of the agent's fetches from now on.
- * @param {Admit} admit
- * @returns {() => void} what has them all refused instead
- */
-export function interceptFetches(admit) {
-  const shared = realm[SHARED] ?? { dispatchers: 0 };
-
+/** Refuses the agent's fetches from now on, but for those that `admitFetches` lets through. */
+export function interceptFetches() {
   if (!realm[SHARED]) {
+    const shared = { dispatchers: 0 };
+    const require = createRequire(fs.realpathSync(process.argv[1]));
+
     deferLookups();
-    gateUndici(shared);
+    gateUndici(shared, require("undici/index.js"));
+    withholdPreviews(require("grammy").Api, isGuarded);
     realm[SHARED] = shared;
   }
+  return realm[SHARED];
+}
+
+/**
+ * @param {Admit} admit decides each of the agent's fetches
+ * @returns {() => void} what has them all refused again
+ */
+export function admitFetches(admit) {
+  const shared = interceptFetches();
+
   shared.admit = admit;
   return () => {
     if (shared.admit === admit) shared.admit = undefined;
@@ -137,13 +146,14 @@ export function interceptFetches(admit) {
 
 /** Throws if this release of OpenClaw gets past the wrappers. It sends nothing. */
 export async function checkInterception() {
-  const before = realm[SHARED]?.dispatchers;
+  const shared = interceptFetches();
+  const before = shared.dispatchers;
 
   await loadWebMedia("http://localhost/", {
     ssrfPolicy: { allowPrivateNetwork: true },
     fetchImpl: () => Promise.reject(new Error("only a trial")),
   }).catch(() => {});
-  if (realm[SHARED]?.dispatchers === before) {
+  if (shared.dispatchers === before) {
     throw new Error("this release of OpenClaw hides its fetches from gatelatch");
   }
 }

@@ -16,6 +16,8 @@ const DEPTH = 32;
 const READERS = [
   // The operator's fetch service. web_fetch turns to it only for a URL that was let through.
   ["maybeFetchProviderWebFetchPayload", undefined],
+  // The picture of a user who signs in.
+  ["fetchTailscaleAvatar", undefined],
   ["fetchWebPayload", "web_fetch"],
   ["plugin-icon-http", "preview"],
   ["fetchPreviewResource", "preview"],

@@ -1,7 +1,6 @@
 // The hooks: no turn starts outside the jail, and no tool runs without the daemon's word.
 
 import { APPLIES_ITSELF, CALL_TIMEOUT_MS, explain } from "../daemon.js";
-import { Launcher } from "../jail/launcher.js";
 import { noteRuling, sessionOf, takeRuling } from "../sessions.js";
 import { judgeCommand } from "./exec.js";
 import { HOST_RUNTIME, HOST_SCRIPT, UNJAILED, readCall, turnKind } from "./guards.js";
@@ -70,13 +69,6 @@ export class Gate {
       noteRuling(asker, ruling);
       return { block: true, blockReason: explain(ruling, ASK_AGAIN) };
     }
-    if (asker.tool === "web_fetch") {
-      const way = await this.#askNetwork(asker, String(call.params.url), context.abortSignal);
-      if (way.status !== "allowed") {
-        noteRuling(asker, way);
-        return { block: true, blockReason: explain(way, ASK_AGAIN) };
-      }
-    }
 
     const change = jobChange(asker, call.params);
     if (change) {
@@ -123,25 +115,6 @@ export class Gate {
   /** Without a daemon a turn may start, since it gets no tool. */
   async #lockedDown() {
     return (await this.#daemon.ask("lockdown.get", {})).lockdown === true;
-  }
-
-  /**
-   * web_fetch runs outside the jail, and gets what the jail's network rules would give it.
-   * @param {import("../sessions.js").Asker} asker
-   * @param {string} url
-   * @param {AbortSignal} [signal]
-   */
-  async #askNetwork({ agent, session }, url, signal) {
-    // A tool that is invoked outside any turn has no jail yet.
-    const known = session ? sessionOf(session).launcher : undefined;
-    const launcher = known ?? new Launcher(this.#gateway, agent);
-
-    try {
-      const question = { holds: await launcher.held(), url: url.replace(/#.*/, "") };
-      return await this.#daemon.ask("egress.fetch", question, signal);
-    } finally {
-      if (!known) launcher.stop();
-    }
   }
 
   /**

@@ -40,6 +40,8 @@ export class Backend {
   #daemon;
   /** @type {Map<string, Site>} */
   #sites = new Map();
+  /** @type {Map<string | undefined, Launcher>} */
+  #launchers = new Map();
 
   /**
    * @param {import("../gateway.js").Gateway} gateway
@@ -52,13 +54,22 @@ export class Backend {
 
   /** @param {OpenClaw.SandboxRequest} request */
   open(request) {
-    const site = this.#site(request);
+    return new Handle(request, this.#site(request), this.#daemon);
+  }
 
-    sessionOf(request.sessionKey).launcher = site.launcher;
-    return new Handle(request, site, this.#daemon);
+  /**
+   * Of the agent's first jail, whose network rules and approvals also hold for its fetches.
+   * @param {string | undefined} agent
+   */
+  launcher(agent) {
+    const launcher = this.#launchers.get(agent) ?? new Launcher(this.#gateway, agent);
+
+    this.#launchers.set(agent, launcher);
+    return launcher;
   }
 
   stop() {
+    for (const launcher of this.#launchers.values()) launcher.stop();
     for (const { launcher } of this.#sites.values()) launcher.stop();
   }
 
@@ -76,10 +87,11 @@ export class Backend {
     const id = digest(`${cfg.workspaceAccess} ${root}`);
     const apart = cfg.scope === "session";
     const name = `${agent}-${id.slice(0, 8)}${apart ? `-${digest(scopeKey).slice(0, 32)}` : ""}`;
+    const first = !apart && ![...this.#sites.values()].some((other) => other.agent === agent);
     const site = this.#sites.get(name) ?? {
       agent,
       folder: path.join(realpath(gateway.stateDir), "gatelatch", name),
-      launcher: new Launcher(gateway, agent),
+      launcher: first ? this.launcher(agent) : new Launcher(gateway, agent),
     };
     this.#sites.set(name, site);
     // Sessions have no end, so their jails would pile up. The next turn starts it again.

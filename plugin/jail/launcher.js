@@ -46,7 +46,7 @@ export class Launcher {
 
   /**
    * @param {import("../gateway.js").Gateway} gateway
-   * @param {string} agent
+   * @param {string | undefined} agent
    */
   constructor(gateway, agent) {
     this.#gateway = gateway;

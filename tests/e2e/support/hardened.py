@@ -7,12 +7,14 @@ from urllib.parse import urlsplit
 from .daemon import Daemon
 from .gateway import parse_json5
 from .openclaw import OpenClaw
+from .sites import reach_sites
 from .system import ROOT, free_port, merged
 
 
 def local_services():
     """Keeps memory search and the web tools on this machine. A test serves the search's port."""
     return {
+        "gateway": {"http": {"endpoints": {"responses": {"enabled": True}}}},
         "memory": {"search": {"provider": "none"}},
         "tools": {"web": {"search": {"provider": "ollama"},
                           "fetch": {"ssrfPolicy": {"allowedHostnames": ["127.0.0.1"]}}}},
@@ -39,6 +41,7 @@ def hardened_site(folder, config=None):
     """The gateway and the daemon in folder, neither running, after `gatelatch harden`."""
     openclaw = OpenClaw(Path(folder) / "openclaw", merged(local_services(), config or {}))
     openclaw.env["PATH"] = f"{openclaw.folder}/bin:{openclaw.env['PATH']}"
+    reach_sites(openclaw)
     daemon = Daemon(Path(folder).resolve() / "gatelatch", openclaw)
     if not daemon.config_path.exists():
         daemon.init(discover=True)
