@@ -3,6 +3,7 @@
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 
+import { fetchByChat } from "../fetch/embeds.js";
 import { WORKDIR } from "../jail/workspace.js";
 
 /** @typedef {{ rule: string, message: string }} Refusal */
@@ -103,6 +104,8 @@ export function readCall({ toolName: tool, toolKind, params: given }) {
   if (tool === "web_fetch" && !url?.hostname) {
     return refuse("plugin.url", "Give a whole URL, such as https://example.com/page.");
   }
+  const embed = tool === "message" && fetchByChat(params);
+  if (embed) return refuse(embed.rule, embed.message);
   if (tool === "exec" && !toolKind) params.host = "sandbox";
   if (tool === "web_fetch") params.url = url?.href;
   return {

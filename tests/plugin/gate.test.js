@@ -23,6 +23,19 @@ test("params that would leave the jail are refused in either spelling", () => {
   assert.deepEqual(call("exec", { host: "auto" }).params, { host: "sandbox" });
 });
 
+test("a message cannot have the chat's own servers fetch a link", () => {
+  const url = "https://bad.example/secret.png";
+
+  for (const params of [
+    { suppressEmbeds: false }, { suppress_embeds: "false" }, { embeds: [{ image: { url } }] },
+    { components: { blocks: [{ url }] } }, { blocks: '[{"image_url": "\\u0068ttps\\u003a//x"}]' },
+  ]) {
+    assert.equal(call("message", params).refusal?.rule, "plugin.url", JSON.stringify(params));
+  }
+  const plain = { message: url, media: url, suppressEmbeds: true, components: { text: "Yes?" } };
+  assert.equal(call("message", plain).refusal, undefined);
+});
+
 test("the policy sees the host and the path that the tool will use", () => {
   const fetched = call("web_fetch", { url: " HTTPS://good.example@Bad.EXAMPLE.:8443\\x" });
   assert.equal(fetched.host, "bad.example");
