@@ -14,6 +14,7 @@
 #include "base/landlock.h"
 #include "jail/features.h"
 #include "jail/kernel.h"
+#include "jail/streams.h"
 
 static bool
 check_landlock(struct launch *launch, struct error *err)
@@ -85,7 +86,7 @@ prepare(struct launch *launch, struct error *err)
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		if (!prepare_stream(launch, fd, err))
 			return false;
-	return check_landlock(launch, err) &&
+	return check_landlock(launch, err) && (request->hold || streams_leave_terminal(err)) &&
 	       (!request->hold || share_listen(&launch->share, request->hold, err)) &&
 	       (!request->join ||
 	        share_join(&launch->share, request->join, &launch->limits, err)) &&
@@ -137,8 +138,15 @@ await_ready(struct launch *launch, struct error *err)
 	bool heard;
 
 	while ((heard = channel_receive(launch->setup, &message, sizeof(message), &fds)) &&
-	       message.type == MESSAGE_EGRESS && fds.count == 1)
-		doorway_keep(&launch->doorway, (enum egress_fd)message.value, fds.fd[--fds.count]);
+	       (message.type == MESSAGE_EGRESS || message.type == MESSAGE_INPUT) &&
+	       fds.count == 1) {
+		int fd = fds.fd[--fds.count];
+
+		if (message.type == MESSAGE_INPUT)
+			launch->input = fd;
+		else
+			doorway_keep(&launch->doorway, (enum egress_fd)message.value, fd);
+	}
 	if (!heard)
 		return error_set(err,
 		                 "the jail was killed as it was being made; its limits may be too "
@@ -260,6 +268,7 @@ launch_close(struct launch *launch)
 	/* The end of its channels is what tells a keeper, in any state, to go. */
 	fd_close(&launch->control);
 	fd_close(&launch->setup);
+	streams_return_input(&launch->input);
 	fd_close(&launch->calls);
 	fd_close(&launch->scratch);
 	meter_close(&launch->meter);
@@ -285,6 +294,7 @@ jail_run(const struct jail_request *request, int *status, struct error *err)
 		.doorway = DOORWAY_NONE,
 		.control = -1,
 		.setup = -1,
+		.input = -1,
 		.calls = -1,
 		.scratch = -1,
 	};

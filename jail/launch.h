@@ -28,6 +28,7 @@ struct launch {
 	int control; /* between the launcher and the keeper */
 	int setup;   /* between the launcher and the command, until it execs */
 
+	int input; /* the command's copy of a file on stdin, or -1 */
 	pid_t keeper;
 	bool emptied; /* the keeper has reaped all else, and said so */
 	int calls;    /* the seccomp listener */

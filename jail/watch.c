@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "jail/launch.h"
 #include "jail/seccomp/trace.h"
+#include "jail/streams.h"
 
 #define TICK_MS 500
 #define STOP_GRACE_MS 2000
@@ -31,6 +32,7 @@ struct watch {
 	int64_t kill_at;
 	int64_t hits[CGROUP_RESOURCES];
 	bool disk_full;
+	bool told_to_end;
 	struct message *ended;
 	bool done;
 };
@@ -116,6 +118,20 @@ on_keeper(struct watch *watch, int fd, UNUSED int events)
 	return false;
 }
 
+/* After `bg` it would read what is typed for the shell, so it waits for `fg`, or for its end. */
+static void
+resume(struct watch *watch)
+{
+	int control = watch->launch->control;
+
+	if (watch->launch->request->hold || !streams_overhear())
+		channel_tell(control, MESSAGE_SIGNAL_ALL, SIGCONT);
+	else if (watch->told_to_end)
+		channel_tell(control, MESSAGE_SIGNAL_ALL, SIGKILL);
+	else
+		raise(SIGSTOP);
+}
+
 static bool
 on_signal(struct watch *watch, int fd, UNUSED int events)
 {
@@ -128,11 +144,12 @@ on_signal(struct watch *watch, int fd, UNUSED int events)
 	/* A terminal signals a whole job. So does a joiner, whose exit would not end the rest. */
 	bool whole_job = info.ssi_code == SI_KERNEL || launch->request->join;
 
+	watch->told_to_end |= number == SIGTERM || number == SIGHUP;
 	if (number == SIGTSTP) {
 		channel_tell(launch->control, MESSAGE_SIGNAL_ALL, SIGSTOP);
 		raise(SIGSTOP);
 	} else if (number == SIGCONT) {
-		channel_tell(launch->control, MESSAGE_SIGNAL_ALL, SIGCONT);
+		resume(watch);
 	} else if (!launch->request->hold) {
 		channel_tell(launch->control, whole_job ? MESSAGE_SIGNAL_JOB : MESSAGE_SIGNAL,
 		             number);

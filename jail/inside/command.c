@@ -6,6 +6,7 @@
 #include "jail/inside/root.h"
 #include "jail/kernel.h"
 #include "jail/seccomp/filter.h"
+#include "jail/streams.h"
 
 /* A copy, since setenv would reuse the list that it replaces. */
 static char **
@@ -118,6 +119,8 @@ confine(struct launch *launch, int network, struct fds *handed, struct error *er
 	const struct jail_request *request = launch->request;
 	struct landlock rules;
 
+	if (!request->hold && !streams_protect(launch->setup, err))
+		return false;
 	if (!landlock_open(&rules, launch->landlock_abi, launch->policy->loopback, request->join,
 	                   err))
 		return false;

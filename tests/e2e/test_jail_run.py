@@ -4,6 +4,7 @@ import ctypes
 import json
 import os
 import pty
+import select
 import shutil
 import signal
 import socket
@@ -15,6 +16,7 @@ import pytest
 
 from support import BIN, need, run, wait_for
 from support.jail import descendants, mounts, state_of, wait_gone
+from support.system import PATIENCE
 
 
 def test_default_jail_holds_only_the_system_and_its_own_folders(anyone):
@@ -90,6 +92,54 @@ def test_terminal_can_be_read_and_interrupt_but_is_not_controlled(jail):
     assert launcher.wait() == 128 + signal.SIGINT
     os.close(ours)
     os.close(theirs)
+
+
+@pytest.fixture
+def terminal(jail):
+    ours, theirs = pty.openpty()
+    if jail.become:
+        os.fchown(theirs, jail.uid, -1)
+    yield ours, theirs
+    os.close(ours)
+    os.close(theirs)
+
+
+def with_job_control(jail, terminal, lines, script):
+    """Starts bash's lines on the terminal. In them, "$@" runs the script in a jail."""
+    _, theirs = terminal
+    return subprocess.Popen(
+        ["setsid", "--ctty", "bash", "-mc", lines, "bash", jail.program, "run", "--unrecorded",
+         "--", "sh", "-c", script],
+        stdin=theirs, stdout=subprocess.PIPE, stderr=theirs, text=True, env=jail.env, **jail.become)
+
+
+def test_background_jail_cannot_read_the_terminal(jail, terminal):
+    os.write(terminal[0], b"one\ntwo\nthree\n")
+    script = "read a; read b <&2; read c </proc/self/fd/2; echo jail: $a $b $c"
+    shell = with_job_control(jail, terminal, '"$@" & wait; read -t 1 a; echo shell: $a', script)
+    assert shell.communicate()[0] == "jail:\nshell: one\n"
+
+
+def test_suspended_jail_reads_the_terminal_only_after_fg(jail, terminal):
+    lines = '"$@"; bg >&2; wait %1; echo waits; read a; echo shell: $a; fg >&2'
+    shell = with_job_control(jail, terminal, lines, "echo ready; read a; echo jail: $a")
+    assert shell.stdout.readline() == "ready\n"
+    os.write(terminal[0], b"\x1a")
+    assert select.select([shell.stdout], [], [], PATIENCE)[0], "it ran on in the background"
+    os.write(terminal[0], b"one\ntwo\n")
+    assert shell.communicate()[0] == "waits\nshell: one\njail: two\n"
+
+
+def test_mode_of_a_terminal_or_an_input_file_cannot_be_changed(jail, terminal):
+    notes = jail.make("notes", "one\ntwo\nthree\n")
+    before = notes.stat(), os.fstat(terminal[1]).st_mode
+    script = "read a; echo $a; chmod 777 /dev/stdin /dev/stderr; touch /dev/stdin; test -t 2"
+    with notes.open("rb", buffering=0) as given:
+        given.seek(len("one\n"))
+        launcher = jail.spawn("run", script=script, stdin=given, stderr=terminal[1])
+        assert (launcher.communicate()[0], launcher.returncode) == ("two\n", 0)
+        assert (notes.stat(), os.fstat(terminal[1]).st_mode) == before
+        assert given.read() == b"three\n"
 
 
 @pytest.mark.parametrize("ending", ["exit", "launcher killed"])
