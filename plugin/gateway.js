@@ -87,10 +87,10 @@ export class Gateway {
     };
   }
 
-  /** @param {string} agent */
+  /** @param {string | undefined} agent */
   container(agent) {
     const cfg = this.#config;
-    const own = resolveAgentConfig(cfg, agent)?.sandbox?.docker;
+    const own = agent ? resolveAgentConfig(cfg, agent)?.sandbox?.docker : undefined;
     return { ...cfg.agents?.defaults?.sandbox?.docker, ...own };
   }
 

@@ -33,6 +33,9 @@ const UNRESOLVED = { address: "4000::1", family: 6 };
 const SHARED = Symbol.for("gatelatch.fetch");
 const realm = /** @type {{ [SHARED]?: Shared }} */ (globalThis);
 
+/** The dispatchers whose request was let through. */
+const admitted = new WeakSet();
+
 /** Only taking the plugin out of the config frees the agent's fetches; its stopping does not. */
 function isGuarded() {
   const config = getRuntimeConfigSnapshot();
@@ -78,15 +81,19 @@ function gatedDispatcher(shared, program, options, make) {
     pinned = await resolvePinnedHostnameWithPolicy(url.hostname, { policy });
   };
 
+  const plain = make(connect?.lookup ? { ...options, connect: { ...connect, lookup } } : options);
+  const gated = plain.compose((next) => (request, handler) => {
+    admit(new URL(request.origin + request.path))
+      .then(() => {
+        admitted.add(gated);
+        next(request, handler);
+      })
+      .catch((error) => handler.onResponseError(null, new SsrFBlockedError(messageOf(error))));
+    return true;
+  });
+
   shared.dispatchers++;
-  return make(connect?.lookup ? { ...options, connect: { ...connect, lookup } } : options).compose(
-    (next) => (request, handler) => {
-      admit(new URL(request.origin + request.path))
-        .then(() => next(request, handler))
-        .catch((error) => handler.onResponseError(null, new SsrFBlockedError(messageOf(error))));
-      return true;
-    },
-  );
+  return gated;
 }
 
 /**
@@ -106,14 +113,15 @@ function gateUndici(shared, undici) {
   }
 
   // After any other kind of error, web_fetch would hand its URL to a fetch service. That includes
-  // running out of time while a person is asked.
+  // running out of time while a person is asked, and a URL that undici itself turns down.
   const { fetch } = undici;
-  undici.fetch = (/** @type {string} */ url, /** @type {RequestInit} */ init) =>
+  undici.fetch = (/** @type {string} */ url, /** @type {{ dispatcher: object }} */ init) =>
     !reader()
       ? fetch(url, init)
       : fetch(url, init).catch((/** @type {Error} */ error) => {
           if (error.cause instanceof SsrFBlockedError) throw error.cause;
-          throw init?.signal?.aborted ? new SsrFBlockedError(messageOf(error)) : error;
+          if (admitted.has(init.dispatcher)) throw error;
+          throw new SsrFBlockedError(`gatelatch: denied. ${messageOf(error.cause ?? error)}`);
         });
 }
 

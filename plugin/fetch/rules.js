@@ -25,12 +25,14 @@ export function noteFetcher(agent) {
 }
 
 /**
- * Outside a run, among several agents, it is nobody's. It must not use what one of them was granted.
+ * Outside a run, among several agents, it is nobody's, and must not use what one was granted.
  * @param {string[]} agents
  * @returns {string | undefined}
  */
 function fetcher(agents) {
-  return agentOfRun.get(realm[RUNS]?.getStore()) ?? (agents.length === 1 ? agents[0] : undefined);
+  const run = realm[RUNS]?.getStore();
+
+  return (run && agentOfRun.get(run)) ?? (agents.length === 1 ? agents[0] : undefined);
 }
 
 /**

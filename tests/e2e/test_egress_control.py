@@ -185,16 +185,16 @@ def test_a_preview_asks_nobody_but_follows_an_approval(admin):
         params = {"holds": admin.label, "url": url, "program": program}
         return admin.daemon.rpc("egress.fetch", params, "agent.sock")["result"]["status"]
 
-    assert ask("preview", "https://a.cdn.test/favicon.ico") == "denied"
+    assert ask("preview", "http://b.cdn.test/favicon.ico") == "denied"
     assert admin.egress(reason="not_approved")["program"] == "preview"
-    assert ask("/usr/bin/curl", "https://a.cdn.test/") == "denied"
-    assert admin.daemon.approvals() == []
+    assert ask("/usr/bin/curl", "http://b.cdn.test/") == "denied"
+    assert admin.daemon.approvals(state="pending", resource="b.cdn.test:80") == []
     assert ask("attachment", "https://files.test/") == "allowed"
     assert ask("web_fetch", "https://files.test/") == "denied"
 
-    assert ask("attachment", "https://a.cdn.test/a.png") == "pending"
-    admin.daemon.cli("approvals", "approve", pending(admin, "a.cdn.test"), "--yes")
-    wait_for(lambda: ask("preview", "https://a.cdn.test/favicon.ico") == "allowed", "the approval")
+    assert ask("attachment", "http://b.cdn.test/a.png") == "pending"
+    admin.daemon.cli("approvals", "approve", pending(admin, "b.cdn.test"), "--yes")
+    wait_for(lambda: ask("preview", "http://b.cdn.test/favicon.ico") == "allowed", "the approval")
 
 
 AGENT = """

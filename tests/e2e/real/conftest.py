@@ -10,6 +10,7 @@ from support import Model, OpenClaw
 from support import openclaw as install
 from support.agent import Agent
 from support.hardened import hardened_site
+from support.telegram import Telegram
 
 
 @contextlib.contextmanager
@@ -74,3 +75,18 @@ def agent(hardened):
     """The hardened gateway's agent, with the plugin attached."""
     with contextlib.closing(Agent(hardened)) as driver:
         yield driver
+
+
+@pytest.fixture(scope="module")
+def telegram(hardened_session):
+    """The hardened gateway's bot, for the length of a test file."""
+    gateway, server = hardened_session.gateway, Telegram()
+    before = gateway.config
+    try:
+        # A channel that config.patch starts cannot send once that call's client has left.
+        gateway.edit_config(server.config)
+        server.wait_polling()
+        yield server
+    finally:
+        gateway.write_config(before)
+        server.stop()

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from support import tool, wait_for
+from support import free_port, tool, wait_for
 from support.agent import listed, request_in, shell
 from support.system import PATIENCE
 
@@ -59,7 +59,7 @@ def test_web_search_and_fetch_work_and_follow_host_rules(agent, site):
 
 def test_commands_and_web_fetch_follow_the_jails_network_rules(agent, site):
     turn = agent.stranger(tool("exec", command=f"curl -s {site.url}/page"),
-                          listed("web_fetch", url="http://127.0.0.1:1/"),
+                          listed("web_fetch", url=f"http://127.0.0.1:{free_port()}/"),
                           listed("web_fetch", url="https://unknown.invalid/"),
                           tool("exec", command="curl -s https://unknown.invalid/"))
 

@@ -40,8 +40,9 @@ def open_local_site(openclaw, path):
 def hardened_site(folder, config=None):
     """The gateway and the daemon in folder, neither running, after `gatelatch harden`."""
     openclaw = OpenClaw(Path(folder) / "openclaw", merged(local_services(), config or {}))
-    openclaw.env["PATH"] = f"{openclaw.folder}/bin:{openclaw.env['PATH']}"
     reach_sites(openclaw)
+    openclaw.env["PATH"] = f"{openclaw.folder}/bin:{openclaw.env['PATH']}"
+    del openclaw.env["OPENCLAW_SKIP_CHANNELS"]  # None runs until a test configures it.
     daemon = Daemon(Path(folder).resolve() / "gatelatch", openclaw)
     if not daemon.config_path.exists():
         daemon.init(discover=True)

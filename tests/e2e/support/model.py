@@ -8,6 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 MARK = re.compile(r"script-[0-9a-f]{12}")
 SHELL_REQUEST = re.compile(r"\brun: (.+)")
+# It comes last in each request of a channel's turn, and quotes earlier messages with their marks.
+CHANNEL_CONTEXT = "<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>"
 UNSCRIPTED = 'I am a scripted model. Write "run: COMMAND", and I will call my exec tool.'
 
 
@@ -94,6 +96,8 @@ class Model:
             if messages[at]["role"] != "user":
                 continue
             text, since = text_of(messages[at]), messages[at + 1:]
+            if text.startswith(CHANNEL_CONTEXT):
+                continue
             if turns := [self._turns[m] for m in MARK.findall(text) if m in self._turns]:
                 return turns[-1].next_step(request, since)
             if asked := SHELL_REQUEST.search(text):
