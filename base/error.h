@@ -14,6 +14,7 @@ struct error {
 };
 
 /* The two reasons that make a command exit with 2. */
+#define REASON_BAD_REQUEST "bad_request"
 #define REASON_USAGE "usage"
 #define REASON_CONFIG "config"
 

@@ -24,7 +24,7 @@ struct daemon {
 	struct notify *notify; /* NULL without a webhook */
 	struct halt *halt;
 	struct halt_wiring *halt_wiring;
-	struct egress *egress;
+	struct networks *networks;
 	struct jails *jails;
 	struct history *history; /* NULL if it is turned off */
 	struct drift_watch *drift_watch;

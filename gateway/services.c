@@ -2,10 +2,10 @@
 #include "gateway/control/dispatch.h"
 #include "gateway/control/server.h"
 #include "gateway/drift.h"
-#include "gateway/egress/egress.h"
 #include "gateway/halt/service.h"
 #include "gateway/jails/jails.h"
 #include "gateway/listener.h"
+#include "gateway/network/network.h"
 #include "gateway/notify/notify.h"
 #include "gateway/relay/relay.h"
 #include "gateway/ship/ship.h"
@@ -25,7 +25,7 @@ const struct service *const services[] = {
 	&queue_service,
 	&notify_service,
 	&halt_service,
-	&egress_service,
+	&networks_service,
 	&jails_service,
 	&history_service,
 	&relay_service,

@@ -9,7 +9,6 @@
 
 #define REASON_MISSING_SCOPE "missing_scope"
 #define REASON_DENIED "denied_by_policy"
-#define REASON_BAD_REQUEST "bad_request"
 #define REASON_NO_UPSTREAM "upstream_unavailable"
 
 #define AGENT_ID_SIZE 65

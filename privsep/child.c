@@ -1,7 +1,7 @@
 #include "privsep/child.h"
 
+#include <fcntl.h>
 #include <signal.h>
-#include <sys/stat.h>
 
 #include "base/clock.h"
 
@@ -37,14 +37,18 @@ child_run(struct child *child, char **argv)
 		loop_turn(child->loop);
 }
 
-static uint64_t
-identify_resolver_files(void)
+static unsigned
+denied_resolver_files(void)
 {
-	struct stat hosts = { 0 }, servers = { 0 };
+	static const char *const paths[] = { "/etc/hosts", "/etc/resolv.conf" };
+	unsigned denied = 0;
 
-	stat("/etc/hosts", &hosts);
-	stat("/etc/resolv.conf", &servers);
-	return (uint64_t)hosts.st_ino << 32 ^ servers.st_ino;
+	for (size_t i = 0; i < COUNT(paths); i++) {
+		autoclose int fd = open(paths[i], O_RDONLY | O_CLOEXEC);
+
+		denied += fd < 0 && errno == EACCES;
+	}
+	return denied;
 }
 
 /* Landlock grants a file and not its name, so only a fresh process can read a replaced one. */
@@ -53,7 +57,7 @@ check_resolver_files(void *ctx)
 {
 	struct child *child = ctx;
 
-	if (identify_resolver_files() != child->resolver_files)
+	if (denied_resolver_files() > child->denied_at_start)
 		_exit(0);
 	timer_start(&child->resolver_check, child->loop, 2 * SECOND_MS, check_resolver_files,
 	            child);
@@ -74,7 +78,7 @@ child_confine(struct child *child, const struct child_needs *needs, struct error
 	confine_grant(&rules, needs->readable, GRANT_READ);
 	if (needs->network) {
 		abilities |= CAN_READ_FILES | CAN_USE_NETWORK;
-		child->resolver_files = identify_resolver_files();
+		child->denied_at_start = denied_resolver_files();
 		confine_grant_network(&rules);
 		check_resolver_files(child);
 	}

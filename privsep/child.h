@@ -12,7 +12,7 @@ struct child {
 	void *ctx;
 
 	struct timer resolver_check; /* private, as is the next */
-	uint64_t resolver_files;
+	unsigned denied_at_start;
 };
 
 /* Set message and ctx first. The core's first message is MSG_SETUP. */

@@ -105,8 +105,8 @@ helper_stop(struct helper *helper)
 
 static void prepare(struct helper *helper);
 
-static void
-replace(struct helper *helper, const char *how)
+void
+helper_replace(struct helper *helper, const char *how)
 {
 	bool stopped = false;
 
@@ -129,13 +129,13 @@ replace(struct helper *helper, const char *how)
 static void
 on_ended(void *helper, bool fault)
 {
-	replace(helper, fault ? "sent what it may not" : "ended");
+	helper_replace(helper, fault ? "sent what it may not" : "ended");
 }
 
 static void
 on_short_of_descriptors(void *helper)
 {
-	replace(helper, "could not be started, for want of descriptors");
+	helper_replace(helper, "could not be started, for want of descriptors");
 }
 
 static bool
@@ -214,6 +214,12 @@ helper_await(struct helper *helper, struct error *err)
 	helper->awaited = false;
 	*err = helper->failure;
 	return helper->failure.text[0] == '\0';
+}
+
+bool
+helper_reachable(const struct helper *helper)
+{
+	return helper->channel != NULL;
 }
 
 void

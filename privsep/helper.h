@@ -34,5 +34,10 @@ MUST_USE bool helper_await(struct helper *helper, struct error *err);
 /* Ends the process. No handler runs afterwards. Takes NULL. */
 void helper_stop(struct helper *helper);
 
+/* Ends its process, as though that had died. how is for the record. */
+void helper_replace(struct helper *helper, const char *how);
+
+/* False while the core has no descriptor to reach it by, and what is sent is dropped. */
+bool helper_reachable(const struct helper *helper);
 void helper_send(struct helper *helper, struct message message);
 void helper_pause(struct helper *helper, bool paused);

@@ -41,15 +41,15 @@ static const struct {
 	/* A WebSocket, with its first message of that length and then what followed it. */
 	[MSG_CONNECT]   = { FRONT, "id:n length:n", 512 * KIB, 1 },
 
-	/* May this connection of a jail open a tunnel, or make this request? */
-	[MSG_ADMIT]     = { EGRESS, "id:n host:s port:n method:s? path:s? tls:b gateway:b plain:b" },
+	/* May this connection of a jail open a tunnel, or request the path in the payload? */
+	[MSG_ADMIT]     = { EGRESS, "id:n to:s method:s? tls:b listener:b plain:b", 256 * KIB },
 	/* The admitted host has this address: connect to it. */
 	[MSG_DIAL]      = { EGRESS, "id:n address:s" },
 	/* It refused an attempt, or the server failed. */
-	[MSG_REFUSAL]   = { EGRESS, "id:n status:n reason:s problem:s host:s? port:n? method:s? "
-	                            "path:s? admitted:b" },
+	[MSG_REFUSAL]   = { EGRESS, "id:n status:n reason:s problem:s retryMs:n to:s? method:s? "
+	                            "admitted:b", 256 * KIB },
 	/* Its connection to a server has ended. */
-	[MSG_HUNG_UP]   = { EGRESS, "id:n address:s sent:n received:n wallMs:n" },
+	[MSG_HUNG_UP]   = { EGRESS, "id:n sent:n received:n" },
 	/* The jail's connection has ended. */
 	[MSG_CLOSED]    = { EGRESS, "id:n" },
 

@@ -1,6 +1,6 @@
 /* What the plugin asks and reports, on the agent socket. */
 #include "gateway/daemon.h"
-#include "gateway/egress/egress.h"
+#include "gateway/network/network.h"
 #include "gateway/plugin/asking.h"
 
 static void
@@ -37,6 +37,6 @@ const struct op_type agent_ops[] = {
 	{ "agent.tool", RIGHT_AGENT, plugin_ask_tool },
 	{ "agent.report", RIGHT_AGENT, plugin_report_tool },
 	{ "agent.change", RIGHT_AGENT, plugin_ask_change },
-	{ "egress.fetch", RIGHT_AGENT, egress_ask_fetch },
+	{ "egress.fetch", RIGHT_AGENT, network_ask_fetch },
 	{ 0 },
 };

@@ -2,7 +2,7 @@
 #include "base/alloc.h"
 #include "base/home.h"
 #include "gateway/control/op.h"
-#include "gateway/egress/egress.h"
+#include "gateway/network/network.h"
 #include "gateway/judge.h"
 #include "policies/review/explain.h"
 #include "scopes/tokens.h"
@@ -37,7 +37,7 @@ map(struct op *op)
 		return;
 	json_t *whole = policy_map(op->daemon->policy);
 
-	egress_describe(op->daemon->egress, json_object_get(whole, "jails"));
+	networks_describe(op->daemon->networks, json_object_get(whole, "jails"));
 	op_done(op, whole);
 }
 

@@ -1,11 +1,11 @@
+#include "gateway/egress/ca.h"
+
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/encode.h"
 #include "base/random.h"
-#include "gateway/egress/tls.h"
 
 #define SKEW_S 3600
 #define LEAF_LIFE_S 86400
@@ -129,27 +129,18 @@ ca_certificate(const struct ca *ca, struct buf *out)
 }
 
 void
-ca_seal(const struct ca *ca, const struct seal_key *key, const char *jail, struct buf *out)
+ca_export(const struct ca *ca, struct buf *out)
 {
 	CLEANUP(cleanup_bio) BIO *bio = BIO_new(BIO_s_secmem());
-	autobuf struct buf sealed = { 0 };
 
-	if (!bio || !i2d_X509_bio(bio, ca->certificate) || !i2d_PrivateKey_bio(bio, ca->key))
-		return;
-	seal(&sealed, key, slice_of(jail), contents(bio));
-	base64_encode(out, buf_slice(&sealed));
+	if (bio && i2d_X509_bio(bio, ca->certificate) && i2d_PrivateKey_bio(bio, ca->key))
+		buf_add(out, contents(bio));
 }
 
 struct ca *
-ca_unseal(const struct seal_key *key, const char *jail, struct slice text)
+ca_import(struct slice exported)
 {
-	autobuf struct buf sealed = { 0 };
-	CLEANUP(buf_wipe) struct buf plain = { 0 };
-
-	if (!base64_decode(&sealed, text) ||
-	    !unseal(&plain, key, slice_of(jail), buf_slice(&sealed)))
-		return NULL;
-	CLEANUP(cleanup_bio) BIO *bio = BIO_new_mem_buf(plain.data, (int)plain.len);
+	CLEANUP(cleanup_bio) BIO *bio = BIO_new_mem_buf(exported.ptr, (int)exported.len);
 	struct ca *ca = NEW(struct ca);
 
 	ca->certificate = d2i_X509_bio(bio, NULL);
@@ -157,8 +148,8 @@ ca_unseal(const struct seal_key *key, const char *jail, struct slice text)
 	return finish(ca);
 }
 
-bool
-ca_certify(const struct ca *ca, const struct destination *to, SSL *ssl)
+X509 *
+ca_certify(const struct ca *ca, const struct destination *to, EVP_PKEY **key)
 {
 	autofree char *name = xasprintf("%s:%s", to->literal ? "IP" : "DNS", to->host);
 	const struct extension extensions[] = {
@@ -169,7 +160,7 @@ ca_certify(const struct ca *ca, const struct destination *to, SSL *ssl)
 		{ NID_authority_key_identifier, "keyid" },
 		{ 0 },
 	};
-	CLEANUP(cleanup_x509) X509 *leaf = issue(ca, "gatelatch egress", LEAF_LIFE_S, extensions);
 
-	return leaf && SSL_use_cert_and_key(ssl, leaf, ca->leaf_key, NULL, 1);
+	*key = ca->leaf_key;
+	return issue(ca, "gatelatch egress", LEAF_LIFE_S, extensions);
 }

@@ -10,8 +10,8 @@
 struct jail {
 	TAILQ_ENTRY(jail) link;
 	struct daemon *daemon;
-	struct op *launch;     /* NULL only once it has ended */
-	struct outlet *outlet; /* its way out, or NULL */
+	struct op *launch;            /* NULL only once it has ended */
+	struct jail_network *network; /* its way out, or NULL */
 	char id[JAIL_ID_MAX + 1];
 	char *subject;   /* agent:ID or jail:USER, whose quota its records count against */
 	struct buf who;  /* the members of all its records */

@@ -2,8 +2,8 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/emit.h"
-#include "gateway/egress/egress.h"
 #include "gateway/jails/jail.h"
+#include "gateway/network/network.h"
 #include "gateway/quota.h"
 
 struct jail *
@@ -63,7 +63,7 @@ end(struct jail *jail, const char *outcome, const json_t *report)
 	emit_str(&members, "outcome", jail->stopped ? "stopped" : outcome);
 	jail_emit_report(jail, &members, report);
 	jail->ended = true;
-	outlet_close(TAKE(jail->outlet));
+	network_close(TAKE(jail->network));
 	quota_persist(jail->daemon, jail->subject, "jail", buf_slice(&members));
 	settle(jail);
 }
@@ -73,7 +73,7 @@ launcher_gone(struct op *op)
 {
 	struct jail *jail = op->data;
 
-	outlet_close(TAKE(jail->outlet));
+	network_close(TAKE(jail->network));
 	op_done(TAKE(jail->launch), NULL);
 	/* A daemon that stops drops every connection, and its jails run on for the next. */
 	if (jail->daemon->stopping)
@@ -90,7 +90,7 @@ confirm(const struct jail *jail)
 	autobuf struct buf item = { 0 };
 
 	buf_puts(&item, "{\"recorded\":true");
-	outlet_offer(jail->outlet, &item);
+	network_offer(jail->network, &item);
 	buf_putc(&item, '}');
 	op_item(jail->launch, buf_slice(&item));
 }
@@ -103,7 +103,7 @@ launch_written(void *ctx, const struct error *err)
 	jail->writing = false;
 	jail->ended |= err != NULL;
 	if (err)
-		outlet_close(TAKE(jail->outlet));
+		network_close(TAKE(jail->network));
 	if (jail->launch && err)
 		op_fail(TAKE(jail->launch), err);
 	else if (jail->launch)
@@ -112,9 +112,9 @@ launch_written(void *ctx, const struct error *err)
 }
 
 static bool
-open_outlet(struct jail *jail, struct op *op, struct error *err)
+open_network(struct jail *jail, struct op *op, struct error *err)
 {
-	return outlet_open(op, jail->subject, buf_slice(&jail->who), &jail->outlet, err);
+	return network_open(op, jail->subject, buf_slice(&jail->who), &jail->network, err);
 }
 
 static bool
@@ -124,7 +124,7 @@ admit(struct jail *jail, struct op *op, struct error *err)
 
 	if (!quota_has_room(op->daemon, jail->subject, err))
 		return false;
-	if (jail_admit(op, err) && open_outlet(jail, op, err))
+	if (jail_admit(op, err) && open_network(jail, op, err))
 		return true;
 	jail_emit_launch(jail, &members, "launch", "deny");
 	emit_str(&members, "reason", err->reason);
@@ -168,7 +168,7 @@ resume(struct jail *jail, struct op *op)
 	autobuf struct buf members = { 0 };
 	struct error err;
 
-	if (!open_outlet(jail, op, &err))
+	if (!open_network(jail, op, &err))
 		daemon_warn("jail %s resumes without its network: %s", jail->id, err.text);
 	enlist(jail, op);
 	jail_emit_launch(jail, &members, "resume", "allow");

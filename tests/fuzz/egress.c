@@ -1,6 +1,6 @@
 /* What a jailed program, or a server it calls, sends to the egress proxy. Nothing is dialled. */
-#include "gateway/egress/tls.h"
-#include "gateway/egress/transit.h"
+#include "gateway/egress/proxy/http_message.h"
+#include "gateway/egress/proxy/tls.h"
 #include "gateway/http/syntax.h"
 #include "policies/jail/egress/rules.h"
 #include "tests/fuzz/fuzz.h"
@@ -71,22 +71,22 @@ fuzz_egress_rules(struct slice input)
 static bool
 relay(struct slice message, enum http_parser_type type, size_t step, struct buf *body)
 {
-	CLEANUP(transit_free) struct transit transit = { 0 };
+	CLEANUP(http_message_free) struct http_message message = { 0 };
 	struct slice head = slice_head(message, http_head_len(message));
 	struct slice rest = slice_skip(message, head.len);
 	autobuf struct buf in = { 0 };
 
-	masker_add(&transit.secrets, SLICE(SECRET));
-	if (head.len == 0 || transit_begin(&transit, type, head))
+	masker_add(&message.secrets, SLICE(SECRET));
+	if (head.len == 0 || http_message_begin(&message, type, head))
 		return false;
-	transit_copy_headers(&transit, head, (const char *const[]){ NULL });
-	buf_truncate(&transit.out, 0);
-	for (; !transit.complete; rest = slice_skip(rest, step)) {
+	http_message_copy_headers(&message, head, (const char *const[]){ NULL });
+	buf_truncate(&message.out, 0);
+	for (; !message.complete; rest = slice_skip(rest, step)) {
 		buf_add(&in, slice_head(rest, step));
-		if (!transit_feed(&transit, &in))
+		if (!http_message_feed(&message, &in))
 			return false;
 	}
-	buf_add(body, buf_slice(&transit.out));
+	buf_add(body, buf_slice(&message.out));
 	return true;
 }
 
@@ -118,7 +118,7 @@ fuzz_hello(struct slice input)
 const struct target egress_targets[] = {
 	{ "url", fuzz_url },
 	{ "egress-rules", fuzz_egress_rules },
-	{ "transit", fuzz_transit },
+	{ "message", fuzz_transit },
 	{ "hello", fuzz_hello },
 	{ 0 },
 };

@@ -2,7 +2,7 @@
 #include "tests/unit/unit.h"
 
 #include "base/alloc.h"
-#include "gateway/egress/transit.h"
+#include "gateway/egress/proxy/http_message.h"
 #include "policies/jail/policy.h"
 
 #define autopolicy CLEANUP(jail_policy_cleanup)
@@ -190,14 +190,14 @@ the_shipped_sets_fetch_but_do_not_publish(UNUSED void **state)
 static size_t
 passed_on(const char *body)
 {
-	CLEANUP(transit_free) struct transit transit = { 0 };
+	CLEANUP(http_message_free) struct http_message message = { 0 };
 	autobuf struct buf in = { 0 };
 
-	masker_add(&transit.secrets, SLICE("sk-0123456789"));
-	assert_null(transit_begin(&transit, HTTP_RESPONSE, SLICE("HTTP/1.1 200 OK\r\n\r\n")));
+	masker_add(&message.secrets, SLICE("sk-0123456789"));
+	assert_null(http_message_begin(&message, HTTP_RESPONSE, SLICE("HTTP/1.1 200 OK\r\n\r\n")));
 	buf_puts(&in, body);
-	assert_true(transit_feed(&transit, &in));
-	return transit.out.len;
+	assert_true(http_message_feed(&message, &in));
+	return message.out.len;
 }
 
 static void

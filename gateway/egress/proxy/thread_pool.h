@@ -8,19 +8,18 @@
 
 #include "base/attr.h"
 
-#define MAX_SPARE_RUNNERS 8
+#define MAX_SPARE_THREADS 8
 
-struct runner;
+struct pooled_thread;
 
 /* Start it zeroed. */
-struct runners {
-	struct runner *spare[MAX_SPARE_RUNNERS];
+struct thread_pool {
+	struct pooled_thread *spare[MAX_SPARE_THREADS];
 	size_t count;
 };
 
 /* Has a thread call job. NULL if there is none to be had. */
-MUST_USE struct runner *runner_start(struct runners *runners, void (*job)(void *ctx), void *ctx);
+MUST_USE struct pooled_thread *thread_pool_run(struct thread_pool *pool, void (*job)(void *ctx),
+                                               void *ctx);
 /* Once the job has nothing left to do but return. */
-void runner_release(struct runners *runners, struct runner *runner);
-/* Ends the spare threads. */
-void runners_stop(struct runners *runners);
+void thread_pool_release(struct thread_pool *pool, struct pooled_thread *pooled);

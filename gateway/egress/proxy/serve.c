@@ -1,7 +1,7 @@
 /* What a connection is for: the proxy, the control plane, or one destination. */
 #include <poll.h>
 
-#include "gateway/egress/exchange.h"
+#include "gateway/egress/proxy/exchange.h"
 #include "gateway/http/syntax.h"
 
 #define PROVIDERS "/providers/"
@@ -10,24 +10,21 @@
 static bool
 refuse(struct conn *conn, const char *why)
 {
-	return plea_refuse(&conn->plea, 400, REASON_BAD_REQUEST, "%s", why);
+	return egress_refuse(&conn->asked, 400, REASON_BAD_REQUEST, "%s", why);
 }
 
 static void
-forget_attempt(struct plea *plea)
+forget_attempt(struct conn *conn)
 {
-	plea->attempt = (struct attempt){ .programs = plea->attempt.programs };
-	plea->rule = NULL;
-	plea->credential = NULL;
-	plea->plain_read = false;
-	plea->approval[0] = '\0';
+	conn->asked = (struct egress_request){ conn->asked.allowance, { conn->programs } };
+	conn->admitted = false;
 }
 
 static bool
 forward(struct exchange *exchange, bool to_control_plane)
 {
 	struct conn *conn = exchange->conn;
-	struct attempt *attempt = &conn->plea.attempt;
+	struct attempt *attempt = &conn->asked.attempt;
 
 	attempt->to = exchange->url.to;
 	attempt->method = exchange->method;
@@ -36,7 +33,9 @@ forward(struct exchange *exchange, bool to_control_plane)
 		return refuse(conn, "servers read this path in different ways; write it without "
 		                    "backslashes, bad or doubled escapes, or hidden dot segments");
 	attempt->path = conn->path.data;
-	return (to_control_plane || plea_decide(&conn->plea)) && exchange_admit(exchange) &&
+	return (to_control_plane || egress_match(&conn->asked)) &&
+	       conn_admit(conn, exchange->url.tls,
+	                  exchange->request.complete && !exchange->websocket) &&
 	       exchange_forward(exchange);
 }
 
@@ -47,13 +46,14 @@ check_host(const struct exchange *exchange)
 	const struct destination *to = &exchange->url.to;
 	struct destination host;
 
-	exchange->conn->plea.attempt.to = *to;
+	exchange->conn->asked.attempt.to = *to;
 	return !written.ptr ||
 	       (destination_parse(written, to->port, &host) && destination_eq(&host, to)) ||
-	       plea_refuse(&exchange->conn->plea, 421, "name_mismatch",
-	                   "the request's Host differs from %s, where it is sent; connect to that "
-	                   "host itself",
-	                   destination_format(to, 0).text);
+	       egress_refuse(
+	           &exchange->conn->asked, 421, "name_mismatch",
+	           "the request's Host differs from %s, where it is sent; connect to that "
+	           "host itself",
+	           destination_format(to, 0).text);
 }
 
 /* A request on a connection whose destination is already fixed. */
@@ -63,8 +63,8 @@ serve_pinned_request(struct conn *conn, const struct destination *to)
 	CLEANUP(exchange_free)
 	struct exchange exchange = { conn, .url = { *to, conn->client.ssl } };
 
-	forget_attempt(&conn->plea);
-	conn->plea.attempt.to = *to;
+	forget_attempt(conn);
+	conn->asked.attempt.to = *to;
 	if (!exchange_read(&exchange, &exchange.url.target))
 		return false;
 	/* The parser gives a CONNECT no body, whatever length it declares to the server. */
@@ -78,9 +78,9 @@ serve_pinned_request(struct conn *conn, const struct destination *to)
 static bool
 end_tls(struct conn *conn, const struct destination *to)
 {
-	const struct ca *ca = conn->plea.outlet->ca;
+	const struct ca *ca = conn->jail->ca;
 
-	conn->client.ssl = ca ? tls_server(&conn->egress->tls, conn->client.fd, ca, to) : NULL;
+	conn->client.ssl = ca ? tls_server(&conn->proxy->tls, conn->client.fd, ca, to) : NULL;
 	conn->speaks_http = conn_handshake(conn, &conn->client);
 
 	SSL *ssl = conn->client.ssl;
@@ -89,8 +89,8 @@ end_tls(struct conn *conn, const struct destination *to)
 	    !conn_check_name(conn, slice_of(SSL_get_servername(ssl, TLSEXT_NAMETYPE_host_name))))
 		return false;
 	return conn->speaks_http ||
-	       plea_refuse(
-	           &conn->plea, 400, "tls_failed",
+	       egress_refuse(
+	           &conn->asked, 400, "tls_failed",
 	           "TLS with the caller failed: %s; to reach %s, it must trust the jail's CA, "
 	           "/etc/gatelatch/ca.pem",
 	           tls_fault(ssl), to->host);
@@ -104,7 +104,7 @@ serve_requests_to(struct conn *conn, struct destination to)
 
 	conn->speaks_http = true;
 	conn->client.wants = POLLIN;
-	if (conn->client.in.len == 0 && (!conn_wait(conn, conn->egress->idle_ms) ||
+	if (conn->client.in.len == 0 && (!conn_wait(conn, conn->proxy->idle_ms) ||
 	                                 recv(conn->client.fd, &first, 1, MSG_PEEK) != 1))
 		return;
 	if (tls_starts(slice_at(&first, 1)) && !end_tls(conn, &to))
@@ -117,21 +117,21 @@ serve_requests_to(struct conn *conn, struct destination to)
 static void
 serve_destination(struct conn *conn, struct destination to, struct slice greeting)
 {
-	struct plea *plea = &conn->plea;
+	struct egress_request *asked = &conn->asked;
 	bool reused;
 
-	plea->attempt.to = to;
+	asked->attempt.to = to;
 	conn_hang_up(conn);
 
-	bool inspected = egress_inspects(&plea->outlet->rules, &plea->attempt);
+	bool inspected = egress_inspects(&conn->jail->allowance.rules, &asked->attempt);
 
-	if (!inspected && !plea_decide(plea))
+	if (!inspected && !egress_match(asked))
 		return;
 	/* Plain HTTP is always read, or its Host could choose any site on the server. */
 	if (inspected || (!to.literal && to.port == url_usual_port(false))) {
 		if (conn_send(conn, greeting))
 			serve_requests_to(conn, to);
-	} else if (conn_admit(conn, "connect") && conn_dial(conn, false, &reused) &&
+	} else if (conn_admit(conn, false, false) && conn_dial(conn, false, &reused) &&
 	           conn_send(conn, greeting)) {
 		conn_tunnel(conn, true);
 	}
@@ -142,27 +142,28 @@ static bool
 serve_control_plane(struct exchange *exchange, struct slice target)
 {
 	struct conn *conn = exchange->conn;
-	const struct config *config = conn->egress->daemon->config;
 	struct slice rest = slice_skip(target, strlen(PROVIDERS));
 	struct slice after = rest, name;
 
-	if (!conn->plea.outlet->token)
+	if (!conn->jail->has_role)
 		return refuse(conn,
 		              "this is the jail's proxy, and takes whole URLs; the gateway is "
 		              "here only under `jail run --role`");
 	if (!slice_starts(target, PROVIDERS)) {
-		exchange->url = (struct url){ conn->front, config->listen.certificate, target };
+		exchange->url =
+		    (struct url){ conn->jail->listener.to, conn->jail->listener.tls, target };
 		return forward(exchange, true);
 	}
 	slice_split(&after, '/', &name);
 
-	const struct credential *provider = credential_find(&config->credentials, name);
+	const json_t *providers = json_object_get(conn->proxy->setup, "providers");
+	struct slice endpoint = json_slice(json_object_getn(providers, name.ptr, name.len));
 
-	if (!provider)
-		return plea_refuse(&conn->plea, 404, "not_found",
-		                   "a provider is named like its entry under `credentials` in "
-		                   "gatelatch.yaml, and there is none for this path");
-	exchange->url = (struct url){ provider->to, provider->tls, slice_skip(rest, name.len) };
+	if (!endpoint.ptr || !url_parse(endpoint, &exchange->url))
+		return egress_refuse(&conn->asked, 404, "not_found",
+		                     "a provider is named like its entry under `credentials` in "
+		                     "gatelatch.yaml, and there is none for this path");
+	exchange->url.target = slice_skip(rest, name.len);
 	return forward(exchange, false);
 }
 
@@ -172,7 +173,7 @@ serve_proxy_request(struct conn *conn)
 	CLEANUP(exchange_free) struct exchange exchange = { conn };
 	struct slice target;
 
-	forget_attempt(&conn->plea);
+	forget_attempt(conn);
 	if (!exchange_read(&exchange, &target))
 		return false;
 	if (exchange.request.parser.method == HTTP_CONNECT) {
@@ -200,7 +201,7 @@ conn_serve(struct conn *conn)
 	struct ip ip = ip_of_socket(&local, &port);
 
 	conn->speaks_http = port == EGRESS_PORT;
-	if (conn->plea.status)
+	if (conn->asked.status)
 		return;
 	if (!conn->speaks_http)
 		serve_destination(conn, destination_of(ip, port), NO_SLICE);

@@ -1,4 +1,4 @@
-#include "gateway/egress/transit.h"
+#include "gateway/egress/proxy/http_message.h"
 
 #include <ctype.h>
 
@@ -19,55 +19,55 @@ static const char *const of_one_hop[] = {
 };
 
 void
-transit_free(struct transit *transit)
+http_message_free(struct http_message *message)
 {
-	buf_wipe(&transit->out);
-	masker_wipe(&transit->secrets);
-	mask_stream_wipe(&transit->body);
+	buf_wipe(&message->out);
+	masker_wipe(&message->secrets);
+	mask_stream_wipe(&message->body);
 }
 
 static void
-add_body(struct transit *transit, struct slice bytes)
+add_body(struct http_message *message, struct slice bytes)
 {
-	bool as_chunk = transit->chunked && bytes.len > 0;
+	bool as_chunk = message->chunked && bytes.len > 0;
 
 	if (as_chunk)
-		buf_printf(&transit->out, "%zx\r\n", bytes.len);
-	buf_add(&transit->out, bytes);
+		buf_printf(&message->out, "%zx\r\n", bytes.len);
+	buf_add(&message->out, bytes);
 	if (as_chunk)
-		buf_puts(&transit->out, "\r\n");
+		buf_puts(&message->out, "\r\n");
 }
 
 static int
 on_body(http_parser *parser, const char *bytes, size_t len)
 {
-	struct transit *transit = parser->data;
+	struct http_message *message = parser->data;
 
-	add_body(transit,
-	         mask_stream_pass(&transit->body, &transit->secrets, slice_at(bytes, len), false));
+	add_body(message,
+	         mask_stream_pass(&message->body, &message->secrets, slice_at(bytes, len), false));
 	return 0;
 }
 
 static int
 on_head(http_parser *parser)
 {
-	struct transit *transit = parser->data;
+	struct http_message *message = parser->data;
 	unsigned status = parser->type == HTTP_RESPONSE ? parser->status_code : 200;
-	bool bodyless = transit->bodyless || status < 200 || status == 204 || status == 304;
+	bool bodyless = message->bodyless || status < 200 || status == 204 || status == 304;
 
-	transit->chunked = !bodyless && (parser->flags & F_CHUNKED);
+	message->chunked = !bodyless && (parser->flags & F_CHUNKED);
 	return bodyless;
 }
 
 static int
 on_complete(http_parser *parser)
 {
-	struct transit *transit = parser->data;
+	struct http_message *message = parser->data;
 
-	add_body(transit, mask_stream_pass(&transit->body, &transit->secrets, NO_SLICE, true));
-	if (transit->chunked)
-		buf_puts(&transit->out, "0\r\n\r\n");
-	transit->complete = true;
+	add_body(message, mask_stream_pass(&message->body, &message->secrets, NO_SLICE, true));
+	if (message->chunked)
+		buf_puts(&message->out, "0\r\n\r\n");
+	message->complete = true;
 	http_parser_pause(parser, 1);
 	return 0;
 }
@@ -88,9 +88,9 @@ has_clean_lines(struct slice head)
 }
 
 const char *
-transit_begin(struct transit *transit, enum http_parser_type type, struct slice head)
+http_message_begin(struct http_message *message, enum http_parser_type type, struct slice head)
 {
-	http_parser *parser = &transit->parser;
+	http_parser *parser = &message->parser;
 	struct slice coding = http_head_get(head, "transfer-encoding");
 	const char *fault = http_head_fault(head);
 
@@ -101,10 +101,10 @@ transit_begin(struct transit *transit, enum http_parser_type type, struct slice 
 	if (coding.ptr && !slice_is_nocase(coding, "chunked"))
 		return "a Transfer-Encoding other than chunked";
 	http_parser_init(parser, type);
-	parser->data = transit;
-	transit->complete = false;
+	parser->data = message;
+	message->complete = false;
 	http_parser_execute(parser, &callbacks, head.ptr, head.len);
-	if (!transit->complete && parser->http_errno != HPE_OK)
+	if (!message->complete && parser->http_errno != HPE_OK)
 		return http_errno_description(HTTP_PARSER_ERRNO(parser));
 	if (parser->http_major != 1 || (coding.ptr && parser->http_minor == 0))
 		return "a version other than HTTP/1.1, or chunks in HTTP/1.0";
@@ -112,19 +112,19 @@ transit_begin(struct transit *transit, enum http_parser_type type, struct slice 
 }
 
 bool
-transit_feed(struct transit *transit, struct buf *in)
+http_message_feed(struct http_message *message, struct buf *in)
 {
 	size_t offered = in->len;
 
-	buf_consume(in, http_parser_execute(&transit->parser, &callbacks, in->data, offered) *
+	buf_consume(in, http_parser_execute(&message->parser, &callbacks, in->data, offered) *
 	                    !!offered);
-	return transit->complete || (offered > 0 && transit->parser.http_errno == HPE_OK);
+	return message->complete || (offered > 0 && message->parser.http_errno == HPE_OK);
 }
 
 bool
-transit_is_framed(const struct transit *transit)
+http_message_is_framed(const struct http_message *message)
 {
-	return transit->complete || (transit->parser.flags & (F_CHUNKED | F_CONTENTLENGTH));
+	return message->complete || (message->parser.flags & (F_CHUNKED | F_CONTENTLENGTH));
 }
 
 /* A server that makes variables of headers reads X_A and X.A as X-A. */
@@ -152,13 +152,14 @@ is_among(struct slice name, const char *const *names)
 }
 
 void
-transit_copy_headers(struct transit *transit, struct slice head, const char *const *except)
+http_message_copy_headers(struct http_message *message, struct slice head,
+                          const char *const *except)
 {
 	struct slice line, name;
 
 	slice_split(&head, '\n', &line);
 	while (slice_split(&head, '\n', &line) && slice_split(&line, ':', &name) && line.ptr)
 		if (!is_among(name, of_one_hop) && !is_among(name, except))
-			buf_printf(&transit->out, "%.*s: %.*s\r\n", SLICE_ARG(name),
+			buf_printf(&message->out, "%.*s: %.*s\r\n", SLICE_ARG(name),
 			           SLICE_ARG(slice_trim(line)));
 }

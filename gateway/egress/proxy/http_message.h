@@ -10,7 +10,7 @@
 
 #define MAX_HEAD 65536
 
-struct transit {
+struct http_message {
 	http_parser parser;
 	bool bodyless; /* whatever its headers say */
 	bool chunked;
@@ -20,14 +20,16 @@ struct transit {
 	struct mask_stream body;
 };
 
-void transit_free(struct transit *transit);
+void http_message_free(struct http_message *message);
 
 /* Starts on a whole head. Returns what is wrong with it, as static text, or NULL. */
-const char *transit_begin(struct transit *transit, enum http_parser_type type, struct slice head);
+const char *http_message_begin(struct http_message *message, enum http_parser_type type,
+                               struct slice head);
 /* Moves body from in to out. An empty in is the end of the connection. False if it is malformed. */
-MUST_USE bool transit_feed(struct transit *transit, struct buf *in);
+MUST_USE bool http_message_feed(struct http_message *message, struct buf *in);
 /* Whether its end shows without the connection's. */
-bool transit_is_framed(const struct transit *transit);
+bool http_message_is_framed(const struct http_message *message);
 
 /* Adds head's headers to out, but for those of one hop or in except, which ends with NULL. */
-void transit_copy_headers(struct transit *transit, struct slice head, const char *const *except);
+void http_message_copy_headers(struct http_message *message, struct slice head,
+                               const char *const *except);

@@ -1,4 +1,4 @@
-#include "gateway/egress/tls.h"
+#include "gateway/egress/proxy/tls.h"
 
 #include <openssl/err.h>
 #include <openssl/x509v3.h>
@@ -98,8 +98,13 @@ SSL *
 tls_server(const struct tls *tls, int fd, const struct ca *ca, const struct destination *to)
 {
 	SSL *ssl = SSL_new(tls->toward_jails);
+	EVP_PKEY *key;
+	X509 *leaf = ca_certify(ca, to, &key);
+	bool ready =
+	    ssl && leaf && SSL_set_fd(ssl, fd) && SSL_use_cert_and_key(ssl, leaf, key, NULL, 1);
 
-	if (!ssl || !SSL_set_fd(ssl, fd) || !ca_certify(ca, to, ssl)) {
+	X509_free(leaf);
+	if (!ready) {
 		SSL_free(ssl);
 		return NULL;
 	}

@@ -3,7 +3,7 @@
 #include <poll.h>
 
 #include "base/net/reserve.h"
-#include "gateway/egress/conn.h"
+#include "gateway/egress/proxy/conn.h"
 
 #define PIPE_SIZE (256 << 10)
 #define MAX_HELLO 65536
@@ -31,18 +31,18 @@ direction_close(struct direction *way)
 bool
 conn_check_name(struct conn *conn, struct slice name)
 {
-	const struct attempt *attempt = &conn->plea.attempt;
+	const struct attempt *attempt = &conn->asked.attempt;
 	struct attempt named = *attempt;
 
 	/* A rule for an address is for all of its names, but those with stricter rules. */
 	if (name.len == 0 ||
 	    (destination_set_host(&named.to, name) &&
 	     (destination_eq(&named.to, &attempt->to) ||
-	      (attempt->to.literal && !egress_inspects(&conn->plea.outlet->rules, &named)))))
+	      (attempt->to.literal && !egress_inspects(&conn->jail->allowance.rules, &named)))))
 		return true;
-	return plea_refuse(&conn->plea, 421, "name_mismatch",
-	                   "TLS asks for %.*s on a connection to %s; connect to that name itself",
-	                   SLICE_ARG(name), attempt->to.host);
+	return egress_refuse(&conn->asked, 421, "name_mismatch",
+	                     "TLS asks for %.*s on a connection to %s; connect to that name itself",
+	                     SLICE_ARG(name), attempt->to.host);
 }
 
 /* IO_WAIT for more of it. */
@@ -50,21 +50,21 @@ static enum io
 check_hello(struct conn *conn)
 {
 	autobuf struct buf name = { 0 };
-	enum hello hello = tls_peek(&conn->egress->tls, buf_slice(&conn->client.in), &name);
+	enum hello hello = tls_peek(&conn->proxy->tls, buf_slice(&conn->client.in), &name);
 
 	if (hello == HELLO_PARTIAL && conn->client.in.len < MAX_HELLO)
 		return IO_WAIT;
 	if (hello == HELLO_NOT_TLS || hello == HELLO_READ)
 		return conn_check_name(conn, buf_slice(&name)) ? IO_MOVED : IO_FAILED;
-	plea_refuse(&conn->plea, 400, REASON_BAD_REQUEST,
-	            "the TLS hello is malformed, or older than TLS 1.2");
+	egress_refuse(&conn->asked, 400, REASON_BAD_REQUEST,
+	              "the TLS hello is malformed, or older than TLS 1.2");
 	return IO_FAILED;
 }
 
 static enum io
 count(struct conn *conn, const struct direction *way, size_t bytes)
 {
-	if (way->outward && !plea_spend(&conn->plea, bytes))
+	if (way->outward && !egress_spend(&conn->asked, bytes))
 		return IO_FAILED;
 	*(way->outward ? &conn->sent : &conn->received) += (int64_t)bytes;
 	return IO_MOVED;
@@ -160,7 +160,7 @@ conn_tunnel(struct conn *conn, bool fresh)
 			return;
 		if (out != IO_MOVED && in != IO_MOVED && (out == IO_WAIT || in == IO_WAIT)) {
 			/* Only an open tunnel may idle for ever, as a database's does. */
-			if (!conn_wait(conn, up.ended || down.ended ? conn->egress->idle_ms : -1))
+			if (!conn_wait(conn, up.ended || down.ended ? conn->proxy->idle_ms : -1))
 				return;
 		}
 		conn->client.wants = conn->server.wants = 0;

@@ -1,4 +1,4 @@
-#include "gateway/egress/exchange.h"
+#include "gateway/egress/proxy/exchange.h"
 
 #include <ctype.h>
 
@@ -10,16 +10,16 @@ void
 exchange_free(struct exchange *exchange)
 {
 	buf_free(&exchange->head);
-	buf_wipe(&exchange->key);
-	transit_free(&exchange->request);
-	transit_free(&exchange->response);
+	buf_wipe(&exchange->conn->key);
+	http_message_free(&exchange->request);
+	http_message_free(&exchange->response);
 }
 
 static bool
 refuse_request(struct conn *conn, const char *fault)
 {
-	return plea_refuse(&conn->plea, 400, REASON_BAD_REQUEST,
-	                   "this is not a good HTTP request: %s", fault);
+	return egress_refuse(&conn->asked, 400, REASON_BAD_REQUEST,
+	                     "this is not a good HTTP request: %s", fault);
 }
 
 static bool
@@ -36,7 +36,7 @@ await_head(struct conn *conn, size_t *len)
 
 		enum io io = wire_read(&conn->client);
 
-		if (io != IO_MOVED && (io != IO_WAIT || !conn_wait(conn, conn->egress->idle_ms)))
+		if (io != IO_MOVED && (io != IO_WAIT || !conn_wait(conn, conn->proxy->idle_ms)))
 			return in->len > 0 && refuse_request(conn, "it ends within its head");
 	}
 	return true;
@@ -55,7 +55,7 @@ exchange_read(struct exchange *exchange, struct slice *target)
 	buf_consume(&conn->client.in, len);
 
 	struct slice head = buf_slice(&exchange->head);
-	const char *fault = transit_begin(&exchange->request, HTTP_REQUEST, head);
+	const char *fault = http_message_begin(&exchange->request, HTTP_REQUEST, head);
 
 	if (fault)
 		return refuse_request(conn, fault);
@@ -69,39 +69,13 @@ exchange_read(struct exchange *exchange, struct slice *target)
 	       refuse_request(conn, "it has no target");
 }
 
-/* Only at its own endpoint, scheme included, and not on a TRACE, which asks for an echo. */
-static const struct credential *
-credential_for(const struct exchange *exchange)
-{
-	const struct conn *conn = exchange->conn;
-	const struct egress_rule *rule = conn->plea.rule;
-	const struct credential *credential = credential_find(
-	    &conn->egress->daemon->config->credentials, slice_of(rule ? rule->credential : NULL));
-
-	if (!credential || !destination_eq(&credential->to, &exchange->url.to) ||
-	    credential->tls != exchange->url.tls || exchange->request.parser.method == HTTP_TRACE)
-		return NULL;
-	return credential;
-}
-
-bool
-exchange_admit(struct exchange *exchange)
-{
-	struct plea *plea = &exchange->conn->plea;
-	unsigned method = exchange->request.parser.method;
-
-	plea->credential = credential_for(exchange);
-	plea->plain_read = (method == HTTP_GET || method == HTTP_HEAD) &&
-	                   exchange->request.complete && !exchange->websocket && !plea->credential;
-	return conn_admit(exchange->conn, "request");
-}
-
 static bool
 write_request_head(struct exchange *exchange)
 {
-	struct plea *plea = &exchange->conn->plea;
+	struct egress_request *asked = &exchange->conn->asked;
 	const struct url *url = &exchange->url;
-	const struct credential *credential = plea->credential;
+	const char *key_header = json_get_str(exchange->conn->answer, "header");
+	const struct buf *key = &exchange->conn->key;
 	struct buf *out = &exchange->request.out;
 	/* What would change the request that the rule saw; then what could hide a key's echo. */
 	const char *const except[] = {
@@ -113,35 +87,33 @@ write_request_head(struct exchange *exchange)
 		"x-rewrite-url",
 		"x-forwarded-host",
 		"forwarded",
-		credential ? credential->header : NULL,
+		key_header,
 		"accept-encoding",
 		"range",
 		"request-range",
 		NULL,
 	};
 
-	if (credential && !credential_read(credential, &exchange->key, &plea->why))
-		return plea_refuse(plea, 502, "credential_unavailable", "%s", plea->why.text);
 	buf_printf(out, "%s ", exchange->method);
-	if ((plea->rule && plea->rule->paths) || !slice_starts(url->target, "/"))
-		buf_printf(out, "%s%.*s", plea->attempt.path, SLICE_ARG(url_query(url->target)));
+	if ((asked->rule && asked->rule->paths) || !slice_starts(url->target, "/"))
+		buf_printf(out, "%s%.*s", asked->attempt.path, SLICE_ARG(url_query(url->target)));
 	else
 		buf_add(out, url->target);
 	buf_printf(out, " HTTP/1.%d\r\nHost: %s\r\n", exchange->request.parser.http_minor > 0,
 	           destination_format(&url->to, url_usual_port(url->tls)).text);
-	transit_copy_headers(&exchange->request, buf_slice(&exchange->head), except);
-	if (credential)
-		buf_printf(out, "Accept-Encoding: identity\r\n%s: %s%s\r\n", credential->header,
-		           credential->prefix, exchange->key.data);
+	http_message_copy_headers(&exchange->request, buf_slice(&exchange->head), except);
+	if (key_header)
+		buf_printf(out, "Accept-Encoding: identity\r\n%s: %s%s\r\n", key_header,
+		           json_get_str(exchange->conn->answer, "prefix"), key->data);
 	/* A server that answers without reading the body would take it for the next request. */
 	exchange->last =
-	    !exchange->request.complete && plea->rule && egress_rule_inspects(plea->rule);
+	    !exchange->request.complete && asked->rule && egress_rule_inspects(asked->rule);
 	if (exchange->last)
 		buf_puts(out, "Connection: close\r\n");
 	buf_puts(out, exchange->websocket ? UPGRADE_LINES "\r\n" : "\r\n");
-	masker_add(&exchange->response.secrets, buf_slice(&exchange->key));
+	masker_add(&exchange->response.secrets, buf_slice(key));
 	exchange->response.bodyless = exchange->request.parser.method == HTTP_HEAD;
-	return plea_spend(plea, out->len);
+	return egress_spend(asked, out->len);
 }
 
 static enum io
@@ -149,16 +121,16 @@ fail_response(struct exchange *exchange, const char *fault)
 {
 	struct conn *conn = exchange->conn;
 
-	plea_refuse(&conn->plea, 502, "bad_response", "the answer of %s is not good HTTP: %s",
-	            exchange->url.to.host, fault);
+	egress_refuse(&conn->asked, 502, "bad_response", "the answer of %s is not good HTTP: %s",
+	              exchange->url.to.host, fault);
 	return IO_FAILED;
 }
 
 static enum io
 take_response_head(struct exchange *exchange, struct slice head)
 {
-	struct transit *response = &exchange->response;
-	const char *fault = transit_begin(response, HTTP_RESPONSE, head);
+	struct http_message *response = &exchange->response;
+	const char *fault = http_message_begin(response, HTTP_RESPONSE, head);
 	unsigned status = response->parser.status_code;
 	struct slice rest = head, line;
 
@@ -167,9 +139,10 @@ take_response_head(struct exchange *exchange, struct slice head)
 	exchange->responded = status >= 200 || status == 101;
 	slice_split(&rest, '\n', &line);
 	buf_printf(&response->out, "%.*s\n", SLICE_ARG(line));
-	transit_copy_headers(response, head, (const char *const[]){ NULL });
+	http_message_copy_headers(response, head, (const char *const[]){ NULL });
 	if (status >= 200) {
-		exchange->keep_client &= transit_is_framed(response) && exchange->request.complete;
+		exchange->keep_client &=
+		    http_message_is_framed(response) && exchange->request.complete;
 		buf_printf(&response->out, "Connection: %s\r\n",
 		           exchange->keep_client ? "keep-alive" : "close");
 	}
@@ -200,7 +173,7 @@ read_response(struct exchange *exchange)
 	if (io == IO_MOVED || io == IO_WAIT)
 		return io;
 	if (io == IO_END && exchange->responded &&
-	    transit_feed(&exchange->response, &conn->server.in))
+	    http_message_feed(&exchange->response, &conn->server.in))
 		return IO_MOVED;
 	/* A kept connection may close at any time. Doing the same makes the client try again. */
 	if (exchange->reused && !exchange->responded)
@@ -212,7 +185,7 @@ static enum io
 advance_response(struct exchange *exchange)
 {
 	struct conn *conn = exchange->conn;
-	struct transit *response = &exchange->response;
+	struct http_message *response = &exchange->response;
 	struct buf *in = &conn->server.in;
 	size_t head = exchange->responded ? 0 : http_head_len(buf_slice(in));
 
@@ -220,8 +193,8 @@ advance_response(struct exchange *exchange)
 		return take_response_head(exchange, slice_head(buf_slice(in), head));
 	/* Before the flush, so that a small response leaves in one piece. */
 	if (exchange->responded && !response->complete && in->len > 0)
-		return transit_feed(response, in) ? IO_MOVED
-		                                  : fail_response(exchange, "a bad body");
+		return http_message_feed(response, in) ? IO_MOVED
+		                                       : fail_response(exchange, "a bad body");
 	if (response->out.len > 0)
 		return flush(&conn->client, &response->out, &conn->received);
 	if (exchange->responded && response->complete)
@@ -235,15 +208,15 @@ static enum io
 advance_request(struct exchange *exchange)
 {
 	struct conn *conn = exchange->conn;
-	struct transit *request = &exchange->request;
+	struct http_message *request = &exchange->request;
 	size_t before = request->out.len;
 
 	if (!request->complete && conn->client.in.len > 0) {
-		bool good =
-		    transit_feed(request, &conn->client.in) || refuse_request(conn, "a bad body");
+		bool good = http_message_feed(request, &conn->client.in) ||
+		            refuse_request(conn, "a bad body");
 
-		return good && plea_spend(&conn->plea, request->out.len - before) ? IO_MOVED
-		                                                                  : IO_FAILED;
+		return good && egress_spend(&conn->asked, request->out.len - before) ? IO_MOVED
+		                                                                     : IO_FAILED;
 	}
 	if (before > 0) {
 		enum io io = flush(&conn->server, &request->out, &conn->sent);
@@ -274,11 +247,11 @@ relay(struct exchange *exchange)
 
 		if (down == IO_END || down == IO_FAILED)
 			return down == IO_END;
-		if (up != IO_MOVED && down != IO_MOVED && !conn_wait(conn, conn->egress->idle_ms))
+		if (up != IO_MOVED && down != IO_MOVED && !conn_wait(conn, conn->proxy->idle_ms))
 			return !conn->cut &&
-			       plea_refuse(&conn->plea, 504, "timeout",
-			                   "%s was silent for longer than egress.idleTimeout",
-			                   exchange->url.to.host);
+			       egress_refuse(&conn->asked, 504, "timeout",
+			                     "%s was silent for longer than egress.idleTimeout",
+			                     exchange->url.to.host);
 	}
 	return false;
 }
@@ -287,7 +260,7 @@ bool
 exchange_forward(struct exchange *exchange)
 {
 	struct conn *conn = exchange->conn;
-	const struct transit *request = &exchange->request;
+	const struct http_message *request = &exchange->request;
 
 	if (!write_request_head(exchange) ||
 	    !conn_dial(conn, exchange->url.tls, &exchange->reused) || !relay(exchange))

@@ -1,4 +1,4 @@
-#include "gateway/egress/wire.h"
+#include "gateway/egress/proxy/wire.h"
 
 #include <openssl/err.h>
 #include <poll.h>

@@ -1,22 +1,10 @@
-/* Egress's use of OpenSSL: a CA for each jail, and both ends of TLS. Safe on any thread. */
+/* Both ends of the proxy's TLS. Safe on any thread. */
 #pragma once
 
 #include <openssl/ssl.h>
 
-#include "base/seal.h"
-#include "policies/jail/egress/url.h"
-
-struct ca;
-
-/* Each is NULL on failure. jail is the jail's id, to which the sealed text is bound. */
-MUST_USE struct ca *ca_new(const char *jail, int64_t life_ms);
-MUST_USE struct ca *ca_unseal(const struct seal_key *key, const char *jail, struct slice text);
-void ca_free(struct ca *ca);
-/* Each appends text. */
-void ca_certificate(const struct ca *ca, struct buf *out);
-void ca_seal(const struct ca *ca, const struct seal_key *key, const char *jail, struct buf *out);
-/* Gives ssl a new certificate for that host. */
-MUST_USE bool ca_certify(const struct ca *ca, const struct destination *to, SSL *ssl);
+#include "base/error.h"
+#include "gateway/egress/ca.h"
 
 struct tls {
 	SSL_CTX *toward_servers;
