@@ -2,8 +2,8 @@
 #include "base/home.h"
 #include "base/say.h"
 #include "cli/cli.h"
+#include "config/config.h"
 #include "daemon/supervisor/start.h"
-#include "policies/config.h"
 
 /* A cut store would crash the core, which could then not say why. */
 static bool

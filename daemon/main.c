@@ -1,5 +1,5 @@
 /* The core, as the supervisor starts it: with the state folder as its argument. */
-#include "gateway/daemon.h"
+#include "daemon/daemon.h"
 
 enum {
 	EXIT_FAILED = 1,

@@ -6,7 +6,7 @@
 #include <netinet/in.h>
 
 #include "base/alloc.h"
-#include "gateway/http/syntax.h"
+#include "base/net/http_syntax.h"
 
 #define MAX_ADDRESS_TEXT 64
 

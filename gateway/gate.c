@@ -2,12 +2,12 @@
 
 #include <stdio.h>
 
+#include "agent/plugin.h"
 #include "audit/redact.h"
 #include "base/emit.h"
-#include "gateway/plugin.h"
+#include "config/config.h"
 #include "gateway/quota.h"
 #include "gateway/throttle.h"
-#include "policies/config.h"
 
 #define RETRY_AFTER_MS 1000
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "audit/store.h"
-#include "gateway/daemon.h"
+#include "daemon/daemon.h"
 #include "policies/decide.h"
 #include "scopes/tokens.h"
 

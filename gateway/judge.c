@@ -1,9 +1,9 @@
 #include "gateway/judge.h"
 
+#include "agent/plugin.h"
 #include "base/alloc.h"
-#include "gateway/plugin.h"
+#include "config/config.h"
 #include "gateway/upstream/upstream.h"
-#include "policies/config.h"
 #include "scopes/tokens.h"
 
 struct hearing {

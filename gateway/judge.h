@@ -2,7 +2,7 @@
 #pragma once
 
 #include "approvals/approvals.h"
-#include "gateway/daemon.h"
+#include "daemon/daemon.h"
 
 /* What the daemon knows without asking. End them with facts_free. */
 struct facts judge_facts(struct daemon *daemon);

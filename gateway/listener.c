@@ -1,7 +1,7 @@
 #include "gateway/listener.h"
 
 #include "base/alloc.h"
-#include "gateway/http/origin.h"
+#include "gateway/origin.h"
 #include "gateway/proxy/proxy.h"
 #include "gateway/relay/relay.h"
 

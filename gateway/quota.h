@@ -2,7 +2,7 @@
 #pragma once
 
 #include "audit/store.h"
-#include "gateway/daemon.h"
+#include "daemon/daemon.h"
 
 /* Ask before each action. Its refusal is only counted, like a stranger's. */
 MUST_USE bool quota_has_room(struct daemon *daemon, const char *subject, struct error *err);

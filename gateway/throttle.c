@@ -4,7 +4,7 @@
 #include "base/alloc.h"
 #include "base/emit.h"
 #include "base/units.h"
-#include "gateway/notify/notify.h"
+#include "notify/notify.h"
 #include "policies/rates.h"
 #include "scopes/tokens.h"
 

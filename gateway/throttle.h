@@ -1,7 +1,7 @@
 /* The policy's rate limits, in force. Their memory is fixed. */
 #pragma once
 
-#include "gateway/daemon.h"
+#include "daemon/daemon.h"
 
 extern const struct service throttle_service;
 

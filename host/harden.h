@@ -1,9 +1,9 @@
 /* Changing OpenClaw's config so that its tools run in the jail, and changing it back. */
 #pragma once
 
+#include "config/openclaw.h"
 #include "host/harden/keys.h"
 #include "host/harden/settings.h"
-#include "policies/config/openclaw.h"
 
 /* Beside the config: the file as it would be without hardening, and as hardening left it. */
 #define HARDEN_BACKUP ".before-gatelatch"

@@ -4,8 +4,8 @@
 #include "base/path.h"
 #include "base/rpc.h"
 #include "base/user.h"
-#include "gateway/hardened.h"
-#include "policies/config/openclaw.h"
+#include "config/hardened.h"
+#include "config/openclaw.h"
 
 bool
 site_open(struct site *site, const char *home, struct error *err)

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "policies/config.h"
+#include "config/config.h"
 
 /* Zero it first. Owns its members. */
 struct site {

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "policies/jail/policy.h"
+#include "jail/policy.h"
 
 #define JAIL_NOT_MADE 125
 #define JAIL_CANNOT_EXEC 126

@@ -7,10 +7,10 @@
 #include "base/file.h"
 #include "base/home.h"
 #include "base/path.h"
+#include "config/openclaw.h"
 #include "jail/channel.h"
+#include "jail/policy/protected.h"
 #include "jail/sources.h"
-#include "policies/config/openclaw.h"
-#include "policies/jail/protected.h"
 
 static void
 protect_openclaw(struct protected_set *set)

@@ -9,8 +9,8 @@
 #include "base/alloc.h"
 #include "jail/channel.h"
 #include "jail/kernel.h"
+#include "jail/policy/path.h"
 #include "jail/secrets.h"
-#include "policies/jail/path.h"
 
 const char *const system_paths[] = {
 	"/usr",

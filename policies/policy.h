@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "policies/yaml.h"
+#include "base/yaml.h"
 #include "scopes/scope.h"
 
 /* From the strictest, so that zeroed means no. */

@@ -1,9 +1,9 @@
+#include "analysis/explain.h"
 #include "base/file.h"
 #include "base/home.h"
 #include "cli/policy/policy.h"
-#include "policies/config.h"
-#include "policies/jail/policy.h"
-#include "policies/review/explain.h"
+#include "config/config.h"
+#include "jail/policy.h"
 #include "policies/rules.h"
 
 struct policy *

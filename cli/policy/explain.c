@@ -1,8 +1,8 @@
-#include "policies/review/explain.h"
+#include "analysis/explain.h"
 
+#include "analysis/egress.h"
 #include "base/json5.h"
 #include "cli/policy/policy.h"
-#include "policies/review/egress.h"
 
 static json_t *
 explain_offline(const struct policy *policy, const json_t *asked, struct error *err)

@@ -1,4 +1,4 @@
-#include "policies/review/learn.h"
+#include "analysis/learn.h"
 
 #include <ctype.h>
 

@@ -1,6 +1,6 @@
+#include "analysis/explain.h"
 #include "cli/policy/policy.h"
 #include "cli/table.h"
-#include "policies/review/explain.h"
 
 static json_t *
 map_offline(const struct policy *policy, UNUSED const json_t *params, UNUSED struct error *err)

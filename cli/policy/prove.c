@@ -1,11 +1,11 @@
-#include "policies/review/prove.h"
+#include "analysis/prove.h"
 
 #include <ctype.h>
 
 #include "base/alloc.h"
 #include "base/home.h"
 #include "cli/policy/policy.h"
-#include "policies/config.h"
+#include "config/config.h"
 
 #define AGENTS_JAIL "plugins.entries.gatelatch.config.policy"
 

@@ -2,8 +2,8 @@
 #include <poll.h>
 
 #include "base/alloc.h"
+#include "base/net/http_syntax.h"
 #include "gateway/front/front.h"
-#include "gateway/http/syntax.h"
 
 #include <h2o/http1.h>
 

@@ -3,9 +3,9 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/net/ws.h"
 #include "gateway/exchange.h"
 #include "gateway/front/front.h"
-#include "gateway/ws/ws.h"
 
 #define PATIENCE_MS (15 * SECOND_MS)
 

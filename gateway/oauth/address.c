@@ -1,8 +1,8 @@
 #include "gateway/oauth/address.h"
 
 #include "base/alloc.h"
+#include "config/config.h"
 #include "gateway/listener.h"
-#include "policies/config.h"
 
 char *
 address_of_socket(const struct daemon *daemon)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "gateway/daemon.h"
+#include "daemon/daemon.h"
 
 /* The WebSocket URL for a client on this machine. The caller frees it. */
 MUST_USE char *address_of_socket(const struct daemon *daemon);

@@ -6,7 +6,7 @@
 #include "gateway/gate.h"
 #include "gateway/oauth/role.h"
 #include "gateway/throttle.h"
-#include "scopes/grants.h"
+#include "scopes/renewal.h"
 
 static struct slice
 text_at(struct slice object, const char *key)

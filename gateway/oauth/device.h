@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "gateway/daemon.h"
+#include "daemon/daemon.h"
 #include "scopes/tokens.h"
 
 /* Whether connect's params, which have passed scan_check, sign in as a device. */

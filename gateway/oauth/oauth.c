@@ -3,12 +3,12 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
-#include "gateway/notify/notify.h"
 #include "gateway/oauth/reply.h"
 #include "gateway/oauth/role.h"
 #include "gateway/throttle.h"
+#include "notify/notify.h"
 #include "policies/policy.h"
-#include "scopes/grants.h"
+#include "scopes/renewal.h"
 #include "scopes/revoke.h"
 #include "scopes/signing.h"
 

@@ -1,10 +1,10 @@
 #include "gateway/proxy/forward.h"
 
 #include "base/alloc.h"
-#include "gateway/http/syntax.h"
+#include "base/net/http_syntax.h"
+#include "config/config.h"
 #include "gateway/proxy/ticket.h"
 #include "gateway/upstream/upstream.h"
-#include "policies/config.h"
 
 #define MAX_HEAD (32 << 10)
 #define MAX_DESCRIPTION (64 << 10)

@@ -6,10 +6,11 @@
 #include "base/emit.h"
 #include "base/random.h"
 #include "base/scan.h"
+#include "config/config.h"
 #include "gateway/judge.h"
 #include "gateway/proxy/forward.h"
+#include "config/config.h"
 #include "gateway/proxy/ticket.h"
-#include "policies/config.h"
 #include "policies/route.h"
 
 #define BEARER "Bearer "

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "approvals/approvals.h"
+#include "config/config.h"
 #include "gateway/relay/relay.h"
 #include "gateway/upstream/link.h"
-#include "policies/config.h"
 #include "policies/filter.h"
 
 /* The ids of the calls that are followed start so, on the way to the gateway. */

@@ -1,10 +1,10 @@
 /* A followed call, from its record to its outcome. */
+#include "agent/plugin.h"
 #include "audit/redact.h"
 #include "base/alloc.h"
 #include "base/emit.h"
 #include "base/scan.h"
 #include "gateway/halt/halt.h"
-#include "gateway/plugin.h"
 #include "gateway/relay/call.h"
 #include "gateway/throttle.h"
 #include "history/history.h"

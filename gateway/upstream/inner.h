@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/json.h"
+#include "config/config.h"
 #include "gateway/upstream/link.h"
 #include "policies/call/agent.h"
-#include "policies/config.h"
 
 #define CALL_ID_SIZE 17
 

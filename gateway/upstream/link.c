@@ -2,9 +2,9 @@
 #include "base/clock.h"
 #include "base/emit.h"
 #include "base/encode.h"
+#include "base/net/http_syntax.h"
 #include "base/random.h"
 #include "base/scan.h"
-#include "gateway/http/syntax.h"
 #include "gateway/upstream/inner.h"
 
 /* The gateway answers 503 to more than 32 at once, and may have other clients. */

@@ -1,8 +1,8 @@
 /* One authenticated connection to the gateway, whose token is masked in all that it gives. */
 #pragma once
 
+#include "base/net/ws.h"
 #include "gateway/upstream/upstream.h"
-#include "gateway/ws/ws.h"
 
 #define PROTOCOL_VERSION 4
 #define MAX_PAYLOAD ((size_t)25 << 20)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "policies/config.h"
+#include "config/config.h"
 
 /* Blocks, and returns a new {hello, payload}. */
 MUST_USE json_t *upstream_oneshot(struct config *config, const char *method, struct error *err);

@@ -11,8 +11,8 @@
 #include "base/json_path.h"
 #include "base/path.h"
 #include "base/random.h"
+#include "config/openclaw.h"
 #include "gateway/upstream/inner.h"
-#include "policies/config/openclaw.h"
 #include "policies/merge.h"
 
 #define SECRET_BYTES 32

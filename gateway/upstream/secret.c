@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "base/crypto.h"
 #include "base/path.h"
+#include "config/openclaw.h"
 #include "gateway/upstream/inner.h"
-#include "policies/config/openclaw.h"
 
 /* File times are coarse, so a second change this soon after the first may leave them the same. */
 #define SETTLE_MS 20

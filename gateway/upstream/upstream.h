@@ -5,7 +5,7 @@
 
 #include "base/mask.h"
 #include "base/net/stream.h"
-#include "gateway/daemon.h"
+#include "daemon/daemon.h"
 
 extern const struct service upstream_service;
 

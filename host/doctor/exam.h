@@ -1,8 +1,8 @@
 /* One run of the doctor, as its checks see it. */
 #pragma once
 
+#include "config/openclaw.h"
 #include "host/site.h"
-#include "policies/config/openclaw.h"
 
 enum severity {
 	WARNING,

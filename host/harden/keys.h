@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "policies/config.h"
+#include "config/config.h"
 
 /*
  * Reads orders of the form SKILL:VARIABLE=URL, which may be NULL. Returns a new array of {skill,

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "policies/config/openclaw.h"
+#include "config/openclaw.h"
 
 /* Such as "2026.9.6"; the caller frees it. */
 MUST_USE char *program_release(const char *program, const struct openclaw *oc, struct error *err);

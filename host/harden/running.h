@@ -1,8 +1,8 @@
 /* The gateway that may be running while `harden` changes its config. */
 #pragma once
 
+#include "config/openclaw.h"
 #include "host/site.h"
-#include "policies/config/openclaw.h"
 
 /* Zero it first, and end it with running_close. */
 struct running {

@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "policies/config/openclaw.h"
+#include "config/openclaw.h"
 
 void
 found_free(struct found *found)

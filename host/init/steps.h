@@ -1,8 +1,8 @@
 /* The steps of `init`: finding the gateway, writing the config, and checking one that is kept. */
 #pragma once
 
+#include "config/config.h"
 #include "host/init.h"
-#include "policies/config.h"
 
 /* In the state folder. */
 #define SECRET_COPY "keys/upstream.secret"

@@ -6,8 +6,8 @@
 #include "base/file.h"
 #include "base/home.h"
 #include "base/path.h"
+#include "config/openclaw.h"
 #include "host/site.h"
-#include "policies/config/openclaw.h"
 
 EMBED(config_template, "host/gatelatch.yaml")
 

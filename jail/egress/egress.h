@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/rpc.h"
-#include "policies/jail/egress/rules.h"
+#include "egress/rules.h"
 
 struct launch;
 

@@ -9,7 +9,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "jail/kernel.h"
-#include "policies/jail/path.h"
+#include "jail/policy/path.h"
 
 /*
  * One tmpfs holds the root and all scratch space, so one size bounds them. It is put together over

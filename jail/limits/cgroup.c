@@ -8,7 +8,7 @@
 #include "base/alloc.h"
 #include "jail/channel.h"
 #include "jail/kernel.h"
-#include "policies/jail/path.h"
+#include "jail/policy/path.h"
 
 #define PREFIX "gatelatch-jail."
 #define PERIOD_US 100000

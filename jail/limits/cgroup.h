@@ -1,7 +1,7 @@
 /* One limit, enforced by a cgroup of version 1 or 2. */
 #pragma once
 
-#include "policies/jail/policy.h"
+#include "jail/policy.h"
 
 /* Memory, processes and CPU, which come first in enum resource. */
 #define CGROUP_RESOURCES (RESOURCE_CPU + 1)

@@ -1,9 +1,9 @@
 /* What a policy says of a probe, worked out without a jail. */
 #include "base/alloc.h"
 #include "base/landlock.h"
+#include "jail/policy/path.h"
 #include "jail/probe/probe.h"
 #include "jail/sources.h"
-#include "policies/jail/path.h"
 
 #define ABI_OF_SOCKET_FILES 9
 

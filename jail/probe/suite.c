@@ -2,8 +2,8 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "jail/policy/reading.h"
 #include "jail/probe/probe.h"
-#include "policies/jail/reading.h"
 
 static struct probe *
 add(struct suite *suite, struct probe probe)

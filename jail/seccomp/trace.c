@@ -7,8 +7,8 @@
 
 #include "base/alloc.h"
 #include "jail/kernel.h"
+#include "jail/policy/path.h"
 #include "jail/seccomp/traced.h"
-#include "policies/jail/path.h"
 
 bool
 trace_covers(const struct held_call *call)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "policies/yaml.h"
+#include "base/yaml.h"
 #include "scopes/scope.h"
 
 #define EFFECTS_MAX 64

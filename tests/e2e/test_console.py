@@ -29,7 +29,7 @@ def enrol(daemon, visitor, name="ana", private=None):
 
 
 def test_every_file_of_the_page_is_built_in_and_fenced(daemon):
-    assets = ROOT / "gateway/console/assets"
+    assets = ROOT / "console/assets"
     for path in filter(lambda each: each.is_file(), assets.rglob("*")):
         name = str(path.relative_to(assets)).removesuffix("index.html")
         response = http(f"{daemon.console_url}/{name}")

@@ -13,9 +13,9 @@ from support import BIN, ROOT, run
 @pytest.mark.parametrize("source, header, complaint", [
     ("audit/a.c", '"base/buf.h"', None),
     ("gateway/front/a.c", "<h2o/socket.h>", None),
-    ("audit/a.c", '"gateway/daemon.h"', "audit/ may not use gateway/"),
-    ("audit/a.h", "<gateway/daemon.h>", "audit/ may not use gateway/"),
-    ("audit/a.c", '"base/../gateway/daemon.h"', "from the project's root"),
+    ("audit/a.c", '"daemon/daemon.h"', "audit/ may not use gateway/"),
+    ("audit/a.h", "<daemon/daemon.h>", "audit/ may not use gateway/"),
+    ("audit/a.c", '"base/../daemon/daemon.h"', "from the project's root"),
     ("jail/a.c", '"audit/store.h"', "jail/ may not use audit/"),
     ("gateway/a.c", "<h2o.h>", "only gateway/front/"),
     ("scopes/a.c", "<jwt.h>", "only scopes/jwt/"),

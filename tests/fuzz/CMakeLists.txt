@@ -18,10 +18,10 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${root} ${root}/base/*.c ${
      ${root}/gateway/ws/*.c)
 list(FILTER sources EXCLUDE REGEX "^base/net/")
 list(FILTER sources EXCLUDE REGEX "^audit/review/(page|report|verify|timeline)")
-list(FILTER sources EXCLUDE REGEX "^policies/review/(learn|map|explain|prove|witness|examples)")
+list(FILTER sources EXCLUDE REGEX "^analysis/(learn|map|explain|prove|witness|examples)")
 list(FILTER sources EXCLUDE REGEX "^policies/config(\\.c|/[^d])")
-list(APPEND sources gateway/http/syntax.c gateway/oauth/form.c gateway/egress/proxy/http_message.c
-     gateway/egress/proxy/tls.c gateway/egress/ca.c)
+list(APPEND sources base/net/http_syntax.c gateway/oauth/form.c egress/proxy/http_message.c
+     egress/proxy/tls.c egress/ca.c)
 list(TRANSFORM sources PREPEND ${root}/)
 add_library(parsers STATIC ${sources})
 

@@ -1,8 +1,8 @@
 /* What a jailed program, or a server it calls, sends to the egress proxy. Nothing is dialled. */
-#include "gateway/egress/proxy/http_message.h"
-#include "gateway/egress/proxy/tls.h"
-#include "gateway/http/syntax.h"
-#include "policies/jail/egress/rules.h"
+#include "base/net/http_syntax.h"
+#include "egress/proxy/http_message.h"
+#include "egress/proxy/tls.h"
+#include "egress/rules.h"
 #include "tests/fuzz/fuzz.h"
 
 #define SECRET "hunter2hunter2"

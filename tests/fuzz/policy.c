@@ -1,5 +1,5 @@
 /* Scopes, policy files, and the decision on any request. */
-#include "policies/jail/policy.h"
+#include "jail/policy.h"
 #include "base/alloc.h"
 #include "base/scan.h"
 #include "policies/catalog/catalog.h"

@@ -9,7 +9,7 @@
 #include "base/scan.h"
 #include "base/units.h"
 #include "base/when.h"
-#include "policies/config/dotenv.h"
+#include "config/dotenv.h"
 #include "tests/fuzz/fuzz.h"
 
 #define KNOWN_SECRET "hunter2hunter2"

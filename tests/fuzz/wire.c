@@ -1,8 +1,8 @@
 /* What a stranger can send to a listener. */
 #include "base/alloc.h"
-#include "gateway/http/syntax.h"
+#include "base/net/http_syntax.h"
+#include "base/net/ws.h"
 #include "gateway/oauth/form.h"
-#include "gateway/ws/ws.h"
 #include "tests/fuzz/fuzz.h"
 
 #define MESSAGE_LIMIT 300

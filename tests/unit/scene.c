@@ -1,7 +1,7 @@
 #include "tests/unit/scene.h"
 
+#include "analysis/explain.h"
 #include "base/scan.h"
-#include "policies/review/explain.h"
 
 char *
 scene_json(const char *text)

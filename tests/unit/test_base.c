@@ -8,7 +8,7 @@
 #include "base/scan.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "policies/yaml.h"
+#include "base/yaml.h"
 
 static void
 the_scanner_agrees_with_the_public_vectors(UNUSED void **state)

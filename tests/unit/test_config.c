@@ -1,7 +1,7 @@
 #include "base/file.h"
 #include "base/path.h"
-#include "policies/config.h"
-#include "policies/config/openclaw.h"
+#include "config/config.h"
+#include "config/openclaw.h"
 #include "tests/unit/unit.h"
 
 #define autoconfig CLEANUP(config_cleanup) struct config *

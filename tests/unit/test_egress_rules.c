@@ -2,8 +2,8 @@
 #include "tests/unit/unit.h"
 
 #include "base/alloc.h"
-#include "gateway/egress/proxy/http_message.h"
-#include "policies/jail/policy.h"
+#include "egress/proxy/http_message.h"
+#include "jail/policy.h"
 
 #define autopolicy CLEANUP(jail_policy_cleanup)
 

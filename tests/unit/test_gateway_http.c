@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "gateway/http/syntax.h"
+#include "base/net/http_syntax.h"
 
 /* Some servers end a line at a lone CR, or a value at a NUL. */
 static void

@@ -4,8 +4,8 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "jail/limits/cgroup.h"
-#include "policies/jail/path.h"
-#include "policies/jail/protected.h"
+#include "jail/policy/path.h"
+#include "jail/policy/protected.h"
 
 #define autopolicy CLEANUP(jail_policy_cleanup)
 

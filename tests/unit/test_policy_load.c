@@ -1,12 +1,12 @@
 #include "tests/unit/unit.h"
 
+#include "analysis/learn.h"
+#include "analysis/witness.h"
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/json5.h"
 #include "base/text.h"
 #include "policies/merge.h"
-#include "policies/review/learn.h"
-#include "policies/review/witness.h"
 
 static bool
 covers(const char *held, const char *wanted)

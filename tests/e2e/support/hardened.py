@@ -31,7 +31,7 @@ def open_local_site(openclaw, path):
     config = parse_json5(openclaw.config_path.read_text())
     entries = config["plugins"]["entries"]
     port = urlsplit(entries["ollama"]["config"]["webSearch"]["baseUrl"]).port
-    path.write_text((ROOT / "policies/jail/agent.yaml").read_text().replace(
+    path.write_text((ROOT / "jail/policy/agent.yaml").read_text().replace(
         "  allow:\n", f"  allow:\n    - {{host: 127.0.0.1, ports: [{port}]}}\n"))
     entries["gatelatch"] = {"config": {"policy": str(path)}}
     openclaw.config_path.write_text(json.dumps(config, indent=2))

@@ -1,0 +1,63 @@
+/* Whether a jail may start. The launcher has checked the paths that it can know of itself. */
+#include "agent/jails/jail.h"
+#include "config/openclaw.h"
+#include "jail/policy/protected.h"
+#include "scopes/tokens.h"
+
+/*
+ * The config is read for each launch, since it may have come to name other files. One that only the
+ * gateway's user can read is left to that user's launcher.
+ */
+static void
+protect_openclaw(struct protected_set *set, const char *path)
+{
+	struct error ignored;
+	CLEANUP(openclaw_cleanup) struct openclaw *oc = openclaw_load(path, &ignored);
+
+	protected_add_openclaw_config(set, path);
+	if (oc)
+		protected_add_openclaw_files(set, oc);
+}
+
+static void
+protect(struct protected_set *set, const struct config *config)
+{
+	const struct secret_source *secret = &config->upstream.secret;
+
+	protected_add(set, config->home, "gatelatch's state");
+	for (size_t i = 0; i < config->path_count; i++) {
+		if (config->paths[i].secret)
+			protected_add(set, config->paths[i].path, config->paths[i].secret);
+	}
+	if (secret->origin == SECRET_OPENCLAW)
+		protect_openclaw(set, secret->where);
+	else if (config->upstream.openclaw_config)
+		protect_openclaw(set, config->upstream.openclaw_config);
+}
+
+bool
+jail_admit(const struct op *launch, struct error *err)
+{
+	CLEANUP(protected_free) struct protected_set set = { 0 };
+	const json_t *mounts = json_object_get(launch->params, "mounts");
+
+	if (tokens_locked_down(launch->daemon->tokens))
+		return error_as(err, "lockdown",
+		                "gatelatch is in lockdown, and starts no jail until an "
+		                "administrator lifts it");
+	if (launch->crowded)
+		return error_as(err, REASON_RATE_LIMITED,
+		                "gatelatch has no room for another jail or background command; end "
+		                "some of those that are running");
+	if (json_array_size(mounts) > 0)
+		protect(&set, launch->daemon->config);
+	for (size_t i = 0; i < json_array_size(mounts); i++) {
+		const char *source = json_get_str(json_array_get(mounts, i), "source");
+
+		if (!source || source[0] != '/')
+			return error_as(err, "bad_request", "each mount needs an absolute source");
+		if (!protected_check(&set, source, err))
+			return false;
+	}
+	return true;
+}

@@ -1,0 +1,261 @@
+/* A jail's life: its launch, its launcher's reports, and its end. */
+#include "agent/jails/jail.h"
+#include "agent/network.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/emit.h"
+#include "gateway/quota.h"
+
+struct jail *
+jail_find(const struct daemon *daemon, const char *id)
+{
+	struct jail *jail;
+
+	TAILQ_FOREACH (jail, &daemon->jails->all, link)
+		if (id && strcmp(jail->id, id) == 0)
+			return jail;
+	return NULL;
+}
+
+static struct jail *
+jail_new(const struct op *launch, const char *id)
+{
+	struct jail *jail = NEW(struct jail);
+
+	jail->daemon = launch->daemon;
+	jail->started = json_get_int(launch->params, "startedAt", 0);
+	if (jail->started <= 0 || jail->started > clock_now())
+		jail->started = clock_now();
+	memcpy(jail->id, id, strlen(id));
+	jail_describe(jail, launch);
+	return jail;
+}
+
+static void
+jail_free(struct jail *jail)
+{
+	free(jail->subject);
+	buf_free(&jail->who);
+	buf_free(&jail->what);
+	free(jail);
+}
+
+/* Forgets a jail that has ended, once its launch is written. */
+static void
+settle(struct jail *jail)
+{
+	if (!jail->ended || jail->writing)
+		return;
+	TAILQ_REMOVE(&jail->daemon->jails->all, jail, link);
+	stops_answer(jail->daemon);
+	if (jail->launch)
+		op_done(jail->launch, NULL);
+	jail_free(jail);
+}
+
+/* No action depends on an exit's record, so no one waits for the disk. */
+static void
+end(struct jail *jail, const char *outcome, const json_t *report)
+{
+	autobuf struct buf members = { 0 };
+
+	jail_emit(jail, &members, "exit", "allow");
+	emit_str(&members, "outcome", jail->stopped ? "stopped" : outcome);
+	jail_emit_report(jail, &members, report);
+	jail->ended = true;
+	network_close(TAKE(jail->network));
+	quota_persist(jail->daemon, jail->subject, "jail", buf_slice(&members));
+	settle(jail);
+}
+
+static void
+launcher_gone(struct op *op)
+{
+	struct jail *jail = op->data;
+
+	network_close(TAKE(jail->network));
+	op_done(TAKE(jail->launch), NULL);
+	/* A daemon that stops drops every connection, and its jails run on for the next. */
+	if (jail->daemon->stopping)
+		jail->ended = true;
+	if (jail->ended)
+		settle(jail);
+	else
+		end(jail, "lost", NULL);
+}
+
+static void
+confirm(const struct jail *jail)
+{
+	autobuf struct buf item = { 0 };
+
+	buf_puts(&item, "{\"recorded\":true");
+	network_offer(jail->network, &item);
+	buf_putc(&item, '}');
+	op_item(jail->launch, buf_slice(&item));
+}
+
+static void
+launch_written(void *ctx, const struct error *err)
+{
+	struct jail *jail = ctx;
+
+	jail->writing = false;
+	jail->ended |= err != NULL;
+	if (err)
+		network_close(TAKE(jail->network));
+	if (jail->launch && err)
+		op_fail(TAKE(jail->launch), err);
+	else if (jail->launch)
+		confirm(jail);
+	settle(jail);
+}
+
+static bool
+open_network(struct jail *jail, struct op *op, struct error *err)
+{
+	return network_open(op, jail->subject, buf_slice(&jail->who), &jail->network, err);
+}
+
+static bool
+admit(struct jail *jail, struct op *op, struct error *err)
+{
+	autobuf struct buf members = { 0 };
+
+	if (!quota_has_room(op->daemon, jail->subject, err))
+		return false;
+	if (jail_admit(op, err) && open_network(jail, op, err))
+		return true;
+	jail_emit_launch(jail, &members, "launch", "deny");
+	emit_str(&members, "reason", err->reason);
+	quota_commit(op->daemon, jail->subject, "jail", buf_slice(&members), NULL, NULL);
+	return false;
+}
+
+static void
+enlist(struct jail *jail, struct op *op)
+{
+	jail->launch = op;
+	op->data = jail;
+	TAILQ_INSERT_TAIL(&op->daemon->jails->all, jail, link);
+	op_on_gone(op, launcher_gone);
+}
+
+static void
+begin(struct jail *jail, struct op *op)
+{
+	autobuf struct buf members = { 0 };
+	struct error err;
+
+	if (!admit(jail, op, &err)) {
+		jail_free(jail);
+		op_fail(op, &err);
+		return;
+	}
+	enlist(jail, op);
+	jail_emit_launch(jail, &members, "launch", "allow");
+	jail->writing = true;
+	quota_commit(op->daemon, jail->subject, "jail", buf_slice(&members), launch_written, jail);
+}
+
+/*
+ * A jail that outlived the last daemon. To refuse it, or to wait for its record, would only hide it
+ * from those who might stop it.
+ */
+static void
+resume(struct jail *jail, struct op *op)
+{
+	autobuf struct buf members = { 0 };
+	struct error err;
+
+	if (!open_network(jail, op, &err))
+		daemon_warn("jail %s resumes without its network: %s", jail->id, err.text);
+	enlist(jail, op);
+	jail_emit_launch(jail, &members, "resume", "allow");
+	quota_persist(op->daemon, jail->subject, "jail", buf_slice(&members));
+	confirm(jail);
+}
+
+static bool
+check_id(const struct daemon *daemon, const char *id, struct error *err)
+{
+	if (!id || !id[0] || strlen(id) > JAIL_ID_MAX ||
+	    id[strspn(id, "abcdefghijklmnopqrstuvwxyz0123456789")])
+		return error_as(err, "bad_request", "jail is 1 to %d small letters and digits",
+		                JAIL_ID_MAX);
+	if (jail_find(daemon, id))
+		return error_as(err, "bad_request", "jail %s is already running", id);
+	return true;
+}
+
+void
+jails_launch(struct op *op)
+{
+	const char *id = json_get_str(op->params, "jail");
+	struct error err;
+
+	if (!check_id(op->daemon, id, &err))
+		op_fail(op, &err);
+	else if (slice_is(json_slice(json_object_get(op->params, "event")), "resume"))
+		resume(jail_new(op, id), op);
+	else
+		begin(jail_new(op, id), op);
+}
+
+static bool
+take_report(struct jail *jail, const json_t *report, struct error *err)
+{
+	struct slice event = slice_of(json_get_str(report, "event"));
+	struct slice outcome = slice_of(json_get_str(report, "outcome"));
+	autobuf struct buf members = { 0 };
+
+	if (slice_is(event, "exit") &&
+	    (slice_is(outcome, "exited") || slice_is(outcome, "killed") ||
+	     slice_is(outcome, "failed"))) {
+		end(jail, outcome.ptr, report);
+		return true;
+	}
+	if (!slice_is(event, "blocked") && !slice_is(event, "limit") && !slice_is(event, "path"))
+		return error_as(err, "bad_request",
+		                "event is blocked, limit, path, or exit with an outcome");
+	jail_emit(jail, &members, event.ptr, "deny");
+	jail_emit_report(jail, &members, report);
+	quota_append(jail->daemon, jail->subject, "jail", buf_slice(&members));
+	return true;
+}
+
+void
+jails_report(struct op *op)
+{
+	struct jail *jail = jail_find(op->daemon, json_get_str(op->params, "jail"));
+	struct error err;
+
+	if (!jail || jail->ended || jail->launch->peer.pid != op->peer.pid ||
+	    jail->launch->peer.uid != op->peer.uid)
+		op_fail(op, error_fill(&err, "not_found", 0,
+		                       "only a running jail's launcher can report on it"));
+	else if (take_report(jail, op->params, &err))
+		op_done(op, NULL);
+	else
+		op_fail(op, &err);
+}
+
+static bool
+jails_open(struct daemon *daemon, UNUSED struct error *err)
+{
+	daemon->jails = NEW(struct jails);
+	TAILQ_INIT(&daemon->jails->all);
+	return true;
+}
+
+static void
+jails_close(struct daemon *daemon)
+{
+	free(TAKE(daemon->jails));
+}
+
+const struct service jails_service = {
+	.open = jails_open,
+	.tick = stops_answer,
+	.close = jails_close,
+};

@@ -1,0 +1,138 @@
+/* What an operator does with running jails: listing them, and stopping them. */
+#include "agent/jails/jail.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/emit.h"
+#include "gateway/quota.h"
+
+#define STOP_PATIENCE_MS (10 * SECOND_MS)
+
+struct stop {
+	LIST_ENTRY(stop) link;
+	struct op *op;
+	json_t *ids;
+	int64_t deadline;
+};
+
+static json_t *
+describe(const struct jail *jail)
+{
+	autobuf struct buf text = { 0 };
+	int64_t age = clock_now() - jail->started;
+
+	buf_putc(&text, '{');
+	emit_str(&text, "id", jail->id);
+	emit_time(&text, "startedAt", jail->started);
+	emit_int(&text, "ageMs", age > 0 ? age : 0);
+	buf_printf(&text, ",%s,%s}", buf_str(&jail->who), buf_str(&jail->what));
+	return json_parse(buf_slice(&text), NULL);
+}
+
+void
+jails_list(struct op *op)
+{
+	json_t *all = json_array();
+	const struct jail *jail;
+
+	TAILQ_FOREACH (jail, &op->daemon->jails->all, link)
+		if (!jail->ended)
+			json_array_append_new(all, describe(jail));
+	op_done(op, json_pack("{s:o}", "jails", all));
+}
+
+/* The first of its jails that has not ended, or NULL. */
+static const struct jail *
+first_running(const struct stop *stop)
+{
+	for (size_t i = 0; i < json_array_size(stop->ids); i++) {
+		const struct jail *jail =
+		    jail_find(stop->op->daemon, json_string_value(json_array_get(stop->ids, i)));
+
+		if (jail && !jail->ended)
+			return jail;
+	}
+	return NULL;
+}
+
+/* False while it must wait. */
+static bool
+answer(const struct stop *stop)
+{
+	const struct jail *running = first_running(stop);
+	struct op *op = stop->op;
+	struct error err;
+
+	/* A daemon that stops forgets its jails, which does not show that they have ended. */
+	if (op->daemon->stopping)
+		op_fail(
+		    op,
+		    error_fill(&err, REASON_NO_DAEMON, 0,
+		               "gatelatch is stopping; see `gatelatch jail list` once it is back"));
+	else if (!running)
+		op_done(op, json_pack("{ss* sO sb}", "id", json_get_str(op->params, "id"), "jails",
+		                      stop->ids, "stopped", true));
+	else if (clock_steady() > stop->deadline)
+		op_fail(op,
+		        error_fill(&err, "timeout", 0,
+		                   "the launcher of jail %s does not answer, and may be suspended; "
+		                   "`kill -KILL %d` ends the jail too",
+		                   running->id, running->launch->peer.pid));
+	else
+		return false;
+	return true;
+}
+
+void
+stops_answer(struct daemon *daemon)
+{
+	for (struct stop *next, *stop = LIST_FIRST(&daemon->jails->stops); stop; stop = next) {
+		next = LIST_NEXT(stop, link);
+		if (!answer(stop))
+			continue;
+		LIST_REMOVE(stop, link);
+		json_decref(stop->ids);
+		free(stop);
+	}
+}
+
+/* Stopping is never refused for the log's sake, so its record is not waited for. */
+static void
+order_stop(struct jail *jail, const char *user)
+{
+	autobuf struct buf members = { 0 };
+
+	jail_emit(jail, &members, "stop", "allow");
+	emit_str(&members, "stoppedBy", user);
+	quota_persist(jail->daemon, jail->subject, "jail", buf_slice(&members));
+	jail->stopped = true;
+	op_item(jail->launch, SLICE("{\"stop\":true}"));
+}
+
+void
+jails_stop(struct op *op)
+{
+	const char *id = json_get_str(op->params, "id");
+	bool all = json_is_true(json_object_get(op->params, "all"));
+	struct jail *jail = jail_find(op->daemon, id);
+	struct error err;
+
+	if (!all && (!jail || jail->ended)) {
+		op_fail(op, error_fill(&err, "not_found", 0,
+		                       "no running jail has that id; see `gatelatch jail list`"));
+		return;
+	}
+	struct stop *stop = NEW(struct stop);
+	struct jail *each;
+
+	*stop = (struct stop){ .op = op,
+		               .ids = json_array(),
+		               .deadline = clock_steady() + STOP_PATIENCE_MS };
+	TAILQ_FOREACH (each, &op->daemon->jails->all, link) {
+		if (each->ended || (!all && each != jail))
+			continue;
+		order_stop(each, op->user);
+		json_array_append_new(stop->ids, json_string(each->id));
+	}
+	LIST_INSERT_HEAD(&op->daemon->jails->stops, stop, link);
+	stops_answer(op->daemon);
+}

@@ -1,0 +1,311 @@
+/* The checks that follow a matching rule: lockdown, the log, an approval and the rate. */
+#include <stdio.h>
+
+#include "agent/network/private.h"
+#include "base/alloc.h"
+#include "base/emit.h"
+#include "base/json_path.h"
+#include "gateway/quota.h"
+#include "gateway/throttle.h"
+#include "policies/tools.h"
+#include "scopes/tokens.h"
+
+/* A person's answer about one host and port, for the life of a jail. */
+struct permit {
+	LIST_ENTRY(permit) link;
+	struct jail_network *network;
+	struct destination to;
+	struct waiter waiter;
+	char approval[APPROVAL_ID_SIZE];
+	bool granted;
+};
+
+static void
+stop_waiting(struct admission *admission)
+{
+	memcpy(admission->approval, TAKE(admission->permit)->approval, sizeof(admission->approval));
+	LIST_REMOVE(admission, link);
+	timer_stop(&admission->patience);
+}
+
+void
+admission_hurry(struct admission *admission)
+{
+	if (!admission->permit)
+		return;
+	stop_waiting(admission);
+	egress_refuse(&admission->request, 403, REASON_PENDING,
+	              "%s needs a person's approval: request %s. Try again once it is approved",
+	              destination_format(&admission->request.attempt.to, 0).text,
+	              admission->approval);
+	admission->answered(admission);
+}
+
+static void
+on_impatient(void *ctx)
+{
+	admission_hurry(ctx);
+}
+
+static void
+start_patience(struct admission *admission)
+{
+	const struct daemon *daemon = admission->network->networks->daemon;
+
+	timer_start(&admission->patience, daemon->loop, daemon->policy->tools->wait, on_impatient,
+	            admission);
+}
+
+static struct admission *
+next_waiting(const struct permit *permit)
+{
+	struct admission *admission;
+
+	LIST_FOREACH (admission, &permit->network->networks->waiting, link)
+		if (admission->permit == permit)
+			break;
+	return admission;
+}
+
+static void
+permit_free(struct permit *permit)
+{
+	for (struct admission *admission; (admission = next_waiting(permit));)
+		admission_hurry(admission);
+	waiter_detach(&permit->waiter);
+	LIST_REMOVE(permit, link);
+	free(permit);
+}
+
+void
+permits_free(struct jail_network *network)
+{
+	for (struct permit *next, *permit = LIST_FIRST(&network->permits); permit; permit = next) {
+		next = LIST_NEXT(permit, link);
+		permit_free(permit);
+	}
+}
+
+/* The wait starts only now, so that a refusal always has the request's id. */
+static void
+on_held(struct waiter *waiter, const char *id)
+{
+	struct permit *permit = CONTAINER(waiter, struct permit, waiter);
+	struct admission *admission;
+
+	snprintf(permit->approval, sizeof(permit->approval), "%s", id);
+	LIST_FOREACH (admission, &permit->network->networks->waiting, link)
+		if (admission->permit == permit)
+			start_patience(admission);
+}
+
+static void
+on_outcome(struct waiter *waiter, const struct outcome *outcome)
+{
+	struct permit *permit = CONTAINER(waiter, struct permit, waiter);
+
+	if (outcome->id)
+		on_held(waiter, outcome->id);
+	permit->granted = outcome->ok;
+	for (struct admission *admission; (admission = next_waiting(permit));) {
+		stop_waiting(admission);
+		if (outcome->ok) {
+			admission_start(admission);
+			continue;
+		}
+		egress_refuse(&admission->request, 403,
+		              outcome->reason ? outcome->reason : REASON_APPROVAL_DENIED, "%s",
+		              outcome->message ? outcome->message : "it was not approved");
+		admission->answered(admission);
+	}
+	if (!outcome->ok)
+		permit_free(permit);
+}
+
+static bool
+ask_person(const struct admission *admission, struct waiter *waiter, struct error *err)
+{
+	const struct op *launch = admission->network->launch;
+	const struct destination *to = &admission->request.attempt.to;
+	const char *agent = json_str_at(launch->params, "labels.agent");
+	struct verdict verdict = {
+		.decision = DECISION_HOLD, .change = true, .effect = "network", .effects = "network"
+	};
+	json_auto_t *asked = json_pack("{ss si}", "host", to->host, "port", to->port);
+	autobuf struct buf params = { 0 };
+	autobuf struct buf members = { 0 };
+
+	snprintf(verdict.rule, sizeof(verdict.rule), "network.%s", admission->request.rule->name);
+	snprintf(verdict.agent, sizeof(verdict.agent), "%s", agent ? agent : "");
+	snprintf(verdict.resource, sizeof(verdict.resource), "%.*s",
+	         (int)sizeof(verdict.resource) - 1, destination_format(to, 0).text);
+	json_append(&params, asked);
+	emit_str(&members, "jail", json_get_str(launch->params, "jail"));
+	emit_slice(&members, "program",
+	           json_slice(json_array_get(admission->request.attempt.programs, 0)));
+
+	struct ask ask = {
+		.request = { admission->network->subject, NULL, SLICE("egress.connect"),
+		             buf_slice(&params) },
+		.verdict = &verdict,
+		.applier = APPLY_BY_ASKER,
+		.members = buf_slice(&members),
+	};
+
+	return approvals_hold(launch->daemon->approvals, &ask, waiter, err);
+}
+
+/* The one that exists, or a new one that is being asked for. NULL if the queue refuses. */
+static struct permit *
+permit_for(struct admission *admission)
+{
+	struct permit *permit;
+
+	LIST_FOREACH (permit, &admission->network->permits, link)
+		if (destination_eq(&permit->to, &admission->request.attempt.to))
+			return permit;
+	if (admission->never_asks) {
+		egress_refuse(&admission->request, 403, "not_approved",
+		              "%s is not approved, and a preview asks nobody",
+		              destination_format(&admission->request.attempt.to, 0).text);
+		return NULL;
+	}
+	permit = NEW(struct permit);
+	permit->network = admission->network;
+	permit->to = admission->request.attempt.to;
+	permit->waiter = (struct waiter){ .held = on_held, .done = on_outcome };
+	if (ask_person(admission, &permit->waiter, &admission->request.why)) {
+		LIST_INSERT_HEAD(&admission->network->permits, permit, link);
+		return permit;
+	}
+	free(permit);
+	admission->request.status = 403;
+	return NULL;
+}
+
+static bool
+is_permitted(struct admission *admission)
+{
+	struct networks *networks = admission->network->networks;
+	struct permit *permit = permit_for(admission);
+
+	if (!permit)
+		return false;
+	if (permit->granted) {
+		memcpy(admission->approval, permit->approval, sizeof(admission->approval));
+		return true;
+	}
+	admission->permit = permit;
+	LIST_INSERT_HEAD(&networks->waiting, admission, link);
+	if (permit->approval[0])
+		start_patience(admission);
+	return false;
+}
+
+bool
+admission_is_open(struct admission *admission)
+{
+	const struct jail_network *network = admission->network;
+	struct daemon *daemon = network->networks->daemon;
+
+	if (!network->launch)
+		return egress_refuse(&admission->request, 503, "jail_ended", "the jail has ended");
+	if (tokens_locked_down(daemon->tokens))
+		return egress_refuse(&admission->request, 403, "lockdown",
+		                     "gatelatch is in lockdown, and no jail has network until an "
+		                     "administrator lifts it");
+	if (network->token && !token_live(network->token, &admission->request.why))
+		admission->request.status = 401;
+	return admission->request.status == 0;
+}
+
+static bool
+can_be_recorded(struct admission *admission)
+{
+	const struct jail_network *network = admission->network;
+	struct daemon *daemon = network->networks->daemon;
+
+	if (!store_writable(daemon->store, &admission->request.why))
+		admission->request.status = 503;
+	else if (!throttle_log(daemon, network->subject, &admission->request.why))
+		admission->request.status = 429;
+	return admission->request.status == 0;
+}
+
+/* Asked for each request, since agents share a policy and each needs the rest of its rules. */
+static bool
+may_use_credential(struct admission *admission)
+{
+	const struct op *launch = admission->network->launch;
+
+	if (admission->credential &&
+	    !credential_permits(admission->credential, launch->daemon->config, launch->peer.uid,
+	                        launch->peer.gid, json_str_at(launch->params, "labels.agent"),
+	                        &admission->request.why))
+		admission->request.status = 403;
+	return admission->request.status == 0;
+}
+
+static bool
+is_within_caps(struct admission *admission)
+{
+	const struct egress_rule *rule = admission->request.rule;
+	struct bucket *bucket =
+	    &admission->network->requests[rule - admission->network->allowance.rules.items];
+	int64_t now = clock_steady();
+
+	/* The name goes to a resolver, and under a wildcard it can carry data. */
+	if (bucket_take(bucket, rule->rate, now))
+		return egress_spend(&admission->request,
+		                    strlen(admission->request.attempt.to.host));
+	egress_refuse(&admission->request, 429, REASON_RATE_LIMITED,
+	              "the rule %s allows %s; wait, or raise its rate", rule->name,
+	              json_get_str(rule->written, "rate"));
+	admission->request.why.retry_ms = bucket_wait(bucket, rule->rate, now);
+	return false;
+}
+
+static void
+on_recorded(void *ctx, const struct error *err)
+{
+	struct admission *admission = ctx;
+
+	/* It may have closed during the wait for the disk. */
+	if (admission_is_open(admission) && err)
+		egress_refuse(&admission->request, 503, REASON_AUDIT_UNAVAILABLE, "%s", err->text);
+	admission->answered(admission);
+}
+
+static void
+record_admission(struct admission *admission)
+{
+	struct daemon *daemon = admission->network->networks->daemon;
+	autobuf struct buf members = { 0 };
+
+	admission_emit(admission, &members, admission->event);
+	emit_str(&members, "decision", "allow");
+	emit_str(&members, "credential",
+	         admission->credential ? admission->credential->name : NULL);
+	if (!admission->plain_read || daemon->config->wait_for_all) {
+		quota_commit(daemon, admission->network->subject, "egress", buf_slice(&members),
+		             on_recorded, admission);
+		return;
+	}
+	if (!network_append(admission->network, &members))
+		egress_refuse(&admission->request, 503, REASON_AUDIT_UNAVAILABLE,
+		              "the log cannot be written");
+	admission->answered(admission);
+}
+
+void
+admission_start(struct admission *admission)
+{
+	const struct egress_rule *rule = admission->request.rule;
+
+	if (admission_is_open(admission) && can_be_recorded(admission) &&
+	    may_use_credential(admission) &&
+	    (!rule || ((!rule->hold || is_permitted(admission)) && is_within_caps(admission))))
+		record_admission(admission);
+	else if (!admission->permit)
+		admission->answered(admission);
+}

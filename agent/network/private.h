@@ -1,0 +1,116 @@
+/* What the core keeps about jails' networks. Private to this folder. */
+#pragma once
+
+#include "agent/network.h"
+#include "approvals/approvals.h"
+#include "base/clock.h"
+#include "base/seal.h"
+#include "egress/ca.h"
+#include "egress/request.h"
+#include "privsep/helper.h"
+
+struct networks {
+	struct daemon *daemon;
+	LIST_HEAD(, jail_network) all;
+	LIST_HEAD(, admission) waiting; /* for a person */
+	struct seal_key seal_key;
+
+	char *path; /* of the socket for handovers */
+	struct acceptor *acceptor;
+	LIST_HEAD(, handover) handovers;
+	size_t handover_count;
+
+	struct helper *proxy;
+	int64_t proxy_runs; /* how many processes it has been */
+	LIST_HEAD(, proxied) proxied;
+	size_t proxied_count;
+	int64_t last_id;
+};
+
+/* Counted. */
+struct jail_network {
+	LIST_ENTRY(jail_network) link;
+	struct networks *networks;
+	unsigned holds;
+	struct op *launch;           /* NULL once the jail has ended */
+	struct jail_network *holder; /* held, for a joined command, which has no rules of its own */
+	char *subject;
+	struct buf who;
+
+	struct egress_allowance allowance;
+	int counts_fd;           /* of the allowance, or -1 */
+	struct bucket *requests; /* by rule */
+	struct ca *ca;           /* NULL if no rule inspects */
+	struct token *token;     /* held, for a jail with a role */
+
+	int64_t id;       /* by which the proxy knows it... */
+	int64_t told_run; /* ...if this is the proxy's current run */
+	LIST_HEAD(, permit) permits;
+	size_t proxied_count;
+	struct bucket refusals;
+	int64_t unlisted; /* refusals only counted, since the last that was recorded */
+};
+
+/* network.c */
+struct jail_network *network_hold(struct jail_network *network);
+void network_release(struct jail_network *network);
+/* The running jail whose launch has this value for key, and came from that user. Or NULL. */
+struct jail_network *network_find(const struct networks *networks, const char *key,
+                                  const char *value, uid_t uid);
+/* Shows a refusal to the launchers of the jail's commands. */
+void network_tell(const struct jail_network *network, const char *message);
+
+/* One attempt, from its rule to its record. */
+struct admission {
+	struct egress_request request;
+	struct jail_network *network;
+	const char *event;                   /* of its record, if it is admitted */
+	const struct credential *credential; /* that is added to it, or NULL */
+	bool plain_read;                     /* it need not wait for its record */
+	bool never_asks;                     /* under a hold, it needs an earlier approval */
+	void (*answered)(struct admission *admission);
+
+	char approval[APPROVAL_ID_SIZE];
+	struct permit *permit; /* that it waits for */
+	LIST_ENTRY(admission) link;
+	struct timer patience;
+};
+
+/*
+ * admit.c: the checks that follow a matching rule, and the record. Calls answered once, now or
+ * later: for all but a plain read, only when that record is durable.
+ */
+void admission_start(struct admission *admission);
+/* Answers at once one that waits for a person. */
+void admission_hurry(struct admission *admission);
+/* Refuses it in a lockdown, or once its jail or its token has ended. */
+MUST_USE bool admission_is_open(struct admission *admission);
+void permits_free(struct jail_network *network);
+
+/* record.c: quota_append of kind "egress". */
+bool network_append(const struct jail_network *network, const struct buf *members);
+/* Starts a record of kind "egress". */
+void admission_emit(const struct admission *admission, struct buf *out, const char *event);
+/* False if the jail's refusals come too fast for anyone to be told of each. */
+bool admission_record_refusal(const struct admission *admission);
+void network_record_unlisted(struct jail_network *network);
+
+/* handover.c: takes fd, a launcher's connection. */
+void handover_open(void *networks, int fd);
+void handovers_close(struct networks *networks);
+
+/* dial.c: where gatelatch's own listener is reached. */
+struct destination listener_destination(const struct daemon *daemon);
+/* Refuses an address that the admitted request may not go to. */
+MUST_USE bool dial_allowed(const struct daemon *daemon, struct egress_request *request,
+                           struct ip ip);
+/* A socket that has begun to connect; or -1, with errno. */
+MUST_USE int dial_start(struct ip ip, uint16_t port);
+
+/* proxied.c: the connections that the proxy serves. */
+MUST_USE bool proxy_start(struct networks *networks, struct error *err);
+/* Takes fd, the jail's socket. */
+void proxied_start(struct jail_network *network, int fd, json_t *programs);
+/* Has the proxy cut those that may not go on. */
+void proxy_tick(struct networks *networks);
+void proxy_stop(struct networks *networks);

@@ -1,0 +1,195 @@
+#include "analysis/egress.h"
+#include "analysis/explain.h"
+
+#include "base/crypto.h"
+#include "policies/rules.h"
+
+static const struct node *
+find_rule(const struct policy *policy, const char *rule)
+{
+	const struct rules *rules = policy->rules;
+
+	for (size_t i = 0; i < rules->count; i++) {
+		if (strcmp(rules->items[i].name, rule) == 0)
+			return rules->items[i].node;
+	}
+	if (!slice_starts(slice_of(rule), "effects."))
+		return NULL;
+	for (size_t i = 0; i < COUNT(policy->layers); i++) {
+		const struct node *node =
+		    node_get(node_get(policy->layers[i], "effects"), &rule[strlen("effects.")]);
+
+		if (node)
+			return node;
+	}
+	return NULL;
+}
+
+void
+policy_locate(const struct policy *policy, const char *rule, json_t *into)
+{
+	const struct node *node = find_rule(policy, rule);
+
+	if (!node)
+		return;
+	json_object_set_new(into, "file", json_text(slice_of(node->file)));
+	json_object_set_new(into, "line", json_integer(node->line));
+}
+
+json_t *
+policy_describe(const struct policy *policy)
+{
+	json_t *extended = json_array();
+
+	for (size_t i = 1; i < COUNT(policy->layers) && policy->layers[i]; i++) {
+		const char *name = policy->layers[i]->file;
+
+		json_array_append_new(extended, json_pack("{ss so}", "name", name, "text",
+		                                          json_text(policy_shipped(name))));
+	}
+	return json_pack("{so ss so so}", "name", json_text(slice_of(policy->name)), "sha256",
+	                 sha256_hex(buf_slice(&policy->text)).text, "text",
+	                 json_text(buf_slice(&policy->text)), "extends", extended);
+}
+
+static void
+set_list(json_t *object, const char *key, const struct node *list)
+{
+	if (!list)
+		return;
+
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < node_count(list); i++)
+		json_array_append_new(array, json_text(slice_of(list_text(list, i))));
+	json_object_set_new(object, key, array);
+}
+
+static json_t *
+describe_rule(const struct policy *policy, const struct rule *rule)
+{
+	json_t *object = json_pack("{so ss}", "rule", json_text(slice_of(rule->name)), "decision",
+	                           decision_names[rule->decision]);
+
+	set_list(object, "subject", rule->subjects);
+	set_list(object, "method", rule->methods);
+	set_list(object, "agent", rule->agents);
+	set_list(object, "resource", rule->resources);
+	policy_locate(policy, rule->name, object);
+	return object;
+}
+
+static bool
+is_general(const struct rule *rule)
+{
+	return !rule->subjects && !rule->methods && !rule->agents && !rule->resources;
+}
+
+static void
+add_names(json_t *array, const struct index *index, const struct effect *effect)
+{
+	for (size_t i = 0; i < index->count; i++) {
+		if (group_can_have(index->items[i].group, effect))
+			json_array_append_new(array, json_text(index->items[i].name));
+	}
+}
+
+/* What is decided where no narrower rule applies, and those rules. */
+static json_t *
+describe_effect(const struct policy *policy, const struct effect *effect)
+{
+	const struct rules *rules = policy->rules;
+	struct ruling general = { rules->by_effect[effect->index],
+		                  rules->effect_rule[effect->index] };
+	json_t *exceptions = json_array();
+	json_t *methods = json_array();
+
+	for (size_t i = 0; i < rules->count; i++) {
+		const struct rule *rule = &rules->items[i];
+
+		if (!list_has(rule->effects, effect->name))
+			continue;
+		if (is_general(rule)) {
+			general = (struct ruling){ rule->decision, rule->name };
+			break;
+		}
+		json_array_append_new(exceptions, describe_rule(policy, rule));
+	}
+	add_names(methods, &policy->catalog->methods, effect);
+	add_names(methods, &policy->catalog->routes, effect);
+
+	json_t *object = json_pack(
+	    "{ss ss so sb ss so so so}", "name", effect->name.ptr, "scope", effect->scope.ptr,
+	    "about", json_text(slice_of(effect->about)), "read", effect->read, "decision",
+	    decision_names[general.decision], "rule", json_text(slice_of(general.rule)),
+	    "exceptions", exceptions, "methods", methods);
+
+	policy_locate(policy, general.rule, object);
+	return object;
+}
+
+static bool
+grants(const struct policy *policy, struct scope held, const struct effect *effect)
+{
+	if (!slice_starts(held.name, "method:"))
+		return slice_eq(held.name, effect->scope);
+
+	const struct group *group =
+	    index_find(&policy->catalog->methods, slice_skip(held.name, strlen("method:")));
+
+	return group && effects_have(&group->effects, effect);
+}
+
+static json_t *
+describe_cell(const struct policy *policy, const struct scopes *scopes, const struct effect *effect,
+              const json_t *general)
+{
+	json_t *held = json_array();
+	bool whole = scopes_cover(scopes, (struct scope){ effect->scope, NO_SLICE });
+
+	for (size_t i = 0; i < scopes->count; i++) {
+		if (grants(policy, scopes->items[i], effect))
+			json_array_append_new(held, json_string(scopes_text(scopes, i)));
+	}
+	if (json_array_size(held) == 0)
+		return json_pack("{ss ss so sb}", "decision", "none", "rule", "scopes", "scopes",
+		                 held, "partial", false);
+	return json_pack("{sO sO so sb}", "decision", json_object_get(general, "decision"), "rule",
+	                 json_object_get(general, "rule"), "scopes", held, "partial",
+	                 !whole || json_array_size(json_object_get(general, "exceptions")) > 0);
+}
+
+static json_t *
+describe_role(const struct policy *policy, const char *name, const json_t *effects)
+{
+	const struct scopes *scopes = roles_find(policy, name);
+	json_t *held = json_array();
+	json_t *cells = json_object();
+
+	for (size_t i = 0; i < scopes->count; i++)
+		json_array_append_new(held, json_string(scopes_text(scopes, i)));
+	for (size_t i = 0; i < policy->catalog->effect_count; i++) {
+		const struct effect *effect = &policy->catalog->effects[i];
+
+		json_object_set_new(
+		    cells, effect->name.ptr,
+		    describe_cell(policy, scopes, effect, json_array_get(effects, i)));
+	}
+	return json_pack("{ss so so}", "name", name, "scopes", held, "effects", cells);
+}
+
+json_t *
+policy_map(const struct policy *policy)
+{
+	const char *const *names = policy_roles(policy);
+	json_t *effects = json_array();
+	json_t *roles = json_array();
+
+	for (size_t i = 0; i < policy->catalog->effect_count; i++)
+		json_array_append_new(effects,
+		                      describe_effect(policy, &policy->catalog->effects[i]));
+	for (size_t i = 0; names[i]; i++)
+		json_array_append_new(roles, describe_role(policy, names[i], effects));
+	return json_pack("{so so so so}", "policy", json_text(slice_of(policy->name)), "effects",
+	                 effects, "roles", roles, "jails", egress_map());
+}

@@ -1,0 +1,212 @@
+#include "config/credentials.h"
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "config/sections.h"
+
+#define MAX_KEY 8192
+#define DEFAULT_AGENT "main"
+#define REASON_NOT_GRANTED "credential_not_granted"
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
+static bool
+is_word(const char *text, const char *letters)
+{
+	return text[0] && !text[strspn(text, letters)];
+}
+
+static bool
+is_printable(struct slice text)
+{
+	for (size_t i = 0; i < text.len; i++)
+		if (text.ptr[i] < ' ' || text.ptr[i] > '~')
+			return false;
+	return true;
+}
+
+static bool
+read_endpoint(struct credential *credential, const struct node *node, struct error *err)
+{
+	const char *text = "";
+	struct url url;
+
+	if (!node_text(node_get(node, "url"), &text, err))
+		return false;
+	if (!url_parse(slice_of(text), &url) || (url.target.len > 0 && !slice_is(url.target, "/")))
+		return node_error(node, err,
+		                  "%s needs the url that it is for, without a path, as in "
+		                  "https://api.example.com",
+		                  node->key);
+	credential->to = url.to;
+	credential->tls = url.tls;
+	return true;
+}
+
+static bool
+read_header(struct credential *credential, const struct node *node, struct error *err)
+{
+	credential->header = "Authorization";
+	if (!node_text(node_get(node, "header"), &credential->header, err))
+		return false;
+	credential->prefix = strcasecmp(credential->header, "authorization") == 0 ? "Bearer " : "";
+	if (!node_text(node_get(node, "prefix"), &credential->prefix, err))
+		return false;
+	return (is_word(credential->header, LETTERS "-") &&
+	        is_printable(slice_of(credential->prefix))) ||
+	       node_error(node, err,
+	                  "header is a name such as x-api-key, and prefix is plain text");
+}
+
+static bool
+read_holders(struct credential *credential, const struct node *node, struct error *err)
+{
+	const struct node *users = node_get(node, "users");
+	const char *name = "";
+
+	credential->agents = node_get(node, "agents");
+	for (size_t i = 0; i < node_count(credential->agents); i++)
+		if (!node_text(node_item(credential->agents, i), &name, err))
+			return false;
+	if (!users)
+		return true;
+	credential->users = xcalloc(node_count(users) + 1, sizeof(*credential->users));
+	for (size_t i = 0; i < node_count(users); i++) {
+		if (!node_text(node_item(users, i), &name, err))
+			return false;
+		if (!config_find_user(name, &credential->users[credential->user_count++]))
+			return node_error(
+			    node_item(users, i), err,
+			    "this machine has no user \"%s\"; write a login name or a uid", name);
+	}
+	return true;
+}
+
+static bool
+read_one(struct config *config, struct credential *credential, const struct node *node,
+         struct error *err)
+{
+	static const char *const keys[] = {
+		"url",         "header", "prefix", "variable", "file",
+		"environment", "agents", "users",  NULL,
+	};
+
+	credential->name = node->key;
+	if (!is_word(node->key, LETTERS "-"))
+		return node_error(node, err, "a credential's name has letters, digits, - and _");
+	if (!node_map(node, keys, err) || !read_endpoint(credential, node, err) ||
+	    !read_header(credential, node, err) || !read_holders(credential, node, err) ||
+	    !node_text(node_get(node, "variable"), &credential->variable, err) ||
+	    !node_text(node_get(node, "environment"), &credential->environment, err) ||
+	    !config_read_path(config, node_get(node, "file"), "a credential", &credential->file,
+	                      err))
+		return false;
+	if (credential->variable && !is_word(credential->variable, LETTERS))
+		return node_error(node, err, "variable is a name such as EXAMPLE_API_KEY");
+	return !credential->file != !credential->environment ||
+	       node_error(node, err, "say where the key of %s is, with either file or environment",
+	                  node->key);
+}
+
+bool
+config_read_credentials(struct config *config, const struct node *node, struct error *err)
+{
+	struct credentials *all = &config->credentials;
+
+	if (!node_map(node, NULL, err))
+		return false;
+	if (!node || node->count == 0)
+		return true;
+	all->items = xcalloc(node->count, sizeof(*all->items));
+	for (size_t i = 0; i < node->count; i++)
+		if (!read_one(config, &all->items[all->count++], &node->children[i], err))
+			return false;
+	return true;
+}
+
+const struct credential *
+credential_find(const struct credentials *all, struct slice name)
+{
+	for (size_t i = 0; i < all->count; i++)
+		if (slice_is(name, all->items[i].name))
+			return &all->items[i];
+	return NULL;
+}
+
+/* Where admins have let just one other user start jails, that user is the gateway's. */
+static bool
+is_only_launcher(const struct config *config, uid_t uid)
+{
+	for (size_t i = 0; i < config->grant_count; i++) {
+		const struct config_grant *grant = &config->grants[i];
+
+		if (!(grant->rights & RIGHT_AGENT))
+			continue;
+		if (grant->group || (grant->id != uid &&
+		                     !(config_rights(config, grant->id, NO_GROUP) & RIGHT_ADMIN)))
+			return false;
+	}
+	return true;
+}
+
+static bool
+is_for_user(const struct credential *credential, const struct config *config, uid_t uid)
+{
+	for (size_t i = 0; i < credential->user_count; i++)
+		if (credential->users[i] == uid)
+			return true;
+	return !credential->users && is_only_launcher(config, uid);
+}
+
+static bool
+is_for_agent(const struct credential *credential, const char *agent)
+{
+	for (size_t i = 0; i < node_count(credential->agents); i++)
+		if (strcasecmp(node_item(credential->agents, i)->text, agent) == 0)
+			return true;
+	return !credential->agents && strcmp(agent, DEFAULT_AGENT) == 0;
+}
+
+bool
+credential_permits(const struct credential *credential, const struct config *config, uid_t uid,
+                   gid_t gid, const char *agent, struct error *err)
+{
+	if (!(config_rights(config, uid, gid) & RIGHT_ADMIN) &&
+	    !is_for_user(credential, config, uid))
+		return error_as(
+		    err, REASON_NOT_GRANTED,
+		    "the user %u may not use this key; add them to credentials.%s.users in "
+		    "gatelatch.yaml, and restart the daemon",
+		    (unsigned)uid, credential->name);
+	return !agent || is_for_agent(credential, agent) ||
+	       error_as(err, REASON_NOT_GRANTED,
+	                "the agent %s may not use this key; add it to credentials.%s.agents in "
+	                "gatelatch.yaml, and restart the daemon",
+	                agent, credential->name);
+}
+
+bool
+credential_read(const struct credential *credential, struct buf *key, struct error *err)
+{
+	CLEANUP(buf_wipe) struct buf text = { 0 };
+
+	if (credential->file && !file_read_text(credential->file, MAX_KEY, &text, err))
+		return error_wrap(err, "the credential %s", credential->name);
+	struct slice value = slice_trim(
+	    credential->file ? buf_slice(&text) : slice_of(getenv(credential->environment)));
+
+	if (value.len == 0 || !is_printable(value))
+		return error_set(err,
+		                 "the credential %s: %s%s should hold the key alone, on one line",
+		                 credential->name, credential->file ? "" : "the daemon's $",
+		                 credential->file ? credential->file : credential->environment);
+	buf_add(key, value);
+	return true;
+}
+
+void
+credentials_free(struct credentials *all)
+{
+	for (size_t i = 0; i < all->count; i++)
+		free(all->items[i].users);
+	free(all->items);
+}

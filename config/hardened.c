@@ -1,0 +1,29 @@
+#include "config/hardened.h"
+
+#include "agent/plugin.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "config/config.h"
+
+bool
+hardened_mark(const char *home, bool hardened, struct error *err)
+{
+	autofree char *path = path_join(home, HARDENED_FILE);
+
+	if (hardened)
+		return file_replace(
+		    path, SLICE("While this file exists, agent turns need gatelatch's plugin.\n"),
+		    0600, err);
+	return unlink(path) == 0 || errno == ENOENT || error_sys(err, "cannot remove %s", path);
+}
+
+const char *
+hardened_warning(const struct daemon *daemon)
+{
+	if (plugin_hardened(daemon->plugin))
+		return NULL;
+	if (daemon->config->upstream.allow_unjailed_turns)
+		return "upstream.allowUnjailedTurns is set, so a token that can chat can reach the "
+		       "host and the gateway's own token until you run `gatelatch harden`";
+	return "agent turns are refused until you run `gatelatch harden`, which jails their tools";
+}

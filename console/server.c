@@ -1,0 +1,247 @@
+/* The console's listener and its routes. */
+#include <netinet/in.h>
+
+#include "base/alloc.h"
+#include "base/random.h"
+#include "console/private.h"
+#include "daemon/metrics.h"
+#include "gateway/gate.h"
+#include "gateway/origin.h"
+
+#define MAX_BODY ((size_t)64 << 10)
+#define MAX_CONNECTIONS 128
+#define BEARER "Bearer "
+
+static const struct api_route {
+	const char *path;
+	void (*serve)(const struct visit *visit);
+	bool open; /* to those who are not signed in */
+} api_routes[] = {
+	{ "/api/nonce", serve_nonce, true }, { "/api/sign-in", serve_sign_in, true },
+	{ "/api/session", serve_session },   { "/api/sign-out", serve_sign_out },
+	{ "/api/call", serve_call },
+};
+
+static const struct api_route *
+find_route(const struct http_request *request)
+{
+	for (size_t i = 0; slice_is(request->method, "POST") && i < COUNT(api_routes); i++)
+		if (slice_is(request->path, api_routes[i].path))
+			return &api_routes[i];
+	return NULL;
+}
+
+static struct session *
+authenticate(const struct visit *visit)
+{
+	struct slice header = http_get(visit->exchange, "authorization");
+	struct session *session =
+	    slice_starts(header, BEARER)
+	        ? session_find(visit->console, slice_skip(header, strlen(BEARER)))
+	        : NULL;
+
+	return session && session->link_life == 0 ? session : NULL;
+}
+
+static void
+serve_api(struct visit *visit, const struct api_route *route)
+{
+	struct error err;
+
+	visit->session = route->open ? NULL : authenticate(visit);
+	if (!route->open && !visit->session) {
+		error_as(&err, REASON_SIGNED_OUT, "the session has ended; sign in again");
+		gate_refuse(visit->console->daemon, NULL, visit->request->peer, err.reason,
+		            err.text);
+		reply_failure(visit->exchange, 401, &err);
+		return;
+	}
+
+	json_auto_t *body = json_parse(visit->request->body, &err);
+
+	visit->body = body;
+	if (json_is_object(body)) {
+		route->serve(visit);
+	} else {
+		error_as(&err, REASON_USAGE, "the body must be one JSON object");
+		reply_failure(visit->exchange, 400, &err);
+	}
+}
+
+static bool
+serve_read(const struct visit *visit)
+{
+	const struct http_request *request = visit->request;
+	autobuf struct buf text = { 0 };
+
+	if (!slice_is(request->method, "GET") && !slice_is(request->method, "HEAD"))
+		return false;
+	if (!slice_is(request->path, "/metrics"))
+		return asset_serve(visit->exchange, request->path);
+	metrics_format(visit->console->daemon, &text);
+	reply_body(visit->exchange, 200, METRICS_TYPE, buf_slice(&text));
+	return true;
+}
+
+static void
+on_request(void *ctx, struct http_exchange *exchange, const struct http_request *request)
+{
+	struct visit visit = { ctx, exchange, request };
+	struct daemon *daemon = visit.console->daemon;
+	const struct api_route *route = find_route(request);
+	struct error err;
+
+	if (!origin_check(&daemon->config->console, exchange, request, &err)) {
+		gate_refuse(daemon, NULL, request->peer, err.reason, err.text);
+		reply_failure(exchange, 403, &err);
+	} else if (route) {
+		serve_api(&visit, route);
+	} else if (!serve_read(&visit)) {
+		error_as(&err, "not_found", "the console has no such page");
+		reply_failure(exchange, 404, &err);
+	}
+}
+
+static void
+on_malformed(void *ctx, const char *peer, const char *why)
+{
+	const struct console *console = ctx;
+
+	gate_refuse(console->daemon, NULL, peer, REASON_BAD_REQUEST, why);
+}
+
+static bool
+is_localhost(const struct endpoint *endpoint)
+{
+	struct slice text = slice_of(endpoint->text);
+
+	return slice_starts(text, "127.0.0.1:") || slice_starts(text, "[::1]:") ||
+	       slice_starts(text, "localhost:") || slice_starts(text, "0.0.0.0:");
+}
+
+char *
+console_origin(const struct listener_config *config, unsigned port)
+{
+	const char *text = config->endpoint.text;
+	struct slice host = slice_at(text, (size_t)(strrchr(text, ':') - text));
+	autofree char *suffix = xasprintf(":%u", port);
+
+	if (config->origins && config->origins[0])
+		return xstrdup(config->origins[0]);
+	/* A passkey belongs to a name, never to an address. */
+	if (is_localhost(&config->endpoint) || slice_is(host, "[::]"))
+		host = SLICE("localhost");
+	return xasprintf("%s://%.*s%s", config->certificate ? "https" : "http", SLICE_ARG(host),
+	                 port == (config->certificate ? 443 : 80) ? "" : suffix);
+}
+
+/* A browser may take either address for localhost: whoever had the other would get the links. */
+static bool
+bind_twin(struct http_options *options, const struct endpoint *endpoint, uint16_t port,
+          struct error *err)
+{
+	struct sockaddr_in four = { AF_INET, htons(port), { htonl(INADDR_LOOPBACK) } };
+	struct sockaddr_in6 six = { AF_INET6, htons(port), .sin6_addr = IN6ADDR_LOOPBACK_INIT };
+
+	if (!is_localhost(endpoint))
+		return true;
+	options->sockets[1] = endpoint->address.ss_family == AF_INET
+	                          ? http_bind((struct sockaddr *)&six, sizeof(six), &port, err)
+	                          : http_bind((struct sockaddr *)&four, sizeof(four), &port, err);
+	options->socket_count += options->sockets[1] >= 0;
+	return options->sockets[1] >= 0 || err->errnum == EADDRNOTAVAIL ||
+	       err->errnum == EAFNOSUPPORT;
+}
+
+static bool
+start_server(struct console *console, struct error *err)
+{
+	const struct daemon *daemon = console->daemon;
+	const struct listener_config *config = &daemon->config->console;
+	const struct endpoint *endpoint = &config->endpoint;
+	uint16_t port;
+	struct http_options options = {
+		.process = PROCESS_CONSOLE,
+		.sockets = { http_bind((const struct sockaddr *)&endpoint->address,
+		                       endpoint->address_len, &port, err) },
+		.socket_count = 1,
+		.certificate = config->certificate,
+		.key = config->key,
+		.max_body = MAX_BODY,
+		.max_connections = MAX_CONNECTIONS,
+		.handle = on_request,
+		.malformed = on_malformed,
+		.ctx = console,
+	};
+
+	if (options.sockets[0] < 0 || !bind_twin(&options, endpoint, port, err)) {
+		cleanup_close(&options.sockets[0]);
+		return false;
+	}
+	console->origin = console_origin(config, port);
+	console->server = http_serve(daemon->loop, daemon->helpers, &options, err);
+	return console->server != NULL;
+}
+
+static void
+console_stop(struct daemon *daemon)
+{
+	http_stop(daemon->console->server);
+}
+
+static void
+console_close(struct daemon *daemon)
+{
+	autofree struct console *console = TAKE(daemon->console);
+
+	for (struct session *each = TAILQ_FIRST(&console->sessions), *next; each; each = next) {
+		next = TAILQ_NEXT(each, entry);
+		session_end(console, each);
+	}
+	if (console->server)
+		http_close(console->server);
+	json_decref(console->spent_nonces);
+	free(console->origin);
+}
+
+static bool
+console_open(struct daemon *daemon, struct error *err)
+{
+	const struct endpoint *endpoint = &daemon->config->console.endpoint;
+	struct console *console = daemon->console = NEW(struct console);
+
+	console->daemon = daemon;
+	console->spent_nonces = json_object();
+	TAILQ_INIT(&console->sessions);
+	random_bytes(console->nonce_key, sizeof(console->nonce_key));
+	if (start_server(console, err))
+		return true;
+	console_close(daemon);
+	if (err->errnum == EADDRINUSE)
+		return error_set(err,
+		                 "the port of %s is in use; stop what listens there, or change "
+		                 "console.address in gatelatch.yaml",
+		                 endpoint->text);
+	return error_wrap(err, "the console at %s", endpoint->text);
+}
+
+static void
+console_tick(struct daemon *daemon)
+{
+	sessions_sweep(daemon->console);
+	nonces_sweep(daemon->console);
+}
+
+static void
+console_reloaded(struct daemon *daemon)
+{
+	http_reload(daemon->console->server);
+}
+
+const struct service console_service = {
+	.open = console_open,
+	.tick = console_tick,
+	.reloaded = console_reloaded,
+	.stop = console_stop,
+	.close = console_close,
+};

@@ -1,0 +1,271 @@
+/* The control API for held requests and grants. */
+#include "approvals/review.h"
+#include "approvals/signature.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "control/op.h"
+#include "daemon/daemon.h"
+
+/* An op that streams changes: of one request until it ends, or of all for ever. */
+struct follower {
+	struct approvals_watcher watcher;
+	struct op *op;
+	char id[APPROVAL_ID_SIZE]; /* empty for all */
+};
+
+static const char *
+required_id(struct op *op)
+{
+	const char *id = json_get_str(op->params, "id");
+	struct error err;
+
+	if (!id) {
+		error_as(&err, REASON_USAGE, "%s needs an `id`", op->name);
+		op_fail(op, &err);
+	}
+	return id;
+}
+
+static void
+finish(void *ctx, const json_t *result, const struct error *err)
+{
+	if (err)
+		op_fail(ctx, err);
+	else
+		op_done(ctx, json_deep_copy(result));
+}
+
+static void
+get(struct op *op)
+{
+	const char *id = required_id(op);
+	struct error err;
+
+	if (!id)
+		return;
+
+	json_t *approval = approvals_get(op->daemon->approvals, id, &err);
+
+	if (approval)
+		op_done(op, approval);
+	else
+		op_fail(op, &err);
+}
+
+static void
+unfollow(struct op *op, json_t *result)
+{
+	autofree struct follower *follower = op->data;
+
+	approvals_unwatch(op->daemon->approvals, &follower->watcher);
+	op_done(op, result);
+}
+
+static void
+on_gone(struct op *op)
+{
+	unfollow(op, NULL);
+}
+
+static void
+send_summary(struct op *op, const json_t *approval)
+{
+	json_auto_t *summary = json_copy((json_t *)approval);
+	autobuf struct buf line = { 0 };
+
+	json_object_del(summary, "params");
+	json_object_del(summary, "preview");
+	json_object_del(summary, "result");
+	json_append(&line, summary);
+	op_item(op, buf_slice(&line));
+}
+
+static void
+on_changed(struct approvals_watcher *watcher, const json_t *approval)
+{
+	struct follower *follower = CONTAINER(watcher, struct follower, watcher);
+
+	if (*follower->id && strcmp(follower->id, json_get_str(approval, "id")) != 0)
+		return;
+	if (*follower->id && !approval_is_open(approval))
+		unfollow(follower->op, json_deep_copy(approval));
+	else
+		send_summary(follower->op, approval);
+}
+
+static void
+follow(struct op *op, const char *id)
+{
+	struct follower *follower = NEW(struct follower);
+
+	follower->watcher.changed = on_changed;
+	follower->op = op;
+	if (!slice_copy(slice_of(id), follower->id, sizeof(follower->id)))
+		abort();
+	op->data = follower;
+	approvals_watch(op->daemon->approvals, &follower->watcher);
+	op_on_gone(op, on_gone);
+	if (op_left(op))
+		on_gone(op);
+}
+
+static bool
+send_open(void *ctx, struct slice summary, UNUSED struct error *err)
+{
+	op_item(ctx, summary);
+	return true;
+}
+
+static void
+watch(struct op *op)
+{
+	struct error err;
+
+	if (approvals_list(op->daemon->store, send_open, op, &err))
+		follow(op, "");
+	else
+		op_fail(op, &err);
+}
+
+static void
+on_approved(void *ctx, const json_t *approval, const struct error *err)
+{
+	struct op *op = ctx;
+
+	if (!err && slice_is(json_slice(json_object_get(approval, "state")), "approved") &&
+	    !json_is_false(json_object_get(op->params, "wait")))
+		follow(op, json_get_str(approval, "id"));
+	else
+		finish(op, approval, err);
+}
+
+static bool
+read_grant(const json_t *value, int64_t *ms, struct error *err)
+{
+	if (!value)
+		return true;
+	*ms = json_integer_value(value);
+	return (*ms >= SECOND_MS && *ms % SECOND_MS == 0) ||
+	       error_as(err, REASON_USAGE, "a grant lasts a whole number of seconds, at least one");
+}
+
+static void
+vote(struct op *op, bool approve)
+{
+	const char *id = required_id(op);
+	struct error err;
+
+	if (!id)
+		return;
+
+	struct ballot ballot = {
+		.approve = approve,
+		.user = op->user,
+		.digest = json_get_str(op->params, "digest"),
+		.reason = json_get_str(op->params, "reason"),
+		.proof = json_object_get(op->params, "proof"),
+	};
+
+	if (read_grant(json_object_get(op->params, "grantMs"), &ballot.grant_ms, &err))
+		approvals_vote(op->daemon->approvals, id, &ballot, on_approved, op);
+	else
+		op_fail(op, &err);
+}
+
+static void
+approve(struct op *op)
+{
+	vote(op, true);
+}
+
+static void
+deny(struct op *op)
+{
+	vote(op, false);
+}
+
+static void
+list_grants(struct op *op)
+{
+	op_done(op, json_pack("{so}", "grants", approvals_grants(op->daemon->approvals)));
+}
+
+static void
+revoke_grant(struct op *op)
+{
+	const char *id = required_id(op);
+
+	if (id)
+		approvals_revoke_grant(op->daemon->approvals, id, op->user, finish, op);
+}
+
+static void
+list_approvers(struct op *op)
+{
+	op_done(op, json_pack("{so}", "keys", approvers_list(op->daemon->approvals)));
+}
+
+static bool
+read_key_change(const struct op *op, bool adding, struct key_change *change, struct error *err)
+{
+	const char *type = json_get_str(op->params, "type");
+
+	*change = (struct key_change){
+		.name = json_get_str(op->params, "name"),
+		.fingerprint = json_get_str(op->params, "fingerprint"),
+		.user = op->user,
+		.owner = op->peer.uid == 0 || op->peer.uid == geteuid(),
+		.proofs = json_object_get(op->params, "proofs"),
+	};
+	if (!change->name)
+		return error_as(err, REASON_USAGE, "%s needs a `name`", op->name);
+	if (adding)
+		change->add = signature_key(type ? type : "ssh",
+		                            json_slice(json_object_get(op->params, "key")), err);
+	return !adding || change->add;
+}
+
+static void
+change_approvers(struct op *op, bool adding)
+{
+	autobuf struct buf statement = { 0 };
+	struct key_change change;
+	struct error err;
+
+	if (!read_key_change(op, adding, &change, &err)) {
+		op_fail(op, &err);
+	} else if (json_is_true(json_object_get(op->params, "prepare"))) {
+		approvers_statement(op->daemon->approvals, &change, &statement);
+		op_done(op, json_pack("{ss so}", "namespace", SIGN_APPROVERS, "statement",
+		                      json_text(buf_slice(&statement))));
+	} else {
+		approvers_change(op->daemon->approvals, &change, finish, op);
+	}
+	json_decref(change.add);
+}
+
+static void
+add_approver(struct op *op)
+{
+	change_approvers(op, true);
+}
+
+static void
+remove_approver(struct op *op)
+{
+	change_approvers(op, false);
+}
+
+const struct op_type approvals_ops[] = {
+	{ "approvals.list", RIGHT_APPROVE, query_run },
+	{ "approvals.get", RIGHT_APPROVE, get },
+	{ "approvals.watch", RIGHT_APPROVE, watch },
+	{ "approvals.approve", RIGHT_APPROVE, approve },
+	{ "approvals.deny", RIGHT_APPROVE, deny },
+	{ "grants.list", RIGHT_APPROVE, list_grants },
+	{ "grants.revoke", RIGHT_APPROVE, revoke_grant },
+	{ "approvers.list", RIGHT_APPROVE, list_approvers },
+	{ "approvers.add", RIGHT_ADMIN, add_approver },
+	{ "approvers.remove", RIGHT_ADMIN, remove_approver },
+	{ 0 },
+};

@@ -1,0 +1,17 @@
+/* The log's questions. */
+#include "audit/review.h"
+#include "control/op.h"
+#include "daemon/daemon.h"
+
+/* A query's process has no key, so it is given what needs one. */
+static void
+review(struct op *op)
+{
+	if (strcmp(op->name, REVIEW_HASH) == 0)
+		review_add_marks(op->params, op->daemon->redactor);
+	query_run(op);
+}
+
+#define OP(name, right, function) { name, RIGHT_##right, review },
+
+const struct op_type audit_ops[] = { REVIEW_OPS(OP){ 0 } };

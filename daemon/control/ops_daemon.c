@@ -1,0 +1,38 @@
+/* The daemon's own state. */
+#include "agent/plugin.h"
+#include "audit/store.h"
+#include "control/op.h"
+#include "gateway/listener.h"
+#include "gateway/relay/relay.h"
+#include "gateway/upstream/upstream.h"
+#include "scopes/tokens.h"
+
+static json_t *
+describe_part(bool good, const struct error *err)
+{
+	return json_pack("{s:b, s:o*}", "ready", good, "problem",
+	                 good ? NULL : json_text(slice_of(err->text)));
+}
+
+static void
+status(struct op *op)
+{
+	struct daemon *daemon = op->daemon;
+	struct error gateway, log;
+	bool connected = upstream_ready(daemon->upstream, &gateway);
+	bool writable = store_writable(daemon->store, &log);
+
+	op_done(op,
+	        json_pack("{s:s, s:s, s:o, s:o, s:I, s:b, s:b, s:b}", "version", GATELATCH_VERSION,
+	                  "listen", listener_url(daemon->listener), "upstream",
+	                  describe_part(connected, &gateway), "log", describe_part(writable, &log),
+	                  "clients", (json_int_t)relay_clients(daemon->relay), "hardened",
+	                  plugin_hardened(daemon->plugin), "pluginActive",
+	                  plugin_active(daemon->plugin), "lockdown",
+	                  tokens_locked_down(daemon->tokens)));
+}
+
+const struct op_type daemon_ops[] = {
+	{ "daemon.status", RIGHT_ANY, status },
+	{ 0 },
+};

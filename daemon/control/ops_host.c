@@ -1,0 +1,186 @@
+/* The daemon's side of `harden`, `doctor` and `upstream rotate`. */
+#include "agent/plugin.h"
+#include "audit/redact.h"
+#include "audit/store.h"
+#include "base/clock.h"
+#include "base/emit.h"
+#include "base/json_path.h"
+#include "base/scan.h"
+#include "config/hardened.h"
+#include "control/op.h"
+#include "gateway/upstream/rotate.h"
+#include "policies/policy.h"
+
+#define DOCTOR_TABLE "doctor"
+#define DOCTOR_KEY SLICE("last")
+#define MAX_REPORT ((size_t)256 << 10)
+
+static void
+end_op(void *op, const struct error *err)
+{
+	if (err)
+		op_fail(op, err);
+	else
+		op_done(op, NULL);
+}
+
+static void
+mark(struct op *op)
+{
+	autobuf struct buf members = { 0 };
+	struct change change = { 0 };
+	struct error err;
+
+	if (!hardened_mark(op->daemon->config->home, true, &err)) {
+		op_fail(op, &err);
+		return;
+	}
+	emit_str(&members, "event", "hardened");
+	emit_str(&members, "user", op->user);
+	change_record(&change, "daemon", buf_slice(&members));
+	store_commit(op->daemon->store, &change, end_op, op);
+}
+
+static json_t *
+unknown_methods(const struct daemon *daemon)
+{
+	struct slice methods =
+	    scan_get(scan_get(upstream_hello(daemon->upstream), "features"), "methods");
+	json_t *unknown = json_array();
+	struct slice item;
+
+	while (scan_item(&methods, &item)) {
+		autobuf struct buf name = { 0 };
+
+		if (scan_string(item, &name) &&
+		    !policy_knows_method(daemon->policy, buf_slice(&name)))
+			json_array_append_new(unknown, json_text(buf_slice(&name)));
+	}
+	return unknown;
+}
+
+static json_t *
+admin_devices(const json_t *paired)
+{
+	json_t *devices = json_array(), *device;
+	size_t i;
+
+	json_array_foreach (paired, i, device)
+		if (json_has_str(json_object_get(device, "scopes"), "operator.admin"))
+			json_array_append_new(
+			    devices, json_pack("{ssss}", "id", json_get_str(device, "deviceId") ?: "",
+			                       "name",
+			                       json_get_str(device, "displayName")
+			                           ?: json_get_str(device, "clientId") ?: "unnamed"));
+	return devices;
+}
+
+static void
+on_devices(void *ctx, const struct answer *answer)
+{
+	struct op *op = ctx;
+	const struct daemon *daemon = op->daemon;
+	struct error ignored;
+	json_auto_t *payload =
+	    answer->status == ANSWER_OK ? json_parse(answer->body, &ignored) : NULL;
+	const json_t *paired = json_object_get(payload, "paired");
+	struct slice server = scan_get(upstream_hello(daemon->upstream), "server");
+
+	op_done(op,
+	        json_pack("{sosIsisbsbsososo*}", "release",
+	                  json_text(scan_plain(scan_get(server, "version"))), "uid",
+	                  (json_int_t)geteuid(), "gatewayPort",
+	                  (int)daemon->config->upstream.endpoint.port, "hardened",
+	                  plugin_hardened(daemon->plugin), "pluginActive",
+	                  plugin_active(daemon->plugin), "unknownMethods", unknown_methods(daemon),
+	                  "adminDevices", admin_devices(paired), "gatewayError",
+	                  json_is_array(paired) ? NULL : json_text(slice_head(answer->body, 300))));
+}
+
+static void
+facts(struct op *op)
+{
+	/* Without admin, the gateway may list only the caller's own device. */
+	caller_call(op->daemon->gateway, (struct outcall){ "device.pair.list", SLICE("{}"),
+	                                                   NATIVE_ADMIN, on_devices, op });
+}
+
+static bool
+is_report(const json_t *report)
+{
+	const json_t *findings = json_object_get(report, "findings"), *each;
+	size_t i;
+
+	json_array_foreach (findings, i, each)
+		if (!json_get_str(each, "id") || !json_get_str(each, "severity") ||
+		    !json_get_str(each, "problem") || !json_get_str(each, "fix"))
+			return false;
+	return json_is_array(findings) && json_get_int(report, "version", 0) == 1 &&
+	       json_is_boolean(json_object_get(report, "ok"));
+}
+
+static void
+submit(struct op *op)
+{
+	json_t *report = json_object_get(op->params, "report");
+	autobuf struct buf plain = { 0 };
+	autobuf struct buf kept = { 0 };
+	autobuf struct buf members = { 0 };
+	struct change change = { 0 };
+	struct error err;
+
+	if (is_report(report)) {
+		json_object_set_new(report, "user", json_text(slice_of(op->user)));
+		json_object_set_new(report, "time", json_string(clock_format(clock_now()).text));
+		json_append(&plain, report);
+	}
+	if (plain.len > MAX_REPORT || !scan_check(buf_slice(&plain), &err)) {
+		error_as(&err, REASON_USAGE,
+		         "`report` must be what `gatelatch doctor --json` prints");
+		op_fail(op, &err);
+		return;
+	}
+	redact_json(op->daemon->redactor, &kept, buf_slice(&plain),
+	            &(struct redaction){ .whole = true });
+	emit_str(&members, "event", "doctor");
+	emit_str(&members, "user", op->user);
+	emit_raw(&members, "ok", scan_get(buf_slice(&kept), "ok"));
+	emit_raw(&members, "findings", scan_get(buf_slice(&kept), "findings"));
+	change_record(&change, "daemon", buf_slice(&members));
+	change_put(&change, DOCTOR_TABLE, DOCTOR_KEY, buf_slice(&kept));
+	store_commit(op->daemon->store, &change, end_op, op);
+}
+
+static void
+last_report(struct op *op)
+{
+	autobuf struct buf text = { 0 };
+	bool found = false;
+	struct error err;
+	json_t *report = NULL;
+
+	if (store_get(op->daemon->store, DOCTOR_TABLE, DOCTOR_KEY, &text, &found, &err))
+		report = found ? json_parse(buf_slice(&text), &err) : json_null();
+	if (report)
+		op_done(op, json_pack("{so}", "report", report));
+	else
+		op_fail(op, &err);
+}
+
+static void
+rotate(struct op *op)
+{
+	upstream_rotate(op->daemon->upstream, op->user, end_op, op);
+}
+
+const struct op_type host_ops[] = {
+	{ "harden.mark", RIGHT_AGENT, mark },
+	/* `doctor` runs as the gateway's user or as an admin, so each socket has these two. */
+	{ "doctor.facts", RIGHT_AGENT, facts },
+	{ "doctor.facts", RIGHT_ADMIN, facts },
+	{ "doctor.submit", RIGHT_AGENT, submit },
+	{ "doctor.submit", RIGHT_ADMIN, submit },
+	{ "doctor.last", RIGHT_AUDIT, last_report },
+	{ "upstream.rotate", RIGHT_ADMIN, rotate },
+	{ 0 },
+};

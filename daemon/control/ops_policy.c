@@ -1,0 +1,136 @@
+/* The policy in force, and what it would decide. */
+#include "agent/network.h"
+#include "analysis/explain.h"
+#include "base/alloc.h"
+#include "base/home.h"
+#include "control/op.h"
+#include "gateway/judge.h"
+#include "scopes/tokens.h"
+
+#define RIGHT_STAFF (RIGHT_ADMIN | RIGHT_APPROVE | RIGHT_AUDIT)
+
+/* Whoever mints, approves or audits needs to know what the policy says. */
+static bool
+may_look(struct op *op)
+{
+	struct error err;
+
+	if (op->rights & RIGHT_STAFF)
+		return true;
+	error_as(&err, REASON_NOT_PERMITTED,
+	         "%s may not see the policy: add them under `users` in %s", op->user, CONFIG_FILE);
+	op_fail(op, &err);
+	return false;
+}
+
+static void
+get(struct op *op)
+{
+	if (may_look(op))
+		op_done(op, policy_describe(op->daemon->policy));
+}
+
+static void
+map(struct op *op)
+{
+	if (!may_look(op))
+		return;
+	json_t *whole = policy_map(op->daemon->policy);
+
+	networks_describe(op->daemon->networks, json_object_get(whole, "jails"));
+	op_done(op, whole);
+}
+
+static void
+reload(struct op *op)
+{
+	struct error err;
+
+	if (daemon_reload(op->daemon, &err))
+		op_done(op, policy_describe(op->daemon->policy));
+	else
+		op_fail(op, &err);
+}
+
+/* A token gives the question its subject and scopes. It may be named by its id. */
+static bool
+read_token(const struct op *op, struct question *question, struct error *err)
+{
+	const char *text = json_get_str(op->params, "token");
+
+	if (!text)
+		return true;
+
+	const struct token *token = tokens_find(op->daemon->tokens, slice_of(text));
+
+	if (!token)
+		token = tokens_identify(op->daemon->tokens, slice_of(text), err);
+	if (!token || !token_usable(token, err))
+		return false;
+	free(question->subject);
+	question->subject = xstrdup(token->subject);
+	return scopes_merge(&question->scopes, &token->scopes, err);
+}
+
+static void
+decide(void *ctx, const struct policy *policy, const struct facts *facts, struct verdict *verdict)
+{
+	const struct op *op = ctx;
+
+	question_decide(policy, op->data, facts, verdict);
+}
+
+static void
+explained(void *ctx, const struct verdict *verdict)
+{
+	struct op *op = ctx;
+	autofree struct question *question = op->data;
+
+	op_done(op, question_answer(op->daemon->policy, question, verdict));
+	question_free(question);
+}
+
+static void
+explain_tool(struct op *op)
+{
+	struct error err;
+	json_t *answer = question_about_tool(op->daemon->policy, op->params, &err);
+
+	if (answer)
+		op_done(op, answer);
+	else
+		op_fail(op, &err);
+}
+
+static void
+explain(struct op *op)
+{
+	struct error err;
+
+	if (!may_look(op))
+		return;
+	if (slice_starts(slice_of(json_get_str(op->params, "method")), "tool.")) {
+		explain_tool(op);
+		return;
+	}
+
+	struct question *question = NEW(struct question);
+
+	op->data = question;
+	if (question_read(op->daemon->policy, op->params, question, &err) &&
+	    read_token(op, question, &err)) {
+		judge_with(op->daemon, decide, explained, op);
+		return;
+	}
+	question_free(question);
+	free(question);
+	op_fail(op, &err);
+}
+
+const struct op_type policy_ops[] = {
+	{ "policy.get", RIGHT_ANY, get },
+	{ "policy.map", RIGHT_ANY, map },
+	{ "policy.explain", RIGHT_ANY, explain },
+	{ "policy.reload", RIGHT_ADMIN, reload },
+	{ 0 },
+};

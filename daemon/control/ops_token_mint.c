@@ -1,0 +1,256 @@
+/* The ops that make a token: for an admin, for a mapped workload, or for the holder of another. */
+#include <sys/param.h>
+
+#include "base/units.h"
+#include "config/hardened.h"
+#include "daemon/control/ops_token.h"
+#include "gateway/oauth/address.h"
+#include "gateway/throttle.h"
+#include "policies/workloads.h"
+#include "scopes/mint.h"
+
+/* An order, and what it points to. */
+struct wish {
+	struct order order;
+	struct scopes scopes;
+	struct buf roles;
+	struct buf text;
+	json_t *role_names;
+	json_t *scope_names;
+	json_t *uses;
+	const char *ttl;
+	const char *life;
+};
+
+static void
+wish_free(struct wish *wish)
+{
+	token_release(wish->order.parent);
+	scopes_free(&wish->scopes);
+	buf_free(&wish->roles);
+	buf_wipe(&wish->text);
+}
+
+typedef bool add_fn(const struct policy *policy, const char *name, struct scopes *out,
+                    struct error *err);
+
+static bool
+add_each(const struct op *op, const json_t *names, add_fn *add, struct wish *wish,
+         struct error *err)
+{
+	if (names && !json_is_array(names))
+		return error_as(err, REASON_USAGE, "roles and scopes are lists of strings");
+	for (size_t i = 0; i < json_array_size(names); i++) {
+		autofree char *name = slice_dup(json_slice(json_array_get(names, i)));
+
+		if (!add(op->daemon->policy, name, &wish->scopes, err))
+			return false;
+	}
+	return true;
+}
+
+static bool
+read_scopes(const struct op *op, struct wish *wish, struct error *err)
+{
+	if (!add_each(op, wish->role_names, policy_add_role, wish, err) ||
+	    !add_each(op, wish->scope_names, policy_add_scope, wish, err))
+		return false;
+	for (size_t i = 0; i < json_array_size(wish->role_names); i++) {
+		buf_puts(&wish->roles, i > 0 ? "," : "");
+		buf_add(&wish->roles, json_slice(json_array_get(wish->role_names, i)));
+	}
+	/* A role's name would understate a token that has further scopes. */
+	if (json_array_size(wish->scope_names) == 0)
+		wish->order.role = wish->roles.data;
+	if (wish->role_names || wish->scope_names)
+		wish->order.scopes = &wish->scopes;
+	return true;
+}
+
+static bool
+read_limits(struct wish *wish, int64_t ttl, struct error *err)
+{
+	struct order *order = &wish->order;
+
+	order->uses = json_integer_value(wish->uses);
+	if (wish->uses && order->uses < 1)
+		return error_as(err, REASON_USAGE, "uses is a whole number from 1");
+	if (wish->ttl && !duration_parse(slice_of(wish->ttl), &ttl, err))
+		return false;
+	if (order->kind == TOKEN_ACCESS) {
+		order->life = ttl;
+		return !wish->life ||
+		       error_as(err, REASON_USAGE,
+		                "--life is for a refresh token or a device; use --ttl");
+	}
+	order->renew_ttl = ttl;
+	order->life = GRANT_MAX_LIFE;
+	return !wish->life || duration_parse(slice_of(wish->life), &order->life, err);
+}
+
+static bool
+fits_workload(const struct op *op, const struct workload *workload, const struct order *order,
+              struct error *err)
+{
+	if (!workload)
+		return error_as(
+		    err, REASON_NOT_PERMITTED,
+		    "%s may not mint tokens; map that user under `workloads` in the policy",
+		    op->user);
+
+	const char *excess = scopes_excess(order->scopes, &workload->scopes);
+
+	if (order->kind != TOKEN_ACCESS)
+		return error_as(err, REASON_NOT_PERMITTED,
+		                "only an admin may make a refresh token or enrol a device");
+	if (strcmp(order->subject, workload->subject) != 0)
+		return error_as(err, REASON_NOT_PERMITTED,
+		                "%s mints as %s alone; leave out --subject", op->user,
+		                workload->subject);
+	if (excess)
+		return error_as(err, REASON_NOT_PERMITTED,
+		                "%s has the roles %s, which lack the scope %s", op->user,
+		                workload->roles, excess);
+	if (order->life > workload->max_ttl)
+		return error_as(err, REASON_NOT_PERMITTED,
+		                "the tokens of %s last %s at most; see its `maxTtl` in the policy",
+		                op->user, duration_format(workload->max_ttl).text);
+	return throttle_token(op->daemon, order->subject, err);
+}
+
+/* Fills in what was left out, and checks that the peer may have the result. */
+static bool
+complete(const struct op *op, struct wish *wish, const char *subject, struct error *err)
+{
+	const struct workload *workload = workload_of(op->daemon->policy, op->user, op->peer.uid);
+	struct order *order = &wish->order;
+	int64_t ttl = order->leased ? TOKEN_MAX_TTL : TOKEN_DEFAULT_TTL;
+
+	if (!read_scopes(op, wish, err) ||
+	    !read_limits(wish, workload ? MIN(ttl, workload->max_ttl) : ttl, err))
+		return false;
+	if (!order->subject)
+		order->subject = workload ? workload->subject : subject;
+	if (!order->scopes && workload) {
+		order->scopes = &workload->scopes;
+		order->role = workload->roles;
+	}
+	if (!(op->rights & RIGHT_ADMIN))
+		return fits_workload(op, workload, order, err);
+	if (!order->subject)
+		return error_as(err, REASON_USAGE,
+		                "name the workload that it is for with --subject");
+	return order->scopes ||
+	       error_as(err, REASON_USAGE,
+	                "say what it may do with --role or --scope, as in --role viewer");
+}
+
+/* The result, borrowed from the op, which ends once the token is durable. NULL if it has failed. */
+static json_t *
+issue(struct op *op, struct wish *wish, struct error *err)
+{
+	struct daemon *daemon = op->daemon;
+
+	wish->order.actor.user = op->user;
+
+	const struct token *token =
+	    tokens_mint(daemon->tokens, &wish->order, &wish->text, token_op_durable, op, err);
+
+	if (!token)
+		return NULL;
+
+	autofree char *url = address_of_socket(daemon);
+	json_t *result = json_pack("{ss ss}", "token", buf_str(&wish->text), "url", url);
+
+	json_object_update_new(result, token_describe(token));
+
+	const char *unhardened = hardened_warning(daemon);
+
+	if (unhardened && policy_starts_turns(daemon->policy, &token->scopes))
+		json_object_set_new(result, "warning", json_string(unhardened));
+	op->data = result;
+	return result;
+}
+
+static bool
+read_mint(const struct op *op, struct wish *wish, struct error *err)
+{
+	int refresh = false;
+	int leased = false;
+
+	if (!op_params(op, err, "{s?s s?o s?o s?s s?s s?o s?b s?b !}", "subject",
+	               &wish->order.subject, "roles", &wish->role_names, "scopes",
+	               &wish->scope_names, "ttl", &wish->ttl, "life", &wish->life, "uses",
+	               &wish->uses, "refresh", &refresh, "leased", &leased))
+		return false;
+	wish->order.kind = refresh ? TOKEN_REFRESH : TOKEN_ACCESS;
+	wish->order.leased = leased;
+	if (refresh && leased)
+		return error_as(err, REASON_USAGE, "a refresh token cannot be leased");
+	return complete(op, wish, leased ? "exec" : NULL, err);
+}
+
+void
+op_token_mint(struct op *op)
+{
+	CLEANUP(wish_free) struct wish wish = { 0 };
+	struct error err;
+
+	if (!read_mint(op, &wish, &err) || !issue(op, &wish, &err))
+		op_fail(op, &err);
+}
+
+static bool
+read_link(const struct op *op, struct wish *wish, struct buf *link, struct error *err)
+{
+	const char *url = NULL;
+
+	if (!op_params(op, err, "{s?s s?o s?o s?s s?s s?s s?s !}", "subject", &wish->order.subject,
+	               "roles", &wish->role_names, "scopes", &wish->scope_names, "ttl", &wish->ttl,
+	               "life", &wish->life, "device", &wish->order.device, "url", &url))
+		return false;
+	wish->order.kind = wish->order.device ? TOKEN_DEVICE : TOKEN_ACCESS;
+	return complete(op, wish, "ui", err) && address_of_ui(op->daemon, url, link, err);
+}
+
+/* The secret goes in the fragment, which a browser never sends. The Control UI reads both forms. */
+void
+op_token_link(struct op *op)
+{
+	CLEANUP(wish_free) struct wish wish = { 0 };
+	CLEANUP(buf_wipe) struct buf link = { 0 };
+	json_t *result = NULL;
+	struct error err;
+
+	if (!read_link(op, &wish, &link, &err) || !(result = issue(op, &wish, &err))) {
+		op_fail(op, &err);
+		return;
+	}
+	buf_printf(&link, "#%s=%s", wish.order.device ? "bootstrapToken" : "token", wish.text.data);
+	json_object_set_new(result, "link", json_text(buf_slice(&link)));
+}
+
+static bool
+read_derive(const struct op *op, struct wish *wish, struct error *err)
+{
+	const char *parent = NULL;
+
+	if (!op_params(op, err, "{ss s?o s?o s?s s?o !}", "token", &parent, "roles",
+	               &wish->role_names, "scopes", &wish->scope_names, "ttl", &wish->ttl, "uses",
+	               &wish->uses))
+		return false;
+	wish->order.parent = tokens_check(op->daemon->tokens, slice_of(parent), NULL, err);
+	return wish->order.parent && read_scopes(op, wish, err) &&
+	       read_limits(wish, TOKEN_DEFAULT_TTL, err) &&
+	       throttle_token(op->daemon, wish->order.parent->subject, err);
+}
+
+void
+op_token_derive(struct op *op)
+{
+	CLEANUP(wish_free) struct wish wish = { 0 };
+	struct error err;
+
+	if (!read_derive(op, &wish, &err) || !issue(op, &wish, &err))
+		op_fail(op, &err);
+}

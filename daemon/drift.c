@@ -1,0 +1,114 @@
+#include "daemon/drift.h"
+
+#include "base/alloc.h"
+#include "config/config.h"
+#include "gateway/halt/halt.h"
+#include "gateway/upstream/upstream.h"
+#include "history/history.h"
+#include "notify/notify.h"
+
+struct drift_watch {
+	struct daemon *daemon;
+	struct upstream_watcher watcher;
+};
+
+static void
+on_event(struct upstream_watcher *watcher, struct slice name, struct slice payload)
+{
+	history_event(CONTAINER(watcher, struct drift_watch, watcher)->daemon->history, name,
+	              payload);
+}
+
+static void
+on_drift(void *daemon, const json_t *drift)
+{
+	const char *resource = json_get_str(drift, "resource");
+	autofree char *title =
+	    xasprintf("%s was %s without approval", resource, json_get_str(drift, "change"));
+	json_auto_t *details = json_pack("{ss}", "resource", resource);
+
+	daemon_warn("drift: %s; see `gatelatch drift`", title);
+	notify_send(daemon, &(struct notice){
+	                        .event = "drift",
+	                        .title = title,
+	                        .text = "See it with `gatelatch drift`, then accept or restore it.",
+	                        .page = "history",
+	                        .urgent = true,
+	                        .details = details,
+	                    });
+}
+
+static void
+on_blinded(void *daemon, const char *why)
+{
+	daemon_warn("drift cannot be checked in full: %s", why);
+	notify_send(daemon, &(struct notice){
+	                        .event = "drift",
+	                        .title = "Part of the agent can no longer be checked for drift",
+	                        .text = "`gatelatch drift` says which, and why.",
+	                        .page = "history",
+	                    });
+}
+
+static bool
+is_paused(void *daemon, const char *job, int64_t since)
+{
+	return halt_paused(((const struct daemon *)daemon)->halt, job, since);
+}
+
+static bool
+open_history(struct daemon *daemon, struct error *err)
+{
+	const struct history_env env = {
+		.home = daemon->config->home,
+		.store = daemon->store,
+		.redactor = daemon->redactor,
+		.approvals = daemon->approvals,
+		.gateway = daemon->gateway,
+		.interval = daemon->config->history_interval,
+		.ctx = daemon,
+		.drifted = on_drift,
+		.blinded = on_blinded,
+		.paused = is_paused,
+	};
+
+	if (env.interval == 0)
+		return true;
+	daemon->history = history_open(&env, err);
+	if (!daemon->history)
+		return false;
+	daemon->drift_watch = NEW(struct drift_watch);
+	*daemon->drift_watch = (struct drift_watch){ daemon, { .event = on_event } };
+	upstream_watch(daemon->upstream, &daemon->drift_watch->watcher);
+	return true;
+}
+
+static void
+tick_history(struct daemon *daemon)
+{
+	if (daemon->history && upstream_ready(daemon->upstream, NULL))
+		history_tick(daemon->history);
+}
+
+static void
+stop_history(struct daemon *daemon)
+{
+	if (!daemon->history)
+		return;
+	upstream_unwatch(&daemon->drift_watch->watcher);
+	history_stop(daemon->history);
+}
+
+static void
+close_history(struct daemon *daemon)
+{
+	history_close(TAKE(daemon->history));
+	free(TAKE(daemon->drift_watch));
+}
+
+const struct service history_service = {
+	.open = open_history,
+	.tick = tick_history,
+	.stop = stop_history,
+	.close = close_history,
+};

@@ -1,0 +1,9 @@
+/* The daemon's counts and states, in Prometheus's text format. None names a subject or a token. */
+#pragma once
+
+#include "base/buf.h"
+#include "daemon/daemon.h"
+
+#define METRICS_TYPE "text/plain; version=0.0.4; charset=utf-8"
+
+void metrics_format(struct daemon *daemon, struct buf *out);

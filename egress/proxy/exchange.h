@@ -1,0 +1,27 @@
+/* One request and its response. */
+#pragma once
+
+#include "egress/proxy/conn.h"
+#include "egress/proxy/http_message.h"
+
+/* Start it zeroed, but for conn. */
+struct exchange {
+	struct conn *conn;
+	struct buf head; /* the request's, as it came */
+	const char *method;
+	struct url url; /* where it goes */
+	bool websocket;
+	bool keep_client;
+	bool last; /* on the server's connection */
+
+	struct http_message request;
+	struct http_message response;
+	bool responded; /* the final response's head has come */
+	bool reused;    /* the server's connection has carried an earlier request */
+};
+
+void exchange_free(struct exchange *exchange);
+/* Takes the next head from the client. False without a refusal if the client is done. */
+MUST_USE bool exchange_read(struct exchange *exchange, struct slice *target);
+/* Sends an admitted request, and relays the response. True if another request may follow. */
+MUST_USE bool exchange_forward(struct exchange *exchange);

@@ -1,0 +1,242 @@
+/* Reading rules. */
+#include "egress/rules.h"
+
+#include "base/alloc.h"
+#include "base/embed.h"
+#include "policies/rates.h"
+
+#define MAX_RULES 1024
+#define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ-"
+
+EMBED(shipped_sets, "egress/sets.yaml")
+
+static const char *const keys[] = {
+	"name",      "host",       "ports", "binaries", "methods", "paths",
+	"addresses", "credential", "hold",  "rate",     "maxSent", NULL,
+};
+
+/* Returns what is expected in place of text, or NULL if it is good. */
+typedef const char *fault_fn(const char *text);
+
+bool
+egress_is_reader(const char *program)
+{
+	return strcmp(program, PROGRAM_WEB_FETCH) == 0 ||
+	       strcmp(program, PROGRAM_ATTACHMENT) == 0 || strcmp(program, PROGRAM_PREVIEW) == 0;
+}
+
+static const char *
+binary_fault(const char *text)
+{
+	return text[0] == '/' || egress_is_reader(text)
+	           ? NULL
+	           : "a whole path inside the jail, such as /usr/bin/curl";
+}
+
+static const char *
+method_fault(const char *text)
+{
+	return text[0] && !text[strspn(text, CAPITALS)] ? NULL
+	                                                : "a method in capitals, such as GET";
+}
+
+static const char *
+path_fault(const char *text)
+{
+	autobuf struct buf canonical = { 0 };
+	struct slice rest = slice_of(text);
+
+	if (!url_canonical_path(rest, &canonical) || strcmp(canonical.data, text) != 0)
+		return "a path such as /v1/**, without a query, //, .. or needless escapes";
+	for (struct slice segment; slice_split(&rest, '/', &segment);)
+		if (slice_has(segment, SLICE("**")) && segment.len > 2)
+			return "a path in which ** stands alone between slashes";
+	return NULL;
+}
+
+static const char *
+range_fault(const char *text)
+{
+	struct ip_range range;
+
+	return ip_range_parse(slice_of(text), &range) ? NULL
+	                                              : "an address or range, such as 10.0.0.0/8";
+}
+
+static json_t *
+read_item(const struct node *node, fault_fn *fault, struct error *err)
+{
+	const char *text = "";
+	int64_t port = 0;
+
+	if (!fault && node->kind != NODE_NULL)
+		return node_int(node, 1, UINT16_MAX, &port, err) ? json_integer(port) : NULL;
+	if (!node_text(node, &text, err))
+		return NULL;
+	const char *expected = fault ? fault(text) : "a port";
+
+	if (!expected)
+		return json_text(slice_of(text));
+	node_fill(node, err, "expected %s; not \"%s\"", expected, text);
+	return NULL;
+}
+
+/* Without fault, the items are ports. */
+static bool
+read_list(struct egress_rule *rule, const struct node *map, const char *key, fault_fn *fault,
+          const json_t **out, struct error *err)
+{
+	const struct node *list = node_get(map, key);
+
+	if (!list)
+		return true;
+	json_t *items = json_array();
+
+	json_object_set_new(rule->written, key, items);
+	*out = items;
+	for (size_t i = 0; i < node_count(list); i++)
+		if (json_array_append_new(items, read_item(node_item(list, i), fault, err)) != 0)
+			return false;
+	return true;
+}
+
+static bool
+read_text(struct egress_rule *rule, const struct node *map, const char *key, const char **out,
+          struct error *err)
+{
+	const char *text = NULL;
+
+	if (!node_text(node_get(map, key), &text, err))
+		return false;
+	if (text)
+		json_object_set_new(rule->written, key, json_text(slice_of(text)));
+	*out = json_get_str(rule->written, key);
+	return true;
+}
+
+static bool
+read_host(struct egress_rule *rule, const struct node *map, struct error *err)
+{
+	struct destination name = { 0 };
+
+	if (!read_text(rule, map, "host", &rule->host, err))
+		return false;
+	if (!rule->host)
+		return node_error(map, err, "a rule needs a host, as in {host: example.com}");
+	struct slice text = slice_of(rule->host);
+	bool wild = slice_starts(text, "*.");
+
+	rule->by_address = ip_range_parse(text, &rule->range);
+	if (rule->by_address || slice_is(text, "*"))
+		return true;
+	if (!destination_set_host(&name, slice_skip(text, wild ? 2 : 0)) || name.literal)
+		return node_error(
+		    map, err,
+		    "host is a name, *.NAME, *, an address or a range, without a scheme, "
+		    "port or path; not \"%s\"",
+		    rule->host);
+	json_object_set_new(rule->written, "host",
+	                    json_sprintf("%s%s", wild ? "*." : "", name.host));
+	rule->host = json_get_str(rule->written, "host");
+	return true;
+}
+
+static bool
+read_caps(struct egress_rule *rule, const struct node *map, struct error *err)
+{
+	const struct node *rate = node_get(map, "rate");
+	const struct node *sent = node_get(map, "maxSent");
+	const char *text;
+
+	if ((rate && !node_rate(rate, &rule->rate, err)) || !node_size(sent, &rule->max_sent, err))
+		return false;
+	if (sent && rule->max_sent == 0)
+		return node_error(sent, err, "maxSent is more than 0; remove it for no cap");
+	return read_text(rule, map, "rate", &text, err) &&
+	       read_text(rule, map, "maxSent", &text, err);
+}
+
+/* A blank condition would otherwise be no condition, which is the opposite of what it says. */
+static bool
+check_filled(const struct node *map, struct error *err)
+{
+	for (size_t i = 0; i < map->count; i++)
+		if (node_count(node_get(map, map->children[i].key)) == 0)
+			return node_error(&map->children[i], err,
+			                  "%s is empty; fill it in, or remove it",
+			                  map->children[i].key);
+	return true;
+}
+
+static bool
+read_rule(struct egress_rules *rules, const struct node *map, struct error *err)
+{
+	if (rules->count == MAX_RULES)
+		return node_error(map, err, "more than %d rules; use *.NAME or a range", MAX_RULES);
+	rules->items = xreallocarray(rules->items, rules->count + 1, sizeof(*rules->items));
+
+	struct egress_rule *rule = &rules->items[rules->count++];
+
+	*rule = (struct egress_rule){ .written = json_object() };
+	if (!node_map(map, keys, err) || !check_filled(map, err) || !read_host(rule, map, err) ||
+	    !read_list(rule, map, "ports", NULL, &rule->ports, err) ||
+	    !read_list(rule, map, "binaries", binary_fault, &rule->binaries, err) ||
+	    !read_list(rule, map, "methods", method_fault, &rule->methods, err) ||
+	    !read_list(rule, map, "paths", path_fault, &rule->paths, err) ||
+	    !read_list(rule, map, "addresses", range_fault, &rule->addresses, err) ||
+	    !read_text(rule, map, "credential", &rule->credential, err) ||
+	    !read_text(rule, map, "name", &rule->name, err) ||
+	    !node_bool(node_get(map, "hold"), &rule->hold, err) || !read_caps(rule, map, err))
+		return false;
+	if (rule->hold)
+		json_object_set_new(rule->written, "hold", json_true());
+	if (!rule->name)
+		json_object_set_new(rule->written, "name", json_string(rule->name = rule->host));
+	return true;
+}
+
+static bool
+read_set(struct egress_rules *rules, const struct node *name, struct error *err)
+{
+	CLEANUP(node_cleanup) struct node *sets = node_parse("shipped rules", shipped_sets(), err);
+	const struct node *set = node_get(sets, name->text);
+	autobuf struct buf known = { 0 };
+
+	if (set)
+		return egress_rules_read(rules, set, err);
+	for (size_t i = 0; sets && i < sets->count; i++)
+		buf_printf(&known, ", %s", sets->children[i].key);
+	return node_error(name, err, "expected a rule such as {host: %s}, or a shipped set%s",
+	                  name->text, buf_str(&known));
+}
+
+bool
+egress_rules_read(struct egress_rules *rules, const struct node *list, struct error *err)
+{
+	for (size_t i = 0; i < node_count(list); i++) {
+		const struct node *item = node_item(list, i);
+
+		if (!(item->kind == NODE_TEXT ? read_set : read_rule)(rules, item, err))
+			return false;
+	}
+	return true;
+}
+
+void
+egress_rules_free(struct egress_rules *rules)
+{
+	for (size_t i = 0; i < rules->count; i++)
+		json_decref(rules->items[i].written);
+	free(rules->items);
+	*rules = (struct egress_rules){ 0 };
+}
+
+json_t *
+egress_rules_describe(const struct egress_rules *rules)
+{
+	json_t *all = json_array();
+
+	for (size_t i = 0; i < rules->count; i++)
+		json_array_append(all, rules->items[i].written);
+	return all;
+}

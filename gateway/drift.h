@@ -1,7 +1,0 @@
-/* Runs the history in the daemon: feeds it the gateway's events, and tells people of drift. */
-#pragma once
-
-#include "gateway/daemon.h"
-
-/* Leaves daemon->history NULL if the config turns it off. */
-extern const struct service history_service;

@@ -1,6 +1,0 @@
-/* Sends the log to the operator's syslog collector: in order, and each record at least once. */
-#pragma once
-
-#include "gateway/daemon.h"
-
-extern const struct service ship_service;
