@@ -1,7 +1,7 @@
 import js from "@eslint/js";
 import globals from "globals";
 
-const browser = ["gateway/**"];
+const browser = ["console/**"];
 
 export default [
   { ignores: ["build*/"] },

@@ -5,12 +5,24 @@
 #pragma once
 
 #include "control/op.h"
-#include "daemon/daemon.h"
 
-extern const struct service jails_service;
+struct jails;
 
-/* The ops jail.launch, jail.report, jail.list and jail.stop. */
-void jails_launch(struct op *op);
-void jails_report(struct op *op);
-void jails_list(struct op *op);
-void jails_stop(struct op *op);
+/* Copied; what it points to must outlive the jails. */
+struct jails_env {
+	const struct config *config;
+	struct redactor *redactor;
+	const struct tokens *tokens;
+	struct throttle *throttle;
+	const struct turns *turns;
+	struct networks *networks;
+	const bool *stopping; /* whether the daemon is */
+};
+
+/* Their module is a struct jails. */
+extern const struct op_type jails_ops[];
+
+struct jails *jails_open(const struct jails_env *env);
+/* Answers each jail.stop whose jails have all ended, or that has waited too long. */
+void jails_answer_stops(struct jails *jails);
+void jails_close(struct jails *jails);

@@ -5,9 +5,35 @@
 #pragma once
 
 #include "control/op.h"
-#include "daemon/daemon.h"
+#include "privsep/helper.h"
 
-extern const struct service networks_service;
+struct networks;
+
+/* Copied; what it points to must outlive the networks. */
+struct networks_env {
+	struct loop *loop;
+	struct helpers *helpers;
+	const struct config *config;
+	const struct policy *policy;
+	struct store *store;
+	struct redactor *redactor;
+	struct tokens *tokens;
+	struct throttle *throttle;
+	struct approvals *approvals;
+	uint16_t listener_port;
+	const bool *stopping; /* whether the daemon is */
+};
+
+/* Their module is a struct networks. */
+extern const struct op_type networks_ops[];
+
+/* Starts the egress proxy. */
+MUST_USE struct networks *networks_open(const struct networks_env *env, struct error *err);
+/* Has the proxy cut the connections that may not go on. */
+void networks_tick(struct networks *networks);
+/* Turns the loop for a moment, so that each connection gets its record. */
+void networks_stop(struct networks *networks);
+void networks_close(struct networks *networks);
 
 /* One jail's rules, CA, caps and approvals. */
 struct jail_network;
@@ -16,14 +42,11 @@ struct jail_network;
  * From the params of a jail.launch, which must stay open until network_close. The jail's records
  * have the members who, and count against subject. *out stays NULL for a jail without network.
  */
-MUST_USE bool network_open(struct op *launch, const char *subject, struct slice who,
-                           struct jail_network **out, struct error *err);
+MUST_USE bool network_open(struct networks *networks, struct op *launch, const char *subject,
+                           struct slice who, struct jail_network **out, struct error *err);
 /* Adds the member "egress", with all that the launcher puts in the jail. Each takes NULL. */
 void network_offer(const struct jail_network *network, struct buf *out);
 void network_close(struct jail_network *network);
 
 /* Appends {name, running, allow} for each running jail that has rules. */
 void networks_describe(const struct networks *networks, json_t *jails);
-
-/* The op egress.fetch. */
-void network_ask_fetch(struct op *op);

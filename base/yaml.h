@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/bucket.h"
 #include "base/error.h"
 #include "base/slice.h"
 
@@ -62,3 +63,5 @@ MUST_USE bool node_choice(const struct node *node, const char *const *names, int
 /* A list's items. A lone value counts as a list of one, and NULL as an empty one. */
 size_t node_count(const struct node *node);
 const struct node *node_item(const struct node *node, size_t index);
+/* Reads "30/min", "5/10s" or "unlimited". node is not NULL. */
+MUST_USE bool node_rate(const struct node *node, struct rate *rate, struct error *err);

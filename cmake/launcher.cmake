@@ -25,7 +25,7 @@ if(GATELATCH_STATIC_LAUNCHER AND HAVE_STATIC_LIBRARIES AND NOT GATELATCH_SANITIZ
   list(TRANSFORM options REPLACE "^-pie$" -static-pie)
   set_target_properties(gatelatch-jail PROPERTIES LINK_OPTIONS "${options}" LINK_LIBRARIES "")
   target_include_directories(gatelatch-jail PRIVATE ${PROJECT_SOURCE_DIR})
-  target_link_libraries(gatelatch-jail $<TARGET_FILE:jail> $<TARGET_FILE:policies>
+  target_link_libraries(gatelatch-jail $<TARGET_FILE:jail> $<TARGET_FILE:egress> $<TARGET_FILE:config>
                         $<TARGET_FILE:base> yaml jansson)
   add_dependencies(gatelatch-jail jail)
 endif()

@@ -1,10 +1,10 @@
-/* Setting the mark that plugin_hardened reads, and what it means to lack it. */
+/* The mark that `harden` has run: a file in the state folder, so that setting it needs no daemon.
+ */
 #pragma once
 
-#include "base/error.h"
-#include "daemon/daemon.h"
+#include "config/config.h"
 
-/* home is the state folder. */
 MUST_USE bool hardened_mark(const char *home, bool hardened, struct error *err);
+bool is_hardened(const struct config *config);
 /* What becomes of agent turns for now, or NULL if the gateway is hardened. */
-const char *hardened_warning(const struct daemon *daemon);
+const char *hardened_warning(const struct config *config);

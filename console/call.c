@@ -124,7 +124,7 @@ serve_call(const struct visit *visit)
 {
 	const struct person *person = &visit->session->person;
 	const struct op asked = {
-		.daemon = visit->console->daemon,
+		.dispatcher = visit->console->env.dispatcher,
 		.name = json_get_str(visit->body, "op"),
 		.params = json_object_get(visit->body, "params"),
 		.peer = person->peer,

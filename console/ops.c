@@ -11,7 +11,7 @@ read_person(const struct op *op, struct person *person, struct error *err)
 {
 	person->peer = op->peer;
 	return (slice_copy(slice_of(op->user), person->user, sizeof(person->user)) &&
-	        person_rights(op->daemon->console, person) != 0) ||
+	        person_rights(op->module, person) != 0) ||
 	       error_as(err, REASON_NOT_PERMITTED,
 	                "the user %s may not use the console; add them to users.approvers, "
 	                "users.auditors or users.admins in gatelatch.yaml, and restart the daemon",
@@ -31,7 +31,7 @@ read_time(const struct op *op, const char *name, int64_t most, int64_t *ms, stru
 static json_t *
 make_link(const struct op *op, struct error *err)
 {
-	struct console *console = op->daemon->console;
+	struct console *console = op->module;
 	CLEANUP(buf_wipe) struct buf code = { 0 };
 	int64_t ttl = LINK_TTL_MS, life = SESSION_LIFE_MS;
 	struct person person;
@@ -67,7 +67,7 @@ run_link(struct op *op)
 static void
 run_sign_out(struct op *op)
 {
-	struct console *console = op->daemon->console;
+	struct console *console = op->module;
 	struct error ignored;
 	int ended = 0;
 

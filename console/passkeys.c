@@ -55,7 +55,7 @@ passkey_claim(struct op *op, const json_t *key)
 	struct change change = { 0 };
 	struct error err;
 
-	if (!read_claim(op->daemon->store, credential, &earlier, &err) || earlier) {
+	if (!read_claim(op->dispatcher->store, credential, &earlier, &err) || earlier) {
 		if (earlier)
 			error_as(&err, REASON_USAGE, "that passkey is already claimed");
 		op_fail(op, &err);
@@ -70,13 +70,13 @@ passkey_claim(struct op *op, const json_t *key)
 	emit_str(&members, "event", "claimed");
 	change_record(&change, "console", buf_slice(&members));
 	change_put(&change, CLAIMS_TABLE, slice_of(sha256_hex(credential).text), slice_of(claim));
-	store_commit(op->daemon->store, &change, on_claimed, op);
+	store_commit(op->dispatcher->store, &change, on_claimed, op);
 }
 
 json_t *
 passkey_enrolled(const struct console *console, const char *fingerprint)
 {
-	json_auto_t *keys = approvers_list(console->daemon->approvals);
+	json_auto_t *keys = approvers_list(console->env.approvals);
 	json_t *key;
 	size_t at;
 
@@ -159,7 +159,7 @@ passkey_identify(struct console *console, const json_t *given, struct person *pe
 	const char *nonce = json_get_str(given, "nonce") ?: "";
 	json_auto_t *claim = NULL;
 
-	if (!read_claim(console->daemon->store, credential, &claim, err))
+	if (!read_claim(console->env.store, credential, &claim, err))
 		return false;
 
 	json_auto_t *key =

@@ -28,7 +28,7 @@ struct session {
 };
 
 struct console {
-	struct daemon *daemon;
+	struct console_env env;
 	struct http_server *server;
 	char *origin;
 	TAILQ_HEAD(, session) sessions; /* oldest first */

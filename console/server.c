@@ -4,12 +4,12 @@
 #include "base/alloc.h"
 #include "base/random.h"
 #include "console/private.h"
-#include "daemon/metrics.h"
 #include "gateway/gate.h"
 #include "gateway/origin.h"
 
 #define MAX_BODY ((size_t)64 << 10)
 #define MAX_CONNECTIONS 128
+#define METRICS_TYPE "text/plain; version=0.0.4; charset=utf-8"
 #define BEARER "Bearer "
 
 static const struct api_route {
@@ -51,7 +51,7 @@ serve_api(struct visit *visit, const struct api_route *route)
 	visit->session = route->open ? NULL : authenticate(visit);
 	if (!route->open && !visit->session) {
 		error_as(&err, REASON_SIGNED_OUT, "the session has ended; sign in again");
-		gate_refuse(visit->console->daemon, NULL, visit->request->peer, err.reason,
+		gate_refuse(visit->console->env.gate, NULL, visit->request->peer, err.reason,
 		            err.text);
 		reply_failure(visit->exchange, 401, &err);
 		return;
@@ -78,7 +78,7 @@ serve_read(const struct visit *visit)
 		return false;
 	if (!slice_is(request->path, "/metrics"))
 		return asset_serve(visit->exchange, request->path);
-	metrics_format(visit->console->daemon, &text);
+	visit->console->env.metrics(visit->console->env.ctx, &text);
 	reply_body(visit->exchange, 200, METRICS_TYPE, buf_slice(&text));
 	return true;
 }
@@ -87,12 +87,12 @@ static void
 on_request(void *ctx, struct http_exchange *exchange, const struct http_request *request)
 {
 	struct visit visit = { ctx, exchange, request };
-	struct daemon *daemon = visit.console->daemon;
+	const struct console_env *env = &visit.console->env;
 	const struct api_route *route = find_route(request);
 	struct error err;
 
-	if (!origin_check(&daemon->config->console, exchange, request, &err)) {
-		gate_refuse(daemon, NULL, request->peer, err.reason, err.text);
+	if (!origin_check(&env->config->console, exchange, request, &err)) {
+		gate_refuse(env->gate, NULL, request->peer, err.reason, err.text);
 		reply_failure(exchange, 403, &err);
 	} else if (route) {
 		serve_api(&visit, route);
@@ -107,7 +107,7 @@ on_malformed(void *ctx, const char *peer, const char *why)
 {
 	const struct console *console = ctx;
 
-	gate_refuse(console->daemon, NULL, peer, REASON_BAD_REQUEST, why);
+	gate_refuse(console->env.gate, NULL, peer, REASON_BAD_REQUEST, why);
 }
 
 static bool
@@ -156,8 +156,8 @@ bind_twin(struct http_options *options, const struct endpoint *endpoint, uint16_
 static bool
 start_server(struct console *console, struct error *err)
 {
-	const struct daemon *daemon = console->daemon;
-	const struct listener_config *config = &daemon->config->console;
+	const struct console_env *env = &console->env;
+	const struct listener_config *config = &env->config->console;
 	const struct endpoint *endpoint = &config->endpoint;
 	uint16_t port;
 	struct http_options options = {
@@ -179,21 +179,19 @@ start_server(struct console *console, struct error *err)
 		return false;
 	}
 	console->origin = console_origin(config, port);
-	console->server = http_serve(daemon->loop, daemon->helpers, &options, err);
+	console->server = http_serve(env->loop, env->helpers, &options, err);
 	return console->server != NULL;
 }
 
-static void
-console_stop(struct daemon *daemon)
+void
+console_stop(struct console *console)
 {
-	http_stop(daemon->console->server);
+	http_stop(console->server);
 }
 
-static void
-console_close(struct daemon *daemon)
+void
+console_close(struct console *console)
 {
-	autofree struct console *console = TAKE(daemon->console);
-
 	for (struct session *each = TAILQ_FIRST(&console->sessions), *next; each; each = next) {
 		next = TAILQ_NEXT(each, entry);
 		session_end(console, each);
@@ -202,46 +200,41 @@ console_close(struct daemon *daemon)
 		http_close(console->server);
 	json_decref(console->spent_nonces);
 	free(console->origin);
+	free(console);
 }
 
-static bool
-console_open(struct daemon *daemon, struct error *err)
+struct console *
+console_open(const struct console_env *env, struct error *err)
 {
-	const struct endpoint *endpoint = &daemon->config->console.endpoint;
-	struct console *console = daemon->console = NEW(struct console);
+	const struct endpoint *endpoint = &env->config->console.endpoint;
+	struct console *console = NEW(struct console);
 
-	console->daemon = daemon;
+	console->env = *env;
 	console->spent_nonces = json_object();
 	TAILQ_INIT(&console->sessions);
 	random_bytes(console->nonce_key, sizeof(console->nonce_key));
 	if (start_server(console, err))
-		return true;
-	console_close(daemon);
+		return console;
+	console_close(console);
 	if (err->errnum == EADDRINUSE)
-		return error_set(err,
-		                 "the port of %s is in use; stop what listens there, or change "
-		                 "console.address in gatelatch.yaml",
-		                 endpoint->text);
-	return error_wrap(err, "the console at %s", endpoint->text);
+		error_set(err,
+		          "the port of %s is in use; stop what listens there, or change "
+		          "console.address in gatelatch.yaml",
+		          endpoint->text);
+	else
+		error_wrap(err, "the console at %s", endpoint->text);
+	return NULL;
 }
 
-static void
-console_tick(struct daemon *daemon)
+void
+console_tick(struct console *console)
 {
-	sessions_sweep(daemon->console);
-	nonces_sweep(daemon->console);
+	sessions_sweep(console);
+	nonces_sweep(console);
 }
 
-static void
-console_reloaded(struct daemon *daemon)
+void
+console_reload(struct console *console)
 {
-	http_reload(daemon->console->server);
+	http_reload(console->server);
 }
-
-const struct service console_service = {
-	.open = console_open,
-	.tick = console_tick,
-	.reloaded = console_reloaded,
-	.stop = console_stop,
-	.close = console_close,
-};

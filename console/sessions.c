@@ -13,7 +13,7 @@
 unsigned
 person_rights(const struct console *console, const struct person *person)
 {
-	return config_rights(console->daemon->config, person->peer.uid, person->peer.gid) &
+	return config_rights(console->env.config, person->peer.uid, person->peer.gid) &
 	       (RIGHT_ADMIN | RIGHT_APPROVE | RIGHT_AUDIT);
 }
 
@@ -105,6 +105,6 @@ session_record(struct console *console, const struct session *session, const cha
 	emit_str(&members, "user", session->person.user);
 	emit_str(&members, "peer", peer);
 	emit_str(&members, "fingerprint", session->passkey);
-	return store_append(console->daemon->store, "console", buf_slice(&members)) ||
+	return store_append(console->env.store, "console", buf_slice(&members)) ||
 	       error_as(err, REASON_AUDIT_UNAVAILABLE, LOG_FULL_MESSAGE);
 }

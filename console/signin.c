@@ -12,7 +12,7 @@ describe(const struct console *console, const struct session *session)
 	                 json_text(slice_of(session->person.user)), "rights", "admin",
 	                 (rights & RIGHT_ADMIN) != 0, "approve", (rights & RIGHT_APPROVE) != 0,
 	                 "audit", (rights & RIGHT_AUDIT) != 0, "passkey", session->passkey,
-	                 "gateway", store_gateway(console->daemon->store), "expiresAt",
+	                 "gateway", store_gateway(console->env.store), "expiresAt",
 	                 clock_format(clock_now() + session->ends - clock_steady()).text);
 }
 
@@ -75,7 +75,7 @@ serve_sign_in(const struct visit *visit)
 	                                   : by_passkey(console, visit->body, &secret, &err);
 
 	if (!session) {
-		gate_refuse(console->daemon, NULL, visit->request->peer, err.reason, err.text);
+		gate_refuse(console->env.gate, NULL, visit->request->peer, err.reason, err.text);
 		reply_failure(visit->exchange, 401, &err);
 	} else if (!session_record(console, session, "signed-in", visit->request->peer, &err)) {
 		session_end(console, session);

@@ -2,9 +2,19 @@
 #pragma once
 
 #include "control/op.h"
-#include "daemon/daemon.h"
 
-extern const struct service queries_service;
+#define MAX_OP_TABLES 16
+
+/* Borrows what it points to. */
+struct dispatcher {
+	struct loop *loop;
+	struct store *store;
+	const struct tokens *tokens;
+	struct op_table {
+		const struct op_type *types;
+		void *module;
+	} tables[MAX_OP_TABLES]; /* ends with a zeroed one */
+};
 
 /* Where an op's lines go, in the format of base/rpc.h. Neither may abandon the op. */
 struct op_sink {
@@ -17,8 +27,8 @@ struct op_sink {
 };
 
 /*
- * Copies from `call` its daemon, name, peer, user and rights, and a reference to its params. The
- * ops of RIGHT_AGENT are the only ones when agent is set, and absent otherwise. The op may end
+ * Copies from `call` its dispatcher, name, peer, user and rights, and a reference to its params.
+ * The ops of RIGHT_AGENT are the only ones when agent is set, and absent otherwise. The op may end
  * before op_run returns.
  */
 struct op *op_prepare(const struct op *call, bool agent, struct op_sink sink);
@@ -30,9 +40,3 @@ void op_abandon(struct op *op);
 
 /* Appends the line that says that a call failed. */
 void failure_format(struct buf *out, const struct error *err);
-
-/* False for an op that a lockdown refuses. Takes `insist` out of such an op's params. */
-MUST_USE bool lockdown_admits(struct op *op, struct error *err);
-
-/* Every table of ops; ends with NULL. */
-extern const struct op_type *const op_tables[];

@@ -2,6 +2,7 @@
 #include "base/alloc.h"
 #include "base/emit.h"
 #include "control/dispatch.h"
+#include "control/lockdown.h"
 
 #define MAX_BACKLOG ((size_t)64 << 20)
 
@@ -21,12 +22,15 @@ running_of(const struct op *op)
 	return CONTAINER(op, struct running, op);
 }
 
+/* Also sets op->module. */
 static const struct op_type *
-find_type(const char *name, bool agent)
+find_type(struct op *op, bool agent)
 {
-	for (const struct op_type *const *table = op_tables; *table; table++) {
-		for (const struct op_type *type = *table; type->name; type++) {
-			if (strcmp(type->name, name) == 0 && (type->right == RIGHT_AGENT) == agent)
+	for (const struct op_table *table = op->dispatcher->tables; table->types; table++) {
+		op->module = table->module;
+		for (const struct op_type *type = table->types; type->name; type++) {
+			if (strcmp(type->name, op->name) == 0 &&
+			    (type->right == RIGHT_AGENT) == agent)
 				return type;
 		}
 	}
@@ -42,7 +46,7 @@ op_prepare(const struct op *call, bool agent, struct op_sink sink)
 	running->op.name = xstrdup(call->name);
 	running->op.user = xstrdup(call->user);
 	running->op.params = call->params ? json_incref(call->params) : json_object();
-	running->type = find_type(call->name, agent);
+	running->type = find_type(&running->op, agent);
 	running->sink = sink;
 	return &running->op;
 }
@@ -158,7 +162,8 @@ op_item(struct op *op, struct slice item)
 	rpc_format_item(&line, item);
 	/* Later, since the handler does not expect its op to end inside this call. */
 	if (op_lines(op, buf_slice(&line)) > MAX_BACKLOG)
-		timer_start(&running_of(op)->drop, op->daemon->loop, 0, drop_peer, running_of(op));
+		timer_start(&running_of(op)->drop, op->dispatcher->loop, 0, drop_peer,
+		            running_of(op));
 }
 
 static void
@@ -207,7 +212,7 @@ record_refusal(const struct op *op)
 	emit_str(&members, "reason", REASON_NOT_PERMITTED);
 	emit_str(&members, "user", op->user);
 	emit_str(&members, "method", op->name);
-	store_append_anonymous(op->daemon->store, REASON_NOT_PERMITTED, buf_slice(&members));
+	store_append_anonymous(op->dispatcher->store, REASON_NOT_PERMITTED, buf_slice(&members));
 }
 
 void

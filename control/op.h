@@ -9,11 +9,10 @@
 
 #define REASON_NOT_PERMITTED "not_permitted"
 
-struct daemon;
-
 /* Lives until its handler ends it with op_done or op_fail, even if the peer has left. */
 struct op {
-	struct daemon *daemon;
+	const struct dispatcher *dispatcher;
+	void *module; /* that its table was added with */
 	const char *name;
 	json_t *params;    /* always an object */
 	struct ucred peer; /* from SO_PEERCRED */
@@ -23,7 +22,7 @@ struct op {
 	void *data;        /* the handler's own */
 };
 
-/* Tables of these end with a zeroed entry, and are listed in ops.c. */
+/* Tables of these end with a zeroed entry. */
 struct op_type {
 	const char *name;
 	enum right right;
@@ -51,6 +50,3 @@ size_t op_lines(struct op *op, struct slice lines);
 void op_done_text(struct op *op, struct slice result);
 /* room is called each time that none wait any more. */
 void op_on_room(struct op *op, void (*room)(struct op *op));
-
-/* Has a query's process answer the op, and ends it. */
-void query_run(struct op *op);

@@ -20,34 +20,39 @@ on_event(struct upstream_watcher *watcher, struct slice name, struct slice paylo
 }
 
 static void
-on_drift(void *daemon, const json_t *drift)
+on_drift(void *ctx, const json_t *drift)
 {
+	struct daemon *daemon = ctx;
 	const char *resource = json_get_str(drift, "resource");
 	autofree char *title =
 	    xasprintf("%s was %s without approval", resource, json_get_str(drift, "change"));
 	json_auto_t *details = json_pack("{ss}", "resource", resource);
 
 	daemon_warn("drift: %s; see `gatelatch drift`", title);
-	notify_send(daemon, &(struct notice){
-	                        .event = "drift",
-	                        .title = title,
-	                        .text = "See it with `gatelatch drift`, then accept or restore it.",
-	                        .page = "history",
-	                        .urgent = true,
-	                        .details = details,
-	                    });
+	notify_send(daemon->notify,
+	            &(struct notice){
+	                .event = "drift",
+	                .title = title,
+	                .text = "See it with `gatelatch drift`, then accept or restore it.",
+	                .page = "history",
+	                .urgent = true,
+	                .details = details,
+	            });
 }
 
 static void
-on_blinded(void *daemon, const char *why)
+on_blinded(void *ctx, const char *why)
 {
+	struct daemon *daemon = ctx;
+
 	daemon_warn("drift cannot be checked in full: %s", why);
-	notify_send(daemon, &(struct notice){
-	                        .event = "drift",
-	                        .title = "Part of the agent can no longer be checked for drift",
-	                        .text = "`gatelatch drift` says which, and why.",
-	                        .page = "history",
-	                    });
+	notify_send(daemon->notify,
+	            &(struct notice){
+	                .event = "drift",
+	                .title = "Part of the agent can no longer be checked for drift",
+	                .text = "`gatelatch drift` says which, and why.",
+	                .page = "history",
+	            });
 }
 
 static bool
@@ -56,15 +61,15 @@ is_paused(void *daemon, const char *job, int64_t since)
 	return halt_paused(((const struct daemon *)daemon)->halt, job, since);
 }
 
-static bool
-open_history(struct daemon *daemon, struct error *err)
+bool
+drift_open(struct daemon *daemon, struct error *err)
 {
 	const struct history_env env = {
 		.home = daemon->config->home,
 		.store = daemon->store,
 		.redactor = daemon->redactor,
 		.approvals = daemon->approvals,
-		.gateway = daemon->gateway,
+		.gateway = upstream_caller(daemon->upstream),
 		.interval = daemon->config->history_interval,
 		.ctx = daemon,
 		.drifted = on_drift,
@@ -83,15 +88,15 @@ open_history(struct daemon *daemon, struct error *err)
 	return true;
 }
 
-static void
-tick_history(struct daemon *daemon)
+void
+drift_tick(struct daemon *daemon)
 {
 	if (daemon->history && upstream_ready(daemon->upstream, NULL))
 		history_tick(daemon->history);
 }
 
-static void
-stop_history(struct daemon *daemon)
+void
+drift_stop(struct daemon *daemon)
 {
 	if (!daemon->history)
 		return;
@@ -99,16 +104,9 @@ stop_history(struct daemon *daemon)
 	history_stop(daemon->history);
 }
 
-static void
-close_history(struct daemon *daemon)
+void
+drift_close(struct daemon *daemon)
 {
 	history_close(TAKE(daemon->history));
 	free(TAKE(daemon->drift_watch));
 }
-
-const struct service history_service = {
-	.open = open_history,
-	.tick = tick_history,
-	.stop = stop_history,
-	.close = close_history,
-};

@@ -4,4 +4,7 @@
 #include "daemon/daemon.h"
 
 /* Leaves daemon->history NULL if the config turns it off. */
-extern const struct service history_service;
+MUST_USE bool drift_open(struct daemon *daemon, struct error *err);
+void drift_tick(struct daemon *daemon);
+void drift_stop(struct daemon *daemon);
+void drift_close(struct daemon *daemon);

@@ -4,49 +4,47 @@
 #include "base/alloc.h"
 #include "config/config.h"
 #include "gateway/halt/halt.h"
-#include "agent/plugin.h"
-#include "notify/notify.h"
 #include "gateway/upstream/upstream.h"
 #include "notify/notify.h"
 #include "policies/decide.h"
 #include "scopes/lockdown.h"
 
-struct halt_wiring {
+struct lockdown_watch {
 	struct daemon *daemon;
 	struct approvals_watcher watcher;
 	bool taking_order;
 };
 
 void
-halt_announce(struct daemon *daemon, const char *user)
+lockdown_announce(struct daemon *daemon, const char *user)
 {
 	autofree char *text = xasprintf(
 	    "%s started a lockdown: turns end, jobs pause, and changes are refused.", user);
 
 	daemon_warn("%s", text);
-	notify_send(daemon, &(struct notice){ "alert", "Lockdown", text, .urgent = true });
+	notify_send(daemon->notify, &(struct notice){ "alert", "Lockdown", text, .urgent = true });
 }
 
 /* An order that cannot be removed is not taken again until the next start. */
 static void
 on_order_stored(void *ctx, const struct error *unsaved)
 {
-	struct halt_wiring *wiring = ctx;
+	struct lockdown_watch *watch = ctx;
 	struct error err;
 
-	if (!unsaved && !lockdown_order_remove(wiring->daemon->config->home, &err))
+	if (!unsaved && !lockdown_order_remove(watch->daemon->config->home, &err))
 		daemon_warn("%s", err.text);
 	else
-		wiring->taking_order = false;
+		watch->taking_order = false;
 }
 
 /* On each tick too, since an order may be written while the daemon is starting. */
 static void
 take_order(struct daemon *daemon)
 {
-	struct halt_wiring *wiring = daemon->halt_wiring;
+	struct lockdown_watch *watch = daemon->lockdown_watch;
 
-	if (wiring->taking_order)
+	if (watch->taking_order)
 		return;
 
 	autofree char *user = lockdown_order_read(daemon->config->home);
@@ -55,15 +53,15 @@ take_order(struct daemon *daemon)
 	if (!user || (locked && !store_writable(daemon->store, NULL)))
 		return;
 	if (!locked)
-		halt_announce(daemon, user);
-	wiring->taking_order = true;
-	lockdown_start(daemon->tokens, user, on_order_stored, wiring);
+		lockdown_announce(daemon, user);
+	watch->taking_order = true;
+	lockdown_start(daemon->tokens, user, on_order_stored, watch);
 }
 
 static void
 on_approval(struct approvals_watcher *watcher, const json_t *approval)
 {
-	const struct daemon *daemon = CONTAINER(watcher, struct halt_wiring, watcher)->daemon;
+	const struct daemon *daemon = CONTAINER(watcher, struct lockdown_watch, watcher)->daemon;
 	struct slice method = json_slice(json_object_get(approval, "method"));
 	autobuf struct buf params = { 0 };
 
@@ -83,26 +81,29 @@ locked_down(void *daemon)
 static bool
 has_plugin(void *daemon)
 {
-	return plugin_active(((const struct daemon *)daemon)->plugin);
+	return ((const struct daemon *)daemon)->judge.plugin_active;
 }
 
 static void
-on_failed(void *daemon, const char *why)
+on_failed(void *ctx, const char *why)
 {
+	struct daemon *daemon = ctx;
+
 	daemon_warn("lockdown: %s", why);
-	notify_send(daemon, &(struct notice){ "alert", "Lockdown",
-	                                      "Something could not be stopped or restored; see "
-	                                      "`gatelatch lockdown --status`.",
-	                                      .urgent = true });
+	notify_send(daemon->notify,
+	            &(struct notice){ "alert", "Lockdown",
+	                              "Something could not be stopped or restored; see "
+	                              "`gatelatch lockdown --status`.",
+	                              .urgent = true });
 }
 
-static bool
-open_halt(struct daemon *daemon, struct error *err)
+bool
+lockdown_watch_open(struct daemon *daemon, struct error *err)
 {
 	const struct halt_env env = {
 		.store = daemon->store,
 		.redactor = daemon->redactor,
-		.gateway = daemon->gateway,
+		.gateway = upstream_caller(daemon->upstream),
 		.ctx = daemon,
 		.lockdown = locked_down,
 		.plugin_active = has_plugin,
@@ -111,27 +112,25 @@ open_halt(struct daemon *daemon, struct error *err)
 
 	if ((daemon->halt = halt_open(&env, err)) == NULL)
 		return false;
-	daemon->halt_wiring = NEW(struct halt_wiring);
-	*daemon->halt_wiring = (struct halt_wiring){ daemon, { .changed = on_approval } };
-	approvals_watch(daemon->approvals, &daemon->halt_wiring->watcher);
+	daemon->lockdown_watch = NEW(struct lockdown_watch);
+	*daemon->lockdown_watch = (struct lockdown_watch){ daemon, { .changed = on_approval } };
+	approvals_watch(daemon->approvals, &daemon->lockdown_watch->watcher);
 	take_order(daemon);
 	return true;
 }
 
-static void
-tick_halt(struct daemon *daemon)
+void
+lockdown_watch_tick(struct daemon *daemon)
 {
 	take_order(daemon);
 	if (upstream_ready(daemon->upstream, NULL))
 		halt_tick(daemon->halt);
 }
 
-static void
-close_halt(struct daemon *daemon)
+void
+lockdown_watch_close(struct daemon *daemon)
 {
-	approvals_unwatch(daemon->approvals, &daemon->halt_wiring->watcher);
-	free(TAKE(daemon->halt_wiring));
+	approvals_unwatch(daemon->approvals, &daemon->lockdown_watch->watcher);
+	free(TAKE(daemon->lockdown_watch));
 	halt_close(TAKE(daemon->halt));
 }
-
-const struct service halt_service = { .open = open_halt, .tick = tick_halt, .close = close_halt };

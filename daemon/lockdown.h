@@ -3,8 +3,10 @@
 
 #include "daemon/daemon.h"
 
-/* Opens after the approval queue and the webhooks, and before any way in. */
-extern const struct service halt_service;
+/* Opens daemon->halt: after the approval queue and the webhooks, and before any way in. */
+MUST_USE bool lockdown_watch_open(struct daemon *daemon, struct error *err);
+void lockdown_watch_tick(struct daemon *daemon);
+void lockdown_watch_close(struct daemon *daemon);
 
 /* Tells people that user has started a lockdown. */
-void halt_announce(struct daemon *daemon, const char *user);
+void lockdown_announce(struct daemon *daemon, const char *user);

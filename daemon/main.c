@@ -1,5 +1,8 @@
 /* The core, as the supervisor starts it: with the state folder as its argument. */
-#include "daemon/daemon.h"
+#include <string.h>
+
+#include "base/say.h"
+#include "daemon/life.h"
 
 enum {
 	EXIT_FAILED = 1,

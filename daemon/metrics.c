@@ -2,10 +2,11 @@
 
 #include <inttypes.h>
 
-#include "agent/plugin.h"
 #include "approvals/review.h"
 #include "audit/log.h"
 #include "audit/store.h"
+#include "config/hardened.h"
+#include "gateway/listener.h"
 #include "gateway/relay/relay.h"
 #include "gateway/upstream/upstream.h"
 #include "scopes/tokens.h"
@@ -53,9 +54,10 @@ metrics_format(struct daemon *daemon, struct buf *out)
 	describe(out, "calls_total", "Clients' calls, by decision.");
 	for (size_t i = 0; decision_names[i]; i++)
 		buf_printf(out, "gatelatch_calls_total{decision=\"%s\"} %" PRIu64 "\n",
-		           decision_names[i], daemon->calls[i]);
-	add(out, "refusals_total", daemon->refusals, "Bad tokens, frames and requests.");
-	add(out, "clients", relay_clients(daemon->relay), "Authenticated WebSocket clients.");
+		           decision_names[i], daemon->gate.calls[i]);
+	add(out, "refusals_total", daemon->gate.refusals, "Bad tokens, frames and requests.");
+	add(out, "clients", relay_clients(listener_relay(daemon->listener)),
+	    "Authenticated WebSocket clients.");
 	add(out, "tokens", live_tokens(daemon->tokens), "Tokens that are live.");
 	if (approvals_list(daemon->store, count_item, &open, &err))
 		add(out, "approvals_open", open, "Held requests without an outcome.");
@@ -65,8 +67,8 @@ metrics_format(struct daemon *daemon, struct buf *out)
 	    "Whether the log takes records.");
 	add(out, "upstream_up", upstream_ready(daemon->upstream, NULL),
 	    "Whether the gateway answers.");
-	add(out, "hardened", plugin_hardened(daemon->plugin), "Whether harden has run.");
-	add(out, "plugin_active", plugin_active(daemon->plugin),
+	add(out, "hardened", is_hardened(daemon->config), "Whether harden has run.");
+	add(out, "plugin_active", daemon->judge.plugin_active,
 	    "Whether the plugin gates the tools.");
 	add(out, "lockdown", tokens_locked_down(daemon->tokens), "Whether a lockdown is in force.");
 }

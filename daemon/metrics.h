@@ -4,6 +4,4 @@
 #include "base/buf.h"
 #include "daemon/daemon.h"
 
-#define METRICS_TYPE "text/plain; version=0.0.4; charset=utf-8"
-
 void metrics_format(struct daemon *daemon, struct buf *out);

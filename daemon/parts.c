@@ -1,18 +1,33 @@
 #include "daemon/parts.h"
 
+#include "agent/jails.h"
+#include "agent/network.h"
 #include "agent/plugin.h"
 #include "approvals/approvals.h"
 #include "audit/redact.h"
-#include "audit/store.h"
-#include "base/alloc.h"
-#include "base/net/loop.h"
-#include "config/config.h"
-#include "gateway/halt/halt.h"
-#include "gateway/judge.h"
+#include "console/console.h"
+#include "daemon/control/ops.h"
+#include "daemon/control/server.h"
+#include "daemon/drift.h"
+#include "daemon/lockdown.h"
+#include "daemon/metrics.h"
+#include "daemon/queue.h"
+#include "gateway/listener.h"
 #include "gateway/relay/relay.h"
+#include "gateway/throttle.h"
+#include "gateway/turns.h"
 #include "gateway/upstream/upstream.h"
 #include "notify/notify.h"
-#include "scopes/tokens.h"
+#include "notify/syslog.h"
+
+static void
+raise_alert(void *ctx, const char *title, const char *text)
+{
+	const struct daemon *daemon = ctx;
+
+	daemon_warn("%s", text);
+	notify_send(daemon->notify, &(struct notice){ "alert", title, text, .urgent = true });
+}
 
 static void
 on_commits(void *store)
@@ -21,43 +36,29 @@ on_commits(void *store)
 }
 
 static void
-on_notice(void *daemon, const char *text)
+on_store_notice(void *daemon, const char *text)
 {
-	daemon_warn("%s", text);
-	notify_send(daemon, &(struct notice){ "alert", "The audit log", text, .urgent = true });
-}
-
-static void
-limit_chat(struct daemon *daemon)
-{
-	redactor_keep_chat(daemon->redactor, daemon->policy->chat_bytes);
+	raise_alert(daemon, "The audit log", text);
 }
 
 static bool
 open_log(struct daemon *daemon, struct error *err)
 {
-	if ((daemon->store = store_open(daemon->config->home, err)) == NULL)
+	const struct config *config = daemon->config;
+
+	if ((daemon->store = store_open(config->home, err)) == NULL ||
+	    (daemon->redactor = redactor_open(config->home, err)) == NULL)
 		return false;
-	if ((daemon->redactor = redactor_open(daemon->config->home, err)) == NULL) {
-		store_close(TAKE(daemon->store));
-		return false;
-	}
-	limit_chat(daemon);
-	store_on_notice(daemon->store, on_notice, daemon);
+	redactor_keep_chat(daemon->redactor, daemon->policy->chat_bytes);
+	store_on_notice(daemon->store, on_store_notice, daemon);
 	daemon->commits =
 	    watch_start(daemon->loop, store_fd(daemon->store), on_commits, daemon->store);
-	return true;
+	if (config->syslog.url == NULL)
+		return true;
+	daemon->syslog =
+	    syslog_open(daemon->loop, daemon->helpers, daemon->store, &config->syslog, err);
+	return daemon->syslog != NULL;
 }
-
-static void
-close_log(struct daemon *daemon)
-{
-	watch_stop(daemon->commits);
-	store_close(daemon->store);
-	redactor_close(daemon->redactor);
-}
-
-const struct service log_service = { .open = open_log, .reloaded = limit_chat, .close = close_log };
 
 static void
 on_token_ended(void *ctx, const struct token *token)
@@ -66,139 +67,222 @@ on_token_ended(void *ctx, const struct token *token)
 
 	if (daemon->approvals && token->state == TOKEN_REVOKED)
 		approvals_cancel_token(daemon->approvals, token->id);
-	if (daemon->relay)
-		relay_token_ended(daemon->relay, token);
+	if (daemon->listener)
+		relay_token_ended(listener_relay(daemon->listener), token);
 }
 
 static bool
-open_tokens(struct daemon *daemon, struct error *err)
+open_judge(struct daemon *daemon, struct error *err)
 {
 	daemon->tokens =
 	    tokens_open(daemon->config->home, daemon->store, on_token_ended, daemon, err);
-	return daemon->tokens != NULL;
-}
-
-static void
-tick_tokens(struct daemon *daemon)
-{
-	tokens_tick(daemon->tokens);
-}
-
-static void
-close_tokens(struct daemon *daemon)
-{
-	tokens_close(daemon->tokens);
-}
-
-const struct service tokens_service = {
-	.open = open_tokens,
-	.tick = tick_tokens,
-	.close = close_tokens,
-};
-
-static bool
-open_plugin(struct daemon *daemon, UNUSED struct error *err)
-{
-	daemon->plugin = plugin_open(daemon, daemon->config->home);
+	if (daemon->tokens == NULL)
+		return false;
+	daemon->throttle =
+	    throttle_new(daemon->policy, daemon->store, (struct alerts){ raise_alert, daemon });
+	daemon->upstream = upstream_open(&(struct upstream_env){ daemon->loop, daemon->config,
+	                                                         daemon->store, daemon->redactor });
+	daemon->turns = turns_new(daemon->redactor);
+	daemon->plugin = plugin_open(&daemon->gate);
+	daemon->judge =
+	    (struct judge){ daemon->config, daemon->policy, daemon->tokens, daemon->upstream };
 	return true;
 }
 
-static void
-stop_plugin(struct daemon *daemon)
-{
-	plugin_stop(daemon->plugin);
-}
-
-static void
-close_plugin(struct daemon *daemon)
-{
-	plugin_close(daemon->plugin);
-}
-
-const struct service plugin_service = {
-	.open = open_plugin,
-	.stop = stop_plugin,
-	.close = close_plugin,
-};
-
-static const struct policy *
-current_policy(void *ctx)
-{
-	return ((const struct daemon *)ctx)->policy;
-}
-
-static void
-judge_again(void *daemon, const struct request *request, judged_fn *done, void *ctx)
-{
-	judge_request(daemon, request, done, ctx);
-}
-
 static bool
-locked_down(void *ctx, bool stops)
+open_notify(struct daemon *daemon, struct error *err)
 {
-	const struct daemon *daemon = ctx;
-
-	/*
-	 * A call that is sent while stopping would only end as `unknown`. One about a job that is
-	 * still paused would end as `stale`.
-	 */
-	return daemon->stopping || !daemon->halt ||
-	       (!stops && (tokens_locked_down(daemon->tokens) || halt_restoring(daemon->halt)));
-}
-
-static bool
-is_reachable(void *ctx)
-{
-	return upstream_ready(((const struct daemon *)ctx)->upstream, NULL);
-}
-
-static bool
-is_revoked(void *ctx, const char *id)
-{
-	const struct token *token = tokens_find(((const struct daemon *)ctx)->tokens, slice_of(id));
-
-	return token && token->state == TOKEN_REVOKED;
-}
-
-static bool
-open_queue(struct daemon *daemon, struct error *err)
-{
-	autofree char *keys = xasprintf("%s/keys", daemon->config->home);
-	const struct approvals_env env = {
+	const struct config *config = daemon->config;
+	autofree char *console = console_origin(&config->console, config->console.endpoint.port);
+	const struct notify_env env = {
+		.loop = daemon->loop,
+		.helpers = daemon->helpers,
+		.config = config,
 		.store = daemon->store,
 		.redactor = daemon->redactor,
-		.keys = keys,
-		.gateway = daemon->gateway,
-		.plugin = plugin_caller(daemon->plugin),
-		.ctx = daemon,
-		.policy = current_policy,
-		.judge = judge_again,
-		.lockdown = locked_down,
-		.reachable = is_reachable,
-		.revoked = is_revoked,
+		.approvals = daemon->approvals,
+		.console_origin = console,
 	};
 
-	if ((daemon->approvals = approvals_open(&env, err)) == NULL)
+	return config->notifications.count == 0 || (daemon->notify = notify_open(&env, err));
+}
+
+static bool
+open_listener(struct daemon *daemon, struct error *err)
+{
+	daemon->gate = (struct gate){
+		.loop = daemon->loop,
+		.config = daemon->config,
+		.policy = daemon->policy,
+		.judge = &daemon->judge,
+		.tokens = daemon->tokens,
+		.throttle = daemon->throttle,
+		.store = daemon->store,
+		.redactor = daemon->redactor,
+		.approvals = daemon->approvals,
+		.upstream = daemon->upstream,
+		.turns = daemon->turns,
+		.history = daemon->history,
+		.halt = daemon->halt,
+	};
+	daemon->listener = listener_open(&daemon->gate, daemon->helpers,
+	                                 (struct alerts){ raise_alert, daemon }, err);
+	return daemon->listener != NULL;
+}
+
+static bool
+open_jails(struct daemon *daemon, struct error *err)
+{
+	const struct networks_env env = {
+		.loop = daemon->loop,
+		.helpers = daemon->helpers,
+		.config = daemon->config,
+		.policy = daemon->policy,
+		.store = daemon->store,
+		.redactor = daemon->redactor,
+		.tokens = daemon->tokens,
+		.throttle = daemon->throttle,
+		.approvals = daemon->approvals,
+		.listener_port = listener_port(daemon->listener),
+		.stopping = &daemon->stopping,
+	};
+
+	if ((daemon->networks = networks_open(&env, err)) == NULL)
 		return false;
-	tokens_keep_while(daemon->tokens, approvals_need_token, daemon->approvals);
-	/* Both the tokens and the queue have cancelled what a backup holds as live. */
-	if (store_is_backup(daemon->store))
-		store_adopt_backup(daemon->store);
+	daemon->jails = jails_open(&(struct jails_env){
+	    .config = daemon->config,
+	    .redactor = daemon->redactor,
+	    .tokens = daemon->tokens,
+	    .throttle = daemon->throttle,
+	    .turns = daemon->turns,
+	    .networks = daemon->networks,
+	    .stopping = &daemon->stopping,
+	});
 	return true;
 }
 
 static void
-tick_queue(struct daemon *daemon)
+format_metrics(void *daemon, struct buf *out)
 {
+	metrics_format(daemon, out);
+}
+
+static bool
+open_console(struct daemon *daemon, struct error *err)
+{
+	const struct console_env env = {
+		.loop = daemon->loop,
+		.helpers = daemon->helpers,
+		.config = daemon->config,
+		.store = daemon->store,
+		.approvals = daemon->approvals,
+		.gate = &daemon->gate,
+		.dispatcher = &daemon->dispatcher,
+		.ctx = daemon,
+		.metrics = format_metrics,
+	};
+
+	daemon->console = console_open(&env, err);
+	return daemon->console != NULL;
+}
+
+static bool
+open_control(struct daemon *daemon, struct error *err)
+{
+	daemon->dispatcher = (struct dispatcher){
+		daemon->loop,
+		daemon->store,
+		daemon->tokens,
+		{
+		    { plugin_ops, daemon->plugin },
+		    { jails_ops, daemon->jails },
+		    { networks_ops, daemon->networks },
+		    { console_ops, daemon->console },
+		    { approvals_ops, daemon },
+		    { audit_ops, daemon },
+		    { daemon_ops, daemon },
+		    { history_ops, daemon },
+		    { host_ops, daemon },
+		    { policy_ops, daemon },
+		    { token_ops, daemon },
+		},
+	};
+	daemon->control = control_open(&daemon->dispatcher, daemon->config, err);
+	return daemon->control != NULL;
+}
+
+/* Each may use those before it. Nothing comes in until the loop turns. */
+bool
+parts_open(struct daemon *daemon, struct error *err)
+{
+	return open_log(daemon, err) && open_judge(daemon, err) && queue_open(daemon, err) &&
+	       open_notify(daemon, err) && lockdown_watch_open(daemon, err) &&
+	       drift_open(daemon, err) && open_listener(daemon, err) && open_jails(daemon, err) &&
+	       open_console(daemon, err) && open_control(daemon, err);
+}
+
+void
+parts_tick(struct daemon *daemon)
+{
+	tokens_tick(daemon->tokens);
 	approvals_tick(daemon->approvals);
+	lockdown_watch_tick(daemon);
+	drift_tick(daemon);
+	listener_tick(daemon->listener);
+	networks_tick(daemon->networks);
+	jails_answer_stops(daemon->jails);
+	console_tick(daemon->console);
 }
 
-static void
-close_queue(struct daemon *daemon)
+void
+parts_stop(struct daemon *daemon)
 {
-	approvals_close(TAKE(daemon->approvals));
+	if (daemon->listener)
+		listener_stop(daemon->listener);
+	control_close(TAKE(daemon->control));
+	if (daemon->console)
+		console_stop(daemon->console);
+	drift_stop(daemon);
+	if (daemon->networks)
+		networks_stop(daemon->networks);
+	if (daemon->plugin)
+		plugin_stop(daemon->plugin);
+	if (daemon->upstream)
+		upstream_stop(daemon->upstream);
+	/* An answer may start a commit, and a commit a call. */
+	while (daemon->store) {
+		store_settle(daemon->store);
+		if (!upstream_busy(daemon->upstream))
+			break;
+		loop_turn(daemon->loop);
+	}
 }
 
-const struct service queue_service = { .open = open_queue,
-	                               .tick = tick_queue,
-	                               .close = close_queue };
+void
+parts_close(struct daemon *daemon)
+{
+	if (daemon->console)
+		console_close(TAKE(daemon->console));
+	if (daemon->listener)
+		listener_close(TAKE(daemon->listener));
+	jails_close(daemon->jails);
+	if (daemon->networks)
+		networks_close(daemon->networks);
+	drift_close(daemon);
+	if (daemon->halt)
+		lockdown_watch_close(daemon);
+	notify_close(TAKE(daemon->notify));
+	if (daemon->approvals)
+		approvals_close(TAKE(daemon->approvals));
+	plugin_close(daemon->plugin);
+	turns_free(daemon->turns);
+	if (daemon->upstream)
+		upstream_close(daemon->upstream);
+	free(daemon->throttle);
+	if (daemon->tokens)
+		tokens_close(daemon->tokens);
+	syslog_close(daemon->syslog);
+	watch_stop(daemon->commits);
+	store_close(daemon->store);
+	redactor_close(daemon->redactor);
+}

@@ -3,7 +3,6 @@
 
 #include "base/alloc.h"
 #include "base/embed.h"
-#include "policies/rates.h"
 
 #define MAX_RULES 1024
 #define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ-"

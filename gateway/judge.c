@@ -1,13 +1,12 @@
 #include "gateway/judge.h"
 
-#include "agent/plugin.h"
 #include "base/alloc.h"
-#include "config/config.h"
+#include "config/hardened.h"
 #include "gateway/upstream/upstream.h"
 #include "scopes/tokens.h"
 
-struct hearing {
-	struct daemon *daemon;
+struct pending_decision {
+	struct judge *judge;
 	judge_fn *decide;
 	judged_fn *done;
 	void *ctx;
@@ -25,90 +24,91 @@ struct copied_request {
 
 /* These may change while a fact is on its way. */
 static void
-note_known(const struct daemon *daemon, struct facts *facts)
+note_known(const struct judge *judge, struct facts *facts)
 {
-	facts->default_agent = upstream_default_agent(daemon->upstream);
-	facts->hardened = daemon->hardened;
-	facts->turns_need_jail = !daemon->config->upstream.allow_unjailed_turns;
-	facts->plugin_active = plugin_active(daemon->plugin);
-	facts->lockdown = tokens_locked_down(daemon->tokens);
+	facts->default_agent = upstream_default_agent(judge->upstream);
+	facts->hardened = judge->hardened;
+	facts->turns_need_jail = !judge->config->upstream.allow_unjailed_turns;
+	facts->plugin_active = judge->plugin_active;
+	facts->lockdown = tokens_locked_down(judge->tokens);
 }
 
 /* Whether it has changed. */
 static bool
-refresh_hardened(struct daemon *daemon)
+refresh_hardened(struct judge *judge)
 {
-	bool before = daemon->hardened;
+	bool before = judge->hardened;
 
-	daemon->hardened = plugin_hardened(daemon->plugin);
-	return daemon->hardened != before;
+	judge->hardened = is_hardened(judge->config);
+	return judge->hardened != before;
 }
 
 struct facts
-judge_facts(struct daemon *daemon)
+judge_facts(struct judge *judge)
 {
 	struct facts facts = { 0 };
 
-	refresh_hardened(daemon);
-	note_known(daemon, &facts);
+	refresh_hardened(judge);
+	note_known(judge, &facts);
 	return facts;
 }
 
 void
-judge_at_once(struct daemon *daemon, const struct request *request, struct verdict *verdict)
+judge_at_once(struct judge *judge, const struct request *request, struct verdict *verdict)
 {
 	struct facts facts = { 0 };
 
-	note_known(daemon, &facts);
-	policy_decide(daemon->policy, request, &facts, verdict);
+	note_known(judge, &facts);
+	policy_decide(judge->policy, request, &facts, verdict);
 	/* Hardening bears on no read, and to look for its file is a tenth of a read's cost. */
-	if ((verdict->decision == DECISION_ALLOW && !verdict->change) || !refresh_hardened(daemon))
+	if ((verdict->decision == DECISION_ALLOW && !verdict->change) || !refresh_hardened(judge))
 		return;
 	verdict_free(verdict);
-	note_known(daemon, &facts);
-	policy_decide(daemon->policy, request, &facts, verdict);
+	note_known(judge, &facts);
+	policy_decide(judge->policy, request, &facts, verdict);
 }
 
 static void on_fact(void *ctx, const struct answer *answer);
 
 static void
-hear(struct hearing *hearing)
+attempt(struct pending_decision *pending)
 {
-	struct daemon *daemon = hearing->daemon;
-	struct verdict *verdict = &hearing->verdict;
+	struct judge *judge = pending->judge;
+	struct verdict *verdict = &pending->verdict;
 
-	refresh_hardened(daemon);
-	note_known(daemon, &hearing->facts);
-	hearing->decide(hearing->ctx, daemon->policy, &hearing->facts, verdict);
-	if (verdict->wants_fact && hearing->facts.count < FACTS_MAX) {
-		caller_call(daemon->gateway, (struct outcall){ verdict->send_method,
-		                                               buf_slice(&verdict->send_params),
-		                                               verdict->native, on_fact, hearing });
+	refresh_hardened(judge);
+	note_known(judge, &pending->facts);
+	pending->decide(pending->ctx, judge->policy, &pending->facts, verdict);
+	if (verdict->wants_fact && pending->facts.count < FACTS_MAX) {
+		caller_call(upstream_caller(judge->upstream),
+		            (struct outcall){ verdict->send_method,
+		                              buf_slice(&verdict->send_params), verdict->native,
+		                              on_fact, pending });
 		return;
 	}
-	hearing->done(hearing->ctx, verdict);
+	pending->done(pending->ctx, verdict);
 	verdict_free(verdict);
-	facts_free(&hearing->facts);
-	free(hearing);
+	facts_free(&pending->facts);
+	free(pending);
 }
 
 static void
 on_fact(void *ctx, const struct answer *answer)
 {
-	struct hearing *hearing = ctx;
+	struct pending_decision *pending = ctx;
 
-	facts_add(&hearing->facts, &hearing->verdict, answer);
-	verdict_free(&hearing->verdict);
-	hear(hearing);
+	facts_add(&pending->facts, &pending->verdict, answer);
+	verdict_free(&pending->verdict);
+	attempt(pending);
 }
 
 void
-judge_with(struct daemon *daemon, judge_fn *decide, judged_fn *done, void *ctx)
+judge_with(struct judge *judge, judge_fn *decide, judged_fn *done, void *ctx)
 {
-	struct hearing *hearing = NEW(struct hearing);
+	struct pending_decision *pending = NEW(struct pending_decision);
 
-	*hearing = (struct hearing){ daemon, decide, done, ctx };
-	hear(hearing);
+	*pending = (struct pending_decision){ judge, decide, done, ctx };
+	attempt(pending);
 }
 
 static void
@@ -133,7 +133,7 @@ copy_judged(void *ctx, const struct verdict *verdict)
 }
 
 void
-judge_request(struct daemon *daemon, const struct request *request, judged_fn *done, void *ctx)
+judge_request(struct judge *judge, const struct request *request, judged_fn *done, void *ctx)
 {
 	struct copied_request *copy = NEW(struct copied_request);
 	struct error err;
@@ -152,5 +152,5 @@ judge_request(struct daemon *daemon, const struct request *request, judged_fn *d
 	};
 	copy->done = done;
 	copy->ctx = ctx;
-	judge_with(daemon, decide_copy, copy_judged, copy);
+	judge_with(judge, decide_copy, copy_judged, copy);
 }

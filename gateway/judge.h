@@ -1,21 +1,30 @@
-/* policy_decide, with the facts that the daemon knows and those that it must fetch. */
+/* policy_decide is pure. This gives it the facts: those at hand, and those it asks the gateway for.
+ */
 #pragma once
 
 #include "approvals/approvals.h"
-#include "daemon/daemon.h"
+
+/* Borrows what it points to. */
+struct judge {
+	const struct config *config;
+	const struct policy *policy;
+	const struct tokens *tokens;
+	struct upstream *upstream;
+	bool plugin_active; /* the plugin is loaded in a running gateway, and gates its tools */
+	bool hardened;      /* as it was last seen */
+};
 
 /* What the daemon knows without asking. End them with facts_free. */
-struct facts judge_facts(struct daemon *daemon);
+struct facts judge_facts(struct judge *judge);
 /* policy_decide on those alone, so the verdict may want a fact. */
-void judge_at_once(struct daemon *daemon, const struct request *request, struct verdict *verdict);
+void judge_at_once(struct judge *judge, const struct request *request, struct verdict *verdict);
 
 /* One attempt at a decision: policy_decide, or a function that ends in it. */
 typedef void judge_fn(void *ctx, const struct policy *policy, const struct facts *facts,
                       struct verdict *verdict);
 
 /* Decides until no fact is wanted, then calls done exactly once, now or later. Both get ctx. */
-void judge_with(struct daemon *daemon, judge_fn *decide, judged_fn *done, void *ctx);
+void judge_with(struct judge *judge, judge_fn *decide, judged_fn *done, void *ctx);
 
 /* The same for a request, which it copies. */
-void judge_request(struct daemon *daemon, const struct request *request, judged_fn *done,
-                   void *ctx);
+void judge_request(struct judge *judge, const struct request *request, judged_fn *done, void *ctx);

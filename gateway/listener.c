@@ -1,119 +1,94 @@
 #include "gateway/listener.h"
 
 #include "base/alloc.h"
+#include "base/emit.h"
+#include "gateway/oauth/oauth.h"
 #include "gateway/origin.h"
 #include "gateway/proxy/proxy.h"
 #include "gateway/relay/relay.h"
+#include "gateway/reply.h"
+#include "gateway/upstream/upstream.h"
 
 /* h2o holds a whole body before anyone is authenticated, so their product bounds its memory. */
 #define MAX_BODY ((size_t)2 << 20)
 #define MAX_CONNECTIONS 256
 
+#define OWN_PREFIX "/gatelatch/"
+
 struct listener {
+	struct gate *gate;
+	struct oauth oauth;
+	struct relay *relay;
 	struct http_server *server;
 	char *url;
+	uint16_t port;
 };
 
-void
-listener_reply_retry(struct http_exchange *exchange, int status, struct slice json,
-                     int64_t retry_ms)
-{
-	autofree char *seconds = xasprintf("%d", (int)(retry_ms / SECOND_MS) + 1);
-	const struct http_header headers[] = {
-		{ "content-type", SLICE("application/json") },
-		{ "cache-control", SLICE("no-store") },
-		{ "x-content-type-options", SLICE("nosniff") },
-		{ "www-authenticate", status == 401 ? SLICE("Bearer") : NO_SLICE },
-		{ "retry-after", status == 429 || status == 503 ? slice_of(seconds) : NO_SLICE },
-		{ 0 },
-	};
-
-	http_reply(exchange, status, headers, json);
-}
-
-void
-listener_reply_json(struct http_exchange *exchange, int status, struct slice json)
-{
-	listener_reply_retry(exchange, status, json, 0);
-}
-
 static void
-reply_error(struct http_exchange *exchange, int status, const struct refusal *refusal)
+reply_readiness(const struct gate *gate, struct http_exchange *exchange)
 {
+	bool upstream = upstream_ready(gate->upstream, NULL);
+	bool log = store_writable(gate->store, NULL);
 	autobuf struct buf body = { 0 };
 
-	buf_puts(&body, "{\"ok\":false,\"error\":");
-	refusal_format(&body, refusal);
+	buf_putc(&body, '{');
+	emit_bool(&body, "ok", upstream && log);
+	emit_bool(&body, "upstream", upstream);
+	emit_bool(&body, "log", log);
 	buf_puts(&body, "}\n");
-	listener_reply_retry(exchange, status, buf_slice(&body), refusal->retry_ms);
+	reply_json(exchange, upstream && log ? 200 : 503, buf_slice(&body), 0);
 }
 
-void
-listener_refuse(struct http_exchange *exchange, const struct refusal *refusal)
+static bool
+asks(const struct http_request *request, const char *method, const char *path)
 {
-	reply_error(exchange, refusal_http_status(refusal), refusal);
-}
-
-void
-listener_not_found(struct daemon *daemon, struct http_exchange *exchange,
-                   const struct http_request *request)
-{
-	autofree char *message = xasprintf("%.*s %.*s is not a route that gatelatch serves",
-	                                   SLICE_ARG(slice_head(request->method, 16)),
-	                                   SLICE_ARG(slice_head(request->path, 256)));
-
-	gate_refuse(daemon, NULL, request->peer, REASON_DENIED, message);
-	reply_error(exchange, 404, &(struct refusal){ REASON_DENIED, message });
-}
-
-static const struct own_route *
-find_route(const struct http_request *request)
-{
-	struct slice method = slice_is(request->method, "HEAD") ? SLICE("GET") : request->method;
-
-	for (const struct own_route *route = own_routes; route->path; route++) {
-		if (slice_is(request->path, route->path) && slice_is(method, route->method))
-			return route;
-	}
-	return NULL;
+	return slice_is(request->path, path) &&
+	       slice_is(slice_is(request->method, "HEAD") ? SLICE("GET") : request->method, method);
 }
 
 static void
 on_request(void *ctx, struct http_exchange *exchange, const struct http_request *request)
 {
-	struct daemon *daemon = ctx;
-	const struct own_route *route = find_route(request);
+	struct listener *listener = ctx;
+	struct gate *gate = listener->gate;
 	struct error err;
 
-	if (!(route && route->any_host) &&
-	    !origin_check(&daemon->config->listen, exchange, request, &err)) {
-		gate_refuse(daemon, NULL, request->peer, err.reason, err.text);
-		listener_refuse(exchange, &(struct refusal){ err.reason, err.text });
-	} else if (route) {
-		route->serve(daemon, exchange, request);
+	/* Probes come under any name, and learn nothing. */
+	if (asks(request, "GET", OWN_PREFIX "healthz")) {
+		reply_json(exchange, 200, SLICE("{\"ok\":true}\n"), 0);
+	} else if (asks(request, "GET", OWN_PREFIX "readyz")) {
+		reply_readiness(gate, exchange);
+	} else if (!origin_check(&gate->config->listen, exchange, request, &err)) {
+		gate_refuse(gate, NULL, request->peer, err.reason, err.text);
+		reply_refusal(exchange, &(struct refusal){ err.reason, err.text });
+	} else if (asks(request, "POST", OWN_PREFIX "token")) {
+		oauth_token(&listener->oauth, exchange, request);
+	} else if (asks(request, "POST", OWN_PREFIX "revoke")) {
+		oauth_revoke(&listener->oauth, exchange, request);
+	} else if (asks(request, "GET", OWN_PREFIX "jwks.json")) {
+		oauth_jwks(&listener->oauth, exchange);
 	} else if (http_has(exchange, "upgrade")) {
-		relay_accept(daemon, exchange, request);
+		relay_accept(listener->relay, exchange, request);
 	} else {
-		proxy_serve(daemon, exchange, request);
+		proxy_serve(gate, exchange, request);
 	}
 }
 
 static void
-on_malformed(void *daemon, const char *peer, const char *why)
+on_malformed(void *listener, const char *peer, const char *why)
 {
-	gate_refuse(daemon, NULL, peer, REASON_BAD_REQUEST, why);
+	gate_refuse(((struct listener *)listener)->gate, NULL, peer, REASON_BAD_REQUEST, why);
 }
 
 static bool
-listener_open(struct daemon *daemon, struct error *err)
+start_server(struct listener *listener, struct helpers *helpers, struct error *err)
 {
-	const struct listener_config *config = &daemon->config->listen;
+	const struct listener_config *config = &listener->gate->config->listen;
 	const char *address = config->endpoint.text;
-	uint16_t port;
 	const struct http_options options = {
 		.process = PROCESS_FRONT,
 		.sockets = { http_bind((const struct sockaddr *)&config->endpoint.address,
-		                       config->endpoint.address_len, &port, err) },
+		                       config->endpoint.address_len, &listener->port, err) },
 		.socket_count = 1,
 		.certificate = config->certificate,
 		.key = config->key,
@@ -121,7 +96,7 @@ listener_open(struct daemon *daemon, struct error *err)
 		.max_connections = MAX_CONNECTIONS,
 		.handle = on_request,
 		.malformed = on_malformed,
-		.ctx = daemon,
+		.ctx = listener,
 	};
 
 	if (options.sockets[0] < 0 && err->errnum == EADDRINUSE)
@@ -130,45 +105,68 @@ listener_open(struct daemon *daemon, struct error *err)
 		                 "in gatelatch.yaml",
 		                 address);
 
-	struct http_server *server = options.sockets[0] < 0
-	                                 ? NULL
-	                                 : http_serve(daemon->loop, daemon->helpers, &options, err);
-
-	if (server == NULL)
+	if (options.sockets[0] >= 0)
+		listener->server = http_serve(listener->gate->loop, helpers, &options, err);
+	if (listener->server == NULL)
 		return error_wrap(err, "%s", address);
-	daemon->listener = NEW(struct listener);
-	daemon->listener->server = server;
-	daemon->listener->url = xasprintf("%s://%.*s:%u", config->certificate ? "wss" : "ws",
-	                                  (int)(strrchr(address, ':') - address), address, port);
+	listener->url = xasprintf("%s://%.*s:%u", config->certificate ? "wss" : "ws",
+	                          (int)(strrchr(address, ':') - address), address, listener->port);
 	return true;
 }
 
-static void
-listener_reloaded(struct daemon *daemon)
+struct listener *
+listener_open(struct gate *gate, struct helpers *helpers, struct alerts alerts, struct error *err)
 {
-	http_reload(daemon->listener->server);
+	struct listener *listener = NEW(struct listener);
+
+	*listener = (struct listener){ gate, { gate, alerts }, relay_open(gate) };
+	if (start_server(listener, helpers, err))
+		return listener;
+	listener_close(listener);
+	return NULL;
 }
 
-static void
-listener_stop(struct daemon *daemon)
+void
+listener_tick(struct listener *listener)
 {
-	http_stop(daemon->listener->server);
+	relay_enforce_shares(listener->relay);
 }
 
-static void
-listener_close(struct daemon *daemon)
+void
+listener_reload(struct listener *listener)
 {
-	http_close(daemon->listener->server);
-	free(daemon->listener->url);
-	free(TAKE(daemon->listener));
+	relay_reload(listener->relay);
+	http_reload(listener->server);
 }
 
-const struct service listener_service = {
-	.open = listener_open,
-	.reloaded = listener_reloaded,
-	.stop = listener_stop,
-	.close = listener_close,
-};
+void
+listener_stop(struct listener *listener)
+{
+	http_stop(listener->server);
+	relay_stop(listener->relay);
+}
+
+void
+listener_close(struct listener *listener)
+{
+	if (listener->server)
+		http_close(listener->server);
+	relay_close(listener->relay);
+	free(listener->url);
+	free(listener);
+}
+
+uint16_t
+listener_port(const struct listener *listener)
+{
+	return listener->port;
+}
+
+struct relay *
+listener_relay(const struct listener *listener)
+{
+	return listener->relay;
+}
 
 const char *
 listener_url(const struct listener *listener)

@@ -1,35 +1,23 @@
-/* The port that clients use in place of the gateway's. */
+/* The port that clients use in place of the gateway's: it sends each request on to its route. */
 #pragma once
 
-#include "gateway/exchange.h"
+#include "base/alert.h"
 #include "gateway/gate.h"
+#include "privsep/helper.h"
 
-/* Where gatelatch's own routes are. */
-#define OWN_PREFIX "/gatelatch/"
+struct listener;
 
-extern const struct service listener_service;
+/* Starts the front. Borrows gate. */
+MUST_USE struct listener *listener_open(struct gate *gate, struct helpers *helpers,
+                                        struct alerts alerts, struct error *err);
+void listener_tick(struct listener *listener);
+/* After the policy has changed. It also takes a renewed certificate. */
+void listener_reload(struct listener *listener);
+/* Ends every client. */
+void listener_stop(struct listener *listener);
+void listener_close(struct listener *listener);
 
 /* ws://HOST:PORT or wss://HOST:PORT, borrowed. */
 const char *listener_url(const struct listener *listener);
-
-/* Must answer the exchange, now or later. */
-typedef void route_fn(struct daemon *daemon, struct http_exchange *exchange,
-                      const struct http_request *request);
-
-/* routes.c lists them, and ends with a zeroed one. */
-struct own_route {
-	const char *method;
-	const char *path;
-	route_fn *serve;
-	bool any_host; /* for probes, which come under any name and learn nothing */
-};
-
-extern const struct own_route own_routes[];
-
-/* Answers with the refusal's status and {"error":...}. */
-void listener_refuse(struct http_exchange *exchange, const struct refusal *refusal);
-void listener_reply_json(struct http_exchange *exchange, int status, struct slice json);
-/* The same, with the wait that a 429 or 503 asks for. */
-void listener_reply_retry(struct http_exchange *exchange, int status, struct slice json,
-                          int64_t retry_ms);
-route_fn listener_not_found;
+uint16_t listener_port(const struct listener *listener);
+struct relay *listener_relay(const struct listener *listener);

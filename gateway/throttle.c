@@ -4,7 +4,6 @@
 #include "base/alloc.h"
 #include "base/emit.h"
 #include "base/units.h"
-#include "notify/notify.h"
 #include "policies/rates.h"
 #include "scopes/tokens.h"
 
@@ -23,8 +22,11 @@ struct slot {
 	int64_t next_alert;
 };
 
-/* Apart, so that strangers cannot crowd out the subjects. */
 struct throttle {
+	const struct policy *policy;
+	struct store *store;
+	struct alerts alerts;
+	/* Apart, so that strangers cannot crowd out the subjects. */
 	struct slot subjects[SLOTS];
 	struct slot peers[SLOTS];
 };
@@ -99,21 +101,21 @@ enforce(const struct limit *limit, limit_fn *apply, struct error *err)
 }
 
 static struct limit
-subject_limit(struct daemon *daemon, const char *subject, struct slice what)
+subject_limit(struct throttle *throttle, const char *subject, struct slice what)
 {
-	return (struct limit){ daemon->throttle->subjects, slice_of(subject), what,
-		               rate_of(daemon->policy, subject, what) };
+	return (struct limit){ throttle->subjects, slice_of(subject), what,
+		               rate_of(throttle->policy, subject, what) };
 }
 
 static bool
-each_limit(struct daemon *daemon, const char *subject, const char *effects, limit_fn *apply,
+each_limit(struct throttle *throttle, const char *subject, const char *effects, limit_fn *apply,
            struct error *err)
 {
 	struct slice rest = slice_of(effects);
 	struct slice what = SLICE(RATE_CALLS);
 
 	do {
-		struct limit limit = subject_limit(daemon, subject, what);
+		struct limit limit = subject_limit(throttle, subject, what);
 
 		if (!enforce(&limit, apply, err))
 			return false;
@@ -122,23 +124,24 @@ each_limit(struct daemon *daemon, const char *subject, const char *effects, limi
 }
 
 bool
-throttle_call(struct daemon *daemon, const char *subject, const char *effects, struct error *err)
+throttle_call(struct throttle *throttle, const char *subject, const char *effects,
+              struct error *err)
 {
-	return each_limit(daemon, subject, effects, has_room, err) &&
-	       each_limit(daemon, subject, effects, take, err);
+	return each_limit(throttle, subject, effects, has_room, err) &&
+	       each_limit(throttle, subject, effects, take, err);
 }
 
 bool
-throttle_token(struct daemon *daemon, const char *subject, struct error *err)
+throttle_token(struct throttle *throttle, const char *subject, struct error *err)
 {
-	struct limit limit = subject_limit(daemon, subject, SLICE(RATE_TOKENS));
+	struct limit limit = subject_limit(throttle, subject, SLICE(RATE_TOKENS));
 
 	return enforce(&limit, take, err);
 }
 
 /* Its refusals are now only counted, so this is where the log and the operator learn who it is. */
 static void
-raise_alarm(struct daemon *daemon, const char *subject, const char *message)
+raise_alarm(struct throttle *throttle, const char *subject, const char *message)
 {
 	autobuf struct buf members = { 0 };
 
@@ -146,25 +149,23 @@ raise_alarm(struct daemon *daemon, const char *subject, const char *message)
 	emit_str(&members, "decision", "deny");
 	emit_str(&members, "reason", REASON_RATE_LIMITED);
 	emit_str(&members, "message", message);
-	store_append(daemon->store, "refusal", buf_slice(&members));
-	daemon_warn("%s", message);
-	notify_send(daemon, &(struct notice){ "alert", "A subject floods the log", message,
-	                                      .urgent = true });
+	store_append(throttle->store, "refusal", buf_slice(&members));
+	throttle->alerts.raise(throttle->alerts.ctx, "A subject floods the log", message);
 }
 
 void
-throttle_logged(struct daemon *daemon, const char *subject, size_t bytes)
+throttle_logged(struct throttle *throttle, const char *subject, size_t bytes)
 {
-	struct limit limit = subject_limit(daemon, subject, SLICE(RATE_LOG));
+	struct limit limit = subject_limit(throttle, subject, SLICE(RATE_LOG));
 
 	if (limit.rate.count > 0)
 		slot_for(&limit, clock_steady())->unpaid += RECORD_OVERHEAD + bytes;
 }
 
 bool
-throttle_log(struct daemon *daemon, const char *subject, struct error *err)
+throttle_log(struct throttle *throttle, const char *subject, struct error *err)
 {
-	struct limit limit = subject_limit(daemon, subject, SLICE(RATE_LOG));
+	struct limit limit = subject_limit(throttle, subject, SLICE(RATE_LOG));
 	int64_t now = clock_steady();
 
 	if (limit.rate.count == 0)
@@ -176,7 +177,7 @@ throttle_log(struct daemon *daemon, const char *subject, struct error *err)
 		return true;
 	if (now >= slot->next_alert) {
 		slot->next_alert = now + ALERT_MS;
-		raise_alarm(daemon, subject, err->text);
+		raise_alarm(throttle, subject, err->text);
 	}
 	return false;
 }
@@ -192,25 +193,27 @@ without_port(const char *peer)
 }
 
 bool
-throttle_failure(struct daemon *daemon, const char *peer, struct error *err)
+throttle_failure(struct throttle *throttle, const char *peer, struct error *err)
 {
-	struct limit limit = { daemon->throttle->peers, without_port(peer), SLICE("failed logins"),
-		               rate_of_failed_logins(daemon->policy) };
+	struct limit limit = { throttle->peers, without_port(peer), SLICE("failed logins"),
+		               rate_of_failed_logins(throttle->policy) };
 
 	return enforce(&limit, take, err);
 }
 
-static bool
-throttle_open(struct daemon *daemon, UNUSED struct error *err)
+struct throttle *
+throttle_new(const struct policy *policy, struct store *store, struct alerts alerts)
 {
-	daemon->throttle = NEW(struct throttle);
-	return true;
+	struct throttle *throttle = NEW(struct throttle);
+
+	throttle->policy = policy;
+	throttle->store = store;
+	throttle->alerts = alerts;
+	return throttle;
 }
 
-static void
-throttle_close(struct daemon *daemon)
+struct store *
+throttle_store(const struct throttle *throttle)
 {
-	free(TAKE(daemon->throttle));
+	return throttle->store;
 }
-
-const struct service throttle_service = { .open = throttle_open, .close = throttle_close };

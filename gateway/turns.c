@@ -1,13 +1,34 @@
-/* Who started each of the latest turns. */
-#include "agent/plugin/state.h"
+#include "gateway/turns.h"
 
 #include "audit/redact.h"
 #include "base/alloc.h"
 #include "base/emit.h"
-#include "daemon/daemon.h"
 
+/* Turns outlive their calls, and nothing says when one ends, so the oldest is forgotten. */
+#define TURNS_KEPT 1024
 /* A run's id is the client's idempotency key, so its length is the client's choice. */
 #define RUN_MAX_LEN 256
+
+struct turn_entry {
+	char *run;
+	char *subject;
+	char *token;
+};
+
+struct turns {
+	struct redactor *redactor;
+	size_t next;
+	struct turn_entry ring[TURNS_KEPT];
+};
+
+struct turns *
+turns_new(struct redactor *redactor)
+{
+	struct turns *turns = NEW(struct turns);
+
+	turns->redactor = redactor;
+	return turns;
+}
 
 static void
 entry_free(struct turn_entry *entry)
@@ -18,19 +39,19 @@ entry_free(struct turn_entry *entry)
 }
 
 void
-plugin_turns_free(struct plugin *plugin)
+turns_free(struct turns *turns)
 {
-	for (size_t i = 0; plugin->turns && i < TURNS_KEPT; i++)
-		entry_free(&plugin->turns[i]);
-	free(TAKE(plugin->turns));
+	for (size_t i = 0; turns && i < TURNS_KEPT; i++)
+		entry_free(&turns->ring[i]);
+	free(turns);
 }
 
 struct turn
-plugin_turn(const struct plugin *plugin, struct slice run)
+turn_find(const struct turns *turns, struct slice run)
 {
-	for (size_t age = 1; plugin->turns && age <= TURNS_KEPT; age++) {
+	for (size_t age = 1; age <= TURNS_KEPT; age++) {
 		const struct turn_entry *entry =
-		    &plugin->turns[(plugin->next_turn + TURNS_KEPT - age) % TURNS_KEPT];
+		    &turns->ring[(turns->next + TURNS_KEPT - age) % TURNS_KEPT];
 
 		if (!entry->run)
 			break;
@@ -41,17 +62,15 @@ plugin_turn(const struct plugin *plugin, struct slice run)
 }
 
 void
-plugin_turn_started(struct plugin *plugin, struct slice run, const char *subject, const char *token)
+turn_started(struct turns *turns, struct slice run, const char *subject, const char *token)
 {
 	struct turn_entry *entry, oldest;
 
 	/* The gateway runs only the first turn with an id, so a repeat cannot take the credit. */
-	if (run.len == 0 || run.len > RUN_MAX_LEN || plugin_turn(plugin, run).subject)
+	if (run.len == 0 || run.len > RUN_MAX_LEN || turn_find(turns, run).subject)
 		return;
-	if (!plugin->turns)
-		plugin->turns = xcalloc(TURNS_KEPT, sizeof(*plugin->turns));
-	entry = &plugin->turns[plugin->next_turn];
-	plugin->next_turn = (plugin->next_turn + 1) % TURNS_KEPT;
+	entry = &turns->ring[turns->next];
+	turns->next = (turns->next + 1) % TURNS_KEPT;
 	oldest = *entry;
 	*entry = (struct turn_entry){ slice_dup(run), xstrdup(subject), xstrdup(token) };
 	/* Last, since the arguments may be borrowed from it. */
@@ -59,12 +78,12 @@ plugin_turn_started(struct plugin *plugin, struct slice run, const char *subject
 }
 
 void
-plugin_turn_emit(const struct plugin *plugin, struct buf *out, const char *run, const char *agent)
+turn_emit(const struct turns *turns, struct buf *out, const char *run, const char *agent)
 {
-	struct turn turn = plugin_turn(plugin, slice_of(run));
+	struct turn turn = turn_find(turns, slice_of(run));
 	autofree char *own = agent ? xasprintf("agent:%s", agent) : NULL;
 
-	redact_emit_text(plugin->daemon->redactor, out, "run", slice_of(run));
+	redact_emit_text(turns->redactor, out, "run", slice_of(run));
 	emit_str(out, "subject", turn.subject ? turn.subject : own);
 	emit_str(out, "token", turn.token);
 }

@@ -5,14 +5,13 @@
 #include "audit/store.h"
 #include "base/alloc.h"
 #include "base/text.h"
-#include "console/console.h"
 #include "notify/webhook.h"
 
 #define MAX_TITLE 200
 #define MAX_TEXT 500
 
 struct notify {
-	struct daemon *daemon;
+	struct notify_env env;
 	struct approvals_watcher watcher;
 	char *console;
 	size_t count;
@@ -26,7 +25,7 @@ tidy(const struct notify *notify, const char *text, size_t limit)
 	autobuf struct buf redacted = { 0 };
 	struct buf shown = { 0 };
 
-	redact_text(notify->daemon->redactor, &redacted, slice_of(text));
+	redact_text(notify->env.redactor, &redacted, slice_of(text));
 	text_show_lines(&shown, buf_slice(&redacted));
 	if (shown.len > limit) {
 		while (!utf8_valid(slice_head(buf_slice(&shown), limit)))
@@ -38,10 +37,8 @@ tidy(const struct notify *notify, const char *text, size_t limit)
 }
 
 void
-notify_send(struct daemon *daemon, const struct notice *notice)
+notify_send(struct notify *notify, const struct notice *notice)
 {
-	struct notify *notify = daemon->notify;
-
 	if (!notify)
 		return;
 
@@ -58,7 +55,7 @@ notify_send(struct daemon *daemon, const struct notice *notice)
 
 		if (webhook_wants(webhook->config, notice->event))
 			webhook_post(webhook, post_make(webhook->config->format, &safe,
-			                                store_gateway(daemon->store), link));
+			                                store_gateway(notify->env.store), link));
 	}
 }
 
@@ -112,61 +109,54 @@ on_changed(struct approvals_watcher *watcher, const json_t *approval)
 		json_object_set(brief, copied[i], json_object_get(approval, copied[i]));
 	list_warnings(approval, codes, &text);
 	buf_puts(&text, json_get_str(approval, "summary"));
-	notify_send(notify->daemon, &(struct notice){ event, title, buf_str(&text), page,
-	                                              asking ? json_array_size(codes) > 0
-	                                                     : strcmp(state, "unknown") == 0,
-	                                              details });
+	notify_send(notify, &(struct notice){ event, title, buf_str(&text), page,
+	                                      asking ? json_array_size(codes) > 0
+	                                             : strcmp(state, "unknown") == 0,
+	                                      details });
 }
 
 static char *
-console_url(const struct config *config)
+console_url(const struct notify_env *env)
 {
-	struct slice given = slice_of(config->notifications.console_url);
+	struct slice given = slice_of(env->config->notifications.console_url);
 
 	if (!given.ptr)
-		return console_origin(&config->console, config->console.endpoint.port);
+		return xstrdup(env->console_origin);
 	return slice_dup(slice_head(given, given.len - slice_ends(given, "/")));
 }
 
-static void
-close_notify(struct daemon *daemon)
+void
+notify_close(struct notify *notify)
 {
-	autofree struct notify *notify = TAKE(daemon->notify);
-
 	if (!notify)
 		return;
-	approvals_unwatch(daemon->approvals, &notify->watcher);
+	approvals_unwatch(notify->env.approvals, &notify->watcher);
 	for (size_t i = 0; i < notify->count; i++)
 		webhook_stop(&notify->webhooks[i]);
 	free(notify->console);
+	free(notify);
 }
 
-static bool
-open_notify(struct daemon *daemon, struct error *err)
+struct notify *
+notify_open(const struct notify_env *env, struct error *err)
 {
-	const struct notifications_config *config = &daemon->config->notifications;
-
-	if (config->count == 0)
-		return true;
+	const struct notifications_config *config = &env->config->notifications;
 
 	struct notify *notify =
 	    xcalloc(1, sizeof(*notify) + config->count * sizeof(struct webhook));
 
-	daemon->notify = notify;
-	notify->daemon = daemon;
-	notify->console = console_url(daemon->config);
+	notify->env = *env;
+	notify->console = console_url(env);
 	notify->watcher.changed = on_changed;
-	approvals_watch(daemon->approvals, &notify->watcher);
+	approvals_watch(env->approvals, &notify->watcher);
 	for (size_t i = 0; i < config->count; i++) {
 		struct webhook *webhook = &notify->webhooks[notify->count++];
 
-		*webhook = (struct webhook){ daemon->loop, daemon->store, &config->webhooks[i] };
-		if (!webhook_start(webhook, daemon->helpers, daemon->config->home, err)) {
-			close_notify(daemon);
-			return false;
+		*webhook = (struct webhook){ env->loop, env->store, &config->webhooks[i] };
+		if (!webhook_start(webhook, env->helpers, env->config->home, err)) {
+			notify_close(notify);
+			return NULL;
 		}
 	}
-	return true;
+	return notify;
 }
-
-const struct service notify_service = { .open = open_notify, .close = close_notify };

@@ -2,10 +2,24 @@
 #pragma once
 
 #include "base/json.h"
-#include "daemon/daemon.h"
+#include "privsep/helper.h"
 
-/* Opens after the approval queue, whose requests it announces by itself. */
-extern const struct service notify_service;
+struct notify;
+
+/* Copied; what it points to must outlive the notifier. */
+struct notify_env {
+	struct loop *loop;
+	struct helpers *helpers;
+	const struct config *config;
+	struct store *store;
+	struct redactor *redactor;
+	struct approvals *approvals; /* whose requests it announces by itself */
+	const char *console_origin;  /* copied; for links, unless the config names another */
+};
+
+MUST_USE struct notify *notify_open(const struct notify_env *env, struct error *err);
+/* Takes NULL. */
+void notify_close(struct notify *notify);
 
 /* All borrowed. It leaves this machine, so it holds a summary and never a value. */
 struct notice {
@@ -17,5 +31,5 @@ struct notice {
 	const json_t *details; /* further members for the generic format; or NULL */
 };
 
-/* Queues it for each webhook that wants it. Never blocks, and does nothing without a webhook. */
-void notify_send(struct daemon *daemon, const struct notice *notice);
+/* Queues it for each webhook that wants it. Never blocks, and takes NULL. */
+void notify_send(struct notify *notify, const struct notice *notice);

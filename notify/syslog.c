@@ -6,6 +6,7 @@
 #include "audit/store.h"
 #include "base/alloc.h"
 #include "base/emit.h"
+#include "base/say.h"
 #include "base/scan.h"
 #include "config/config.h"
 #include "privsep/helper.h"
@@ -44,7 +45,7 @@ struct round {
 	int64_t until; /* it waits for more records so long */
 };
 
-struct ship {
+struct syslog {
 	struct loop *loop;
 	struct store *store;
 	const struct syslog_config *config;
@@ -72,7 +73,7 @@ severity_of(const struct record *record)
 
 /* RFC 5424, framed by octet counting. The message is the line itself, so it is still a leaf. */
 static void
-add_message(struct ship *ship, struct slice line)
+add_message(struct syslog *syslog, struct slice line)
 {
 	struct record record;
 
@@ -81,88 +82,89 @@ add_message(struct ship *ship, struct slice line)
 	struct slice kind = scan_plain(record.fields[FIELD_KIND]);
 	autofree char *header = xasprintf(
 	    "<%d>1 %.*s %s gatelatch - %.*s - ", FACILITY_LOG_AUDIT * 8 + severity_of(&record),
-	    SLICE_ARG(record.time), store_gateway(ship->store), SLICE_ARG(kind));
+	    SLICE_ARG(record.time), store_gateway(syslog->store), SLICE_ARG(kind));
 
-	buf_printf(&ship->out, "%zu %s", strlen(header) + line.len, header);
-	buf_add(&ship->out, line);
+	buf_printf(&syslog->out, "%zu %s", strlen(header) + line.len, header);
+	buf_add(&syslog->out, line);
 }
 
 static bool
 add_record(void *ctx, struct slice line, UNUSED struct error *err)
 {
-	struct ship *ship = ctx;
+	struct syslog *syslog = ctx;
 
-	if (ship->out.len < BATCH_BYTES) {
-		add_message(ship, line);
-		ship->round.at.next++;
+	if (syslog->out.len < BATCH_BYTES) {
+		add_message(syslog, line);
+		syslog->round.at.next++;
 	}
 	return true;
 }
 
 static void
-add_checkpoint(struct ship *ship, uint64_t size, struct slice checkpoint)
+add_checkpoint(struct syslog *syslog, uint64_t size, struct slice checkpoint)
 {
 	autobuf struct buf line = { 0 };
 
 	buf_putc(&line, '{');
 	emit_time(&line, "time", clock_now());
-	emit_str(&line, "gateway", store_gateway(ship->store));
+	emit_str(&line, "gateway", store_gateway(syslog->store));
 	emit_str(&line, "kind", "checkpoint");
 	emit_int(&line, "size", (int64_t)size);
 	emit_slice(&line, "checkpoint", checkpoint);
 	buf_putc(&line, '}');
-	add_message(ship, buf_slice(&line));
+	add_message(syslog, buf_slice(&line));
 }
 
 /* The next records of the round; and a checkpoint, once all that it covers has gone. */
 static bool
-gather(struct ship *ship, struct error *err)
+gather(struct syslog *syslog, struct error *err)
 {
-	struct cursor *at = &ship->round.at;
+	struct cursor *at = &syslog->round.at;
 	autobuf struct buf checkpoint = { 0 };
 	struct tree_head head;
 
-	if (!log_head(ship->store, &head, &checkpoint, err))
+	if (!log_head(syslog->store, &head, &checkpoint, err))
 		return false;
 
-	uint64_t end = MIN(at->next + BATCH_RECORDS, MIN(head.size, ship->round.end ?: UINT64_MAX));
+	uint64_t end =
+	    MIN(at->next + BATCH_RECORDS, MIN(head.size, syslog->round.end ?: UINT64_MAX));
 
-	if (at->next < end &&
-	    !log_each(ship->store, NULL, (struct range){ at->next, end }, add_record, ship, err))
+	if (at->next < end && !log_each(syslog->store, NULL, (struct range){ at->next, end },
+	                                add_record, syslog, err))
 		return false;
 	if (at->next >= head.size && at->sealed < head.size &&
-	    (ship->stopping ||
-	     (clock_steady() >= ship->next_checkpoint && at->sealed == ship->confirmed.sealed))) {
+	    (syslog->stopping || (clock_steady() >= syslog->next_checkpoint &&
+	                          at->sealed == syslog->confirmed.sealed))) {
 		at->sealed = head.size;
-		add_checkpoint(ship, head.size, buf_slice(&checkpoint));
+		add_checkpoint(syslog, head.size, buf_slice(&checkpoint));
 	}
 	return true;
 }
 
 static void
-save_cursor(struct ship *ship, const struct cursor *at)
+save_cursor(struct syslog *syslog, const struct cursor *at)
 {
 	autobuf struct buf value = { 0 };
 	struct change change = { 0 };
 
-	if (at->sealed != ship->confirmed.sealed)
-		ship->next_checkpoint = clock_steady() + CHECKPOINT_MS;
-	ship->confirmed = *at;
+	if (at->sealed != syslog->confirmed.sealed)
+		syslog->next_checkpoint = clock_steady() + CHECKPOINT_MS;
+	syslog->confirmed = *at;
 	buf_putc(&value, '{');
 	emit_int(&value, "v", CURSOR_VERSION);
 	emit_int(&value, "next", (int64_t)at->next);
 	emit_int(&value, "checkpoint", (int64_t)at->sealed);
 	buf_putc(&value, '}');
 	/* If this is lost, records are only sent again. */
-	change_put(&change, CURSOR_TABLE, slice_of(ship->config->url), buf_slice(&value));
-	store_commit(ship->store, &change, NULL, NULL);
+	change_put(&change, CURSOR_TABLE, slice_of(syslog->config->url), buf_slice(&value));
+	store_commit(syslog->store, &change, NULL, NULL);
 }
 
 /* Once for each outage, and once for its end. */
 static void
-announce(const struct ship *ship, const char *problem)
+announce(const struct syslog *syslog, const char *problem)
 {
-	const char *url = ship->config->url;
+	const char *url = syslog->config->url;
 	autobuf struct buf members = { 0 };
 
 	if (problem)
@@ -172,72 +174,73 @@ announce(const struct ship *ship, const char *problem)
 	emit_str(&members, "event", problem ? "failing" : "recovered");
 	emit_str(&members, "resource", url);
 	emit_str(&members, "message", problem);
-	store_append(ship->store, "syslog", buf_slice(&members));
+	store_append(syslog->store, "syslog", buf_slice(&members));
 }
 
 static void step(void *ctx);
 
 /* problem is NULL if the collector has confirmed it. */
 static void
-end_round(struct ship *ship, const char *problem)
+end_round(struct syslog *syslog, const char *problem)
 {
 	if (!problem)
-		save_cursor(ship, &ship->round.at);
-	if (!problem != !ship->retry_ms)
-		announce(ship, problem);
-	ship->awaited = 0;
-	ship->round = (struct round){ ship->confirmed };
-	ship->retry_ms = problem ? MIN(MAX(2 * ship->retry_ms, POLL_MS), MAX_RETRY_MS) : 0;
-	timer_stop(&ship->timer);
-	if (!problem || !ship->stopping)
-		timer_start(&ship->timer, ship->loop, ship->retry_ms, step, ship);
+		save_cursor(syslog, &syslog->round.at);
+	if (!problem != !syslog->retry_ms)
+		announce(syslog, problem);
+	syslog->awaited = 0;
+	syslog->round = (struct round){ syslog->confirmed };
+	syslog->retry_ms = problem ? MIN(MAX(2 * syslog->retry_ms, POLL_MS), MAX_RETRY_MS) : 0;
+	timer_stop(&syslog->timer);
+	if (!problem || !syslog->stopping)
+		timer_start(&syslog->timer, syslog->loop, syslog->retry_ms, step, syslog);
 }
 
 static void
-ask_sender(struct ship *ship, enum message_type type)
+ask_sender(struct syslog *syslog, enum message_type type)
 {
-	ship->awaited = type;
-	helper_send(ship->sender, (struct message){ type, NULL, buf_slice(&ship->out) });
-	buf_free(&ship->out);
+	syslog->awaited = type;
+	helper_send(syslog->sender, (struct message){ type, NULL, buf_slice(&syslog->out) });
+	buf_free(&syslog->out);
 }
 
 static void
 step(void *ctx)
 {
-	struct ship *ship = ctx;
-	struct round *round = &ship->round;
+	struct syslog *syslog = ctx;
+	struct round *round = &syslog->round;
 	struct error err;
 
-	if (!gather(ship, &err)) {
-		buf_free(&ship->out);
-		end_round(ship, err.text);
-	} else if (ship->out.len > 0) {
+	if (!gather(syslog, &err)) {
+		buf_free(&syslog->out);
+		end_round(syslog, err.text);
+	} else if (syslog->out.len > 0) {
 		/* After a failure, find out at once whether it is over. */
 		if (round->end == 0)
-			*round = (struct round){ round->at, round->at.next + ROUND_RECORDS,
-				                 clock_steady() + (ship->retry_ms ? 0 : ROUND_MS) };
-		ask_sender(ship, MSG_POST);
-	} else if (round->end > 0 && (ship->stopping || round->at.next >= round->end ||
+			*round =
+			    (struct round){ round->at, round->at.next + ROUND_RECORDS,
+				            clock_steady() + (syslog->retry_ms ? 0 : ROUND_MS) };
+		ask_sender(syslog, MSG_POST);
+	} else if (round->end > 0 && (syslog->stopping || round->at.next >= round->end ||
 	                              clock_steady() >= round->until)) {
-		ask_sender(ship, MSG_SETTLE);
-	} else if (!ship->stopping) {
-		timer_start(&ship->timer, ship->loop, POLL_MS, step, ship);
+		ask_sender(syslog, MSG_SETTLE);
+	} else if (!syslog->stopping) {
+		timer_start(&syslog->timer, syslog->loop, POLL_MS, step, syslog);
 	}
 }
 
 static bool
 on_sent(void *ctx, struct message *message)
 {
-	struct ship *ship = ctx;
+	struct syslog *syslog = ctx;
 	const char *problem = json_get_str(message->fields, "problem");
 
-	if (!ship->awaited)
+	if (!syslog->awaited)
 		return false;
-	if (problem || ship->awaited == MSG_SETTLE) {
-		end_round(ship, problem);
+	if (problem || syslog->awaited == MSG_SETTLE) {
+		end_round(syslog, problem);
 	} else {
-		ship->awaited = 0;
-		step(ship);
+		syslog->awaited = 0;
+		step(syslog);
 	}
 	return true;
 }
@@ -245,16 +248,16 @@ on_sent(void *ctx, struct message *message)
 static void
 on_sender_lost(void *ctx)
 {
-	struct ship *ship = ctx;
+	struct syslog *syslog = ctx;
 
-	if (ship->round.end > 0)
-		end_round(ship, "its sender process ended");
+	if (syslog->round.end > 0)
+		end_round(syslog, "its sender process ended");
 }
 
 static void
 on_sender_started(void *ctx, struct helper *sender)
 {
-	const struct syslog_config *config = ((const struct ship *)ctx)->config;
+	const struct syslog_config *config = ((const struct syslog *)ctx)->config;
 	json_t *setup = json_pack("{s{ss si sb ss* ss* ss*}}", "syslog", "host", config->host,
 	                          "port", config->port, "tls", config->tls, "ca", config->ca,
 	                          "certificate", config->certificate, "key", config->key);
@@ -263,63 +266,58 @@ on_sender_started(void *ctx, struct helper *sender)
 }
 
 static bool
-load_cursor(struct ship *ship, struct error *err)
+load_cursor(struct syslog *syslog, struct error *err)
 {
 	autobuf struct buf value = { 0 };
 	bool found;
 
-	if (!store_get(ship->store, CURSOR_TABLE, slice_of(ship->config->url), &value, &found, err))
+	if (!store_get(syslog->store, CURSOR_TABLE, slice_of(syslog->config->url), &value, &found,
+	               err))
 		return false;
 	if (found &&
-	    !(slice_to_u64(scan_get(buf_slice(&value), "next"), &ship->confirmed.next) &&
-	      slice_to_u64(scan_get(buf_slice(&value), "checkpoint"), &ship->confirmed.sealed)))
-		ship->confirmed = (struct cursor){ 0 };
+	    !(slice_to_u64(scan_get(buf_slice(&value), "next"), &syslog->confirmed.next) &&
+	      slice_to_u64(scan_get(buf_slice(&value), "checkpoint"), &syslog->confirmed.sealed)))
+		syslog->confirmed = (struct cursor){ 0 };
 	return true;
 }
 
-static bool
-ship_open(struct daemon *daemon, struct error *err)
+struct syslog *
+syslog_open(struct loop *loop, struct helpers *helpers, struct store *store,
+            const struct syslog_config *config, struct error *err)
 {
 	static const struct helper_handler handler = { on_sender_started, on_sent, on_sender_lost };
+	autofree struct syslog *syslog = NEW(struct syslog);
 
-	if (!daemon->config->syslog.url)
-		return true;
-
-	autofree struct ship *ship = NEW(struct ship);
-
-	*ship = (struct ship){ daemon->loop, daemon->store, &daemon->config->syslog };
-	ship->sender = helper_start(daemon->helpers, PROCESS_SENDER, &handler, ship);
-	if (!helper_await(ship->sender, err) || !load_cursor(ship, err)) {
-		helper_stop(ship->sender);
-		return false;
+	*syslog = (struct syslog){ loop, store, config };
+	syslog->sender = helper_start(helpers, PROCESS_SENDER, &handler, syslog);
+	if (!helper_await(syslog->sender, err) || !load_cursor(syslog, err)) {
+		helper_stop(syslog->sender);
+		return NULL;
 	}
-	ship->round.at = ship->confirmed;
-	timer_start(&ship->timer, ship->loop, 0, step, ship);
-	daemon->ship = TAKE(ship);
-	return true;
+	syslog->round.at = syslog->confirmed;
+	timer_start(&syslog->timer, syslog->loop, 0, step, syslog);
+	return TAKE(syslog);
 }
 
 /* The last rounds send what is committed by then. */
-static void
-ship_close(struct daemon *daemon)
+void
+syslog_close(struct syslog *syslog)
 {
-	autofree struct ship *ship = TAKE(daemon->ship);
 	struct timer limit = { 0 };
 
-	if (!ship)
+	if (!syslog)
 		return;
-	store_settle(ship->store);
-	ship->stopping = true;
-	if (!ship->awaited)
-		timer_start(&ship->timer, ship->loop, 0, step, ship);
-	timer_start(&limit, ship->loop, LAST_ROUNDS_MS, NULL, NULL);
-	while (limit.running && (ship->awaited || ship->timer.running))
-		loop_turn(ship->loop);
-	if (ship->awaited)
-		end_round(ship, "it does not answer");
+	store_settle(syslog->store);
+	syslog->stopping = true;
+	if (!syslog->awaited)
+		timer_start(&syslog->timer, syslog->loop, 0, step, syslog);
+	timer_start(&limit, syslog->loop, LAST_ROUNDS_MS, NULL, NULL);
+	while (limit.running && (syslog->awaited || syslog->timer.running))
+		loop_turn(syslog->loop);
+	if (syslog->awaited)
+		end_round(syslog, "it does not answer");
 	timer_stop(&limit);
-	timer_stop(&ship->timer);
-	helper_stop(ship->sender);
+	timer_stop(&syslog->timer);
+	helper_stop(syslog->sender);
+	free(syslog);
 }
-
-const struct service ship_service = { .open = ship_open, .close = ship_close };

@@ -1,6 +1,14 @@
-/* Sends the log to the operator's syslog collector: in order, and each record at least once. */
+/* Sends each record of the log to a syslog collector, and catches up after an outage. */
 #pragma once
 
-#include "daemon/daemon.h"
+#include "audit/store.h"
+#include "config/config.h"
+#include "privsep/helper.h"
 
-extern const struct service ship_service;
+struct syslog;
+
+/* Borrows what it is given. */
+MUST_USE struct syslog *syslog_open(struct loop *loop, struct helpers *helpers, struct store *store,
+                                    const struct syslog_config *config, struct error *err);
+/* Turns the loop for a moment, to send the last records. Takes NULL. */
+void syslog_close(struct syslog *syslog);

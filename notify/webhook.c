@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/emit.h"
 #include "base/env.h"
+#include "base/say.h"
 
 #define MAX_QUEUED 256
 #define FIRST_PAUSE_MS 500

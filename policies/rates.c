@@ -1,9 +1,6 @@
 #include "policies/rates.h"
 
-#include <ctype.h>
-
 #include "base/alloc.h"
-#include "base/units.h"
 #include "scopes/mint.h"
 
 struct rate_entry {
@@ -18,43 +15,6 @@ struct rates {
 	struct rate_entry *entries;
 	size_t count;
 };
-
-/* "min" as well as "10 min". */
-static bool
-parse_period(struct slice text, int64_t *ms)
-{
-	bool bare = text.len > 0 && !isdigit((unsigned char)text.ptr[0]);
-	autofree char *whole = xasprintf("%s%.*s", bare ? "1" : "", SLICE_ARG(text));
-
-	return duration_parse(slice_of(whole), ms, NULL) && *ms >= SECOND_MS &&
-	       *ms <= RATE_MAX_PERIOD_MS;
-}
-
-bool
-node_rate(const struct node *node, struct rate *rate, struct error *err)
-{
-	const char *text = "";
-	struct slice number = NO_SLICE;
-	uint64_t count = 0;
-
-	if (!node_text(node, &text, err))
-		return false;
-
-	struct slice period = slice_of(text);
-
-	*rate = (struct rate){ 0 };
-	if (slice_is(period, "unlimited"))
-		return true;
-	slice_split(&period, '/', &number);
-	if (!slice_to_u64(slice_trim(number), &count) || count == 0 || count > RATE_MAX_COUNT ||
-	    !parse_period(slice_trim(period), &rate->period_ms))
-		return node_error(
-		    node, err,
-		    "write a rate as 30/min, 5/10s or unlimited: a count from 1, in a time "
-		    "from 1s to 24h");
-	rate->count = (int64_t)count;
-	return true;
-}
 
 /* The names that a rate may have. The caller frees the array. */
 static const char **

@@ -9,9 +9,6 @@
 #define RATE_TOKENS "tokens"
 #define RATE_LOG "logMb"
 
-/* Reads "30/min", "5/10s" or "unlimited". node is not NULL. */
-MUST_USE bool node_rate(const struct node *node, struct rate *rate, struct error *err);
-
 MUST_USE bool rates_read(struct policy *policy, const struct node *node, struct error *err);
 void rates_free(struct policy *policy);
 

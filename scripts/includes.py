@@ -8,7 +8,7 @@ INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)')
 # A library's headers, and the only folder that may see them.
 SEAMS = {"h2o": "gateway/front/", "jwt.h": "scopes/jwt/"}
 # The launcher stays small.
-ONLY = {"jail": ["base", "policies", "jail"]}
+ONLY = {"jail": ["base", "config", "egress", "jail"]}
 
 
 def fault(modules, source, quote, header):

@@ -41,7 +41,7 @@ jail_admit(const struct op *launch, struct error *err)
 	CLEANUP(protected_free) struct protected_set set = { 0 };
 	const json_t *mounts = json_object_get(launch->params, "mounts");
 
-	if (tokens_locked_down(launch->daemon->tokens))
+	if (tokens_locked_down(jails_of(launch)->env.tokens))
 		return error_as(err, "lockdown",
 		                "gatelatch is in lockdown, and starts no jail until an "
 		                "administrator lifts it");
@@ -50,7 +50,7 @@ jail_admit(const struct op *launch, struct error *err)
 		                "gatelatch has no room for another jail or background command; end "
 		                "some of those that are running");
 	if (json_array_size(mounts) > 0)
-		protect(&set, launch->daemon->config);
+		protect(&set, jails_of(launch)->env.config);
 	for (size_t i = 0; i < json_array_size(mounts); i++) {
 		const char *source = json_get_str(json_array_get(mounts, i), "source");
 

@@ -4,12 +4,13 @@
 #include <sys/queue.h>
 
 #include "agent/jails.h"
+#include "base/say.h"
 
 #define JAIL_ID_MAX 32
 
 struct jail {
 	TAILQ_ENTRY(jail) link;
-	struct daemon *daemon;
+	struct jails *jails;
 	struct op *launch;            /* NULL only once it has ended */
 	struct jail_network *network; /* its way out, or NULL */
 	char id[JAIL_ID_MAX + 1];
@@ -23,12 +24,19 @@ struct jail {
 };
 
 struct jails {
+	struct jails_env env;
 	TAILQ_HEAD(, jail) all;
 	LIST_HEAD(, stop) stops; /* that wait for their jails to end */
 };
 
+static inline struct jails *
+jails_of(const struct op *op)
+{
+	return op->module;
+}
+
 /* Also one that has ended, while its launch is being written. id may be NULL. */
-struct jail *jail_find(const struct daemon *daemon, const char *id);
+struct jail *jail_find(const struct jails *jails, const char *id);
 
 /* Refuses a jail.launch in a lockdown, or one that mounts what only the daemon knows as secret. */
 MUST_USE bool jail_admit(const struct op *launch, struct error *err);
@@ -42,5 +50,6 @@ void jail_emit_launch(const struct jail *jail, struct buf *out, const char *even
 /* Adds what a launcher may say in a jail.report, which may be NULL. */
 void jail_emit_report(const struct jail *jail, struct buf *out, const json_t *report);
 
-/* Answers each jail.stop whose jails have all ended, or that has waited too long. */
-void stops_answer(struct daemon *daemon);
+/* The ops jail.list and jail.stop. */
+void jails_list(struct op *op);
+void jails_stop(struct op *op);

@@ -7,11 +7,11 @@
 #include "gateway/quota.h"
 
 struct jail *
-jail_find(const struct daemon *daemon, const char *id)
+jail_find(const struct jails *jails, const char *id)
 {
 	struct jail *jail;
 
-	TAILQ_FOREACH (jail, &daemon->jails->all, link)
+	TAILQ_FOREACH (jail, &jails->all, link)
 		if (id && strcmp(jail->id, id) == 0)
 			return jail;
 	return NULL;
@@ -22,7 +22,7 @@ jail_new(const struct op *launch, const char *id)
 {
 	struct jail *jail = NEW(struct jail);
 
-	jail->daemon = launch->daemon;
+	jail->jails = jails_of(launch);
 	jail->started = json_get_int(launch->params, "startedAt", 0);
 	if (jail->started <= 0 || jail->started > clock_now())
 		jail->started = clock_now();
@@ -46,8 +46,8 @@ settle(struct jail *jail)
 {
 	if (!jail->ended || jail->writing)
 		return;
-	TAILQ_REMOVE(&jail->daemon->jails->all, jail, link);
-	stops_answer(jail->daemon);
+	TAILQ_REMOVE(&jail->jails->all, jail, link);
+	jails_answer_stops(jail->jails);
 	if (jail->launch)
 		op_done(jail->launch, NULL);
 	jail_free(jail);
@@ -64,7 +64,7 @@ end(struct jail *jail, const char *outcome, const json_t *report)
 	jail_emit_report(jail, &members, report);
 	jail->ended = true;
 	network_close(TAKE(jail->network));
-	quota_persist(jail->daemon, jail->subject, "jail", buf_slice(&members));
+	quota_persist(jail->jails->env.throttle, jail->subject, "jail", buf_slice(&members));
 	settle(jail);
 }
 
@@ -76,7 +76,7 @@ launcher_gone(struct op *op)
 	network_close(TAKE(jail->network));
 	op_done(TAKE(jail->launch), NULL);
 	/* A daemon that stops drops every connection, and its jails run on for the next. */
-	if (jail->daemon->stopping)
+	if (*jail->jails->env.stopping)
 		jail->ended = true;
 	if (jail->ended)
 		settle(jail);
@@ -114,7 +114,8 @@ launch_written(void *ctx, const struct error *err)
 static bool
 open_network(struct jail *jail, struct op *op, struct error *err)
 {
-	return network_open(op, jail->subject, buf_slice(&jail->who), &jail->network, err);
+	return network_open(jail->jails->env.networks, op, jail->subject, buf_slice(&jail->who),
+	                    &jail->network, err);
 }
 
 static bool
@@ -122,13 +123,14 @@ admit(struct jail *jail, struct op *op, struct error *err)
 {
 	autobuf struct buf members = { 0 };
 
-	if (!quota_has_room(op->daemon, jail->subject, err))
+	if (!quota_has_room(jails_of(op)->env.throttle, jail->subject, err))
 		return false;
 	if (jail_admit(op, err) && open_network(jail, op, err))
 		return true;
 	jail_emit_launch(jail, &members, "launch", "deny");
 	emit_str(&members, "reason", err->reason);
-	quota_commit(op->daemon, jail->subject, "jail", buf_slice(&members), NULL, NULL);
+	quota_commit(jails_of(op)->env.throttle, jail->subject, "jail", buf_slice(&members), NULL,
+	             NULL);
 	return false;
 }
 
@@ -137,7 +139,7 @@ enlist(struct jail *jail, struct op *op)
 {
 	jail->launch = op;
 	op->data = jail;
-	TAILQ_INSERT_TAIL(&op->daemon->jails->all, jail, link);
+	TAILQ_INSERT_TAIL(&jails_of(op)->all, jail, link);
 	op_on_gone(op, launcher_gone);
 }
 
@@ -155,7 +157,8 @@ begin(struct jail *jail, struct op *op)
 	enlist(jail, op);
 	jail_emit_launch(jail, &members, "launch", "allow");
 	jail->writing = true;
-	quota_commit(op->daemon, jail->subject, "jail", buf_slice(&members), launch_written, jail);
+	quota_commit(jails_of(op)->env.throttle, jail->subject, "jail", buf_slice(&members),
+	             launch_written, jail);
 }
 
 /*
@@ -172,29 +175,29 @@ resume(struct jail *jail, struct op *op)
 		daemon_warn("jail %s resumes without its network: %s", jail->id, err.text);
 	enlist(jail, op);
 	jail_emit_launch(jail, &members, "resume", "allow");
-	quota_persist(op->daemon, jail->subject, "jail", buf_slice(&members));
+	quota_persist(jails_of(op)->env.throttle, jail->subject, "jail", buf_slice(&members));
 	confirm(jail);
 }
 
 static bool
-check_id(const struct daemon *daemon, const char *id, struct error *err)
+check_id(const struct jails *jails, const char *id, struct error *err)
 {
 	if (!id || !id[0] || strlen(id) > JAIL_ID_MAX ||
 	    id[strspn(id, "abcdefghijklmnopqrstuvwxyz0123456789")])
 		return error_as(err, "bad_request", "jail is 1 to %d small letters and digits",
 		                JAIL_ID_MAX);
-	if (jail_find(daemon, id))
+	if (jail_find(jails, id))
 		return error_as(err, "bad_request", "jail %s is already running", id);
 	return true;
 }
 
-void
+static void
 jails_launch(struct op *op)
 {
 	const char *id = json_get_str(op->params, "jail");
 	struct error err;
 
-	if (!check_id(op->daemon, id, &err))
+	if (!check_id(jails_of(op), id, &err))
 		op_fail(op, &err);
 	else if (slice_is(json_slice(json_object_get(op->params, "event")), "resume"))
 		resume(jail_new(op, id), op);
@@ -220,14 +223,14 @@ take_report(struct jail *jail, const json_t *report, struct error *err)
 		                "event is blocked, limit, path, or exit with an outcome");
 	jail_emit(jail, &members, event.ptr, "deny");
 	jail_emit_report(jail, &members, report);
-	quota_append(jail->daemon, jail->subject, "jail", buf_slice(&members));
+	quota_append(jail->jails->env.throttle, jail->subject, "jail", buf_slice(&members));
 	return true;
 }
 
-void
+static void
 jails_report(struct op *op)
 {
-	struct jail *jail = jail_find(op->daemon, json_get_str(op->params, "jail"));
+	struct jail *jail = jail_find(jails_of(op), json_get_str(op->params, "jail"));
 	struct error err;
 
 	if (!jail || jail->ended || jail->launch->peer.pid != op->peer.pid ||
@@ -240,22 +243,26 @@ jails_report(struct op *op)
 		op_fail(op, &err);
 }
 
-static bool
-jails_open(struct daemon *daemon, UNUSED struct error *err)
-{
-	daemon->jails = NEW(struct jails);
-	TAILQ_INIT(&daemon->jails->all);
-	return true;
-}
-
-static void
-jails_close(struct daemon *daemon)
-{
-	free(TAKE(daemon->jails));
-}
-
-const struct service jails_service = {
-	.open = jails_open,
-	.tick = stops_answer,
-	.close = jails_close,
+const struct op_type jails_ops[] = {
+	{ "jail.launch", RIGHT_AGENT, jails_launch },
+	{ "jail.report", RIGHT_AGENT, jails_report },
+	{ "jail.list", RIGHT_AUDIT, jails_list },
+	{ "jail.stop", RIGHT_ADMIN, jails_stop },
+	{ 0 },
 };
+
+struct jails *
+jails_open(const struct jails_env *env)
+{
+	struct jails *jails = NEW(struct jails);
+
+	jails->env = *env;
+	TAILQ_INIT(&jails->all);
+	return jails;
+}
+
+void
+jails_close(struct jails *jails)
+{
+	free(jails);
+}

@@ -34,7 +34,7 @@ jails_list(struct op *op)
 	json_t *all = json_array();
 	const struct jail *jail;
 
-	TAILQ_FOREACH (jail, &op->daemon->jails->all, link)
+	TAILQ_FOREACH (jail, &jails_of(op)->all, link)
 		if (!jail->ended)
 			json_array_append_new(all, describe(jail));
 	op_done(op, json_pack("{s:o}", "jails", all));
@@ -46,7 +46,7 @@ first_running(const struct stop *stop)
 {
 	for (size_t i = 0; i < json_array_size(stop->ids); i++) {
 		const struct jail *jail =
-		    jail_find(stop->op->daemon, json_string_value(json_array_get(stop->ids, i)));
+		    jail_find(jails_of(stop->op), json_string_value(json_array_get(stop->ids, i)));
 
 		if (jail && !jail->ended)
 			return jail;
@@ -63,7 +63,7 @@ answer(const struct stop *stop)
 	struct error err;
 
 	/* A daemon that stops forgets its jails, which does not show that they have ended. */
-	if (op->daemon->stopping)
+	if (*jails_of(op)->env.stopping)
 		op_fail(
 		    op,
 		    error_fill(&err, REASON_NO_DAEMON, 0,
@@ -83,9 +83,9 @@ answer(const struct stop *stop)
 }
 
 void
-stops_answer(struct daemon *daemon)
+jails_answer_stops(struct jails *jails)
 {
-	for (struct stop *next, *stop = LIST_FIRST(&daemon->jails->stops); stop; stop = next) {
+	for (struct stop *next, *stop = LIST_FIRST(&jails->stops); stop; stop = next) {
 		next = LIST_NEXT(stop, link);
 		if (!answer(stop))
 			continue;
@@ -103,7 +103,7 @@ order_stop(struct jail *jail, const char *user)
 
 	jail_emit(jail, &members, "stop", "allow");
 	emit_str(&members, "stoppedBy", user);
-	quota_persist(jail->daemon, jail->subject, "jail", buf_slice(&members));
+	quota_persist(jail->jails->env.throttle, jail->subject, "jail", buf_slice(&members));
 	jail->stopped = true;
 	op_item(jail->launch, SLICE("{\"stop\":true}"));
 }
@@ -113,7 +113,7 @@ jails_stop(struct op *op)
 {
 	const char *id = json_get_str(op->params, "id");
 	bool all = json_is_true(json_object_get(op->params, "all"));
-	struct jail *jail = jail_find(op->daemon, id);
+	struct jail *jail = jail_find(jails_of(op), id);
 	struct error err;
 
 	if (!all && (!jail || jail->ended)) {
@@ -127,12 +127,12 @@ jails_stop(struct op *op)
 	*stop = (struct stop){ .op = op,
 		               .ids = json_array(),
 		               .deadline = clock_steady() + STOP_PATIENCE_MS };
-	TAILQ_FOREACH (each, &op->daemon->jails->all, link) {
+	TAILQ_FOREACH (each, &jails_of(op)->all, link) {
 		if (each->ended || (!all && each != jail))
 			continue;
 		order_stop(each, op->user);
 		json_array_append_new(stop->ids, json_string(each->id));
 	}
-	LIST_INSERT_HEAD(&op->daemon->jails->stops, stop, link);
-	stops_answer(op->daemon);
+	LIST_INSERT_HEAD(&jails_of(op)->stops, stop, link);
+	jails_answer_stops(jails_of(op));
 }

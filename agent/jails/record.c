@@ -1,10 +1,10 @@
 /* What the log says of a jail. Only listed members are taken from a launcher, and redacted. */
 #include "agent/jails/jail.h"
-#include "agent/plugin.h"
 #include "audit/redact.h"
 #include "base/alloc.h"
 #include "base/crypto.h"
 #include "base/emit.h"
+#include "gateway/turns.h"
 
 static const char *const launch_members[] = {
 	"command", "policy", "mounts", "limits", "landlockAbi",
@@ -26,7 +26,7 @@ copy_members(const struct jail *jail, struct buf *out, const json_t *from, const
 		if (!value)
 			continue;
 		json_append(&text, value);
-		redact_emit(jail->daemon->redactor, out, names[i], buf_slice(&text), NULL);
+		redact_emit(jail->jails->env.redactor, out, names[i], buf_slice(&text), NULL);
 	}
 }
 
@@ -42,9 +42,9 @@ jail_describe(struct jail *jail, const struct op *launch)
 	emit_str(&jail->who, "user", launch->user);
 	copy_members(jail, &jail->who, labels, label_members);
 	if (agent)
-		plugin_turn_emit(jail->daemon->plugin, &jail->who, run, agent);
+		turn_emit(jail->jails->env.turns, &jail->who, run, agent);
 	else
-		redact_emit_text(jail->daemon->redactor, &jail->who, "run", slice_of(run));
+		redact_emit_text(jail->jails->env.redactor, &jail->who, "run", slice_of(run));
 	emit_int(&jail->what, "pid", launch->peer.pid);
 	emit_str(&jail->what, "policyHash",
 	         sha256_hex(json_slice(json_object_get(launch->params, "policyText"))).text);

@@ -50,9 +50,9 @@ on_impatient(void *ctx)
 static void
 start_patience(struct admission *admission)
 {
-	const struct daemon *daemon = admission->network->networks->daemon;
+	const struct networks_env *env = &admission->network->networks->env;
 
-	timer_start(&admission->patience, daemon->loop, daemon->policy->tools->wait, on_impatient,
+	timer_start(&admission->patience, env->loop, env->policy->tools->wait, on_impatient,
 	            admission);
 }
 
@@ -152,7 +152,7 @@ ask_person(const struct admission *admission, struct waiter *waiter, struct erro
 		.members = buf_slice(&members),
 	};
 
-	return approvals_hold(launch->daemon->approvals, &ask, waiter, err);
+	return approvals_hold(admission->network->networks->env.approvals, &ask, waiter, err);
 }
 
 /* The one that exists, or a new one that is being asked for. NULL if the queue refuses. */
@@ -206,11 +206,11 @@ bool
 admission_is_open(struct admission *admission)
 {
 	const struct jail_network *network = admission->network;
-	struct daemon *daemon = network->networks->daemon;
+	const struct networks_env *env = &network->networks->env;
 
 	if (!network->launch)
 		return egress_refuse(&admission->request, 503, "jail_ended", "the jail has ended");
-	if (tokens_locked_down(daemon->tokens))
+	if (tokens_locked_down(env->tokens))
 		return egress_refuse(&admission->request, 403, "lockdown",
 		                     "gatelatch is in lockdown, and no jail has network until an "
 		                     "administrator lifts it");
@@ -223,11 +223,11 @@ static bool
 can_be_recorded(struct admission *admission)
 {
 	const struct jail_network *network = admission->network;
-	struct daemon *daemon = network->networks->daemon;
+	const struct networks_env *env = &network->networks->env;
 
-	if (!store_writable(daemon->store, &admission->request.why))
+	if (!store_writable(env->store, &admission->request.why))
 		admission->request.status = 503;
-	else if (!throttle_log(daemon, network->subject, &admission->request.why))
+	else if (!throttle_log(env->throttle, network->subject, &admission->request.why))
 		admission->request.status = 429;
 	return admission->request.status == 0;
 }
@@ -239,8 +239,9 @@ may_use_credential(struct admission *admission)
 	const struct op *launch = admission->network->launch;
 
 	if (admission->credential &&
-	    !credential_permits(admission->credential, launch->daemon->config, launch->peer.uid,
-	                        launch->peer.gid, json_str_at(launch->params, "labels.agent"),
+	    !credential_permits(admission->credential, admission->network->networks->env.config,
+	                        launch->peer.uid, launch->peer.gid,
+	                        json_str_at(launch->params, "labels.agent"),
 	                        &admission->request.why))
 		admission->request.status = 403;
 	return admission->request.status == 0;
@@ -279,16 +280,16 @@ on_recorded(void *ctx, const struct error *err)
 static void
 record_admission(struct admission *admission)
 {
-	struct daemon *daemon = admission->network->networks->daemon;
+	const struct networks_env *env = &admission->network->networks->env;
 	autobuf struct buf members = { 0 };
 
 	admission_emit(admission, &members, admission->event);
 	emit_str(&members, "decision", "allow");
 	emit_str(&members, "credential",
 	         admission->credential ? admission->credential->name : NULL);
-	if (!admission->plain_read || daemon->config->wait_for_all) {
-		quota_commit(daemon, admission->network->subject, "egress", buf_slice(&members),
-		             on_recorded, admission);
+	if (!admission->plain_read || env->config->wait_for_all) {
+		quota_commit(env->throttle, admission->network->subject, "egress",
+		             buf_slice(&members), on_recorded, admission);
 		return;
 	}
 	if (!network_append(admission->network, &members))

@@ -2,20 +2,18 @@
 #include <netinet/tcp.h>
 
 #include "agent/network/private.h"
-#include "gateway/listener.h"
+#include "base/net/reserve.h"
 
 struct destination
-listener_destination(const struct daemon *daemon)
+listener_destination(const struct networks_env *env)
 {
-	struct ip ip = ip_of_socket(&daemon->config->listen.endpoint.address, NULL);
-	const char *port = strrchr(listener_url(daemon->listener), ':');
-	uint64_t number = 0;
+	struct ip ip = ip_of_socket(&env->config->listen.endpoint.address, NULL);
 
 	/* One that listens everywhere is reached on loopback. */
 	if (ip_classify(ip) == IP_RESERVED &&
 	    !ip_parse(slice_of(ip_is_v4(ip) ? "127.0.0.1" : "::1"), &ip))
 		abort();
-	return destination_of(ip, slice_to_u64(slice_of(&port[1]), &number) ? (uint16_t)number : 0);
+	return destination_of(ip, env->listener_port);
 }
 
 /* Only an address of this host can be bound. In doubt, it is one. */
@@ -30,19 +28,19 @@ is_this_host(struct ip ip)
 }
 
 static bool
-is_own_port(const struct daemon *daemon, struct ip ip, uint16_t port)
+is_own_port(const struct networks_env *env, struct ip ip, uint16_t port)
 {
-	const struct endpoint *gateway = &daemon->config->upstream.endpoint;
+	const struct endpoint *gateway = &env->config->upstream.endpoint;
 
 	if (port == gateway->port && ip_eq(ip, ip_of_socket(&gateway->address, NULL)))
 		return true;
-	return (port == gateway->port || port == listener_destination(daemon).port ||
-	        port == daemon->config->console.endpoint.port) &&
+	return (port == gateway->port || port == listener_destination(env).port ||
+	        port == env->config->console.endpoint.port) &&
 	       is_this_host(ip);
 }
 
 bool
-dial_allowed(const struct daemon *daemon, struct egress_request *request, struct ip ip)
+dial_allowed(const struct networks_env *env, struct egress_request *request, struct ip ip)
 {
 	const struct attempt *attempt = &request->attempt;
 	autobuf struct buf rule = { 0 };
@@ -52,7 +50,7 @@ dial_allowed(const struct daemon *daemon, struct egress_request *request, struct
 		                     ip_format(ip).text);
 	if (request->rule == NULL)
 		return true;
-	if (is_own_port(daemon, ip, attempt->to.port))
+	if (is_own_port(env, ip, attempt->to.port))
 		return egress_refuse(
 		    request, 403, "own_port",
 		    "%s is the gateway's or gatelatch's own, which no rule opens; use "

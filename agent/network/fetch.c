@@ -53,12 +53,12 @@ decide(struct fetch *fetch, struct slice text)
 	return egress_match(&admission->request);
 }
 
-void
-network_ask_fetch(struct op *op)
+static void
+ask_fetch(struct op *op)
 {
 	struct fetch *fetch = NEW(struct fetch);
-	struct jail_network *network = network_find(
-	    op->daemon->networks, "holds", json_get_str(op->params, "holds"), op->peer.uid);
+	struct jail_network *network =
+	    network_find(op->module, "holds", json_get_str(op->params, "holds"), op->peer.uid);
 	struct slice url = json_slice(json_object_get(op->params, "url"));
 	const char *given = json_get_str(op->params, "program");
 	const char *program = given ? given : PROGRAM_WEB_FETCH;
@@ -78,3 +78,8 @@ network_ask_fetch(struct op *op)
 	else
 		on_answered(&fetch->admission);
 }
+
+const struct op_type networks_ops[] = {
+	{ "egress.fetch", RIGHT_AGENT, ask_fetch },
+	{ 0 },
+};

@@ -77,14 +77,14 @@ handover_open(void *ctx, int fd)
 
 	if (networks->handover_count >= MAX_LAUNCHERS || !reserve_allows(fd, RANK_OTHER) ||
 	    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &len) < 0 ||
-	    !(config_rights(networks->daemon->config, peer.uid, peer.gid) & RIGHT_AGENT)) {
+	    !(config_rights(networks->env.config, peer.uid, peer.gid) & RIGHT_AGENT)) {
 		close(fd);
 		return;
 	}
 	struct handover *handover = NEW(struct handover);
 
 	*handover = (struct handover){ .networks = networks, .launcher = peer, .fd = fd };
-	handover->watch = watch_start(networks->daemon->loop, fd, on_handover, handover);
+	handover->watch = watch_start(networks->env.loop, fd, on_handover, handover);
 	LIST_INSERT_HEAD(&networks->handovers, handover, link);
 	networks->handover_count++;
 }

@@ -60,7 +60,7 @@ network_find(const struct networks *networks, const char *key, const char *value
 static bool
 read_rules(struct jail_network *network, const json_t *allow, struct error *err)
 {
-	const struct credentials *known = &network->networks->daemon->config->credentials;
+	const struct credentials *known = &network->networks->env.config->credentials;
 
 	if (!allowance_read(&network->allowance, allow, err))
 		return false;
@@ -144,8 +144,7 @@ adopt_token(struct jail_network *network, struct error *err)
 
 	if (!text)
 		return true;
-	struct token *token =
-	    tokens_identify(network->networks->daemon->tokens, slice_of(text), err);
+	struct token *token = tokens_identify(network->networks->env.tokens, slice_of(text), err);
 
 	if (!token)
 		return false;
@@ -170,10 +169,9 @@ join(struct jail_network *network, struct jail_network *holder, const json_t *al
 }
 
 bool
-network_open(struct op *launch, const char *subject, struct slice who, struct jail_network **out,
-             struct error *err)
+network_open(struct networks *networks, struct op *launch, const char *subject, struct slice who,
+             struct jail_network **out, struct error *err)
 {
-	struct networks *networks = launch->daemon->networks;
 	const json_t *allow = json_object_get(launch->params, "allow");
 	const char *joins = json_get_str(launch->params, "joins");
 	struct jail_network *holder = network_find(networks, "holds", joins, launch->peer.uid);
@@ -201,7 +199,7 @@ network_open(struct op *launch, const char *subject, struct slice who, struct ja
 static json_t *
 placeholders(const struct jail_network *network)
 {
-	const struct credentials *known = &network->networks->daemon->config->credentials;
+	const struct credentials *known = &network->networks->env.config->credentials;
 	json_t *variables = json_object();
 
 	for (size_t i = 0; i < network->allowance.rules.count; i++) {
@@ -255,12 +253,12 @@ network_close(struct jail_network *network)
 {
 	if (!network)
 		return;
-	struct daemon *daemon = network->networks->daemon;
+	const struct networks_env *env = &network->networks->env;
 
 	/* A daemon that stops leaves its jails running, and their tokens wait for the next. */
-	if (network->token && network->token->state == TOKEN_LIVE && !daemon->stopping)
-		tokens_expire(daemon->tokens, network->token,
-		              &(struct actor){ network->launch->user }, NULL, NULL);
+	if (network->token && network->token->state == TOKEN_LIVE && !*env->stopping)
+		tokens_expire(env->tokens, network->token, &(struct actor){ network->launch->user },
+		              NULL, NULL);
 	LIST_REMOVE(network, link);
 	network->launch = NULL;
 	permits_free(network);

@@ -4,13 +4,14 @@
 #include "agent/network.h"
 #include "approvals/approvals.h"
 #include "base/clock.h"
+#include "base/say.h"
 #include "base/seal.h"
 #include "egress/ca.h"
 #include "egress/request.h"
 #include "privsep/helper.h"
 
 struct networks {
-	struct daemon *daemon;
+	struct networks_env env;
 	LIST_HEAD(, jail_network) all;
 	LIST_HEAD(, admission) waiting; /* for a person */
 	struct seal_key seal_key;
@@ -100,9 +101,9 @@ void handover_open(void *networks, int fd);
 void handovers_close(struct networks *networks);
 
 /* dial.c: where gatelatch's own listener is reached. */
-struct destination listener_destination(const struct daemon *daemon);
+struct destination listener_destination(const struct networks_env *env);
 /* Refuses an address that the admitted request may not go to. */
-MUST_USE bool dial_allowed(const struct daemon *daemon, struct egress_request *request,
+MUST_USE bool dial_allowed(const struct networks_env *env, struct egress_request *request,
                            struct ip ip);
 /* A socket that has begun to connect; or -1, with errno. */
 MUST_USE int dial_start(struct ip ip, uint16_t port);
@@ -111,6 +112,4 @@ MUST_USE int dial_start(struct ip ip, uint16_t port);
 MUST_USE bool proxy_start(struct networks *networks, struct error *err);
 /* Takes fd, the jail's socket. */
 void proxied_start(struct jail_network *network, int fd, json_t *programs);
-/* Has the proxy cut those that may not go on. */
-void proxy_tick(struct networks *networks);
 void proxy_stop(struct networks *networks);

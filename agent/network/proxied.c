@@ -140,7 +140,7 @@ credential_for(const struct admission *admission, bool tls)
 {
 	const struct egress_request *request = &admission->request;
 	const struct credential *credential =
-	    credential_find(&admission->network->networks->daemon->config->credentials,
+	    credential_find(&admission->network->networks->env.config->credentials,
 	                    slice_of(request->rule ? request->rule->credential : NULL));
 
 	if (!credential || !destination_eq(&credential->to, &request->attempt.to) ||
@@ -156,7 +156,7 @@ on_admit(struct proxied *proxied, const struct message *message)
 	struct admission *admission = &proxied->admission;
 	struct egress_request *request = &admission->request;
 	const struct attempt *attempt = &request->attempt;
-	struct destination listener = listener_destination(proxied->network->networks->daemon);
+	struct destination listener = listener_destination(&proxied->network->networks->env);
 	bool to_listener = json_is_true(json_object_get(message->fields, "listener"));
 
 	if (!read_attempt(proxied, message) || !attempt->method != !attempt->path ||
@@ -192,7 +192,7 @@ on_dial(struct proxied *proxied, const struct message *message)
 	    !ip_parse(json_slice(json_object_get(message->fields, "address")), &proxied->address))
 		return false;
 	if (!admission_is_open(&leg) ||
-	    !dial_allowed(proxied->network->networks->daemon, request, proxied->address)) {
+	    !dial_allowed(&proxied->network->networks->env, request, proxied->address)) {
 		answer.fields = egress_refusal_fields(request);
 	} else if ((answer.fds[0] = dial_start(proxied->address, request->attempt.to.port)) < 0) {
 		answer.fields = json_pack("{si}", "errno", errno);
@@ -283,7 +283,7 @@ static void
 on_started(void *ctx, struct helper *helper)
 {
 	struct networks *networks = ctx;
-	const struct config *config = networks->daemon->config;
+	const struct config *config = networks->env.config;
 	json_t *providers = json_object();
 
 	for (size_t i = 0; i < config->credentials.count; i++) {
@@ -308,15 +308,15 @@ proxy_start(struct networks *networks, struct error *err)
 	static const struct helper_handler handler = { on_started, on_message, on_lost };
 
 	networks->proxy_runs = 1;
-	return helper_await(
-	    helper_start(networks->daemon->helpers, PROCESS_EGRESS, &handler, networks), err);
+	return helper_await(helper_start(networks->env.helpers, PROCESS_EGRESS, &handler, networks),
+	                    err);
 }
 
 static void
 introduce(struct jail_network *network)
 {
 	struct networks *networks = network->networks;
-	struct destination listener = listener_destination(networks->daemon);
+	struct destination listener = listener_destination(&networks->env);
 	CLEANUP(buf_wipe) struct buf ca = { 0 };
 	struct message message = { MSG_JAIL };
 
@@ -328,7 +328,7 @@ introduce(struct jail_network *network)
 		json_object_set_new(
 		    message.fields, "listener",
 		    json_sprintf("%s://%s",
-		                 networks->daemon->config->listen.certificate ? "https" : "http",
+		                 networks->env.config->listen.certificate ? "https" : "http",
 		                 destination_format(&listener, 0).text));
 	if (network->ca)
 		ca_export(network->ca, &ca);
@@ -384,9 +384,9 @@ cut(struct proxied *proxied)
 }
 
 void
-proxy_tick(struct networks *networks)
+networks_tick(struct networks *networks)
 {
-	bool lockdown = tokens_locked_down(networks->daemon->tokens);
+	bool lockdown = tokens_locked_down(networks->env.tokens);
 	int64_t overdue = clock_steady() - (lockdown ? LOCKDOWN_CUT_MS : CUT_MS);
 	bool disobeyed = false;
 	struct proxied *proxied;
@@ -409,13 +409,13 @@ proxy_tick(struct networks *networks)
 void
 proxy_stop(struct networks *networks)
 {
-	struct loop *loop = networks->daemon->loop;
+	struct loop *loop = networks->env.loop;
 	struct timer limit = { 0 };
 	struct proxied *proxied;
 
 	LIST_FOREACH (proxied, &networks->proxied, link)
 		cut(proxied);
-	store_settle(networks->daemon->store);
+	store_settle(networks->env.store);
 	timer_start(&limit, loop, SECOND_MS, NULL, NULL);
 	while (limit.running && networks->proxied_count > 0)
 		loop_turn(loop);

@@ -11,14 +11,14 @@ static const struct rate refusal_rate = { 300, MINUTE_MS };
 bool
 network_append(const struct jail_network *network, const struct buf *members)
 {
-	return quota_append(network->networks->daemon, network->subject, "egress",
+	return quota_append(network->networks->env.throttle, network->subject, "egress",
 	                    buf_slice(members));
 }
 
 void
 admission_emit(const struct admission *admission, struct buf *out, const char *event)
 {
-	struct redactor *redactor = admission->network->networks->daemon->redactor;
+	struct redactor *redactor = admission->network->networks->env.redactor;
 	const struct attempt *attempt = &admission->request.attempt;
 
 	buf_add(out, buf_slice(&admission->network->who));
@@ -55,13 +55,13 @@ bool
 admission_record_refusal(const struct admission *admission)
 {
 	struct jail_network *network = admission->network;
-	struct daemon *daemon = network->networks->daemon;
+	const struct networks_env *env = &network->networks->env;
 	bool servers_fault = admission->request.status == 502 || admission->request.status == 504;
 	bool paced = bucket_take(&network->refusals, refusal_rate, clock_steady());
 	autobuf struct buf members = { 0 };
 	struct error over;
 
-	if (!paced || !throttle_log(daemon, network->subject, &over)) {
+	if (!paced || !throttle_log(env->throttle, network->subject, &over)) {
 		network->unlisted++;
 		return paced;
 	}
@@ -70,8 +70,7 @@ admission_record_refusal(const struct admission *admission)
 	emit_str(&members, "decision", servers_fault ? "allow" : "deny");
 	emit_str(&members, "reason", admission->request.why.reason);
 	emit_int(&members, "status", admission->request.status);
-	redact_emit_text(daemon->redactor, &members, "message",
-	                 slice_of(admission->request.why.text));
+	redact_emit_text(env->redactor, &members, "message", slice_of(admission->request.why.text));
 	network_append(network, &members);
 	return true;
 }

@@ -29,34 +29,33 @@ is_gateway_method(const char *method)
 }
 
 static void
-emit_asker(const struct asking *asking, struct buf *out)
+emit_asker(const struct plugin_request *asked, struct buf *out)
 {
-	struct turn turn = plugin_turn(asking->daemon->plugin, slice_of(asking->run));
+	struct turn turn = turn_find(asked->gate->turns, slice_of(asked->run));
 
-	emit_str(out, "subject", asking->subject);
+	emit_str(out, "subject", asked->subject);
 	emit_str(out, "token", turn.token);
 	emit_str(out, "startedBy", turn.subject);
-	asking_emit_text(asking, out, "run", asking->run);
-	asking_emit_text(asking, out, "method", asking->method);
-	asking_emit_context(asking, out);
+	plugin_request_emit_text(asked, out, "run", asked->run);
+	plugin_request_emit_text(asked, out, "method", asked->method);
+	plugin_request_emit_context(asked, out);
 }
 
 static void
 on_read(void *ctx, const struct answer *answer)
 {
-	struct asking *asking = ctx;
-	struct viewer viewer = { asking->daemon->policy, &asking->scopes,
-		                 upstream_default_agent(asking->daemon->upstream),
-		                 asking->subject };
+	struct plugin_request *asked = ctx;
+	struct viewer viewer = { asked->gate->policy, &asked->scopes,
+		                 upstream_default_agent(asked->gate->upstream), asked->subject };
 	bool ok = answer->status == ANSWER_OK;
 	autobuf struct buf own = { 0 };
 
-	if (!ok || !asking->verdict.filter) {
-		asking_end_with(asking, ok, answer->body);
+	if (!ok || !asked->verdict.filter) {
+		plugin_request_end_with(asked, ok, answer->body);
 		return;
 	}
-	filter_answer(&viewer, slice_of(asking->method), answer->body, &own);
-	asking_end_with(asking, true, buf_slice(&own));
+	filter_answer(&viewer, slice_of(asked->method), answer->body, &own);
+	plugin_request_end_with(asked, true, buf_slice(&own));
 }
 
 static void
@@ -66,103 +65,102 @@ on_answer(void *ctx, const struct answer *answer)
 		                                [ANSWER_ERROR] = "failed",
 		                                [ANSWER_NOT_SENT] = "failed",
 		                                [ANSWER_LOST] = "unknown" };
-	struct asking *asking = ctx;
+	struct plugin_request *asked = ctx;
 	autobuf struct buf members = { 0 };
 
-	emit_asker(asking, &members);
-	emit_str(&members, "effect", asking->verdict.effect);
-	emit_str(&members, "agent", asking->verdict.agent);
-	emit_str(&members, "resource", asking->verdict.resource);
+	emit_asker(asked, &members);
+	emit_str(&members, "effect", asked->verdict.effect);
+	emit_str(&members, "agent", asked->verdict.agent);
+	emit_str(&members, "resource", asked->verdict.resource);
 	emit_str(&members, "outcome", outcomes[answer->status]);
-	quota_append(asking->daemon, asking->subject, "outcome", buf_slice(&members));
+	quota_append(asked->gate->throttle, asked->subject, "outcome", buf_slice(&members));
 	if (answer->status != ANSWER_LOST)
-		history_answered(asking->daemon->history, asking->ticket,
-		                 answer->status == ANSWER_OK);
-	asking_end_with(asking, answer->status == ANSWER_OK, answer->body);
+		history_answered(asked->gate->history, asked->ticket, answer->status == ANSWER_OK);
+	plugin_request_end_with(asked, answer->status == ANSWER_OK, answer->body);
 }
 
 static const char *
 obstacle(void *ctx)
 {
-	const struct asking *asking = ctx;
+	const struct plugin_request *asked = ctx;
 
-	return tokens_locked_down(asking->daemon->tokens) ? "a lockdown has begun" : NULL;
+	return tokens_locked_down(asked->gate->tokens) ? "a lockdown has begun" : NULL;
 }
 
 static void
-send_allowed(struct asking *asking)
+send_allowed(struct plugin_request *asked)
 {
-	const struct verdict *verdict = &asking->verdict;
+	const struct verdict *verdict = &asked->verdict;
 	bool rewritten = verdict->send_method[0] != '\0';
-	struct caller caller = asking->applier == APPLY_BY_PLUGIN
-	                           ? plugin_caller(asking->daemon->plugin)
-	                           : asking->daemon->gateway;
-	struct request request = { asking->subject, NULL, slice_of(asking->method),
-		                   buf_slice(rewritten ? &verdict->send_params : &asking->params) };
-	struct turn turn = plugin_turn(asking->daemon->plugin, slice_of(asking->run));
+	struct caller caller = asked->applier == APPLY_BY_PLUGIN
+	                           ? plugin_caller(asked->plugin)
+	                           : upstream_caller(asked->gate->upstream);
+	struct request request = { asked->subject, NULL, slice_of(asked->method),
+		                   buf_slice(rewritten ? &verdict->send_params : &asked->params) };
+	struct turn turn = turn_find(asked->gate->turns, slice_of(asked->run));
 
 	if (verdict->change) {
 		/* Its record may hold only a hash of what the history will keep whole. */
-		throttle_logged(asking->daemon, asking->subject, request.params.len);
-		asking->ticket =
-		    history_allowed(asking->daemon->history, &request, verdict, turn.token);
+		throttle_logged(asked->gate->throttle, asked->subject, request.params.len);
+		asked->ticket =
+		    history_allowed(asked->gate->history, &request, verdict, turn.token);
 	}
 	caller_call(caller,
-	            (struct outcall){ rewritten ? verdict->send_method : asking->method,
+	            (struct outcall){ rewritten ? verdict->send_method : asked->method,
 	                              request.params, verdict->native,
-	                              verdict->change ? on_answer : on_read, asking, obstacle });
+	                              verdict->change ? on_answer : on_read, asked, obstacle });
 }
 
 static void
 on_recorded(void *ctx, const struct error *err)
 {
-	struct asking *asking = ctx;
+	struct plugin_request *asked = ctx;
 
-	if (asking->verdict.decision != DECISION_ALLOW)
-		asking_end(asking, "denied", asking->verdict.message);
+	if (asked->verdict.decision != DECISION_ALLOW)
+		plugin_request_end(asked, "denied", asked->verdict.message);
 	else if (err)
-		asking_end(asking, "denied", err->text);
+		plugin_request_end(asked, "denied", err->text);
 	else
-		send_allowed(asking);
+		send_allowed(asked);
 }
 
 static void
-record_call(struct asking *asking)
+record_call(struct plugin_request *asked)
 {
 	autobuf struct buf members = { 0 };
 
-	emit_asker(asking, &members);
-	verdict_emit(&members, &asking->verdict);
-	redact_emit(asking->daemon->redactor, &members, "params", buf_slice(&asking->params),
-	            &(struct redaction){ .secrets = asking->verdict.secrets });
-	quota_commit(asking->daemon, asking->subject, "call", buf_slice(&members), on_recorded,
-	             asking);
+	emit_asker(asked, &members);
+	verdict_emit(&members, &asked->verdict);
+	redact_emit(asked->gate->redactor, &members, "params", buf_slice(&asked->params),
+	            &(struct redaction){ .secrets = asked->verdict.secrets });
+	quota_commit(asked->gate->throttle, asked->subject, "call", buf_slice(&members),
+	             on_recorded, asked);
 }
 
 static bool
-writes_memory(const struct asking *asking)
+writes_memory(const struct plugin_request *asked)
 {
-	const char *name = json_get_str(asking->call.params, "name");
+	const char *name = json_get_str(asked->call.params, "name");
 
-	return verdict_has_effect(&asking->verdict, "memory") ||
+	return verdict_has_effect(&asked->verdict, "memory") ||
 	       (name && (strcmp(name, "MEMORY.md") == 0 || strcmp(name, "USER.md") == 0));
 }
 
 /* What only the turn can tell: whose word it runs on. */
 static void
-weigh_turn(struct asking *asking)
+weigh_turn(struct plugin_request *asked)
 {
-	struct verdict *verdict = &asking->verdict;
+	struct verdict *verdict = &asked->verdict;
 
-	if (tokens_locked_down(asking->daemon->tokens)) {
-		asking_deny(
-		    asking, REASON_DENIED, "lockdown",
+	if (tokens_locked_down(asked->gate->tokens)) {
+		plugin_request_deny(
+		    asked, REASON_DENIED, "lockdown",
 		    "gatelatch is in lockdown: nothing changes until an operator lifts it.");
-	} else if (asking->call.turn == TURN_STRANGER && writes_memory(asking)) {
-		asking_deny(asking, REASON_DENIED, "plugin.memory",
-		            "Only the owner's turns may write MEMORY.md and USER.md.");
-	} else if (verdict->decision == DECISION_HOLD && strcmp(asking->method, "cron.add") == 0 &&
-	           tools_pass_reminder(asking->daemon->policy, &asking->call)) {
+	} else if (asked->call.turn == TURN_STRANGER && writes_memory(asked)) {
+		plugin_request_deny(asked, REASON_DENIED, "plugin.memory",
+		                    "Only the owner's turns may write MEMORY.md and USER.md.");
+	} else if (verdict->decision == DECISION_HOLD && strcmp(asked->method, "cron.add") == 0 &&
+	           tools_pass_reminder(asked->gate->policy, &asked->call)) {
 		verdict->decision = DECISION_ALLOW;
 		snprintf(verdict->rule, sizeof(verdict->rule), "tools.reminders");
 	}
@@ -171,80 +169,80 @@ weigh_turn(struct asking *asking)
 static void
 on_judged(void *ctx, const struct verdict *verdict)
 {
-	struct asking *asking = ctx;
+	struct plugin_request *asked = ctx;
 
-	verdict_copy(&asking->verdict, verdict);
-	weigh_turn(asking);
-	if (asking->verdict.decision == DECISION_HOLD)
-		asking_hold(asking);
+	verdict_copy(&asked->verdict, verdict);
+	weigh_turn(asked);
+	if (asked->verdict.decision == DECISION_HOLD)
+		plugin_request_hold(asked);
 	else
-		record_call(asking);
+		record_call(asked);
 }
 
 /* The catalog knows only the gateway's methods. Every file that the plugin applies is persona. */
 static void
-judge_file(struct asking *asking, const char *name)
+judge_file(struct plugin_request *asked, const char *name)
 {
 	autoverdict struct verdict verdict = { .change = true,
 		                               .effect = "persona",
 		                               .effects = "persona" };
-	struct deed deed = { slice_of(asking->subject), SLICE(PLUGIN_METHOD), SLICE("persona"),
-		             slice_of(asking->call.agent) };
+	struct deed deed = { slice_of(asked->subject), SLICE(PLUGIN_METHOD), SLICE("persona"),
+		             slice_of(asked->call.agent) };
 	const char *rule = "";
 
-	snprintf(verdict.agent, sizeof(verdict.agent), "%s", asking->call.agent);
-	snprintf(verdict.resource, sizeof(verdict.resource), "%s/%s", asking->call.agent, name);
+	snprintf(verdict.agent, sizeof(verdict.agent), "%s", asked->call.agent);
+	snprintf(verdict.resource, sizeof(verdict.resource), "%s/%s", asked->call.agent, name);
 	deed.resource = slice_of(verdict.resource);
-	verdict.decision = policy_rule(asking->daemon->policy, &deed, &rule);
+	verdict.decision = policy_rule(asked->gate->policy, &deed, &rule);
 	snprintf(verdict.rule, sizeof(verdict.rule), "%s", rule);
 	if (verdict.decision == DECISION_DENY) {
 		verdict.reason = REASON_DENIED;
 		snprintf(verdict.message, sizeof(verdict.message),
 		         "The policy's rule %s forbids this change.", rule);
 	}
-	asking->applier = APPLY_BY_PLUGIN;
-	on_judged(asking, &verdict);
+	asked->applier = APPLY_BY_PLUGIN;
+	on_judged(asked, &verdict);
 }
 
 /* An agent may ask what a token could that is limited to it, and that lacks cron:exec. */
 static void
-judge_call(struct asking *asking)
+judge_call(struct plugin_request *asked)
 {
-	const char *agent = asking->call.agent;
+	const char *agent = asked->call.agent;
 	autofree char *scopes =
 	    xasprintf("persona:write:%s cron:write:%s cron:read:%s", agent, agent, agent);
-	struct request request = { asking->subject, &asking->scopes, slice_of(asking->method),
-		                   buf_slice(&asking->params) };
+	struct request request = { asked->subject, &asked->scopes, slice_of(asked->method),
+		                   buf_slice(&asked->params) };
 	struct error err;
 
-	if (scopes_parse(&asking->scopes, slice_of(scopes), &err))
-		judge_request(asking->daemon, &request, on_judged, asking);
+	if (scopes_parse(&asked->scopes, slice_of(scopes), &err))
+		judge_request(asked->gate->judge, &request, on_judged, asked);
 	else
-		asking_end(asking, "denied", err.text);
+		plugin_request_end(asked, "denied", err.text);
 }
 
 void
 plugin_ask_change(struct op *op)
 {
-	struct asking *asking = asking_new(op);
+	struct plugin_request *asked = plugin_request_new(op);
 	const char *method, *name, *agent;
 
-	if (!asking || !asking_has_room(asking))
+	if (!asked || !plugin_request_has_room(asked))
 		return;
 	method = json_get_str(op->params, "method");
-	asking->method = xstrdup(method ? method : "");
-	name = json_get_str(asking->call.params, "name");
-	agent = json_get_str(asking->call.params, "agentId");
+	asked->method = xstrdup(method ? method : "");
+	name = json_get_str(asked->call.params, "name");
+	agent = json_get_str(asked->call.params, "agentId");
 
-	if (is_gateway_method(asking->method)) {
-		judge_call(asking);
-	} else if (strcmp(asking->method, PLUGIN_METHOD) == 0 && name && agent &&
-	           strcmp(agent, asking->call.agent) == 0 &&
+	if (is_gateway_method(asked->method)) {
+		judge_call(asked);
+	} else if (strcmp(asked->method, PLUGIN_METHOD) == 0 && name && agent &&
+	           strcmp(agent, asked->call.agent) == 0 &&
 	           strlen(agent) + strlen(name) < SCOPE_MAX_LEN) {
-		judge_file(asking, name);
+		judge_file(asked, name);
 	} else {
-		asking_deny(asking, REASON_BAD_REQUEST, "plugin.method",
-		            "An agent may ask only to change its own files and jobs.");
-		record_call(asking);
+		plugin_request_deny(asked, REASON_BAD_REQUEST, "plugin.method",
+		                    "An agent may ask only to change its own files and jobs.");
+		record_call(asked);
 	}
 }

@@ -5,7 +5,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/emit.h"
-#include "daemon/daemon.h"
+#include "control/dispatch.h"
 
 #define CALL_TIMEOUT_MS (30 * SECOND_MS)
 
@@ -19,27 +19,13 @@ struct plugin_call {
 };
 
 struct plugin *
-plugin_open(struct daemon *daemon, const char *home)
+plugin_open(struct gate *gate)
 {
 	struct plugin *plugin = NEW(struct plugin);
 
-	plugin->daemon = daemon;
-	plugin->hardened_file = xasprintf("%s/" HARDENED_FILE, home);
+	plugin->gate = gate;
 	plugin->rates = json_object();
 	return plugin;
-}
-
-bool
-plugin_hardened(const struct plugin *plugin)
-{
-	/* When in doubt it is hardened, which is the stricter answer. */
-	return access(plugin->hardened_file, F_OK) == 0 || errno != ENOENT;
-}
-
-bool
-plugin_active(const struct plugin *plugin)
-{
-	return plugin->link != NULL;
 }
 
 static void
@@ -69,14 +55,14 @@ call_plugin(void *self, const struct outcall *asked)
 	autobuf struct buf item = { 0 };
 
 	call->id = ++plugin->last_call;
-	if (!plugin_active(plugin))
+	if (!plugin->link)
 		call->unsent = "the plugin is not active";
 	else if (asked->obstacle)
 		call->unsent = asked->obstacle(asked->ctx);
 	call->done = asked->done;
 	call->ctx = asked->ctx;
 	LIST_INSERT_HEAD(&plugin->calls, call, entry);
-	timer_start(&call->timer, plugin->daemon->loop, call->unsent ? 0 : CALL_TIMEOUT_MS, give_up,
+	timer_start(&call->timer, plugin->gate->loop, call->unsent ? 0 : CALL_TIMEOUT_MS, give_up,
 	            call);
 	if (call->unsent)
 		return;
@@ -117,7 +103,7 @@ record_presence(const struct op *link, const char *event)
 	emit_str(&members, "event", event);
 	emit_str(&members, "user", link->user);
 	emit_int(&members, "pid", link->peer.pid);
-	store_append(link->daemon->store, "daemon", buf_slice(&members));
+	store_append(link->dispatcher->store, "daemon", buf_slice(&members));
 }
 
 static void
@@ -127,9 +113,10 @@ detach(struct op *link)
 	struct plugin_call *call;
 
 	plugin->link = NULL;
+	plugin->gate->judge->plugin_active = false;
 	record_presence(link, "plugin_inactive");
 	LIST_FOREACH (call, &plugin->calls, entry)
-		timer_start(&call->timer, plugin->daemon->loop, 0, give_up, call);
+		timer_start(&call->timer, plugin->gate->loop, 0, give_up, call);
 	op_done(link, NULL);
 }
 
@@ -151,6 +138,7 @@ plugin_attach(struct plugin *plugin, struct op *op)
 	if (plugin->link)
 		detach(plugin->link);
 	plugin->link = op;
+	plugin->gate->judge->plugin_active = true;
 	op->data = plugin;
 	op_on_gone(op, detach);
 	record_presence(op, "plugin_active");
@@ -173,8 +161,6 @@ plugin_close(struct plugin *plugin)
 	if (!plugin)
 		return;
 	plugin_stop(plugin);
-	plugin_turns_free(plugin);
 	json_decref(plugin->rates);
-	free(plugin->hardened_file);
 	free(plugin);
 }

@@ -27,10 +27,10 @@ turn_kind_of(const char *name)
 }
 
 static bool
-read_question(struct asking *asking, const json_t *question, struct error *err)
+read_question(struct plugin_request *asked, const json_t *question, struct error *err)
 {
-	asking->run = json_get_str(question, "run");
-	asking->call = (struct tool_call){
+	asked->run = json_get_str(question, "run");
+	asked->call = (struct tool_call){
 		.tool = json_get_str(question, "tool"),
 		.agent = json_get_str(question, "agent"),
 		.session = json_get_str(question, "session"),
@@ -39,85 +39,87 @@ read_question(struct asking *asking, const json_t *question, struct error *err)
 		.host = json_get_str(question, "host"),
 		.path = json_get_str(question, "path"),
 	};
-	if (!asking->call.tool || !is_agent_id(asking->call.agent) ||
-	    !json_is_object(asking->call.params))
+	if (!asked->call.tool || !is_agent_id(asked->call.agent) ||
+	    !json_is_object(asked->call.params))
 		return error_as(err, REASON_BAD_REQUEST,
 		                "give a tool's name, an agent's id in lower case, and params");
-	json_append(&asking->params, asking->call.params);
-	return scan_check(buf_slice(&asking->params), err);
+	json_append(&asked->params, asked->call.params);
+	return scan_check(buf_slice(&asked->params), err);
 }
 
-struct asking *
-asking_new(struct op *op)
+struct plugin_request *
+plugin_request_new(struct op *op)
 {
-	struct asking *asking = NEW(struct asking);
+	struct plugin_request *asked = NEW(struct plugin_request);
 	struct error err;
 
-	if (!read_question(asking, op->params, &err)) {
-		buf_free(&asking->params);
-		free(asking);
+	if (!read_question(asked, op->params, &err)) {
+		buf_free(&asked->params);
+		free(asked);
 		op_fail(op, &err);
 		return NULL;
 	}
-	asking->op = op;
-	asking->daemon = op->daemon;
-	asking->subject = xasprintf("agent:%s", asking->call.agent);
-	op->data = asking;
-	return asking;
+	asked->op = op;
+	asked->plugin = op->module;
+	asked->gate = asked->plugin->gate;
+	asked->subject = xasprintf("agent:%s", asked->call.agent);
+	op->data = asked;
+	return asked;
 }
 
 static void
-end(struct asking *asking, json_t *result)
+end(struct plugin_request *asked, json_t *result)
 {
-	if (asking->approval[0])
-		json_object_set_new(result, "approval", json_string(asking->approval));
-	op_done(asking->op, result);
-	waiter_detach(&asking->waiter);
-	timer_stop(&asking->patience);
-	verdict_free(&asking->verdict);
-	scopes_free(&asking->scopes);
-	buf_free(&asking->params);
-	free(asking->method);
-	free(asking->subject);
-	free(asking);
+	if (asked->approval[0])
+		json_object_set_new(result, "approval", json_string(asked->approval));
+	op_done(asked->op, result);
+	waiter_detach(&asked->waiter);
+	timer_stop(&asked->patience);
+	verdict_free(&asked->verdict);
+	scopes_free(&asked->scopes);
+	buf_free(&asked->params);
+	free(asked->method);
+	free(asked->subject);
+	free(asked);
 }
 
 void
-asking_end(struct asking *asking, const char *status, const char *message)
+plugin_request_end(struct plugin_request *asked, const char *status, const char *message)
 {
-	end(asking, json_pack("{s:s, s:o*}", "status", status, "message",
-	                      message ? json_text(slice_of(message)) : NULL));
+	end(asked, json_pack("{s:s, s:o*}", "status", status, "message",
+	                     message ? json_text(slice_of(message)) : NULL));
 }
 
 void
-asking_end_with(struct asking *asking, bool ok, struct slice body)
+plugin_request_end_with(struct plugin_request *asked, bool ok, struct slice body)
 {
 	struct error ignored;
 	json_auto_t *value = json_parse(body, &ignored);
 	const char *message = json_get_str(value, "message");
 
 	if (ok)
-		end(asking, json_pack("{s:s, s:O*}", "status", "done", "result", value));
+		end(asked, json_pack("{s:s, s:O*}", "status", "done", "result", value));
 	else
-		end(asking, json_pack("{s:s, s:o}", "status", "failed", "message",
-		                      json_text(message ? slice_of(message) : body)));
+		end(asked, json_pack("{s:s, s:o}", "status", "failed", "message",
+		                     json_text(message ? slice_of(message) : body)));
 }
 
 bool
-asking_has_room(struct asking *asking)
+plugin_request_has_room(struct plugin_request *asked)
 {
 	struct error err;
 
-	if (quota_has_room(asking->daemon, asking->subject, &err))
+	if (quota_has_room(asked->gate->throttle, asked->subject, &err))
 		return true;
-	asking_end(asking, "denied", err.text);
+	plugin_request_end(asked, "denied", err.text);
 	return false;
 }
 
 void
-asking_deny(struct asking *asking, const char *reason, const char *rule, const char *message)
+plugin_request_deny(struct plugin_request *asked, const char *reason, const char *rule,
+                    const char *message)
 {
-	struct verdict *verdict = &asking->verdict;
+	struct verdict *verdict = &asked->verdict;
 
 	verdict->decision = DECISION_DENY;
 	verdict->reason = reason;
@@ -126,23 +128,24 @@ asking_deny(struct asking *asking, const char *reason, const char *rule, const c
 }
 
 void
-asking_emit_text(const struct asking *asking, struct buf *out, const char *key, const char *text)
+plugin_request_emit_text(const struct plugin_request *asked, struct buf *out, const char *key,
+                         const char *text)
 {
-	redact_emit_text(asking->daemon->redactor, out, key, slice_of(text));
+	redact_emit_text(asked->gate->redactor, out, key, slice_of(text));
 }
 
 void
-asking_emit_context(const struct asking *asking, struct buf *out)
+plugin_request_emit_context(const struct plugin_request *asked, struct buf *out)
 {
-	asking_emit_text(asking, out, "session", asking->call.session);
-	emit_str(out, "turn", turn_kind_names[asking->call.turn]);
-	asking_emit_text(asking, out, "toolCall", json_get_str(asking->op->params, "call"));
+	plugin_request_emit_text(asked, out, "session", asked->call.session);
+	emit_str(out, "turn", turn_kind_names[asked->call.turn]);
+	plugin_request_emit_text(asked, out, "toolCall", json_get_str(asked->op->params, "call"));
 }
 
 static void
 stop_waiting(void *ctx)
 {
-	asking_end(ctx, "pending", NULL);
+	plugin_request_end(ctx, "pending", NULL);
 }
 
 static void
@@ -154,52 +157,52 @@ on_gone(struct op *op)
 static void
 on_held(struct waiter *waiter, const char *id)
 {
-	struct asking *asking = CONTAINER(waiter, struct asking, waiter);
+	struct plugin_request *asked = CONTAINER(waiter, struct plugin_request, waiter);
 
-	snprintf(asking->approval, sizeof(asking->approval), "%s", id);
-	timer_start(&asking->patience, asking->daemon->loop, asking->daemon->policy->tools->wait,
-	            stop_waiting, asking);
+	snprintf(asked->approval, sizeof(asked->approval), "%s", id);
+	timer_start(&asked->patience, asked->gate->loop, asked->gate->policy->tools->wait,
+	            stop_waiting, asked);
 }
 
 static void
 on_outcome(struct waiter *waiter, const struct outcome *outcome)
 {
-	struct asking *asking = CONTAINER(waiter, struct asking, waiter);
+	struct plugin_request *asked = CONTAINER(waiter, struct plugin_request, waiter);
 
 	if (outcome->id)
-		snprintf(asking->approval, sizeof(asking->approval), "%s", outcome->id);
+		snprintf(asked->approval, sizeof(asked->approval), "%s", outcome->id);
 	if (outcome->reason)
-		asking_end(asking, "denied", outcome->message);
-	else if (outcome->ok && asking->applier == APPLY_BY_ASKER)
-		asking_end(asking, "allowed", NULL);
+		plugin_request_end(asked, "denied", outcome->message);
+	else if (outcome->ok && asked->applier == APPLY_BY_ASKER)
+		plugin_request_end(asked, "allowed", NULL);
 	else
-		asking_end_with(asking, outcome->ok, outcome->body);
+		plugin_request_end_with(asked, outcome->ok, outcome->body);
 }
 
 void
-asking_hold(struct asking *asking)
+plugin_request_hold(struct plugin_request *asked)
 {
-	struct turn turn = plugin_turn(asking->daemon->plugin, slice_of(asking->run));
+	struct turn turn = turn_find(asked->gate->turns, slice_of(asked->run));
 	autobuf struct buf members = { 0 };
 	struct ask ask = {
-		.request = { asking->subject, asking->scopes.count ? &asking->scopes : NULL,
-		             slice_of(asking->method), buf_slice(&asking->params) },
-		.verdict = &asking->verdict,
-		.applier = asking->applier,
+		.request = { asked->subject, asked->scopes.count ? &asked->scopes : NULL,
+		             slice_of(asked->method), buf_slice(&asked->params) },
+		.verdict = &asked->verdict,
+		.applier = asked->applier,
 		/* So that revoking it cancels what its turns asked for. */
 		.token = turn.token,
 	};
 	struct error err;
 
-	asking_emit_text(asking, &members, "run", asking->run);
+	plugin_request_emit_text(asked, &members, "run", asked->run);
 	emit_str(&members, "startedBy", turn.subject);
-	asking_emit_context(asking, &members);
+	plugin_request_emit_context(asked, &members);
 	ask.members = buf_slice(&members);
 	/* The queue writes the records, and keeps the params whole. */
-	throttle_logged(asking->daemon, asking->subject, members.len + asking->params.len);
-	asking->waiter = (struct waiter){ .held = on_held, .done = on_outcome };
-	if (approvals_hold(asking->daemon->approvals, &ask, &asking->waiter, &err))
-		op_on_gone(asking->op, on_gone);
+	throttle_logged(asked->gate->throttle, asked->subject, members.len + asked->params.len);
+	asked->waiter = (struct waiter){ .held = on_held, .done = on_outcome };
+	if (approvals_hold(asked->gate->approvals, &ask, &asked->waiter, &err))
+		op_on_gone(asked->op, on_gone);
 	else
-		asking_end(asking, "denied", err.text);
+		plugin_request_end(asked, "denied", err.text);
 }

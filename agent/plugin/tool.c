@@ -27,37 +27,37 @@ take_rate(struct plugin *plugin, const struct tool_rule *rule, const char *agent
 }
 
 static void
-apply_rule(struct asking *asking, const struct tool_rule *rule)
+apply_rule(struct plugin_request *asked, const struct tool_rule *rule)
 {
 	autofree char *message = NULL;
 	int64_t full_for;
 
 	if (rule->decision == DECISION_DENY) {
 		message = xasprintf("The policy's rule %s forbids this call of %s. %s", rule->name,
-		                    asking->call.tool, rule->message ? rule->message : "");
-		asking_deny(asking, REASON_DENIED, rule->name, message);
+		                    asked->call.tool, rule->message ? rule->message : "");
+		plugin_request_deny(asked, REASON_DENIED, rule->name, message);
 	} else if (rule->rate.count &&
-	           (full_for = take_rate(asking->daemon->plugin, rule, asking->call.agent)) > 0) {
+	           (full_for = take_rate(asked->plugin, rule, asked->call.agent)) > 0) {
 		message = xasprintf("The policy's rule %s allows %d calls in %s. Try again in %s.",
 		                    rule->name, (int)rule->rate.count,
 		                    duration_format(rule->rate.period_ms).text,
 		                    duration_format(full_for + SECOND_MS).text);
-		asking_deny(asking, REASON_RATE_LIMITED, rule->name, message);
+		plugin_request_deny(asked, REASON_RATE_LIMITED, rule->name, message);
 	} else {
-		asking->verdict.decision = rule->decision;
-		snprintf(asking->verdict.rule, sizeof(asking->verdict.rule), "%s", rule->name);
+		asked->verdict.decision = rule->decision;
+		snprintf(asked->verdict.rule, sizeof(asked->verdict.rule), "%s", rule->name);
 	}
 }
 
 static void
-decide(struct asking *asking)
+decide(struct plugin_request *asked)
 {
-	const struct tool_call *call = &asking->call;
-	const json_t *refusal = json_object_get(asking->op->params, "refusal");
+	const struct tool_call *call = &asked->call;
+	const json_t *refusal = json_object_get(asked->op->params, "refusal");
 	const char *guard = json_get_str(refusal, "rule");
 	const char *why = json_get_str(refusal, "message");
-	const char *hold = json_get_str(asking->op->params, "hold");
-	struct verdict *verdict = &asking->verdict;
+	const char *hold = json_get_str(asked->op->params, "hold");
+	struct verdict *verdict = &asked->verdict;
 
 	*verdict = (struct verdict){ .change = true, .effect = "tool", .effects = "tool" };
 	snprintf(verdict->agent, sizeof(verdict->agent), "%s", call->agent);
@@ -65,12 +65,12 @@ decide(struct asking *asking)
 		snprintf(verdict->resource, sizeof(verdict->resource), "%s",
 		         call->host ? call->host : call->path);
 
-	if (tokens_locked_down(asking->daemon->tokens))
-		asking_deny(asking, REASON_DENIED, "lockdown", LOCKDOWN_MESSAGE);
+	if (tokens_locked_down(asked->gate->tokens))
+		plugin_request_deny(asked, REASON_DENIED, "lockdown", LOCKDOWN_MESSAGE);
 	else if (refusal)
-		asking_deny(asking, REASON_DENIED, guard ? guard : "plugin", why ? why : "");
+		plugin_request_deny(asked, REASON_DENIED, guard ? guard : "plugin", why ? why : "");
 	else
-		apply_rule(asking, tools_decide(asking->daemon->policy, call));
+		apply_rule(asked, tools_decide(asked->gate->policy, call));
 
 	/* The plugin can ask for a person where the policy would not, and never the reverse. */
 	if (hold && verdict->decision == DECISION_ALLOW) {
@@ -82,42 +82,43 @@ decide(struct asking *asking)
 static void
 on_recorded(void *ctx, const struct error *err)
 {
-	struct asking *asking = ctx;
+	struct plugin_request *asked = ctx;
 
-	if (asking->verdict.decision == DECISION_DENY)
-		asking_end(asking, "denied", asking->verdict.message);
+	if (asked->verdict.decision == DECISION_DENY)
+		plugin_request_end(asked, "denied", asked->verdict.message);
 	else if (err)
-		asking_end(asking, "denied", err->text);
-	else if (asking->verdict.decision == DECISION_HOLD)
-		asking_hold(asking);
-	else if (tokens_locked_down(asking->daemon->tokens))
-		asking_end(asking, "denied", LOCKDOWN_MESSAGE);
+		plugin_request_end(asked, "denied", err->text);
+	else if (asked->verdict.decision == DECISION_HOLD)
+		plugin_request_hold(asked);
+	else if (tokens_locked_down(asked->gate->tokens))
+		plugin_request_end(asked, "denied", LOCKDOWN_MESSAGE);
 	else
-		asking_end(asking, "allowed", NULL);
+		plugin_request_end(asked, "allowed", NULL);
 }
 
 void
 plugin_ask_tool(struct op *op)
 {
-	struct asking *asking = asking_new(op);
+	struct plugin_request *asked = plugin_request_new(op);
 	autobuf struct buf members = { 0 };
 
-	if (!asking || !asking_has_room(asking))
+	if (!asked || !plugin_request_has_room(asked))
 		return;
-	asking->method = xasprintf("tool.%s", asking->call.tool);
-	asking->applier = APPLY_BY_ASKER;
-	decide(asking);
+	asked->method = xasprintf("tool.%s", asked->call.tool);
+	asked->applier = APPLY_BY_ASKER;
+	decide(asked);
 
 	emit_str(&members, "event", "call");
-	plugin_turn_emit(op->daemon->plugin, &members, asking->run, asking->call.agent);
-	emit_str(&members, "method", asking->method);
-	verdict_emit(&members, &asking->verdict);
-	asking_emit_context(asking, &members);
-	redact_emit_text(op->daemon->redactor, &members, "command",
-	                 json_slice(json_object_get(asking->call.params, "command")));
-	redact_emit(op->daemon->redactor, &members, "params", buf_slice(&asking->params),
+	turn_emit(asked->gate->turns, &members, asked->run, asked->call.agent);
+	emit_str(&members, "method", asked->method);
+	verdict_emit(&members, &asked->verdict);
+	plugin_request_emit_context(asked, &members);
+	redact_emit_text(asked->gate->redactor, &members, "command",
+	                 json_slice(json_object_get(asked->call.params, "command")));
+	redact_emit(asked->gate->redactor, &members, "params", buf_slice(&asked->params),
 	            &(struct redaction){ .chat = true });
-	quota_commit(op->daemon, asking->subject, "tool", buf_slice(&members), on_recorded, asking);
+	quota_commit(asked->gate->throttle, asked->subject, "tool", buf_slice(&members),
+	             on_recorded, asked);
 }
 
 static void
@@ -131,40 +132,41 @@ copy_integer(struct buf *out, const json_t *from, const char *key)
 
 /* A sub-agent's run is credited to whoever started its parent's. */
 static void
-pass_on_turn(const struct asking *asking, const char *spawned)
+pass_on_turn(const struct plugin_request *asked, const char *spawned)
 {
-	struct plugin *plugin = asking->daemon->plugin;
-	struct turn parent = plugin_turn(plugin, slice_of(asking->run));
+	struct turns *turns = asked->gate->turns;
+	struct turn parent = turn_find(turns, slice_of(asked->run));
 
 	if (spawned && parent.subject)
-		plugin_turn_started(plugin, slice_of(spawned), parent.subject, parent.token);
+		turn_started(turns, slice_of(spawned), parent.subject, parent.token);
 }
 
 void
 plugin_report_tool(struct op *op)
 {
-	struct asking *asking = asking_new(op);
+	struct plugin_request *asked = plugin_request_new(op);
 	autobuf struct buf members = { 0 };
 
-	if (!asking)
+	if (!asked)
 		return;
 	struct slice outcome = slice_of(json_get_str(op->params, "outcome"));
 	/* Only an allowed call ends so. A refused one can be repeated without end. */
-	if (!slice_is(outcome, "done") && !slice_is(outcome, "running") && !asking_has_room(asking))
+	if (!slice_is(outcome, "done") && !slice_is(outcome, "running") &&
+	    !plugin_request_has_room(asked))
 		return;
-	asking->method = xasprintf("tool.%s", asking->call.tool);
+	asked->method = xasprintf("tool.%s", asked->call.tool);
 	emit_str(&members, "event", "outcome");
-	plugin_turn_emit(op->daemon->plugin, &members, asking->run, asking->call.agent);
-	emit_str(&members, "method", asking->method);
-	emit_str(&members, "agent", asking->call.agent);
-	asking_emit_text(asking, &members, "toolCall", json_get_str(op->params, "call"));
+	turn_emit(asked->gate->turns, &members, asked->run, asked->call.agent);
+	emit_str(&members, "method", asked->method);
+	emit_str(&members, "agent", asked->call.agent);
+	plugin_request_emit_text(asked, &members, "toolCall", json_get_str(op->params, "call"));
 	emit_str(&members, "outcome", outcome.ptr);
 	emit_str(&members, "approval", json_get_str(op->params, "approval"));
 	copy_integer(&members, op->params, "exitCode");
 	copy_integer(&members, op->params, "durationMs");
-	redact_emit_text(op->daemon->redactor, &members, "error",
+	redact_emit_text(asked->gate->redactor, &members, "error",
 	                 json_slice(json_object_get(op->params, "error")));
-	quota_append(op->daemon, asking->subject, "tool", buf_slice(&members));
-	pass_on_turn(asking, json_get_str(op->params, "spawned"));
-	asking_end(asking, "done", NULL);
+	quota_append(asked->gate->throttle, asked->subject, "tool", buf_slice(&members));
+	pass_on_turn(asked, json_get_str(op->params, "spawned"));
+	plugin_request_end(asked, "done", NULL);
 }

@@ -1,10 +1,13 @@
 /* Taking typed values out of a tree of nodes. */
 #include <inttypes.h>
 
+#include "base/alloc.h"
+#include "base/clock.h"
 #include "base/scan.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/yaml.h"
+#include <ctype.h>
 
 #define MAX_NAMES_LISTED 16
 
@@ -190,4 +193,41 @@ const struct node *
 node_item(const struct node *node, size_t index)
 {
 	return node->kind == NODE_LIST ? &node->children[index] : node;
+}
+
+/* "min" as well as "10 min". */
+static bool
+parse_period(struct slice text, int64_t *ms)
+{
+	bool bare = text.len > 0 && !isdigit((unsigned char)text.ptr[0]);
+	autofree char *whole = xasprintf("%s%.*s", bare ? "1" : "", SLICE_ARG(text));
+
+	return duration_parse(slice_of(whole), ms, NULL) && *ms >= SECOND_MS &&
+	       *ms <= RATE_MAX_PERIOD_MS;
+}
+
+bool
+node_rate(const struct node *node, struct rate *rate, struct error *err)
+{
+	const char *text = "";
+	struct slice number = NO_SLICE;
+	uint64_t count = 0;
+
+	if (!node_text(node, &text, err))
+		return false;
+
+	struct slice period = slice_of(text);
+
+	*rate = (struct rate){ 0 };
+	if (slice_is(period, "unlimited"))
+		return true;
+	slice_split(&period, '/', &number);
+	if (!slice_to_u64(slice_trim(number), &count) || count == 0 || count > RATE_MAX_COUNT ||
+	    !parse_period(slice_trim(period), &rate->period_ms))
+		return node_error(
+		    node, err,
+		    "write a rate as 30/min, 5/10s or unlimited: a count from 1, in a time "
+		    "from 1s to 24h");
+	rate->count = (int64_t)count;
+	return true;
 }

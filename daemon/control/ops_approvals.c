@@ -3,8 +3,7 @@
 #include "approvals/signature.h"
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "control/op.h"
-#include "daemon/daemon.h"
+#include "daemon/control/ops.h"
 
 /* An op that streams changes: of one request until it ends, or of all for ever. */
 struct follower {
@@ -44,7 +43,7 @@ get(struct op *op)
 	if (!id)
 		return;
 
-	json_t *approval = approvals_get(op->daemon->approvals, id, &err);
+	json_t *approval = approvals_get(daemon_of(op)->approvals, id, &err);
 
 	if (approval)
 		op_done(op, approval);
@@ -57,7 +56,7 @@ unfollow(struct op *op, json_t *result)
 {
 	autofree struct follower *follower = op->data;
 
-	approvals_unwatch(op->daemon->approvals, &follower->watcher);
+	approvals_unwatch(daemon_of(op)->approvals, &follower->watcher);
 	op_done(op, result);
 }
 
@@ -103,7 +102,7 @@ follow(struct op *op, const char *id)
 	if (!slice_copy(slice_of(id), follower->id, sizeof(follower->id)))
 		abort();
 	op->data = follower;
-	approvals_watch(op->daemon->approvals, &follower->watcher);
+	approvals_watch(daemon_of(op)->approvals, &follower->watcher);
 	op_on_gone(op, on_gone);
 	if (op_left(op))
 		on_gone(op);
@@ -121,7 +120,7 @@ watch(struct op *op)
 {
 	struct error err;
 
-	if (approvals_list(op->daemon->store, send_open, op, &err))
+	if (approvals_list(daemon_of(op)->store, send_open, op, &err))
 		follow(op, "");
 	else
 		op_fail(op, &err);
@@ -167,7 +166,7 @@ vote(struct op *op, bool approve)
 	};
 
 	if (read_grant(json_object_get(op->params, "grantMs"), &ballot.grant_ms, &err))
-		approvals_vote(op->daemon->approvals, id, &ballot, on_approved, op);
+		approvals_vote(daemon_of(op)->approvals, id, &ballot, on_approved, op);
 	else
 		op_fail(op, &err);
 }
@@ -187,7 +186,7 @@ deny(struct op *op)
 static void
 list_grants(struct op *op)
 {
-	op_done(op, json_pack("{so}", "grants", approvals_grants(op->daemon->approvals)));
+	op_done(op, json_pack("{so}", "grants", approvals_grants(daemon_of(op)->approvals)));
 }
 
 static void
@@ -196,13 +195,13 @@ revoke_grant(struct op *op)
 	const char *id = required_id(op);
 
 	if (id)
-		approvals_revoke_grant(op->daemon->approvals, id, op->user, finish, op);
+		approvals_revoke_grant(daemon_of(op)->approvals, id, op->user, finish, op);
 }
 
 static void
 list_approvers(struct op *op)
 {
-	op_done(op, json_pack("{so}", "keys", approvers_list(op->daemon->approvals)));
+	op_done(op, json_pack("{so}", "keys", approvers_list(daemon_of(op)->approvals)));
 }
 
 static bool
@@ -235,11 +234,11 @@ change_approvers(struct op *op, bool adding)
 	if (!read_key_change(op, adding, &change, &err)) {
 		op_fail(op, &err);
 	} else if (json_is_true(json_object_get(op->params, "prepare"))) {
-		approvers_statement(op->daemon->approvals, &change, &statement);
+		approvers_statement(daemon_of(op)->approvals, &change, &statement);
 		op_done(op, json_pack("{ss so}", "namespace", SIGN_APPROVERS, "statement",
 		                      json_text(buf_slice(&statement))));
 	} else {
-		approvers_change(op->daemon->approvals, &change, finish, op);
+		approvers_change(daemon_of(op)->approvals, &change, finish, op);
 	}
 	json_decref(change.add);
 }

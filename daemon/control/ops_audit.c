@@ -1,14 +1,13 @@
 /* The log's questions. */
 #include "audit/review.h"
-#include "control/op.h"
-#include "daemon/daemon.h"
+#include "daemon/control/ops.h"
 
 /* A query's process has no key, so it is given what needs one. */
 static void
 review(struct op *op)
 {
 	if (strcmp(op->name, REVIEW_HASH) == 0)
-		review_add_marks(op->params, op->daemon->redactor);
+		review_add_marks(op->params, daemon_of(op)->redactor);
 	query_run(op);
 }
 

@@ -1,7 +1,7 @@
 /* The daemon's own state. */
-#include "agent/plugin.h"
 #include "audit/store.h"
-#include "control/op.h"
+#include "config/hardened.h"
+#include "daemon/control/ops.h"
 #include "gateway/listener.h"
 #include "gateway/relay/relay.h"
 #include "gateway/upstream/upstream.h"
@@ -17,7 +17,7 @@ describe_part(bool good, const struct error *err)
 static void
 status(struct op *op)
 {
-	struct daemon *daemon = op->daemon;
+	struct daemon *daemon = daemon_of(op);
 	struct error gateway, log;
 	bool connected = upstream_ready(daemon->upstream, &gateway);
 	bool writable = store_writable(daemon->store, &log);
@@ -26,9 +26,9 @@ status(struct op *op)
 	        json_pack("{s:s, s:s, s:o, s:o, s:I, s:b, s:b, s:b}", "version", GATELATCH_VERSION,
 	                  "listen", listener_url(daemon->listener), "upstream",
 	                  describe_part(connected, &gateway), "log", describe_part(writable, &log),
-	                  "clients", (json_int_t)relay_clients(daemon->relay), "hardened",
-	                  plugin_hardened(daemon->plugin), "pluginActive",
-	                  plugin_active(daemon->plugin), "lockdown",
+	                  "clients", (json_int_t)relay_clients(listener_relay(daemon->listener)),
+	                  "hardened", is_hardened(daemon->config), "pluginActive",
+	                  daemon->judge.plugin_active, "lockdown",
 	                  tokens_locked_down(daemon->tokens)));
 }
 

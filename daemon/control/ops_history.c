@@ -1,7 +1,7 @@
 /* Versions, drift and restores. Each op first looks at the gateway, to be current. */
 #include "audit/store.h"
 #include "base/alloc.h"
-#include "control/op.h"
+#include "daemon/control/ops.h"
 #include "gateway/judge.h"
 #include "history/history.h"
 
@@ -34,7 +34,7 @@ refresh_then(struct op *op, void (*run)(struct op *op, const struct error *stale
 {
 	struct error err;
 
-	if (!op->daemon->history) {
+	if (!daemon_of(op)->history) {
 		error_as(&err, REASON_CONFIG, "the history is turned off in gatelatch.yaml");
 		op_fail(op, &err);
 		return;
@@ -43,7 +43,7 @@ refresh_then(struct op *op, void (*run)(struct op *op, const struct error *stale
 	struct step *step = NEW(struct step);
 
 	*step = (struct step){ op, run };
-	history_refresh(op->daemon->history, on_refreshed, step);
+	history_refresh(daemon_of(op)->history, on_refreshed, step);
 }
 
 static const char *
@@ -80,7 +80,7 @@ answer(struct op *op, json_t *result, const struct error *err, const struct erro
 static void
 list(struct op *op, const struct error *stale)
 {
-	const struct history *history = op->daemon->history;
+	const struct history *history = daemon_of(op)->history;
 	struct error err;
 	json_t *versions = json_object_get(op->params, "resource")
 	                       ? history_versions(history, resource_of(op), &err)
@@ -95,7 +95,7 @@ get(struct op *op, const struct error *stale)
 	autofree char *version = version_of(op, "version");
 	struct error err;
 
-	answer(op, history_get(op->daemon->history, resource_of(op), version ?: "current", &err),
+	answer(op, history_get(daemon_of(op)->history, resource_of(op), version ?: "current", &err),
 	       &err, stale);
 }
 
@@ -106,13 +106,14 @@ diff(struct op *op, const struct error *stale)
 	autofree char *to = version_of(op, "to");
 	struct error err;
 
-	answer(op, history_diff(op->daemon->history, resource_of(op), from, to, &err), &err, stale);
+	answer(op, history_diff(daemon_of(op)->history, resource_of(op), from, to, &err), &err,
+	       stale);
 }
 
 static void
 drift(struct op *op, const struct error *stale)
 {
-	answer(op, json_pack("{so}", "drift", history_drift(op->daemon->history)), NULL, stale);
+	answer(op, json_pack("{so}", "drift", history_drift(daemon_of(op)->history)), NULL, stale);
 }
 
 static void
@@ -134,13 +135,14 @@ still_as_seen(const struct op *op, const char *key, struct error *err)
 		return true;
 	if (!json_is_integer(seen))
 		return error_as(err, REASON_USAGE, "`%s` must be a version's number", key);
-	return history_is_at(op->daemon->history, resource_of(op), json_integer_value(seen), err);
+	return history_is_at(daemon_of(op)->history, resource_of(op), json_integer_value(seen),
+	                     err);
 }
 
 static void
 accept_drift(struct op *op, UNUSED const struct error *stale)
 {
-	struct daemon *daemon = op->daemon;
+	struct daemon *daemon = daemon_of(op);
 	struct error err;
 
 	if (store_writable(daemon->store, &err) && still_as_seen(op, "version", &err))
@@ -188,7 +190,7 @@ on_outcome(struct waiter *waiter, const struct outcome *outcome)
 
 	/* That was an earlier, equal restore's uncollected outcome; this one is still to ask. */
 	if (outcome->id) {
-		judge_request(restoring->op->daemon, &request, on_judged, restoring);
+		judge_request(&daemon_of(restoring->op)->judge, &request, on_judged, restoring);
 		return;
 	}
 	error_as(&err, outcome->reason, "%.*s",
@@ -215,7 +217,8 @@ on_judged(void *ctx, const struct verdict *verdict)
 		         "%s (A restore is judged like any call. `gatelatch harden` puts its own "
 		         "settings back.)",
 		         verdict->message);
-	else if (approvals_hold(restoring->op->daemon->approvals, &ask, &restoring->waiter, &err))
+	else if (approvals_hold(daemon_of(restoring->op)->approvals, &ask, &restoring->waiter,
+	                        &err))
 		return;
 	restoring_end(restoring, NULL, &err);
 }
@@ -232,7 +235,7 @@ hold_restore(struct op *op, json_t *plan)
 	struct request request = request_of(restoring);
 
 	if (scopes_parse(&restoring->scopes, SLICE(RESTORE_SCOPES), &err))
-		judge_request(op->daemon, &request, on_judged, restoring);
+		judge_request(&daemon_of(op)->judge, &request, on_judged, restoring);
 	else
 		restoring_end(restoring, NULL, &err);
 }
@@ -253,7 +256,7 @@ restore(struct op *op, const struct error *stale)
 	}
 
 	json_t *plan =
-	    history_plan_restore(op->daemon->history, resource_of(op), version,
+	    history_plan_restore(daemon_of(op)->history, resource_of(op), version,
 	                         json_is_true(json_object_get(op->params, "partial")), &err);
 
 	if (plan && !json_is_true(json_object_get(op->params, "dryRun")))

@@ -1,5 +1,4 @@
 /* The daemon's side of `harden`, `doctor` and `upstream rotate`. */
-#include "agent/plugin.h"
 #include "audit/redact.h"
 #include "audit/store.h"
 #include "base/clock.h"
@@ -7,8 +6,9 @@
 #include "base/json_path.h"
 #include "base/scan.h"
 #include "config/hardened.h"
-#include "control/op.h"
+#include "daemon/control/ops.h"
 #include "gateway/upstream/rotate.h"
+#include "gateway/upstream/upstream.h"
 #include "policies/policy.h"
 
 #define DOCTOR_TABLE "doctor"
@@ -31,14 +31,14 @@ mark(struct op *op)
 	struct change change = { 0 };
 	struct error err;
 
-	if (!hardened_mark(op->daemon->config->home, true, &err)) {
+	if (!hardened_mark(daemon_of(op)->config->home, true, &err)) {
 		op_fail(op, &err);
 		return;
 	}
 	emit_str(&members, "event", "hardened");
 	emit_str(&members, "user", op->user);
 	change_record(&change, "daemon", buf_slice(&members));
-	store_commit(op->daemon->store, &change, end_op, op);
+	store_commit(daemon_of(op)->store, &change, end_op, op);
 }
 
 static json_t *
@@ -79,7 +79,7 @@ static void
 on_devices(void *ctx, const struct answer *answer)
 {
 	struct op *op = ctx;
-	const struct daemon *daemon = op->daemon;
+	const struct daemon *daemon = daemon_of(op);
 	struct error ignored;
 	json_auto_t *payload =
 	    answer->status == ANSWER_OK ? json_parse(answer->body, &ignored) : NULL;
@@ -91,9 +91,9 @@ on_devices(void *ctx, const struct answer *answer)
 	                  json_text(scan_plain(scan_get(server, "version"))), "uid",
 	                  (json_int_t)geteuid(), "gatewayPort",
 	                  (int)daemon->config->upstream.endpoint.port, "hardened",
-	                  plugin_hardened(daemon->plugin), "pluginActive",
-	                  plugin_active(daemon->plugin), "unknownMethods", unknown_methods(daemon),
-	                  "adminDevices", admin_devices(paired), "gatewayError",
+	                  is_hardened(daemon->config), "pluginActive", daemon->judge.plugin_active,
+	                  "unknownMethods", unknown_methods(daemon), "adminDevices",
+	                  admin_devices(paired), "gatewayError",
 	                  json_is_array(paired) ? NULL : json_text(slice_head(answer->body, 300))));
 }
 
@@ -101,8 +101,9 @@ static void
 facts(struct op *op)
 {
 	/* Without admin, the gateway may list only the caller's own device. */
-	caller_call(op->daemon->gateway, (struct outcall){ "device.pair.list", SLICE("{}"),
-	                                                   NATIVE_ADMIN, on_devices, op });
+	caller_call(
+	    upstream_caller(daemon_of(op)->upstream),
+	    (struct outcall){ "device.pair.list", SLICE("{}"), NATIVE_ADMIN, on_devices, op });
 }
 
 static bool
@@ -140,7 +141,7 @@ submit(struct op *op)
 		op_fail(op, &err);
 		return;
 	}
-	redact_json(op->daemon->redactor, &kept, buf_slice(&plain),
+	redact_json(daemon_of(op)->redactor, &kept, buf_slice(&plain),
 	            &(struct redaction){ .whole = true });
 	emit_str(&members, "event", "doctor");
 	emit_str(&members, "user", op->user);
@@ -148,7 +149,7 @@ submit(struct op *op)
 	emit_raw(&members, "findings", scan_get(buf_slice(&kept), "findings"));
 	change_record(&change, "daemon", buf_slice(&members));
 	change_put(&change, DOCTOR_TABLE, DOCTOR_KEY, buf_slice(&kept));
-	store_commit(op->daemon->store, &change, end_op, op);
+	store_commit(daemon_of(op)->store, &change, end_op, op);
 }
 
 static void
@@ -159,7 +160,7 @@ last_report(struct op *op)
 	struct error err;
 	json_t *report = NULL;
 
-	if (store_get(op->daemon->store, DOCTOR_TABLE, DOCTOR_KEY, &text, &found, &err))
+	if (store_get(daemon_of(op)->store, DOCTOR_TABLE, DOCTOR_KEY, &text, &found, &err))
 		report = found ? json_parse(buf_slice(&text), &err) : json_null();
 	if (report)
 		op_done(op, json_pack("{so}", "report", report));
@@ -170,7 +171,7 @@ last_report(struct op *op)
 static void
 rotate(struct op *op)
 {
-	upstream_rotate(op->daemon->upstream, op->user, end_op, op);
+	upstream_rotate(daemon_of(op)->upstream, op->user, end_op, op);
 }
 
 const struct op_type host_ops[] = {

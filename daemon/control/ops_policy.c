@@ -3,7 +3,8 @@
 #include "analysis/explain.h"
 #include "base/alloc.h"
 #include "base/home.h"
-#include "control/op.h"
+#include "daemon/control/ops.h"
+#include "daemon/reload.h"
 #include "gateway/judge.h"
 #include "scopes/tokens.h"
 
@@ -27,7 +28,7 @@ static void
 get(struct op *op)
 {
 	if (may_look(op))
-		op_done(op, policy_describe(op->daemon->policy));
+		op_done(op, policy_describe(daemon_of(op)->policy));
 }
 
 static void
@@ -35,9 +36,9 @@ map(struct op *op)
 {
 	if (!may_look(op))
 		return;
-	json_t *whole = policy_map(op->daemon->policy);
+	json_t *whole = policy_map(daemon_of(op)->policy);
 
-	networks_describe(op->daemon->networks, json_object_get(whole, "jails"));
+	networks_describe(daemon_of(op)->networks, json_object_get(whole, "jails"));
 	op_done(op, whole);
 }
 
@@ -46,8 +47,8 @@ reload(struct op *op)
 {
 	struct error err;
 
-	if (daemon_reload(op->daemon, &err))
-		op_done(op, policy_describe(op->daemon->policy));
+	if (daemon_reload(daemon_of(op), &err))
+		op_done(op, policy_describe(daemon_of(op)->policy));
 	else
 		op_fail(op, &err);
 }
@@ -61,10 +62,10 @@ read_token(const struct op *op, struct question *question, struct error *err)
 	if (!text)
 		return true;
 
-	const struct token *token = tokens_find(op->daemon->tokens, slice_of(text));
+	const struct token *token = tokens_find(daemon_of(op)->tokens, slice_of(text));
 
 	if (!token)
-		token = tokens_identify(op->daemon->tokens, slice_of(text), err);
+		token = tokens_identify(daemon_of(op)->tokens, slice_of(text), err);
 	if (!token || !token_usable(token, err))
 		return false;
 	free(question->subject);
@@ -86,7 +87,7 @@ explained(void *ctx, const struct verdict *verdict)
 	struct op *op = ctx;
 	autofree struct question *question = op->data;
 
-	op_done(op, question_answer(op->daemon->policy, question, verdict));
+	op_done(op, question_answer(daemon_of(op)->policy, question, verdict));
 	question_free(question);
 }
 
@@ -94,7 +95,7 @@ static void
 explain_tool(struct op *op)
 {
 	struct error err;
-	json_t *answer = question_about_tool(op->daemon->policy, op->params, &err);
+	json_t *answer = question_about_tool(daemon_of(op)->policy, op->params, &err);
 
 	if (answer)
 		op_done(op, answer);
@@ -117,9 +118,9 @@ explain(struct op *op)
 	struct question *question = NEW(struct question);
 
 	op->data = question;
-	if (question_read(op->daemon->policy, op->params, question, &err) &&
+	if (question_read(daemon_of(op)->policy, op->params, question, &err) &&
 	    read_token(op, question, &err)) {
-		judge_with(op->daemon, decide, explained, op);
+		judge_with(&daemon_of(op)->judge, decide, explained, op);
 		return;
 	}
 	question_free(question);

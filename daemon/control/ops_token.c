@@ -1,6 +1,6 @@
 #include "daemon/control/ops_token.h"
 
-#include "daemon/daemon.h"
+#include "daemon/control/ops.h"
 #include "policies/workloads.h"
 #include "scopes/renewal.h"
 #include "scopes/revoke.h"
@@ -47,8 +47,8 @@ run_list(struct op *op)
 		op_fail(op, &err);
 		return;
 	}
-	tokens_tick(op->daemon->tokens);
-	for (struct token *token = NULL; (token = tokens_next(op->daemon->tokens, token));) {
+	tokens_tick(daemon_of(op)->tokens);
+	for (struct token *token = NULL; (token = tokens_next(daemon_of(op)->tokens, token));) {
 		if (!may_see(op, token) || (!all && token->state != TOKEN_LIVE) ||
 		    (subject && strcmp(subject, token->subject) != 0))
 			continue;
@@ -66,7 +66,7 @@ run_list(struct op *op)
 static struct token *
 look_up(const struct op *op, const char *text, struct error *err)
 {
-	struct tokens *tokens = op->daemon->tokens;
+	struct tokens *tokens = daemon_of(op)->tokens;
 	struct slice given = slice_of(text);
 
 	if (slice_starts(given, REFRESH_PREFIX) || slice_starts(given, DEVICE_PREFIX))
@@ -90,7 +90,7 @@ run_inspect(struct op *op)
 	struct token *token = NULL;
 	struct error err;
 
-	tokens_tick(op->daemon->tokens);
+	tokens_tick(daemon_of(op)->tokens);
 	if (!op_params(op, &err, "{ss !}", "token", &text) || !(token = look_up(op, text, &err))) {
 		op_fail(op, &err);
 		return;
@@ -131,7 +131,7 @@ select_tokens(const struct op *op, struct selection *selection, json_t *result, 
 
 	const char *subject = token ? token->subject : selection->subject;
 	const struct workload *workload =
-	    subject ? workload_for_subject(op->daemon->policy, subject) : NULL;
+	    subject ? workload_for_subject(daemon_of(op)->policy, subject) : NULL;
 
 	if (workload)
 		json_object_set_new(result, "workload", json_string(workload->user));
@@ -156,7 +156,7 @@ run_revoke(struct op *op)
 	}
 
 	int64_t count =
-	    tokens_revoke(op->daemon->tokens, &selection, &actor, token_op_in_force, op);
+	    tokens_revoke(daemon_of(op)->tokens, &selection, &actor, token_op_in_force, op);
 
 	if (count >= 0) {
 		json_object_set_new(result, "revoked", json_integer(count));
@@ -175,7 +175,7 @@ presented(const struct op *op, struct error *err)
 
 	if (!op_params(op, err, "{ss !}", "token", &text))
 		return NULL;
-	return tokens_identify(op->daemon->tokens, slice_of(text), err);
+	return tokens_identify(daemon_of(op)->tokens, slice_of(text), err);
 }
 
 static void
@@ -184,8 +184,9 @@ holder_left(struct op *op)
 	struct token *token = op->data;
 
 	/* When it is the daemon that leaves, the holder comes back to the next one. */
-	if (!op->daemon->stopping)
-		tokens_expire(op->daemon->tokens, token, &(struct actor){ op->user }, NULL, NULL);
+	if (!daemon_of(op)->stopping)
+		tokens_expire(daemon_of(op)->tokens, token, &(struct actor){ op->user }, NULL,
+		              NULL);
 	token_release(token);
 	op_done(op, NULL);
 }
@@ -217,7 +218,7 @@ run_expire(struct op *op)
 	struct token *token = presented(op, &err);
 
 	if (token)
-		tokens_expire(op->daemon->tokens, token, &(struct actor){ op->user },
+		tokens_expire(daemon_of(op)->tokens, token, &(struct actor){ op->user },
 		              token_op_in_force, op);
 	else
 		op_fail(op, &err);
@@ -226,7 +227,7 @@ run_expire(struct op *op)
 static void
 run_keys(struct op *op)
 {
-	op_done(op, signing_jwks(op->daemon->tokens));
+	op_done(op, signing_jwks(daemon_of(op)->tokens));
 }
 
 static void
@@ -234,8 +235,8 @@ run_rotate_key(struct op *op)
 {
 	struct error err;
 
-	if (signing_rotate(op->daemon->tokens, op->user, token_op_in_force, op, &err))
-		op->data = signing_jwks(op->daemon->tokens);
+	if (signing_rotate(daemon_of(op)->tokens, op->user, token_op_in_force, op, &err))
+		op->data = signing_jwks(daemon_of(op)->tokens);
 	else
 		op_fail(op, &err);
 }

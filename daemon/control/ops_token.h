@@ -1,7 +1,7 @@
 /* The ops on tokens. Those that make one are in ops_token_mint.c. */
 #pragma once
 
-#include "control/op.h"
+#include "daemon/control/ops.h"
 
 void op_token_mint(struct op *op);
 void op_token_link(struct op *op);

@@ -3,8 +3,10 @@
 
 #include "base/units.h"
 #include "config/hardened.h"
+#include "daemon/control/address.h"
+#include "daemon/control/ops.h"
 #include "daemon/control/ops_token.h"
-#include "gateway/oauth/address.h"
+#include "gateway/listener.h"
 #include "gateway/throttle.h"
 #include "policies/workloads.h"
 #include "scopes/mint.h"
@@ -43,7 +45,7 @@ add_each(const struct op *op, const json_t *names, add_fn *add, struct wish *wis
 	for (size_t i = 0; i < json_array_size(names); i++) {
 		autofree char *name = slice_dup(json_slice(json_array_get(names, i)));
 
-		if (!add(op->daemon->policy, name, &wish->scopes, err))
+		if (!add(daemon_of(op)->policy, name, &wish->scopes, err))
 			return false;
 	}
 	return true;
@@ -115,14 +117,15 @@ fits_workload(const struct op *op, const struct workload *workload, const struct
 		return error_as(err, REASON_NOT_PERMITTED,
 		                "the tokens of %s last %s at most; see its `maxTtl` in the policy",
 		                op->user, duration_format(workload->max_ttl).text);
-	return throttle_token(op->daemon, order->subject, err);
+	return throttle_token(daemon_of(op)->throttle, order->subject, err);
 }
 
 /* Fills in what was left out, and checks that the peer may have the result. */
 static bool
 complete(const struct op *op, struct wish *wish, const char *subject, struct error *err)
 {
-	const struct workload *workload = workload_of(op->daemon->policy, op->user, op->peer.uid);
+	const struct workload *workload =
+	    workload_of(daemon_of(op)->policy, op->user, op->peer.uid);
 	struct order *order = &wish->order;
 	int64_t ttl = order->leased ? TOKEN_MAX_TTL : TOKEN_DEFAULT_TTL;
 
@@ -149,7 +152,7 @@ complete(const struct op *op, struct wish *wish, const char *subject, struct err
 static json_t *
 issue(struct op *op, struct wish *wish, struct error *err)
 {
-	struct daemon *daemon = op->daemon;
+	struct daemon *daemon = daemon_of(op);
 
 	wish->order.actor.user = op->user;
 
@@ -159,12 +162,12 @@ issue(struct op *op, struct wish *wish, struct error *err)
 	if (!token)
 		return NULL;
 
-	autofree char *url = address_of_socket(daemon);
+	autofree char *url = address_of_socket(daemon->config, listener_url(daemon->listener));
 	json_t *result = json_pack("{ss ss}", "token", buf_str(&wish->text), "url", url);
 
 	json_object_update_new(result, token_describe(token));
 
-	const char *unhardened = hardened_warning(daemon);
+	const char *unhardened = hardened_warning(daemon->config);
 
 	if (unhardened && policy_starts_turns(daemon->policy, &token->scopes))
 		json_object_set_new(result, "warning", json_string(unhardened));
@@ -210,7 +213,9 @@ read_link(const struct op *op, struct wish *wish, struct buf *link, struct error
 	               "life", &wish->life, "device", &wish->order.device, "url", &url))
 		return false;
 	wish->order.kind = wish->order.device ? TOKEN_DEVICE : TOKEN_ACCESS;
-	return complete(op, wish, "ui", err) && address_of_ui(op->daemon, url, link, err);
+	return complete(op, wish, "ui", err) &&
+	       address_of_ui(daemon_of(op)->config, listener_url(daemon_of(op)->listener), url,
+	                     link, err);
 }
 
 /* The secret goes in the fragment, which a browser never sends. The Control UI reads both forms. */
@@ -239,10 +244,10 @@ read_derive(const struct op *op, struct wish *wish, struct error *err)
 	               &wish->role_names, "scopes", &wish->scope_names, "ttl", &wish->ttl, "uses",
 	               &wish->uses))
 		return false;
-	wish->order.parent = tokens_check(op->daemon->tokens, slice_of(parent), NULL, err);
+	wish->order.parent = tokens_check(daemon_of(op)->tokens, slice_of(parent), NULL, err);
 	return wish->order.parent && read_scopes(op, wish, err) &&
 	       read_limits(wish, TOKEN_DEFAULT_TTL, err) &&
-	       throttle_token(op->daemon, wish->order.parent->subject, err);
+	       throttle_token(daemon_of(op)->throttle, wish->order.parent->subject, err);
 }
 
 void

@@ -1,15 +1,11 @@
 /* Ops that read much of the store. Each gets a process of its own, whose lines pass to the peer. */
 #include "audit/store.h"
 #include "base/alloc.h"
-#include "control/dispatch.h"
+#include "daemon/control/ops.h"
 #include "privsep/helper.h"
 
 #define MAX_QUERIES 32
 #define MAX_WAITING (256 << 10)
-
-struct queries {
-	size_t count;
-};
 
 struct query {
 	struct op *op;
@@ -21,7 +17,7 @@ query_end(struct query *query)
 {
 	struct op *op = query->op;
 
-	op->daemon->queries->count--;
+	daemon_of(op)->query_count--;
 	helper_stop(query->helper);
 	free(query);
 	return op;
@@ -46,7 +42,7 @@ on_started(void *ctx, struct helper *helper)
 	json_t *setup = json_pack("{ss sO}", "op", op->name, "params", op->params);
 
 	helper_send(helper,
-	            (struct message){ MSG_SETUP, setup, slice_of(op->daemon->config->home) });
+	            (struct message){ MSG_SETUP, setup, slice_of(daemon_of(op)->config->home) });
 }
 
 static bool
@@ -92,7 +88,7 @@ start(void *ctx, UNUSED const struct error *unwritten)
 		on_gone(op);
 		return;
 	}
-	query->helper = helper_start(op->daemon->helpers, PROCESS_QUERY, &handler, query);
+	query->helper = helper_start(daemon_of(op)->helpers, PROCESS_QUERY, &handler, query);
 	op_on_gone(op, on_gone);
 	op_on_room(op, on_room);
 }
@@ -105,28 +101,13 @@ query_run(struct op *op)
 
 	query->op = op;
 	op->data = query;
-	if (++op->daemon->queries->count > MAX_QUERIES) {
+	if (++daemon_of(op)->query_count > MAX_QUERIES) {
 		error_set(&err, "%d queries are already running; wait for one", MAX_QUERIES);
 		op_fail(query_end(query), &err);
 	} else if (json_object_get(op->params, "from")) {
 		/* A follower asks again soon, and must not hurry the disk each time. */
 		start(query, NULL);
 	} else {
-		store_after_flush(op->daemon->store, start, query);
+		store_after_flush(daemon_of(op)->store, start, query);
 	}
 }
-
-static bool
-queries_open(struct daemon *daemon, UNUSED struct error *err)
-{
-	daemon->queries = NEW(struct queries);
-	return true;
-}
-
-static void
-queries_close(struct daemon *daemon)
-{
-	free(TAKE(daemon->queries));
-}
-
-const struct service queries_service = { .open = queries_open, .close = queries_close };

@@ -9,6 +9,7 @@
 #include "base/net/stream.h"
 #include "base/user.h"
 #include "control/dispatch.h"
+#include "control/socket.h"
 #include "daemon/control/pool.h"
 #include "scopes/tokens.h"
 
@@ -20,7 +21,7 @@
 #define VALUE_BYTES 256
 #define TOO_MUCH "this user's calls hold too much of the daemon's memory; send less at once"
 
-struct door {
+struct local_socket {
 	struct control *control;
 	bool agent;
 	char *path;
@@ -28,14 +29,15 @@ struct door {
 };
 
 struct control {
-	struct daemon *daemon;
-	struct door doors[2];
+	struct dispatcher *dispatcher;
+	const struct config *config;
+	struct local_socket sockets[2];
 	LIST_HEAD(, peer) peers;
 	struct pool pools[POOL_KINDS];
 };
 
 struct peer {
-	const struct door *door;
+	const struct local_socket *local;
 	struct stream *stream;
 	struct op caller; /* who it is */
 	struct op *op;    /* that is running */
@@ -138,7 +140,7 @@ on_line(struct peer *peer, struct slice line)
 		refuse(peer, err.text);
 		return;
 	}
-	peer->op = op_prepare(&call, peer->door->agent,
+	peer->op = op_prepare(&call, peer->local->agent,
 	                      (struct op_sink){ write_lines, on_op_ended, peer });
 	op_run(peer->op);
 }
@@ -191,11 +193,11 @@ on_ended(void *ctx, UNUSED const char *why)
 }
 
 static struct pool *
-pool_for(const struct door *door, unsigned rights)
+pool_for(const struct local_socket *local, unsigned rights)
 {
-	struct pool *pools = door->control->pools;
+	struct pool *pools = local->control->pools;
 
-	if (door->agent)
+	if (local->agent)
 		return &pools[rights & RIGHT_AGENT ? POOL_AGENTS : POOL_OTHERS];
 	return &pools[rights & (RIGHT_ADMIN | RIGHT_APPROVE) ? POOL_ADMINS : POOL_OTHERS];
 }
@@ -227,18 +229,18 @@ static void
 on_connection(void *ctx, int fd)
 {
 	static const struct stream_handler handler = { on_read, on_drained, on_ended };
-	const struct door *door = ctx;
-	struct control *control = door->control;
-	struct op caller = { .daemon = control->daemon };
+	const struct local_socket *local = ctx;
+	struct control *control = local->control;
+	struct op caller = { .dispatcher = control->dispatcher };
 	socklen_t len = sizeof(caller.peer);
 
 	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &caller.peer, &len) != 0) {
 		close(fd);
 		return;
 	}
-	caller.rights = config_rights(control->daemon->config, caller.peer.uid, caller.peer.gid);
+	caller.rights = config_rights(control->config, caller.peer.uid, caller.peer.gid);
 
-	struct pool *pool = pool_for(door, caller.rights);
+	struct pool *pool = pool_for(local, caller.rights);
 	struct pool_member *victim;
 
 	if (!pool_has_room(pool, fd, &victim)) {
@@ -250,28 +252,14 @@ on_connection(void *ctx, int fd)
 	caller.user = user_name(caller.peer.uid);
 
 	struct peer *peer = NEW(struct peer);
-	*peer = (struct peer){ door, stream_open(control->daemon->loop, fd, NO_SLICE), caller };
+	*peer =
+	    (struct peer){ local, stream_open(control->dispatcher->loop, fd, NO_SLICE), caller };
 	pool_join(pool, &peer->member, caller.peer.uid);
 	LIST_INSERT_HEAD(&control->peers, peer, link);
 	stream_handle(peer->stream, &handler, peer);
 }
 
 /* The mode is a first fence only: each op checks its peer's rights. */
-bool
-socket_set_access(const struct config *config, const char *path, struct error *err)
-{
-	bool grouped = config->socket_group != NO_GROUP;
-	bool shared = strcmp(config->sockets, config->home) != 0;
-
-	if (grouped && chown(path, (uid_t)-1, config->socket_group) != 0)
-		return error_sys(
-		    err, "cannot give %s to sockets.group; is the daemon's user in it?", path);
-	return chmod(path, grouped  ? 0660
-	                   : shared ? 0666
-	                            : 0600) == 0 ||
-	       error_sys(err, "cannot set the mode of %s", path);
-}
-
 /* Commands that are given --home look for the sockets there. */
 static bool
 link_from_home(const struct config *config, const char *name, const char *path, struct error *err)
@@ -287,48 +275,49 @@ link_from_home(const struct config *config, const char *name, const char *path, 
 }
 
 static bool
-door_open(struct control *control, bool agent, struct error *err)
+socket_open(struct control *control, bool agent, struct error *err)
 {
-	const struct config *config = control->daemon->config;
+	const struct config *config = control->config;
 	const char *name = agent ? AGENT_SOCKET : CONTROL_SOCKET;
 	autofree char *path = xasprintf("%s/%s", config->sockets, name);
-	autoclose int fd = rpc_listen(path, err);
-	struct door *door = &control->doors[agent];
+	autoclose int fd = local_listen(config, path, err);
+	struct local_socket *local = &control->sockets[agent];
 
-	if (fd < 0 || !socket_set_access(config, path, err) ||
-	    !link_from_home(config, name, path, err))
+	if (fd < 0 || !link_from_home(config, name, path, err))
 		return false;
-	*door = (struct door){ control, agent, TAKE(path) };
-	door->acceptor = acceptor_start(control->daemon->loop, take_fd(&fd), on_connection, door);
+	*local = (struct local_socket){ control, agent, TAKE(path) };
+	local->acceptor =
+	    acceptor_start(control->dispatcher->loop, take_fd(&fd), on_connection, local);
 	return true;
 }
 
-static void
-control_stop(struct daemon *daemon)
+void
+control_close(struct control *control)
 {
-	autofree struct control *control = TAKE(daemon->control);
-
+	if (control == NULL)
+		return;
 	while (!LIST_EMPTY(&control->peers))
 		peer_free(LIST_FIRST(&control->peers));
-	for (size_t i = 0; i < COUNT(control->doors); i++) {
-		acceptor_stop(control->doors[i].acceptor);
-		if (control->doors[i].path)
-			unlink(control->doors[i].path);
-		free(control->doors[i].path);
+	for (size_t i = 0; i < COUNT(control->sockets); i++) {
+		acceptor_stop(control->sockets[i].acceptor);
+		if (control->sockets[i].path)
+			unlink(control->sockets[i].path);
+		free(control->sockets[i].path);
 	}
+	free(control);
 }
 
-static bool
-control_open(struct daemon *daemon, struct error *err)
+struct control *
+control_open(struct dispatcher *dispatcher, const struct config *config, struct error *err)
 {
-	daemon->control = NEW(struct control);
-	daemon->control->daemon = daemon;
-	for (enum pool_kind kind = 0; kind < POOL_KINDS; kind++)
-		daemon->control->pools[kind].kind = kind;
-	if (door_open(daemon->control, false, err) && door_open(daemon->control, true, err))
-		return true;
-	control_stop(daemon);
-	return false;
-}
+	struct control *control = NEW(struct control);
 
-const struct service control_service = { .open = control_open, .stop = control_stop };
+	control->dispatcher = dispatcher;
+	control->config = config;
+	for (enum pool_kind kind = 0; kind < POOL_KINDS; kind++)
+		control->pools[kind].kind = kind;
+	if (socket_open(control, false, err) && socket_open(control, true, err))
+		return control;
+	control_close(control);
+	return NULL;
+}

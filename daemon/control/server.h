@@ -1,9 +1,12 @@
-/* The control socket and the agent socket. */
+/* The two local sockets: the operator's, and the agent's. */
 #pragma once
 
-#include "daemon/daemon.h"
+#include "control/dispatch.h"
 
-extern const struct service control_service;
+struct control;
 
-/* Gives a socket at path the group and mode that the config asks for. */
-MUST_USE bool socket_set_access(const struct config *config, const char *path, struct error *err);
+/* Borrows both. */
+MUST_USE struct control *control_open(struct dispatcher *dispatcher, const struct config *config,
+                                      struct error *err);
+/* Abandons every op. Takes NULL. */
+void control_close(struct control *control);

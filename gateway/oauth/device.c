@@ -78,8 +78,8 @@ prove_key(struct slice params, const char *nonce, struct buf *key, struct error 
 }
 
 static struct token *
-renew(struct daemon *daemon, struct slice params, const char *nonce, const char *peer,
-      struct buf *text, struct error *err)
+renew(struct gate *gate, struct slice params, const char *nonce, const char *peer, struct buf *text,
+      struct error *err)
 {
 	struct slice code = text_at(scan_get(params, "auth"), "bootstrapToken");
 	autoscopes struct scopes scopes = { 0 };
@@ -88,23 +88,23 @@ renew(struct daemon *daemon, struct slice params, const char *nonce, const char 
 	if (!prove_key(params, nonce, &key, err))
 		return NULL;
 
-	struct token *grant = grants_device(daemon->tokens, code, buf_slice(&key), peer, err);
+	struct token *grant = grants_device(gate->tokens, code, buf_slice(&key), peer, err);
 
-	if (!grant || !role_remaining(daemon->policy, grant, &scopes, err) ||
-	    !throttle_token(daemon, grant->subject, err))
+	if (!grant || !role_remaining(gate->policy, grant, &scopes, err) ||
+	    !throttle_token(gate->throttle, grant->subject, err))
 		return NULL;
-	return grants_renew(daemon->tokens, grant, &scopes, peer, text, err);
+	return grants_renew(gate->tokens, grant, &scopes, peer, text, err);
 }
 
 struct token *
-device_sign_in(struct daemon *daemon, struct slice params, const char *nonce, const char *peer,
+device_sign_in(struct gate *gate, struct slice params, const char *nonce, const char *peer,
                struct buf *text, struct error *err)
 {
-	struct token *token = renew(daemon, params, nonce, peer, text, err);
+	struct token *token = renew(gate, params, nonce, peer, text, err);
 
 	if (token)
 		return token_hold(token);
-	gate_login_failed(daemon, NULL, peer, err);
+	gate_login_failed(gate, NULL, peer, err);
 	return NULL;
 }
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "daemon/daemon.h"
+#include "gateway/gate.h"
 #include "scopes/tokens.h"
 
 /* Whether connect's params, which have passed scan_check, sign in as a device. */
@@ -17,7 +17,7 @@ bool device_connects(struct slice params);
  * brings a link's code. Returns a new access token with a hold, and appends its text. A failure
  * is recorded.
  */
-MUST_USE struct token *device_sign_in(struct daemon *daemon, struct slice params, const char *nonce,
+MUST_USE struct token *device_sign_in(struct gate *gate, struct slice params, const char *nonce,
                                       const char *peer, struct buf *text, struct error *err);
 /* The details.code that makes the UI forget its credential; NULL if it should try again. */
 const char *device_refusal_code(struct slice params, const struct error *err);

@@ -6,7 +6,6 @@
 #include "gateway/oauth/reply.h"
 #include "gateway/oauth/role.h"
 #include "gateway/throttle.h"
-#include "notify/notify.h"
 #include "policies/policy.h"
 #include "scopes/renewal.h"
 #include "scopes/revoke.h"
@@ -40,7 +39,7 @@ read_scopes(const struct oauth_call *call, struct scopes *scopes, struct error *
 	while (slice_split(&rest, ' ', &word)) {
 		autofree char *scope = slice_dup(word);
 
-		if (word.len > 0 && !policy_add_scope(call->daemon->policy, scope, scopes, &why))
+		if (word.len > 0 && !policy_add_scope(call->gate->policy, scope, scopes, &why))
 			return error_as(err, "invalid_scope", "%s", why.text);
 	}
 	return true;
@@ -77,7 +76,7 @@ choose_scopes(const struct oauth_call *call, const struct token *grant, struct s
 {
 	autoscopes struct scopes remaining = { 0 };
 
-	if (!role_remaining(call->daemon->policy, grant, &remaining, err) ||
+	if (!role_remaining(call->gate->policy, grant, &remaining, err) ||
 	    !read_scopes(call, scopes, err))
 		return false;
 	if (scopes->count == 0)
@@ -90,30 +89,28 @@ choose_scopes(const struct oauth_call *call, const struct token *grant, struct s
 }
 
 static void
-report_reuse(struct daemon *daemon, const struct token *grant)
+report_reuse(const struct alerts *alerts, const struct token *grant)
 {
 	autofree char *text = xasprintf("A refresh token of %s was used twice, so it may have been "
 	                                "copied. %s and all its tokens are revoked.",
 	                                grant->subject, grant->id);
 
-	daemon_warn("%s", text);
-	notify_send(daemon, &(struct notice){ "alert", "A refresh token was reused", text,
-	                                      .urgent = true });
+	alerts->raise(alerts->ctx, "A refresh token was reused", text);
 }
 
 /* Nothing may come between a reuse and its revocation, and a dead grant must drain no rate. */
 static bool
 admit_refresh(struct oauth_call *call, struct slice text, struct scopes *scopes, struct error *err)
 {
-	const struct token *grant = grants_identify(call->daemon->tokens, text, err);
+	const struct token *grant = grants_identify(call->gate->tokens, text, err);
 
 	if (!grant)
 		return false;
 	if (token_live(grant, NULL) && !grants_superseded(grant, text, NULL))
 		return choose_scopes(call, grant, scopes, err) &&
-		       throttle_token(call->daemon, grant->subject, err);
+		       throttle_token(call->gate->throttle, grant->subject, err);
 	if (token_live(grant, NULL))
-		report_reuse(call->daemon, grant);
+		report_reuse(&call->alerts, grant);
 	call->ended = grant;
 	return true;
 }
@@ -129,7 +126,7 @@ refresh(struct oauth_call *call, struct error *err)
 	if (!require(call, "refresh_token", err) || !admit_refresh(call, text, &scopes, err))
 		return false;
 
-	const struct token *token = grants_refresh(call->daemon->tokens, text, &scopes, call->peer,
+	const struct token *token = grants_refresh(call->gate->tokens, text, &scopes, call->peer,
 	                                           &renewal, oauth_durable, call, err);
 
 	if (!token)
@@ -181,13 +178,13 @@ derive(struct oauth_call *call, struct token *parent, struct error *err)
 
 	if (!read_scopes(call, &scopes, err) || !read_count(call, "expires_in", &seconds, err) ||
 	    !read_count(call, "uses", &order.uses, err) ||
-	    !throttle_token(call->daemon, parent->subject, err))
+	    !throttle_token(call->gate->throttle, parent->subject, err))
 		return false;
 	order.scopes = scopes.count ? &scopes : NULL;
 	order.life = MIN(seconds * SECOND_MS, TOKEN_MAX_TTL);
 
 	const struct token *token =
-	    tokens_mint(call->daemon->tokens, &order, &text, oauth_durable, call, err);
+	    tokens_mint(call->gate->tokens, &order, &text, oauth_durable, call, err);
 	bool jwt = slice_is(field(call, "requested_token_type"), TYPE_JWT);
 
 	if (!token)
@@ -205,7 +202,7 @@ exchange_token(struct oauth_call *call, struct error *err)
 		return false;
 
 	struct token *parent =
-	    tokens_check(call->daemon->tokens, field(call, "subject_token"), &call->ended, err);
+	    tokens_check(call->gate->tokens, field(call, "subject_token"), &call->ended, err);
 	bool derived = parent && derive(call, parent, err);
 
 	token_release(parent);
@@ -227,10 +224,10 @@ grant(struct oauth_call *call, struct error *err)
 }
 
 void
-oauth_token(struct daemon *daemon, struct http_exchange *exchange,
+oauth_token(const struct oauth *oauth, struct http_exchange *exchange,
             const struct http_request *request)
 {
-	struct oauth_call *call = oauth_begin(daemon, exchange, request);
+	struct oauth_call *call = oauth_begin(oauth, exchange, request);
 	struct error err;
 
 	if (call && !grant(call, &err))
@@ -240,7 +237,7 @@ oauth_token(struct daemon *daemon, struct http_exchange *exchange,
 static bool
 revoke_own(struct oauth_call *call, struct error *err)
 {
-	struct tokens *tokens = call->daemon->tokens;
+	struct tokens *tokens = call->gate->tokens;
 	struct slice text = field(call, "token");
 
 	if (!require(call, "token", err))
@@ -255,17 +252,17 @@ revoke_own(struct oauth_call *call, struct error *err)
 		return tokens_revoke(tokens, &selection, &(struct actor){ .peer = call->peer },
 		                     oauth_durable, call) >= 0;
 	/* RFC 7009 gives a token that is already worthless the same answer. */
-	if (!token && !throttle_failure(call->daemon, call->peer, err))
+	if (!token && !throttle_failure(call->gate->throttle, call->peer, err))
 		return false;
 	oauth_durable(call, NULL);
 	return true;
 }
 
 void
-oauth_revoke(struct daemon *daemon, struct http_exchange *exchange,
+oauth_revoke(const struct oauth *oauth, struct http_exchange *exchange,
              const struct http_request *request)
 {
-	struct oauth_call *call = oauth_begin(daemon, exchange, request);
+	struct oauth_call *call = oauth_begin(oauth, exchange, request);
 	struct error err = { 0 };
 
 	if (call && !revoke_own(call, &err))
@@ -273,10 +270,9 @@ oauth_revoke(struct daemon *daemon, struct http_exchange *exchange,
 }
 
 void
-oauth_jwks(struct daemon *daemon, struct http_exchange *exchange,
-           UNUSED const struct http_request *request)
+oauth_jwks(const struct oauth *oauth, struct http_exchange *exchange)
 {
-	json_auto_t *keys = signing_jwks(daemon->tokens);
+	json_auto_t *keys = signing_jwks(oauth->gate->tokens);
 
 	oauth_send(exchange, 200, keys, 0);
 }

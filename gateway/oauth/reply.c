@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "gateway/oauth/form.h"
+#include "gateway/reply.h"
 
 #define FORM_TYPE "application/x-www-form-urlencoded"
 
@@ -12,7 +13,7 @@ oauth_send(struct http_exchange *exchange, int status, const json_t *body, int64
 
 	json_append(&text, body);
 	buf_putc(&text, '\n');
-	listener_reply_retry(exchange, status, buf_slice(&text), retry_ms);
+	reply_json(exchange, status, buf_slice(&text), retry_ms);
 	buf_wipe(&text);
 }
 
@@ -49,7 +50,7 @@ oauth_refuse(struct oauth_call *call, const struct error *cause)
 	struct error err = *cause;
 	int status;
 
-	gate_login_failed(call->daemon, call->ended, call->peer, &err);
+	gate_login_failed(call->gate, call->ended, call->peer, &err);
 
 	const char *name = oauth_error(call, &err, &status);
 	json_auto_t *body = json_pack("{ss so ss}", "error", name, "error_description",
@@ -89,14 +90,15 @@ read_form(struct oauth_call *call, const struct http_request *request, struct er
 }
 
 struct oauth_call *
-oauth_begin(struct daemon *daemon, struct http_exchange *exchange,
+oauth_begin(const struct oauth *oauth, struct http_exchange *exchange,
             const struct http_request *request)
 {
 	struct oauth_call *call = NEW(struct oauth_call);
 	struct error err;
 
 	*call = (struct oauth_call){
-		.daemon = daemon,
+		.gate = oauth->gate,
+		.alerts = oauth->alerts,
 		.exchange = exchange,
 		.peer = xstrdup(request->peer),
 		.bad_token = "invalid_request",

@@ -6,7 +6,8 @@
 
 /* Lives until oauth_refuse or oauth_durable. */
 struct oauth_call {
-	struct daemon *daemon;
+	struct gate *gate;
+	struct alerts alerts;
 	struct http_exchange *exchange; /* NULL once the client has left */
 	char *peer;
 	json_t *form;
@@ -17,7 +18,7 @@ struct oauth_call {
 };
 
 /* NULL if the request was no form, and has been refused. */
-MUST_USE struct oauth_call *oauth_begin(struct daemon *daemon, struct http_exchange *exchange,
+MUST_USE struct oauth_call *oauth_begin(const struct oauth *oauth, struct http_exchange *exchange,
                                         const struct http_request *request);
 /* Answers with the error and records it. A reason that OAuth defines is passed on as it is. */
 void oauth_refuse(struct oauth_call *call, const struct error *cause);

@@ -4,6 +4,7 @@
 #include "base/net/http_syntax.h"
 #include "config/config.h"
 #include "gateway/proxy/ticket.h"
+#include "gateway/reply.h"
 #include "gateway/upstream/upstream.h"
 
 #define MAX_HEAD (32 << 10)
@@ -38,7 +39,7 @@ static const char *const answered[] = {
 };
 
 struct forward {
-	struct daemon *daemon;
+	struct gate *gate;
 	struct http_exchange *exchange;
 	struct http_request request;
 	const struct token *token;
@@ -71,7 +72,7 @@ static void
 fail(struct forward *forward, const char *why)
 {
 	if (forward->status == 0)
-		listener_refuse(forward->exchange, &(struct refusal){ REASON_NO_UPSTREAM, why });
+		reply_refusal(forward->exchange, &(struct refusal){ REASON_NO_UPSTREAM, why });
 	else
 		http_abort(forward->exchange);
 	finish(forward, why);
@@ -102,7 +103,7 @@ on_check(void *ctx)
 	else if (forward->deadline && forward->deadline < clock_steady())
 		fail(forward, "the gateway did not answer in time");
 	else
-		timer_start(&forward->timer, forward->daemon->loop, CHECK_MS, on_check, forward);
+		timer_start(&forward->timer, forward->gate->loop, CHECK_MS, on_check, forward);
 }
 
 static void
@@ -118,7 +119,7 @@ send_description(struct forward *forward)
 static bool
 pass_body(struct forward *forward, struct slice bytes, bool last)
 {
-	const struct masker *masker = upstream_masker(forward->daemon->upstream);
+	const struct masker *masker = upstream_masker(forward->gate->upstream);
 
 	bytes = slice_head(bytes, forward->remaining);
 	if (forward->remaining != UINT64_MAX)
@@ -198,7 +199,7 @@ on_read(void *ctx, char *data, size_t len)
 	size_t head_len = http_head_len(input);
 	if (head_len == 0 && len < MAX_HEAD)
 		return 0;
-	mask_bytes(upstream_masker(forward->daemon->upstream), data, head_len);
+	mask_bytes(upstream_masker(forward->gate->upstream), data, head_len);
 	pass_head(forward, slice_head(input, head_len), slice_skip(input, head_len));
 	return len;
 }
@@ -233,7 +234,7 @@ send_request(struct forward *forward)
 
 	buf_printf(&head, "%.*s %.*s%s%.*s HTTP/1.0\r\nHost: %s\r\n", SLICE_ARG(request->method),
 	           SLICE_ARG(request->path), request->query.len ? "?" : "",
-	           SLICE_ARG(request->query), forward->daemon->config->upstream.endpoint.text);
+	           SLICE_ARG(request->query), forward->gate->config->upstream.endpoint.text);
 	for (size_t i = 0; i < COUNT(asked); i++)
 		copy_header(&head, forward->exchange, asked[i]);
 	for (size_t i = 0; forward->verdict && i < COUNT(judged); i++)
@@ -243,7 +244,7 @@ send_request(struct forward *forward)
 	struct slice body = slice_is(request->method, "POST") ? request->body : NO_SLICE;
 	buf_printf(&head, "Content-Length: %zu\r\n", body.len);
 	if (forward->verdict)
-		upstream_authorize(forward->daemon->upstream, &head);
+		upstream_authorize(forward->gate->upstream, &head);
 	buf_puts(&head, "\r\n");
 	forward->sent = true;
 	stream_write(forward->stream, buf_slice(&head));
@@ -258,7 +259,7 @@ on_connected(void *ctx)
 
 	if (forward->sent)
 		return;
-	if (upstream_genuine(forward->daemon->upstream, forward->stream, &err))
+	if (upstream_genuine(forward->gate->upstream, forward->stream, &err))
 		send_request(forward);
 	else
 		fail(forward,
@@ -266,16 +267,16 @@ on_connected(void *ctx)
 }
 
 void
-proxy_forward(struct daemon *daemon, struct http_exchange *exchange,
-              const struct http_request *request, const struct token *token,
-              const struct verdict *verdict, forwarded_fn *done, void *ctx)
+proxy_forward(struct gate *gate, struct http_exchange *exchange, const struct http_request *request,
+              const struct token *token, const struct verdict *verdict, forwarded_fn *done,
+              void *ctx)
 {
 	static const struct stream_handler handler = { on_read, on_connected, on_ended };
-	const struct endpoint *gateway = &daemon->config->upstream.endpoint;
+	const struct endpoint *gateway = &gate->config->upstream.endpoint;
 	struct forward *forward = NEW(struct forward);
 
 	*forward = (struct forward){
-		.daemon = daemon,
+		.gate = gate,
 		.exchange = exchange,
 		.request = *request,
 		.token = token,
@@ -287,7 +288,7 @@ proxy_forward(struct daemon *daemon, struct http_exchange *exchange,
 		.done = done,
 		.ctx = ctx,
 	};
-	forward->stream = stream_connect(daemon->loop, (const struct sockaddr *)&gateway->address,
+	forward->stream = stream_connect(gate->loop, (const struct sockaddr *)&gateway->address,
 	                                 gateway->address_len, RANK_OTHER);
 	if (forward->stream == NULL) {
 		on_ended(forward, NULL);
@@ -295,5 +296,5 @@ proxy_forward(struct daemon *daemon, struct http_exchange *exchange,
 	}
 	http_wait(exchange, on_gone, forward);
 	stream_handle(forward->stream, &handler, forward);
-	timer_start(&forward->timer, daemon->loop, CHECK_MS, on_check, forward);
+	timer_start(&forward->timer, gate->loop, CHECK_MS, on_check, forward);
 }

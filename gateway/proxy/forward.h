@@ -1,7 +1,8 @@
 /* One HTTP request to the gateway, and its answer streamed back with the gateway's token masked. */
 #pragma once
 
-#include "gateway/listener.h"
+#include "gateway/exchange.h"
+#include "gateway/gate.h"
 
 /* How it ended: the gateway's status, or 0 and why there was none. */
 typedef void forwarded_fn(void *ctx, int status, const char *why);
@@ -11,6 +12,6 @@ typedef void forwarded_fn(void *ctx, int status, const char *why);
  * when that ends. With a verdict too, the gateway's own token is added. Both are borrowed. The
  * request is copied, but not the text that it points to.
  */
-void proxy_forward(struct daemon *daemon, struct http_exchange *exchange,
+void proxy_forward(struct gate *gate, struct http_exchange *exchange,
                    const struct http_request *request, const struct token *token,
                    const struct verdict *verdict, forwarded_fn *done, void *ctx);

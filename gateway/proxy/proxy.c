@@ -9,8 +9,8 @@
 #include "config/config.h"
 #include "gateway/judge.h"
 #include "gateway/proxy/forward.h"
-#include "config/config.h"
 #include "gateway/proxy/ticket.h"
+#include "gateway/reply.h"
 #include "policies/route.h"
 
 #define BEARER "Bearer "
@@ -18,7 +18,7 @@
 #define SESSION_HEADER "x-openclaw-session-key"
 
 struct visit {
-	struct daemon *daemon;
+	struct gate *gate;
 	struct http_exchange *exchange; /* NULL once the client has left, and request with it */
 	const struct http_request *request;
 	struct token *token;
@@ -64,7 +64,7 @@ record_outcome(struct visit *visit, const char *outcome, int status, const char 
 	emit_str(&visit->who, "outcome", outcome);
 	emit_int(&visit->who, "status", status);
 	emit_str(&visit->who, "message", why);
-	gate_append(visit->daemon, visit->token, "outcome", buf_slice(&visit->who));
+	gate_append(visit->gate, visit->token, "outcome", buf_slice(&visit->who));
 }
 
 static void
@@ -82,7 +82,7 @@ static void
 refuse(struct visit *visit, const struct refusal *refusal)
 {
 	if (visit->exchange)
-		listener_refuse(visit->exchange, refusal);
+		reply_refusal(visit->exchange, refusal);
 	visit_free(visit);
 }
 
@@ -91,7 +91,7 @@ may_go(const struct visit *visit, struct error *err)
 {
 	return (visit->exchange || error_set(err, "the client left")) &&
 	       token_live(visit->token, err) &&
-	       gate_still_allows(visit->daemon, visit->token, &visit->verdict, err);
+	       gate_still_allows(visit->gate, visit->token, &visit->verdict, err);
 }
 
 static void
@@ -112,8 +112,8 @@ on_recorded(void *ctx, const struct error *err)
 			route_drop_session(&visit->query, request.query);
 			request.query = buf_slice(&visit->query);
 		}
-		proxy_forward(visit->daemon, visit->exchange, &request, visit->token,
-		              &visit->verdict, on_forwarded, visit);
+		proxy_forward(visit->gate, visit->exchange, &request, visit->token, &visit->verdict,
+		              on_forwarded, visit);
 	}
 }
 
@@ -121,7 +121,7 @@ static void
 on_judged(void *ctx, const struct verdict *judged)
 {
 	struct visit *visit = ctx;
-	struct daemon *daemon = visit->daemon;
+	struct gate *gate = visit->gate;
 	autobuf struct buf members = { 0 };
 	struct verdict *verdict = &visit->verdict;
 
@@ -130,18 +130,18 @@ on_judged(void *ctx, const struct verdict *judged)
 		return;
 	}
 	verdict_copy(verdict, judged);
-	gate_admit(daemon, visit->token, verdict);
+	gate_admit(gate, visit->token, verdict);
 	struct slice body = slice_trim(visit->request->body);
 	buf_add(&members, buf_slice(&visit->who));
-	gate_emit_call(daemon, &members, buf_slice(&visit->name),
+	gate_emit_call(gate, &members, buf_slice(&visit->name),
 	               scan_check(body, NULL) ? body : NO_SLICE, verdict);
-	redact_emit_text(daemon->redactor, &members, "path", visit->request->path);
+	redact_emit_text(gate->redactor, &members, "path", visit->request->path);
 	if (verdict->decision == DECISION_ALLOW) {
-		gate_record(daemon, visit->token, buf_slice(&members), verdict, on_recorded, visit);
+		gate_record(gate, visit->token, buf_slice(&members), verdict, on_recorded, visit);
 		return;
 	}
 	struct refusal refusal = refusal_of(verdict);
-	gate_append(daemon, visit->token, "call", buf_slice(&members));
+	gate_append(gate, visit->token, "call", buf_slice(&members));
 	refuse(visit, &refusal);
 }
 
@@ -175,8 +175,7 @@ on_gone(void *ctx)
 }
 
 static void
-serve_guarded(struct daemon *daemon, struct http_exchange *exchange,
-              const struct http_request *request)
+serve_guarded(struct gate *gate, struct http_exchange *exchange, const struct http_request *request)
 {
 	struct slice header = http_get(exchange, "authorization");
 	bool bearer = slice_is_nocase(slice_head(header, strlen(BEARER)), BEARER);
@@ -184,41 +183,41 @@ serve_guarded(struct daemon *daemon, struct http_exchange *exchange,
 	struct error err;
 	char ref[17];
 
-	struct token *token = gate_authenticate(daemon, text, request->peer, &err);
-	if (token == NULL || !gate_has_room(daemon, token, request->peer, &err)) {
+	struct token *token = gate_authenticate(gate, text, request->peer, &err);
+	if (token == NULL || !gate_has_room(gate, token, request->peer, &err)) {
 		struct refusal refusal = refusal_of_error(&err);
-		listener_refuse(exchange, &refusal);
+		reply_refusal(exchange, &refusal);
 		token_release(token);
 		return;
 	}
 	struct visit *visit = NEW(struct visit);
-	*visit = (struct visit){ daemon, exchange, request, token };
+	*visit = (struct visit){ gate, exchange, request, token };
 	random_name(ref, sizeof(ref));
 	gate_emit_who(&visit->who, token, request->peer);
 	emit_str(&visit->who, "ref", ref);
 	http_vouch(exchange);
 	http_wait(exchange, on_gone, visit);
-	judge_with(daemon, decide, on_judged, visit);
+	judge_with(gate->judge, decide, on_judged, visit);
 }
 
 static void
-serve_ticket(struct daemon *daemon, struct http_exchange *exchange,
-             const struct http_request *request, const char *name)
+serve_ticket(struct gate *gate, struct http_exchange *exchange, const struct http_request *request,
+             const char *name)
 {
 	struct visit *visit = NEW(struct visit);
 	struct http_request unwrapped = *request;
 	struct error err;
 
-	*visit = (struct visit){ daemon, exchange, request };
-	visit->token = ticket_unwrap(&visit->query, request->query, name, daemon->tokens, &err);
+	*visit = (struct visit){ gate, exchange, request };
+	visit->token = ticket_unwrap(&visit->query, request->query, name, gate->tokens, &err);
 	if (visit->token == NULL) {
 		struct refusal refusal = refusal_of_error(&err);
-		gate_refuse(daemon, NULL, request->peer, refusal.reason, refusal.message);
+		gate_refuse(gate, NULL, request->peer, refusal.reason, refusal.message);
 		refuse(visit, &refusal);
 		return;
 	}
 	unwrapped.query = buf_slice(&visit->query);
-	proxy_forward(daemon, exchange, &unwrapped, visit->token, NULL, on_forwarded, visit);
+	proxy_forward(gate, exchange, &unwrapped, visit->token, NULL, on_forwarded, visit);
 }
 
 static void
@@ -226,30 +225,41 @@ on_public_forwarded(UNUSED void *ctx, UNUSED int status, UNUSED const char *why)
 {
 }
 
+static void
+refuse_unlisted(struct gate *gate, struct http_exchange *exchange,
+                const struct http_request *request)
+{
+	autofree char *message = xasprintf("%.*s %.*s is not a route that gatelatch serves",
+	                                   SLICE_ARG(slice_head(request->method, 16)),
+	                                   SLICE_ARG(slice_head(request->path, 256)));
+
+	gate_refuse(gate, NULL, request->peer, REASON_DENIED, message);
+	reply_error(exchange, 404, &(struct refusal){ REASON_DENIED, message });
+}
+
 void
-proxy_serve(struct daemon *daemon, struct http_exchange *exchange,
-            const struct http_request *request)
+proxy_serve(struct gate *gate, struct http_exchange *exchange, const struct http_request *request)
 {
 	struct route_request anonymous = route_request_of(exchange, request, NULL);
-	struct facts facts = judge_facts(daemon);
+	struct facts facts = judge_facts(gate->judge);
 	autoverdict struct verdict verdict = { 0 };
 	struct http_request root = { .method = request->method, .path = SLICE("/") };
 	const char *name;
 
-	switch (policy_decide_route(daemon->policy, &anonymous, &facts, &verdict, &name)) {
+	switch (policy_decide_route(gate->policy, &anonymous, &facts, &verdict, &name)) {
 	case ROUTE_PUBLIC:
-		proxy_forward(daemon, exchange, request, NULL, NULL, on_public_forwarded, NULL);
+		proxy_forward(gate, exchange, request, NULL, NULL, on_public_forwarded, NULL);
 		break;
 	case ROUTE_PAGE:
-		proxy_forward(daemon, exchange, &root, NULL, NULL, on_public_forwarded, NULL);
+		proxy_forward(gate, exchange, &root, NULL, NULL, on_public_forwarded, NULL);
 		break;
 	case ROUTE_TICKET:
-		serve_ticket(daemon, exchange, request, verdict.ticket);
+		serve_ticket(gate, exchange, request, verdict.ticket);
 		break;
 	case ROUTE_GUARDED:
-		serve_guarded(daemon, exchange, request);
+		serve_guarded(gate, exchange, request);
 		break;
 	default:
-		listener_not_found(daemon, exchange, request);
+		refuse_unlisted(gate, exchange, request);
 	}
 }

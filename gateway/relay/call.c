@@ -132,21 +132,21 @@ static void
 record(struct call *call)
 {
 	const struct verdict *verdict = &call->verdict;
-	struct daemon *daemon = call->daemon;
+	struct gate *gate = call->gate;
 	autobuf struct buf members = { 0 };
 
 	buf_add(&members, buf_slice(&call->who));
-	gate_emit_call(daemon, &members, buf_slice(&call->method), call->params, verdict);
+	gate_emit_call(gate, &members, buf_slice(&call->method), call->params, verdict);
 	if (verdict->decision == DECISION_DENY) {
 		struct refusal refusal = refusal_of(verdict);
-		gate_append(daemon, call->token, "call", buf_slice(&members));
+		gate_append(gate, call->token, "call", buf_slice(&members));
 		call_refuse(call, &refusal);
 		call_free(call);
 		return;
 	}
 	emit_str(&members, "ref", call_ref(call));
 	call->stage = CALL_RECORDING;
-	gate_record(daemon, call->token, buf_slice(&members), verdict, on_recorded, call);
+	gate_record(gate, call->token, buf_slice(&members), verdict, on_recorded, call);
 }
 
 static void
@@ -155,7 +155,7 @@ on_judged(void *ctx, const struct verdict *verdict)
 	struct call *call = ctx;
 
 	verdict_copy(&call->verdict, verdict);
-	gate_admit(call->daemon, call->token, &call->verdict);
+	gate_admit(call->gate, call->token, &call->verdict);
 	if (call->verdict.decision == DECISION_HOLD)
 		call_hold(call);
 	else
@@ -182,7 +182,7 @@ call_start(struct client *client, const struct inbound *in, const struct verdict
 {
 	struct call *call = NEW(struct call);
 
-	call->daemon = client->daemon;
+	call->gate = client->gate;
 	call->client = client;
 	call->token = token_hold(client->token);
 	snprintf(call->upstream_id, sizeof(call->upstream_id), FOLLOWED_PREFIX "%s-%" PRId64,
@@ -205,7 +205,7 @@ call_start(struct client *client, const struct inbound *in, const struct verdict
 		verdict_refuse(&call->verdict, &err);
 		record(call);
 	} else if (verdict->wants_fact) {
-		judge_with(call->daemon, decide, on_judged, call);
+		judge_with(call->gate->judge, decide, on_judged, call);
 	} else {
 		on_judged(call, verdict);
 	}

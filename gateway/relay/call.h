@@ -13,7 +13,7 @@ enum call_stage {
 };
 
 struct call {
-	struct daemon *daemon;
+	struct gate *gate;
 	struct client *client; /* NULL once that is gone */
 	struct token *token;
 	enum call_stage stage;

@@ -14,8 +14,8 @@
 struct viewer
 client_viewer(const struct client *client)
 {
-	return (struct viewer){ client->daemon->policy, &client->token->scopes,
-		                upstream_default_agent(client->daemon->upstream),
+	return (struct viewer){ client->gate->policy, &client->token->scopes,
+		                upstream_default_agent(client->gate->upstream),
 		                client->token->subject };
 }
 
@@ -91,7 +91,7 @@ client_free(void *ctx)
 		emit_int(&client->who, "code", client->close_code);
 		emit_str(&client->who, "message", client->close_reason);
 		emit_int(&client->who, "calls", client->calls_made);
-		gate_append(client->daemon, client->token, "disconnect", buf_slice(&client->who));
+		gate_append(client->gate, client->token, "disconnect", buf_slice(&client->who));
 		TAILQ_REMOVE(&relay->known, client, in_relay);
 		relay->known_count--;
 		shares_leave(client);
@@ -111,7 +111,7 @@ void
 client_check_end(struct client *client)
 {
 	if (client->stage == CLIENT_ENDING && !calls_in_flight(client))
-		timer_start(&client->timer, client->daemon->loop, 0, client_free, client);
+		timer_start(&client->timer, client->gate->loop, 0, client_free, client);
 }
 
 void
@@ -124,7 +124,7 @@ client_end(struct client *client, int code, const char *reason)
 	client->stage = CLIENT_ENDING;
 	client->close_code = code;
 	client->close_reason = reason ? xasprintf("gatelatch: %s", reason) : NULL;
-	timer_start(&client->timer, client->daemon->loop, client->ws ? CLOSING_MS : LEFT_MS,
+	timer_start(&client->timer, client->gate->loop, client->ws ? CLOSING_MS : LEFT_MS,
 	            client_free, client);
 	client_check_end(client);
 	client_throttle(client);
@@ -133,7 +133,7 @@ client_end(struct client *client, int code, const char *reason)
 void
 client_expel(struct client *client, struct slice id, int code, const struct refusal *refusal)
 {
-	gate_refuse(client->daemon, client->token, client->peer, refusal->reason, refusal->message);
+	gate_refuse(client->gate, client->token, client->peer, refusal->reason, refusal->message);
 	if (id.ptr)
 		client_refuse(client, id, refusal);
 	client_end(client, code, refusal->message);
@@ -173,7 +173,7 @@ on_client_ended(void *ctx, const struct ws_end *end)
 
 	client->ws = NULL;
 	if (end->fault)
-		gate_refuse(client->daemon, client->token, client->peer, REASON_BAD_REQUEST, why);
+		gate_refuse(client->gate, client->token, client->peer, REASON_BAD_REQUEST, why);
 	client_end(client, end->code, why);
 }
 
@@ -218,7 +218,7 @@ client_open(struct relay *relay, struct stream *stream, const char *peer, const 
 	static const struct ws_handler handler = { on_client_message, on_drained, on_client_ended };
 	struct client *client = NEW(struct client);
 
-	*client = (struct client){ .relay = relay, .daemon = relay->daemon, .peer = xstrdup(peer) };
+	*client = (struct client){ .relay = relay, .gate = relay->gate, .peer = xstrdup(peer) };
 	TAILQ_INIT(&client->calls);
 	TAILQ_INSERT_TAIL(&relay->refused, client, in_relay);
 	random_name(client->id, sizeof(client->id));

@@ -14,7 +14,7 @@
 TAILQ_HEAD(clients, client);
 
 struct relay {
-	struct daemon *daemon;
+	struct gate *gate;
 	struct clients known;   /* the oldest first */
 	struct clients refused; /* that failed to authenticate, until the end of this turn */
 	size_t known_count, max_known;
@@ -31,7 +31,7 @@ enum client_stage {
 
 struct client {
 	struct relay *relay;
-	struct daemon *daemon;
+	struct gate *gate;
 	enum client_stage stage;
 	struct ws *ws;     /* NULL once it has left */
 	struct link *link; /* NULL once that has ended */
@@ -98,8 +98,6 @@ void shares_join(struct client *client);
 void shares_leave(struct client *client);
 /* Whether this client, which has joined, is one too many. */
 bool share_crowded(const struct client *client);
-/* Ends the newest busy clients of each subject that holds too much memory. */
-void shares_enforce(struct daemon *daemon);
 
 /* inbound.c */
 void inbound_message(struct client *client, struct slice frame);

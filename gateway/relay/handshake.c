@@ -43,12 +43,12 @@ authenticate(struct client *client, const struct inbound *in, struct error *err)
 	CLEANUP(buf_wipe) struct buf text = { 0 };
 
 	if (device_connects(in->params))
-		return device_sign_in(client->daemon, in->params, client->nonce, client->peer,
+		return device_sign_in(client->gate, in->params, client->nonce, client->peer,
 		                      &client->device_token, err);
 	/* A client that is set up for a password has only that field to put the token in. */
 	if (!scan_string(scan_get(auth, "token"), &text) || text.len == 0)
 		scan_string(scan_get(auth, "password"), &text);
-	return gate_authenticate(client->daemon, slice_trim(buf_slice(&text)), client->peer, err);
+	return gate_authenticate(client->gate, slice_trim(buf_slice(&text)), client->peer, err);
 }
 
 /* Those that only shape what the gateway sends. Others hand the client a part in its work. */
@@ -91,8 +91,8 @@ record_connect(const struct client *client, struct slice program)
 	buf_add(&members, buf_slice(&client->who));
 	emit_str(&members, "decision", "allow");
 	emit_str(&members, "device", client->token->device);
-	redact_emit_text(client->daemon->redactor, &members, "client", slice_head(program, 64));
-	gate_append(client->daemon, client->token, "connect", buf_slice(&members));
+	redact_emit_text(client->gate->redactor, &members, "client", slice_head(program, 64));
+	gate_append(client->gate, client->token, "connect", buf_slice(&members));
 }
 
 static void
@@ -109,7 +109,7 @@ open_link(struct client *client, const struct inbound *in)
 	buf_add(&client->connect_id, in->id);
 	choose_caps(&caps, scan_get(in->params, "caps"), client->native);
 	client->wants_tool_events = slice_has(buf_slice(&caps), SLICE("\"tool-events\""));
-	client->link = link_open(client->daemon->upstream, client->native, buf_slice(&caps),
+	client->link = link_open(client->gate->upstream, client->native, buf_slice(&caps),
 	                         &client_link_handler, client);
 	client_throttle(client);
 }
@@ -135,7 +135,7 @@ handshake_connect(struct client *client, const struct inbound *in)
 		client_end(client, CLOSE_POLICY, err.text);
 		return;
 	}
-	if (!gate_has_room(client->daemon, token, client->peer, &err)) {
+	if (!gate_has_room(client->gate, token, client->peer, &err)) {
 		struct refusal refusal = refusal_of_error(&err);
 		client_refuse(client, in->id, &refusal);
 		client_end(client, CLOSE_TRY_LATER, err.text);

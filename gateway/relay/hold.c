@@ -73,10 +73,11 @@ call_hold(struct call *call)
 		.members = buf_slice(&members),
 	};
 	/* The queue writes the records, and keeps the params whole. */
-	throttle_logged(call->daemon, call->token->subject, call->who.len + call->params.len);
+	throttle_logged(call->gate->throttle, call->token->subject,
+	                call->who.len + call->params.len);
 	call->stage = CALL_HELD;
 	call->waiter = (struct waiter){ .held = on_held, .done = on_outcome };
-	if (!approvals_hold(call->daemon->approvals, &ask, &call->waiter, &err)) {
+	if (!approvals_hold(call->gate->approvals, &ask, &call->waiter, &err)) {
 		call_refuse(call, &(struct refusal){ err.reason, err.text });
 		call_free(call);
 	} else if (client == NULL) {
@@ -84,7 +85,7 @@ call_hold(struct call *call)
 	} else {
 		call_forget_params(call);
 		if (!client->patient)
-			timer_start(&call->timer, call->daemon->loop, PATIENCE_MS, on_impatient,
+			timer_start(&call->timer, call->gate->loop, PATIENCE_MS, on_impatient,
 			            call);
 	}
 }

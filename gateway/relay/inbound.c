@@ -55,21 +55,20 @@ is_plain_read(const struct client *client, const struct inbound *in, const struc
 	return verdict->decision == DECISION_ALLOW && !verdict->change && !verdict->filter &&
 	       verdict->send_method[0] == '\0' && verdict->reply.len == 0 &&
 	       verdict->ticket[0] == '\0' && (verdict->native & ~client->native) == 0 &&
-	       !client->daemon->config->wait_for_all && id.ptr &&
-	       !slice_starts(id, FOLLOWED_PREFIX);
+	       !client->gate->config->wait_for_all && id.ptr && !slice_starts(id, FOLLOWED_PREFIX);
 }
 
 static void
 relay_read(struct client *client, const struct inbound *in, struct verdict *verdict)
 {
-	struct daemon *daemon = client->daemon;
+	struct gate *gate = client->gate;
 	struct buf *record = &client->relay->scratch;
 
-	gate_admit(daemon, client->token, verdict);
+	gate_admit(gate, client->token, verdict);
 	buf_truncate(record, 0);
 	buf_add(record, buf_slice(&client->who));
-	gate_emit_call(daemon, record, in->method, in->params, verdict);
-	if (!gate_append(daemon, client->token, "call", buf_slice(record))) {
+	gate_emit_call(gate, record, in->method, in->params, verdict);
+	if (!gate_append(gate, client->token, "call", buf_slice(record))) {
 		client_refuse(client, in->id,
 		              &(struct refusal){ REASON_AUDIT_UNAVAILABLE, LOG_FULL_MESSAGE });
 	} else if (verdict->decision == DECISION_ALLOW) {
@@ -87,7 +86,7 @@ decide(struct client *client, const struct inbound *in)
 	const struct request request = { token->subject, &token->scopes, in->method, in->params };
 	autoverdict struct verdict verdict;
 
-	judge_at_once(client->daemon, &request, &verdict);
+	judge_at_once(client->gate->judge, &request, &verdict);
 	if (is_plain_read(client, in, &verdict))
 		relay_read(client, in, &verdict);
 	else
@@ -100,7 +99,7 @@ on_request(struct client *client, const struct inbound *in)
 	struct error err;
 
 	client->calls_made++;
-	if (gate_has_room(client->daemon, client->token, client->peer, &err)) {
+	if (gate_has_room(client->gate, client->token, client->peer, &err)) {
 		decide(client, in);
 	} else {
 		struct refusal refusal = refusal_of_error(&err);
@@ -129,6 +128,6 @@ inbound_message(struct client *client, struct slice frame)
 		client_expel(client, in.id, CLOSE_BAD_DATA, &refusal);
 		return;
 	}
-	gate_refuse(client->daemon, client->token, client->peer, refusal.reason, refusal.message);
+	gate_refuse(client->gate, client->token, client->peer, refusal.reason, refusal.message);
 	client_refuse(client, in.id, &refusal);
 }

@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "gateway/relay/client.h"
+#include "gateway/reply.h"
 
 #define MAX_CLIENTS 16384
 
@@ -21,12 +22,12 @@ on_upgraded(void *ctx, struct stream *stream, struct slice first, const char *fa
 	if (stream)
 		client_open(arrival->relay, stream, arrival->peer, arrival->nonce, first);
 	else if (fault)
-		gate_refuse(arrival->relay->daemon, NULL, arrival->peer, REASON_BAD_REQUEST, fault);
+		gate_refuse(arrival->relay->gate, NULL, arrival->peer, REASON_BAD_REQUEST, fault);
 	free(arrival->peer);
 }
 
 void
-relay_accept(struct daemon *daemon, struct http_exchange *exchange,
+relay_accept(struct relay *relay, struct http_exchange *exchange,
              const struct http_request *request)
 {
 	struct slice key = http_get(exchange, "sec-websocket-key");
@@ -38,8 +39,8 @@ relay_accept(struct daemon *daemon, struct http_exchange *exchange,
 		const struct refusal refusal = {
 			REASON_BAD_REQUEST, "the only upgrade is to a WebSocket of version 13"
 		};
-		gate_refuse(daemon, NULL, request->peer, refusal.reason, refusal.message);
-		listener_refuse(exchange, &refusal);
+		gate_refuse(relay->gate, NULL, request->peer, refusal.reason, refusal.message);
+		reply_refusal(exchange, &refusal);
 		return;
 	}
 	frame_accept_key(&accept, key);
@@ -49,7 +50,7 @@ relay_accept(struct daemon *daemon, struct http_exchange *exchange,
 		{ 0 },
 	};
 	struct arrival *arrival = NEW(struct arrival);
-	*arrival = (struct arrival){ daemon->relay, xstrdup(request->peer) };
+	*arrival = (struct arrival){ relay, xstrdup(request->peer) };
 	autobuf struct buf challenge = { 0 };
 	handshake_challenge(arrival->nonce, &challenge);
 	http_upgrade(exchange, headers, challenge.data, on_upgraded, arrival);
@@ -75,39 +76,38 @@ relay_clients(const struct relay *relay)
 	return relay->known_count;
 }
 
-static bool
-relay_open(struct daemon *daemon, UNUSED struct error *err)
+struct relay *
+relay_open(struct gate *gate)
 {
 	struct relay *relay = NEW(struct relay);
 	struct rlimit files = { 0 };
 
 	getrlimit(RLIMIT_NOFILE, &files);
-	relay->daemon = daemon;
+	relay->gate = gate;
 	/* Two descriptors each, and a third of them all left for the rest of the daemon. */
 	relay->max_known = files.rlim_cur / 3 < MAX_CLIENTS ? files.rlim_cur / 3 : MAX_CLIENTS;
 	TAILQ_INIT(&relay->refused);
 	TAILQ_INIT(&relay->known);
-	daemon->relay = relay;
-	return true;
+	return relay;
 }
 
 /* Decisions follow the new policy by themselves, but a link's native scopes cannot change. */
-static void
-relay_reloaded(struct daemon *daemon)
+void
+relay_reload(struct relay *relay)
 {
 	struct client *client;
 
-	TAILQ_FOREACH (client, &daemon->relay->known, in_relay) {
+	TAILQ_FOREACH (client, &relay->known, in_relay) {
 		struct viewer viewer = client_viewer(client);
 		if (filter_native(&viewer) != client->native)
 			client_end(client, CLOSE_RESTART, "the policy has changed; connect again");
 	}
 }
 
-static void
-relay_stop(struct daemon *daemon)
+void
+relay_stop(struct relay *relay)
 {
-	struct clients *lists[] = { &daemon->relay->refused, &daemon->relay->known };
+	struct clients *lists[] = { &relay->refused, &relay->known };
 
 	for (size_t i = 0; i < COUNT(lists); i++) {
 		for (struct client *client; (client = TAILQ_FIRST(lists[i]));) {
@@ -117,17 +117,9 @@ relay_stop(struct daemon *daemon)
 	}
 }
 
-static void
-relay_close(struct daemon *daemon)
+void
+relay_close(struct relay *relay)
 {
-	buf_free(&daemon->relay->scratch);
-	free(TAKE(daemon->relay));
+	buf_free(&relay->scratch);
+	free(relay);
 }
-
-const struct service relay_service = {
-	.open = relay_open,
-	.tick = shares_enforce,
-	.reloaded = relay_reloaded,
-	.stop = relay_stop,
-	.close = relay_close,
-};

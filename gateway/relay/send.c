@@ -1,5 +1,4 @@
 /* A followed call, from its record to its outcome. */
-#include "agent/plugin.h"
 #include "audit/redact.h"
 #include "base/alloc.h"
 #include "base/emit.h"
@@ -7,6 +6,7 @@
 #include "gateway/halt/halt.h"
 #include "gateway/relay/call.h"
 #include "gateway/throttle.h"
+#include "gateway/turns.h"
 #include "history/history.h"
 
 /* A call must reach an outcome, and give up any connection with wider scopes, in the end. */
@@ -18,7 +18,7 @@
 static void
 record_outcome(const struct call *call, const char *outcome, struct answer answer)
 {
-	struct redactor *redactor = call->daemon->redactor;
+	struct redactor *redactor = call->gate->redactor;
 	autobuf struct buf members = { 0 };
 
 	if (!call->verdict.change)
@@ -33,7 +33,7 @@ record_outcome(const struct call *call, const char *outcome, struct answer answe
 		redact_emit(redactor, &members, "message", scan_get(answer.body, "message"), NULL);
 	else
 		redact_emit_text(redactor, &members, "message", answer.body);
-	gate_append(call->daemon, call->token, "outcome", buf_slice(&members));
+	gate_append(call->gate, call->token, "outcome", buf_slice(&members));
 }
 
 static void
@@ -85,7 +85,7 @@ keep_answered(struct call *call)
 		call_free(oldest);
 	call->stage = CALL_ANSWERED;
 	call_rest(call);
-	timer_start(&call->timer, call->daemon->loop, AFTERMATH_MS, on_stale, call);
+	timer_start(&call->timer, call->gate->loop, AFTERMATH_MS, on_stale, call);
 	client_check_end(call->client);
 }
 
@@ -98,7 +98,7 @@ on_answer(struct call *call, struct slice frame)
 
 	if (first)
 		record_outcome(call, ok ? "applied" : "failed", answer);
-	history_answered(call->daemon->history, first ? call->ticket : 0, ok);
+	history_answered(call->gate->history, first ? call->ticket : 0, ok);
 	call_answer(call, answer);
 	if (ok && first && call->verdict.owner_turn)
 		buf_add(&call->run, scan_get(answer.body, "runId"));
@@ -172,7 +172,7 @@ transmit(struct call *call, struct link *link)
 	struct request request = call_request(call);
 	struct error err;
 
-	if (!gate_still_allows(call->daemon, call->token, verdict, &err)) {
+	if (!gate_still_allows(call->gate, call->token, verdict, &err)) {
 		give_up(call, err.reason, err.text);
 		return;
 	}
@@ -183,19 +183,18 @@ transmit(struct call *call, struct link *link)
 	struct slice run =
 	    verdict->change ? scan_plain(scan_get(request.params, "idempotencyKey")) : NO_SLICE;
 	if (run.len > 0 && verdict_has_effect(verdict, "chat"))
-		plugin_turn_started(call->daemon->plugin, run, call->token->subject,
-		                    call->token->id);
+		turn_started(call->gate->turns, run, call->token->subject, call->token->id);
 	if (verdict->stops)
-		halt_note_stop(call->daemon->halt, request.method, request.params);
+		halt_note_stop(call->gate->halt, request.method, request.params);
 	if (verdict->change)
 		call->ticket =
-		    history_allowed(call->daemon->history, &request, verdict, call->token->id);
+		    history_allowed(call->gate->history, &request, verdict, call->token->id);
 	/* Its record may hold only a hash of what the history keeps whole. */
 	if (call->ticket)
-		throttle_logged(call->daemon, call->token->subject, request.params.len);
+		throttle_logged(call->gate->throttle, call->token->subject, request.params.len);
 	link_request(link, call->upstream_id, request.method, request.params, &call->kept);
 	call->stage = CALL_SENT;
-	timer_start(&call->timer, call->daemon->loop, UNANSWERED_MS, on_unanswered, call);
+	timer_start(&call->timer, call->gate->loop, UNANSWERED_MS, on_unanswered, call);
 	call_forget_params(call);
 	if (call->link == NULL)
 		call_rest(call);
@@ -225,6 +224,6 @@ call_send(struct call *call)
 		struct slice caps =
 		    call->verdict.owner_turn ? SLICE("[\"tool-events\"]") : NO_SLICE;
 		call->stage = CALL_DIALLING;
-		call->link = link_open(call->daemon->upstream, native, caps, &handler, call);
+		call->link = link_open(call->gate->upstream, native, caps, &handler, call);
 	}
 }

@@ -63,15 +63,15 @@ count(struct client *client)
 }
 
 void
-shares_enforce(struct daemon *daemon)
+relay_enforce_shares(struct relay *relay)
 {
 	struct client *client;
 	struct share *share;
 
-	TAILQ_FOREACH (client, &daemon->relay->known, in_relay) {
+	TAILQ_FOREACH (client, &relay->known, in_relay) {
 		if (client->stage == CLIENT_OPEN)
 			count(client);
 	}
-	LIST_FOREACH (share, &daemon->relay->shares, link)
+	LIST_FOREACH (share, &relay->shares, link)
 		share->bytes = 0;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/say.h"
 #include "config/config.h"
 #include "gateway/upstream/link.h"
 #include "policies/call/agent.h"
@@ -18,7 +19,8 @@ struct default_agent {
 };
 
 struct upstream {
-	struct daemon *daemon;
+	struct upstream_env env;
+	bool stopping;
 	struct secret secret;
 	struct error unread; /* why there is no secret */
 	bool tries_next;     /* secret is the one that a rotation left */
@@ -39,7 +41,7 @@ struct upstream {
 
 	TAILQ_HEAD(link_queue, link) queued_own, queued_clients; /* for their turn to shake hands */
 	unsigned shaking;
-	LIST_HEAD(, errand) errands;
+	LIST_HEAD(, oneshot_call) oneshot_calls;
 };
 
 /* The code of a link whose secret the gateway refused. */
@@ -65,7 +67,5 @@ bool rotation_refused(struct upstream *upstream);
 void rotation_stop(struct upstream *upstream);
 bool rotation_read_next(const struct upstream *upstream, struct secret *out);
 
-/* For daemon->gateway. */
-struct caller errands_caller(struct upstream *upstream);
 /* Leaves the calls in flight only a short while more. */
-void errands_hurry(struct upstream *upstream);
+void oneshot_calls_hurry(struct upstream *upstream);

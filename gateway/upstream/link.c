@@ -86,7 +86,7 @@ admit_queued(struct upstream *upstream)
 		TAILQ_REMOVE(queue_of(link), link, in_queue);
 		upstream->shaking++;
 		link->stage = STAGE_UPGRADING;
-		timer_start(&link->timer, upstream->daemon->loop, 0, dial, link);
+		timer_start(&link->timer, upstream->env.loop, 0, dial, link);
 	}
 }
 
@@ -123,8 +123,7 @@ fail(struct link *link, int code, const char *what, struct slice detail)
 	void *ctx = link->ctx;
 	autobuf struct buf why = { 0 };
 
-	buf_printf(&why, "the gateway at %s %s", link->upstream->daemon->config->upstream.url,
-	           what);
+	buf_printf(&why, "the gateway at %s %s", link->upstream->env.config->upstream.url, what);
 	if (detail.len > 0)
 		buf_printf(&why, " (%.*s)", SLICE_ARG(slice_head(detail, 200)));
 	mask_bytes(upstream_masker(link->upstream), why.data, why.len);
@@ -257,7 +256,7 @@ static void
 on_connected(void *ctx)
 {
 	struct link *link = ctx;
-	const struct endpoint *gateway = &link->upstream->daemon->config->upstream.endpoint;
+	const struct endpoint *gateway = &link->upstream->env.config->upstream.endpoint;
 	autobuf struct buf key = { 0 };
 	char nonce[16];
 	struct error err;
@@ -298,8 +297,8 @@ dial(void *ctx)
 {
 	static const struct stream_handler handler = { on_upgrade, on_connected, on_unreachable };
 	struct link *link = ctx;
-	struct daemon *daemon = link->upstream->daemon;
-	const struct endpoint *gateway = &daemon->config->upstream.endpoint;
+	const struct upstream_env *env = &link->upstream->env;
+	const struct endpoint *gateway = &env->config->upstream.endpoint;
 
 	if (link->upstream->secret.value.len == 0) {
 		fail(link, 0, "needs a token that gatelatch cannot read",
@@ -311,7 +310,7 @@ dial(void *ctx)
 		     SLICE("check `upstream` in gatelatch.yaml"));
 		return;
 	}
-	link->stream = stream_connect(daemon->loop, (const struct sockaddr *)&gateway->address,
+	link->stream = stream_connect(env->loop, (const struct sockaddr *)&gateway->address,
 	                              gateway->address_len,
 	                              link->handler->for_client ? RANK_OTHER : RANK_DAEMON);
 	if (link->stream == NULL) {
@@ -319,7 +318,7 @@ dial(void *ctx)
 		return;
 	}
 	stream_handle(link->stream, &handler, link);
-	timer_start(&link->timer, daemon->loop, HANDSHAKE_MS, on_timeout, link);
+	timer_start(&link->timer, env->loop, HANDSHAKE_MS, on_timeout, link);
 }
 
 struct link *
@@ -330,7 +329,7 @@ link_open(struct upstream *upstream, unsigned native, struct slice caps,
 
 	*link = (struct link){ upstream, handler, ctx, STAGE_QUEUED, native };
 	buf_add(&link->caps, caps);
-	timer_start(&link->timer, upstream->daemon->loop, HANDSHAKE_MS, on_timeout, link);
+	timer_start(&link->timer, upstream->env.loop, HANDSHAKE_MS, on_timeout, link);
 	TAILQ_INSERT_TAIL(queue_of(link), link, in_queue);
 	admit_queued(upstream);
 	return link;

@@ -7,7 +7,7 @@
 #define CHANGE_MS (10 * MINUTE_MS) /* an install or an update takes minutes */
 #define STOPPING_MS (3 * SECOND_MS)
 
-struct errand {
+struct oneshot_call {
 	struct link *link;
 	char *method;
 	struct buf params;
@@ -16,69 +16,69 @@ struct errand {
 	obstacle_fn *obstacle; /* or NULL */
 	answer_fn *done;
 	void *ctx;
-	LIST_ENTRY(errand) in_flight;
+	LIST_ENTRY(oneshot_call) in_flight;
 };
 
 static void
-finish(struct errand *errand, struct answer answer)
+finish(struct oneshot_call *oneshot, struct answer answer)
 {
-	LIST_REMOVE(errand, in_flight);
-	timer_stop(&errand->timer);
-	link_close(errand->link);
-	errand->done(errand->ctx, &answer);
-	buf_wipe(&errand->params);
-	free(errand->method);
-	free(errand);
+	LIST_REMOVE(oneshot, in_flight);
+	timer_stop(&oneshot->timer);
+	link_close(oneshot->link);
+	oneshot->done(oneshot->ctx, &answer);
+	buf_wipe(&oneshot->params);
+	free(oneshot->method);
+	free(oneshot);
 }
 
 static void
-give_up(struct errand *errand, const char *why)
+give_up(struct oneshot_call *oneshot, const char *why)
 {
-	finish(errand,
-	       (struct answer){ errand->sent ? ANSWER_LOST : ANSWER_NOT_SENT, slice_of(why) });
+	finish(oneshot,
+	       (struct answer){ oneshot->sent ? ANSWER_LOST : ANSWER_NOT_SENT, slice_of(why) });
 }
 
 static void
 on_ready(void *ctx, UNUSED struct slice hello)
 {
-	struct errand *errand = ctx;
-	const char *obstacle = errand->obstacle ? errand->obstacle(errand->ctx) : NULL;
+	struct oneshot_call *oneshot = ctx;
+	const char *obstacle = oneshot->obstacle ? oneshot->obstacle(oneshot->ctx) : NULL;
 
 	if (obstacle) {
-		give_up(errand, obstacle);
+		give_up(oneshot, obstacle);
 		return;
 	}
-	errand->sent = true;
-	link_request(errand->link, "call", slice_of(errand->method), buf_slice(&errand->params),
+	oneshot->sent = true;
+	link_request(oneshot->link, "call", slice_of(oneshot->method), buf_slice(&oneshot->params),
 	             NULL);
 }
 
 static void
-on_message(void *errand, const struct envelope *envelope)
+on_message(void *oneshot, const struct envelope *envelope)
 {
 	if (envelope->id.ptr)
-		finish(errand, link_answer(envelope->frame));
+		finish(oneshot, link_answer(envelope->frame));
 }
 
 static void
 on_ended(void *ctx, UNUSED int code, const char *why)
 {
-	struct errand *errand = ctx;
+	struct oneshot_call *oneshot = ctx;
 
-	errand->link = NULL;
-	give_up(errand, why);
+	oneshot->link = NULL;
+	give_up(oneshot, why);
 }
 
 static void
-on_timeout(void *errand)
+on_timeout(void *oneshot)
 {
-	give_up(errand, "the gateway did not answer in time");
+	give_up(oneshot, "the gateway did not answer in time");
 }
 
 static void
-on_stopping(void *errand)
+on_stopping(void *oneshot)
 {
-	give_up(errand, "gatelatch is stopping");
+	give_up(oneshot, "gatelatch is stopping");
 }
 
 static void
@@ -86,44 +86,44 @@ start(void *self, const struct outcall *call)
 {
 	static const struct link_handler handler = { on_ready, on_message, NULL, on_ended };
 	struct upstream *upstream = self;
-	struct loop *loop = upstream->daemon->loop;
-	struct errand *errand = NEW(struct errand);
+	struct loop *loop = upstream->env.loop;
+	struct oneshot_call *oneshot = NEW(struct oneshot_call);
 
-	*errand = (struct errand){
+	*oneshot = (struct oneshot_call){
 		.method = xstrdup(call->method),
 		.obstacle = call->obstacle,
 		.done = call->done,
 		.ctx = call->ctx,
 	};
-	LIST_INSERT_HEAD(&upstream->errands, errand, in_flight);
-	if (upstream->daemon->stopping) {
-		timer_start(&errand->timer, loop, 0, on_stopping, errand);
+	LIST_INSERT_HEAD(&upstream->oneshot_calls, oneshot, in_flight);
+	if (upstream->stopping) {
+		timer_start(&oneshot->timer, loop, 0, on_stopping, oneshot);
 		return;
 	}
-	buf_add(&errand->params, call->params);
-	errand->link = link_open(upstream, call->native, NO_SLICE, &handler, errand);
-	timer_start(&errand->timer, loop, call->native == NATIVE_READ ? READ_MS : CHANGE_MS,
-	            on_timeout, errand);
+	buf_add(&oneshot->params, call->params);
+	oneshot->link = link_open(upstream, call->native, NO_SLICE, &handler, oneshot);
+	timer_start(&oneshot->timer, loop, call->native == NATIVE_READ ? READ_MS : CHANGE_MS,
+	            on_timeout, oneshot);
 }
 
 struct caller
-errands_caller(struct upstream *upstream)
+upstream_caller(struct upstream *upstream)
 {
 	return (struct caller){ start, upstream };
 }
 
 void
-errands_hurry(struct upstream *upstream)
+oneshot_calls_hurry(struct upstream *upstream)
 {
-	struct errand *errand;
+	struct oneshot_call *oneshot;
 
-	LIST_FOREACH (errand, &upstream->errands, in_flight)
-		timer_start(&errand->timer, upstream->daemon->loop, errand->sent ? STOPPING_MS : 0,
-		            on_stopping, errand);
+	LIST_FOREACH (oneshot, &upstream->oneshot_calls, in_flight)
+		timer_start(&oneshot->timer, upstream->env.loop, oneshot->sent ? STOPPING_MS : 0,
+		            on_stopping, oneshot);
 }
 
 bool
 upstream_busy(const struct upstream *upstream)
 {
-	return upstream && !LIST_EMPTY(&upstream->errands);
+	return upstream && !LIST_EMPTY(&upstream->oneshot_calls);
 }

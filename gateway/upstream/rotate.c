@@ -34,7 +34,7 @@ struct rotation {
 static char *
 next_path(const struct upstream *upstream)
 {
-	return path_join(upstream->daemon->config->home, NEXT_SECRET_FILE);
+	return path_join(upstream->env.config->home, NEXT_SECRET_FILE);
 }
 
 static const char *
@@ -67,7 +67,7 @@ record(const struct upstream *upstream, const char *event, const char *user, con
 	autobuf struct buf members = { 0 };
 
 	emit_event(&members, event, user, message);
-	store_append(upstream->daemon->store, "daemon", buf_slice(&members));
+	store_append(upstream->env.store, "daemon", buf_slice(&members));
 }
 
 static void
@@ -101,7 +101,7 @@ replace_secret_file(const char *path, const struct secret *secret, struct error 
 static bool
 promote(struct upstream *upstream, struct error *err)
 {
-	const struct secret_source *source = &upstream->daemon->config->upstream.secret;
+	const struct secret_source *source = &upstream->env.config->upstream.secret;
 	autofree char *path = next_path(upstream);
 
 	if (source->origin == SECRET_FILE &&
@@ -194,8 +194,8 @@ on_patched(void *ctx, const struct answer *answer)
 		return;
 	}
 	rotation->sent = true;
-	timer_start(&rotation->timer, upstream->daemon->loop, CONFIRM_MS, on_unconfirmed, rotation);
-	if (upstream->daemon->stopping)
+	timer_start(&rotation->timer, upstream->env.loop, CONFIRM_MS, on_unconfirmed, rotation);
+	if (upstream->stopping)
 		rotation_stop(upstream);
 	else if (upstream->hello.len > 0)
 		rotation_connected(upstream);
@@ -219,7 +219,7 @@ on_recorded(void *ctx, const struct error *err)
 	emit_slice(&params, "raw", buf_slice(&raw));
 	emit_str(&params, "baseHash", rotation->base_hash);
 	buf_putc(&params, '}');
-	caller_call(rotation->upstream->daemon->gateway,
+	caller_call(upstream_caller(rotation->upstream),
 	            (struct outcall){ "config.patch", buf_slice(&params), NATIVE_ADMIN, on_patched,
 	                              rotation });
 }
@@ -259,7 +259,7 @@ static void
 on_config(void *ctx, const struct answer *answer)
 {
 	struct rotation *rotation = ctx;
-	struct daemon *daemon = rotation->upstream->daemon;
+	const struct upstream_env *env = &rotation->upstream->env;
 	autobuf struct buf members = { 0 };
 	struct change change = { 0 };
 	struct error err;
@@ -274,7 +274,7 @@ on_config(void *ctx, const struct answer *answer)
 	rotation->base_hash = slice_dup(json_slice(json_object_get(payload, "hash")));
 	emit_event(&members, "rotating", rotation->user, NULL);
 	change_record(&change, "daemon", buf_slice(&members));
-	store_commit(daemon->store, &change, on_recorded, rotation);
+	store_commit(env->store, &change, on_recorded, rotation);
 }
 
 static bool
@@ -297,7 +297,7 @@ file_can_follow(const struct upstream *upstream, const char *path, struct error 
 static bool
 source_can_follow(const struct upstream *upstream, struct error *err)
 {
-	const struct secret_source *source = &upstream->daemon->config->upstream.secret;
+	const struct secret_source *source = &upstream->env.config->upstream.secret;
 	CLEANUP(secret_wipe) struct secret secret = { 0 };
 	enum secret_place place = PLACE_PROCESS;
 
@@ -327,7 +327,7 @@ upstream_rotate(struct upstream *upstream, const char *user, rotated_fn *done, v
 		upstream->rotation = NEW(struct rotation);
 		*upstream->rotation =
 		    (struct rotation){ upstream, xstrdup(user), .done = done, .ctx = ctx };
-		caller_call(upstream->daemon->gateway,
+		caller_call(upstream_caller(upstream),
 		            (struct outcall){ "config.get", SLICE("{}"), NATIVE_READ, on_config,
 		                              upstream->rotation });
 		return;

@@ -17,18 +17,18 @@ secret_hide(struct upstream *upstream, struct slice secret)
 {
 	masker_add(&upstream->masker, secret);
 	/* A command that asks the gateway by itself records nothing, and has no redactor. */
-	if (upstream->daemon->redactor)
-		redactor_know(upstream->daemon->redactor, secret);
+	if (upstream->env.redactor)
+		redactor_know(upstream->env.redactor, secret);
 }
 
 void
 secret_refresh(struct upstream *upstream)
 {
-	struct daemon *daemon = upstream->daemon;
+	const struct upstream_env *env = &upstream->env;
 	CLEANUP(secret_wipe) struct secret fresh = { 0 };
 
 	if (!(upstream->tries_next && rotation_read_next(upstream, &fresh)) &&
-	    !secret_read(&daemon->config->upstream.secret, &fresh, &upstream->unread) &&
+	    !secret_read(&env->config->upstream.secret, &fresh, &upstream->unread) &&
 	    !rotation_read_next(upstream, &fresh))
 		return;
 	struct slice value = buf_slice(&fresh.value);
@@ -47,7 +47,7 @@ secret_refresh(struct upstream *upstream)
 static void
 read_files(struct upstream *upstream)
 {
-	const struct secret_source *source = &upstream->daemon->config->upstream.secret;
+	const struct secret_source *source = &upstream->env.config->upstream.secret;
 	CLEANUP(secret_wipe) struct secret secret = { 0 };
 	CLEANUP(openclaw_cleanup) struct openclaw *oc = NULL;
 	enum secret_place place = PLACE_FILE;
@@ -108,7 +108,7 @@ look_for_new(void *ctx)
 {
 	struct upstream *upstream = ctx;
 
-	if (upstream->daemon->config->upstream.secret.origin != SECRET_ENVIRONMENT &&
+	if (upstream->env.config->upstream.secret.origin != SECRET_ENVIRONMENT &&
 	    files_changed(upstream))
 		read_files(upstream);
 }
@@ -116,14 +116,14 @@ look_for_new(void *ctx)
 void
 secret_open(struct upstream *upstream)
 {
-	redactor_before_use(upstream->daemon->redactor, look_for_new, upstream);
+	redactor_before_use(upstream->env.redactor, look_for_new, upstream);
 }
 
 void
 secret_close(struct upstream *upstream)
 {
-	if (upstream->daemon->redactor)
-		redactor_before_use(upstream->daemon->redactor, NULL, NULL);
+	if (upstream->env.redactor)
+		redactor_before_use(upstream->env.redactor, NULL, NULL);
 	secret_wipe(&upstream->secret);
 	masker_wipe(&upstream->masker);
 	json_decref(upstream->secret_files);

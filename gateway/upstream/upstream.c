@@ -21,9 +21,9 @@ record(struct upstream *upstream, const char *event, const char *why)
 	autobuf struct buf members = { 0 };
 
 	emit_str(&members, "event", event);
-	emit_str(&members, "upstream", upstream->daemon->config->upstream.url);
+	emit_str(&members, "upstream", upstream->env.config->upstream.url);
 	emit_str(&members, "message", why);
-	store_append(upstream->daemon->store, "daemon", buf_slice(&members));
+	store_append(upstream->env.store, "daemon", buf_slice(&members));
 }
 
 /* A watcher may remove itself. */
@@ -42,7 +42,7 @@ tell(struct upstream *upstream, struct slice name, struct slice payload)
 static void
 expect_tick(struct upstream *upstream)
 {
-	timer_start(&upstream->timer, upstream->daemon->loop, 3 * upstream->tick_ms, on_silence,
+	timer_start(&upstream->timer, upstream->env.loop, 3 * upstream->tick_ms, on_silence,
 	            upstream);
 }
 
@@ -58,7 +58,7 @@ on_ready(void *ctx, struct slice hello)
 		upstream->tick_ms = DEFAULT_TICK_MS;
 	expect_tick(upstream);
 	upstream->down.text[0] = '\0';
-	daemon_say("connected to the gateway at %s", upstream->daemon->config->upstream.url);
+	daemon_say("connected to the gateway at %s", upstream->env.config->upstream.url);
 	record(upstream, "upstream_connected", NULL);
 	rotation_connected(upstream);
 	tell(upstream, SLICE("connect"), hello);
@@ -89,7 +89,7 @@ on_ended(void *ctx, int code, const char *why)
 		daemon_warn("%s; retrying", why);
 	error_set(&upstream->down, "%s", why);
 	upstream->shunned_until = refused ? clock_steady() + REFUSED_RETRY_MS : 0;
-	timer_start(&upstream->timer, upstream->daemon->loop, RETRY_MS, connect_now, upstream);
+	timer_start(&upstream->timer, upstream->env.loop, RETRY_MS, connect_now, upstream);
 }
 
 static void
@@ -109,8 +109,7 @@ connect_now(void *ctx)
 
 	secret_refresh(upstream);
 	if (upstream_shunned(upstream))
-		timer_start(&upstream->timer, upstream->daemon->loop, RETRY_MS, connect_now,
-		            upstream);
+		timer_start(&upstream->timer, upstream->env.loop, RETRY_MS, connect_now, upstream);
 	else
 		upstream->link = link_open(upstream, NATIVE_READ, NO_SLICE, &handler, upstream);
 }
@@ -121,51 +120,42 @@ upstream_shunned(const struct upstream *upstream)
 	return upstream->shunned_until > clock_steady();
 }
 
-static bool
-upstream_open(struct daemon *daemon, UNUSED struct error *err)
+struct upstream *
+upstream_open(const struct upstream_env *env)
 {
 	struct upstream *upstream = NEW(struct upstream);
 
-	upstream->daemon = daemon;
+	upstream->env = *env;
 	TAILQ_INIT(&upstream->queued_own);
 	TAILQ_INIT(&upstream->queued_clients);
-	daemon->upstream = upstream;
-	daemon->gateway = errands_caller(upstream);
 	secret_open(upstream);
 	connect_now(upstream);
-	return true;
+	return upstream;
 }
 
-static void
-upstream_reloaded(struct daemon *daemon)
+void
+upstream_reload(struct upstream *upstream)
 {
-	secret_refresh(daemon->upstream);
+	secret_refresh(upstream);
 }
 
-static void
-upstream_stop(struct daemon *daemon)
+void
+upstream_stop(struct upstream *upstream)
 {
-	timer_stop(&daemon->upstream->timer);
-	link_close(TAKE(daemon->upstream->link));
-	buf_free(&daemon->upstream->hello);
-	rotation_stop(daemon->upstream);
-	errands_hurry(daemon->upstream);
+	upstream->stopping = true;
+	timer_stop(&upstream->timer);
+	link_close(TAKE(upstream->link));
+	buf_free(&upstream->hello);
+	rotation_stop(upstream);
+	oneshot_calls_hurry(upstream);
 }
 
-static void
-upstream_close(struct daemon *daemon)
+void
+upstream_close(struct upstream *upstream)
 {
-	autofree struct upstream *upstream = TAKE(daemon->upstream);
-
 	secret_close(upstream);
+	free(upstream);
 }
-
-const struct service upstream_service = {
-	.open = upstream_open,
-	.reloaded = upstream_reloaded,
-	.stop = upstream_stop,
-	.close = upstream_close,
-};
 
 bool
 upstream_ready(const struct upstream *upstream, struct error *err)

@@ -3,17 +3,35 @@
 
 #include <sys/queue.h>
 
+#include "base/caller.h"
 #include "base/mask.h"
 #include "base/net/stream.h"
-#include "daemon/daemon.h"
+#include "config/config.h"
 
-extern const struct service upstream_service;
+struct upstream;
+
+/* Copied; what it points to must outlive the upstream. */
+struct upstream_env {
+	struct loop *loop;
+	const struct config *config;
+	struct store *store;
+	struct redactor *redactor;
+};
+
+struct upstream *upstream_open(const struct upstream_env *env);
+/* Reads the gateway's token again. */
+void upstream_reload(struct upstream *upstream);
+void upstream_stop(struct upstream *upstream);
+void upstream_close(struct upstream *upstream);
+
+/* Makes each call on a connection of its own. */
+struct caller upstream_caller(struct upstream *upstream);
 
 /* Whether its own connection is up and has seen the config. If not, err (optional) says why. */
 bool upstream_ready(const struct upstream *upstream, struct error *err);
 /* The payload of that connection's hello-ok, borrowed; absent while it is down. */
 struct slice upstream_hello(const struct upstream *upstream);
-/* Whether a call through daemon->gateway is still owed its answer. Takes NULL. */
+/* Whether a call through upstream_caller is still owed its answer. Takes NULL. */
 bool upstream_busy(const struct upstream *upstream);
 /* NULL while the gateway has not said, or its config names another. */
 const char *upstream_default_agent(const struct upstream *upstream);

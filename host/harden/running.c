@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/emit.h"
-#include "gateway/upstream/oneshot.h"
+#include "gateway/upstream/direct_read.h"
 
 /* A gateway that must restart lets its turns finish first. */
 #define WAIT_MINUTES 3
@@ -63,7 +63,7 @@ running_open(struct running *gateway, const struct site *site, const struct open
 	if (is_stopped(&gateway->config->upstream.endpoint))
 		return true;
 
-	json_auto_t *asked = upstream_oneshot(gateway->config, "config.get", err);
+	json_auto_t *asked = upstream_direct_read(gateway->config, "config.get", err);
 	const char *runs = json_str_at(asked, "hello.server.version") ?: "unknown";
 	const char *path = json_str_at(asked, "payload.path") ?: "unknown";
 
@@ -124,7 +124,7 @@ running_confirm(const struct running *gateway, bool changed, struct error *err)
 		return true;
 	do {
 		/* It does not answer while it restarts. */
-		json_auto_t *asked = upstream_oneshot(gateway->config, "config.get", err);
+		json_auto_t *asked = upstream_direct_read(gateway->config, "config.get", err);
 		const json_t *now = json_object_get(asked, "payload");
 		const json_t *issue = json_array_get(json_object_get(now, "issues"), 0);
 

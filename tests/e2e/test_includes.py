@@ -13,8 +13,8 @@ from support import BIN, ROOT, run
 @pytest.mark.parametrize("source, header, complaint", [
     ("audit/a.c", '"base/buf.h"', None),
     ("gateway/front/a.c", "<h2o/socket.h>", None),
-    ("audit/a.c", '"daemon/daemon.h"', "audit/ may not use gateway/"),
-    ("audit/a.h", "<daemon/daemon.h>", "audit/ may not use gateway/"),
+    ("audit/a.c", '"daemon/daemon.h"', "audit/ may not use daemon/"),
+    ("audit/a.h", "<daemon/daemon.h>", "audit/ may not use daemon/"),
     ("audit/a.c", '"base/../daemon/daemon.h"', "from the project's root"),
     ("jail/a.c", '"audit/store.h"', "jail/ may not use audit/"),
     ("gateway/a.c", "<h2o.h>", "only gateway/front/"),

@@ -15,12 +15,11 @@ add_compile_options(-gline-tables-only -fno-strict-aliasing -Wa,-I${root}
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${root} ${root}/base/*.c ${root}/audit/*.c
      ${root}/scopes/*.c ${root}/policies/*.c ${root}/approvals/*.c ${root}/history/*.c
-     ${root}/gateway/ws/*.c)
-list(FILTER sources EXCLUDE REGEX "^base/net/")
+     ${root}/jail/policy/*.c)
+list(FILTER sources EXCLUDE REGEX "^base/net/(loop|stream|acceptor)")
 list(FILTER sources EXCLUDE REGEX "^audit/review/(page|report|verify|timeline)")
-list(FILTER sources EXCLUDE REGEX "^analysis/(learn|map|explain|prove|witness|examples)")
-list(FILTER sources EXCLUDE REGEX "^policies/config(\\.c|/[^d])")
-list(APPEND sources base/net/http_syntax.c gateway/oauth/form.c egress/proxy/http_message.c
+list(APPEND sources config/dotenv.c egress/rules.c egress/match.c gateway/oauth/form.c
+     egress/proxy/http_message.c
      egress/proxy/tls.c egress/ca.c)
 list(TRANSFORM sources PREPEND ${root}/)
 add_library(parsers STATIC ${sources})

@@ -60,7 +60,7 @@ def hello():
 def shipped():
     yield "policy", (ROOT / "policies/default.yaml").read_bytes()
     yield "zone", Path("/usr/share/zoneinfo/Asia/Tokyo").read_bytes()
-    for path in (ROOT / "policies/jail").glob("*.yaml"):
+    for path in (ROOT / "jail/policy").glob("*.yaml"):
         yield "jail", b"{}\n" + path.read_bytes()
 
 

@@ -1,20 +1,18 @@
-/* The daemon's life: starting its services, turning the loop, reloading and stopping. */
-#include "daemon/daemon.h"
+#include "daemon/life.h"
 
 #include <malloc.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 
-#include "agent/plugin.h"
 #include "audit/store.h"
-#include "base/crypto.h"
 #include "base/emit.h"
 #include "base/net/loop.h"
 #include "config/config.h"
 #include "config/hardened.h"
 #include "daemon/confine.h"
+#include "daemon/parts.h"
+#include "daemon/reload.h"
 #include "gateway/listener.h"
-#include "gateway/upstream/upstream.h"
 #include "policies/policy.h"
 
 #define TICK_MS 250
@@ -22,7 +20,7 @@
 
 struct life {
 	struct daemon daemon;
-	size_t opened; /* of the services */
+	bool started;
 	struct timer tick;
 	int signals;
 	struct watch *watch;
@@ -53,49 +51,12 @@ on_helper_lost(void *ctx, enum process process, const char *how)
 }
 
 static void
-record_policy(struct daemon *daemon, const char *event, const char *problem)
-{
-	struct digest_text hash = sha256_hex(buf_slice(&daemon->policy->text));
-	autobuf struct buf members = { 0 };
-
-	emit_str(&members, "event", event);
-	emit_str(&members, "file", daemon->config->policy);
-	emit_str(&members, "sha256", hash.text);
-	emit_str(&members, "message", problem);
-	store_append(daemon->store, "policy", buf_slice(&members));
-}
-
-bool
-daemon_reload(struct daemon *daemon, struct error *err)
-{
-	struct policy *fresh = policy_load(daemon->config->policy, err);
-
-	if (fresh == NULL) {
-		record_policy(daemon, "refused", err->text);
-		daemon_warn("the old policy stays in force: %s", err->text);
-		return false;
-	}
-	CLEANUP(policy_cleanup) struct policy *old = daemon->policy;
-	daemon->policy = fresh;
-	record_policy(daemon, "reloaded", NULL);
-	for (size_t i = 0; services[i]; i++) {
-		if (services[i]->reloaded)
-			services[i]->reloaded(daemon);
-	}
-	daemon_say("reloaded the policy from %s", daemon->config->policy);
-	return true;
-}
-
-static void
 on_tick(void *ctx)
 {
 	struct life *life = ctx;
 
 	timer_start(&life->tick, life->daemon.loop, TICK_MS, on_tick, life);
-	for (size_t i = 0; services[i]; i++) {
-		if (services[i]->tick)
-			services[i]->tick(&life->daemon);
-	}
+	parts_tick(&life->daemon);
 }
 
 static void
@@ -143,16 +104,15 @@ start(struct life *life, const char *home, struct error *err)
 		return false;
 	daemon->loop = loop_new();
 	daemon->helpers = helpers_open(daemon->loop, IPC_FD, on_helper_lost, daemon);
-	for (; services[life->opened]; life->opened++) {
-		if (!services[life->opened]->open(daemon, err))
-			return false;
-	}
+	if (!parts_open(daemon, err))
+		return false;
+	life->started = true;
 	record_life(daemon, "started");
-	record_policy(daemon, "loaded", NULL);
+	daemon_record_policy(daemon, "loaded", NULL);
 	life->watch = watch_start(daemon->loop, life->signals, on_signal, life);
 	on_tick(life);
 
-	const char *unhardened = hardened_warning(daemon);
+	const char *unhardened = hardened_warning(daemon->config);
 
 	if (unhardened)
 		daemon_warn("warning: %s", unhardened);
@@ -169,23 +129,10 @@ stop(struct life *life)
 	daemon->stopping = true;
 	timer_stop(&life->tick);
 	watch_stop(life->watch);
-	for (size_t i = life->opened; i-- > 0;) {
-		if (services[i]->stop)
-			services[i]->stop(daemon);
-	}
-	/* An answer may start a commit, and a commit a call. */
-	while (daemon->store) {
-		store_settle(daemon->store);
-		if (!upstream_busy(daemon->upstream))
-			break;
-		loop_turn(daemon->loop);
-	}
-	if (services[life->opened] == NULL)
+	parts_stop(daemon);
+	if (life->started)
 		record_life(daemon, "stopped");
-	for (size_t i = life->opened; i-- > 0;) {
-		if (services[i]->close)
-			services[i]->close(daemon);
-	}
+	parts_close(daemon);
 	helpers_close(daemon->helpers);
 	loop_free(daemon->loop);
 	policy_cleanup(&daemon->policy);

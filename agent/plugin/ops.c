@@ -1,12 +1,10 @@
 /* What the plugin asks and reports, on the agent socket. */
-#include "agent/network.h"
 #include "agent/plugin/request.h"
-#include "daemon/daemon.h"
 
 static void
 attach(struct op *op)
 {
-	plugin_attach(op->daemon->plugin, op);
+	plugin_attach(op->module, op);
 }
 
 /* The plugin's answer to an item of its agent.attach. */
@@ -15,14 +13,14 @@ answer(struct op *op)
 {
 	const json_t *body = json_object_get(op->params, "body");
 	bool ok = json_is_true(json_object_get(op->params, "ok"));
-	const struct op *link = op->daemon->plugin->link;
+	const struct op *link = ((const struct plugin *)op->module)->link;
 	autobuf struct buf text = { 0 };
 	struct error err;
 
 	if (json_is_object(body) && link && link->peer.pid == op->peer.pid) {
 		json_append(&text, body);
 		if (plugin_answer(
-		        op->daemon->plugin, json_get_int(op->params, "id", 0),
+		        op->module, json_get_int(op->params, "id", 0),
 		        &(struct answer){ ok ? ANSWER_OK : ANSWER_ERROR, buf_slice(&text) })) {
 			op_done(op, NULL);
 			return;
@@ -31,12 +29,11 @@ answer(struct op *op)
 	op_fail(op, error_fill(&err, REASON_BAD_REQUEST, 0, "no call waits for this answer"));
 }
 
-const struct op_type agent_ops[] = {
+const struct op_type plugin_ops[] = {
 	{ "agent.attach", RIGHT_AGENT, attach },
 	{ "agent.answer", RIGHT_AGENT, answer },
 	{ "agent.tool", RIGHT_AGENT, plugin_ask_tool },
 	{ "agent.report", RIGHT_AGENT, plugin_report_tool },
 	{ "agent.change", RIGHT_AGENT, plugin_ask_change },
-	{ "egress.fetch", RIGHT_AGENT, network_ask_fetch },
 	{ 0 },
 };

@@ -5,4 +5,4 @@
 #include "config/config.h"
 
 /* Blocks, and returns a new {hello, payload}. */
-MUST_USE json_t *upstream_oneshot(struct config *config, const char *method, struct error *err);
+MUST_USE json_t *upstream_direct_read(struct config *config, const char *method, struct error *err);

@@ -1,11 +1,11 @@
-#include "gateway/upstream/oneshot.h"
+#include "gateway/upstream/direct_read.h"
 
 #include "base/clock.h"
 #include "gateway/upstream/inner.h"
 
 #define ANSWER_MS MINUTE_MS
 
-struct oneshot {
+struct direct_read {
 	struct link *link; /* NULL once it is over */
 	const char *method;
 	json_t *result;
@@ -15,7 +15,7 @@ struct oneshot {
 static void
 on_ready(void *ctx, struct slice hello)
 {
-	struct oneshot *call = ctx;
+	struct direct_read *call = ctx;
 
 	json_object_set_new(call->result, "hello", json_parse(hello, call->err));
 	link_request(call->link, "call", slice_of(call->method), SLICE("{}"), NULL);
@@ -24,7 +24,7 @@ on_ready(void *ctx, struct slice hello)
 static void
 on_message(void *ctx, const struct envelope *envelope)
 {
-	struct oneshot *call = ctx;
+	struct direct_read *call = ctx;
 
 	if (!envelope->id.ptr)
 		return;
@@ -42,7 +42,7 @@ on_message(void *ctx, const struct envelope *envelope)
 static void
 on_ended(void *ctx, UNUSED int code, const char *why)
 {
-	struct oneshot *call = ctx;
+	struct direct_read *call = ctx;
 
 	call->link = NULL;
 	error_set(call->err, "%s", why);
@@ -51,32 +51,30 @@ on_ended(void *ctx, UNUSED int code, const char *why)
 static void
 on_timeout(void *ctx)
 {
-	struct oneshot *call = ctx;
+	struct direct_read *call = ctx;
 
 	error_set(call->err, "the gateway did not answer %s in time", call->method);
 	link_close(TAKE(call->link));
 }
 
 json_t *
-upstream_oneshot(struct config *config, const char *method, struct error *err)
+upstream_direct_read(struct config *config, const char *method, struct error *err)
 {
 	static const struct link_handler handler = { on_ready, on_message, NULL, on_ended };
-	/* A link needs no more of a daemon than this. */
-	struct daemon daemon = { .config = config, .loop = loop_new() };
-	struct upstream upstream = { .daemon = &daemon };
+	struct upstream upstream = { .env = { loop_new(), config } };
 	json_auto_t *result = json_object();
-	struct oneshot call = { NULL, method, result, err };
+	struct direct_read call = { NULL, method, result, err };
 	struct timer timer = { 0 };
 
 	TAILQ_INIT(&upstream.queued_own);
 	TAILQ_INIT(&upstream.queued_clients);
 	secret_refresh(&upstream);
 	call.link = link_open(&upstream, NATIVE_READ, NO_SLICE, &handler, &call);
-	timer_start(&timer, daemon.loop, ANSWER_MS, on_timeout, &call);
+	timer_start(&timer, upstream.env.loop, ANSWER_MS, on_timeout, &call);
 	while (call.link)
-		loop_turn(daemon.loop);
+		loop_turn(upstream.env.loop);
 	timer_stop(&timer);
 	secret_close(&upstream);
-	loop_free(daemon.loop);
+	loop_free(upstream.env.loop);
 	return json_object_get(result, "payload") ? TAKE(result) : NULL;
 }

@@ -1,21 +1,19 @@
-#include "gateway/oauth/address.h"
+#include "daemon/control/address.h"
 
 #include "base/alloc.h"
 #include "config/config.h"
-#include "gateway/listener.h"
 
 char *
-address_of_socket(const struct daemon *daemon)
+address_of_socket(const struct config *config, const char *bound)
 {
-	const char *url = listener_url(daemon->listener);
-	const char *scheme = daemon->config->listen.certificate ? "wss" : "ws";
+	const char *scheme = config->listen.certificate ? "wss" : "ws";
 
 	/* A listener on every address has none of its own. */
-	if (strstr(url, "//0.0.0.0:"))
-		return xasprintf("%s://127.0.0.1%s", scheme, strrchr(url, ':'));
-	if (strstr(url, "//[::]:"))
-		return xasprintf("%s://[::1]%s", scheme, strrchr(url, ':'));
-	return xstrdup(url);
+	if (strstr(bound, "//0.0.0.0:"))
+		return xasprintf("%s://127.0.0.1%s", scheme, strrchr(bound, ':'));
+	if (strstr(bound, "//[::]:"))
+		return xasprintf("%s://[::1]%s", scheme, strrchr(bound, ':'));
+	return xstrdup(bound);
 }
 
 static bool
@@ -38,10 +36,11 @@ is_plain(struct slice url)
 }
 
 bool
-address_of_ui(const struct daemon *daemon, const char *wanted, struct buf *out, struct error *err)
+address_of_ui(const struct config *config, const char *bound, const char *wanted, struct buf *out,
+              struct error *err)
 {
-	const char *const *origins = daemon->config->listen.origins;
-	autofree char *socket = address_of_socket(daemon);
+	const char *const *origins = config->listen.origins;
+	autofree char *socket = address_of_socket(config, bound);
 	autofree char *own = xasprintf("http%s", &socket[strlen("ws")]);
 	struct slice url = slice_of(wanted ?: origins[0] ?: own);
 	bool accepted = is_under(url, own);

@@ -1,0 +1,55 @@
+#include "control/lockdown.h"
+
+#include "audit/store.h"
+#include "base/emit.h"
+#include "control/dispatch.h"
+#include "scopes/tokens.h"
+
+/* Each changes the gateway, or trusts more than before, while someone suspects an attack. */
+static const struct refused_op {
+	const char *name;
+	const char *param; /* only with this; or NULL */
+	const char *what;
+} refused_ops[] = {
+	{ "upstream.rotate", NULL, "`gatelatch upstream rotate`" },
+	{ "drift.accept", NULL, "`gatelatch drift accept`" },
+	{ "approvals.approve", "grantMs", "`gatelatch approvals approve --for`" },
+};
+
+static const struct refused_op *
+find_refused(const struct op *op)
+{
+	for (size_t i = 0; i < COUNT(refused_ops); i++) {
+		const struct refused_op *each = &refused_ops[i];
+
+		if (strcmp(each->name, op->name) == 0)
+			return each;
+	}
+	return NULL;
+}
+
+bool
+lockdown_admits(struct op *op, struct error *err)
+{
+	const struct refused_op *refused = find_refused(op);
+	bool insists = json_is_true(json_object_get(op->params, "insist"));
+	autobuf struct buf members = { 0 };
+
+	if (!refused)
+		return true;
+	json_object_del(op->params, "insist");
+	if (!tokens_locked_down(op->dispatcher->tokens) ||
+	    (refused->param && json_number_value(json_object_get(op->params, refused->param)) == 0))
+		return true;
+
+	bool admitted = insists && (op->rights & RIGHT_ADMIN);
+
+	emit_str(&members, "event", admitted ? "insisted" : "refused");
+	emit_str(&members, "user", op->user);
+	emit_str(&members, "method", op->name);
+	store_append(op->dispatcher->store, "lockdown", buf_slice(&members));
+	return admitted || error_as(err, "lockdown",
+	                            "gatelatch is in lockdown; lift it first, or have an admin add "
+	                            "--insist to %s",
+	                            refused->what);
+}
