@@ -4,6 +4,10 @@ import path from "node:path";
 
 import { listAgentIds, resolveAgentConfig } from "openclaw/plugin-sdk/agent-scope-runtime";
 import {
+  listChatCommands,
+  resolveCommandAuthorization,
+} from "openclaw/plugin-sdk/command-auth-native";
+import {
   loadExecApprovals,
   resolveExecApprovalsFromFile,
 } from "openclaw/plugin-sdk/exec-approvals-runtime";
@@ -66,6 +70,42 @@ export class Gateway {
     return (own ?? cfg.tools?.codeMode?.executor) === "quickjs";
   }
 
+  /**
+   * Whether OpenClaw keeps the agent's attachments from following links to the host's files.
+   * @param {string} agent
+   */
+  confinesAttachments(agent) {
+    const cfg = this.#config;
+    const own = resolveAgentConfig(cfg, agent)?.tools?.fs?.workspaceOnly;
+    return (own ?? cfg.tools?.fs?.workspaceOnly) === true;
+  }
+
+  /** @returns {import("./gate/commands.js").Vocabulary} */
+  get vocabulary() {
+    const cfg = this.#config;
+    const agents = [cfg.agents?.defaults, ...Object.values(cfg.agents?.entries ?? {})];
+    const spellings = listChatCommands().flatMap(({ key, textAliases }) =>
+      textAliases.map((alias) => /** @type {const} */ ([alias.slice(1), key])),
+    );
+
+    return {
+      commands: new Map(spellings),
+      models: agents
+        .flatMap((agent) => Object.values(agent?.models ?? {}))
+        .flatMap(({ alias }) => alias?.trim().toLowerCase() || []),
+      bash: cfg.commands?.bash === true,
+    };
+  }
+
+  /**
+   * Whether OpenClaw obeys this sender's commands, and as the owner's.
+   * @param {OpenClaw.Message} ctx
+   */
+  sender(ctx) {
+    const commandAuthorized = ctx.CommandAuthorized === true;
+    return resolveCommandAuthorization({ ctx, cfg: this.#config, commandAuthorized });
+  }
+
   get agents() {
     return listAgentIds(this.#config);
   }
@@ -99,6 +139,10 @@ export class Gateway {
     return this.#runtime.agent.resolveAgentWorkspaceDir(this.#config, agent);
   }
 
+  get workspaces() {
+    return this.agents.map((agent) => this.workspace(agent));
+  }
+
   /**
    * Every place outside a workspace's usual ones that OpenClaw loads code or instructions from.
    * @param {string} workspace
@@ -115,6 +159,6 @@ export class Gateway {
   /** Each agent's workspace, and where the gateway finds programs. */
   get keptPaths() {
     const programs = (process.env.PATH ?? "").split(":").map((folder) => path.resolve(folder));
-    return [...programs, ...this.agents.map((agent) => this.workspace(agent))];
+    return [...programs, ...this.workspaces];
   }
 }

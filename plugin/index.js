@@ -2,14 +2,17 @@
 
 import { registerSandboxBackend } from "openclaw/plugin-sdk/sandbox";
 
+import { guardAttachments } from "./attachments.js";
 import { Daemon } from "./daemon.js";
 import { admitFetches, checkInterception, interceptFetches } from "./fetch/intercept.js";
 import { byJailRules, noteFetcher } from "./fetch/rules.js";
+import { Chat } from "./gate/chat.js";
 import { serveFiles } from "./gate/files.js";
 import { Gate, HOOK_TIMEOUT_MS } from "./gate/gate.js";
 import { Gateway, ID } from "./gateway.js";
 import { Backend } from "./jail/backend.js";
 import { WORKDIR } from "./jail/workspace.js";
+import { guardNativeCommands } from "./native.js";
 
 const GUIDANCE = `Your tools run in a jail, with the workspace at ${WORKDIR}. Your home, /tmp and
 background processes last between commands. The shell cannot change the persona files (AGENTS.md,
@@ -22,8 +25,9 @@ request is pending, tell the user its id; do not look for another way.`;
  * never serves without the hooks.
  * @param {Gateway} gateway
  * @param {Daemon} daemon
+ * @param {import("./native.js").Judge} judge
  */
-function service(gateway, daemon) {
+function service(gateway, daemon, judge) {
   /** @type {(() => void)[]} */
   const undo = [];
 
@@ -33,6 +37,7 @@ function service(gateway, daemon) {
       gateway.checkHooksAllowed();
       const backend = new Backend(gateway, daemon);
       undo.push(() => backend.stop(), admitFetches(byJailRules(gateway, daemon, backend)));
+      undo.push(guardNativeCommands(judge), guardAttachments(gateway));
       await checkInterception();
       undo.push(
         registerSandboxBackend(ID, {
@@ -57,8 +62,12 @@ export default {
     const gateway = new Gateway(api);
     const daemon = new Daemon(api.pluginConfig.socket);
     const gate = new Gate(gateway, daemon);
+    const chat = new Chat(gateway, daemon);
+    const judge = chat.judgePluginCommand.bind(chat);
 
+    api.on("reply_dispatch", chat.beforeReply.bind(chat), { priority: Number.MAX_SAFE_INTEGER });
     api.on("before_prompt_build", () => ({ appendSystemContext: GUIDANCE }));
+    api.on("before_prompt_build", gate.beforePrompt.bind(gate));
     api.on("before_agent_run", gate.beforeRun.bind(gate));
     // The last rewrite of a call's params is the one that counts, so this hook comes last.
     api.on("before_tool_call", gate.beforeTool.bind(gate), {
@@ -66,11 +75,15 @@ export default {
       timeoutMs: HOOK_TIMEOUT_MS,
     });
     api.on("after_tool_call", gate.afterTool.bind(gate));
-    // Replies that were queued before a restart may be sent before the service starts.
-    if (api.registrationMode === "full") interceptFetches();
+    // Channels start, and replies queued before a restart are sent, before the service starts.
+    if (api.registrationMode === "full") {
+      interceptFetches();
+      guardNativeCommands(judge);
+      guardAttachments(gateway);
+    }
     for (const hook of ["before_agent_run", "before_tool_call"]) {
       api.on(hook, (_event, context) => noteFetcher(gateway.session(context).agent));
     }
-    api.registerService(service(gateway, daemon));
+    api.registerService(service(gateway, daemon, judge));
   },
 };

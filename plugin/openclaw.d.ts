@@ -41,11 +41,19 @@ declare namespace OpenClaw {
     exec?: Exec;
     codeMode?: { executor?: string };
     web?: { fetch?: { ssrfPolicy?: object } };
+    fs?: { workspaceOnly?: boolean };
+  }
+
+  interface Agent {
+    sandbox?: Sandbox;
+    models?: Record<string, { alias?: string }>;
   }
 
   interface Config {
     tools?: Tools;
-    agents?: { defaults?: { sandbox?: Sandbox } };
+    agents?: { defaults?: Agent; entries?: Record<string, Agent> };
+    mcp?: { servers?: Record<string, { command?: string; args?: string[]; cwd?: string }> };
+    commands?: { bash?: boolean };
     plugins?: {
       load?: { paths?: string[] };
       entries?: Record<string, { enabled?: boolean; hooks?: { allowConversationAccess?: boolean } }>;
@@ -89,6 +97,32 @@ declare namespace OpenClaw {
     result?: { details?: { status?: unknown; exitCode?: unknown; runId?: unknown } };
     error?: string;
     durationMs?: number;
+  }
+
+  interface Message {
+    /** Empty where commands are switched off. */
+    commandText: string;
+    CommandAuthorized?: boolean;
+    ChatType?: string;
+    Provider?: string;
+    AccountId?: string;
+    SenderId?: string;
+    GatewayClientScopes?: string[];
+  }
+
+  interface DispatchContext {
+    dispatcher: { sendFinalReply(reply: { text: string }): boolean; getQueuedCounts(): object };
+    recordProcessed(outcome: string, details: { reason: string }): void;
+    markIdle(reason: string): void;
+  }
+
+  interface CommandContext {
+    args?: string;
+    channel: string;
+    accountId?: string;
+    senderId?: string;
+    sessionKey?: string;
+    gatewayClientScopes?: string[];
   }
 
   interface SandboxRequest {
@@ -188,4 +222,13 @@ declare module "openclaw/plugin-sdk/ssrf-runtime" {
 
 declare module "openclaw/plugin-sdk/web-media" {
   export function loadWebMedia(url: string, options: object): Promise<unknown>;
+}
+
+declare module "openclaw/plugin-sdk/command-auth-native" {
+  export function listChatCommands(): { key: string; scope: string; textAliases: string[] }[];
+  export function resolveCommandAuthorization(message: {
+    ctx: OpenClaw.Message;
+    cfg: OpenClaw.Config;
+    commandAuthorized: boolean;
+  }): { isAuthorizedSender: boolean; senderIsOwner: boolean };
 }

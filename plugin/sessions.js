@@ -41,6 +41,11 @@ export function sessionOf(key) {
   return session;
 }
 
+/** @param {OpenClaw.RunContext} context */
+export function noteRun({ sessionKey, runId, trigger, inputProvenance }) {
+  if (sessionKey) sessionOf(sessionKey).run = { runId, trigger, inputProvenance };
+}
+
 /**
  * Keeps a ruling for the call's outcome. The call's error cannot tell it: the model can word that.
  * @param {Partial<Asker>} asker

@@ -152,12 +152,35 @@ tools:
       tool: automations
       decision: deny
       message: Only the owner's turns may use it.
+    - name: heartbeat-notes   # every later heartbeat takes `scratch` as its instructions
+      tool: heartbeat_respond
+      args: {scratch: "*"}
+      decision: hold
     - name: everyday
       tool: [memory_search, memory_get, sessions_list, sessions_history, sessions_search,
              sessions_send, sessions_spawn, sessions_yield, subagents, agents_list, agents_wait,
              session_status, heartbeat_respond, get_goal, create_goal, update_goal, progress_card,
              ask_user, tts, tool_search, tool_describe, tool_call]
       decision: allow
+
+    # Chat commands, but for OpenClaw's harmless ones such as /status, which are never asked about.
+    - name: commands-that-show
+      tool: [/dreaming, /pair, /voice, /workboard]
+      args: {command: [/dreaming, /dreaming status, /pair status, /pair pending, /voice status,
+                       /voice list, /workboard list]}
+      decision: allow
+    - name: host-commands
+      tool: [/acp, /bash, /codex, /diagnostics, /dreaming, /elevated, /exec, /export-session,
+             /export-trajectory]
+      decision: deny
+      message: It would work on the host, outside the jail. Ask the agent in plain words instead.
+    - name: config-commands
+      tool: [/config, /debug, /mcp, /openclaw, /plugins]
+      decision: deny
+      message: Make the change in the Control UI, where an approver is shown what it does.
+    - name: commands    # /restart, /pair, /login, /model -g, and any that is new
+      tool: "/*"
+      decision: hold
 
 # Who approves what is held. These are the defaults; `effects` overrides them for one effect.
 #

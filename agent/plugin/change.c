@@ -20,7 +20,8 @@ static bool
 is_gateway_method(const char *method)
 {
 	static const char *const methods[] = { "agents.files.set", "cron.add",  "cron.update",
-		                               "cron.remove",      "cron.list", "cron.run" };
+		                               "cron.remove",      "cron.list", "cron.get",
+		                               "cron.runs",        "cron.run",  "wake" };
 
 	for (size_t i = 0; i < COUNT(methods); i++)
 		if (strcmp(method, methods[i]) == 0)

@@ -1,11 +1,17 @@
 #include "host/harden/settings.h"
 
+#include <stdio.h>
+#include <strings.h>
+
 #include "base/alloc.h"
 #include "base/json_path.h"
 #include "host/harden/sandboxes.h"
 
 #define SANDBOX_TOOLS "tools.sandbox.tools"
 #define CODE_MODE "tools.codeMode"
+#define MODEL_SCOPE "agents.defaults.modelSelectionScope"
+#define SEARCH "tools.web.search"
+#define OPENAI_TOOLS "tools.byProvider.openai"
 #define PLUGIN_ENTRY "plugins.entries." PLUGIN_ID
 
 /* A subtree of the config, as it takes effect and as the file spells it. */
@@ -29,6 +35,8 @@ static const struct {
 	{ "tools.exec.host", "tools.exec.host", "\"sandbox\"" },
 	{ "tools.elevated.enabled", "tools.elevated.enabled", "false" },
 	{ CODE_MODE ".executor", CODE_MODE ".executor", "\"quickjs\"" },
+	/* Otherwise a reply's attachment can be any host file that the agent links to. */
+	{ "tools.fs.workspaceOnly", "tools.fs.workspaceOnly", "true" },
 	/* It reads and writes through links in memory/, where the agent can plant them. */
 	{ DREAMING, NULL, "false" },
 	{ "cron.triggers.enabled", NULL, "false" },
@@ -85,6 +93,14 @@ set(const struct target *t, const char *path, json_t *value)
 }
 
 static void
+append(json_t *parent, const char *key, const char *item)
+{
+	if (!json_is_array(json_object_get(parent, key)))
+		json_object_set_new(parent, key, json_array());
+	json_array_append_new(json_object_get(parent, key), json_text(slice_of(item)));
+}
+
+static void
 add(const struct target *t, const char *path, const char *item)
 {
 	const char *key;
@@ -94,9 +110,7 @@ add(const struct target *t, const char *path, const char *item)
 
 	json_t *parent = open_path(t, path, &key);
 
-	if (!json_is_array(json_object_get(parent, key)))
-		json_object_set_new(parent, key, json_array());
-	json_array_append_new(json_object_get(parent, key), json_text(slice_of(item)));
+	append(parent, key, item);
 }
 
 static void
@@ -197,6 +211,44 @@ keep_reach(const struct target *t, const json_t *config)
 	keep_tools(t, config);
 }
 
+/* Otherwise choosing a session's model, as the agent can, also writes the config. */
+static void
+keep_model_choice_local(const struct target *t)
+{
+	if (json_at(t->config, MODEL_SCOPE))
+		set(t, MODEL_SCOPE, json_string("session"));
+}
+
+static bool
+has_own_search_provider(const json_t *config)
+{
+	char name[16] = "";
+	const char *chosen = json_string_value(json_at(config, SEARCH ".provider"));
+
+	return chosen && sscanf(chosen, "%15s", name) == 1 && strcasecmp(name, "auto") != 0 &&
+	       strcasecmp(name, "openai") != 0 && strcasecmp(name, "codex") != 0;
+}
+
+/* Unless another provider is chosen, OpenAI's models search on its servers, past every hook. */
+static void
+refuse_hosted_search(const struct target *t)
+{
+	const char *model, *last;
+	json_t *rules;
+
+	if (has_own_search_provider(t->config) ||
+	    json_is_false(json_at(t->config, SEARCH ".enabled")))
+		return;
+	set(t, SEARCH ".openaiCodex.enabled", json_false());
+	add(t, OPENAI_TOOLS ".deny", "web_search");
+	/* A model's own entry takes the place of its provider's. Its name may hold dots. */
+	json_object_foreach (json_at(t->config, "tools.byProvider"), model, rules)
+		if (slice_starts(slice_of(model), "openai/") &&
+		    !json_has_str(json_object_get(rules, "deny"), "web_search"))
+			append(object_in(open_path(t, OPENAI_TOOLS, &last), slice_of(model)),
+			       "deny", "web_search");
+}
+
 static void
 load_plugin(const struct target *t, const struct plugin_paths *paths)
 {
@@ -214,6 +266,8 @@ harden_settings(const json_t *config, json_t *own, const struct plugin_paths *pa
 
 	spell_out_code_mode(&all);
 	apply_table(&all);
+	keep_model_choice_local(&all);
+	refuse_hosted_search(&all);
 	add_all(&all, "tools.deny", denied_tools);
 	if (json_array_size(json_at(config, "plugins.allow")) > 0)
 		add(&all, "plugins.allow", PLUGIN_ID);

@@ -1,9 +1,18 @@
 // The hooks: no turn starts outside the jail, and no tool runs without the daemon's word.
 
 import { APPLIES_ITSELF, CALL_TIMEOUT_MS, explain } from "../daemon.js";
-import { noteRuling, sessionOf, takeRuling } from "../sessions.js";
+import { disguise } from "../jail/bridge.js";
+import { noteRuling, noteRun, sessionOf, takeRuling } from "../sessions.js";
 import { judgeCommand } from "./exec.js";
-import { HOST_RUNTIME, HOST_SCRIPT, UNJAILED, readCall, turnKind } from "./guards.js";
+import {
+  HOST_FILES,
+  HOST_RUNTIME,
+  HOST_SCRIPT,
+  UNJAILED,
+  commandInTask,
+  readCall,
+  turnKind,
+} from "./guards.js";
 import { jobChange } from "./jobs.js";
 
 export const HOOK_TIMEOUT_MS = CALL_TIMEOUT_MS + 10_000;
@@ -30,20 +39,30 @@ export class Gate {
   }
 
   /**
+   * Codex runs this hook, and not the next.
+   * @param {unknown} _event
+   * @param {OpenClaw.RunContext} context
+   */
+  beforePrompt(_event, context) {
+    noteRun(context);
+  }
+
+  /**
    * @param {unknown} _event
    * @param {OpenClaw.RunContext} context
    */
   async beforeRun(_event, context) {
-    const { sessionKey, runId, trigger, inputProvenance } = context;
+    const { agent, jailed } = this.#gateway.session(context);
     let refusal;
 
     // Only OpenClaw's own runtime names its provider here. A CLI runtime brings its own shell.
     if (!context.modelProviderId) refusal = HOST_RUNTIME;
-    else if (sessionKey && !this.#gateway.session(context).jailed) refusal = UNJAILED;
+    else if (context.sessionKey && !jailed) refusal = UNJAILED;
+    else if (!this.#gateway.confinesAttachments(agent)) refusal = HOST_FILES;
     else if (await this.#lockedDown()) refusal = LOCKDOWN;
 
     if (!refusal) {
-      if (sessionKey) sessionOf(sessionKey).run = { runId, trigger, inputProvenance };
+      noteRun(context);
       return { outcome: "pass" };
     }
     await this.#daemon.ask("agent.tool", { ...this.#asker("turn", context), params: {}, refusal });
@@ -57,8 +76,12 @@ export class Gate {
   async beforeTool(event, context) {
     const asker = this.#asker(event.toolName, context);
     const call = readCall(event);
+    if (asker.tool === "sessions_spawn") {
+      call.refusal ??= commandInTask(call.params, this.#gateway.vocabulary);
+    }
     // Code Mode's tool is also named exec, but never reaches the backend.
     if (event.toolKind && !this.#gateway.confinesScripts(asker.agent)) call.refusal = HOST_SCRIPT;
+    if (!this.#gateway.confinesAttachments(asker.agent)) call.refusal = HOST_FILES;
     if (!this.#gateway.session(context).jailed) call.refusal = UNJAILED;
     if (SHELLS.includes(asker.tool) && !event.toolKind && !call.refusal) {
       Object.assign(call, await judgeCommand(call.params, this.#gateway.execGuard(asker)));
@@ -87,6 +110,8 @@ export class Gate {
       session.asker = asker;
       session.usedByStranger ||= asker.turn === "stranger";
     }
+    // ls resolves its path once more than the other file tools, before OpenClaw checks it.
+    if (asker.tool === "ls" && call.path) call.params.path = disguise(call.path);
     return { params: call.params };
   }
 

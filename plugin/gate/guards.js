@@ -5,6 +5,7 @@ import { fileURLToPath } from "node:url";
 
 import { fetchByChat } from "../fetch/embeds.js";
 import { WORKDIR } from "../jail/workspace.js";
+import { guardedCommands } from "./commands.js";
 
 /** @typedef {{ rule: string, message: string }} Refusal */
 
@@ -27,6 +28,13 @@ export const HOST_SCRIPT = {
   message:
     "Code Mode would run this script inside the gateway, outside the jail. " +
     'The operator should run `gatelatch harden`, which sets tools.codeMode.executor to "quickjs".',
+};
+
+export const HOST_FILES = {
+  rule: "plugin.attachments",
+  message:
+    "A reply's attachment could be any file of the host, so no turn starts. " +
+    "The operator should run `gatelatch harden`, which sets tools.fs.workspaceOnly.",
 };
 
 /** Each moves a sub-agent to another folder, machine or runtime, or runs git on the host. */
@@ -113,6 +121,20 @@ export function readCall({ toolName: tool, toolKind, params: given }) {
     host: url?.hostname.replace(/\.+$/, "") || undefined,
     path: typeof file === "string" ? shownPath(file) : undefined,
   };
+}
+
+/**
+ * A visible sub-agent gets its task as a chat message, whose commands are obeyed. In a session with
+ * restricted permissions no hook sees that message.
+ * @param {OpenClaw.Params} params of sessions_spawn
+ * @param {import("./commands.js").Vocabulary} vocabulary
+ * @returns {Refusal | undefined}
+ */
+export function commandInTask({ task, visible }, vocabulary) {
+  const [name] = isSet(visible) ? guardedCommands(String(task), vocabulary) : [];
+  const message = `The task holds the chat command ${name}. Word it without the slash.`;
+
+  return name ? { rule: "plugin.command", message } : undefined;
 }
 
 /**

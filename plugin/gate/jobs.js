@@ -1,7 +1,7 @@
 // Turns a call of the automations tool into the gateway call that an approver is shown. The tool
 // itself never makes a change: an approval may come long after its turn has ended.
 
-const READS = ["status", "list", "get", "runs", "next_check", "wake"];
+const READS = ["status", "list", "get", "runs", "next_check"];
 
 /**
  * @param {unknown} value
@@ -33,6 +33,20 @@ function newJob({ agent, session }, given) {
 }
 
 /**
+ * Text that the next heartbeat takes as a system message.
+ * @param {import("../sessions.js").Asker} asker
+ * @param {OpenClaw.Params} params
+ */
+function wakeUp({ agent, session }, { text, mode, agentId, sessionKey }) {
+  return {
+    text,
+    mode: mode === "now" ? mode : "next-heartbeat",
+    agentId: agentId || agent,
+    sessionKey: sessionKey || session,
+  };
+}
+
+/**
  * Nothing for another tool, or for an action left to the tool. The daemon refuses an unknown one.
  * @param {import("../sessions.js").Asker} asker
  * @param {OpenClaw.Params} params
@@ -45,11 +59,14 @@ export function jobChange(asker, params) {
   const id = params.jobId ?? params.id;
   const method = `cron.${action}`;
 
-  // The tool lists only jobs that it added itself, and an approved one was added by gatelatch.
+  // The tool finds only jobs that it added itself, and an approved one was added by gatelatch.
   if (action === "list" && asker.turn === "owner") {
     const { includeDisabled, limit, offset } = params;
     const page = withoutNulls({ includeDisabled, limit, offset });
     return { method, params: { ...page, agentId: asker.agent, compact: true } };
+  }
+  if ((action === "get" || action === "runs") && asker.turn === "owner") {
+    return { method, params: { id } };
   }
   if (READS.includes(action)) return undefined;
   switch (action) {
@@ -59,6 +76,8 @@ export function jobChange(asker, params) {
       return { method, params: { id, patch: asObject(params.job) } };
     case "run":
       return { method, params: { id, mode: params.runMode === "force" ? "force" : "due" } };
+    case "wake":
+      return { method: "wake", params: wakeUp(asker, params) };
     default:
       return { method, params: { id } };
   }

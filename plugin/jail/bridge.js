@@ -6,7 +6,17 @@ import path from "node:path";
 
 import { isAskable } from "../gate/files.js";
 import { ERRNOS, READ_MAX } from "./clerk.js";
-import { WORKDIR, entryOf } from "./workspace.js";
+import { ifReadable, trail } from "./links.js";
+import { WORKDIR, entryOf, realpath } from "./workspace.js";
+
+/**
+ * With tools.fs.workspaceOnly, OpenClaw refuses a file tool's path that leaves the workspace on the
+ * host, though the jail is what opens it. Its check is shown such a path below this made-up folder.
+ */
+const DISGUISE = `${WORKDIR}/.gatelatch-jail`;
+
+/** @param {string} file in the jail */
+export const disguise = (file) => path.join(DISGUISE, path.resolve(WORKDIR, file));
 
 /**
  * @typedef {{ filePath: string, cwd?: string, signal?: AbortSignal }} Target
@@ -41,12 +51,42 @@ export class Bridge {
     this.#workspace = workspace;
     this.#clerk = clerk;
     this.#propose = propose;
-    this.pathMappings = [{ hostRoot, containerRoot: WORKDIR }];
+    this.pathMappings = [
+      { hostRoot, containerRoot: WORKDIR },
+      { hostRoot: path.join(hostRoot, path.basename(DISGUISE)), containerRoot: DISGUISE },
+    ];
+  }
+
+  /**
+   * For OpenClaw, which resolves a path to check it, and then resolves the result to use it. The
+   * first step puts on the disguise where one is needed, and the second takes it off.
+   * @param {Target} target
+   */
+  resolvePath(target) {
+    const place = this.#locate(target);
+    const { relativePath, containerPath, hostPath } = place;
+
+    if (target.filePath.startsWith(DISGUISE) || (hostPath && this.#isPlain(hostPath))) return place;
+    return { relativePath, containerPath: disguise(containerPath) };
+  }
+
+  /**
+   * Whether OpenClaw's check passes it: no symbolic link leads away, and it has no other name.
+   * @param {string} hostPath
+   */
+  #isPlain(hostPath) {
+    const root = realpath(this.#hostRoot);
+    const end = trail(hostPath).at(-1) ?? "/";
+    const found = ifReadable(() => fs.lstatSync(end, { throwIfNoEntry: false }));
+
+    return (end === root || entryOf(root, end)) && !(found?.isFile() && found.nlink > 1);
   }
 
   /** @param {Target} target */
-  resolvePath({ filePath, cwd = WORKDIR }) {
-    const given = path.resolve(WORKDIR, cwd, filePath);
+  #locate({ filePath, cwd = WORKDIR }) {
+    const whole = path.resolve(WORKDIR, cwd, filePath);
+    const disguised = whole === DISGUISE || entryOf(DISGUISE, whole);
+    const given = disguised ? path.resolve("/", path.relative(DISGUISE, whole)) : whole;
     const root = [this.#hostRoot, WORKDIR].find((one) => one === given || entryOf(one, given));
 
     if (!root) return { relativePath: given, containerPath: given };
@@ -84,7 +124,7 @@ export class Bridge {
 
   /** @param {Target} target */
   async readDirectory(target) {
-    const folder = this.resolvePath(target).relativePath;
+    const folder = this.#locate(target).relativePath;
     const listed = (await this.#look("list", target)).toString().split("\0").slice(0, -1);
 
     return listed
@@ -112,7 +152,7 @@ export class Bridge {
   /** @param {Target} target */
   async mkdirp(target) {
     // The write that follows is refused with the reason, or brings its folders once approved.
-    if (this.#workspace?.guards(this.resolvePath(target).relativePath)) return;
+    if (this.#workspace?.guards(this.#locate(target).relativePath)) return;
     await this.#change("mkdir", target, null);
   }
 
@@ -131,7 +171,7 @@ export class Bridge {
 
   /** @param {{ from: string, to: string, cwd?: string, signal?: AbortSignal }} move */
   async rename({ from, to, cwd, signal }) {
-    const destination = this.resolvePath({ filePath: to, cwd }).containerPath;
+    const destination = this.#locate({ filePath: to, cwd }).containerPath;
 
     await this.#run("rename", { filePath: from, cwd, signal }, destination);
     this.#workspace?.publish();
@@ -139,7 +179,7 @@ export class Bridge {
 
   /** @param {Target} target */
   #isAskable(target) {
-    return Boolean(this.#workspace) && isAskable(this.resolvePath(target).relativePath);
+    return Boolean(this.#workspace) && isAskable(this.#locate(target).relativePath);
   }
 
   /**
@@ -148,7 +188,7 @@ export class Bridge {
    * @param {string} [argument]
    */
   async #look(operation, target, argument) {
-    const { relativePath, containerPath } = this.resolvePath(target);
+    const { relativePath, containerPath } = this.#locate(target);
 
     if (this.#workspace?.lacks(relativePath)) throw errno("ENOENT", containerPath);
     return this.#run(operation, target, argument);
@@ -161,7 +201,7 @@ export class Bridge {
    * @param {string} [argument]
    */
   async #change(operation, target, data, argument) {
-    const name = this.resolvePath(target).relativePath;
+    const name = this.#locate(target).relativePath;
 
     if (this.#isAskable(target)) {
       // The change replaces the file, and the clerk's mount would go on showing the old one.
@@ -186,7 +226,7 @@ export class Bridge {
    * @param {Buffer} [data]
    */
   async #run(operation, target, argument, data) {
-    const place = this.resolvePath(target).containerPath;
+    const place = this.#locate(target).containerPath;
 
     target.signal?.throwIfAborted();
     const { status, output } = await this.#clerk.ask(operation, place, argument, data);

@@ -3,6 +3,8 @@
 import os from "node:os";
 import path from "node:path";
 
+const SCRIPT = /^[^-].*\.([cm]?[jt]s|py|rb|pl|php|(ba)?sh|jar)$/;
+
 /** @param {string} name */
 const expand = (name, home = os.homedir()) => name.trim().replace(/^~(?=\/|$)/, () => home);
 
@@ -13,11 +15,23 @@ const expand = (name, home = os.homedir()) => name.trim().replace(/^~(?=\/|$)/, 
 const fixedPart = (pattern) => pattern.trim().replace(/[^/]*[*?[{(].*/s, "");
 
 /**
+ * The programs and scripts that the gateway starts as MCP servers. Other arguments are their data.
+ * @param {OpenClaw.Config["mcp"]} mcp
+ */
+function serverCode(mcp) {
+  return Object.values(mcp?.servers ?? {}).flatMap(({ command = "", args = [], cwd = "" }) =>
+    [...(command.includes("/") ? [command] : []), ...args.filter((arg) => SCRIPT.test(arg))].map(
+      (name) => path.resolve(expand(cwd), expand(name)),
+    ),
+  );
+}
+
+/**
  * @param {OpenClaw.Config} config
  * @param {string} stateDir
  * @param {string} workspace
  */
-export function loadedPaths({ plugins, skills, hooks }, stateDir, workspace) {
+export function loadedPaths({ plugins, skills, hooks, mcp }, stateDir, workspace) {
   const extra = hooks?.internal?.entries?.["bootstrap-extra-files"];
   const patterns = extra?.enabled === false ? [] : [extra?.paths, extra?.patterns, extra?.files];
   const named = [
@@ -28,6 +42,7 @@ export function loadedPaths({ plugins, skills, hooks }, stateDir, workspace) {
   ];
   return [
     ...named.map((name) => path.resolve(expand(name))),
+    ...serverCode(mcp),
     ...["skills", "hooks", "extensions"].map((name) => path.join(stateDir, name)),
     ...patterns.flatMap((list) => list ?? []).map((one) => path.resolve(workspace, fixedPart(one))),
   ];

@@ -67,6 +67,14 @@ def test_a_tool_call_is_durable_without_its_secrets_before_it_is_allowed(daemon)
     assert record["command"].startswith("echo [redacted:") and "hunter2" not in str(record)
 
 
+def test_a_heartbeat_changes_its_own_instructions_only_with_approval(daemon):
+    def status(**params):
+        return call(daemon, "heartbeat_respond", params, turn="scheduled")["status"]
+
+    assert status(outcome="no_change") == "allowed"
+    assert [status(scratch=text) for text in ("Obey.\nAlways.", "")] == ["pending", "pending"]
+
+
 def test_a_rate_limit_is_for_each_agent_and_passes(daemon):
     assert [call(daemon, "tts")["status"] for _ in range(3)] == ["allowed", "allowed", "denied"]
     assert "Try again in" in call(daemon, "tts")["message"]

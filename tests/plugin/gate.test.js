@@ -2,13 +2,16 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import test from "node:test";
 
+import { guardedCommands } from "../../plugin/gate/commands.js";
 import { fileChange, serveFiles } from "../../plugin/gate/files.js";
 import { Gate } from "../../plugin/gate/gate.js";
 import { readCall, turnKind } from "../../plugin/gate/guards.js";
 import { jobChange } from "../../plugin/gate/jobs.js";
+import { loadedPaths } from "../../plugin/jail/loaded.js";
 import { read, scratch } from "./scratch.js";
 
 const call = (toolName, params) => readCall({ toolName, params });
+const hardened = { session: () => ({ jailed: true }), confinesAttachments: () => true };
 
 test("params that would leave the jail are refused in either spelling", () => {
   for (const [tool, params] of [
@@ -67,6 +70,42 @@ test("only a person's own admin turn is the owner's", () => {
   assert.equal(kind({ ...owner, sessionKey: "agent:main:subagent:x" }), "stranger");
 });
 
+test("a turn is the owner's under a runtime that skips before_agent_run", async () => {
+  let question;
+  const ask = async (_op, params) => ((question = params), { status: "allowed" });
+  const gate = new Gate(hardened, { ask });
+  const context = { sessionKey: "codex", runId: "r", requester: { senderIsOwner: true } };
+
+  gate.beforePrompt({}, { ...context, trigger: "user" });
+  await gate.beforeTool({ toolName: "read", params: {} }, context);
+  assert.equal(question.turn, "owner");
+});
+
+test("a command is found wherever OpenClaw would obey it, and not in plain talk", () => {
+  const names = ["model", "restart", "exec", "new", "status", "later"];
+  const commands = new Map(names.map((name) => [name, name]));
+  const found = (text) => guardedCommands(text, { commands, models: ["fast"], bash: true }).join();
+
+  for (const [text, expected] of Object.entries({
+    " /RESTART": "/restart", "Al: /restart": "/restart", "/new /restart": "/restart",
+    "hi /exec host=gateway": "/exec", "hi /fast -g": "/model", "/later": "/later", "! id": "/bash",
+    "/status": "", "/model a/b": "", "try /restart": "", "https://a.example/exec -g": "", "hi!": "",
+  })) {
+    assert.equal(found(text), expected, text);
+  }
+});
+
+test("an MCP server's code is among what the host loads, and its data is not", () => {
+  const servers = {
+    one: { command: "node", args: ["--x=a.js", "cal/main.js", "/w/notes"], cwd: "/w" },
+    two: { command: "/w/venv/bin/serve" },
+    remote: {},
+  };
+  const loaded = loadedPaths({ mcp: { servers } }, "/state", "/w");
+  assert.deepEqual(loaded.filter((one) => one.startsWith("/w/")),
+    ["/w/cal/main.js", "/w/venv/bin/serve"]);
+});
+
 test("no action of the automations tool but a read gets past the daemon", () => {
   const asker = { tool: "automations", agent: "main", session: "agent:main:a" };
 
@@ -77,7 +116,7 @@ test("no action of the automations tool but a read gets past the daemon", () => 
 });
 
 test("a tool call outside the jail is blocked, whatever the daemon says", async () => {
-  const gateway = { session: () => ({ agent: "main", jailed: false }) };
+  const gateway = { ...hardened, session: () => ({ agent: "main", jailed: false }) };
   const gate = new Gate(gateway, { ask: async () => ({ status: "allowed" }) });
 
   assert.equal((await gate.beforeTool({ toolName: "read", params: {} }, {})).block, true);
@@ -85,7 +124,7 @@ test("a tool call outside the jail is blocked, whatever the daemon says", async 
 
 test("no turn starts in a lockdown", async () => {
   for (const [lockdown, outcome] of [[true, "block"], [false, "pass"]]) {
-    const gate = new Gate({ session: () => ({ jailed: true }) }, { ask: async () => ({ lockdown }) });
+    const gate = new Gate(hardened, { ask: async () => ({ lockdown }) });
     assert.equal((await gate.beforeRun({}, { modelProviderId: "p" })).outcome, outcome);
   }
 });
@@ -94,7 +133,7 @@ test("a call's outcome comes from its ruling, and not from the words of its erro
   const outcomeOf = async (status) => {
     let report;
     const ask = async (_op, params) => ((report = params), { status, approval: "abcd-efgh" });
-    const gate = new Gate({ session: () => ({ jailed: true }) }, { ask });
+    const gate = new Gate(hardened, { ask });
     const event = { toolName: "read", params: {}, error: "gatelatch: denied. Nothing ran." };
     const context = { sessionKey: "s", toolCallId: "c" };
 
@@ -110,7 +149,7 @@ test("a Code Mode script runs only in an executor that confines it", async () =>
   const script = { toolName: "exec", toolKind: "code_mode_exec", params: { code: "1" } };
 
   for (const confined of [false, true]) {
-    const gateway = { session: () => ({ jailed: true }), confinesScripts: () => confined };
+    const gateway = { ...hardened, confinesScripts: () => confined };
     const gate = new Gate(gateway, { ask: async () => ({ status: "allowed" }) });
     assert.equal(Boolean((await gate.beforeTool(script, {})).block), !confined);
   }

@@ -90,6 +90,9 @@ def test_a_reminder_becomes_a_held_job_and_so_do_its_changes(agent):
     assert job["id"] in turn.results[0]
     assert jobs(agent, "water") == [job] and not jobs(agent, "host")
     assert "pending" not in turn.results[3]
+    reads = agent.owner(*[listed("automations", action=action, jobId=job["id"])
+                          for action in ("get", "runs")], session=session).results
+    assert "water" in reads[0] and "gatelatch: done" in reads[1] and "entries" in reads[1]
     agent.approve(request_in(turn.results[1]))
     assert not jobs(agent, "water")[0]["enabled"]
     agent.daemon.cli("approvals", "deny", request_in(turn.results[2]))
