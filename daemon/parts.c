@@ -203,6 +203,7 @@ open_control(struct daemon *daemon, struct error *err)
 		    { daemon_ops, daemon },
 		    { history_ops, daemon },
 		    { host_ops, daemon },
+		    { lockdown_ops, daemon },
 		    { policy_ops, daemon },
 		    { token_ops, daemon },
 		},
