@@ -2,7 +2,10 @@
 #include "base/alloc.h"
 #include "base/net/http_syntax.h"
 #include "base/net/ws.h"
+#include "base/scan.h"
 #include "gateway/oauth/form.h"
+#include "gateway/proxy/ticket.h"
+#include "policies/route.h"
 #include "tests/fuzz/fuzz.h"
 
 #define MESSAGE_LIMIT 300
@@ -136,8 +139,27 @@ fuzz_http(struct slice input)
 	}
 }
 
+/* As a link's query, and as the gateway's answer with a ticket to wrap. */
+static void
+fuzz_ticket(struct slice input)
+{
+	static const struct verdict verdict = { .ticket = "mediaTicket" };
+	static const struct token token = { .id = "token" };
+	autobuf struct buf query = { 0 };
+	autobuf struct buf answer = { 0 };
+	struct error err;
+
+	assert(!ticket_unwrap(&query, input, verdict.ticket, NULL, &err));
+	route_drop_session(&query, input);
+	assert(!slice_starts(buf_slice(&query), "sessionKey=") &&
+	       !slice_has(buf_slice(&query), SLICE("&sessionKey=")));
+	ticket_wrap(&answer, input, &verdict, &token);
+	assert(!scan_check(input, NULL) || scan_check(buf_slice(&answer), NULL));
+}
+
 const struct target wire_targets[] = {
 	{ "websocket", fuzz_websocket },
 	{ "http", fuzz_http },
+	{ "ticket", fuzz_ticket },
 	{ 0 },
 };
