@@ -1,4 +1,4 @@
-/* Asking the decision about a call that no one made. */
+/* What the policy would decide for a supposed call, and why. */
 #pragma once
 
 #include "base/json.h"

@@ -48,7 +48,7 @@ question_about_tool(const struct policy *policy, const json_t *asked, struct err
 		return NULL;
 	}
 
-	const struct tool_rule *rule = tools_decide(policy, &call);
+	const struct tool_rule *rule = tools_decide(policy->tools, &call);
 	json_t *answer =
 	    json_pack("{ss ss ss so ss}", "method", method, "agent", call.agent, "decision",
 	              decision_names[rule->decision], "rule", json_text(slice_of(rule->name)),

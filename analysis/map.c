@@ -2,6 +2,7 @@
 #include "analysis/explain.h"
 
 #include "base/crypto.h"
+#include "policies/roles.h"
 #include "policies/rules.h"
 
 static const struct node *
@@ -162,7 +163,7 @@ describe_cell(const struct policy *policy, const struct scopes *scopes, const st
 static json_t *
 describe_role(const struct policy *policy, const char *name, const json_t *effects)
 {
-	const struct scopes *scopes = roles_find(policy, name);
+	const struct scopes *scopes = roles_find(policy->roles, name);
 	json_t *held = json_array();
 	json_t *cells = json_object();
 

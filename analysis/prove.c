@@ -4,6 +4,7 @@
 #include "analysis/explain.h"
 #include "base/alloc.h"
 #include "policies/filter.h"
+#include "policies/roles.h"
 
 struct search {
 	const struct policy *policy;
@@ -16,29 +17,30 @@ struct search {
 	json_t *counterexample;
 };
 
-/* The deed as the verdict describes it. A filtered list is about the agents that stay in it. */
+/* The use of the effect as the verdict describes it. A filtered list is about the agents that stay
+ * in it. */
 static bool
 is_claimed(const struct search *search, const struct question *question,
            const struct example *example, const struct verdict *verdict,
            const struct effect *effect)
 {
 	struct viewer viewer = { search->policy, search->scopes, NULL, question->subject };
-	struct deed deed = { slice_of(question->subject), search->entry->name, effect->name };
+	struct effect_use use = { slice_of(question->subject), search->entry->name, effect->name };
 
 	if (verdict->filter && search->entry->group->filtered && effect->per != PER_NOTHING) {
-		deed.agent = slice_of(example->agent);
-		if (!filter_grants(&viewer, effect, deed.method, deed.agent))
+		use.agent = slice_of(example->agent);
+		if (!filter_grants(&viewer, effect, use.method, use.agent))
 			return false;
 	} else if (verdict->agent[0]) {
-		deed.agent = slice_of(verdict->agent);
+		use.agent = slice_of(verdict->agent);
 	}
-	deed.resource = effect->per == PER_AGENT || effect->per == PER_FILE ? deed.agent : NO_SLICE;
+	use.resource = effect->per == PER_AGENT || effect->per == PER_FILE ? use.agent : NO_SLICE;
 	if (verdict->resource[0] &&
 	    (effect->per == PER_PATH ? search->entry->group->config != WRITES_NO_CONFIG
 	                             : effect->per == PER_FILE && search->entry->group->file))
-		deed.resource = slice_of(verdict->resource);
+		use.resource = slice_of(verdict->resource);
 	return verdict_has_effect(verdict, effect->name.ptr) &&
-	       rule_may_match(search->claim, effect, &deed);
+	       rule_may_match(search->claim, effect, &use);
 }
 
 static bool
@@ -142,7 +144,7 @@ prove(const struct policy *policy, const struct property *property)
 		if (property->roles && !patterns_match(property->roles, slice_of(roles[i])))
 			continue;
 		search.role = roles[i];
-		search.scopes = roles_find(policy, roles[i]);
+		search.scopes = roles_find(policy->roles, roles[i]);
 		search.witnesses = witnesses_find(policy, search.scopes, search.claim);
 		if (!try_index(&search, &policy->catalog->methods))
 			try_index(&search, &policy->catalog->routes);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "policies/policy.h"
 #include "policies/properties.h"
 
 /* Each json_t is a set: an object whose keys are the names. */

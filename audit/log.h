@@ -1,4 +1,4 @@
-/* Reading the log, from any thread. These see what is committed. */
+/* Reading the log, from any thread or process. These see what is committed. */
 #pragma once
 
 #include "audit/checkpoint.h"

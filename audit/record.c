@@ -5,7 +5,10 @@
 #include "base/plain.h"
 #include "base/scan.h"
 
-/* Every record is read for the index, so this is on the relay's bill: names compare as numbers. */
+/*
+ * Every record is read for the index, so this slows every relayed call; hence names compare as
+ * numbers.
+ */
 union name {
 	char text[sizeof(uint64_t) + 1];
 	uint64_t packed;

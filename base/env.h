@@ -1,3 +1,4 @@
+/* Reading the process's environment. */
 #pragma once
 
 #include <stdlib.h>

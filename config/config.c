@@ -4,57 +4,9 @@
 #include "base/file.h"
 #include "base/home.h"
 #include "base/path.h"
-#include "config/sections.h"
 
 #define CONFIG_VERSION 1
 #define MAX_CONFIG ((size_t)1 << 20)
-
-static section_fn read_confinement, read_policy, read_audit, read_history, read_egress;
-
-/* In the order of reading. */
-static const struct {
-	const char *name;
-	section_fn *read;
-} sections[] = {
-	{ "confinement", read_confinement }, { "upstream", config_read_upstream },
-	{ "listen", config_read_listen },    { "console", config_read_console },
-	{ "policy", read_policy },           { "users", config_read_users },
-	{ "sockets", config_read_sockets },  { "audit", read_audit },
-	{ "history", read_history },         { "notifications", config_read_notifications },
-	{ "egress", read_egress },           { "credentials", config_read_credentials },
-};
-
-const char *
-config_declare_path(struct config *config, char *path, const char *secret)
-{
-	config->paths =
-	    xreallocarray(config->paths, config->path_count + 1, sizeof(*config->paths));
-	config->paths[config->path_count++] = (struct config_path){ path, secret };
-	return path;
-}
-
-bool
-config_read_path(struct config *config, const struct node *node, const char *secret,
-                 const char **out, struct error *err)
-{
-	const char *text = NULL;
-
-	if (!node_text(node, &text, err))
-		return false;
-	if (!text)
-		return true;
-	if (!*text)
-		return node_error(node, err, "expected a path");
-
-	bool tilde = slice_starts(slice_of(text), "~/");
-
-	if (tilde && !getenv("HOME"))
-		return node_error(node, err, "$HOME is not set; write the path in full");
-	*out = config_declare_path(
-	    config, tilde ? path_join(getenv("HOME"), &text[2]) : path_join(config->home, text),
-	    secret);
-	return true;
-}
 
 static bool
 read_confinement(struct config *config, const struct node *node, struct error *err)
@@ -68,7 +20,7 @@ read_confinement(struct config *config, const struct node *node, struct error *e
 	    !node_bool(node_get(node, "enabled"), &config->confined, err))
 		return false;
 	for (size_t i = 0; i < node_count(list); i++)
-		if (!config_read_path(config, node_item(list, i), NULL, &path, err))
+		if (!config_read_path(&config->paths, node_item(list, i), NULL, &path, err))
 			return false;
 	return true;
 }
@@ -79,8 +31,9 @@ read_policy(struct config *config, const struct node *node, struct error *err)
 	static const char *const secret = "gatelatch's policy";
 
 	if (node)
-		return config_read_path(config, node, secret, &config->policy, err);
-	config->policy = config_declare_path(config, path_join(config->home, POLICY_FILE), secret);
+		return config_read_path(&config->paths, node, secret, &config->policy, err);
+	config->policy =
+	    config_declare_path(&config->paths, path_join(config->home, POLICY_FILE), secret);
 	return true;
 }
 
@@ -91,7 +44,7 @@ read_audit(struct config *config, const struct node *node, struct error *err)
 
 	return node_map(node, keys, err) &&
 	       node_bool(node_get(node, "waitForAll"), &config->wait_for_all, err) &&
-	       config_read_syslog(config, node_get(node, "syslog"), err);
+	       config_read_syslog(&config->syslog, &config->paths, node_get(node, "syslog"), err);
 }
 
 static bool
@@ -112,7 +65,8 @@ read_egress(struct config *config, const struct node *node, struct error *err)
 	return node_map(node, keys, err) &&
 	       read_timeout(node_get(node, "connectTimeout"), &config->egress.connect_ms, err) &&
 	       read_timeout(node_get(node, "idleTimeout"), &config->egress.idle_ms, err) &&
-	       config_read_path(config, node_get(node, "trust"), NULL, &config->egress.trust, err);
+	       config_read_path(&config->paths, node_get(node, "trust"), NULL,
+	                        &config->egress.trust, err);
 }
 
 static bool
@@ -131,6 +85,83 @@ read_history(struct config *config, const struct node *node, struct error *err)
 	config->history_interval = enabled ? interval : 0;
 	return true;
 }
+
+static bool
+read_upstream(struct config *config, const struct node *node, struct error *err)
+{
+	return config_read_upstream(&config->upstream, &config->paths, node, err);
+}
+
+static bool
+read_listen(struct config *config, const struct node *node, struct error *err)
+{
+	if (!config_read_listener(&config->listen, &config->paths, node, DEFAULT_LISTEN, err))
+		return false;
+	if (strcmp(config->listen.endpoint.text, config->upstream.endpoint.text) == 0)
+		return node_error(node ?: config->root, err,
+		                  "`listen` has the gateway's own address; choose another port");
+	return true;
+}
+
+static bool
+read_console(struct config *config, const struct node *node, struct error *err)
+{
+	const struct endpoint *console = &config->console.endpoint;
+
+	if (!config_read_listener(&config->console, &config->paths, node, DEFAULT_CONSOLE, err))
+		return false;
+	if (console->port != 0 && strcmp(console->text, config->listen.endpoint.text) == 0)
+		return node_error(node ?: config->root, err,
+		                  "`console` and `listen` share a port; give each its own");
+	return true;
+}
+
+static bool
+read_sockets(struct config *config, const struct node *node, struct error *err)
+{
+	static const char *const keys[] = { "folder", "group", NULL };
+	const char *group = NULL;
+
+	config->sockets = config->home;
+	config->socket_group = NO_GROUP;
+	return node_map(node, keys, err) &&
+	       config_read_path(&config->paths, node_get(node, "folder"), "gatelatch's sockets",
+	                        &config->sockets, err) &&
+	       node_text(node_get(node, "group"), &group, err) &&
+	       (!group ||
+	        config_find_group(node_get(node, "group"), group, &config->socket_group, err));
+}
+
+static bool
+read_users(struct config *config, const struct node *node, struct error *err)
+{
+	return config_read_users(&config->users, node, err);
+}
+
+static bool
+read_notifications(struct config *config, const struct node *node, struct error *err)
+{
+	return config_read_notifications(&config->notifications, &config->paths, node, err);
+}
+
+static bool
+read_credentials(struct config *config, const struct node *node, struct error *err)
+{
+	return config_read_credentials(&config->credentials, &config->paths, node, err);
+}
+
+/* In the order of reading. node is NULL where the file lacks the section. */
+static const struct {
+	const char *name;
+	bool (*read)(struct config *config, const struct node *node, struct error *err);
+} sections[] = {
+	{ "confinement", read_confinement }, { "upstream", read_upstream },
+	{ "listen", read_listen },           { "console", read_console },
+	{ "policy", read_policy },           { "users", read_users },
+	{ "sockets", read_sockets },         { "audit", read_audit },
+	{ "history", read_history },         { "notifications", read_notifications },
+	{ "egress", read_egress },           { "credentials", read_credentials },
+};
 
 static bool
 read_sections(struct config *config, struct error *err)
@@ -161,6 +192,7 @@ config_parse(const char *home, struct slice text, struct error *err)
 	CLEANUP(config_cleanup) struct config *config = NEW(struct config);
 
 	config->home = path_absolute(home);
+	config->paths.home = config->home;
 
 	autofree char *path = path_join(config->home, CONFIG_FILE);
 
@@ -195,13 +227,12 @@ config_free(struct config *config)
 	free(config->home);
 	node_free(config->root);
 	free(config->upstream.secret.where);
-	for (size_t i = 0; i < config->path_count; i++)
-		free(config->paths[i].path);
-	free(config->paths);
+	config_paths_free(&config->paths);
 	listener_config_free(&config->listen);
 	listener_config_free(&config->console);
-	outputs_free(config);
-	free(config->grants);
+	free(config->syslog.host);
+	notifications_config_free(&config->notifications);
+	free(config->users.grants);
 	credentials_free(&config->credentials);
 	free(config);
 }
@@ -210,4 +241,10 @@ void
 config_cleanup(struct config **config)
 {
 	config_free(*config);
+}
+
+unsigned
+config_rights(const struct config *config, uid_t uid, gid_t gid)
+{
+	return users_rights(&config->users, uid, gid);
 }

@@ -2,7 +2,6 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "config/sections.h"
 
 #define MAX_KEY 8192
 #define DEFAULT_AGENT "main"
@@ -82,7 +81,7 @@ read_holders(struct credential *credential, const struct node *node, struct erro
 }
 
 static bool
-read_one(struct config *config, struct credential *credential, const struct node *node,
+read_one(struct config_paths *paths, struct credential *credential, const struct node *node,
          struct error *err)
 {
 	static const char *const keys[] = {
@@ -97,7 +96,7 @@ read_one(struct config *config, struct credential *credential, const struct node
 	    !read_header(credential, node, err) || !read_holders(credential, node, err) ||
 	    !node_text(node_get(node, "variable"), &credential->variable, err) ||
 	    !node_text(node_get(node, "environment"), &credential->environment, err) ||
-	    !config_read_path(config, node_get(node, "file"), "a credential", &credential->file,
+	    !config_read_path(paths, node_get(node, "file"), "a credential", &credential->file,
 	                      err))
 		return false;
 	if (credential->variable && !is_word(credential->variable, LETTERS))
@@ -108,17 +107,16 @@ read_one(struct config *config, struct credential *credential, const struct node
 }
 
 bool
-config_read_credentials(struct config *config, const struct node *node, struct error *err)
+config_read_credentials(struct credentials *all, struct config_paths *paths,
+                        const struct node *node, struct error *err)
 {
-	struct credentials *all = &config->credentials;
-
 	if (!node_map(node, NULL, err))
 		return false;
 	if (!node || node->count == 0)
 		return true;
 	all->items = xcalloc(node->count, sizeof(*all->items));
 	for (size_t i = 0; i < node->count; i++)
-		if (!read_one(config, &all->items[all->count++], &node->children[i], err))
+		if (!read_one(paths, &all->items[all->count++], &node->children[i], err))
 			return false;
 	return true;
 }
@@ -134,27 +132,27 @@ credential_find(const struct credentials *all, struct slice name)
 
 /* Where admins have let just one other user start jails, that user is the gateway's. */
 static bool
-is_only_launcher(const struct config *config, uid_t uid)
+is_only_launcher(const struct config_users *users, uid_t uid)
 {
-	for (size_t i = 0; i < config->grant_count; i++) {
-		const struct config_grant *grant = &config->grants[i];
+	for (size_t i = 0; i < users->count; i++) {
+		const struct config_grant *grant = &users->grants[i];
 
 		if (!(grant->rights & RIGHT_AGENT))
 			continue;
-		if (grant->group || (grant->id != uid &&
-		                     !(config_rights(config, grant->id, NO_GROUP) & RIGHT_ADMIN)))
+		if (grant->group ||
+		    (grant->id != uid && !(users_rights(users, grant->id, NO_GROUP) & RIGHT_ADMIN)))
 			return false;
 	}
 	return true;
 }
 
 static bool
-is_for_user(const struct credential *credential, const struct config *config, uid_t uid)
+is_for_user(const struct credential *credential, const struct config_users *users, uid_t uid)
 {
 	for (size_t i = 0; i < credential->user_count; i++)
 		if (credential->users[i] == uid)
 			return true;
-	return !credential->users && is_only_launcher(config, uid);
+	return !credential->users && is_only_launcher(users, uid);
 }
 
 static bool
@@ -167,11 +165,10 @@ is_for_agent(const struct credential *credential, const char *agent)
 }
 
 bool
-credential_permits(const struct credential *credential, const struct config *config, uid_t uid,
+credential_permits(const struct credential *credential, const struct config_users *users, uid_t uid,
                    gid_t gid, const char *agent, struct error *err)
 {
-	if (!(config_rights(config, uid, gid) & RIGHT_ADMIN) &&
-	    !is_for_user(credential, config, uid))
+	if (!(users_rights(users, uid, gid) & RIGHT_ADMIN) && !is_for_user(credential, users, uid))
 		return error_as(
 		    err, REASON_NOT_GRANTED,
 		    "the user %u may not use this key; add them to credentials.%s.users in "

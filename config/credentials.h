@@ -1,14 +1,14 @@
-/* gatelatch.yaml's `credentials`: keys that the daemon adds to a jail's requests. */
+/* gatelatch.yaml's `credentials`: keys that the egress proxy adds to a jail's requests. */
 #pragma once
 
 #include <sys/types.h>
 
 #include "base/error.h"
 #include "base/net/url.h"
+#include "config/paths.h"
+#include "config/users.h"
 
 #define PLACEHOLDER_PREFIX "gatelatch-placeholder-"
-
-struct config;
 
 /* Its text is borrowed from the config. */
 struct credential {
@@ -18,7 +18,7 @@ struct credential {
 	const char *header;
 	const char *prefix;   /* of the header's value */
 	const char *variable; /* that holds a placeholder in the jail; or NULL */
-	const char *file;     /* where the key is; or NULL, and it is in... */
+	const char *file;     /* that holds the key; NULL if `environment` does */
 	const char *environment;
 	const struct node *agents; /* whose jails may use it; NULL for main alone */
 	uid_t *users;              /* who may launch those jails, besides admins */
@@ -30,11 +30,16 @@ struct credentials {
 	size_t count;
 };
 
+/* node may be NULL. */
+MUST_USE bool config_read_credentials(struct credentials *all, struct config_paths *paths,
+                                      const struct node *node, struct error *err);
+
 /* NULL if there is none of that name. */
 const struct credential *credential_find(const struct credentials *all, struct slice name);
 /* For a jail of that user and, unless it is NULL, that agent. A refusal names the cure. */
-MUST_USE bool credential_permits(const struct credential *credential, const struct config *config,
-                                 uid_t uid, gid_t gid, const char *agent, struct error *err);
+MUST_USE bool credential_permits(const struct credential *credential,
+                                 const struct config_users *users, uid_t uid, gid_t gid,
+                                 const char *agent, struct error *err);
 /* Appends the key as it is now, which the caller wipes. A failure never quotes it. */
 MUST_USE bool credential_read(const struct credential *credential, struct buf *key,
                               struct error *err);

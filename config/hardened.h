@@ -1,5 +1,4 @@
-/* The mark that `harden` has run: a file in the state folder, so that setting it needs no daemon.
- */
+/* The mark that `harden` has run. It is a file in the state folder, so it needs no daemon. */
 #pragma once
 
 #include "config/config.h"

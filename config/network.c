@@ -1,9 +1,9 @@
-/* The sections that hold addresses: upstream, listen and console. */
+#include "config/network.h"
+
 #include <ctype.h>
 
 #include "base/alloc.h"
 #include "config/openclaw.h"
-#include "config/sections.h"
 
 static const struct {
 	const char *key;
@@ -16,7 +16,7 @@ static const struct {
 	{ "passwordEnv", SECRET_ENVIRONMENT, true },
 };
 
-/* Gives an error that knows no file the place of node. */
+/* Puts node's file and line before an error that has none. */
 static bool
 blame(const struct node *node, struct error *err)
 {
@@ -24,12 +24,13 @@ blame(const struct node *node, struct error *err)
 }
 
 static bool
-read_secret(struct config *config, const struct node *upstream, struct error *err)
+read_secret(struct upstream_config *upstream, struct config_paths *paths,
+            const struct node *section, struct error *err)
 {
-	struct secret_source *source = &config->upstream.secret;
+	struct secret_source *source = &upstream->secret;
 
 	for (size_t i = 0; i < COUNT(secret_keys); i++) {
-		const struct node *node = node_get(upstream, secret_keys[i].key);
+		const struct node *node = node_get(section, secret_keys[i].key);
 		const char *text = NULL;
 
 		if (!node)
@@ -38,19 +39,20 @@ read_secret(struct config *config, const struct node *upstream, struct error *er
 			return node_error(node, err,
 			                  "the gateway's secret has two sources; keep one");
 		if (secret_keys[i].origin == SECRET_FILE
-		        ? !config_read_path(config, node, "the gateway's token", &text, err)
+		        ? !config_read_path(paths, node, "the gateway's token", &text, err)
 		        : !node_text(node, &text, err))
 			return false;
 		*source = (struct secret_source){ secret_keys[i].origin, xstrdup(text),
 			                          secret_keys[i].password };
 	}
 	if (!source->where)
-		source->where = openclaw_find(config->upstream.openclaw_config);
+		source->where = openclaw_find(upstream->openclaw_config);
 	return true;
 }
 
 bool
-config_read_upstream(struct config *config, const struct node *node, struct error *err)
+config_read_upstream(struct upstream_config *upstream, struct config_paths *paths,
+                     const struct node *node, struct error *err)
 {
 	static const char *const keys[] = { "url",          "openclawConfig",     "tokenFile",
 		                            "passwordFile", "tokenEnv",           "passwordEnv",
@@ -58,21 +60,21 @@ config_read_upstream(struct config *config, const struct node *node, struct erro
 	const struct node *url = node_get(node, "url");
 	bool insecure = false;
 
-	config->upstream.url = DEFAULT_UPSTREAM;
-	if (!node_map(node, keys, err) || !node_text(url, &config->upstream.url, err) ||
+	upstream->url = DEFAULT_UPSTREAM;
+	if (!node_map(node, keys, err) || !node_text(url, &upstream->url, err) ||
 	    !node_bool(node_get(node, "insecure"), &insecure, err) ||
-	    !node_bool(node_get(node, "allowUnjailedTurns"), &config->upstream.allow_unjailed_turns,
+	    !node_bool(node_get(node, "allowUnjailedTurns"), &upstream->allow_unjailed_turns,
 	               err) ||
-	    !config_read_path(config, node_get(node, "openclawConfig"), NULL,
-	                      &config->upstream.openclaw_config, err))
+	    !config_read_path(paths, node_get(node, "openclawConfig"), NULL,
+	                      &upstream->openclaw_config, err))
 		return false;
-	if (!endpoint_parse_url(config->upstream.url, &config->upstream.endpoint, err))
+	if (!endpoint_parse_url(upstream->url, &upstream->endpoint, err))
 		return blame(url, err);
-	if (!config->upstream.endpoint.loopback && !insecure)
+	if (!upstream->endpoint.loopback && !insecure)
 		return node_error(url, err,
 		                  "the gateway's token would cross the network unencrypted; use a "
 		                  "loopback address, or set `insecure: true` under `upstream`");
-	return read_secret(config, node, err);
+	return read_secret(upstream, paths, node, err);
 }
 
 /* As browsers send it: in lower case, without a path, and without its scheme's own port. */
@@ -123,9 +125,9 @@ read_names(const struct node *list, bool origin, const char ***out, struct error
 	return true;
 }
 
-static bool
-read_listener(struct config *config, const struct node *node, const char *text,
-              struct listener_config *out, struct error *err)
+bool
+config_read_listener(struct listener_config *out, struct config_paths *paths,
+                     const struct node *node, const char *text, struct error *err)
 {
 	static const char *const keys[] = { "address", "certificate", "key", "insecure",
 		                            "origins", "hosts",       NULL };
@@ -136,8 +138,8 @@ read_listener(struct config *config, const struct node *node, const char *text,
 
 	if (!node_map(map, keys, err) || !node_text(address, &text, err) ||
 	    !node_bool(node_get(map, "insecure"), &insecure, err) ||
-	    !config_read_path(config, node_get(map, "certificate"), NULL, &out->certificate, err) ||
-	    !config_read_path(config, node_get(map, "key"), TLS_KEY, &out->key, err) ||
+	    !config_read_path(paths, node_get(map, "certificate"), NULL, &out->certificate, err) ||
+	    !config_read_path(paths, node_get(map, "key"), TLS_KEY, &out->key, err) ||
 	    !read_names(node_get(map, "origins"), true, &out->origins, err) ||
 	    !read_names(node_get(map, "hosts"), false, &out->hosts, err))
 		return false;
@@ -152,30 +154,6 @@ read_listener(struct config *config, const struct node *node, const char *text,
 		    "unencrypted; add `certificate` and `key`, or `insecure: true` if "
 		    "something else encrypts them",
 		    text);
-	return true;
-}
-
-bool
-config_read_listen(struct config *config, const struct node *node, struct error *err)
-{
-	if (!read_listener(config, node, DEFAULT_LISTEN, &config->listen, err))
-		return false;
-	if (strcmp(config->listen.endpoint.text, config->upstream.endpoint.text) == 0)
-		return node_error(node ?: config->root, err,
-		                  "`listen` has the gateway's own address; choose another port");
-	return true;
-}
-
-bool
-config_read_console(struct config *config, const struct node *node, struct error *err)
-{
-	const struct endpoint *console = &config->console.endpoint;
-
-	if (!read_listener(config, node, DEFAULT_CONSOLE, &config->console, err))
-		return false;
-	if (console->port != 0 && strcmp(console->text, config->listen.endpoint.text) == 0)
-		return node_error(node ?: config->root, err,
-		                  "`console` and `listen` share a port; give each its own");
 	return true;
 }
 

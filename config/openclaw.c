@@ -64,7 +64,7 @@ openclaw_find(const char *flag)
 	return path_join(state, CONFIG_NAME);
 }
 
-/* The environment speaks only for the gateway whose config it leads to. */
+/* The environment's variables apply only to the config that they lead to. */
 static bool
 is_environments(const char *path)
 {

@@ -3,7 +3,6 @@
 #include "audit/record.h"
 #include "base/alloc.h"
 #include "base/text.h"
-#include "config/sections.h"
 
 #define SCHEME_LEN (sizeof("tcp://") - 1)
 
@@ -77,7 +76,7 @@ read_webhook_url(const struct node *node, struct webhook_config *webhook, struct
 }
 
 static bool
-read_webhook(struct config *config, const struct node *node, struct webhook_config *webhook,
+read_webhook(struct config_paths *paths, const struct node *node, struct webhook_config *webhook,
              struct error *err)
 {
 	static const char *const keys[] = { "url",        "format",    "events",
@@ -92,17 +91,17 @@ read_webhook(struct config *config, const struct node *node, struct webhook_conf
 	webhook->node = node;
 	webhook->format = (enum webhook_format)format;
 	return check_events(node_get(node, "events"), err) &&
-	       config_read_path(config, node_get(node, "secretFile"), secret, &webhook->secret_file,
+	       config_read_path(paths, node_get(node, "secretFile"), secret, &webhook->secret_file,
 	                        err) &&
-	       config_read_path(config, node_get(node, "tokenFile"), secret, &webhook->token_file,
+	       config_read_path(paths, node_get(node, "tokenFile"), secret, &webhook->token_file,
 	                        err);
 }
 
 bool
-config_read_notifications(struct config *config, const struct node *node, struct error *err)
+config_read_notifications(struct notifications_config *all, struct config_paths *paths,
+                          const struct node *node, struct error *err)
 {
 	static const char *const keys[] = { "webhooks", "consoleUrl", NULL };
-	struct notifications_config *all = &config->notifications;
 	const struct node *list = node_get(node, "webhooks");
 	const struct node *console = node_get(node, "consoleUrl");
 
@@ -113,7 +112,7 @@ config_read_notifications(struct config *config, const struct node *node, struct
 		return node_error(console, err, "consoleUrl must start with https:// or http://");
 	all->webhooks = xcalloc(node_count(list) + 1, sizeof(*all->webhooks));
 	for (size_t i = 0; i < node_count(list); i++)
-		if (!read_webhook(config, node_item(list, i), &all->webhooks[all->count++], err))
+		if (!read_webhook(paths, node_item(list, i), &all->webhooks[all->count++], err))
 			return false;
 	return true;
 }
@@ -144,10 +143,10 @@ read_syslog_url(struct syslog_config *syslog, const struct node *section, struct
 }
 
 bool
-config_read_syslog(struct config *config, const struct node *node, struct error *err)
+config_read_syslog(struct syslog_config *syslog, struct config_paths *paths,
+                   const struct node *node, struct error *err)
 {
 	static const char *const keys[] = { "url", "ca", "certificate", "key", NULL };
-	struct syslog_config *syslog = &config->syslog;
 	const struct node *ca = node_get(node, "ca");
 	const struct node *certificate = node_get(node, "certificate");
 	const struct node *key = node_get(node, "key");
@@ -162,16 +161,15 @@ config_read_syslog(struct config *config, const struct node *node, struct error 
 	if (for_tls && !syslog->tls)
 		return node_error(for_tls, err, "%s needs a url that starts with tls://",
 		                  for_tls->key);
-	return config_read_path(config, ca, NULL, &syslog->ca, err) &&
-	       config_read_path(config, certificate, NULL, &syslog->certificate, err) &&
-	       config_read_path(config, key, TLS_KEY, &syslog->key, err);
+	return config_read_path(paths, ca, NULL, &syslog->ca, err) &&
+	       config_read_path(paths, certificate, NULL, &syslog->certificate, err) &&
+	       config_read_path(paths, key, TLS_KEY, &syslog->key, err);
 }
 
 void
-outputs_free(struct config *config)
+notifications_config_free(struct notifications_config *all)
 {
-	free(config->syslog.host);
-	for (size_t i = 0; i < config->notifications.count; i++)
-		free(config->notifications.webhooks[i].host);
-	free(config->notifications.webhooks);
+	for (size_t i = 0; i < all->count; i++)
+		free(all->webhooks[i].host);
+	free(all->webhooks);
 }

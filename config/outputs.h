@@ -1,7 +1,7 @@
-/* Where gatelatch.yaml sends word: `audit.syslog` and `notifications`. */
+/* Where gatelatch.yaml sends records and notices: `audit.syslog` and `notifications`. */
 #pragma once
 
-#include "base/yaml.h"
+#include "config/paths.h"
 
 /* Its text is borrowed from the config, but for host. */
 struct syslog_config {
@@ -33,5 +33,13 @@ struct notifications_config {
 	struct webhook_config *webhooks;
 	size_t count;
 };
+
+/* Each takes a NULL node. */
+MUST_USE bool config_read_syslog(struct syslog_config *syslog, struct config_paths *paths,
+                                 const struct node *node, struct error *err);
+MUST_USE bool config_read_notifications(struct notifications_config *all,
+                                        struct config_paths *paths, const struct node *node,
+                                        struct error *err);
+void notifications_config_free(struct notifications_config *all);
 
 bool webhook_wants(const struct webhook_config *webhook, const char *event);

@@ -45,7 +45,7 @@ struct visit {
 	json_t *body;
 };
 
-/* reply.c: each adds the headers that fence the page in. */
+/* reply.c: each adds the page's security headers. */
 void reply_body(struct http_exchange *exchange, int status, const char *type, struct slice body);
 void reply_begin(struct http_exchange *exchange, const char *type, loop_fn *more);
 /* In the format of base/rpc.h. Takes the reference to result. */

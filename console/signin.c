@@ -1,4 +1,6 @@
-/* Signing in and out. The page keeps its secret and sends it as a header, which no other can. */
+/*
+ * Signing in and out. The page keeps its secret and sends it as a header, which no other page can.
+ */
 #include "audit/store.h"
 #include "console/private.h"
 #include "gateway/gate.h"

@@ -2,7 +2,7 @@
 
 #include "audit/store.h"
 #include "base/emit.h"
-#include "control/dispatch.h"
+#include "scopes/lockdown.h"
 #include "scopes/tokens.h"
 
 /* Each changes the gateway, or trusts more than before, while someone suspects an attack. */

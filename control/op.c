@@ -1,14 +1,13 @@
+#include "control/op.h"
+
 #include "audit/store.h"
 #include "base/alloc.h"
 #include "base/emit.h"
-#include "control/dispatch.h"
-#include "control/lockdown.h"
 
 #define MAX_BACKLOG ((size_t)64 << 20)
 
 struct running {
 	struct op op;
-	const struct op_type *type; /* NULL if there is none of that name */
 	struct op_sink sink;
 	void (*gone)(struct op *op);
 	void (*room)(struct op *op);
@@ -22,23 +21,8 @@ running_of(const struct op *op)
 	return CONTAINER(op, struct running, op);
 }
 
-/* Also sets op->module. */
-static const struct op_type *
-find_type(struct op *op, bool agent)
-{
-	for (const struct op_table *table = op->dispatcher->tables; table->types; table++) {
-		op->module = table->module;
-		for (const struct op_type *type = table->types; type->name; type++) {
-			if (strcmp(type->name, op->name) == 0 &&
-			    (type->right == RIGHT_AGENT) == agent)
-				return type;
-		}
-	}
-	return NULL;
-}
-
 struct op *
-op_prepare(const struct op *call, bool agent, struct op_sink sink)
+op_new(const struct op *call, struct op_sink sink)
 {
 	struct running *running = NEW(struct running);
 
@@ -46,44 +30,8 @@ op_prepare(const struct op *call, bool agent, struct op_sink sink)
 	running->op.name = xstrdup(call->name);
 	running->op.user = xstrdup(call->user);
 	running->op.params = call->params ? json_incref(call->params) : json_object();
-	running->type = find_type(&running->op, agent);
 	running->sink = sink;
 	return &running->op;
-}
-
-static void
-refuse_user(struct op *op, enum right right)
-{
-	const char *list = right == RIGHT_ADMIN     ? "admins"
-	                   : right == RIGHT_APPROVE ? "approvers"
-	                   : right == RIGHT_AUDIT   ? "auditors"
-	                                            : "agents";
-	struct error err;
-
-	error_as(&err, REASON_NOT_PERMITTED,
-	         "the user %s may not use %s; add them to users.%s in gatelatch.yaml, and restart "
-	         "the daemon",
-	         op->user, op->name, list);
-	op_fail(op, &err);
-}
-
-void
-op_run(struct op *op)
-{
-	const struct op_type *type = running_of(op)->type;
-	struct error err;
-
-	if (type == NULL) {
-		error_as(&err, REASON_USAGE,
-		         "this socket has no op \"%.64s\"; see docs/control-api.md", op->name);
-		op_fail(op, &err);
-	} else if ((op->rights & type->right) != type->right) {
-		refuse_user(op, type->right);
-	} else if (!lockdown_admits(op, &err)) {
-		op_fail(op, &err);
-	} else {
-		type->run(op);
-	}
 }
 
 bool

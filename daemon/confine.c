@@ -78,8 +78,8 @@ grant_files(const struct landlock *rules, const struct config *config, struct er
 		confine_grant(rules, system_folders[i], GRANT_READ);
 	for (size_t i = 0; i < COUNT(system_sockets); i++)
 		confine_grant(rules, system_sockets[i], GRANT_SOCKET);
-	for (size_t i = 0; i < config->path_count; i++)
-		grant_named(rules, config->paths[i].path);
+	for (size_t i = 0; i < config->paths.count; i++)
+		grant_named(rules, config->paths.items[i].path);
 	confine_grant(rules, getenv("TZDIR"), GRANT_READ);
 	confine_grant(rules, "/proc/self/exe", GRANT_READ);
 	confine_grant(rules, "/dev/null", GRANT_DEVICE);

@@ -7,6 +7,7 @@
 #include "gateway/upstream/upstream.h"
 #include "notify/notify.h"
 #include "policies/decide.h"
+#include "policies/stops.h"
 #include "scopes/lockdown.h"
 
 struct lockdown_watch {

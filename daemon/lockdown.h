@@ -3,7 +3,7 @@
 
 #include "daemon/daemon.h"
 
-/* Opens daemon->halt: after the approval queue and the webhooks, and before any way in. */
+/* Opens daemon->halt: after the approval queue and the webhooks, and before any listener. */
 MUST_USE bool lockdown_watch_open(struct daemon *daemon, struct error *err);
 void lockdown_watch_tick(struct daemon *daemon);
 void lockdown_watch_close(struct daemon *daemon);

@@ -9,6 +9,7 @@
 #include "gateway/listener.h"
 #include "gateway/relay/relay.h"
 #include "gateway/upstream/upstream.h"
+#include "scopes/lockdown.h"
 #include "scopes/tokens.h"
 
 static void

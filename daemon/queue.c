@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "gateway/halt/halt.h"
 #include "gateway/upstream/upstream.h"
+#include "scopes/lockdown.h"
 
 static const struct policy *
 current_policy(void *ctx)

@@ -143,7 +143,7 @@ egress_may_dial(const struct egress_rules *rules, const struct egress_rule *rule
 			return true;
 
 	/*
-	 * A name adds nothing to a tunnel to the address itself. Leave for one request is not
+	 * A name adds nothing to a tunnel to the address itself. Permission for one request is not
 	 * enough, since the connection is kept for others.
 	 */
 	rule = egress_decide(rules, &direct);

@@ -1,4 +1,4 @@
-/* network.allow: a jail's ways out, and the pure decision on them. See docs/egress.md. */
+/* network.allow: what a jail may reach, and the pure decision on it. See docs/egress.md. */
 #pragma once
 
 #include "base/bucket.h"

@@ -8,6 +8,7 @@
 #include "gateway/judge.h"
 #include "gateway/quota.h"
 #include "gateway/throttle.h"
+#include "scopes/lockdown.h"
 
 void
 gate_emit_who(struct buf *out, const struct token *token, const char *peer)

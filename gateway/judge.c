@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "config/hardened.h"
 #include "gateway/upstream/upstream.h"
+#include "scopes/lockdown.h"
 #include "scopes/tokens.h"
 
 struct pending_decision {

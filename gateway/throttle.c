@@ -104,7 +104,7 @@ static struct limit
 subject_limit(struct throttle *throttle, const char *subject, struct slice what)
 {
 	return (struct limit){ throttle->subjects, slice_of(subject), what,
-		               rate_of(throttle->policy, subject, what) };
+		               rate_of(throttle->policy->rates, subject, what) };
 }
 
 static bool
@@ -196,7 +196,7 @@ bool
 throttle_failure(struct throttle *throttle, const char *peer, struct error *err)
 {
 	struct limit limit = { throttle->peers, without_port(peer), SLICE("failed logins"),
-		               rate_of_failed_logins(throttle->policy) };
+		               rate_of_failed_logins(throttle->policy->rates) };
 
 	return enforce(&limit, take, err);
 }

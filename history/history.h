@@ -5,28 +5,9 @@
  */
 #pragma once
 
-#include "approvals/approvals.h"
+#include "history/env.h"
 
 struct history;
-
-/* Copied; what it points to must outlive the history. */
-struct history_env {
-	const char *home;
-	struct store *store;
-	struct redactor *redactor;
-	struct approvals *approvals;
-	struct caller gateway;
-	int64_t interval; /* between looks at everything */
-
-	void *ctx;
-	/* Gets new drift, as history_drift lists it. */
-	void (*drifted)(void *ctx, const json_t *drift);
-	/* The gateway is there, but will not show something; called once for each new reason. */
-	void (*blinded)(void *ctx, const char *why);
-	/* Optional: whether a lockdown has had this job off at any time from since, a clock_steady.
-	 */
-	bool (*paused)(void *ctx, const char *job, int64_t since);
-};
 
 MUST_USE struct history *history_open(const struct history_env *env, struct error *err);
 /* Starts no more calls. Close it once the gateway and the store owe no callback. */

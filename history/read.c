@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/json_path.h"
 #include "base/text.h"
+#include "history/history.h"
 #include "history/state.h"
 
 /* The shortest start of a job's id that names it. */

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/json_patch.h"
 #include "base/json_path.h"
+#include "history/history.h"
 #include "history/state.h"
 #include "policies/merge.h"
 

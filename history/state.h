@@ -1,10 +1,10 @@
-/* What the files of this module share. */
+/* The history's state in memory, and the functions that its files share. */
 #pragma once
 
 #include <sys/queue.h>
 
 #include "audit/store.h"
-#include "history/history.h"
+#include "history/env.h"
 
 /* Resources are "config", "job:ID" and "AGENT/FILE". */
 #define CONFIG_RESOURCE "config"

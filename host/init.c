@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/home.h"
 #include "base/path.h"
+#include "config/secret_source.h"
 #include "host/init/steps.h"
 #include "scopes/tokens.h"
 

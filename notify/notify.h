@@ -1,7 +1,7 @@
 /* Telling people, through the webhooks in gatelatch.yaml. */
 #pragma once
 
-#include "base/json.h"
+#include "notify/notice.h"
 #include "privsep/helper.h"
 
 struct notify;
@@ -20,16 +20,6 @@ struct notify_env {
 MUST_USE struct notify *notify_open(const struct notify_env *env, struct error *err);
 /* Takes NULL. */
 void notify_close(struct notify *notify);
-
-/* All borrowed. It leaves this machine, so it holds a summary and never a value. */
-struct notice {
-	const char *event; /* such as "drift"; one that config/outputs.c lists */
-	const char *title;
-	const char *text;
-	const char *page; /* what follows "#/" in a link to the console; or NULL */
-	bool urgent;
-	const json_t *details; /* further members for the generic format; or NULL */
-};
 
 /* Queues it for each webhook that wants it. Never blocks, and takes NULL. */
 void notify_send(struct notify *notify, const struct notice *notice);

@@ -42,7 +42,7 @@ struct cursor {
 struct round {
 	struct cursor at;
 	uint64_t end;  /* of its records; 0 between rounds */
-	int64_t until; /* it waits for more records so long */
+	int64_t until; /* when it stops waiting for more records */
 };
 
 struct syslog {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/config.h"
-#include "notify/notify.h"
+#include "notify/notice.h"
 #include "privsep/helper.h"
 
 /* A notice, as one webhook takes it. */

@@ -60,20 +60,21 @@ read_rule(const struct node *node, struct approval_rule *rule, struct error *err
 }
 
 static bool
-read_section(const struct policy *policy, const struct node *section, struct approval_rules *rules,
+read_section(const char *const *effects, const struct node *section, struct approval_rules *rules,
              struct error *err)
 {
 	return node_map(section, section_keys, err) &&
-	       node_map(node_get(section, "effects"), policy_effects(policy), err) &&
+	       node_map(node_get(section, "effects"), effects, err) &&
 	       node_int(node_get(section, "maxPending"), 1, 1000, &rules->max_pending, err) &&
 	       read_rule(section, &rules->items[0], err);
 }
 
 static bool
-read_effect(const struct policy *policy, struct approval_rule *rule, struct error *err)
+read_effect(struct node *const *layers, size_t layer_count, struct approval_rule *rule,
+            struct error *err)
 {
-	for (size_t i = COUNT(policy->layers); i-- > 0;) {
-		const struct node *section = node_get(policy->layers[i], "approvals");
+	for (size_t i = layer_count; i-- > 0;) {
+		const struct node *section = node_get(layers[i], "approvals");
 		const struct node *node = node_get(node_get(section, "effects"), rule->effect);
 
 		if (!node_map(node, rule_keys, err) || !read_rule(node, rule, err))
@@ -82,10 +83,10 @@ read_effect(const struct policy *policy, struct approval_rule *rule, struct erro
 	return true;
 }
 
-static struct approval_rules *
-read_layers(const struct policy *policy, struct error *err)
+struct approval_rules *
+approval_rules_read(struct node *const *layers, size_t layer_count, const char *const *effects,
+                    struct error *err)
 {
-	const char *const *effects = policy_effects(policy);
 	size_t count = 1;
 
 	while (effects[count - 1])
@@ -97,31 +98,16 @@ read_layers(const struct policy *policy, struct error *err)
 	rules->max_pending = 20;
 	rules->count = count;
 	rules->items[0] = standard;
-	for (size_t i = COUNT(policy->layers); i-- > 0;)
-		if (!read_section(policy, node_get(policy->layers[i], "approvals"), rules, err))
+	for (size_t i = layer_count; i-- > 0;)
+		if (!read_section(effects, node_get(layers[i], "approvals"), rules, err))
 			return NULL;
 	for (size_t i = 1; i < count; i++) {
 		rules->items[i] = rules->items[0];
 		rules->items[i].effect = effects[i - 1];
-		if (!read_effect(policy, &rules->items[i], err))
+		if (!read_effect(layers, layer_count, &rules->items[i], err))
 			return NULL;
 	}
 	return TAKE(rules);
-}
-
-/* An effect's rule inherits from the section's final settings, so all layers are read at once. */
-bool
-approval_rules_read(struct policy *policy, UNUSED const struct node *section, struct error *err)
-{
-	if (!policy->approvals)
-		policy->approvals = read_layers(policy, err);
-	return policy->approvals != NULL;
-}
-
-void
-approval_rules_free(struct policy *policy)
-{
-	free(policy->approvals);
 }
 
 const struct approval_rule *

@@ -1,7 +1,7 @@
 /* The policy's `approvals` section: who may approve each effect, and how. */
 #pragma once
 
-#include "policies/policy.h"
+#include "base/yaml.h"
 
 /* Dies with its policy. */
 struct approval_rule {
@@ -20,10 +20,12 @@ struct approval_rules {
 	struct approval_rule items[]; /* the first is for all other effects */
 };
 
-/* For policy.c's table of sections. */
-MUST_USE bool approval_rules_read(struct policy *policy, const struct node *section,
-                                  struct error *err);
-void approval_rules_free(struct policy *policy);
+/*
+ * Reads the section from all layers at once, the last first, since an effect's rule inherits the
+ * section's final settings. A layer may be NULL. The caller frees the result.
+ */
+MUST_USE struct approval_rules *approval_rules_read(struct node *const *layers, size_t layer_count,
+                                                    const char *const *effects, struct error *err);
 
 const struct approval_rule *approval_rule_for(const struct approval_rules *rules,
                                               struct slice effect);

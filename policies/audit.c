@@ -3,7 +3,7 @@
 #include "base/units.h"
 
 bool
-audit_rules_read(struct policy *policy, const struct node *node, struct error *err)
+audit_rules_read(size_t *chat_bytes, const struct node *node, struct error *err)
 {
 	static const char *const keys[] = { "chatText", NULL };
 	const struct node *chat = node_get(node, "chatText");
@@ -15,11 +15,11 @@ audit_rules_read(struct policy *policy, const struct node *node, struct error *e
 	if (!text)
 		return true;
 	if (strcmp(text, "all") == 0) {
-		policy->chat_bytes = SIZE_MAX;
+		*chat_bytes = SIZE_MAX;
 		return true;
 	}
 	if (strcmp(text, "none") != 0 && !size_parse(slice_of(text), &bytes, err))
 		return node_error(chat, err, "chatText is all, none, or a size such as 200 or 4k");
-	policy->chat_bytes = (size_t)bytes;
+	*chat_bytes = (size_t)bytes;
 	return true;
 }

@@ -4,6 +4,7 @@
 #include "policies/call/call.h"
 #include "policies/filter.h"
 #include "policies/rules.h"
+#include "policies/stops.h"
 
 #define METHOD_SHOWN_MAX 64
 /* A patch can name thousands of leaves. Past this, a scope is listed without its resources. */
@@ -48,10 +49,10 @@ weigh(const struct call *call)
 	struct need need;
 
 	for (bool first = true; call_next(call, &cursor, &need); first = false) {
-		struct deed deed = { slice_of(call->request->subject), call->request->method,
-			             need.effect->name, need.agent, need.resource };
+		struct effect_use use = { slice_of(call->request->subject), call->request->method,
+			                  need.effect->name, need.agent, need.resource };
 		struct ruling ruling =
-		    rules_apply(call->policy->rules, need.effect, &deed, call->filtered);
+		    rules_apply(call->policy->rules, need.effect, &use, call->filtered);
 
 		if (first || ruling.decision < finding.ruling.decision) {
 			finding.ruling = ruling;
@@ -278,17 +279,14 @@ policy_decide(const struct policy *policy, const struct request *request, const 
 	    buf_str(&shown));
 }
 
-bool
-policy_starts_turns(const struct policy *policy, const struct scopes *scopes)
+enum decision
+policy_rule(const struct policy *policy, const struct effect_use *use, const char **rule)
 {
-	const struct index *methods = &policy->catalog->methods;
+	const struct effect *effect = catalog_effect(policy->catalog, use->effect);
+	struct ruling ruling = { DECISION_DENY, "catalog" };
 
-	for (size_t i = 0; i < methods->count; i++) {
-		const struct group *group = methods->items[i].group;
-
-		if (group->turn && (scopes_mention(scopes, group->effects.items[0]->scope) ||
-		                    scopes_name_method(scopes, methods->items[i].name)))
-			return true;
-	}
-	return false;
+	if (effect)
+		ruling = rules_apply(policy->rules, effect, use, false);
+	*rule = ruling.rule;
+	return ruling.decision;
 }

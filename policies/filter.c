@@ -1,8 +1,8 @@
 #include "policies/filter.h"
 
 #include "base/scan.h"
-#include "policies/call/agent.h"
-#include "policies/call/params.h"
+#include "policies/agent.h"
+#include "policies/params.h"
 #include "policies/rules.h"
 
 /* Pairing can mint credentials, so like admin it is only ever lent to a single call. */
@@ -12,9 +12,9 @@ static enum decision
 ruling(const struct viewer *viewer, const struct effect *effect, struct slice method,
        struct slice agent, bool filtered)
 {
-	struct deed deed = { slice_of(viewer->subject), method, effect->name, agent, agent };
+	struct effect_use use = { slice_of(viewer->subject), method, effect->name, agent, agent };
 
-	return rules_apply(viewer->policy->rules, effect, &deed, filtered).decision;
+	return rules_apply(viewer->policy->rules, effect, &use, filtered).decision;
 }
 
 static bool
@@ -38,7 +38,7 @@ filter_sees_all(const struct viewer *viewer, const struct effect *effect, struct
 	       ruling(viewer, effect, method, NO_SLICE, false) == DECISION_ALLOW;
 }
 
-/* A held read shows nothing unasked; the events of a held change are what it is answered from. */
+/* A held read lets no event through. A held change does, since clients learn its result so. */
 static bool
 hears(const struct viewer *viewer, const struct effect *effect, struct slice name,
       struct slice agent)
@@ -334,7 +334,7 @@ filter_offers_event(const struct viewer *viewer, struct slice event)
 	       DECISION_DENY;
 }
 
-/* A read for which the gateway asks more than read goes alone, so a reader's own stays at read. */
+/* A read that needs a wider native scope gets its own connection, so a reader's stays narrow. */
 unsigned
 filter_native(const struct viewer *viewer)
 {

@@ -1,7 +1,8 @@
 /* What a token may see of all that the gateway sends, and what its own connection may ask for. */
 #pragma once
 
-#include "policies/decide.h"
+#include "policies/policy.h"
+#include "policies/request.h"
 
 /* All borrowed. */
 struct viewer {

@@ -7,6 +7,7 @@
 #include "policies/audit.h"
 #include "policies/properties.h"
 #include "policies/rates.h"
+#include "policies/roles.h"
 #include "policies/rules.h"
 #include "policies/tools.h"
 #include "policies/workloads.h"
@@ -23,25 +24,77 @@ catalog_section(struct policy *policy, const struct node *node, struct error *er
 	return catalog_extend(policy->catalog, node, err);
 }
 
+static bool
+effects_section(struct policy *policy, const struct node *node, struct error *err)
+{
+	return rules_read_effects(&policy->rules, policy->catalog, node, err);
+}
+
+static bool
+rules_section(struct policy *policy, const struct node *node, struct error *err)
+{
+	return rules_read(policy->rules, policy->catalog, node, err);
+}
+
+static bool
+roles_section(struct policy *policy, const struct node *node, struct error *err)
+{
+	return roles_read(&policy->roles, policy->catalog, node, err);
+}
+
+static bool
+workloads_section(struct policy *policy, const struct node *node, struct error *err)
+{
+	return workloads_read(&policy->workloads, policy->roles, node, err);
+}
+
+static bool
+rates_section(struct policy *policy, const struct node *node, struct error *err)
+{
+	return rates_read(&policy->rates, policy_effects(policy), node, err);
+}
+
+static bool
+properties_section(struct policy *policy, const struct node *node, struct error *err)
+{
+	return properties_read(&policy->properties, policy->catalog, policy_roles(policy), node,
+	                       err);
+}
+
+static bool
+tools_section(struct policy *policy, const struct node *node, struct error *err)
+{
+	return tools_read(&policy->tools, node, err);
+}
+
+static bool
+approvals_section(struct policy *policy, UNUSED const struct node *node, struct error *err)
+{
+	if (!policy->approvals)
+		policy->approvals = approval_rules_read(policy->layers, COUNT(policy->layers),
+		                                        policy_effects(policy), err);
+	return policy->approvals != NULL;
+}
+
+static bool
+audit_section(struct policy *policy, const struct node *node, struct error *err)
+{
+	return audit_rules_read(&policy->chat_bytes, node, err);
+}
+
 /*
  * Sections are read in this order, each once for every layer: first what the file extends, last
- * the file. node is NULL where a layer lacks the section. free may find nothing read yet.
+ * the file. node is NULL where a layer lacks the section.
  */
 static const struct section {
 	const char *key;
 	bool (*read)(struct policy *policy, const struct node *node, struct error *err);
-	void (*free)(struct policy *policy);
 } sections[] = {
-	{ "catalog", catalog_section, NULL },
-	{ "effects", rules_read_effects, NULL },
-	{ "rules", rules_read, rules_free },
-	{ "roles", roles_read, roles_free },
-	{ "workloads", workloads_read, workloads_free },
-	{ "rates", rates_read, rates_free },
-	{ "properties", properties_read, properties_free },
-	{ "tools", tools_read, tools_free },
-	{ "approvals", approval_rules_read, approval_rules_free },
-	{ "audit", audit_rules_read, NULL },
+	{ "catalog", catalog_section },       { "effects", effects_section },
+	{ "rules", rules_section },           { "roles", roles_section },
+	{ "workloads", workloads_section },   { "rates", rates_section },
+	{ "properties", properties_section }, { "tools", tools_section },
+	{ "approvals", approvals_section },   { "audit", audit_section },
 };
 
 struct slice
@@ -145,10 +198,13 @@ policy_free(struct policy *policy)
 {
 	if (!policy)
 		return;
-	for (size_t s = COUNT(sections); s-- > 0;) {
-		if (sections[s].free)
-			sections[s].free(policy);
-	}
+	free(policy->approvals);
+	tools_free(policy->tools);
+	properties_free(policy->properties);
+	rates_free(policy->rates);
+	workloads_free(policy->workloads);
+	roles_free(policy->roles);
+	rules_free(policy->rules);
 	catalog_free(policy->catalog);
 	for (size_t i = 0; i < COUNT(policy->layers); i++)
 		node_free(policy->layers[i]);
@@ -173,4 +229,40 @@ bool
 policy_knows_method(const struct policy *policy, struct slice method)
 {
 	return index_find(&policy->catalog->methods, method) != NULL;
+}
+
+bool
+policy_starts_turns(const struct policy *policy, const struct scopes *scopes)
+{
+	const struct index *methods = &policy->catalog->methods;
+
+	for (size_t i = 0; i < methods->count; i++) {
+		const struct group *group = methods->items[i].group;
+
+		if (group->turn && (scopes_mention(scopes, group->effects.items[0]->scope) ||
+		                    scopes_name_method(scopes, methods->items[i].name)))
+			return true;
+	}
+	return false;
+}
+
+bool
+policy_add_scope(const struct policy *policy, const char *scope, struct scopes *out,
+                 struct error *err)
+{
+	return catalog_check_scope(policy->catalog, slice_of(scope), err) &&
+	       scopes_add(out, slice_of(scope), err);
+}
+
+bool
+policy_add_role(const struct policy *policy, const char *role, struct scopes *out,
+                struct error *err)
+{
+	return roles_add(policy->roles, role, out, err);
+}
+
+const char *const *
+policy_roles(const struct policy *policy)
+{
+	return roles_names(policy->roles);
 }

@@ -5,17 +5,8 @@
 #pragma once
 
 #include "base/yaml.h"
+#include "policies/verdict.h"
 #include "scopes/scope.h"
-
-/* From the strictest, so that zeroed means no. */
-enum decision {
-	DECISION_DENY,
-	DECISION_HOLD,
-	DECISION_ALLOW,
-};
-
-/* "deny", "hold", "allow", NULL. */
-extern const char *const decision_names[];
 
 struct policy {
 	char *name;      /* its path, or "default" or "strict" */

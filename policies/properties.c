@@ -8,10 +8,8 @@ EMBED(properties_yaml, "policies/properties.yaml")
 
 /* A property about no role would hold whatever the policy says. */
 static bool
-check_roles(const struct policy *policy, const struct node *patterns, struct error *err)
+check_roles(const char *const *roles, const struct node *patterns, struct error *err)
 {
-	const char *const *roles = policy_roles(policy);
-
 	for (size_t i = 0; i < node_count(patterns); i++) {
 		size_t r = 0;
 
@@ -55,8 +53,8 @@ read_about_jails(const struct node *node, struct property *property, struct erro
 }
 
 static bool
-read_property(const struct policy *policy, const struct node *node, struct property *property,
-              struct error *err)
+read_property(const struct catalog *catalog, const char *const *roles, const struct node *node,
+              struct property *property, struct error *err)
 {
 	static const char *const keys[] = { "name",   "role",       "effect",      "subject",
 		                            "method", "agent",      "resource",    "atMost",
@@ -66,50 +64,51 @@ read_property(const struct policy *policy, const struct node *node, struct prope
 		return false;
 	if (node_get(node, "jail") || node_get(node, "neverReads") || node_get(node, "neverWrites"))
 		return read_about_jails(node, property, err);
-	if (!rule_read(policy->catalog, node, "properties", "atMost", &property->claim, err) ||
+	if (!rule_read(catalog, node, "properties", "atMost", &property->claim, err) ||
 	    !list_read(node_get(node, "role"), &property->roles, err) ||
-	    !check_roles(policy, property->roles, err))
+	    !check_roles(roles, property->roles, err))
 		return false;
 	return property->claim.decision != DECISION_ALLOW ||
 	       node_error(node, err, "`atMost: allow` can never fail: say hold or deny");
 }
 
 static bool
-add_all(struct policy *policy, const struct node *list, struct error *err)
+add_all(struct properties *all, const struct catalog *catalog, const char *const *roles,
+        const struct node *list, struct error *err)
 {
-	struct properties *all = policy->properties;
-
 	for (size_t i = 0; i < node_count(list); i++) {
 		all->items = xreallocarray(all->items, all->count + 1, sizeof(*all->items));
 		all->items[all->count] = (struct property){ 0 };
-		if (!read_property(policy, node_item(list, i), &all->items[all->count++], err))
+		if (!read_property(catalog, roles, node_item(list, i), &all->items[all->count++],
+		                   err))
 			return false;
 	}
 	return true;
 }
 
 bool
-properties_read(struct policy *policy, const struct node *node, struct error *err)
+properties_read(struct properties **out, const struct catalog *catalog, const char *const *roles,
+                const struct node *node, struct error *err)
 {
-	if (!policy->properties) {
-		policy->properties = NEW(struct properties);
-		policy->properties->built_in =
-		    node_parse("properties.yaml", properties_yaml(), err);
-		if (!policy->properties->built_in ||
-		    !add_all(policy, policy->properties->built_in, err))
+	struct properties *all = *out ?: NEW(struct properties);
+
+	*out = all;
+	if (!all->built_in) {
+		all->built_in = node_parse("properties.yaml", properties_yaml(), err);
+		if (!all->built_in || !add_all(all, catalog, roles, all->built_in, err))
 			return false;
 	}
-	return add_all(policy, node, err);
+	return add_all(all, catalog, roles, node, err);
 }
 
 void
-properties_free(struct policy *policy)
+properties_free(struct properties *all)
 {
-	if (!policy->properties)
+	if (!all)
 		return;
-	for (size_t i = 0; i < policy->properties->count; i++)
-		free(policy->properties->items[i].claim.name);
-	free(policy->properties->items);
-	node_free(policy->properties->built_in);
-	free(policy->properties);
+	for (size_t i = 0; i < all->count; i++)
+		free(all->items[i].claim.name);
+	free(all->items);
+	node_free(all->built_in);
+	free(all);
 }

@@ -6,7 +6,7 @@
 /* About roles, or else about jails. Lists hold patterns or paths, and may be NULL. */
 struct property {
 	const char *name;
-	struct rule claim; /* which deeds; its decision is the mildest that they may get */
+	struct rule claim; /* which calls; its decision is the mildest that they may get */
 	const struct node *roles;
 
 	const struct node *jails, *never_reads, *never_writes;
@@ -18,6 +18,7 @@ struct properties {
 	size_t count;
 };
 
-/* The section, for the table in policy.c. */
-MUST_USE bool properties_read(struct policy *policy, const struct node *node, struct error *err);
-void properties_free(struct policy *policy);
+/* Adds one layer's section, which may be NULL. The first makes *all, with the built-in ones. */
+MUST_USE bool properties_read(struct properties **all, const struct catalog *catalog,
+                              const char *const *roles, const struct node *node, struct error *err);
+void properties_free(struct properties *all);

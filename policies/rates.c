@@ -18,9 +18,8 @@ struct rates {
 
 /* The names that a rate may have. The caller frees the array. */
 static const char **
-limit_names(const struct policy *policy)
+limit_names(const char *const *effects)
 {
-	const char *const *effects = policy_effects(policy);
 	size_t count = 0;
 
 	while (effects[count])
@@ -36,10 +35,10 @@ limit_names(const struct policy *policy)
 }
 
 static bool
-read_limits(struct policy *policy, const struct node *map, const char *subject, struct error *err)
+read_limits(struct rates *rates, const char *const *effects, const struct node *map,
+            const char *subject, struct error *err)
 {
-	autofree const char **names = limit_names(policy);
-	struct rates *rates = policy->rates;
+	autofree const char **names = limit_names(effects);
 
 	if (!node_map(map, names, err))
 		return false;
@@ -55,43 +54,44 @@ read_limits(struct policy *policy, const struct node *map, const char *subject, 
 }
 
 bool
-rates_read(struct policy *policy, const struct node *node, struct error *err)
+rates_read(struct rates **out, const char *const *effects, const struct node *node,
+           struct error *err)
 {
 	static const char *const keys[] = { "failedLogins", "each", "subjects", NULL };
 	const struct node *failed = node_get(node, "failedLogins");
 	const struct node *subjects = node_get(node, "subjects");
+	struct rates *rates = *out ?: NEW(struct rates);
 	struct error why;
 
-	if (!policy->rates)
-		policy->rates = NEW(struct rates);
+	*out = rates;
 	if (!node_map(node, keys, err) || !node_map(subjects, NULL, err) ||
-	    (failed && !node_rate(failed, &policy->rates->failed_logins, err)) ||
-	    !read_limits(policy, node_get(node, "each"), NULL, err))
+	    (failed && !node_rate(failed, &rates->failed_logins, err)) ||
+	    !read_limits(rates, effects, node_get(node, "each"), NULL, err))
 		return false;
 	for (size_t i = 0; subjects && i < subjects->count; i++) {
 		const struct node *subject = &subjects->children[i];
 
 		if (!subject_check(subject->key, &why))
 			return node_error(subject, err, "%s", why.text);
-		if (!read_limits(policy, subject, subject->key, err))
+		if (!read_limits(rates, effects, subject, subject->key, err))
 			return false;
 	}
 	return true;
 }
 
 void
-rates_free(struct policy *policy)
+rates_free(struct rates *rates)
 {
-	if (policy->rates)
-		free(policy->rates->entries);
-	free(policy->rates);
+	if (rates)
+		free(rates->entries);
+	free(rates);
 }
 
 struct rate
-rate_of(const struct policy *policy, const char *subject, struct slice what)
+rate_of(const struct rates *rates, const char *subject, struct slice what)
 {
-	for (size_t i = policy->rates->count; i-- > 0;) {
-		const struct rate_entry *entry = &policy->rates->entries[i];
+	for (size_t i = rates->count; i-- > 0;) {
+		const struct rate_entry *entry = &rates->entries[i];
 
 		if (slice_eq(entry->what, what) &&
 		    (!entry->subject || strcmp(entry->subject, subject) == 0))
@@ -101,7 +101,7 @@ rate_of(const struct policy *policy, const char *subject, struct slice what)
 }
 
 struct rate
-rate_of_failed_logins(const struct policy *policy)
+rate_of_failed_logins(const struct rates *rates)
 {
-	return policy->rates->failed_logins;
+	return rates->failed_logins;
 }

@@ -1,4 +1,4 @@
-#include "policies/rules.h"
+#include "policies/roles.h"
 
 #include "base/alloc.h"
 #include "base/text.h"
@@ -23,40 +23,31 @@ position(const struct roles *roles, const char *name)
 }
 
 const struct scopes *
-roles_find(const struct policy *policy, const char *name)
+roles_find(const struct roles *roles, const char *name)
 {
-	size_t at = position(policy->roles, name);
+	size_t at = position(roles, name);
 
-	return at < policy->roles->count ? &policy->roles->scopes[at] : NULL;
+	return at < roles->count ? &roles->scopes[at] : NULL;
 }
 
 const char *const *
-policy_roles(const struct policy *policy)
+roles_names(const struct roles *roles)
 {
-	return policy->roles->names;
+	return roles->names;
 }
 
 bool
-policy_add_scope(const struct policy *policy, const char *scope, struct scopes *out,
-                 struct error *err)
+roles_add(const struct roles *roles, const char *role, struct scopes *out, struct error *err)
 {
-	return catalog_check_scope(policy->catalog, slice_of(scope), err) &&
-	       scopes_add(out, slice_of(scope), err);
-}
-
-bool
-policy_add_role(const struct policy *policy, const char *role, struct scopes *out,
-                struct error *err)
-{
-	const struct scopes *scopes = roles_find(policy, role);
+	const struct scopes *scopes = roles_find(roles, role);
 	struct nearest nearest = { .word = slice_of(role) };
 	autobuf struct buf known = { 0 };
 
 	if (scopes)
 		return scopes_merge(out, scopes, err);
-	for (size_t i = 0; i < policy->roles->count; i++) {
-		nearest_offer(&nearest, policy->roles->names[i]);
-		buf_printf(&known, "%s%s", i ? ", " : "", policy->roles->names[i]);
+	for (size_t i = 0; i < roles->count; i++) {
+		nearest_offer(&nearest, roles->names[i]);
+		buf_printf(&known, "%s%s", i ? ", " : "", roles->names[i]);
 	}
 	if (nearest.best)
 		return error_as(err, REASON_USAGE, "unknown role \"%.64s\": did you mean %s?", role,
@@ -65,11 +56,11 @@ policy_add_role(const struct policy *policy, const char *role, struct scopes *ou
 	                known.len ? known.data : "none");
 }
 
-/* Adds the scopes of the role at that position. A chain longer than all the roles is a circle. */
+/* Adds the scopes of the role at that position. A chain longer than all the roles is a cycle. */
 static bool
-expand(const struct policy *policy, size_t at, size_t depth, struct scopes *out, struct error *err)
+expand(const struct roles *roles, const struct catalog *catalog, size_t at, size_t depth,
+       struct scopes *out, struct error *err)
 {
-	const struct roles *roles = policy->roles;
 	const struct node *list = roles->nodes[at];
 
 	if (depth > roles->count)
@@ -80,10 +71,12 @@ expand(const struct policy *policy, size_t at, size_t depth, struct scopes *out,
 		struct error why;
 
 		if (other < roles->count && roles->scopes[other].count == 0) {
-			if (!expand(policy, other, depth + 1, out, err))
+			if (!expand(roles, catalog, other, depth + 1, out, err))
 				return false;
-		} else if (!(strchr(text, ':') ? policy_add_scope(policy, text, out, &why)
-		                               : policy_add_role(policy, text, out, &why))) {
+		} else if (!(strchr(text, ':')
+		                 ? catalog_check_scope(catalog, slice_of(text), &why) &&
+		                       scopes_add(out, slice_of(text), &why)
+		                 : roles_add(roles, text, out, &why))) {
 			return node_error(node_item(list, i), err, "%s", why.text);
 		}
 	}
@@ -116,15 +109,14 @@ define(struct roles *roles, const struct node *node, struct error *err)
 
 /* A role that a file defines anew changes in every role that includes it. */
 bool
-roles_read(struct policy *policy, const struct node *node, struct error *err)
+roles_read(struct roles **out, const struct catalog *catalog, const struct node *node,
+           struct error *err)
 {
-	if (!policy->roles) {
-		policy->roles = NEW(struct roles);
-		policy->roles->names = xcalloc(1, sizeof(*policy->roles->names));
-	}
+	struct roles *roles = *out ?: NEW(struct roles);
 
-	struct roles *roles = policy->roles;
-
+	*out = roles;
+	if (!roles->names)
+		roles->names = xcalloc(1, sizeof(*roles->names));
 	if (!node_map(node, NULL, err))
 		return false;
 	for (size_t i = 0; node && i < node->count; i++) {
@@ -136,7 +128,7 @@ roles_read(struct policy *policy, const struct node *node, struct error *err)
 	for (size_t i = 0; i < roles->count; i++) {
 		autoscopes struct scopes scopes = { 0 };
 
-		if (!expand(policy, i, 0, &scopes, err) ||
+		if (!expand(roles, catalog, i, 0, &scopes, err) ||
 		    !scopes_merge(&roles->scopes[i], &scopes, err))
 			return false;
 	}
@@ -144,14 +136,14 @@ roles_read(struct policy *policy, const struct node *node, struct error *err)
 }
 
 void
-roles_free(struct policy *policy)
+roles_free(struct roles *roles)
 {
-	if (!policy->roles)
+	if (!roles)
 		return;
-	for (size_t i = 0; i < policy->roles->count; i++)
-		scopes_free(&policy->roles->scopes[i]);
-	free(policy->roles->scopes);
-	free(policy->roles->nodes);
-	free(policy->roles->names);
-	free(policy->roles);
+	for (size_t i = 0; i < roles->count; i++)
+		scopes_free(&roles->scopes[i]);
+	free(roles->scopes);
+	free(roles->nodes);
+	free(roles->names);
+	free(roles);
 }

@@ -2,8 +2,6 @@
 
 #include "base/text.h"
 
-const char *const decision_names[] = { "deny", "hold", "allow", NULL };
-
 enum fit {
 	FIT_NO,
 	FIT_MAYBE,
@@ -70,27 +68,27 @@ least(enum fit a, enum fit b)
 }
 
 static enum fit
-rule_fit(const struct rule *rule, const struct effect *effect, const struct deed *deed)
+rule_fit(const struct rule *rule, const struct effect *effect, const struct effect_use *use)
 {
 	bool has_agent = effect->per == PER_AGENT || effect->per == PER_FILE;
 
 	if (!list_has(rule->effects, effect->name) || (rule->agents && !has_agent))
 		return FIT_NO;
 	return least(
-	    least(fit_text(rule->subjects, deed->subject),
-	          rule->methods && !patterns_match(rule->methods, deed->method) ? FIT_NO : FIT_YES),
-	    least(fit_text(rule->agents, deed->agent),
-	          fit_resource(rule->resources, effect, deed->resource)));
+	    least(fit_text(rule->subjects, use->subject),
+	          rule->methods && !patterns_match(rule->methods, use->method) ? FIT_NO : FIT_YES),
+	    least(fit_text(rule->agents, use->agent),
+	          fit_resource(rule->resources, effect, use->resource)));
 }
 
 bool
-rule_may_match(const struct rule *rule, const struct effect *effect, const struct deed *deed)
+rule_may_match(const struct rule *rule, const struct effect *effect, const struct effect_use *use)
 {
-	return rule_fit(rule, effect, deed) != FIT_NO;
+	return rule_fit(rule, effect, use) != FIT_NO;
 }
 
 struct ruling
-rules_apply(const struct rules *rules, const struct effect *effect, const struct deed *deed,
+rules_apply(const struct rules *rules, const struct effect *effect, const struct effect_use *use,
             bool filtered)
 {
 	struct ruling sure = { rules->by_effect[effect->index], rules->effect_rule[effect->index] };
@@ -98,7 +96,7 @@ rules_apply(const struct rules *rules, const struct effect *effect, const struct
 
 	for (size_t i = 0; i < rules->count; i++) {
 		const struct rule *rule = &rules->items[i];
-		enum fit fit = rule_fit(rule, effect, deed);
+		enum fit fit = rule_fit(rule, effect, use);
 
 		if (fit == FIT_NO || (filtered && (rule->agents || rule->resources)))
 			continue;
@@ -110,16 +108,4 @@ rules_apply(const struct rules *rules, const struct effect *effect, const struct
 			possible = (struct ruling){ rule->decision, rule->name };
 	}
 	return possible.decision < sure.decision ? possible : sure;
-}
-
-enum decision
-policy_rule(const struct policy *policy, const struct deed *deed, const char **rule)
-{
-	const struct effect *effect = catalog_effect(policy->catalog, deed->effect);
-	struct ruling ruling = { DECISION_DENY, "catalog" };
-
-	if (effect)
-		ruling = rules_apply(policy->rules, effect, deed, false);
-	*rule = ruling.rule;
-	return ruling.decision;
 }

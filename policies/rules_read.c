@@ -21,23 +21,22 @@ decision_read(const struct node *node, enum decision *decision, struct error *er
 }
 
 bool
-rules_read_effects(struct policy *policy, const struct node *node, struct error *err)
+rules_read_effects(struct rules **out, const struct catalog *catalog, const struct node *node,
+                   struct error *err)
 {
-	const struct catalog *catalog = policy->catalog;
+	struct rules *rules = *out ?: NEW(struct rules);
 
-	if (!policy->rules)
-		policy->rules = NEW(struct rules);
+	*out = rules;
 	for (size_t i = 0; i < catalog->effect_count; i++)
-		(void)snprintf(policy->rules->effect_rule[i], sizeof(policy->rules->effect_rule[i]),
-		               "effects.%s", catalog->effect_names[i]);
+		(void)snprintf(rules->effect_rule[i], sizeof(rules->effect_rule[i]), "effects.%s",
+		               catalog->effect_names[i]);
 	if (!node_map(node, catalog->effect_names, err))
 		return false;
 	for (size_t i = 0; node && i < node->count; i++) {
 		const struct effect *effect =
 		    catalog_effect(catalog, slice_of(node->children[i].key));
 
-		if (!decision_read(&node->children[i], &policy->rules->by_effect[effect->index],
-		                   err))
+		if (!decision_read(&node->children[i], &rules->by_effect[effect->index], err))
 			return false;
 	}
 	return true;
@@ -143,11 +142,11 @@ rule_read(const struct catalog *catalog, const struct node *node, const char *se
 
 /* A file's rules go before those of the policy that it extends. */
 bool
-rules_read(struct policy *policy, const struct node *node, struct error *err)
+rules_read(struct rules *rules, const struct catalog *catalog, const struct node *node,
+           struct error *err)
 {
 	static const char *const keys[] = { "name",  "effect",   "subject",  "method",
 		                            "agent", "resource", "decision", NULL };
-	struct rules *rules = policy->rules;
 	size_t added = node_count(node);
 
 	if (added == 0)
@@ -160,7 +159,7 @@ rules_read(struct policy *policy, const struct node *node, struct error *err)
 		struct rule *rule = &rules->items[i];
 
 		if (!node_map(node_item(node, i), keys, err) ||
-		    !rule_read(policy->catalog, node_item(node, i), "rules", "decision", rule, err))
+		    !rule_read(catalog, node_item(node, i), "rules", "decision", rule, err))
 			return false;
 		for (size_t j = 0; j < i; j++) {
 			if (strcmp(rules->items[j].name, rule->name) == 0)
@@ -173,12 +172,12 @@ rules_read(struct policy *policy, const struct node *node, struct error *err)
 }
 
 void
-rules_free(struct policy *policy)
+rules_free(struct rules *rules)
 {
-	if (!policy->rules)
+	if (!rules)
 		return;
-	for (size_t i = 0; i < policy->rules->count; i++)
-		free(policy->rules->items[i].name);
-	free(policy->rules->items);
-	free(policy->rules);
+	for (size_t i = 0; i < rules->count; i++)
+		free(rules->items[i].name);
+	free(rules->items);
+	free(rules);
 }

@@ -1,7 +1,6 @@
-/* Which calls only stop things, by the catalog's `stops`. */
-#include "policies/call/params.h"
-#include "policies/decide.h"
-#include "policies/policy.h"
+#include "policies/stops.h"
+
+#include "policies/params.h"
 
 static bool fits(const struct node *pattern, struct slice value);
 

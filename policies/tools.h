@@ -3,7 +3,8 @@
 
 #include "base/bucket.h"
 #include "base/json.h"
-#include "policies/policy.h"
+#include "base/yaml.h"
+#include "policies/verdict.h"
 
 /* On whose word a turn runs. Zeroed, it is the least trusted. */
 enum turn_kind {
@@ -43,12 +44,12 @@ struct tool_rules {
 	bool reminders;
 };
 
-/* Reads one layer's section, which may be NULL, into policy->tools. */
-MUST_USE bool tools_read(struct policy *policy, const struct node *section, struct error *err);
-void tools_free(struct policy *policy);
+/* Adds one layer's section, which may be NULL. The first makes *tools. */
+MUST_USE bool tools_read(struct tool_rules **tools, const struct node *section, struct error *err);
+void tools_free(struct tool_rules *tools);
 
 /* The first rule that matches, borrowed from the policy. Never NULL. */
-const struct tool_rule *tools_decide(const struct policy *policy, const struct tool_call *call);
+const struct tool_rule *tools_decide(const struct tool_rules *tools, const struct tool_call *call);
 
 /* Whether call->params, a job for cron.add, is a reminder that need not wait for approval. */
-bool tools_pass_reminder(const struct policy *policy, const struct tool_call *call);
+bool tools_pass_reminder(const struct tool_rules *tools, const struct tool_call *call);

@@ -1,6 +1,8 @@
-#include "policies/call/call.h"
+#include "policies/verdict.h"
 
 #include "base/emit.h"
+
+const char *const decision_names[] = { "deny", "hold", "allow", NULL };
 
 void
 verdict_text(char *out, size_t size, struct slice text)

@@ -11,7 +11,7 @@ struct workloads {
 };
 
 static bool
-read_roles(const struct policy *policy, const struct node *entry, struct workload *workload,
+read_roles(const struct roles *roles, const struct node *entry, struct workload *workload,
            struct error *err)
 {
 	const struct node *list = node_get(entry, "roles");
@@ -26,7 +26,7 @@ read_roles(const struct policy *policy, const struct node *entry, struct workloa
 
 		if (!node_text(node_item(list, i), &role, err))
 			return false;
-		if (!policy_add_role(policy, role, &workload->scopes, &why))
+		if (!roles_add(roles, role, &workload->scopes, &why))
 			return node_error(node_item(list, i), err, "%s", why.text);
 		buf_printf(&names, "%s%s", i > 0 ? "," : "", role);
 	}
@@ -35,7 +35,7 @@ read_roles(const struct policy *policy, const struct node *entry, struct workloa
 }
 
 static bool
-read_workload(const struct policy *policy, const struct node *entry, struct workload *workload,
+read_workload(const struct roles *roles, const struct node *entry, struct workload *workload,
               struct error *err)
 {
 	static const char *const keys[] = { "subject", "roles", "maxTtl", NULL };
@@ -50,32 +50,29 @@ read_workload(const struct policy *policy, const struct node *entry, struct work
 		return node_error(node_get(entry, "subject") ?: entry, err, "%s", why.text);
 	if (workload->max_ttl < SECOND_MS || workload->max_ttl > TOKEN_MAX_TTL)
 		return node_error(node_get(entry, "maxTtl"), err, "maxTtl is from 1s to 24h");
-	return read_roles(policy, entry, workload, err);
+	return read_roles(roles, entry, workload, err);
 }
 
 bool
-workloads_read(struct policy *policy, const struct node *node, struct error *err)
+workloads_read(struct workloads **out, const struct roles *roles, const struct node *node,
+               struct error *err)
 {
-	if (!policy->workloads)
-		policy->workloads = NEW(struct workloads);
+	struct workloads *all = *out ?: NEW(struct workloads);
 
-	struct workloads *all = policy->workloads;
-
+	*out = all;
 	if (!node_map(node, NULL, err))
 		return false;
 	for (size_t i = 0; node && i < node->count; i++) {
 		all->items = xreallocarray(all->items, all->count + 1, sizeof(*all->items));
-		if (!read_workload(policy, &node->children[i], &all->items[all->count++], err))
+		if (!read_workload(roles, &node->children[i], &all->items[all->count++], err))
 			return false;
 	}
 	return true;
 }
 
 void
-workloads_free(struct policy *policy)
+workloads_free(struct workloads *all)
 {
-	autofree struct workloads *all = policy->workloads;
-
 	if (!all)
 		return;
 	for (size_t i = 0; i < all->count; i++) {
@@ -83,13 +80,14 @@ workloads_free(struct policy *policy)
 		free(all->items[i].roles);
 	}
 	free(all->items);
+	free(all);
 }
 
 const struct workload *
-workload_of(const struct policy *policy, const char *user, uid_t uid)
+workload_of(const struct workloads *all, const char *user, uid_t uid)
 {
-	for (size_t i = 0; i < policy->workloads->count; i++) {
-		const struct workload *workload = &policy->workloads->items[i];
+	for (size_t i = 0; i < all->count; i++) {
+		const struct workload *workload = &all->items[i];
 		uint64_t number;
 
 		if (slice_to_u64(slice_of(workload->user), &number)
@@ -101,10 +99,10 @@ workload_of(const struct policy *policy, const char *user, uid_t uid)
 }
 
 const struct workload *
-workload_for_subject(const struct policy *policy, const char *subject)
+workload_for_subject(const struct workloads *all, const char *subject)
 {
-	for (size_t i = 0; i < policy->workloads->count; i++)
-		if (strcmp(policy->workloads->items[i].subject, subject) == 0)
-			return &policy->workloads->items[i];
+	for (size_t i = 0; i < all->count; i++)
+		if (strcmp(all->items[i].subject, subject) == 0)
+			return &all->items[i];
 	return NULL;
 }

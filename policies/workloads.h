@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "policies/policy.h"
+#include "policies/roles.h"
 
 /* Borrowed from the policy. */
 struct workload {
@@ -14,10 +14,14 @@ struct workload {
 	int64_t max_ttl;
 };
 
-MUST_USE bool workloads_read(struct policy *policy, const struct node *node, struct error *err);
-void workloads_free(struct policy *policy);
+struct workloads;
+
+/* Adds one layer's section, which may be NULL. The first makes *all. */
+MUST_USE bool workloads_read(struct workloads **all, const struct roles *roles,
+                             const struct node *node, struct error *err);
+void workloads_free(struct workloads *all);
 
 /* NULL if the user is not mapped. */
-const struct workload *workload_of(const struct policy *policy, const char *user, uid_t uid);
+const struct workload *workload_of(const struct workloads *all, const char *user, uid_t uid);
 /* The first that gets tokens for this subject, or NULL. */
-const struct workload *workload_for_subject(const struct policy *policy, const char *subject);
+const struct workload *workload_for_subject(const struct workloads *all, const char *subject);

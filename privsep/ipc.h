@@ -6,7 +6,7 @@
 
 struct ipc;
 
-/* No handler runs inside a ipc_* call, and either may close its channel. */
+/* No handler runs inside an ipc_* call, and either may close its channel. */
 struct ipc_handler {
 	/* False for a message that makes no sense, which ends the channel as a fault. */
 	bool (*message)(void *ctx, struct message *message);

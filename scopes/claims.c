@@ -3,6 +3,7 @@
  * attempt costs a hash, and a stolen signing key forges nothing here. The signature and the claims
  * are checked too, once, so that a row planted in the store is no token either.
  */
+#include "scopes/claims.h"
 #include "scopes/jwt/jws.h"
 #include "scopes/state/registry.h"
 

@@ -1,7 +1,10 @@
 /* The switch that stops all changes and tool launches. It outlasts a restart. */
 #pragma once
 
-#include "scopes/tokens.h"
+#include "scopes/state/token.h"
+
+/* Whether `gatelatch lockdown` is in force. */
+bool tokens_locked_down(const struct tokens *tokens);
 
 /* Starts at once, whatever the disk does. done says when it is durable. */
 void lockdown_start(struct tokens *tokens, const char *user, tokens_done_fn *done, void *ctx);
@@ -18,3 +21,6 @@ MUST_USE char *lockdown_order_read(const char *home);
 MUST_USE bool lockdown_order_remove(const char *home, struct error *err);
 /* lockdown_describe for a state folder without a daemon. An order counts as a lockdown. */
 MUST_USE json_t *lockdown_describe_idle(const char *home, struct error *err);
+
+/* For tokens_open. */
+MUST_USE bool lockdown_load(struct tokens *tokens, struct error *err);

@@ -8,7 +8,9 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "scopes/claims.h"
 #include "scopes/jwt/jws.h"
+#include "scopes/revoke.h"
 #include "scopes/state/registry.h"
 
 #define SECRET_SIZE 24
@@ -244,7 +246,7 @@ mint_commit(struct tokens *tokens, struct token *token, struct change *change, t
 	store_commit(tokens->store, change, committed, pending);
 }
 
-/* PREFIX ID.SECRET, and for a refresh token PREFIX ID.FAMILY.SECRET; grants.c reads them. */
+/* PREFIX ID.SECRET, and for a refresh token PREFIX ID.FAMILY.SECRET; renewal.c reads them. */
 static void
 write_grant(struct token *token, struct buf *text)
 {

@@ -7,26 +7,12 @@
 
 #include "scopes/tokens.h"
 
-#define REFRESH_PREFIX "glr_"
-#define DEVICE_PREFIX "gld_"
-
 #define SUBJECT_MAX_LEN 64
 /* Of one subject: this many may be live, and as many again are remembered after their end. */
 #define SUBJECT_MAX_TOKENS 1000
 #define TOKEN_MAX_DEPTH 8
-/* How long a leased token waits for its holder, also after the daemon has restarted. */
-#define LEASE_GRACE (30 * SECOND_MS)
-/* How long a device's link waits to be opened. */
-#define ENROL_WINDOW (15 * MINUTE_MS)
-
 /* A derived token would have a scope that its parent lacks. */
 #define REASON_WIDER "invalid_scope"
-
-/* Who asks, for the record. Either may be NULL. */
-struct actor {
-	const char *user;
-	const char *peer;
-};
 
 /* All borrowed. A child takes its subject, minter and device from its parent. */
 struct order {
@@ -51,3 +37,18 @@ MUST_USE struct token *tokens_mint(struct tokens *tokens, const struct order *or
 
 /* The holder of a leased token is here: it now lasts until it expires, or tokens_expire. */
 void token_attend(struct token *token);
+
+/* The steps of tokens_mint, for renewal.c. */
+
+struct change;
+
+/* A token that is in no list yet, with a hold for the caller. */
+MUST_USE struct token *mint_draft(struct tokens *tokens, const struct order *order,
+                                  struct error *err);
+MUST_USE bool mint_sign(struct tokens *tokens, struct token *token, struct buf *text,
+                        struct error *err);
+/* Makes a draft live, and commits it with change. If that fails, the token is revoked. */
+void mint_commit(struct tokens *tokens, struct token *token, struct change *change,
+                 tokens_done_fn *done, void *ctx);
+/* Appends a fresh secret, and returns its digest. */
+struct digest mint_secret(struct buf *text);

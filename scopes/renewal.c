@@ -1,6 +1,7 @@
 #include "scopes/renewal.h"
 
 #include "base/alloc.h"
+#include "scopes/revoke.h"
 #include "scopes/state/registry.h"
 
 #define NEW_LINK "get a new link with `gatelatch ui --device NAME`"
@@ -34,7 +35,7 @@ proves(struct slice secret, const struct digest *expected)
 
 /* The id is in the log for all to see, so it takes the family's secret to count as a reuse. */
 struct token *
-grants_identify(const struct tokens *tokens, struct slice text, struct error *err)
+renewal_identify(const struct tokens *tokens, struct slice text, struct error *err)
 {
 	bool refresh = slice_starts(text, REFRESH_PREFIX);
 	struct slice rest = slice_skip(text, strlen(REFRESH_PREFIX));
@@ -61,7 +62,7 @@ grants_identify(const struct tokens *tokens, struct slice text, struct error *er
 }
 
 bool
-grants_superseded(const struct token *token, struct slice text, struct error *err)
+renewal_superseded(const struct token *token, struct slice text, struct error *err)
 {
 	if (!slice_starts(text, REFRESH_PREFIX) || proves(last_field(text), &token->secret))
 		return false;
@@ -96,7 +97,7 @@ check_unused(struct tokens *tokens, struct token *grant, struct slice text,
 		return error_as(err, REASON_TOKEN_INVALID, "that is a link's code; open the link");
 	if (!token_live(grant, err))
 		return false;
-	if (!grants_superseded(grant, text, NULL))
+	if (!renewal_superseded(grant, text, NULL))
 		return true;
 	revoke_recorded(tokens, grant, actor, "reuse", &change);
 	token_store_insist(tokens, &change, NULL, NULL);
@@ -126,12 +127,12 @@ rotated(void *ctx, const struct error *err)
 }
 
 struct token *
-grants_refresh(struct tokens *tokens, struct slice text, const struct scopes *scopes,
-               const char *peer, struct renewal *out, tokens_done_fn *done, void *ctx,
-               struct error *err)
+renewal_refresh(struct tokens *tokens, struct slice text, const struct scopes *scopes,
+                const char *peer, struct renewal *out, tokens_done_fn *done, void *ctx,
+                struct error *err)
 {
 	struct actor actor = { .peer = peer };
-	struct token *grant = grants_identify(tokens, text, err);
+	struct token *grant = renewal_identify(tokens, text, err);
 
 	if (!grant || !check_unused(tokens, grant, text, &actor, err))
 		return NULL;
@@ -208,14 +209,14 @@ enrolled_with(const struct tokens *tokens, const struct digest *key)
 }
 
 struct token *
-grants_device(struct tokens *tokens, struct slice code, struct slice key, const char *peer,
-              struct error *err)
+renewal_device(struct tokens *tokens, struct slice code, struct slice key, const char *peer,
+               struct error *err)
 {
 	struct digest digest = sha256(key);
 	struct token *grant;
 
 	if (code.ptr) {
-		grant = grants_identify(tokens, code, err);
+		grant = renewal_identify(tokens, code, err);
 		return grant && redeem(tokens, grant, &digest, peer, err) ? grant : NULL;
 	}
 	grant = enrolled_with(tokens, &digest);
@@ -225,8 +226,8 @@ grants_device(struct tokens *tokens, struct slice code, struct slice key, const 
 }
 
 struct token *
-grants_renew(struct tokens *tokens, struct token *grant, const struct scopes *scopes,
-             const char *peer, struct buf *text, struct error *err)
+renewal_under_device(struct tokens *tokens, struct token *grant, const struct scopes *scopes,
+                     const char *peer, struct buf *text, struct error *err)
 {
 	CLEANUP(token_cleanup) struct token *token = draft_under(tokens, grant, scopes, text, err);
 	struct change change = { 0 };

@@ -53,7 +53,7 @@ revoke_recorded(struct tokens *tokens, struct token *token, const struct actor *
 	for (struct token *each = token; each; each = next_below(token, each)) {
 		if (each->state == TOKEN_REVOKED)
 			continue;
-		/* What merely expired below it would only crowd the log. */
+		/* Tokens below it that had already expired get no record. */
 		if (each == token || each->state == TOKEN_LIVE) {
 			token_store_record(change, "revoked", each, actor, buf_slice(&more));
 			count++;

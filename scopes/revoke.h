@@ -1,7 +1,7 @@
 /* Ending tokens. It takes effect at once, and done (optional) says when it is durable. */
 #pragma once
 
-#include "scopes/mint.h"
+#include "scopes/state/token.h"
 
 /* What to revoke: the tokens that match each member that is set. */
 struct selection {
@@ -21,3 +21,14 @@ MUST_USE int64_t tokens_revoke(struct tokens *tokens, const struct selection *se
 /* Makes a token and all below it expire now. Unlike a revocation, this cancels no held request. */
 void tokens_expire(struct tokens *tokens, struct token *token, const struct actor *actor,
                    tokens_done_fn *done, void *ctx);
+
+/* For the rest of scopes/. */
+
+struct change;
+
+/* Ends a token and all below it, and adds their new state to change. Returns how many it ended. */
+size_t revoke_below(struct tokens *tokens, struct token *token, enum token_state state,
+                    struct change *change);
+/* The same for TOKEN_REVOKED, with a record for each. */
+size_t revoke_recorded(struct tokens *tokens, struct token *token, const struct actor *actor,
+                       const char *reason, struct change *change);

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "scopes/lockdown.h"
+#include "scopes/revoke.h"
 #include "scopes/state/registry.h"
 
 /* An ended token is kept this long, so that its holder is told what became of it. */

@@ -2,6 +2,7 @@
 #include "agent/jails/jail.h"
 #include "config/openclaw.h"
 #include "jail/policy/protected.h"
+#include "scopes/lockdown.h"
 #include "scopes/tokens.h"
 
 /*
@@ -25,9 +26,10 @@ protect(struct protected_set *set, const struct config *config)
 	const struct secret_source *secret = &config->upstream.secret;
 
 	protected_add(set, config->home, "gatelatch's state");
-	for (size_t i = 0; i < config->path_count; i++) {
-		if (config->paths[i].secret)
-			protected_add(set, config->paths[i].path, config->paths[i].secret);
+	for (size_t i = 0; i < config->paths.count; i++) {
+		if (config->paths.items[i].secret)
+			protected_add(set, config->paths.items[i].path,
+			              config->paths.items[i].secret);
 	}
 	if (secret->origin == SECRET_OPENCLAW)
 		protect_openclaw(set, secret->where);

@@ -8,6 +8,7 @@
 #include "gateway/quota.h"
 #include "gateway/throttle.h"
 #include "policies/tools.h"
+#include "scopes/lockdown.h"
 #include "scopes/tokens.h"
 
 /* A person's answer about one host and port, for the life of a jail. */
@@ -239,9 +240,9 @@ may_use_credential(struct admission *admission)
 	const struct op *launch = admission->network->launch;
 
 	if (admission->credential &&
-	    !credential_permits(admission->credential, admission->network->networks->env.config,
-	                        launch->peer.uid, launch->peer.gid,
-	                        json_str_at(launch->params, "labels.agent"),
+	    !credential_permits(admission->credential,
+	                        &admission->network->networks->env.config->users, launch->peer.uid,
+	                        launch->peer.gid, json_str_at(launch->params, "labels.agent"),
 	                        &admission->request.why))
 		admission->request.status = 403;
 	return admission->request.status == 0;

@@ -7,6 +7,7 @@
 #include "base/emit.h"
 #include "base/net/http_syntax.h"
 #include "base/net/reserve.h"
+#include "scopes/lockdown.h"
 #include "scopes/tokens.h"
 
 #define MAX_PROXIED 1024

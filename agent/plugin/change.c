@@ -12,6 +12,7 @@
 #include "gateway/upstream/upstream.h"
 #include "history/history.h"
 #include "policies/filter.h"
+#include "scopes/lockdown.h"
 #include "scopes/tokens.h"
 
 #define PLUGIN_METHOD "workspace.files.set"
@@ -161,7 +162,7 @@ weigh_turn(struct plugin_request *asked)
 		plugin_request_deny(asked, REASON_DENIED, "plugin.memory",
 		                    "Only the owner's turns may write MEMORY.md and USER.md.");
 	} else if (verdict->decision == DECISION_HOLD && strcmp(asked->method, "cron.add") == 0 &&
-	           tools_pass_reminder(asked->gate->policy, &asked->call)) {
+	           tools_pass_reminder(asked->gate->policy->tools, &asked->call)) {
 		verdict->decision = DECISION_ALLOW;
 		snprintf(verdict->rule, sizeof(verdict->rule), "tools.reminders");
 	}
@@ -187,14 +188,14 @@ judge_file(struct plugin_request *asked, const char *name)
 	autoverdict struct verdict verdict = { .change = true,
 		                               .effect = "persona",
 		                               .effects = "persona" };
-	struct deed deed = { slice_of(asked->subject), SLICE(PLUGIN_METHOD), SLICE("persona"),
-		             slice_of(asked->call.agent) };
+	struct effect_use use = { slice_of(asked->subject), SLICE(PLUGIN_METHOD), SLICE("persona"),
+		                  slice_of(asked->call.agent) };
 	const char *rule = "";
 
 	snprintf(verdict.agent, sizeof(verdict.agent), "%s", asked->call.agent);
 	snprintf(verdict.resource, sizeof(verdict.resource), "%s/%s", asked->call.agent, name);
-	deed.resource = slice_of(verdict.resource);
-	verdict.decision = policy_rule(asked->gate->policy, &deed, &rule);
+	use.resource = slice_of(verdict.resource);
+	verdict.decision = policy_rule(asked->gate->policy, &use, &rule);
 	snprintf(verdict.rule, sizeof(verdict.rule), "%s", rule);
 	if (verdict.decision == DECISION_DENY) {
 		verdict.reason = REASON_DENIED;

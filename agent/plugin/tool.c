@@ -8,6 +8,7 @@
 #include "base/emit.h"
 #include "base/units.h"
 #include "gateway/quota.h"
+#include "scopes/lockdown.h"
 #include "scopes/tokens.h"
 
 #define LOCKDOWN_MESSAGE "gatelatch is in lockdown: no tool runs until an operator lifts it."
@@ -70,7 +71,7 @@ decide(struct plugin_request *asked)
 	else if (refusal)
 		plugin_request_deny(asked, REASON_DENIED, guard ? guard : "plugin", why ? why : "");
 	else
-		apply_rule(asked, tools_decide(asked->gate->policy, call));
+		apply_rule(asked, tools_decide(asked->gate->policy->tools, call));
 
 	/* The plugin can ask for a person where the policy would not, and never the reverse. */
 	if (hold && verdict->decision == DECISION_ALLOW) {

@@ -1,4 +1,5 @@
 /* A config write: each path with its old and new value, as the gateway's merge will come out. */
+#include "approvals/preview/preview.h"
 #include "approvals/preview/previewer.h"
 #include "audit/redact.h"
 #include "base/alloc.h"
@@ -11,10 +12,10 @@
 #define PATHS_IN_SUMMARY 3
 
 static json_t *
-look(const struct survey *survey, const char **method)
+look(const struct live_state *live, const char **method)
 {
 	*method = "config.get";
-	return json_array_size(survey->answers) == 0 ? json_object() : NULL;
+	return json_array_size(live->answers) == 0 ? json_object() : NULL;
 }
 
 static bool
@@ -42,45 +43,44 @@ hidden_paths(const json_t *changes)
 }
 
 static bool
-read_config(struct survey *survey, struct error *err)
+read_config(struct live_state *live, struct error *err)
 {
-	json_t *payload = json_array_get(survey->answers, 0);
+	json_t *payload = json_array_get(live->answers, 0);
 	json_t *hash = json_object_get(payload, "hash");
 	json_auto_t *by_path = json_object();
 	struct error why;
 	json_t *change;
 	size_t at;
 
-	survey->before = json_incref(config_of_answer(payload));
-	if (!survey->before)
+	live->before = json_incref(config_of_answer(payload));
+	if (!live->before)
 		return error_as(err, REASON_NO_UPSTREAM, "the gateway did not give its config");
-	survey->after =
-	    config_after(survey->before, json_slice(survey->method), survey->params, &why);
-	if (!survey->after)
+	live->after = config_after(live->before, json_slice(live->method), live->params, &why);
+	if (!live->after)
 		return error_as(err, REASON_BAD_REQUEST, "%s", why.text);
 
-	json_auto_t *raw = config_raw(survey->params, NULL);
+	json_auto_t *raw = config_raw(live->params, NULL);
 
-	if (!survey_can_show(raw, err))
+	if (!preview_can_show(raw, err))
 		return false;
-	survey->guard_key = "baseHash";
-	survey->guard = json_is_string(hash) ? json_incref(hash) : NULL;
+	live->guard_key = "baseHash";
+	live->guard = json_is_string(hash) ? json_incref(hash) : NULL;
 
-	json_auto_t *changes = config_changes_since(payload, survey->after);
+	json_auto_t *changes = config_changes_since(payload, live->after);
 
 	/* The changes, not the whole config: a write to other paths leaves the preview true. */
 	json_array_foreach (changes, at, change)
 		json_object_set(by_path, json_get_str(change, "path"), change);
-	survey_rest_on(survey, TAKE(by_path));
-	json_object_set(survey->basis, "revision", survey->guard);
-	json_object_set_new(survey->basis, "hidden", hidden_paths(changes));
+	live_state_rest_on(live, TAKE(by_path));
+	json_object_set(live->basis, "revision", live->guard);
+	json_object_set_new(live->basis, "hidden", hidden_paths(changes));
 	return true;
 }
 
 void
-preview_note_write(const struct survey *survey, struct slice payload, json_t *revisions)
+preview_note_write(const struct live_state *live, struct slice payload, json_t *revisions)
 {
-	const char *from = json_get_str(survey->basis, "revision");
+	const char *from = json_get_str(live->basis, "revision");
 	struct slice to = scan_plain(scan_get(payload, "hash"));
 
 	if (!from || !to.ptr || slice_is(to, from))
@@ -89,11 +89,12 @@ preview_note_write(const struct survey *survey, struct slice payload, json_t *re
 		json_object_clear(revisions);
 	json_object_set_new(revisions, from,
 	                    json_pack("{so sO}", "to", json_text(to), "hidden",
-	                              json_object_get(survey->basis, "hidden")));
+	                              json_object_get(live->basis, "hidden")));
 }
 
 bool
-config_secrets_unchanged(const struct survey *survey, const json_t *basis, const json_t *revisions)
+config_secrets_unchanged(const struct live_state *live, const json_t *basis,
+                         const json_t *revisions)
 {
 	const json_t *hidden = json_object_get(basis, "hidden");
 	const char *revision = json_get_str(basis, "revision");
@@ -105,7 +106,7 @@ config_secrets_unchanged(const struct survey *survey, const json_t *basis, const
 		json_t *path;
 		size_t at;
 
-		if (slice_is(json_slice(survey->guard), revision))
+		if (slice_is(json_slice(live->guard), revision))
 			return true;
 		json_array_foreach (json_object_get(write, "hidden"), at, path)
 			if (json_has_str(hidden, json_string_value(path)))
@@ -236,9 +237,9 @@ show_kept_secrets(struct page *page, const json_t *raw)
 }
 
 static void
-summarise(struct page *page, const struct survey *survey, const json_t *changes)
+summarise(struct page *page, const struct live_state *live, const json_t *changes)
 {
-	const char *verb = survey_is(survey, "config.patch") ? "Change" : "Replace";
+	const char *verb = live_state_is_for(live, "config.patch") ? "Change" : "Replace";
 	size_t count = json_array_size(changes);
 	autobuf struct buf paths = { 0 };
 
@@ -252,7 +253,7 @@ summarise(struct page *page, const struct survey *survey, const json_t *changes)
 
 /* A new reference to the redacted params' raw, which it also rewrites without further secrets. */
 static json_t *
-hide_in_params(const struct survey *survey, struct page *page)
+hide_in_params(const struct live_state *live, struct page *page)
 {
 	json_t *raw = config_raw(page->params, NULL);
 	size_t hidden = redactor_hidden(page->redactor);
@@ -260,7 +261,7 @@ hide_in_params(const struct survey *survey, struct page *page)
 
 	if (!raw)
 		return NULL;
-	hide_replacements(page->redactor, survey->before, raw);
+	hide_replacements(page->redactor, live->before, raw);
 	page->hidden += redactor_hidden(page->redactor) - hidden;
 	json_append(&text, raw);
 	json_object_set_new(page->params, "raw", json_text(buf_slice(&text)));
@@ -268,21 +269,21 @@ hide_in_params(const struct survey *survey, struct page *page)
 }
 
 static void
-show(const struct survey *survey, struct page *page)
+show(const struct live_state *live, struct page *page)
 {
-	json_t *parsed = json_object_get(json_array_get(survey->answers, 0), "parsed");
-	json_auto_t *live = json_pack("{so* so*}", "sourceConfig",
-	                              page_redact(page->redactor, survey->before, NULL), "parsed",
-	                              page_redact(page->redactor, parsed, NULL));
-	json_auto_t *after = page_redact(page->redactor, survey->after, NULL);
-	json_auto_t *raw = hide_in_params(survey, page);
+	json_t *parsed = json_object_get(json_array_get(live->answers, 0), "parsed");
+	json_auto_t *payload =
+	    json_pack("{so* so*}", "sourceConfig", page_redact(page->redactor, live->before, NULL),
+	              "parsed", page_redact(page->redactor, parsed, NULL));
+	json_auto_t *after = page_redact(page->redactor, live->after, NULL);
+	json_auto_t *raw = hide_in_params(live, page);
 	json_auto_t *others = json_copy(page->params);
 
-	hide_replacements(page->redactor, survey->before, after);
+	hide_replacements(page->redactor, live->before, after);
 
-	json_auto_t *changes = config_changes_since(live, after);
+	json_auto_t *changes = config_changes_since(payload, after);
 
-	summarise(page, survey, changes);
+	summarise(page, live, changes);
 	if (json_array_size(changes) > 0)
 		show_changes(page, page_changes(page, "Config"), "", changes);
 	show_kept_secrets(page, raw);

@@ -4,46 +4,46 @@
 #include "policies/decide.h"
 
 static json_t *
-look(const struct survey *survey, const char **method)
+look(const struct live_state *live, const char **method)
 {
 	static const char *const naming[] = { "agentId", "name", "sessionKey", "path" };
 
-	if (json_array_size(survey->answers) > 0)
+	if (json_array_size(live->answers) > 0)
 		return NULL;
 
 	json_t *params = json_object();
 
-	*method = survey_is(survey, "agents.files.set")     ? "agents.files.get"
-	          : survey_is(survey, "sessions.files.set") ? "sessions.files.get"
-	                                                    : "workspace.files.get";
+	*method = live_state_is_for(live, "agents.files.set")     ? "agents.files.get"
+	          : live_state_is_for(live, "sessions.files.set") ? "sessions.files.get"
+	                                                          : "workspace.files.get";
 	for (size_t i = 0; i < COUNT(naming); i++)
-		json_object_set(params, naming[i], json_object_get(survey->params, naming[i]));
+		json_object_set(params, naming[i], json_object_get(live->params, naming[i]));
 	return params;
 }
 
 static bool
-read_file(struct survey *survey, struct error *err)
+read_file(struct live_state *live, struct error *err)
 {
-	json_t *file = json_object_get(json_array_get(survey->answers, 0), "file");
-	json_t *content = json_object_get(survey->params, "content");
+	json_t *file = json_object_get(json_array_get(live->answers, 0), "file");
+	json_t *content = json_object_get(live->params, "content");
 	json_t *hash = json_object_get(file, "hash");
 	bool missing = json_is_true(json_object_get(file, "missing"));
 
 	if (!json_is_string(content) &&
-	    !(json_is_null(content) && survey_is(survey, "workspace.files.set")))
+	    !(json_is_null(content) && live_state_is_for(live, "workspace.files.set")))
 		return error_as(err, REASON_BAD_REQUEST, "`content` must be the file's new text");
 	if (!missing && !json_is_string(json_object_get(file, "content")))
 		return error_as(
 		    err, REASON_BAD_REQUEST,
 		    "the gateway does not give this file's text, so the change cannot be "
 		    "shown to an approver");
-	survey->before = missing ? NULL : json_incref(json_object_get(file, "content"));
-	survey->after = json_is_null(content) ? NULL : json_incref(content);
-	survey->guard_key = "expectedHash";
-	survey->guard = !missing && json_is_string(hash) ? json_incref(hash) : NULL;
+	live->before = missing ? NULL : json_incref(json_object_get(file, "content"));
+	live->after = json_is_null(content) ? NULL : json_incref(content);
+	live->guard_key = "expectedHash";
+	live->guard = !missing && json_is_string(hash) ? json_incref(hash) : NULL;
 	/* With its path, since a config change can move the workspace. */
-	survey_rest_on(survey, json_pack("[O? O? O?]", json_object_get(file, "path"), survey->guard,
-	                                 survey->before));
+	live_state_rest_on(live, json_pack("[O? O? O?]", json_object_get(file, "path"), live->guard,
+	                                   live->before));
 	return true;
 }
 
@@ -73,17 +73,17 @@ name_file(struct buf *out, const json_t *params)
 }
 
 static void
-show(const struct survey *survey, struct page *page)
+show(const struct live_state *live, struct page *page)
 {
-	json_auto_t *before = page_redact(page->redactor, survey->before, NULL);
-	json_auto_t *after = page_redact(page->redactor, survey->after, NULL);
+	json_auto_t *before = page_redact(page->redactor, live->before, NULL);
+	json_auto_t *after = page_redact(page->redactor, live->after, NULL);
 	const char *verb = !after ? "Delete" : !before ? "Create" : "Change";
 	autobuf struct buf name = { 0 };
 	autobuf struct buf diff = { 0 };
 
 	name_file(&name, page->params);
 	diff_unified(&diff, json_slice(before), json_slice(after));
-	if (json_equal(survey->before, survey->after))
+	if (json_equal(live->before, live->after))
 		page_summary(page, "Write %s with the text that it already has", buf_str(&name));
 	else if (json_equal(before, after))
 		page_summary(page, "Change %s, only in what is hidden", buf_str(&name));

@@ -1,4 +1,5 @@
 /* A job that is added, changed, run or removed: when it runs, what it does, where output goes. */
+#include "approvals/preview/preview.h"
 #include "approvals/preview/previewer.h"
 #include "approvals/preview/schedule.h"
 #include "base/clock.h"
@@ -9,20 +10,19 @@
 #define JOBS_PER_READ 200
 
 static json_t *
-look(const struct survey *survey, const char **method)
+look(const struct live_state *live, const char **method)
 {
-	size_t pages = json_array_size(survey->answers);
-	json_t *last = json_array_get(survey->answers, pages - 1);
+	size_t pages = json_array_size(live->answers);
+	json_t *last = json_array_get(live->answers, pages - 1);
 
-	if (!survey_is(survey, "cron.add")) {
+	if (!live_state_is_for(live, "cron.add")) {
 		*method = "cron.get";
-		return pages > 0
-		           ? NULL
-		           : json_pack("{sO* sO*}", "id", json_object_get(survey->params, "id"),
-		                       "jobId", json_object_get(survey->params, "jobId"));
+		return pages > 0 ? NULL
+		                 : json_pack("{sO* sO*}", "id", json_object_get(live->params, "id"),
+		                             "jobId", json_object_get(live->params, "jobId"));
 	}
 	/* With a declarationKey, adding overwrites the job that has the same one. */
-	if (!json_object_get(survey->params, "declarationKey") ||
+	if (!json_object_get(live->params, "declarationKey") ||
 	    (last && !json_is_true(json_object_get(last, "hasMore"))))
 		return NULL;
 	*method = "cron.list";
@@ -58,10 +58,9 @@ has_plain_ends(struct slice key)
 }
 
 static bool
-find_declared(struct survey *survey, struct error *err)
+find_declared(struct live_state *live, struct error *err)
 {
-	struct slice key =
-	    slice_trim(json_slice(json_object_get(survey->params, "declarationKey")));
+	struct slice key = slice_trim(json_slice(json_object_get(live->params, "declarationKey")));
 	json_t *page;
 	json_t *job;
 	size_t i;
@@ -70,11 +69,11 @@ find_declared(struct survey *survey, struct error *err)
 	if (!has_plain_ends(key))
 		return error_as(err, REASON_BAD_REQUEST,
 		                "declarationKey must be text that starts and ends in ASCII");
-	json_array_foreach (survey->answers, i, page)
+	json_array_foreach (live->answers, i, page)
 		json_array_foreach (json_object_get(page, "jobs"), j, job)
 			if (slice_eq(json_slice(json_object_get(job, "declarationKey")), key))
-				json_array_append_new(survey->before, definition(job));
-	survey_rest_on(survey, json_incref(survey->before));
+				json_array_append_new(live->before, definition(job));
+	live_state_rest_on(live, json_incref(live->before));
 	return true;
 }
 
@@ -105,18 +104,18 @@ patched(const json_t *job, const json_t *patch)
 
 /* before is an array: the job that the call names, or those that it may overwrite. */
 static bool
-read_job(struct survey *survey, struct error *err)
+read_job(struct live_state *live, struct error *err)
 {
-	json_t *live = json_array_get(survey->answers, 0);
+	json_t *job = json_array_get(live->answers, 0);
 
-	survey->before = json_array();
-	if (survey_is(survey, "cron.add"))
-		return !live || find_declared(survey, err);
-	json_array_append_new(survey->before, definition(live));
-	survey_rest_on(survey, json_incref(survey->before));
-	if (survey_is(survey, "cron.update")) {
-		survey->guard_key = "expectedConfigRevision";
-		survey->guard = json_incref(json_object_get(live, "configRevision"));
+	live->before = json_array();
+	if (live_state_is_for(live, "cron.add"))
+		return !job || find_declared(live, err);
+	json_array_append_new(live->before, definition(job));
+	live_state_rest_on(live, json_incref(live->before));
+	if (live_state_is_for(live, "cron.update")) {
+		live->guard_key = "expectedConfigRevision";
+		live->guard = json_incref(json_object_get(job, "configRevision"));
 	}
 	return true;
 }
@@ -255,21 +254,21 @@ keep_stagger(json_t *job, const json_t *old)
 }
 
 static void
-show(const struct survey *survey, struct page *page)
+show(const struct live_state *live, struct page *page)
 {
-	json_auto_t *before = page_redact(page->redactor, survey->before, NULL);
+	json_auto_t *before = page_redact(page->redactor, live->before, NULL);
 	const json_t *old = json_array_get(before, 0);
 	json_auto_t *after = NULL;
 
-	if (survey_is(survey, "cron.add"))
+	if (live_state_is_for(live, "cron.add"))
 		after = json_deep_copy(page->params);
-	else if (survey_is(survey, "cron.update"))
+	else if (live_state_is_for(live, "cron.update"))
 		after = patched(old, json_object_get(page->params, "patch"));
 	keep_stagger(after, old);
 
 	const json_t *job = after ? after : old;
 
-	if (survey_is(survey, "cron.add")) {
+	if (live_state_is_for(live, "cron.add")) {
 		summarise(page, old ? "Replace" : "Add", job);
 		show_job(page, "The new job", job);
 		show_replaced(page, before);
@@ -278,11 +277,11 @@ show(const struct survey *survey, struct page *page)
 		show_edits(page, old, after);
 		show_job(page, "The job afterwards", job);
 	} else {
-		summarise(page, survey_is(survey, "cron.run") ? "Start now" : "Remove", job);
+		summarise(page, live_state_is_for(live, "cron.run") ? "Start now" : "Remove", job);
 		show_job(page, "The job", job);
 		page_leaves(page_fields(page, "Parameters"), "", page->params);
 	}
-	if (survey_is(survey, "cron.remove"))
+	if (live_state_is_for(live, "cron.remove"))
 		return;
 	if (job_runs_on_host(job))
 		page_warn(page, WARNING_HOST_COMMAND, RUNS_HOST_COMMAND);

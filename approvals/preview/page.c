@@ -1,4 +1,5 @@
 /* Writing a preview. Every piece of text passes through base/text.h here, once, for all viewers. */
+#include "approvals/preview/preview.h"
 #include "approvals/preview/previewer.h"
 #include "audit/redact.h"
 #include "base/text.h"

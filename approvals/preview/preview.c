@@ -1,13 +1,11 @@
+#include "approvals/preview/preview.h"
+
 #include "approvals/approvals.h"
 #include "approvals/preview/previewer.h"
 #include "audit/redact.h"
-#include "base/crypto.h"
 #include "base/scan.h"
 
 #define MAX_READS 50
-/* A preview has a line for each value, with its whole path. */
-#define MAX_VALUES 20000
-#define MAX_PATH 1024
 
 static const struct {
 	const char *method;
@@ -41,61 +39,15 @@ preview_kind(const char *method)
 	return previewer_for(method)->kind;
 }
 
-bool
-survey_is(const struct survey *survey, const char *method)
-{
-	return slice_is(json_slice(survey->method), method);
-}
-
-void
-survey_rest_on(struct survey *survey, json_t *state)
-{
-	autofree char *text = json_dumps(state, JSON_COMPACT | JSON_SORT_KEYS | JSON_ENCODE_ANY);
-
-	if (!text)
-		abort();
-	survey->basis = json_pack("{ss}", "state", sha256_hex(slice_of(text)).text);
-	json_decref(state);
-}
-
 static bool
-fits(const json_t *value, size_t path, size_t *count)
-{
-	const char *key;
-	json_t *member;
-	size_t at;
-
-	json_object_foreach ((json_t *)value, key, member)
-		if (!fits(member, path + 1 + strlen(key), count))
-			return false;
-	json_array_foreach (value, at, member)
-		if (!fits(member, path + 1 + json_string_length(json_object_get(member, "id")),
-		          count))
-			return false;
-	return ++*count <= MAX_VALUES && path <= MAX_PATH;
-}
-
-bool
-survey_can_show(const json_t *value, struct error *err)
-{
-	size_t count = 0;
-
-	return fits(value, 0, &count) ||
-	       error_as(err, REASON_BAD_REQUEST,
-	                "this change needs approval, and with over %d values or a path of over %d "
-	                "bytes it is too intricate to review; split it up",
-	                MAX_VALUES, MAX_PATH);
-}
-
-static bool
-take_answer(struct survey *survey, const struct answer *answer, struct error *err)
+take_answer(struct live_state *live, const struct answer *answer, struct error *err)
 {
 	autobuf struct buf message = { 0 };
 
 	if (answer->status == ANSWER_OK) {
 		json_t *payload = json_parse(answer->body, err);
 
-		return json_array_append_new(survey->answers, payload) == 0 ||
+		return json_array_append_new(live->answers, payload) == 0 ||
 		       error_wrap(err, "the current state cannot be read");
 	}
 	if (answer->status != ANSWER_ERROR)
@@ -103,110 +55,95 @@ take_answer(struct survey *survey, const struct answer *answer, struct error *er
 	scan_string(scan_get(answer->body, "message"), &message);
 	if (scan_string_is(scan_get(answer->body, "code"), "UNAVAILABLE"))
 		return error_as(err, REASON_NO_UPSTREAM, "%s", buf_str(&message));
-	buf_add(&survey->refusal, answer->body);
+	buf_add(&live->refusal, answer->body);
 	return error_as(err, REASON_BAD_REQUEST, "the current state cannot be read: %s",
 	                buf_str(&message));
 }
 
-static void look_further(struct survey *survey);
+static void look_further(struct live_state *live);
 
 static void
 on_answer(void *ctx, const struct answer *answer)
 {
-	struct survey *survey = ctx;
+	struct live_state *live = ctx;
 	struct error err;
 
-	if (take_answer(survey, answer, &err))
-		look_further(survey);
+	if (take_answer(live, answer, &err))
+		look_further(live);
 	else
-		survey->done(survey, &err);
+		live->done(live, &err);
 }
 
 static void
-look_further(struct survey *survey)
+look_further(struct live_state *live)
 {
-	const struct previewer *previewer = survey->previewer;
+	const struct previewer *previewer = live->previewer;
 	const char *method = NULL;
-	json_auto_t *params = previewer->look ? previewer->look(survey, &method) : NULL;
+	json_auto_t *params = previewer->look ? previewer->look(live, &method) : NULL;
 	autobuf struct buf text = { 0 };
 	struct error err;
 
 	if (!params) {
-		survey->done(survey,
-		             !previewer->read || previewer->read(survey, &err) ? NULL : &err);
-	} else if (json_array_size(survey->answers) >= MAX_READS) {
+		live->done(live, !previewer->read || previewer->read(live, &err) ? NULL : &err);
+	} else if (json_array_size(live->answers) >= MAX_READS) {
 		error_set(&err, "the gateway's answer to %s has too many pages", method);
-		survey->done(survey, &err);
+		live->done(live, &err);
 	} else {
 		json_append(&text, params);
-		caller_call(survey->caller, (struct outcall){ method, buf_slice(&text), NATIVE_READ,
-		                                              on_answer, survey });
+		caller_call(live->caller, (struct outcall){ method, buf_slice(&text), NATIVE_READ,
+		                                            on_answer, live });
 	}
 }
 
 void
-survey_start(struct survey *survey)
+preview_read_live(struct live_state *live)
 {
-	survey->previewer =
-	    survey->plain ? &call_previewer : previewer_for(json_string_value(survey->method));
-	survey->answers = json_array();
+	live->previewer =
+	    live->plain ? &call_previewer : previewer_for(json_string_value(live->method));
+	live->answers = json_array();
 
 	struct error err;
 
-	if (survey_can_show(survey->params, &err))
-		look_further(survey);
+	if (preview_can_show(live->params, &err))
+		look_further(live);
 	else
-		survey->done(survey, &err);
-}
-
-void
-survey_free(struct survey *survey)
-{
-	json_decref(survey->method);
-	json_decref(survey->answers);
-	json_decref(survey->before);
-	json_decref(survey->after);
-	json_decref(survey->basis);
-	json_decref(survey->guard);
-	buf_free(&survey->refusal);
-	*survey = (struct survey){ 0 };
+		live->done(live, &err);
 }
 
 bool
-preview_check_guard(const struct survey *survey, struct error *err)
+preview_check_guard(const struct live_state *live, struct error *err)
 {
-	const char *given =
-	    survey->guard_key ? json_get_str(survey->params, survey->guard_key) : NULL;
+	const char *given = live->guard_key ? json_get_str(live->params, live->guard_key) : NULL;
 
-	if (!given || (survey->guard && slice_is_nocase(json_slice(survey->guard), given)))
+	if (!given || (live->guard && slice_is_nocase(json_slice(live->guard), given)))
 		return true;
 	return error_as(err, REASON_APPROVAL_STALE,
 	                "%s since it was read, so its %s is out of date; read it again, and retry",
-	                survey->previewer->changed, survey->guard_key);
+	                live->previewer->changed, live->guard_key);
 }
 
 json_t *
-preview_make(const struct survey *survey, const json_t *summary, struct store *store,
+preview_make(const struct live_state *live, const json_t *summary, struct store *store,
              struct error *err)
 {
-	const struct previewer *previewer = survey->previewer;
-	size_t hidden = redactor_hidden(survey->redactor);
+	const struct previewer *previewer = live->previewer;
+	size_t hidden = redactor_hidden(live->redactor);
 	struct page page = {
-		.redactor = survey->redactor,
-		.params = page_redact(survey->redactor, survey->params, survey->secrets),
+		.redactor = live->redactor,
+		.params = page_redact(live->redactor, live->params, live->secrets),
 	};
 
-	if (survey->params && !page.params) {
+	if (live->params && !page.params) {
 		error_as(err, REASON_BAD_REQUEST, "its params cannot be shown to an approver");
 		return NULL;
 	}
-	page.hidden = redactor_hidden(survey->redactor) - hidden;
+	page.hidden = redactor_hidden(live->redactor) - hidden;
 	page.warnings = json_array();
 	page.sections = json_array();
-	previewer->show(survey, &page);
+	previewer->show(live, &page);
 	warn_of_effects(&page, summary);
 
-	json_t *recent = trail_read(store, summary, &page);
+	json_t *recent = recent_calls_read(store, summary, &page);
 
 	return json_pack("{so* s{ss so so so so}}", "params", page.params, "preview", "kind",
 	                 previewer->kind, "summary", page.summary, "warnings", page.warnings,
@@ -214,38 +151,38 @@ preview_make(const struct survey *survey, const json_t *summary, struct store *s
 }
 
 bool
-preview_still_true(const struct survey *survey, const json_t *basis, const json_t *revisions,
+preview_still_true(const struct live_state *live, const json_t *basis, const json_t *revisions,
                    struct error *err)
 {
-	if (!basis && !survey->basis)
+	if (!basis && !live->basis)
 		return true;
-	if (!json_equal(json_object_get(basis, "state"), json_object_get(survey->basis, "state")))
-		return error_set(err, "%s after the preview was made", survey->previewer->changed);
-	if (survey->previewer == &config_previewer &&
-	    !config_secrets_unchanged(survey, basis, revisions))
+	if (!json_equal(json_object_get(basis, "state"), json_object_get(live->basis, "state")))
+		return error_set(err, "%s after the preview was made", live->previewer->changed);
+	if (live->previewer == &config_previewer &&
+	    !config_secrets_unchanged(live, basis, revisions))
 		return error_set(err, "the config was written after the preview was made, and a "
 		                      "secret that this replaces may have changed");
 	return true;
 }
 
 void
-preview_guarded_params(const struct survey *survey, struct buf *out)
+preview_guarded_params(const struct live_state *live, struct buf *out)
 {
-	json_auto_t *params = json_copy(survey->params);
+	json_auto_t *params = json_copy(live->params);
 
-	if (survey->guard_key && survey->guard)
-		json_object_set(params, survey->guard_key, survey->guard);
+	if (live->guard_key && live->guard)
+		json_object_set(params, live->guard_key, live->guard);
 	if (params)
 		json_append(out, params);
 }
 
 bool
-preview_is_conflict(const struct survey *survey, struct slice error)
+preview_is_conflict(const struct live_state *live, struct slice error)
 {
 	struct slice details = scan_get(error, "details");
 
 	/* Any other call may fail in the same words after it has done part of its work. */
-	if (!survey->guard_key)
+	if (!live->guard_key)
 		return false;
 
 	return scan_string_is(scan_get(details, "type"), "agent_file_conflict") ||
@@ -256,9 +193,9 @@ preview_is_conflict(const struct survey *survey, struct slice error)
 }
 
 static void
-show_call(const struct survey *survey, struct page *page)
+show_call(const struct live_state *live, struct page *page)
 {
-	page_summary(page, "Call %s", json_string_value(survey->method));
+	page_summary(page, "Call %s", json_string_value(live->method));
 	if (page->params && !(json_is_object(page->params) && json_object_size(page->params) == 0))
 		page_leaves(page_fields(page, "Parameters"), "", page->params);
 	warn_of_text(page, NULL, page->params);

@@ -1,7 +1,7 @@
 /* One kind of preview, and the page that it writes on. docs/approvals.md describes a page. */
 #pragma once
 
-#include "approvals/preview/preview.h"
+#include "approvals/preview/live_state.h"
 
 #define RUNS_HOST_COMMAND "Runs a command on the host, outside the jail."
 #define WARNING_SECRET "secret"
@@ -9,6 +9,8 @@
 #define WARNING_REPLACES "replaces_job"
 /* Ends a warning that quotes only the start of something. */
 #define CUT_SHORT " (and more of it below)"
+
+struct store;
 
 struct page {
 	struct redactor *redactor;
@@ -23,19 +25,14 @@ struct previewer {
 	const char *kind;
 	const char *changed; /* why a request of this kind is stale */
 	/* Optional: the next read's method, and its params as a new reference; NULL at last. */
-	json_t *(*look)(const struct survey *survey, const char **method);
+	json_t *(*look)(const struct live_state *live, const char **method);
 	/* Optional: from the answers, sets before, after, basis and the guard. */
-	bool (*read)(struct survey *survey, struct error *err);
-	void (*show)(const struct survey *survey, struct page *page);
+	bool (*read)(struct live_state *live, struct error *err);
+	void (*show)(const struct live_state *live, struct page *page);
 };
 
 extern const struct previewer call_previewer, config_previewer, file_previewer, job_previewer,
     skill_previewer;
-
-bool survey_is(const struct survey *survey, const char *method);
-MUST_USE bool survey_can_show(const json_t *value, struct error *err);
-/* Makes the basis a digest of state, and takes the reference. */
-void survey_rest_on(struct survey *survey, json_t *state);
 
 /* A new reference to value, whole but without its secrets; NULL for NULL. */
 MUST_USE json_t *page_redact(struct redactor *redactor, const json_t *value, const char *secrets);
@@ -62,9 +59,9 @@ void warn_of_text(struct page *page, const json_t *before, const json_t *after);
 void warn_of_effects(struct page *page, const json_t *summary);
 void warn_of_setting(struct page *page, const char *path, const json_t *old, const json_t *now);
 
-/* trail.c: a new array of what the subject did just before. It may add a warning. */
-MUST_USE json_t *trail_read(struct store *store, const json_t *summary, struct page *page);
+/* recent_calls.c: a new array of what the subject did just before. It may add a warning. */
+MUST_USE json_t *recent_calls_read(struct store *store, const json_t *summary, struct page *page);
 
 /* config.c: whether each secret that the basis would replace is known not to have changed since. */
-bool config_secrets_unchanged(const struct survey *survey, const json_t *basis,
+bool config_secrets_unchanged(const struct live_state *live, const json_t *basis,
                               const json_t *revisions);

@@ -1,37 +1,38 @@
 /* Applying a skill proposal. The call has only its id, so its text is read from the gateway. */
+#include "approvals/preview/preview.h"
 #include "approvals/preview/previewer.h"
 #include "audit/redact.h"
 #include "base/json_path.h"
 #include "policies/decide.h"
 
 static json_t *
-look(const struct survey *survey, const char **method)
+look(const struct live_state *live, const char **method)
 {
-	if (json_array_size(survey->answers) > 0)
+	if (json_array_size(live->answers) > 0)
 		return NULL;
 	*method = "skills.proposals.inspect";
-	return json_pack("{sO* sO*}", "agentId", json_object_get(survey->params, "agentId"),
-	                 "proposalId", json_object_get(survey->params, "proposalId"));
+	return json_pack("{sO* sO*}", "agentId", json_object_get(live->params, "agentId"),
+	                 "proposalId", json_object_get(live->params, "proposalId"));
 }
 
 static bool
-read_proposal(struct survey *survey, struct error *err)
+read_proposal(struct live_state *live, struct error *err)
 {
-	const json_t *proposal = json_array_get(survey->answers, 0);
+	const json_t *proposal = json_array_get(live->answers, 0);
 
 	if (!json_get_str(proposal, "content") || !json_get_str(proposal, "revisionHash"))
 		return error_as(
 		    err, REASON_BAD_REQUEST,
 		    "the gateway does not give this proposal's text and revision, so it "
 		    "cannot be shown to an approver");
-	survey->after =
+	live->after =
 	    json_pack("{sO* sO* sO sO*}", "name", json_at(proposal, "record.target.skillName"),
 	              "file", json_at(proposal, "record.target.skillFile"), "content",
 	              json_object_get(proposal, "content"), "supportFiles",
 	              json_object_get(proposal, "supportFiles"));
-	survey->guard_key = "expectedRevisionHash";
-	survey->guard = json_incref(json_object_get(proposal, "revisionHash"));
-	survey_rest_on(survey, json_pack("[O O]", survey->guard, survey->after));
+	live->guard_key = "expectedRevisionHash";
+	live->guard = json_incref(json_object_get(proposal, "revisionHash"));
+	live_state_rest_on(live, json_pack("[O O]", live->guard, live->after));
 	return true;
 }
 
@@ -43,10 +44,10 @@ show_file(json_t *fields, const json_t *file, const char *name_key)
 }
 
 static void
-show(const struct survey *survey, struct page *page)
+show(const struct live_state *live, struct page *page)
 {
 	size_t hidden = redactor_hidden(page->redactor);
-	json_auto_t *skill = page_redact(page->redactor, survey->after, NULL);
+	json_auto_t *skill = page_redact(page->redactor, live->after, NULL);
 	json_t *fields = page_fields(page, "The files that it writes");
 	json_t *file;
 	size_t at;

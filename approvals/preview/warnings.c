@@ -1,6 +1,7 @@
 /* The plain warnings of a preview. They only draw the eye: the policy has already decided. */
 #include <ctype.h>
 
+#include "approvals/preview/preview.h"
 #include "approvals/preview/previewer.h"
 #include "audit/redact.h"
 #include "base/json_path.h"

@@ -3,6 +3,7 @@
 #include "audit/redact.h"
 #include "base/clock.h"
 #include "base/scan.h"
+#include "policies/stops.h"
 
 #define RETRY_MS 500
 /* How often the gateway's own guard may refuse a call that still looks current. */
@@ -17,12 +18,12 @@ method_to_send(const struct held *held)
 }
 
 void
-held_survey(struct held *held, survey_done_fn *done)
+held_read_live(struct held *held, live_state_done_fn *done)
 {
 	const struct approvals_env *env = &held->queue->env;
 	bool rewritten = json_object_get(held->sealed, "sendMethod") != NULL;
 
-	held->survey = (struct survey){
+	held->live = (struct live_state){
 		.caller = held_applier(held) == APPLY_BY_PLUGIN ? env->plugin : env->gateway,
 		.redactor = env->redactor,
 		.method = json_string(method_to_send(held)),
@@ -31,10 +32,10 @@ held_survey(struct held *held, survey_done_fn *done)
 		.plain = held_applier(held) == APPLY_BY_ASKER,
 		.done = done,
 	};
-	survey_start(&held->survey);
+	preview_read_live(&held->live);
 }
 
-/* Leaves it approved, to be tried again. The reason is saved only when it is news. */
+/* Leaves it approved, to be tried again. The reason is saved only if it has changed. */
 static void
 put_off(struct held *held, const char *why)
 {
@@ -42,7 +43,7 @@ put_off(struct held *held, const char *why)
 
 	held->retry_at = clock_steady() + RETRY_MS;
 	if (held->state == STATE_APPROVED && strcmp(held_text(held, "waiting"), why) == 0) {
-		survey_free(&held->survey);
+		live_state_free(&held->live);
 		held->applying = false;
 		held->busy = false;
 		held_step(held);
@@ -76,15 +77,15 @@ obstacle(void *ctx)
 {
 	struct held *held = ctx;
 	const struct approvals_env *env = &held->queue->env;
-	const struct cast *cast;
+	const struct queued_vote *queued;
 
 	held_check_token(held);
 	if (held->cancel)
 		return held->cancel;
 	if (clock_now() >= held->expires)
 		return "it has expired";
-	STAILQ_FOREACH (cast, &held->casts, link)
-		if (!cast->approve)
+	STAILQ_FOREACH (queued, &held->queued_votes, link)
+		if (!queued->approve)
 			return "an approver is denying it";
 	if (held_applier(held) == APPLY_BY_GATEWAY && env->reachable && !env->reachable(env->ctx))
 		return "the gateway is not there";
@@ -100,7 +101,7 @@ outdate_earlier(const struct held *held)
 	json_t *resource = json_object_get(held->sealed, "resource");
 	struct held *other;
 
-	if (!held->survey.basis)
+	if (!held->live.basis)
 		return;
 	TAILQ_FOREACH (other, &held->queue->requests, link)
 		if (other->state == STATE_APPLIED &&
@@ -134,7 +135,7 @@ succeed(struct held *held, struct slice payload)
 	if (payload.len == 0)
 		payload = SLICE("null");
 	buf_add(&held->answer, reply ? slice_of(reply) : payload);
-	preview_note_write(&held->survey, payload, held->queue->revisions);
+	preview_note_write(&held->live, payload, held->queue->revisions);
 	outdate_earlier(held);
 	held_end(held, STATE_APPLIED, redacted_result(held, payload), "%s", "");
 }
@@ -145,7 +146,7 @@ fail(struct held *held, struct slice error)
 	autobuf struct buf message = { 0 };
 
 	scan_string(scan_get(error, "message"), &message);
-	if (!preview_is_conflict(&held->survey, error)) {
+	if (!preview_is_conflict(&held->live, error)) {
 		buf_add(&held->answer, error);
 		held_end(held, STATE_FAILED, NULL, "the gateway refused it: %s", buf_str(&message));
 	} else if (++held->conflicts < MAX_CONFLICTS) {
@@ -193,14 +194,14 @@ on_sending(struct held *held, const struct error *err)
 		put_off(held, obstacle(held));
 		return;
 	}
-	preview_guarded_params(&held->survey, &params);
+	preview_guarded_params(&held->live, &params);
 	held->busy = true;
 
 	struct slice sent = params.len ? buf_slice(&params) : NO_SLICE;
 	unsigned native = (unsigned)json_get_int(held->sealed, "native", 0);
 
-	caller_call(held->survey.caller, (struct outcall){ method_to_send(held), sent, native,
-	                                                   on_answer, held, obstacle });
+	caller_call(held->live.caller, (struct outcall){ method_to_send(held), sent, native,
+	                                                 on_answer, held, obstacle });
 }
 
 /* While it waited, a key may have been removed or the policy made stricter. */
@@ -216,9 +217,9 @@ still_approved(const struct held *held)
 }
 
 static void
-on_surveyed(struct survey *survey, const struct error *err)
+on_live_state(struct live_state *live, const struct error *err)
 {
-	struct held *held = CONTAINER(survey, struct held, survey);
+	struct held *held = CONTAINER(live, struct held, live);
 	struct change change = { 0 };
 	struct error why;
 
@@ -226,7 +227,7 @@ on_surveyed(struct survey *survey, const struct error *err)
 		put_off(held, err->text);
 	} else if (err) {
 		held_end(held, STATE_STALE, NULL, "%s", err->text);
-	} else if (!preview_still_true(survey, json_object_get(held->sealed, "basis"),
+	} else if (!preview_still_true(live, json_object_get(held->sealed, "basis"),
 	                               held->queue->revisions, &why)) {
 		held_end(held, STATE_STALE, NULL, "%s", why.text);
 	} else if (obstacle(held)) {
@@ -245,7 +246,7 @@ on_surveyed(struct survey *survey, const struct error *err)
 
 /* Whether the call still does what it did when it was held, and may go with the same rights. */
 static bool
-same_deed(const struct held *held, const struct verdict *verdict)
+same_effects(const struct held *held, const struct verdict *verdict)
 {
 	json_t *effects = json_object_get(held->summary, "effects");
 	const char *resource = json_get_str(held->sealed, "resource");
@@ -279,10 +280,10 @@ on_judged(void *ctx, const struct verdict *verdict)
 		         verdict->message);
 	} else if (denied) {
 		held_end(held, STATE_STALE, NULL, "it is no longer valid: %s", verdict->message);
-	} else if (!same_deed(held, verdict)) {
+	} else if (!same_effects(held, verdict)) {
 		held_end(held, STATE_STALE, NULL, "it would now do something else than was shown");
 	} else {
-		held_survey(held, on_surveyed);
+		held_read_live(held, on_live_state);
 	}
 }
 
@@ -319,7 +320,7 @@ must_take_turns(const struct held *a, const struct held *b)
 
 	if (strcmp(kind, preview_kind(method_to_send(b))) != 0)
 		return false;
-	/* One file, job or config can go by several names, so each kind has a single line. */
+	/* One file, job or config can go by several names, so all of one kind share a queue. */
 	return strcmp(kind, PREVIEW_CALL) != 0 ||
 	       strcmp(held_text(a, "resource"), held_text(b, "resource")) == 0;
 }
@@ -342,5 +343,5 @@ held_apply(struct held *held)
 	else if (scopes.ptr)
 		judge_again(held, scopes);
 	else
-		held_survey(held, on_surveyed);
+		held_read_live(held, on_live_state);
 }

@@ -369,7 +369,9 @@ approvals_revoke_grant(struct approvals *queue, const char *id, const char *user
 	void *next;
 
 	*revocation = (struct revocation){ view(grant), done, ctx };
-	/* Or the subject would go on unasked, under a grant made from another request. */
+	/*
+	 * Otherwise the subject's calls would still pass, under a grant made from another request.
+	 */
 	json_object_foreach_safe (queue->grants, next, other_id, other)
 		if (other != grant && same_terms(other, grant))
 			revoke_for(queue, other, "a grant for the same calls was revoked");

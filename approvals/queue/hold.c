@@ -143,29 +143,29 @@ make_preview(struct held *held, struct error *err)
 {
 	const struct approvals_env *env = &held->queue->env;
 
-	if (!has_memory(held, err) || !preview_check_guard(&held->survey, err))
+	if (!has_memory(held, err) || !preview_check_guard(&held->live, err))
 		return false;
-	held->shown = preview_make(&held->survey, held->summary, env->store, err);
+	held->shown = preview_make(&held->live, held->summary, env->store, err);
 	if (!held->shown)
 		return false;
-	json_object_set(held->sealed, "basis", held->survey.basis);
+	json_object_set(held->sealed, "basis", held->live.basis);
 	describe(held);
 	return true;
 }
 
 static void
-on_surveyed(struct survey *survey, const struct error *err)
+on_live_state(struct live_state *live, const struct error *err)
 {
-	struct held *held = CONTAINER(survey, struct held, survey);
+	struct held *held = CONTAINER(live, struct held, live);
 	struct error why;
 
 	if (!err && make_preview(held, &why)) {
 		store_request(held);
-		survey_free(survey);
+		live_state_free(live);
 		return;
 	}
 	turn_away(held, err ? err : &why,
-	          survey->refusal.len > 0 ? buf_slice(&survey->refusal) : NO_SLICE);
+	          live->refusal.len > 0 ? buf_slice(&live->refusal) : NO_SLICE);
 	held->busy = false;
 	held_step(held);
 }
@@ -176,9 +176,9 @@ on_log_flushed(void *ctx, const struct error *err)
 	struct held *held = ctx;
 
 	if (err)
-		on_surveyed(&held->survey, err);
+		on_live_state(&held->live, err);
 	else
-		held_survey(held, on_surveyed);
+		held_read_live(held, on_live_state);
 }
 
 static void

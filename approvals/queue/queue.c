@@ -12,7 +12,7 @@ held_new(struct approvals *queue)
 	struct held *held = NEW(struct held);
 
 	held->queue = queue;
-	STAILQ_INIT(&held->casts);
+	STAILQ_INIT(&held->queued_votes);
 	TAILQ_INSERT_TAIL(&queue->requests, held, link);
 	return held;
 }
@@ -23,7 +23,7 @@ held_free(struct held *held)
 	TAILQ_REMOVE(&held->queue->requests, held, link);
 	while (held->waiters)
 		waiter_detach(held->waiters);
-	survey_free(&held->survey);
+	live_state_free(&held->live);
 	json_decref(held->summary);
 	json_decref(held->shown);
 	json_decref(held->sealed);
@@ -73,7 +73,7 @@ step_open(struct held *held)
 		         held->state == STATE_PENDING ? "nobody approved it in time"
 		                                      : "it could not be sent in time");
 	} else {
-		while (!held->busy && !STAILQ_EMPTY(&held->casts))
+		while (!held->busy && !STAILQ_EMPTY(&held->queued_votes))
 			votes_count(held);
 		if (!held->busy && held->state == STATE_APPROVED)
 			held_apply(held);
@@ -83,7 +83,7 @@ step_open(struct held *held)
 static void
 step_ended(struct held *held)
 {
-	while (!STAILQ_EMPTY(&held->casts))
+	while (!STAILQ_EMPTY(&held->queued_votes))
 		votes_count(held);
 	if (!held->dropped)
 		waiters_deliver(held);
@@ -192,9 +192,9 @@ approvals_close(struct approvals *queue)
 		return;
 	for (struct held *held = TAILQ_FIRST(&queue->requests), *next; held; held = next) {
 		next = TAILQ_NEXT(held, link);
-		/* Those who still wait to vote hear that it is over. */
+		/* Votes that are still queued are told that it has ended. */
 		held->dropped = true;
-		while (!STAILQ_EMPTY(&held->casts))
+		while (!STAILQ_EMPTY(&held->queued_votes))
 			votes_count(held);
 		held_free(held);
 	}

@@ -41,12 +41,12 @@ struct held;
 typedef void held_saved_fn(struct held *held, const struct error *err);
 
 /* A ballot that waits its turn. */
-struct cast {
+struct queued_vote {
 	json_t *vote; /* its signature is already checked */
 	bool approve;
 	reviewed_fn *done;
 	void *ctx;
-	STAILQ_ENTRY(cast) link;
+	STAILQ_ENTRY(queued_vote) link;
 };
 
 struct held {
@@ -61,7 +61,7 @@ struct held {
 	struct buf answer;
 
 	struct waiter *waiters;
-	STAILQ_HEAD(, cast) casts;
+	STAILQ_HEAD(, queued_vote) queued_votes;
 	const char *cancel; /* static; why it must be cancelled at its next step */
 	bool busy;
 	bool dropped;  /* nobody can join or collect it any more */
@@ -69,7 +69,7 @@ struct held {
 	unsigned owed; /* further callbacks from the store */
 
 	/* While it is being previewed or applied. */
-	struct survey survey;
+	struct live_state live;
 	struct buf call_record;
 	bool applying;
 	int64_t retry_at; /* on the steady clock */
@@ -88,7 +88,7 @@ struct approvals {
 	struct seal_key key;
 	TAILQ_HEAD(, held) requests; /* the open ones, and those with an outcome to collect */
 	struct approvals_watcher *watchers;
-	struct approvals_watcher *next_watcher; /* so that one can leave while told */
+	struct approvals_watcher *next_watcher; /* so that one can leave from its callback */
 	json_t *grants;                         /* by id */
 	json_t *approvers;                      /* {generation, keys} */
 	bool approvers_busy;
@@ -175,11 +175,11 @@ void waiters_deliver(struct held *held);
 
 /* apply.c */
 void held_apply(struct held *held);
-/* Starts held->survey on the sealed call. */
-void held_survey(struct held *held, survey_done_fn *done);
+/* Starts held->live on the sealed call. */
+void held_read_live(struct held *held, live_state_done_fn *done);
 
 /* votes.c */
-/* Deals with the first cast. */
+/* Deals with the first queued vote. */
 void votes_count(struct held *held);
 
 /* quorum.c */

@@ -83,7 +83,7 @@ on_saved(void *ctx, const struct error *err)
 		TAKE(held->saved)(held, err);
 	if (held->applying && !held->busy) {
 		held->applying = false;
-		survey_free(&held->survey);
+		live_state_free(&held->live);
 	}
 	held_step(held);
 }

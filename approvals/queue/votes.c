@@ -12,12 +12,12 @@
 static void
 answer_first(struct held *held, const struct error *err)
 {
-	autofree struct cast *cast = STAILQ_FIRST(&held->casts);
+	autofree struct queued_vote *queued = STAILQ_FIRST(&held->queued_votes);
 	json_auto_t *view = err ? NULL : held_view(held);
 
-	STAILQ_REMOVE_HEAD(&held->casts, link);
-	json_decref(cast->vote);
-	cast->done(cast->ctx, view, err);
+	STAILQ_REMOVE_HEAD(&held->queued_votes, link);
+	json_decref(queued->vote);
+	queued->done(queued->ctx, view, err);
 }
 
 static void
@@ -145,12 +145,13 @@ deny(struct held *held, json_t *vote, struct error *err)
 void
 votes_count(struct held *held)
 {
-	struct cast *cast = STAILQ_FIRST(&held->casts);
+	struct queued_vote *queued = STAILQ_FIRST(&held->queued_votes);
 	struct error err;
 
 	if (held->dropped && state_is_open(held->state))
 		error_set(&err, "gatelatch is stopping; try again once it is back");
-	else if (cast->approve ? approve(held, cast->vote, &err) : deny(held, cast->vote, &err))
+	else if (queued->approve ? approve(held, queued->vote, &err)
+	                         : deny(held, queued->vote, &err))
 		return;
 	answer_first(held, &err);
 }
@@ -202,9 +203,11 @@ approvals_vote(struct approvals *queue, const char *id, const struct ballot *bal
 		return;
 	}
 
-	struct cast *cast = NEW(struct cast);
+	struct queued_vote *queued = NEW(struct queued_vote);
 
-	*cast = (struct cast){ .vote = vote, .approve = ballot->approve, .done = done, .ctx = ctx };
-	STAILQ_INSERT_TAIL(&held->casts, cast, link);
+	*queued = (struct queued_vote){
+		.vote = vote, .approve = ballot->approve, .done = done, .ctx = ctx
+	};
+	STAILQ_INSERT_TAIL(&held->queued_votes, queued, link);
 	held_step(held);
 }

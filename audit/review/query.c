@@ -113,7 +113,7 @@ review_count(const struct question *ask, struct error *err)
 }
 
 /* A value can be in the log under its keyed hash, as bulk, or as itself if nothing marked it. */
-struct hunt {
+struct value_search {
 	const struct question *ask;
 	struct filter keyed;
 	struct filter bulk;
@@ -123,33 +123,34 @@ struct hunt {
 };
 
 static bool
-sighted(void *ctx, struct slice line, struct error *err)
+on_match(void *ctx, struct slice line, struct error *err)
 {
-	struct hunt *hunt = ctx;
+	struct value_search *search = ctx;
 
-	hunt->count++;
-	hunt->unredacted += filter_matches(&hunt->plain, line);
-	return hunt->ask->item(hunt->ask->ctx, line, err);
+	search->count++;
+	search->unredacted += filter_matches(&search->plain, line);
+	return search->ask->item(search->ask->ctx, line, err);
 }
 
 static json_t *
-hunt_for(const struct question *ask, const json_t *marks, struct slice value, struct error *err)
+search_for(const struct question *ask, const json_t *marks, struct slice value, struct error *err)
 {
-	struct hunt hunt = { ask, .keyed.otherwise = &hunt.bulk, .bulk.otherwise = &hunt.plain };
+	struct value_search search = { ask, .keyed.otherwise = &search.bulk,
+		                       .bulk.otherwise = &search.plain };
 
-	filter_want_text(&hunt.keyed, json_slice(json_object_get(marks, "hash")));
-	filter_want_text(&hunt.bulk, slice_of(sha256_hex(value).text));
-	filter_want_text(&hunt.plain, value);
+	filter_want_text(&search.keyed, json_slice(json_object_get(marks, "hash")));
+	filter_want_text(&search.bulk, slice_of(sha256_hex(value).text));
+	filter_want_text(&search.plain, value);
 
-	bool ok = log_each(ask->store, &hunt.keyed, WHOLE_LOG, sighted, &hunt, err);
+	bool ok = log_each(ask->store, &search.keyed, WHOLE_LOG, on_match, &search, err);
 
-	filter_free(&hunt.keyed);
-	filter_free(&hunt.bulk);
-	filter_free(&hunt.plain);
+	filter_free(&search.keyed);
+	filter_free(&search.bulk);
+	filter_free(&search.plain);
 	if (!ok)
 		return NULL;
 	return json_pack("{ss sI sI}", "hash", json_get_str(marks, "mark"), "count",
-	                 (json_int_t)hunt.count, "unredacted", (json_int_t)hunt.unredacted);
+	                 (json_int_t)search.count, "unredacted", (json_int_t)search.unredacted);
 }
 
 json_t *
@@ -163,7 +164,7 @@ review_hash(const struct question *ask, struct error *err)
 		error_as(err, REASON_USAGE, "give the value to look for");
 		return NULL;
 	}
-	return hunt_for(ask, json_object_get(ask->params, "marks"), value, err);
+	return search_for(ask, json_object_get(ask->params, "marks"), value, err);
 }
 
 void

@@ -1,4 +1,4 @@
-/* A period in figures and events, for a post-mortem. page.c draws it. */
+/* The figures and events of a period, for a post-mortem. page.c draws it. */
 #include "audit/review/ask.h"
 #include "audit/review/page.h"
 #include "audit/store.h"

@@ -18,7 +18,7 @@ struct anchor_path {
 };
 
 /* What the store says of its anchor, and what its folder holds. */
-struct survey {
+struct anchor_check {
 	char birth[BIRTH_SIZE]; /* empty until the store is first served */
 	bool backup;
 	bool found; /* an anchor of that birth */
@@ -74,10 +74,10 @@ close_folder(DIR **folder)
 static bool
 read_meta(struct txn *txn, void *ctx, struct error *err)
 {
-	struct survey *survey = ctx;
+	struct anchor_check *check = ctx;
 
-	survey->backup = txn_get(txn, DB_META, META_BACKUP).ptr != NULL;
-	return slice_copy(txn_get(txn, DB_META, META_ANCHOR), survey->birth, BIRTH_SIZE) ||
+	check->backup = txn_get(txn, DB_META, META_BACKUP).ptr != NULL;
+	return slice_copy(txn_get(txn, DB_META, META_ANCHOR), check->birth, BIRTH_SIZE) ||
 	       error_damaged(err, "its anchor's birth is unreadable");
 }
 
@@ -85,14 +85,14 @@ read_meta(struct txn *txn, void *ctx, struct error *err)
 static bool
 write_meta(struct txn *txn, void *ctx, UNUSED struct error *err)
 {
-	const struct survey *survey = ctx;
+	const struct anchor_check *check = ctx;
 	bool had_anchor = txn_get(txn, DB_META, META_ANCHOR).ptr != NULL;
 
-	if (survey->ahead)
+	if (check->ahead)
 		txn_put(txn, DB_META, META_BACKUP, slice_of(clock_format(clock_now()).text));
-	else if (had_anchor && !survey->backup)
+	else if (had_anchor && !check->backup)
 		txn_put(txn, DB_META, META_BACKUP, SLICE(BACKUP_COPY));
-	txn_put(txn, DB_META, META_ANCHOR, slice_of(survey->birth));
+	txn_put(txn, DB_META, META_ANCHOR, slice_of(check->birth));
 	return true;
 }
 
@@ -100,29 +100,29 @@ bool
 anchor_open(struct anchor *anchor, struct db *db, uint64_t size, struct error *err)
 {
 	CLEANUP(close_folder) DIR *folder = opendir(db_folder(db));
-	struct survey survey = { 0 };
+	struct anchor_check check = { 0 };
 	char birth[BIRTH_SIZE];
 
 	anchor->folder = db_folder(db);
 	if (!folder)
 		return error_sys(err, "cannot read %s", anchor->folder);
-	if (!db_read(db, read_meta, &survey, err))
+	if (!db_read(db, read_meta, &check, err))
 		return false;
 	/* One that is behind is no sign of a copy: a crash can lose its last renaming. */
 	for (uint64_t each; next_anchor(folder, &each);) {
 		if (!read_birth(anchor, each, birth, err))
 			return false;
-		survey.ahead |= each > size;
-		if (strcmp(birth, survey.birth) == 0) {
-			survey.found = true;
+		check.ahead |= each > size;
+		if (strcmp(birth, check.birth) == 0) {
+			check.found = true;
 			anchor->size = each;
 		}
 	}
-	if (survey.ahead || !survey.found) {
+	if (check.ahead || !check.found) {
 		anchor->size = size;
 		if (!file_replace(path_of(anchor, size).text, SLICE(""), 0600, err) ||
-		    !read_birth(anchor, size, survey.birth, err) ||
-		    !db_write(db, write_meta, &survey, err))
+		    !read_birth(anchor, size, check.birth, err) ||
+		    !db_write(db, write_meta, &check, err))
 			return false;
 	}
 	rewinddir(folder);

@@ -1,6 +1,6 @@
 /*
  * The LMDB environment. Transactions are callbacks, so that none outlives its work, the map can
- * grow between them, and a damaged page becomes an error in place of a crash.
+ * grow between them, and a damaged page can be trapped (trap.h).
  */
 #pragma once
 

@@ -179,7 +179,7 @@ summarise_spans(struct txn *txn, uint64_t end, unsigned height, struct header *h
 	for (uint64_t i = 0; i < 1 << INDEX_STEP; i++) {
 		struct summary part;
 
-		/* Claim nothing about a span whose summary was lost. */
+		/* A span whose summary was lost may hold anything. */
 		if (!index_get(txn, end - (i << height), height, &part))
 			part = (struct summary){ SLICE("0000-01-01T00:00:00.000Z"),
 				                 SLICE("9999-12-31T23:59:59.999Z"), true };

@@ -15,7 +15,7 @@
 #define REDACTION_KEY_SIZE 32
 #define WRITER_LOCK STORE_FOLDER "/writer.lock"
 
-/* A record waits this long for company, which leaves the disk half of the promised 100 ms. */
+/* A record waits this long for others to batch with; the disk gets the rest of the 100 ms. */
 #define GATHER_MS 50
 /* Past this many bytes a batch is committed at once, to bound LMDB's dirty pages. */
 #define GATHER_BYTES ((size_t)1 << 20)
@@ -51,7 +51,7 @@ struct store {
 	char *home;
 	char gateway[GATEWAY_SIZE];
 	bool backup;
-	bool copy; /* a backup that may be no more than a move */
+	bool copy; /* marked as a backup, though it may only have been moved */
 
 	/* The rest is unused in a reader. */
 	int lock_fd;
@@ -65,7 +65,7 @@ struct store {
 	struct ledger ledger;
 	struct anchor anchor;
 	int64_t next_keep;
-	int64_t next_survey;
+	int64_t next_disk_check;
 	bool low;
 
 	pthread_mutex_t mutex; /* guards all below */

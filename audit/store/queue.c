@@ -1,4 +1,4 @@
-/* The callers' side of the store: queueing, and hearing back. */
+/* The callers' side of the store: queueing changes, and delivering their callbacks. */
 #include <sys/eventfd.h>
 
 #include "audit/store/private.h"

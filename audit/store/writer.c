@@ -8,7 +8,7 @@
 #include "base/thread.h"
 
 #define RETRY_MS 250
-#define SURVEY_MS (5 * SECOND_MS)
+#define DISK_CHECK_MS (5 * SECOND_MS)
 #define KEEP_MS MINUTE_MS
 /* Less than a tenth of the disk, and less than this, is low. */
 #define LOW_BYTES (UINT64_C(1) << 30)
@@ -68,7 +68,7 @@ on_failure(struct store *store, const struct error *cause)
 	carry_over(store, &kept, &store->writing, true);
 	carry_over(store, &kept, &store->queue, false);
 	hand_over(&store->queue, &kept);
-	/* This record also gives the retries something to try. */
+	/* Queueing this record also makes sure that a retry has something to commit. */
 	if (!store->failing) {
 		record_event(store, "failing", cause->text);
 		queue_notice(store, "%s", store->failure.text);
@@ -121,7 +121,7 @@ commit(struct store *store, bool keep)
 }
 
 static void
-survey(struct store *store)
+check_disk(struct store *store)
 {
 	struct statvfs disk;
 
@@ -170,9 +170,9 @@ turn(struct store *store)
 	int64_t now = clock_steady();
 	bool due = store->due && store->due <= now;
 
-	if (now >= store->next_survey) {
-		store->next_survey = now + SURVEY_MS;
-		survey(store);
+	if (now >= store->next_disk_check) {
+		store->next_disk_check = now + DISK_CHECK_MS;
+		check_disk(store);
 	} else if (now >= store->next_keep && (due || ledger_has_unkept(&store->ledger) ||
 	                                       store->flood.total || store->lost)) {
 		store->next_keep = now + KEEP_MS;
@@ -181,7 +181,7 @@ turn(struct store *store)
 	} else if (due) {
 		commit(store, false);
 	} else {
-		wait_for(store, (store->due ? store->due : store->next_survey) - now);
+		wait_for(store, (store->due ? store->due : store->next_disk_check) - now);
 	}
 }
 

@@ -11,7 +11,7 @@
 struct acceptor {
 	struct loop *loop;
 	int fd;
-	struct watch *watch; /* NULL while it rests */
+	struct watch *watch; /* NULL while accepting is paused */
 	struct timer rest;
 	void (*accepted)(void *ctx, int fd);
 	void *ctx;
@@ -28,7 +28,7 @@ on_readable(void *ctx)
 		int fd = accept4(acceptor->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 		if (fd >= 0) {
 			acceptor->accepted(acceptor->ctx, fd);
-			/* Let the loop close what had to make room, before more is taken. */
+			/* Let the loop close the evicted connections before more are accepted. */
 			if (!reserve_allows(fd, RANK_OTHER))
 				return;
 			continue;

@@ -1,5 +1,5 @@
 #include "base/alloc.h"
-#include "base/net/private.h"
+#include "base/net/loop/private.h"
 
 #define DRAIN_MS 250
 
@@ -87,8 +87,8 @@ loop_free(struct loop *loop)
 	if (loop == NULL)
 		return;
 	run_deferred(loop);
-	while (!TAILQ_EMPTY(&loop->lingering))
-		stream_abort(TAILQ_FIRST(&loop->lingering));
+	for (struct lingering *first; (first = TAILQ_FIRST(&loop->lingering));)
+		first->abort(first->ctx);
 	run_deferred(loop);
 	/* libuv lets go of a closed handle only in a turn. */
 	uv_close((uv_handle_t *)&loop->before_sleep, NULL);

@@ -1,9 +1,11 @@
+#include "base/net/stream.h"
+
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/net/private.h"
+#include "base/net/loop/private.h"
 
 #define LINGER_MS (3 * SECOND_MS)
 #define MAX_LINGERING 64        /* so that peers who were sent away cannot hold descriptors */
@@ -22,14 +24,14 @@ struct stream {
 	bool paused, unread, closing;
 	struct deferred work;
 	struct timer linger;
-	TAILQ_ENTRY(stream) link;
+	struct lingering lingering;
 };
 
 static int
 detach(struct stream *stream)
 {
 	if (stream->closing) {
-		TAILQ_REMOVE(&stream->loop->lingering, stream, link);
+		TAILQ_REMOVE(&stream->loop->lingering, &stream->lingering, link);
 		stream->loop->lingering_count--;
 	}
 	timer_stop(&stream->linger);
@@ -76,7 +78,7 @@ static void
 read_input(struct stream *stream)
 {
 	size_t room = sizeof(stream->loop->input);
-	/* A short remainder does not earn a buffer of the full size. */
+	/* Do not allocate a buffer of the full size for a short remainder. */
 	bool direct = stream->in.len > room;
 	char *into = direct ? buf_reserve(&stream->in, 4 * room) : stream->loop->input;
 	ssize_t got = recv(stream->fd, into, direct ? 4 * room : room, 0);
@@ -313,12 +315,13 @@ stream_close(struct stream *stream)
 	if (stream->fd < 0 || stream->closing)
 		return;
 	stream->closing = true;
-	TAILQ_INSERT_TAIL(&stream->loop->lingering, stream, link);
+	stream->lingering = (struct lingering){ .abort = stop_lingering, .ctx = stream };
+	TAILQ_INSERT_TAIL(&stream->loop->lingering, &stream->lingering, link);
 	stream->loop->lingering_count++;
 	timer_start(&stream->linger, stream->loop, LINGER_MS, stop_lingering, stream);
 	stream_handle(stream, NULL, NULL);
 	if (stream->loop->lingering_count > MAX_LINGERING) {
-		struct stream *oldest = TAILQ_FIRST(&stream->loop->lingering);
+		struct stream *oldest = TAILQ_FIRST(&stream->loop->lingering)->ctx;
 
 		send_output(oldest);
 		stream_abort(oldest);

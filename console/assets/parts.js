@@ -79,7 +79,7 @@ export function diff(text) {
 }
 
 /** A link to all that the log has on it. @param {View["session"]} session @param {string} member @param {string} value @param {Child} [label] */
-export function trail(session, member, value, label = value) {
+export function auditLink(session, member, value, label = value) {
   return session.rights.audit ? h("a", { href: href("audit", { [member]: value }), "data-key": `${member} ${value}` }, label) : h("span", {}, label);
 }
 /** @typedef {import("./api.js").View} View */

@@ -1,4 +1,4 @@
-/* The log's questions. */
+/* The ops that query the log. */
 #include "audit/review.h"
 #include "daemon/control/ops.h"
 

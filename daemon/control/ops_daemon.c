@@ -1,10 +1,11 @@
-/* The daemon's own state. */
+/* The ops on the daemon's own state. */
 #include "audit/store.h"
 #include "config/hardened.h"
 #include "daemon/control/ops.h"
 #include "gateway/listener.h"
 #include "gateway/relay/relay.h"
 #include "gateway/upstream/upstream.h"
+#include "scopes/lockdown.h"
 #include "scopes/tokens.h"
 
 static json_t *

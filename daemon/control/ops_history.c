@@ -188,7 +188,7 @@ on_outcome(struct waiter *waiter, const struct outcome *outcome)
 	struct request request = request_of(restoring);
 	struct error err;
 
-	/* That was an earlier, equal restore's uncollected outcome; this one is still to ask. */
+	/* That was an earlier, equal restore's uncollected outcome; this one has yet to be held. */
 	if (outcome->id) {
 		judge_request(&daemon_of(restoring->op)->judge, &request, on_judged, restoring);
 		return;

@@ -70,7 +70,7 @@ look_up(const struct op *op, const char *text, struct error *err)
 	struct slice given = slice_of(text);
 
 	if (slice_starts(given, REFRESH_PREFIX) || slice_starts(given, DEVICE_PREFIX))
-		return grants_identify(tokens, given, err);
+		return renewal_identify(tokens, given, err);
 	if (strchr(text, '.'))
 		return tokens_identify(tokens, given, err);
 
@@ -97,7 +97,7 @@ run_inspect(struct op *op)
 	}
 
 	json_t *result = token_describe(token);
-	bool valid = token_usable(token, &err) && !grants_superseded(token, slice_of(text), &err);
+	bool valid = token_usable(token, &err) && !renewal_superseded(token, slice_of(text), &err);
 
 	json_object_set_new(result, "valid", json_boolean(valid));
 	if (!valid)
@@ -131,7 +131,7 @@ select_tokens(const struct op *op, struct selection *selection, json_t *result, 
 
 	const char *subject = token ? token->subject : selection->subject;
 	const struct workload *workload =
-	    subject ? workload_for_subject(daemon_of(op)->policy, subject) : NULL;
+	    subject ? workload_for_subject(daemon_of(op)->policy->workloads, subject) : NULL;
 
 	if (workload)
 		json_object_set_new(result, "workload", json_string(workload->user));

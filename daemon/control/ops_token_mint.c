@@ -12,7 +12,7 @@
 #include "scopes/mint.h"
 
 /* An order, and what it points to. */
-struct wish {
+struct mint_request {
 	struct order order;
 	struct scopes scopes;
 	struct buf roles;
@@ -25,19 +25,19 @@ struct wish {
 };
 
 static void
-wish_free(struct wish *wish)
+mint_request_free(struct mint_request *request)
 {
-	token_release(wish->order.parent);
-	scopes_free(&wish->scopes);
-	buf_free(&wish->roles);
-	buf_wipe(&wish->text);
+	token_release(request->order.parent);
+	scopes_free(&request->scopes);
+	buf_free(&request->roles);
+	buf_wipe(&request->text);
 }
 
 typedef bool add_fn(const struct policy *policy, const char *name, struct scopes *out,
                     struct error *err);
 
 static bool
-add_each(const struct op *op, const json_t *names, add_fn *add, struct wish *wish,
+add_each(const struct op *op, const json_t *names, add_fn *add, struct mint_request *request,
          struct error *err)
 {
 	if (names && !json_is_array(names))
@@ -45,49 +45,49 @@ add_each(const struct op *op, const json_t *names, add_fn *add, struct wish *wis
 	for (size_t i = 0; i < json_array_size(names); i++) {
 		autofree char *name = slice_dup(json_slice(json_array_get(names, i)));
 
-		if (!add(daemon_of(op)->policy, name, &wish->scopes, err))
+		if (!add(daemon_of(op)->policy, name, &request->scopes, err))
 			return false;
 	}
 	return true;
 }
 
 static bool
-read_scopes(const struct op *op, struct wish *wish, struct error *err)
+read_scopes(const struct op *op, struct mint_request *request, struct error *err)
 {
-	if (!add_each(op, wish->role_names, policy_add_role, wish, err) ||
-	    !add_each(op, wish->scope_names, policy_add_scope, wish, err))
+	if (!add_each(op, request->role_names, policy_add_role, request, err) ||
+	    !add_each(op, request->scope_names, policy_add_scope, request, err))
 		return false;
-	for (size_t i = 0; i < json_array_size(wish->role_names); i++) {
-		buf_puts(&wish->roles, i > 0 ? "," : "");
-		buf_add(&wish->roles, json_slice(json_array_get(wish->role_names, i)));
+	for (size_t i = 0; i < json_array_size(request->role_names); i++) {
+		buf_puts(&request->roles, i > 0 ? "," : "");
+		buf_add(&request->roles, json_slice(json_array_get(request->role_names, i)));
 	}
 	/* A role's name would understate a token that has further scopes. */
-	if (json_array_size(wish->scope_names) == 0)
-		wish->order.role = wish->roles.data;
-	if (wish->role_names || wish->scope_names)
-		wish->order.scopes = &wish->scopes;
+	if (json_array_size(request->scope_names) == 0)
+		request->order.role = request->roles.data;
+	if (request->role_names || request->scope_names)
+		request->order.scopes = &request->scopes;
 	return true;
 }
 
 static bool
-read_limits(struct wish *wish, int64_t ttl, struct error *err)
+read_limits(struct mint_request *request, int64_t ttl, struct error *err)
 {
-	struct order *order = &wish->order;
+	struct order *order = &request->order;
 
-	order->uses = json_integer_value(wish->uses);
-	if (wish->uses && order->uses < 1)
+	order->uses = json_integer_value(request->uses);
+	if (request->uses && order->uses < 1)
 		return error_as(err, REASON_USAGE, "uses is a whole number from 1");
-	if (wish->ttl && !duration_parse(slice_of(wish->ttl), &ttl, err))
+	if (request->ttl && !duration_parse(slice_of(request->ttl), &ttl, err))
 		return false;
 	if (order->kind == TOKEN_ACCESS) {
 		order->life = ttl;
-		return !wish->life ||
+		return !request->life ||
 		       error_as(err, REASON_USAGE,
 		                "--life is for a refresh token or a device; use --ttl");
 	}
 	order->renew_ttl = ttl;
 	order->life = GRANT_MAX_LIFE;
-	return !wish->life || duration_parse(slice_of(wish->life), &order->life, err);
+	return !request->life || duration_parse(slice_of(request->life), &order->life, err);
 }
 
 static bool
@@ -122,15 +122,15 @@ fits_workload(const struct op *op, const struct workload *workload, const struct
 
 /* Fills in what was left out, and checks that the peer may have the result. */
 static bool
-complete(const struct op *op, struct wish *wish, const char *subject, struct error *err)
+complete(const struct op *op, struct mint_request *request, const char *subject, struct error *err)
 {
 	const struct workload *workload =
-	    workload_of(daemon_of(op)->policy, op->user, op->peer.uid);
-	struct order *order = &wish->order;
+	    workload_of(daemon_of(op)->policy->workloads, op->user, op->peer.uid);
+	struct order *order = &request->order;
 	int64_t ttl = order->leased ? TOKEN_MAX_TTL : TOKEN_DEFAULT_TTL;
 
-	if (!read_scopes(op, wish, err) ||
-	    !read_limits(wish, workload ? MIN(ttl, workload->max_ttl) : ttl, err))
+	if (!read_scopes(op, request, err) ||
+	    !read_limits(request, workload ? MIN(ttl, workload->max_ttl) : ttl, err))
 		return false;
 	if (!order->subject)
 		order->subject = workload ? workload->subject : subject;
@@ -150,20 +150,20 @@ complete(const struct op *op, struct wish *wish, const char *subject, struct err
 
 /* The result, borrowed from the op, which ends once the token is durable. NULL if it has failed. */
 static json_t *
-issue(struct op *op, struct wish *wish, struct error *err)
+issue(struct op *op, struct mint_request *request, struct error *err)
 {
 	struct daemon *daemon = daemon_of(op);
 
-	wish->order.actor.user = op->user;
+	request->order.actor.user = op->user;
 
 	const struct token *token =
-	    tokens_mint(daemon->tokens, &wish->order, &wish->text, token_op_durable, op, err);
+	    tokens_mint(daemon->tokens, &request->order, &request->text, token_op_durable, op, err);
 
 	if (!token)
 		return NULL;
 
 	autofree char *url = address_of_socket(daemon->config, listener_url(daemon->listener));
-	json_t *result = json_pack("{ss ss}", "token", buf_str(&wish->text), "url", url);
+	json_t *result = json_pack("{ss ss}", "token", buf_str(&request->text), "url", url);
 
 	json_object_update_new(result, token_describe(token));
 
@@ -176,44 +176,45 @@ issue(struct op *op, struct wish *wish, struct error *err)
 }
 
 static bool
-read_mint(const struct op *op, struct wish *wish, struct error *err)
+read_mint(const struct op *op, struct mint_request *request, struct error *err)
 {
 	int refresh = false;
 	int leased = false;
 
 	if (!op_params(op, err, "{s?s s?o s?o s?s s?s s?o s?b s?b !}", "subject",
-	               &wish->order.subject, "roles", &wish->role_names, "scopes",
-	               &wish->scope_names, "ttl", &wish->ttl, "life", &wish->life, "uses",
-	               &wish->uses, "refresh", &refresh, "leased", &leased))
+	               &request->order.subject, "roles", &request->role_names, "scopes",
+	               &request->scope_names, "ttl", &request->ttl, "life", &request->life, "uses",
+	               &request->uses, "refresh", &refresh, "leased", &leased))
 		return false;
-	wish->order.kind = refresh ? TOKEN_REFRESH : TOKEN_ACCESS;
-	wish->order.leased = leased;
+	request->order.kind = refresh ? TOKEN_REFRESH : TOKEN_ACCESS;
+	request->order.leased = leased;
 	if (refresh && leased)
 		return error_as(err, REASON_USAGE, "a refresh token cannot be leased");
-	return complete(op, wish, leased ? "exec" : NULL, err);
+	return complete(op, request, leased ? "exec" : NULL, err);
 }
 
 void
 op_token_mint(struct op *op)
 {
-	CLEANUP(wish_free) struct wish wish = { 0 };
+	CLEANUP(mint_request_free) struct mint_request request = { 0 };
 	struct error err;
 
-	if (!read_mint(op, &wish, &err) || !issue(op, &wish, &err))
+	if (!read_mint(op, &request, &err) || !issue(op, &request, &err))
 		op_fail(op, &err);
 }
 
 static bool
-read_link(const struct op *op, struct wish *wish, struct buf *link, struct error *err)
+read_link(const struct op *op, struct mint_request *request, struct buf *link, struct error *err)
 {
 	const char *url = NULL;
 
-	if (!op_params(op, err, "{s?s s?o s?o s?s s?s s?s s?s !}", "subject", &wish->order.subject,
-	               "roles", &wish->role_names, "scopes", &wish->scope_names, "ttl", &wish->ttl,
-	               "life", &wish->life, "device", &wish->order.device, "url", &url))
+	if (!op_params(op, err, "{s?s s?o s?o s?s s?s s?s s?s !}", "subject",
+	               &request->order.subject, "roles", &request->role_names, "scopes",
+	               &request->scope_names, "ttl", &request->ttl, "life", &request->life,
+	               "device", &request->order.device, "url", &url))
 		return false;
-	wish->order.kind = wish->order.device ? TOKEN_DEVICE : TOKEN_ACCESS;
-	return complete(op, wish, "ui", err) &&
+	request->order.kind = request->order.device ? TOKEN_DEVICE : TOKEN_ACCESS;
+	return complete(op, request, "ui", err) &&
 	       address_of_ui(daemon_of(op)->config, listener_url(daemon_of(op)->listener), url,
 	                     link, err);
 }
@@ -222,40 +223,41 @@ read_link(const struct op *op, struct wish *wish, struct buf *link, struct error
 void
 op_token_link(struct op *op)
 {
-	CLEANUP(wish_free) struct wish wish = { 0 };
+	CLEANUP(mint_request_free) struct mint_request request = { 0 };
 	CLEANUP(buf_wipe) struct buf link = { 0 };
 	json_t *result = NULL;
 	struct error err;
 
-	if (!read_link(op, &wish, &link, &err) || !(result = issue(op, &wish, &err))) {
+	if (!read_link(op, &request, &link, &err) || !(result = issue(op, &request, &err))) {
 		op_fail(op, &err);
 		return;
 	}
-	buf_printf(&link, "#%s=%s", wish.order.device ? "bootstrapToken" : "token", wish.text.data);
+	buf_printf(&link, "#%s=%s", request.order.device ? "bootstrapToken" : "token",
+	           request.text.data);
 	json_object_set_new(result, "link", json_text(buf_slice(&link)));
 }
 
 static bool
-read_derive(const struct op *op, struct wish *wish, struct error *err)
+read_derive(const struct op *op, struct mint_request *request, struct error *err)
 {
 	const char *parent = NULL;
 
 	if (!op_params(op, err, "{ss s?o s?o s?s s?o !}", "token", &parent, "roles",
-	               &wish->role_names, "scopes", &wish->scope_names, "ttl", &wish->ttl, "uses",
-	               &wish->uses))
+	               &request->role_names, "scopes", &request->scope_names, "ttl", &request->ttl,
+	               "uses", &request->uses))
 		return false;
-	wish->order.parent = tokens_check(daemon_of(op)->tokens, slice_of(parent), NULL, err);
-	return wish->order.parent && read_scopes(op, wish, err) &&
-	       read_limits(wish, TOKEN_DEFAULT_TTL, err) &&
-	       throttle_token(daemon_of(op)->throttle, wish->order.parent->subject, err);
+	request->order.parent = tokens_check(daemon_of(op)->tokens, slice_of(parent), NULL, err);
+	return request->order.parent && read_scopes(op, request, err) &&
+	       read_limits(request, TOKEN_DEFAULT_TTL, err) &&
+	       throttle_token(daemon_of(op)->throttle, request->order.parent->subject, err);
 }
 
 void
 op_token_derive(struct op *op)
 {
-	CLEANUP(wish_free) struct wish wish = { 0 };
+	CLEANUP(mint_request_free) struct mint_request request = { 0 };
 	struct error err;
 
-	if (!read_derive(op, &wish, &err) || !issue(op, &wish, &err))
+	if (!read_derive(op, &request, &err) || !issue(op, &request, &err))
 		op_fail(op, &err);
 }

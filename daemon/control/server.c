@@ -17,7 +17,7 @@
 #define MAX_UNREAD ((size_t)1 << 20)
 /* For a user whom the config gives no right. */
 #define MAX_STRANGER_LINE ((size_t)64 << 10)
-/* About what jansson takes for an empty object, its dearest value. */
+/* About what jansson takes for an empty object, its costliest value. */
 #define VALUE_BYTES 256
 #define TOO_MUCH "this user's calls hold too much of the daemon's memory; send less at once"
 
@@ -202,7 +202,7 @@ pool_for(const struct local_socket *local, unsigned rights)
 	return &pools[rights & (RIGHT_ADMIN | RIGHT_APPROVE) ? POOL_ADMINS : POOL_OTHERS];
 }
 
-/* Without a word, the peer would take the daemon for absent. */
+/* Closed without an answer, the peer would think that no daemon runs. */
 static void
 turn_away(int fd)
 {
@@ -259,7 +259,7 @@ on_connection(void *ctx, int fd)
 	stream_handle(peer->stream, &handler, peer);
 }
 
-/* The mode is a first fence only: each op checks its peer's rights. */
+/* The socket's mode is only the first check: each op checks its peer's rights. */
 /* Commands that are given --home look for the sockets there. */
 static bool
 link_from_home(const struct config *config, const char *name, const char *path, struct error *err)

@@ -83,7 +83,7 @@ restore_environment(void)
 	}
 }
 
-/* By way of higher numbers, since one may be in another's place. */
+/* Each is first copied to a higher number, since its target may hold another of them. */
 static bool
 place_fds(const int *fds, size_t count)
 {

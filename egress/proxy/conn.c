@@ -1,4 +1,4 @@
-/* A connection's life, and its thread's dealings with the core. */
+/* A connection's life, and its thread's messages to the core. */
 #include "egress/proxy/conn.h"
 
 #include <poll.h>

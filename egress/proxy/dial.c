@@ -91,7 +91,7 @@ secure(struct conn *conn)
 	                     tls_fault(conn->server.ssl));
 }
 
-/* A server that has spoken out of turn, or closed, is not used again. */
+/* A server that has sent bytes unasked, or closed, is not used again. */
 static bool
 can_reuse(struct conn *conn, bool tls)
 {

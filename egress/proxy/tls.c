@@ -63,14 +63,6 @@ tls_open(struct tls *tls, const char *trust, struct error *err)
 	                trust);
 }
 
-void
-tls_close(struct tls *tls)
-{
-	SSL_CTX_free(tls->toward_servers);
-	SSL_CTX_free(tls->toward_jails);
-	SSL_CTX_free(tls->for_peeking);
-}
-
 static bool
 expect(SSL *ssl, const struct destination *to)
 {

@@ -14,7 +14,6 @@ struct tls {
 
 /* trust is NULL, or a file of roots to trust besides the system's. */
 MUST_USE bool tls_open(struct tls *tls, const char *trust, struct error *err);
-void tls_close(struct tls *tls);
 
 /* Each is ready for its handshake, or NULL. The client verifies its server, unless to is NULL. */
 MUST_USE SSL *tls_client(const struct tls *tls, int fd, const struct destination *to);

@@ -88,12 +88,12 @@ renew(struct gate *gate, struct slice params, const char *nonce, const char *pee
 	if (!prove_key(params, nonce, &key, err))
 		return NULL;
 
-	struct token *grant = grants_device(gate->tokens, code, buf_slice(&key), peer, err);
+	struct token *grant = renewal_device(gate->tokens, code, buf_slice(&key), peer, err);
 
 	if (!grant || !role_remaining(gate->policy, grant, &scopes, err) ||
 	    !throttle_token(gate->throttle, grant->subject, err))
 		return NULL;
-	return grants_renew(gate->tokens, grant, &scopes, peer, text, err);
+	return renewal_under_device(gate->tokens, grant, &scopes, peer, text, err);
 }
 
 struct token *

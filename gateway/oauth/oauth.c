@@ -102,11 +102,11 @@ report_reuse(const struct alerts *alerts, const struct token *grant)
 static bool
 admit_refresh(struct oauth_call *call, struct slice text, struct scopes *scopes, struct error *err)
 {
-	const struct token *grant = grants_identify(call->gate->tokens, text, err);
+	const struct token *grant = renewal_identify(call->gate->tokens, text, err);
 
 	if (!grant)
 		return false;
-	if (token_live(grant, NULL) && !grants_superseded(grant, text, NULL))
+	if (token_live(grant, NULL) && !renewal_superseded(grant, text, NULL))
 		return choose_scopes(call, grant, scopes, err) &&
 		       throttle_token(call->gate->throttle, grant->subject, err);
 	if (token_live(grant, NULL))
@@ -126,8 +126,8 @@ refresh(struct oauth_call *call, struct error *err)
 	if (!require(call, "refresh_token", err) || !admit_refresh(call, text, &scopes, err))
 		return false;
 
-	const struct token *token = grants_refresh(call->gate->tokens, text, &scopes, call->peer,
-	                                           &renewal, oauth_durable, call, err);
+	const struct token *token = renewal_refresh(call->gate->tokens, text, &scopes, call->peer,
+	                                            &renewal, oauth_durable, call, err);
 
 	if (!token)
 		return false;
@@ -244,7 +244,7 @@ revoke_own(struct oauth_call *call, struct error *err)
 		return false;
 
 	const struct token *token =
-	    tokens_identify(tokens, text, NULL) ?: grants_identify(tokens, text, NULL);
+	    tokens_identify(tokens, text, NULL) ?: renewal_identify(tokens, text, NULL);
 	struct selection selection = { .id = token ? token->id : NULL };
 
 	call->answer = json_object();

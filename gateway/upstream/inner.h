@@ -5,7 +5,7 @@
 #include "base/say.h"
 #include "config/config.h"
 #include "gateway/upstream/link.h"
-#include "policies/call/agent.h"
+#include "policies/agent.h"
 
 #define CALL_ID_SIZE 17
 

@@ -12,6 +12,7 @@
 #include "base/path.h"
 #include "base/random.h"
 #include "config/openclaw.h"
+#include "config/secret_source.h"
 #include "gateway/upstream/inner.h"
 #include "policies/merge.h"
 

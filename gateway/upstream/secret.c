@@ -7,6 +7,7 @@
 #include "base/crypto.h"
 #include "base/path.h"
 #include "config/openclaw.h"
+#include "config/secret_source.h"
 #include "gateway/upstream/inner.h"
 
 /* File times are coarse, so a second change this soon after the first may leave them the same. */

@@ -7,6 +7,7 @@
 #include "base/json_input.h"
 #include "base/json_path.h"
 #include "base/random.h"
+#include "history/history.h"
 #include "history/state.h"
 
 /* How long a call whose answer is unknown may still take effect. */

@@ -24,7 +24,7 @@ struct look {
 	bool goes_on;
 };
 
-/* Looks travel apart, so an older one can be answered after a newer one. */
+/* Each look has its own connection, so an older one can be answered after a newer one. */
 static bool
 is_newest(const struct look *look)
 {

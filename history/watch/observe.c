@@ -1,6 +1,7 @@
 /* What follows from seeing a resource: a new version, and perhaps drift or its end. */
 #include "base/clock.h"
 #include "base/json_patch.h"
+#include "history/history.h"
 #include "history/note.h"
 #include "history/state.h"
 
@@ -147,7 +148,7 @@ advance(json_t *approved, json_t *before, json_t *reached)
 		return json_incref(approved);
 	if (!json_is_object(before) || !json_is_object(reached))
 		return json_incref(reached);
-	/* To approve one edit of a job is not to approve its having been planted. */
+	/* Approving an edit of a job that was added unapproved does not approve the job. */
 	return json_is_object(approved) ? json_replay(approved, before, reached)
 	                                : json_incref(approved);
 }

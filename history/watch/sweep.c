@@ -3,10 +3,11 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/emit.h"
+#include "history/history.h"
 #include "history/state.h"
 
 #define RETRY_MS (10 * SECOND_MS)
-/* After this many in a row, it is what the gateway holds that breaks the answer off. */
+/* After this many in a row, the gateway's data is the cause, and not a passing fault. */
 #define MAX_BROKEN 5
 
 struct sweep {
@@ -14,7 +15,7 @@ struct sweep {
 	int64_t began;
 	unsigned open;
 	bool failed;
-	bool cut_off; /* by something that passes, such as the loss of the gateway */
+	bool cut_off; /* by a passing fault, such as the loss of the gateway */
 	bool reached; /* a look that was cut off had got to the gateway */
 	struct error why;
 	refreshed_fn *done;
@@ -29,7 +30,7 @@ on_durable(void *ctx, const struct error *err)
 	sweep->done(sweep->ctx, sweep->failed ? &sweep->why : err);
 }
 
-/* To make a file unreadable must not be a quiet way to change it. */
+/* Reported, or making a file unreadable would hide a change to it. */
 static void
 report_blindness(struct history *history, const char *why)
 {

@@ -2,6 +2,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/scan.h"
+#include "history/history.h"
 #include "history/state.h"
 
 /* Events come in bursts, and each look costs the gateway a connection. */

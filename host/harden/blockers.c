@@ -1,6 +1,7 @@
 /* What hardening cannot jail, and so stops at. */
 #include "base/alloc.h"
 #include "base/json_path.h"
+#include "host/harden/note.h"
 #include "host/harden/settings.h"
 
 /* Codex runs its commands through the sandbox backend. A runtime unknown to us may not. */

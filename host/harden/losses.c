@@ -1,5 +1,7 @@
 /* What a user gives up by hardening. */
 #include "base/json_path.h"
+#include "host/harden/note.h"
+#include "host/harden/sandbox_losses.h"
 #include "host/harden/sandboxes.h"
 #include "host/harden/settings.h"
 
@@ -63,13 +65,6 @@ static const struct {
 	{ "cron.triggers.enabled", "jobs that a host command triggers",
 	  "use a timed job, or a systemd unit that calls the gateway with a token" },
 };
-
-void
-harden_note(json_t *list, const char *kind, const char *name, const char *why, const char *fix)
-{
-	json_array_append_new(
-	    list, json_pack("{ssssssss}", "kind", kind, "name", name, "why", why, "fix", fix));
-}
 
 static bool
 lists(const json_t *list, const char *tool, const char *group)

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "config/openclaw.h"
+#include "config/secret_source.h"
 
 void
 found_free(struct found *found)

@@ -5,6 +5,7 @@
 
 #include "base/home.h"
 #include "base/path.h"
+#include "config/secret_source.h"
 
 static bool
 same_path(const char *given, const char *kept)

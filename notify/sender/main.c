@@ -7,7 +7,7 @@
 
 struct sender {
 	struct child child;
-	struct collector *collector; /* or NULL, and it posts to... */
+	struct collector *collector; /* NULL for a webhook's sender */
 	char *url;
 };
 

@@ -4,8 +4,9 @@
  */
 #pragma once
 
-#include "policies/call/params.h"
-#include "policies/decide.h"
+#include "policies/params.h"
+#include "policies/policy.h"
+#include "policies/request.h"
 
 struct call {
 	const struct policy *policy;
@@ -52,16 +53,6 @@ MUST_USE bool call_read(struct call *call);
 bool call_next(const struct call *call, struct need_cursor *cursor, struct need *need);
 /* Puts in the verdict what is to be sent, where that is not what the client sent. */
 void call_rewrite(const struct call *call);
-
-/* Decides a call whose members up to http are set, and whose verdict is zeroed. */
-void call_decide(struct call *call);
-
-/* Always false. */
-bool verdict_deny(struct verdict *verdict, const char *reason, const char *rule, const char *format,
-                  ...) PRINTF(4, 5);
-/* Copies as much of text as fits, without splitting a character. */
-void verdict_text(char *out, size_t size, struct slice text);
-#define VERDICT_SET(member, text) verdict_text((member), sizeof(member), (text))
 
 /* The steps of call_read. */
 

@@ -3,35 +3,6 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
-static char *
-question_of(const char *method, struct slice params)
-{
-	return xasprintf("%s %.*s", method, SLICE_ARG(params));
-}
-
-void
-facts_add(struct facts *facts, const struct verdict *wanting, const struct answer *answer)
-{
-	if (facts->count == FACTS_MAX)
-		return;
-
-	struct fact *fact = &facts->fetched[facts->count++];
-
-	*fact = (struct fact){ question_of(wanting->send_method, buf_slice(&wanting->send_params)),
-		               answer->status };
-	buf_add(&fact->body, answer->body);
-}
-
-void
-facts_free(struct facts *facts)
-{
-	for (size_t i = 0; i < facts->count; i++) {
-		free(facts->fetched[i].question);
-		buf_free(&facts->fetched[i].body);
-	}
-	facts->count = 0;
-}
-
 static bool
 take_fact(struct call *call, const char *method, const struct fact *fact, struct slice *payload)
 {
@@ -62,7 +33,7 @@ take_fact(struct call *call, const char *method, const struct fact *fact, struct
 bool
 call_fetch(struct call *call, const char *method, struct slice params, struct slice *payload)
 {
-	autofree char *question = question_of(method, params);
+	autofree char *question = fact_question(method, params);
 	struct verdict *verdict = call->verdict;
 
 	for (size_t i = 0; i < call->facts->count; i++) {

@@ -3,8 +3,8 @@
 
 #include "base/emit.h"
 #include "base/json.h"
-#include "policies/call/words.h"
 #include "policies/filter.h"
+#include "policies/words.h"
 
 static void
 add_command(struct call *call, const struct group *command)
@@ -14,7 +14,7 @@ add_command(struct call *call, const struct group *command)
 		call->use = command->use;
 }
 
-/* Only the plugin stands between an owner's turn and the tools that change jobs and config. */
+/* Only the plugin gates an owner's turn's tools, which can change jobs and config. */
 static bool
 may_be_owner(const struct call *call)
 {

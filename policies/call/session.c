@@ -5,7 +5,7 @@
 #include "policies/call/call.h"
 
 #include "base/emit.h"
-#include "policies/call/agent.h"
+#include "policies/agent.h"
 
 struct key_list {
 	const struct call *call;

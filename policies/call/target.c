@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "policies/call/agent.h"
+#include "policies/agent.h"
 #include "policies/filter.h"
 
 #define FILE_NAME_MAX 128

@@ -2,7 +2,7 @@
 #include "policies/catalog/catalog.h"
 
 #include "base/alloc.h"
-#include "policies/decide.h"
+#include "policies/verdict.h"
 
 /* In the order of enum native_scope's bits. */
 static const char *const native_names[] = { "read",    "write", "approvals", "questions",

@@ -4,8 +4,8 @@
 #include <ctype.h>
 
 #include "base/text.h"
-#include "policies/call/words.h"
 #include "policies/rules.h"
+#include "policies/words.h"
 
 static void
 add_folded(struct buf *out, struct slice text)
@@ -143,10 +143,8 @@ matches(const struct tool_rule *rule, const struct tool_call *call)
 }
 
 const struct tool_rule *
-tools_decide(const struct policy *policy, const struct tool_call *call)
+tools_decide(const struct tool_rules *tools, const struct tool_call *call)
 {
-	const struct tool_rules *tools = policy->tools;
-
 	for (size_t i = 0; i < tools->count; i++)
 		if (matches(&tools->rules[i], call))
 			return &tools->rules[i];

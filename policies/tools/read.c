@@ -6,7 +6,6 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "policies/catalog/catalog.h"
-#include "policies/rates.h"
 
 #define DEFAULT_WAIT_MS (10 * SECOND_MS)
 /* Well inside the time that the plugin gives the daemon to answer. */
@@ -112,15 +111,15 @@ tools_new(void)
 }
 
 bool
-tools_read(struct policy *policy, const struct node *section, struct error *err)
+tools_read(struct tool_rules **out, const struct node *section, struct error *err)
 {
 	static const char *const keys[] = { "default", "wait", "reminders", "rules", NULL };
 	static const char *const reminder_choices[] = { "hold", "allow", NULL };
-	struct tool_rules *tools = policy->tools ? policy->tools : tools_new();
+	struct tool_rules *tools = *out ?: tools_new();
 	int fallback = (int)tools->fallback.decision;
 	int reminders = tools->reminders;
 
-	policy->tools = tools;
+	*out = tools;
 	if (!node_map(section, keys, err) ||
 	    !node_choice(node_get(section, "default"), decision_names, &fallback, err) ||
 	    !node_duration(node_get(section, "wait"), &tools->wait, err) ||
@@ -134,9 +133,9 @@ tools_read(struct policy *policy, const struct node *section, struct error *err)
 }
 
 void
-tools_free(struct policy *policy)
+tools_free(struct tool_rules *tools)
 {
-	if (policy->tools)
-		free(policy->tools->rules);
-	free(TAKE(policy->tools));
+	if (tools)
+		free(tools->rules);
+	free(tools);
 }

@@ -44,7 +44,7 @@ only_speaks_here(const json_t *job)
 }
 
 bool
-tools_pass_reminder(const struct policy *policy, const struct tool_call *call)
+tools_pass_reminder(const struct tool_rules *tools, const struct tool_call *call)
 {
 	static const char *const keys[] = { "name",     "description",    "enabled",
 		                            "agentId",  "sessionKey",     "sessionTarget",
@@ -52,7 +52,7 @@ tools_pass_reminder(const struct policy *policy, const struct tool_call *call)
 		                            "payload",  "delivery",       NULL };
 	const json_t *job = call->params;
 
-	return policy->tools->reminders && call->turn == TURN_OWNER && has_only(job, keys) &&
+	return tools->reminders && call->turn == TURN_OWNER && has_only(job, keys) &&
 	       member_is(job, "agentId", call->agent) &&
 	       member_is(job, "sessionKey", call->session) &&
 	       fires_once(json_object_get(job, "schedule")) && only_speaks_here(job);

@@ -3,7 +3,7 @@
 
 #include "audit/store.h"
 #include "scopes/jwt/keys.h"
-#include "scopes/mint.h"
+#include "scopes/state/token.h"
 
 #define REGISTRY_BUCKETS 1024
 
@@ -59,34 +59,3 @@ void token_store_record(struct change *change, const char *event, const struct t
  */
 void token_store_insist(struct tokens *tokens, struct change *change, tokens_done_fn *done,
                         void *ctx);
-
-/* lockdown.c */
-
-MUST_USE bool lockdown_load(struct tokens *tokens, struct error *err);
-
-/* claims.c */
-
-/* A new reference to the claims of an access token. */
-MUST_USE json_t *claims_of(const struct token *token);
-
-/* mint.c */
-
-/* A token that is in no list yet, with a hold for the caller. */
-MUST_USE struct token *mint_draft(struct tokens *tokens, const struct order *order,
-                                  struct error *err);
-MUST_USE bool mint_sign(struct tokens *tokens, struct token *token, struct buf *text,
-                        struct error *err);
-/* Makes a draft live, and commits it with change. If that fails, the token is revoked. */
-void mint_commit(struct tokens *tokens, struct token *token, struct change *change,
-                 tokens_done_fn *done, void *ctx);
-/* Appends a fresh secret, and returns its digest. */
-struct digest mint_secret(struct buf *text);
-
-/* revoke.c */
-
-/* Ends a token and all below it, and adds their new state to change. Returns how many it ended. */
-size_t revoke_below(struct tokens *tokens, struct token *token, enum token_state state,
-                    struct change *change);
-/* The same for TOKEN_REVOKED, with a record for each. */
-size_t revoke_recorded(struct tokens *tokens, struct token *token, const struct actor *actor,
-                       const char *reason, struct change *change);

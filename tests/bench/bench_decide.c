@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "base/scan.h"
+#include "policies/decide.h"
 #include "policies/filter.h"
 
 #define ROUNDS 200000

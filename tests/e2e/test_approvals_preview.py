@@ -129,7 +129,7 @@ def test_any_other_call_shows_all_its_params(hold):
     assert section(held, "Parameters") == {"key": "agent:main:old", "deleteTranscript": "true"}
 
 
-def test_the_subjects_trail_is_shown_and_the_known_escalation_is_flagged(daemon, hold):
+def test_the_subjects_recent_calls_are_shown_and_the_known_escalation_is_flagged(daemon, hold):
     daemon.connect("viewer", subject="bystander").call("health")
     first = hold(job())
     for _ in range(3):

@@ -1,4 +1,4 @@
-"""Shipping the log, to a real rsyslog."""
+"""Sending the log to a real rsyslog."""
 
 import json
 import signal

@@ -250,11 +250,11 @@ def test_revoking_a_roles_token_ends_all_of_the_jails_network(admin):
 def test_only_a_jails_own_launcher_can_hand_over_a_connection(admin):
     admin.start("echo ready; read _", policy=admin.policy(API))
     said = json.dumps({"jail": admin.wait_record(event="launch")["jail"], "programs": []})
-    with socket.create_server(("127.0.0.1", 0)) as server, socket.socket(socket.AF_UNIX) as door:
+    with socket.create_server(("127.0.0.1", 0)) as server, socket.socket(socket.AF_UNIX) as egress:
         with socket.create_connection(server.getsockname(), PATIENCE) as ours:
             with server.accept()[0] as handed:
-                door.connect(str(admin.socket.with_name("egress.sock")))
-                socket.send_fds(door, [said.encode()], [handed.fileno()])
+                egress.connect(str(admin.socket.with_name("egress.sock")))
+                socket.send_fds(egress, [said.encode()], [handed.fileno()])
             assert ours.recv(1) == b""
     assert admin.daemon.records(kind="egress", session=admin.label) == []
 

@@ -94,7 +94,7 @@ def jail_network(daemon, held_open, rule):
     """Returns a function that connects to the egress proxy as a jail with that rule does."""
     launcher = held_open(daemon.local_socket("agent.sock"))
     assert "item" in ask(launcher, "jail.launch", jail="j", allow=[rule])
-    door = held_open(daemon.local_socket("egress.sock"))
+    egress = held_open(daemon.local_socket("egress.sock"))
     # The daemon knows a jail's proxy by its port, so the address is what keeps tests apart.
     address = "127.1.%d.%d" % divmod(daemon.port, 256)
     proxy = held_open(socket.create_server((address, 18680)))
@@ -102,7 +102,7 @@ def jail_network(daemon, held_open, rule):
     def connect():
         inside = held_open(socket.create_connection(proxy.getsockname(), PATIENCE))
         with proxy.accept()[0] as outside:
-            socket.send_fds(door, [b'{"jail":"j"}'], [outside.fileno()])
+            socket.send_fds(egress, [b'{"jail":"j"}'], [outside.fileno()])
         return inside
 
     return connect

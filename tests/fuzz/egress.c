@@ -92,7 +92,7 @@ relay(struct slice message, enum http_parser_type type, size_t step, struct buf 
 
 /* However a message is cut, it is whole or it is not, and the secret is not in its body. */
 static void
-fuzz_transit(struct slice input)
+fuzz_message(struct slice input)
 {
 	enum http_parser_type type = slice_starts(input, "HTTP/") ? HTTP_RESPONSE : HTTP_REQUEST;
 	autobuf struct buf whole = { 0 };
@@ -118,7 +118,7 @@ fuzz_hello(struct slice input)
 const struct target egress_targets[] = {
 	{ "url", fuzz_url },
 	{ "egress-rules", fuzz_egress_rules },
-	{ "message", fuzz_transit },
+	{ "message", fuzz_message },
 	{ "hello", fuzz_hello },
 	{ 0 },
 };

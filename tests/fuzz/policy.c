@@ -220,8 +220,8 @@ fuzz_tool(struct slice input)
 	json_auto_t *params = json_parse(input, &err);
 	struct tool_call call = { tool, "main", "agent:main:main", input.len % 3, params };
 
-	assert(tools_decide(fuzz_shipped(), &call));
-	if (tools_pass_reminder(fuzz_shipped(), &call))
+	assert(tools_decide(fuzz_shipped()->tools, &call));
+	if (tools_pass_reminder(fuzz_shipped()->tools, &call))
 		assert(!scan_string_is(scan_get(scan_get(slice_trim(input), "payload"), "kind"),
 		                       "command"));
 }

@@ -7,6 +7,7 @@
 #include "history/history.h"
 #include "scopes/jwt/keys.h"
 #include "scopes/revoke.h"
+#include "scopes/tokens.h"
 #include "tests/fuzz/fuzz.h"
 
 #define SEALED_CALL \

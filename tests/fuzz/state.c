@@ -183,21 +183,21 @@ answer_with(void *payload, const struct outcall *call)
 }
 
 static void
-on_surveyed(struct survey *survey, const struct error *failure)
+on_live_state(struct live_state *live, const struct error *failure)
 {
 	json_auto_t *summary =
-	    json_pack("{ss sO s[]}", "subject", "fuzz", "method", survey->method, "effects");
+	    json_pack("{ss sO s[]}", "subject", "fuzz", "method", live->method, "effects");
 	autobuf struct buf params = { 0 };
 	struct error err;
 
-	if (failure || !preview_check_guard(survey, &err))
+	if (failure || !preview_check_guard(live, &err))
 		return;
 
-	json_auto_t *made = preview_make(survey, summary, fuzz_store(), &err);
+	json_auto_t *made = preview_make(live, summary, fuzz_store(), &err);
 	json_t *preview = json_object_get(made, "preview");
 
 	assert(!made || is_inert(json_slice(json_object_get(preview, "summary"))));
-	preview_guarded_params(survey, &params);
+	preview_guarded_params(live, &params);
 }
 
 /* Lines: the method, its params, and the gateway's answer to every read. */
@@ -207,15 +207,15 @@ fuzz_preview(struct slice input)
 	struct error err;
 	json_auto_t *method = json_text(take_line(&input));
 	json_auto_t *params = json_parse(take_line(&input), &err);
-	CLEANUP(survey_free)
-	struct survey survey = { .caller = { .call = answer_with, .self = &input },
-		                 .redactor = fuzz_redactor(),
-		                 .method = json_incref(method),
-		                 .params = params,
-		                 .done = on_surveyed };
+	CLEANUP(live_state_free)
+	struct live_state live = { .caller = { .call = answer_with, .self = &input },
+		                   .redactor = fuzz_redactor(),
+		                   .method = json_incref(method),
+		                   .params = params,
+		                   .done = on_live_state };
 
 	if (params && is_json(input))
-		survey_start(&survey);
+		preview_read_live(&live);
 }
 
 const struct target state_targets[] = {

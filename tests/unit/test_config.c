@@ -2,6 +2,7 @@
 #include "base/path.h"
 #include "config/config.h"
 #include "config/openclaw.h"
+#include "config/secret_source.h"
 #include "tests/unit/unit.h"
 
 #define autoconfig CLEANUP(config_cleanup) struct config *

@@ -1,7 +1,7 @@
 /* Scopes, rules and the facts that stop any call. */
 #include "tests/unit/scene.h"
 
-#include "policies/call/agent.h"
+#include "policies/agent.h"
 #include "policies/catalog/catalog.h"
 
 static void

@@ -63,7 +63,7 @@ params_change_the_effect(void **state)
 }
 
 static void
-a_side_door_needs_the_scope_of_the_front_door(void **state)
+every_route_to_an_effect_needs_its_scope(void **state)
 {
 	CHECK(
 	    state, { "chat", "chat.send", "{`message`:`x`,`deliver`:false}", "allow chat" },
@@ -390,7 +390,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(params_change_the_effect),
-		TEST(a_side_door_needs_the_scope_of_the_front_door),
+		TEST(every_route_to_an_effect_needs_its_scope),
 		TEST(an_answer_that_quotes_a_chat_needs_chat_read),
 		TEST(an_invoked_tool_needs_the_scope_of_what_it_reads),
 		TEST(replacing_a_sessions_transcript_is_a_reset),

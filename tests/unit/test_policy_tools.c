@@ -1,6 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "base/alloc.h"
+#include "policies/policy.h"
 #include "policies/tools.h"
 
 #define autopolicy CLEANUP(policy_cleanup)
@@ -24,7 +25,7 @@ decide(const struct policy *policy, struct tool_call call, const char *params)
 	assert_non_null(parsed);
 	call.params = parsed;
 	call.agent = call.agent ? call.agent : "main";
-	return tools_decide(policy, &call);
+	return tools_decide(policy->tools, &call);
 }
 
 #define RULE(params, ...) decide(policy, (struct tool_call){ __VA_ARGS__ }, params)
@@ -153,7 +154,7 @@ passes(const struct policy *policy, enum turn_kind turn, const char *change)
 
 	assert_int_equal(json_object_update_new(job, json_parse(slice_of(change), NULL)), 0);
 	return tools_pass_reminder(
-	    policy, &(struct tool_call){ "automations", "main", "agent:main:a", turn, job });
+	    policy->tools, &(struct tool_call){ "automations", "main", "agent:main:a", turn, job });
 }
 
 static void

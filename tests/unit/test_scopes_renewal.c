@@ -6,7 +6,7 @@
 static struct token *
 refresh(struct world *w, const char *text, struct renewal *out)
 {
-	return grants_refresh(w->tokens, slice_of(text), NULL, NULL, out, NULL, NULL, &w->err);
+	return renewal_refresh(w->tokens, slice_of(text), NULL, NULL, out, NULL, NULL, &w->err);
 }
 
 static void
@@ -29,7 +29,7 @@ a_grants_public_id_cannot_pass_for_a_reuse(void **state)
 static struct token *
 present(struct world *w, const char *code, const char *key)
 {
-	return grants_device(w->tokens, slice_of(code), slice_of(key), NULL, &w->err);
+	return renewal_device(w->tokens, slice_of(code), slice_of(key), NULL, &w->err);
 }
 
 static void

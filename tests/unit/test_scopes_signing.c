@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/encode.h"
+#include "scopes/claims.h"
 #include "scopes/jwt/jws.h"
 #include "scopes/signing.h"
 

@@ -4,6 +4,7 @@
 #include "tests/unit/unit.h"
 
 #include "base/alloc.h"
+#include "scopes/mint.h"
 #include "scopes/revoke.h"
 #include "scopes/state/registry.h"
 

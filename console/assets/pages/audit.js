@@ -1,7 +1,7 @@
 // What `gatelatch audit report` and `gatelatch audit timeline` tell.
 import { call, items } from "../api.js";
 import { h, href } from "../dom.js";
-import { action, code, counted, diff, empty, folded, heading, note, pill, stamp, toneOf, trail } from "../parts.js";
+import { action, code, counted, diff, empty, folded, heading, note, pill, stamp, toneOf, auditLink } from "../parts.js";
 import { plot } from "./plot.js";
 
 /** @typedef {import("../api.js").View} View */
@@ -23,8 +23,8 @@ function stepOf({ seq, time, kind, decision, subject, approval, text, diff: line
   const length = lines?.split("\n").length ?? 0;
   return h("li", { title: `Record ${seq}` }, stamp(time), h("div", {}, pill(kind, toneOf(decision ?? kind))),
     h("div", "stack tight",
-      h("p", {}, subject && [trail(session, "subject", subject), " · "], decision && [h("strong", {}, decision), " · "], before,
-        approval && [after.length === 0 && " ", trail(session, "approval", approval, code(approval))], after.join(approval)),
+      h("p", {}, subject && [auditLink(session, "subject", subject), " · "], decision && [h("strong", {}, decision), " · "], before,
+        approval && [after.length === 0 && " ", auditLink(session, "approval", approval, code(approval))], after.join(approval)),
       lines && (length <= SHORT_DIFF_LINES ? diff(lines) : folded(`The change, in ${counted(length, "line")}`, () => diff(lines))),
       diffOmitted && h("p", "faint", "Its diff did not fit; choose a shorter period.")));
 }
@@ -80,7 +80,7 @@ async function reportPage({ session, query, signal }) {
     heading("Audit", "Newest first. A name leads to its whole story.", filterForm(since, text), action("Save as HTML", {}, () => download(filter))),
     plot(report),
     subjects.length > 0 && h("p", "row", h("span", "faint", "Subjects"),
-      subjects.map(({ subject, count }) => h("span", {}, trail(session, "subject", subject), h("span", "faint", ` ${count}`)))),
+      subjects.map(({ subject, count }) => h("span", {}, auditLink(session, "subject", subject), h("span", "faint", ` ${count}`)))),
     sections.map(({ title, events, omitted }) => h("section", "card stack tight", h("h2", {}, title),
       omitted > 0 && note("warn", `The newest ${counted(omitted, "record")} did not fit; choose a shorter period.`),
       stepList(events.toReversed(), session))),

@@ -1,7 +1,7 @@
 // Drift, which notifications link to, and the versions of the persona, the jobs and the config.
 import { call, failedWith } from "../api.js";
 import { h, href } from "../dom.js";
-import { action, code, confirm, diff, empty, heading, note, pill, stamp, table, trail, when } from "../parts.js";
+import { action, code, confirm, diff, empty, heading, note, pill, stamp, table, auditLink, when } from "../parts.js";
 
 /** @typedef {import("../api.js").View} View */
 /**
@@ -50,7 +50,7 @@ function cellsOf({ resource, version, time, origin, subject, user, approval, app
   return [
     [h("a", { href: href("history", { resource, version: String(version) }) }, `Version ${version}`), deleted && [" ", pill("deleted")]],
     stamp(time), origin, subject ?? user,
-    approval && [trail(session, "approval", approval, code(approval)), approver && ` by ${approver}`],
+    approval && [auditLink(session, "approval", approval, code(approval)), approver && ` by ${approver}`],
   ];
 }
 

@@ -2,7 +2,7 @@
 import { call } from "../api.js";
 import { fill, h, href } from "../dom.js";
 import { isOpen, pending, queue, requests } from "../live.js";
-import { action, code, confirm, counted, diff, diffLine, facts, folded, note, pill, toneOf, trail, when } from "../parts.js";
+import { action, code, confirm, counted, diff, diffLine, facts, folded, note, pill, toneOf, auditLink, when } from "../parts.js";
 import { prove } from "../passkey.js";
 
 /** @typedef {import("../api.js").Session} Session */
@@ -50,8 +50,8 @@ function votesOf({ grant, granted, approver, votes = [], quorum = 1, approvers, 
 function factsOf(request, session) {
   const { subject, peer, token, minter, scope, also } = request;
   return facts([
-    ["Asked by", [trail(session, "subject", subject), peer && `, from ${peer}`, ", ", when(request.createdAt)]],
-    ["Token", (token || minter) && [token && trail(session, "token", token, code(token)), minter && `${token ? ", " : ""}minted by ${minter}`]],
+    ["Asked by", [auditLink(session, "subject", subject), peer && `, from ${peer}`, ", ", when(request.createdAt)]],
+    ["Token", (token || minter) && [token && auditLink(session, "token", token, code(token)), minter && `${token ? ", " : ""}minted by ${minter}`]],
     ["Call", [code(request.method), scope && [", with the scope ", code(scope)], also && [" and ", code(also)]]],
     ["Votes", votesOf(request)],
     ["Digest", h("code", "faint", request.digest)],
@@ -114,7 +114,7 @@ function contentOf(request, session, buttons) {
   const { summary, warnings = [], sections = [], recent = [] } = request.preview;
   return [
     h("header", "stack tight",
-      h("div", "row", pill(request.state), trail(session, "approval", request.id, code(request.id)),
+      h("div", "row", pill(request.state), auditLink(session, "approval", request.id, code(request.id)),
         isOpen(request) && h("span", "faint", "expires ", when(request.expiresAt))),
       h("h2", {}, summary),
       h("div", { role: "status" }, outcomeOf(request)),

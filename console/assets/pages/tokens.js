@@ -1,6 +1,6 @@
 import { call, items, poll } from "../api.js";
 import { fill, h } from "../dom.js";
-import { action, chips, code, confirm, counted, empty, folded, heading, pill, table, toast, trail, when } from "../parts.js";
+import { action, chips, code, confirm, counted, empty, folded, heading, pill, table, toast, auditLink, when } from "../parts.js";
 
 /**
  * @typedef {Record<"id" | "subject" | "type" | "state" | "issuedAt" | "expiresAt" | "minter", string>
@@ -46,8 +46,8 @@ export async function tokensPage({ session, signal }) {
   }
 
   const rowOf = (/** @type {Token} */ token) => [
-    [h("strong", {}, trail(session, "subject", token.subject)), h("div", "faint", remarksOf(token))],
-    trail(session, "token", token.id, code(token.id)),
+    [h("strong", {}, auditLink(session, "subject", token.subject)), h("div", "faint", remarksOf(token))],
+    auditLink(session, "token", token.id, code(token.id)),
     powersOf(token),
     [token.minter, h("div", "faint", when(token.issuedAt))],
     token.state === "live" ? when(token.expiresAt) : pill(token.state),

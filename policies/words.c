@@ -1,4 +1,4 @@
-#include "policies/call/words.h"
+#include "policies/words.h"
 
 #include <ctype.h>
 

@@ -1,4 +1,4 @@
-#include "policies/call/params.h"
+#include "policies/params.h"
 
 #include <ctype.h>
 

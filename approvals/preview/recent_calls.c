@@ -114,7 +114,7 @@ warn_of_escalation(struct store *store, const json_t *summary, struct page *page
 }
 
 json_t *
-trail_read(struct store *store, const json_t *summary, struct page *page)
+recent_calls_read(struct store *store, const json_t *summary, struct page *page)
 {
 	json_auto_t *calls = json_object();
 	json_t *recent = json_array();

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "policies/decide.h"
+#include "policies/verdict.h"
 
 enum naming {
 	NAMES_AGENT,   /* out holds its id */

@@ -1,4 +1,4 @@
-#include "policies/call/agent.h"
+#include "policies/agent.h"
 
 #include <ctype.h>
 

@@ -1,0 +1,22 @@
+/* What the history needs from the daemon. */
+#pragma once
+
+#include "approvals/approvals.h"
+
+/* Copied; what it points to must outlive the history. */
+struct history_env {
+	const char *home;
+	struct store *store;
+	struct redactor *redactor;
+	struct approvals *approvals;
+	struct caller gateway;
+	int64_t interval; /* between looks at everything */
+
+	void *ctx;
+	/* Gets new drift, as history_drift lists it. */
+	void (*drifted)(void *ctx, const json_t *drift);
+	/* The gateway is there, but will not show something; called once for each new reason. */
+	void (*blinded)(void *ctx, const char *why);
+	/* Optional: whether a lockdown has paused this job since then, on the steady clock. */
+	bool (*paused)(void *ctx, const char *job, int64_t since);
+};
