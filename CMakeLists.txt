@@ -43,7 +43,8 @@ add_module(daemon console notify agent analysis)
 add_module(host daemon)
 add_module(cli host PkgConfig::libqrencode)
 
-add_program(bin/gatelatch cli)
+add_program(bin/gatelatch cli/start)
+add_program(libexec/gatelatch-cli cli)
 add_program(bin/gatelatch-jail jail)
 # The daemon's processes. Each loads only the libraries that its own code calls.
 add_program(libexec/gatelatch-supervisor daemon/supervisor)

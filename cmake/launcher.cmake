@@ -12,7 +12,7 @@ target_include_directories(jail PRIVATE ${PROJECT_BINARY_DIR})
 
 # Loading libraries is a seventh of a launch. Sanitizers need them, and not every system ships
 # static ones.
-option(GATELATCH_STATIC_LAUNCHER "Link gatelatch-jail statically where that is possible" ON)
+option(GATELATCH_STATIC_LAUNCHER "Link the programs in bin/ statically where that is possible" ON)
 include(CheckCSourceCompiles)
 set(CMAKE_REQUIRED_FLAGS -fPIE)
 set(CMAKE_REQUIRED_LINK_OPTIONS -static-pie)
@@ -28,4 +28,5 @@ if(GATELATCH_STATIC_LAUNCHER AND HAVE_STATIC_LIBRARIES AND NOT GATELATCH_SANITIZ
   target_link_libraries(gatelatch-jail $<TARGET_FILE:jail> $<TARGET_FILE:egress> $<TARGET_FILE:config>
                         $<TARGET_FILE:base> yaml jansson)
   add_dependencies(gatelatch-jail jail)
+  set_target_properties(gatelatch PROPERTIES LINK_OPTIONS "${options}" LINK_LIBRARIES "")
 endif()

@@ -8,7 +8,7 @@ set(packaging ${PROJECT_SOURCE_DIR}/packaging)
 function(install_output path command)
   cmake_path(GET path PARENT_PATH folder)
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
-  add_custom_command(OUTPUT ${path} DEPENDS gatelatch ${ARGN} VERBATIM
+  add_custom_command(OUTPUT ${path} DEPENDS gatelatch gatelatch-cli ${ARGN} VERBATIM
     COMMAND bash -o pipefail -c "${command} >${path}" $<TARGET_FILE:gatelatch> ${ARGN})
   target_sources(manuals PRIVATE ${PROJECT_BINARY_DIR}/${path})
   install(FILES ${PROJECT_BINARY_DIR}/${path} DESTINATION ${folder})

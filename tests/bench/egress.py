@@ -75,7 +75,7 @@ def measure(internet, children, options):
         [*internet.enter, "sh"], text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
         env={"PATH": os.environ["PATH"], "http_proxy": f"http://127.0.0.1:{PEER}"})
     children += [jail, outside]
-    both = Contender(jail, [internet.daemon.pid, jail.pid]), Contender(outside, [peer])
+    both = Contender(jail, [*internet.daemon.processes(), jail.pid]), Contender(outside, [peer])
 
     many = f"'{SITE}/small?[1-{options.requests}]'"
     jobs = {"tunnel": f"{CURL} -p {SITE}/large", "http": f"{CURL} {SITE}/large",

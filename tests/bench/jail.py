@@ -69,7 +69,7 @@ def main():
     for name, values in times.items():
         median, slow = statistics.median(values), statistics.quantiles(values, n=10)[-1]
         print(f"| {name} | {median:.2f} | {slow:.2f} | {median / peer:.2f} |")
-    ratio = statistics.median(times["gatelatch-jail run"]) / peer
+    ratio = statistics.median(times["gatelatch jail run"]) / peer
     print(f"\nTarget: at most {TARGET} times bubblewrap: {'met' if ratio <= TARGET else 'MISSED'}")
 
 

@@ -19,7 +19,7 @@ from pathlib import Path
 
 from support import BIN, Daemon, free_port
 from support.gateway import Gateway
-from support.system import Server, listens, preload
+from support.system import Server, listens, preload, run, wait_for
 
 LOAD = BIN.parent / "tests/load"
 SLOW_DISK = BIN.parent / "tests/libfailing_disk.so"
@@ -35,9 +35,10 @@ http {{
     client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
     uwsgi_temp_path .; scgi_temp_path .;
     server {{
-        listen 127.0.0.1:{port};
+        listen 127.0.0.1:{port} {tls};
         location / {{
-            proxy_pass http://127.0.0.1:{upstream};
+            proxy_pass {scheme}://127.0.0.1:{upstream};
+            proxy_ssl_protocols TLSv1.3;
             proxy_http_version 1.1;
             proxy_set_header Upgrade $http_upgrade;
             proxy_set_header Connection upgrade;
@@ -46,6 +47,7 @@ http {{
     }}
 }}
 """
+NGINX_TLS = "ssl; ssl_protocols TLSv1.3; ssl_certificate {certificate}; ssl_certificate_key {key}"
 
 
 def request(method, session, **params):
@@ -59,16 +61,17 @@ CHANGE = request("chat.send", "main", message="m" * 70, idempotencyKey="k")
 
 @dataclass
 class Proxy:
-    pid: int
+    pids: list
     port: int
     token: str = ""
 
     def cpu_seconds(self):
-        """Of all its threads: the clock that clock_getcpuclockid names."""
-        return time.clock_gettime((~self.pid << 3) | 2)
+        """Of all its processes and threads: the clocks that clock_getcpuclockid names."""
+        return sum(time.clock_gettime((~pid << 3) | 2) for pid in self.pids)
 
-    def kib(self, field):
-        return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text())[1])
+    def kib(self, field, file="status"):
+        return sum(int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/{file}").read_text())[1])
+                   for pid in self.pids)
 
 
 @dataclass
@@ -113,6 +116,10 @@ def row(work, unit, ours, theirs, target):
     print(f"| {work} | {ours} | {theirs} | {ratio} | {target} |", flush=True)
 
 
+def cpu_a_call(sample, calls):
+    return sample.cpu / calls * 1e6
+
+
 def hash_milliseconds(data):
     start = time.process_time()
     hashlib.sha256(data)
@@ -126,12 +133,12 @@ class Bench:
     def scaled(self, count):
         return max(1, int(count * self.options.scale))
 
-    def compare(self, connections, text, calls, figure):
+    def compare(self, connections, text, calls, figure, proxies=None):
         """Each proxy's figure a round. They take turns, and take turns to go first."""
         calls = self.scaled(calls)
         with contextlib.ExitStack() as stack:
             sides = [(stack.enter_context(load(proxy, connections, text)), [])
-                     for proxy in self.proxies]
+                     for proxy in proxies or self.proxies]
             for make_calls, _ in sides:
                 make_calls(max(1, calls // 10))
             for turn in range(self.options.rounds):
@@ -143,7 +150,8 @@ class Bench:
         for proxy in self.proxies:
             with load(proxy, 1, READ) as make_calls:
                 make_calls(1)
-        row("Memory, idle", "MiB", *([p.kib("VmRSS") / 1024] for p in self.proxies), "16 MiB")
+        sizes = ([proxy.kib("Pss", "smaps_rollup") / 1024] for proxy in self.proxies)
+        row("Memory, idle, as PSS", "MiB", *sizes, "16 MiB")
         count, grown = self.scaled(5000), []
         for proxy in self.proxies:
             before = proxy.kib("RssAnon")
@@ -153,8 +161,23 @@ class Bench:
         row(f"Memory a connection, at {count:,}", "KiB", *grown, "32 KiB")
 
     def calls(self):
-        figures = self.compare(64, READ, 50_000, lambda sample, calls: sample.cpu / calls * 1e6)
-        row("CPU a 200 B read call, 64 connections", "µs", *figures, "at most 1.5")
+        figures = self.compare(64, READ, 50_000, cpu_a_call)
+        row("CPU a 200 B read call, 64 connections", "µs", *figures, "at most 1.25")
+
+    def tls(self):
+        """The load client has no TLS, so it speaks through an nginx that is not measured."""
+        folder = self.folder / "tls"
+        folder.mkdir()
+        files = {"certificate": str(folder / "cert.pem"), "key": str(folder / "key.pem")}
+        run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+            "-nodes", "-subj", "/CN=bench", "-out", files["certificate"], "-keyout", files["key"])
+        with contextlib.ExitStack() as stack:
+            proxies = (start_gatelatch(stack, folder, self.gateway, tls=files),
+                       start_nginx(stack, folder, self.gateway.port, tls=files))
+            for proxy in proxies:
+                proxy.port = start_nginx(stack, folder, proxy.port, scheme="https").port
+            row("The same over TLS, on both", "µs",
+                *self.compare(64, READ, 20_000, cpu_a_call, proxies), "")
 
     def trip(self):
         figures = self.compare(1, READ, 5000, lambda sample, calls: sample.round_trip * 1e6)
@@ -200,14 +223,13 @@ class Bench:
         row(f"{work} (peer: fdatasync)", "/s", ours, disk, target)
 
     def changes(self):
-        gatelatch, nginx = self.proxies
-        self.beside_disk("Durable changes, 64 clients", gatelatch, os.fdatasync, "at least 10")
-        self.beside_disk("The same calls through nginx, unrecorded", nginx, os.fdatasync, "")
+        figures = self.compare(64, CHANGE, 10_000, lambda sample, calls: calls / sample.seconds)
+        row("Durable changes, 64 clients (nginx records none)", "/s", *figures, "at least 0.5")
         with contextlib.ExitStack() as stack:
             slow = start_gatelatch(stack, self.folder / "slow", self.gateway, SLOW_SYNC_US)
             os.environ["SYNC_DELAY_US"] = str(SLOW_SYNC_US)
             self.beside_disk(f"Durable changes, each sync made {SLOW_SYNC_US / 1000:g} ms slower",
-                             slow, ctypes.CDLL(SLOW_DISK).fdatasync, "at least 10")
+                             slow, ctypes.CDLL(SLOW_DISK).fdatasync, "")
 
     def soak(self):
         """Connections come and go, and calls are paced so that the log stays small."""
@@ -225,28 +247,32 @@ def serve(stack, argv, folder, port):
     server = Server(argv, folder / f"{port}.log")
     stack.callback(server.stop)
     server.wait_until(lambda: listens(port), f"{argv[0]} listened")
-    return Proxy(server.process.pid, port)
+    return Proxy([server.process.pid], port)
 
 
-def start_nginx(stack, folder, upstream):
+def start_nginx(stack, folder, upstream, tls=None, scheme="http"):
     nginx = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
     if not nginx:
         sys.exit("nginx is not installed; run scripts/deps bench")
-    port, config = free_port(), folder / "nginx.conf"
-    config.write_text(NGINX_CONFIG.format(port=port, upstream=upstream, descriptors=10240))
+    config = folder / f"nginx-{(port := free_port())}.conf"
+    config.write_text(NGINX_CONFIG.format(port=port, upstream=upstream, descriptors=10240,
+                                          scheme=scheme, tls=NGINX_TLS.format(**tls) if tls else ""))
     return serve(stack, [nginx, "-e", "stderr", "-p", folder, "-c", config], folder, port)
 
 
-def start_gatelatch(stack, folder, gateway, sync_delay_us=0):
+def start_gatelatch(stack, folder, gateway, sync_delay_us=0, tls=None):
     daemon = Daemon(folder / "gatelatch", gateway).init()
     stack.callback(daemon.finish)
     wrapper = preload(daemon, SLOW_DISK, SYNC_DELAY_US=sync_delay_us) if sync_delay_us else ()
-    daemon.start(wrapper, wait="readyz")
-    return Proxy(daemon.pid, daemon.port, daemon.mint("chat", subject="bench", ttl="1h"))
+    if tls:
+        daemon.edit_config({"listen": tls})
+    daemon.start(wrapper, wait=None)
+    wait_for(lambda: "connected to the gateway" in daemon.log, "the gateway")
+    return Proxy(daemon.processes(), daemon.port, daemon.mint("chat", subject="bench", ttl="1h"))
 
 
 def main():
-    usual = ["memory", "calls", "trip", "events", "large", "changes"]
+    usual = ["memory", "calls", "tls", "trip", "events", "large", "changes"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=[*usual, "soak"], default=usual)
     parser.add_argument("--rounds", type=int, default=7)
