@@ -112,6 +112,7 @@ add_record(struct txn *txn, struct commit *commit, const struct step *step)
 static void
 apply_step(struct txn *txn, struct commit *commit, const struct step *step)
 {
+	commit->ledger->changed_state |= step->type != STEP_RECORD;
 	switch (step->type) {
 	case STEP_RECORD:
 		add_record(txn, commit, step);
@@ -171,6 +172,7 @@ ledger_commit(struct ledger *ledger, struct slice steps, bool keep, struct error
 {
 	struct commit commit = { ledger, steps, keep };
 
+	ledger->changed_state = false;
 	/* After a failure, only the disk knows what it holds. */
 	ledger->loaded = db_write(ledger->db, apply, &commit, err);
 	if (ledger->scratch.cap > SCRATCH_KEPT)

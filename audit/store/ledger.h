@@ -15,7 +15,8 @@ struct ledger {
 
 	struct frontier frontier; /* as committed */
 	bool loaded;
-	uint64_t kept; /* the size of the last checkpoint that was kept for good */
+	bool changed_state; /* the last commit held more than records */
+	uint64_t kept;      /* the size of the last checkpoint that was kept for good */
 	int64_t stamp_time;
 	struct time_text stamp;
 	struct buf scratch;

@@ -107,7 +107,8 @@ commit(struct store *store, bool keep)
 
 	pthread_mutex_unlock(&store->mutex);
 	bool ok = ledger_commit(&store->ledger, buf_slice(&store->writing.steps), keep, &err);
-	if (ok)
+	/* Records alone revive nothing, and a renaming makes the next sync slow. */
+	if (ok && (keep || store->ledger.changed_state))
 		anchor_advance(&store->anchor, store->ledger.frontier.size);
 	pthread_mutex_lock(&store->mutex);
 

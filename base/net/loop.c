@@ -66,8 +66,15 @@ run_deferred(struct loop *loop)
 void
 loop_turn(struct loop *loop)
 {
+	loop->turns++;
 	uv_run(&loop->uv, UV_RUN_ONCE);
 	run_deferred(loop);
+}
+
+uint64_t
+loop_turns(const struct loop *loop)
+{
+	return loop->turns;
 }
 
 void

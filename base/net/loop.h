@@ -22,6 +22,8 @@ struct loop *loop_new(void);
 void loop_free(struct loop *loop);
 /* Waits for events or the next timer, and handles them. */
 void loop_turn(struct loop *loop);
+/* How many turns have begun, for a check that is too slow to make on every message of one. */
+uint64_t loop_turns(const struct loop *loop);
 /* Turns the loop until the peer of each closed stream has read its end, for 250 ms at most. */
 void loop_drain(struct loop *loop);
 /* For a library that runs on libuv itself. */

@@ -25,9 +25,10 @@ struct upstream {
 	struct error unread; /* why there is no secret */
 	bool tries_next;     /* secret is the one that a rotation left */
 	struct rotation *rotation;
-	struct masker masker;  /* every secret that it has had, or has seen in a file */
-	json_t *secret_files;  /* the paths that the secret is read from */
-	uint64_t secret_stamp; /* changes when they do */
+	struct masker masker;    /* every secret that it has had, or has seen in a file */
+	json_t *secret_files;    /* the paths that the secret is read from */
+	uint64_t secret_stamp;   /* changes when they do */
+	uint64_t looked_in_turn; /* of the loop, at those files */
 
 	/* The daemon's own connection. */
 	struct link *link;

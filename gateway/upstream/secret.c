@@ -108,7 +108,12 @@ static void
 look_for_new(void *ctx)
 {
 	struct upstream *upstream = ctx;
+	uint64_t turn = loop_turns(upstream->env.loop);
 
+	/* A look costs a sixth of a read. No gateway takes a new token within one turn. */
+	if (turn > 0 && turn == upstream->looked_in_turn)
+		return;
+	upstream->looked_in_turn = turn;
 	if (upstream->env.config->upstream.secret.origin != SECRET_ENVIRONMENT &&
 	    files_changed(upstream))
 		read_files(upstream);

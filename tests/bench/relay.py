@@ -255,8 +255,9 @@ def start_nginx(stack, folder, upstream, tls=None, scheme="http"):
     if not nginx:
         sys.exit("nginx is not installed; run scripts/deps bench")
     config = folder / f"nginx-{(port := free_port())}.conf"
-    config.write_text(NGINX_CONFIG.format(port=port, upstream=upstream, descriptors=10240,
-                                          scheme=scheme, tls=NGINX_TLS.format(**tls) if tls else ""))
+    config.write_text(NGINX_CONFIG.format(
+        port=port, upstream=upstream, descriptors=10240, scheme=scheme,
+        tls=NGINX_TLS.format(**tls) if tls else ""))
     return serve(stack, [nginx, "-e", "stderr", "-p", folder, "-c", config], folder, port)
 
 

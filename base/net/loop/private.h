@@ -22,6 +22,7 @@ struct lingering {
 struct loop {
 	uv_loop_t uv;
 	uv_prepare_t before_sleep;
+	uint64_t turns;
 	STAILQ_HEAD(, deferred) deferred;
 	TAILQ_HEAD(, lingering) lingering; /* the oldest first */
 	size_t lingering_count;
