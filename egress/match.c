@@ -74,8 +74,8 @@ host_matches(const struct egress_rule *rule, const struct destination *to)
 	return text_match(slice_of(rule->host), slice_of(to->host));
 }
 
-static bool
-covers(const struct egress_rule *rule, const struct attempt *attempt)
+bool
+egress_rule_covers(const struct egress_rule *rule, const struct attempt *attempt)
 {
 	return port_matches(rule, attempt->to.port) && host_matches(rule, &attempt->to) &&
 	       program_matches(rule, attempt->programs);
@@ -84,7 +84,7 @@ covers(const struct egress_rule *rule, const struct attempt *attempt)
 static bool
 allows(const struct egress_rule *rule, const struct attempt *attempt)
 {
-	if (!covers(rule, attempt))
+	if (!egress_rule_covers(rule, attempt))
 		return false;
 	if (!attempt->method)
 		return !egress_rule_inspects(rule);
@@ -102,7 +102,8 @@ bool
 egress_inspects(const struct egress_rules *rules, const struct attempt *attempt)
 {
 	for (size_t i = 0; i < rules->count; i++)
-		if (egress_rule_inspects(&rules->items[i]) && covers(&rules->items[i], attempt))
+		if (egress_rule_inspects(&rules->items[i]) &&
+		    egress_rule_covers(&rules->items[i], attempt))
 			return true;
 	return false;
 }

@@ -55,6 +55,8 @@ void egress_rules_free(struct egress_rules *rules);
 /* A new array, which egress_rules_read takes back. */
 MUST_USE json_t *egress_rules_describe(const struct egress_rules *rules);
 
+/* Whether a rule is for this program, host and port, whatever it says of requests. */
+bool egress_rule_covers(const struct egress_rule *rule, const struct attempt *attempt);
 /* Whether a rule needs to see requests, and so to end TLS. */
 bool egress_rule_inspects(const struct egress_rule *rule);
 /* Whether a rule that inspects covers this program and destination. No tunnel goes there. */

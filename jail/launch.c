@@ -244,7 +244,7 @@ run(struct launch *launch, int *status, struct error *err)
 		return fail(launch, *status, err);
 	}
 	*status = WIFSIGNALED(ended.value) ? 128 + WTERMSIG(ended.value) : WEXITSTATUS(ended.value);
-	share_bequeath(&launch->share, launch->calls);
+	share_bequeath(&launch->share, launch->calls, *status != 0);
 	record_exit(&launch->record, describe_end(&ended, *status, started));
 	return true;
 }

@@ -224,16 +224,26 @@ record_tick(struct record *record)
 		resume(record, &ignored);
 }
 
-static bool
-report(struct record *record, json_t *event, struct error *err)
+json_t *
+record_call(struct record *record, const char *op, json_t *params, struct error *err)
 {
-	json_object_set_new(event, "jail", json_string(record->id));
+	json_auto_t *owned = params;
+
+	json_object_set_new(owned, "jail", json_string(record->id));
 	if (record->reports.fd < 0 && !dial(record, &record->reports, err))
-		return false;
-	json_auto_t *answer = rpc_call(&record->reports, "jail.report", json_incref(event), err);
+		return NULL;
+	json_t *answer = rpc_call(&record->reports, op, TAKE(owned), err);
 
 	if (!answer)
 		rpc_close(&record->reports);
+	return answer;
+}
+
+static bool
+report(struct record *record, json_t *event, struct error *err)
+{
+	json_auto_t *answer = record_call(record, "jail.report", json_incref(event), err);
+
 	return answer != NULL;
 }
 

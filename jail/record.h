@@ -36,6 +36,9 @@ bool record_heed(struct record *record);
 /* Call now and then: announces the jail again to a daemon that has restarted. */
 void record_tick(struct record *record);
 
+/* A call about this jail. Takes the reference to params, and returns a new one to the result. */
+MUST_USE json_t *record_call(struct record *record, const char *op, json_t *params,
+                             struct error *err);
 /* Adds to the count of name, and reports it the first time. Takes the reference to details. */
 void record_count(struct record *record, const char *event, const char *name, int64_t times,
                   json_t *details);

@@ -178,10 +178,13 @@ share_enter(const struct share *share, struct error *err)
 }
 
 void
-share_bequeath(const struct share *share, int calls)
+share_bequeath(const struct share *share, int calls, bool waits)
 {
-	if (share->holder >= 0 && calls >= 0)
-		channel_send(share->holder, "", 1, &(struct fds){ { calls }, 1 });
+	char byte;
+
+	if (share->holder >= 0 && calls >= 0 &&
+	    channel_send(share->holder, "", 1, &(struct fds){ { calls }, 1 }) && waits)
+		recv(share->holder, &byte, 1, 0);
 }
 
 void

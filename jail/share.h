@@ -32,6 +32,7 @@ MUST_USE bool share_join(struct share *share, const char *name, struct limits *l
                          struct error *err);
 /* In its keeper. Only that one's children will be in the pid namespace. */
 MUST_USE bool share_enter(const struct share *share, struct error *err);
-void share_bequeath(const struct share *share, int calls);
+/* Leaves the seccomp listener to the holder; if it waits, until the holder has caught up. */
+void share_bequeath(const struct share *share, int calls, bool waits);
 
 void share_close(struct share *share);

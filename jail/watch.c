@@ -204,6 +204,8 @@ on_joiner(struct watch *watch, int fd, UNUSED int events)
 
 	if (calls >= 0)
 		watch_add(watch, calls, on_inherited_call);
+	/* A joiner whose command failed waits for the close, so as to hear the reason. */
+	doorway_report_resets(watch->launch);
 	close(fd);
 	return false;
 }
@@ -222,6 +224,20 @@ static bool
 on_connection(struct watch *watch, int fd, UNUSED int events)
 {
 	doorway_accept(watch->launch, fd);
+	return true;
+}
+
+static bool
+on_query(struct watch *watch, UNUSED int fd, UNUSED int events)
+{
+	doorway_answer(watch->launch);
+	return true;
+}
+
+static bool
+on_reset(struct watch *watch, UNUSED int fd, UNUSED int events)
+{
+	doorway_report_resets(watch->launch);
 	return true;
 }
 
@@ -373,6 +389,8 @@ launch_watch(struct launch *launch, struct message *ended, struct error *err)
 	watch_add(&watch, launch->control, on_keeper);
 	for (size_t i = 0; i < launch->doorway.count; i++)
 		watch_add(&watch, launch->doorway.listeners[i], on_connection);
+	watch_add(&watch, launch->doorway.dns, on_query);
+	watch_add(&watch, launch->doorway.resets, on_reset);
 	if (launch->request->hold) {
 		watch_add(&watch, launch->share.listener, on_listener);
 		watch_add(&watch, STDIN_FILENO, on_stdin);

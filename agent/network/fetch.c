@@ -53,8 +53,8 @@ decide(struct fetch *fetch, struct slice text)
 	return egress_match(&admission->request);
 }
 
-static void
-ask_fetch(struct op *op)
+void
+fetch_ask(struct op *op)
 {
 	struct fetch *fetch = NEW(struct fetch);
 	struct jail_network *network =
@@ -78,8 +78,3 @@ ask_fetch(struct op *op)
 	else
 		on_answered(&fetch->admission);
 }
-
-const struct op_type networks_ops[] = {
-	{ "egress.fetch", RIGHT_AGENT, ask_fetch },
-	{ 0 },
-};

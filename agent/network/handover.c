@@ -39,7 +39,8 @@ take_connection(const struct handover *handover, struct slice text, int handed)
 	if (network && network->launch->peer.pid == handover->launcher.pid &&
 	    fcntl(fd, F_SETFL, O_NONBLOCK) == 0 &&
 	    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int)) == 0)
-		proxied_start(network, take_fd(&fd), json_object_get(said, "programs"));
+		proxied_start(network, take_fd(&fd), json_object_get(said, "programs"),
+		              json_get_str(said, "name"));
 }
 
 /* One message: a JSON object, with the jail's socket. A read never goes past a descriptor. */
@@ -87,6 +88,28 @@ handover_open(void *ctx, int fd)
 	handover->watch = watch_start(networks->env.loop, fd, on_handover, handover);
 	LIST_INSERT_HEAD(&networks->handovers, handover, link);
 	networks->handover_count++;
+}
+
+/* Nothing listens inside for a host and port that no rule has, so there is nothing to hand over. */
+void
+handover_refused(struct op *op)
+{
+	struct jail_network *network =
+	    network_find(op->module, "jail", json_get_str(op->params, "jail"), op->peer.uid);
+	struct admission admission = { .network = network };
+	struct error err;
+
+	if (!network || network->launch->peer.pid != op->peer.pid ||
+	    !destination_parse(json_slice(json_object_get(op->params, "to")), 0,
+	                       &admission.request.attempt.to)) {
+		op_fail(op, error_fill(&err, REASON_BAD_REQUEST, 0,
+		                       "only a jail's launcher can report a refused HOST:PORT"));
+		return;
+	}
+	admission.request.allowance = &network->allowance;
+	if (!egress_match(&admission.request))
+		admission_report_refusal(&admission);
+	op_done(op, NULL);
 }
 
 void

@@ -94,10 +94,16 @@ bool network_append(const struct jail_network *network, const struct buf *member
 void admission_emit(const struct admission *admission, struct buf *out, const char *event);
 /* False if the jail's refusals come too fast for anyone to be told of each. */
 bool admission_record_refusal(const struct admission *admission);
+/* The same, and tells the jail's commands. */
+void admission_report_refusal(const struct admission *admission);
 void network_record_unlisted(struct jail_network *network);
+
+/* fetch.c */
+void fetch_ask(struct op *op);
 
 /* handover.c: takes fd, a launcher's connection. */
 void handover_open(void *networks, int fd);
+void handover_refused(struct op *op);
 void handovers_close(struct networks *networks);
 
 /* dial.c: where gatelatch's own listener is reached. */
@@ -110,6 +116,6 @@ MUST_USE int dial_start(struct ip ip, uint16_t port);
 
 /* proxied.c: the connections that the proxy serves. */
 MUST_USE bool proxy_start(struct networks *networks, struct error *err);
-/* Takes fd, the jail's socket. */
-void proxied_start(struct jail_network *network, int fd, json_t *programs);
+/* Takes fd, the jail's socket. name is what its address stands for there, or NULL. */
+void proxied_start(struct jail_network *network, int fd, json_t *programs, const char *name);
 void proxy_stop(struct networks *networks);

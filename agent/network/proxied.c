@@ -70,13 +70,6 @@ forget(struct proxied *proxied)
 }
 
 static void
-report_refusal(const struct admission *admission)
-{
-	if (admission_record_refusal(admission))
-		network_tell(admission->network, admission->request.why.text);
-}
-
-static void
 on_answered(struct admission *admission)
 {
 	struct proxied *proxied = CONTAINER(admission, struct proxied, admission);
@@ -88,7 +81,7 @@ on_answered(struct admission *admission)
 	if (request->status == 0 && credential && !credential_read(credential, &key, &request->why))
 		egress_refuse(request, 502, "credential_unavailable", "%s", request->why.text);
 	if (request->status)
-		report_refusal(admission);
+		admission_report_refusal(admission);
 	if (proxied->lost) {
 		proxied_free(proxied);
 		return;
@@ -219,7 +212,7 @@ on_refusal(struct proxied *proxied, const struct message *message)
 	    egress_take_refusal(&proxied->admission.request, message->fields))
 		return false;
 	proxied->admitted = false;
-	report_refusal(&proxied->admission);
+	admission_report_refusal(&proxied->admission);
 	tell(proxied, (struct message){ MSG_ANSWER, json_object() });
 	return true;
 }
@@ -340,7 +333,7 @@ introduce(struct jail_network *network)
 }
 
 void
-proxied_start(struct jail_network *network, int fd, json_t *programs)
+proxied_start(struct jail_network *network, int fd, json_t *programs, const char *name)
 {
 	struct networks *networks = network->networks;
 
@@ -364,13 +357,13 @@ proxied_start(struct jail_network *network, int fd, json_t *programs)
 	if (++network->proxied_count > MAX_PER_JAIL) {
 		egress_refuse(request, 503, "too_many_connections",
 		              "a jail may have %d connections at once; close some", MAX_PER_JAIL);
-		report_refusal(&proxied->admission);
+		admission_report_refusal(&proxied->admission);
 	}
 
 	json_t *fields = egress_refusal_fields(request);
 
-	json_object_update_new(
-	    fields, json_pack("{sI sO*}", "jail", (json_int_t)network->id, "programs", programs));
+	json_object_update_new(fields, json_pack("{sI sO* ss*}", "jail", (json_int_t)network->id,
+	                                         "programs", programs, "name", name));
 	tell(proxied, (struct message){ MSG_CONNECTION, fields, .fds = { fd }, .fd_count = 1 });
 }
 

@@ -74,3 +74,10 @@ admission_record_refusal(const struct admission *admission)
 	network_append(network, &members);
 	return true;
 }
+
+void
+admission_report_refusal(const struct admission *admission)
+{
+	if (admission_record_refusal(admission))
+		network_tell(admission->network, admission->request.why.text);
+}

@@ -6,6 +6,12 @@
 #include "base/net/acceptor.h"
 #include "control/socket.h"
 
+const struct op_type networks_ops[] = {
+	{ "egress.fetch", RIGHT_AGENT, fetch_ask },
+	{ "egress.refused", RIGHT_AGENT, handover_refused },
+	{ 0 },
+};
+
 /* A key is read again for each request, so one that is missing now need not stop the daemon. */
 static void
 check_credentials(const struct networks_env *env)

@@ -32,6 +32,7 @@ static const struct block {
 	{ V4(198, 18, 0, 0, 15), IP_PRIVATE },
 	{ V4(0, 0, 0, 0, 8), IP_RESERVED },
 	{ V4(192, 0, 0, 0, 24), IP_RESERVED },
+	{ V4(28, 186, 0, 0, 18), IP_RESERVED }, /* IP_MADE_UP */
 	{ V4(224, 0, 0, 0, 3), IP_RESERVED },
 	{ V4(0, 0, 0, 0, 0), IP_PUBLIC },
 	{ V6(128, [15] = 1), IP_LOOPBACK },

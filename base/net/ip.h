@@ -6,6 +6,11 @@
 #include "base/slice.h"
 
 #define IP_BITS 128
+/*
+ * 28.186.0.0/18, from which names get their addresses inside a jail. OpenClaw refuses every range
+ * that is private or reserved, so this is of a block that has no public servers.
+ */
+#define IP_MADE_UP 0x1cba0000U
 
 /* IPv4 is kept in its IPv6-mapped form, so that each address has one value. */
 struct ip {

@@ -256,6 +256,8 @@ conn_start(struct proxy *proxy, const struct proxied_jail *jail, struct message 
 	conn->jail = jail;
 	conn->id = json_get_int(message->fields, "id", 0);
 	conn->programs = json_incref(json_object_get(message->fields, "programs"));
+	(void)!slice_copy(json_slice(json_object_get(message->fields, "name")), conn->name,
+	                  sizeof(conn->name));
 	conn->asked = (struct egress_request){ &jail->allowance, { conn->programs } };
 	conn->recorded = !egress_take_refusal(&conn->asked, message->fields);
 	conn->client = conn->server = WIRE_CLOSED;

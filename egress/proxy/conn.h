@@ -46,7 +46,8 @@ struct conn {
 	struct proxy *proxy;
 	const struct proxied_jail *jail;
 	int64_t id;
-	json_t *programs; /* as the launcher named them */
+	json_t *programs;     /* as the launcher named them */
+	char name[HOST_SIZE]; /* that the address which the jail dialled stands for; or empty */
 
 	struct egress_request asked; /* the attempt in hand */
 	struct buf path;             /* the attempt's */

@@ -197,14 +197,17 @@ conn_serve(struct conn *conn)
 
 	if (getsockname(conn->client.fd, &local.any, &(socklen_t){ sizeof(local) }) < 0)
 		return;
-	/* For a rule with an address, the launcher listens at that very address inside the jail. */
+	/* Inside the jail, the launcher listens at a rule's address, or at one made up for a name.
+	 */
 	struct ip ip = ip_of_socket(&local, &port);
+	struct destination to = destination_of(ip, port);
 
-	conn->speaks_http = port == EGRESS_PORT;
-	if (conn->asked.status)
+	conn->speaks_http = port == EGRESS_PORT || (conn->name[0] && port == url_usual_port(false));
+	if (conn->asked.status ||
+	    (conn->name[0] && !destination_set_host(&to, slice_of(conn->name))))
 		return;
-	if (!conn->speaks_http)
-		serve_destination(conn, destination_of(ip, port), NO_SLICE);
+	if (port != EGRESS_PORT)
+		serve_destination(conn, to, NO_SLICE);
 	else
 		while (serve_proxy_request(conn))
 			continue;

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "jail/launch.h"
 
+#define RESETS_AT_ONCE 16
 #define NO_DAEMON                                                                            \
 	"HTTP/1.1 503 gatelatch: the daemon is not running, and the jail has no network\r\n" \
 	"Content-Length: 0\r\nConnection: close\r\n\r\n"
@@ -26,7 +27,12 @@ bool
 doorway_prepare(struct launch *launch, struct error *err)
 {
 	const char *role = launch->request->role;
+	const struct egress_rules *rules = &launch->policy->allow;
 
+	/* Now, so that the command listens at the addresses that the launcher will give out. */
+	for (size_t i = 0; i < rules->count; i++)
+		if (!rules->items[i].by_address && rules->items[i].host[0] != '*')
+			names_address(&launch->doorway.names, rules, rules->items[i].host);
 	if (!role)
 		return true;
 	if (launch->request->join || !launch->policy->loopback)
@@ -54,24 +60,52 @@ doorway_wanted(const struct launch *launch)
 void
 doorway_keep(struct doorway *doorway, enum egress_fd kind, int fd)
 {
-	if (kind != EGRESS_LISTENER) {
-		*(kind == EGRESS_PROC ? &doorway->proc : &doorway->diag) = fd;
+	int *const single[EGRESS_FD_KINDS] = {
+		[EGRESS_PROC] = &doorway->proc,
+		[EGRESS_DIAG] = &doorway->diag,
+		[EGRESS_DNS] = &doorway->dns,
+		[EGRESS_RESETS] = &doorway->resets,
+	};
+
+	if (single[kind]) {
+		*single[kind] = fd;
 		return;
 	}
 	doorway->listeners = xreallocarray(doorway->listeners, doorway->count + 1, sizeof(int));
 	doorway->listeners[doorway->count++] = fd;
 }
 
-static void
-turn_away(int connection)
+static struct destination
+local_end(int connection)
 {
-	union ip_socket local;
+	union ip_socket local = { .v4 = { AF_INET } };
 	uint16_t port = 0;
 
-	if (getsockname(connection, &local.any, &(socklen_t){ sizeof(local) }) == 0)
-		ip_of_socket(&local, &port);
-	if (port == EGRESS_PORT)
-		send(connection, NO_DAEMON, strlen(NO_DAEMON), MSG_NOSIGNAL);
+	getsockname(connection, &local.any, &(socklen_t){ sizeof(local) });
+
+	struct ip ip = ip_of_socket(&local, &port);
+
+	return destination_of(ip, port);
+}
+
+/* NULL if the jail means the address itself. */
+static const char *
+name_of(const struct launch *launch, struct destination to, const json_t *programs)
+{
+	const struct egress_rules *rules = &launch->policy->allow;
+	struct attempt by_address = { programs, to };
+	struct attempt by_name = { programs, { "localhost", to.port } };
+
+	if (strcmp(to.host, "127.0.0.1") != 0)
+		return names_find(&launch->doorway.names, to.ip);
+	for (size_t i = 0; i < rules->count; i++)
+		if (egress_rule_covers(&rules->items[i], &by_address))
+			return NULL;
+	for (size_t i = 0; i < rules->count; i++)
+		if (strcmp(rules->items[i].host, by_name.to.host) == 0 &&
+		    egress_rule_covers(&rules->items[i], &by_name))
+			return rules->items[i].host;
+	return NULL;
 }
 
 /* The kept connection may lead to a daemon that has gone, or be full. Then a new one is made. */
@@ -102,13 +136,51 @@ doorway_accept(struct launch *launch, int listener)
 	if (!doorway->socket)
 		doorway->socket = sibling_socket(launch, EGRESS_SOCKET);
 
-	json_auto_t *said =
-	    json_pack("{ss so}", "jail", launch->record.id, "programs",
-	              program_identify(doorway, &launch->policy->allow, connection));
+	struct destination to = local_end(connection);
+	json_t *programs = program_identify(doorway, &launch->policy->allow, connection);
+	json_auto_t *said = json_pack("{ss so ss*}", "jail", launch->record.id, "programs",
+	                              programs, "name", name_of(launch, to, programs));
 
 	json_append(&text, said);
-	if (launch->record.presence.fd < 0 || !hand_over(doorway, &text, connection))
-		turn_away(connection);
+	if ((launch->record.presence.fd < 0 || !hand_over(doorway, &text, connection)) &&
+	    to.port == EGRESS_PORT)
+		send(connection, NO_DAEMON, strlen(NO_DAEMON), MSG_NOSIGNAL);
+}
+
+void
+doorway_answer(struct launch *launch)
+{
+	struct doorway *doorway = &launch->doorway;
+	char query[MAX_DNS_MESSAGE];
+	union ip_socket asker;
+	socklen_t size = sizeof(asker);
+	ssize_t len = recvfrom(doorway->dns, query, sizeof(query), 0, &asker.any, &size);
+	autobuf struct buf answer = { 0 };
+
+	if (len > 0 && names_answer(&doorway->names, &launch->policy->allow,
+	                            slice_at(query, (size_t)len), &answer))
+		sendto(doorway->dns, answer.data, answer.len, 0, &asker.any, size);
+}
+
+void
+doorway_report_resets(struct launch *launch)
+{
+	const struct doorway *doorway = &launch->doorway;
+	struct reset reset;
+
+	for (int i = 0;
+	     i < RESETS_AT_ONCE && recv(doorway->resets, &reset, sizeof(reset), 0) == sizeof(reset);
+	     i++) {
+		union ip_socket from = { .v4 = {
+			                     AF_INET, reset.tcp.th_sport, { reset.ip.saddr } } };
+		uint16_t port;
+		const char *name = names_find(&doorway->names, ip_of_socket(&from, &port));
+
+		if (name)
+			json_decref(record_call(
+			    &launch->record, "egress.refused",
+			    json_pack("{so}", "to", json_sprintf("%s:%u", name, port)), NULL));
+	}
 }
 
 void
@@ -118,6 +190,9 @@ doorway_close(struct doorway *doorway)
 		close(doorway->listeners[i]);
 	fd_close(&doorway->proc);
 	fd_close(&doorway->diag);
+	fd_close(&doorway->dns);
+	fd_close(&doorway->resets);
+	names_free(&doorway->names);
 	rpc_close(&doorway->daemon);
 	free(doorway->listeners);
 	free(doorway->socket);

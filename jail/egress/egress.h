@@ -4,8 +4,11 @@
  */
 #pragma once
 
+#include <linux/ip.h>
+#include <netinet/tcp.h>
+
 #include "base/rpc.h"
-#include "egress/rules.h"
+#include "jail/egress/names.h"
 
 struct launch;
 
@@ -14,6 +17,14 @@ enum egress_fd {
 	EGRESS_LISTENER,
 	EGRESS_PROC, /* the jail's /proc */
 	EGRESS_DIAG, /* a sock_diag socket of its network namespace */
+	EGRESS_DNS,
+	EGRESS_RESETS, /* a raw socket, from which each read is a struct reset */
+	EGRESS_FD_KINDS,
+};
+
+struct reset {
+	struct iphdr ip;
+	struct tcphdr tcp;
 };
 
 struct doorway {
@@ -21,11 +32,15 @@ struct doorway {
 	size_t count;
 	int proc;
 	int diag;
+	int dns;
+	int resets;
+	struct names names;
 	char *socket;      /* the daemon's */
 	struct rpc daemon; /* a connection to it, kept for the next handover */
 };
 
-#define DOORWAY_NONE ((struct doorway){ .proc = -1, .diag = -1, .daemon = RPC_CLOSED })
+#define DOORWAY_NONE \
+	((struct doorway){ .proc = -1, .diag = -1, .dns = -1, .resets = -1, .daemon = RPC_CLOSED })
 
 /* In the launcher, before the launch is sent: mints the token of --role. */
 MUST_USE bool doorway_prepare(struct launch *launch, struct error *err);
@@ -35,11 +50,16 @@ bool doorway_wanted(const struct launch *launch);
 void doorway_keep(struct doorway *doorway, enum egress_fd kind, int fd);
 /* Hands over a listener's next connection. */
 void doorway_accept(struct launch *launch, int listener);
+/* Answers the next query on doorway.dns. */
+void doorway_answer(struct launch *launch);
+/* Tells the daemon of the connections on doorway.resets, so that each gets a reason and a record.
+ */
+void doorway_report_resets(struct launch *launch);
 void doorway_close(struct doorway *doorway);
 
 /* In the command. Each does nothing unless the daemon has offered a way out. */
-MUST_USE bool doorway_write_trust(const struct launch *launch, int root, struct error *err);
-MUST_USE bool doorway_listen(const struct launch *launch, struct error *err);
+MUST_USE bool doorway_write_files(const struct launch *launch, int root, struct error *err);
+MUST_USE bool doorway_listen(struct launch *launch, struct error *err);
 MUST_USE bool doorway_set_environment(const struct launch *launch);
 
 /*

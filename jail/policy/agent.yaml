@@ -6,7 +6,7 @@ network:
   allow:
     # A person is asked before the first use of each public host. Rules that you add, such as npm
     # or {host: example.com}, come before this one wherever they stand.
-    - {name: unknown-hosts, host: "*", hold: true}
+    - {name: unknown-hosts, host: "*", ports: [22, 80, 443], hold: true}
 # The first two hold for all of one agent's commands and servers together.
 resources: {memoryMb: 4096, processes: 1024}
 process:

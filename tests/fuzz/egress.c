@@ -3,6 +3,7 @@
 #include "egress/proxy/http_message.h"
 #include "egress/proxy/tls.h"
 #include "egress/rules.h"
+#include "jail/egress/names.h"
 #include "tests/fuzz/fuzz.h"
 
 #define SECRET "hunter2hunter2"
@@ -115,10 +116,20 @@ fuzz_hello(struct slice input)
 	assert(tls_peek(&tls, input, &name) == HELLO_READ || name.len == 0);
 }
 
+/* An answer repeats the question, and adds one address at most. */
+static void
+fuzz_dns(struct slice input)
+{
+	CLEANUP(names_free) struct names names = { 0 };
+	autobuf struct buf answer = { 0 };
+
+	if (names_answer(&names, &(struct egress_rules){ 0 }, input, &answer))
+		assert(answer.len <= input.len + 16 && memcmp(answer.data, input.ptr, 2) == 0);
+	assert(json_object_size(names.numbers) <= 1);
+}
+
 const struct target egress_targets[] = {
-	{ "url", fuzz_url },
-	{ "egress-rules", fuzz_egress_rules },
-	{ "message", fuzz_message },
-	{ "hello", fuzz_hello },
-	{ 0 },
+	{ "url", fuzz_url },         { "egress-rules", fuzz_egress_rules },
+	{ "message", fuzz_message }, { "hello", fuzz_hello },
+	{ "dns", fuzz_dns },         { 0 },
 };

@@ -107,6 +107,16 @@ class Echo(socketserver.BaseRequestHandler):
             self.request.sendall(data)
 
 
+class Resolver(socketserver.BaseRequestHandler):
+    """Gets the names that are not in /etc/hosts. It writes each down, and knows none."""
+
+    def handle(self):
+        query, server = self.request
+        with open(self.server.folder / "asked", "ab") as log:
+            log.write(query)
+        server.sendto(query[:2] + b"\x81\x83" + query[4:], self.client_address)
+
+
 class Listener(socketserver.ThreadingTCPServer):
     address_family, daemon_threads, request_queue_size = socket.AF_INET6, True, 512
 
@@ -144,7 +154,8 @@ def furnish(folder):
         fcntl.ioctl(v6, SIOCSIFADDR, struct.pack(
             "16sIi", socket.inet_pton(socket.AF_INET6, ADDRESS6), 128, 1))
     for name, text in (("hosts", f"127.0.0.1 localhost\n{ADDRESS} {' '.join(NAMES)}\n"),
-                       ("nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n")):
+                       ("nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"),
+                       ("resolv.conf", "nameserver 127.0.0.1\n")):
         (folder / name).write_text(text)
         subprocess.run(["mount", "--no-mtab", "--bind", folder / name, f"/etc/{name}"], check=True)
 
@@ -160,6 +171,9 @@ def serve(folder):
         if port == 443:
             server.socket = tls.wrap_socket(server.socket, True, do_handshake_on_connect=False)
         threading.Thread(target=server.serve_forever, daemon=True).start()
+    resolver = socketserver.UDPServer(("127.0.0.1", 53), Resolver)
+    resolver.folder = folder
+    threading.Thread(target=resolver.serve_forever, daemon=True).start()
     gateway = StandIn(folder / "openclaw").start()
     with socket.create_server((ADDRESS, SILENT)):
         print(json.dumps({"url": gateway.url, "token": gateway.token}), flush=True)
@@ -176,6 +190,7 @@ class Internet:
         for name in ("trust", "www", "keys"):
             (folder / name).mkdir()
         (folder / "seen.jsonl").touch()
+        (folder / "asked").touch()
         (folder / "keys/api").write_text(f"\ufeff{KEY}\r\n")
         shutil.copy(BIN / "gatelatch-jail", folder)
         root = os.geteuid() == 0
@@ -205,6 +220,10 @@ class Internet:
     def seen(self):
         """The requests that the web servers have had."""
         return [json.loads(line) for line in (self.folder / "seen.jsonl").read_text().splitlines()]
+
+    def was_asked(self, label):
+        """Whether a name with this label has reached the resolver."""
+        return label.encode() in (self.folder / "asked").read_bytes()
 
     def finish(self):
         try:
