@@ -1,9 +1,18 @@
 #include "privsep/child.h"
 
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <signal.h>
+#include <sys/syscall.h>
 
 #include "base/clock.h"
+
+/* A sanitizer reports to standard error. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define LAST_DROPPED_STREAM STDOUT_FILENO
+#else
+#define LAST_DROPPED_STREAM STDERR_FILENO
+#endif
 
 static bool
 on_message(void *ctx, struct message *message)
@@ -63,6 +72,30 @@ check_resolver_files(void *ctx)
 	            child);
 }
 
+/* They may be the operator's terminal, where a password is typed, or the daemon's own output. */
+static bool
+drop_standard_streams(struct error *err)
+{
+	autoclose int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	for (int fd = STDIN_FILENO; fd <= LAST_DROPPED_STREAM; fd++) {
+		if (dup2(null, fd) < 0)
+			return error_sys(err, "cannot open /dev/null");
+	}
+	return true;
+}
+
+/* For a daemon that root runs. */
+static bool
+drop_capabilities(struct error *err)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	return syscall(SYS_capset, &header, none) == 0 ||
+	       error_sys(err, "cannot drop capabilities");
+}
+
 bool
 child_confine(struct child *child, const struct child_needs *needs, struct error *err)
 {
@@ -84,7 +117,8 @@ child_confine(struct child *child, const struct child_needs *needs, struct error
 	}
 	for (size_t i = 0; i < COUNT(needs->ports) && needs->ports[i]; i++)
 		landlock_grant_port(&rules, needs->ports[i]);
-	return confine(&rules, abilities, err);
+	return drop_standard_streams(err) && drop_capabilities(err) &&
+	       confine(&rules, abilities, err);
 }
 
 json_t *

@@ -1,5 +1,6 @@
 #include "privsep/helper.h"
 
+#include <sys/param.h>
 #include <sys/socket.h>
 
 #include "base/alloc.h"
@@ -8,6 +9,8 @@
 
 /* Between two starts of one helper, so that one which keeps failing costs little. */
 #define RESTART_MS 250
+/* For one that cannot take its setup, that doubles up to this: each try costs a record. */
+#define MAX_RESTART_MS (30 * SECOND_MS)
 
 struct helpers {
 	struct loop *loop;
@@ -26,7 +29,7 @@ struct helper {
 	int64_t id;          /* of this run, for the supervisor */
 	struct ipc *channel; /* NULL while the core has no descriptor for one */
 	int far_end;         /* of the channel, until the supervisor is asked for the process */
-	int64_t started_at;
+	int64_t started_at, restart_ms;
 	struct timer timer;
 	bool *stopped; /* set if the handler that is running stops it */
 
@@ -152,6 +155,7 @@ on_message(void *ctx, struct message *message)
 	else if (problem)
 		daemon_warn("%.1000s", problem);
 	helper->ready = true;
+	helper->restart_ms = problem ? MIN(2 * helper->restart_ms, MAX_RESTART_MS) : RESTART_MS;
 	return true;
 }
 
@@ -174,7 +178,7 @@ prepare(struct helper *helper)
 {
 	static const struct ipc_handler handler = { on_message, on_ended };
 	struct loop *loop = helper->helpers->loop;
-	int64_t wait = helper->started_at + RESTART_MS - clock_steady();
+	int64_t wait = helper->started_at + helper->restart_ms - clock_steady();
 	int pair[2];
 
 	helper->id = ++helper->helpers->last_id;
@@ -197,7 +201,8 @@ helper_start(struct helpers *helpers, enum process process, const struct helper_
 {
 	struct helper *helper = NEW(struct helper);
 
-	*helper = (struct helper){ helpers, process, handler, ctx, .far_end = -1 };
+	*helper = (struct helper){ helpers, process,       handler,
+		                   ctx,     .far_end = -1, .restart_ms = RESTART_MS };
 	prepare(helper);
 	return helper;
 }

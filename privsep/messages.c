@@ -10,6 +10,8 @@
 #define KIB ((uint32_t)1 << 10)
 #define MIB ((uint32_t)1 << 20)
 #define MAX_FIELDS (512 * KIB)
+/* Such strings go into records. */
+#define MAX_SHORT_STRING (4 * KIB)
 
 const char *const process_names[PROCESS_COUNT] = {
 	"supervisor", "core", "front", "console", "egress", "sender", "query",
@@ -17,8 +19,8 @@ const char *const process_names[PROCESS_COUNT] = {
 
 /*
  * The core trusts no other process: each may send only what is listed for it here, and one that
- * sends anything else is killed. A field is name:type, with n for a number from 0, s for a string
- * and b for a boolean. One whose type ends in ? may be absent.
+ * sends anything else is killed. A field is name:type, with n for a number from 0, s for a short
+ * string, l for a long one and b for a boolean. One whose type ends in ? may be absent.
  */
 /* clang-format off */
 static const struct {
@@ -31,7 +33,7 @@ static const struct {
 	[MSG_READY]     = { WEB | EGRESS | SENDER, "reason:s? problem:s?" },
 
 	/* A well-formed HTTP request. The payload is that many bytes of headers, then the body. */
-	[MSG_REQUEST]   = { WEB, "id:n peer:s local:s method:s target:s headers:n", 3 * MIB },
+	[MSG_REQUEST]   = { WEB, "id:n peer:s local:s method:s target:l headers:n", 3 * MIB },
 	/* It answered a request with 400. */
 	[MSG_MALFORMED] = { WEB, "peer:s problem:s" },
 	/* That many bytes of an answer have gone out. */
@@ -80,8 +82,9 @@ has_type(const json_t *value, char type)
 
 	if (type == 'n')
 		return json_is_integer(value) && json_integer_value(value) >= 0;
-	if (type == 's')
-		return text.ptr && strlen(text.ptr) == text.len;
+	if (type == 's' || type == 'l')
+		return text.ptr && strlen(text.ptr) == text.len &&
+		       (type == 'l' || text.len <= MAX_SHORT_STRING);
 	return json_is_boolean(value);
 }
 

@@ -1,4 +1,7 @@
 /* Which system calls a process of the daemon may make. The rest fail with EPERM. */
+#include <fcntl.h>
+#include <linux/netlink.h>
+#include <netinet/in.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
@@ -9,6 +12,7 @@
 #include "privsep/confine.h"
 
 #define INT_BITS 0xffffffffU
+#define SOCKET_TYPE_BITS 0xfU
 #define EVERYONE 0U
 
 static const struct {
@@ -40,7 +44,8 @@ static const struct {
 	/* Its children load their libraries, and then confine themselves further. */
 	{ CAN_START_PROCESSES,
 	  "clone execve wait4 kill tgkill getppid close_range prctl prlimit64 arch_prctl "
-	  "set_tid_address signalfd4 socket socketpair ioctl seccomp landlock_create_ruleset "
+	  "set_tid_address capset signalfd4 socket socketpair ioctl seccomp "
+	  "landlock_create_ruleset "
 	  "landlock_add_rule landlock_restrict_self" },
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 	/* The leak checker stops the process from a helper of its own. */
@@ -48,13 +53,15 @@ static const struct {
 #endif
 };
 
-/* Calls that are allowed with just this value of one argument. */
-static const struct {
+struct argument_rule {
 	unsigned ability;
 	int call;
 	unsigned argument;
 	unsigned mask, value;
-} limited[] = {
+};
+
+/* Calls that are allowed with just this value of one argument. */
+static const struct argument_rule limited[] = {
 	{ EVERYONE, SCMP_SYS(clone), 0, CLONE_THREAD, CLONE_THREAD },
 	{ EVERYONE, SCMP_SYS(prctl), 0, INT_BITS, PR_SET_NAME },
 	{ EVERYONE, SCMP_SYS(prlimit64), 0, INT_BITS, 0 },
@@ -62,12 +69,39 @@ static const struct {
 	{ EVERYONE, SCMP_SYS(ioctl), 1, INT_BITS, FIONREAD },
 	{ EVERYONE, SCMP_SYS(ioctl), 1, INT_BITS, TIOCOUTQ },
 	/* A pair of datagram sockets could send to any path. */
-	{ EVERYONE, SCMP_SYS(socketpair), 1, 0xf, SOCK_STREAM },
-	{ CAN_USE_NETWORK, SCMP_SYS(socket), 0, INT_BITS, AF_INET },
-	{ CAN_USE_NETWORK, SCMP_SYS(socket), 0, INT_BITS, AF_INET6 },
+	{ EVERYONE, SCMP_SYS(socketpair), 1, SOCKET_TYPE_BITS, SOCK_STREAM },
+};
+
+/* Landlock's ports bind plain TCP alone: MPTCP or SCTP would get past them. */
+static const struct {
+	unsigned ability;
+	int family, type, protocol;
+} sockets[] = {
+	{ CAN_USE_NETWORK, AF_INET, SOCK_STREAM, 0 },
+	{ CAN_USE_NETWORK, AF_INET, SOCK_STREAM, IPPROTO_TCP },
+	{ CAN_USE_NETWORK, AF_INET, SOCK_DGRAM, 0 },
+	{ CAN_USE_NETWORK, AF_INET6, SOCK_STREAM, 0 },
+	{ CAN_USE_NETWORK, AF_INET6, SOCK_STREAM, IPPROTO_TCP },
+	{ CAN_USE_NETWORK, AF_INET6, SOCK_DGRAM, 0 },
 	/* glibc asks the kernel for this host's addresses, to sort the answers of a lookup. */
-	{ CAN_USE_NETWORK, SCMP_SYS(socket), 0, INT_BITS, AF_NETLINK },
-	{ CAN_USE_LOCAL_SOCKETS, SCMP_SYS(socket), 0, INT_BITS, AF_UNIX },
+	{ CAN_USE_NETWORK, AF_NETLINK, SOCK_RAW, NETLINK_ROUTE },
+	{ CAN_USE_LOCAL_SOCKETS, AF_NETLINK, SOCK_DGRAM, NETLINK_SOCK_DIAG },
+	{ CAN_USE_LOCAL_SOCKETS, AF_UNIX, SOCK_STREAM, 0 },
+	{ CAN_USE_LOCAL_SOCKETS, AF_UNIX, SOCK_DGRAM, 0 },
+	{ CAN_USE_LOCAL_SOCKETS, AF_UNIX, SOCK_SEQPACKET, 0 },
+};
+
+/* Uses of allowed calls that a helper is refused. */
+static const struct argument_rule withheld[] = {
+	/* These connect, unseen by Landlock. */
+	{ EVERYONE, SCMP_SYS(sendto), 3, MSG_FASTOPEN, MSG_FASTOPEN },
+	{ EVERYONE, SCMP_SYS(sendmsg), 2, MSG_FASTOPEN, MSG_FASTOPEN },
+	{ EVERYONE, SCMP_SYS(sendmmsg), 3, MSG_FASTOPEN, MSG_FASTOPEN },
+	/* The core would block in closing a socket that it was handed. */
+	{ EVERYONE, SCMP_SYS(setsockopt), 2, INT_BITS, SO_LINGER },
+	/* These aim a signal at another process, which Landlock stops only from ABI 6. */
+	{ EVERYONE, SCMP_SYS(fcntl), 1, INT_BITS, F_SETOWN },
+	{ EVERYONE, SCMP_SYS(fcntl), 1, INT_BITS, F_SETOWN_EX },
 };
 
 static int
@@ -88,6 +122,14 @@ allow_names(scmp_filter_ctx filter, const char *names)
 }
 
 static int
+add_argument_rule(scmp_filter_ctx filter, uint32_t action, const struct argument_rule *rule)
+{
+	return seccomp_rule_add(
+	    filter, action, rule->call, 1,
+	    SCMP_CMP(rule->argument, SCMP_CMP_MASKED_EQ, rule->mask, rule->value));
+}
+
+static int
 add_rules(scmp_filter_ctx filter, unsigned abilities)
 {
 	int result = seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2);
@@ -98,9 +140,15 @@ add_rules(scmp_filter_ctx filter, unsigned abilities)
 	}
 	for (size_t i = 0; i < COUNT(limited) && result == 0; i++) {
 		if ((limited[i].ability & ~abilities) == 0)
-			result = seccomp_rule_add(filter, SCMP_ACT_ALLOW, limited[i].call, 1,
-			                          SCMP_CMP(limited[i].argument, SCMP_CMP_MASKED_EQ,
-			                                   limited[i].mask, limited[i].value));
+			result = add_argument_rule(filter, SCMP_ACT_ALLOW, &limited[i]);
+	}
+	for (size_t i = 0; i < COUNT(sockets) && result == 0; i++) {
+		if ((sockets[i].ability & ~abilities) == 0)
+			result = seccomp_rule_add(
+			    filter, SCMP_ACT_ALLOW, SCMP_SYS(socket), 3,
+			    SCMP_A0(SCMP_CMP_MASKED_EQ, INT_BITS, sockets[i].family),
+			    SCMP_A1(SCMP_CMP_MASKED_EQ, SOCKET_TYPE_BITS, sockets[i].type),
+			    SCMP_A2(SCMP_CMP_MASKED_EQ, INT_BITS, sockets[i].protocol));
 	}
 	/* clone3's flags are out of a filter's sight. libc then falls back to clone. */
 	return result ?: seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0)
@@ -108,12 +156,28 @@ add_rules(scmp_filter_ctx filter, unsigned abilities)
 	                                  SCMP_A0(SCMP_CMP_MASKED_EQ, INT_BITS, getpid()));
 }
 
+/* A filter of their own, since one filter cannot both allow a call and except a use of it. */
+static int
+withhold(void)
+{
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+	int result = filter ? 0 : -ENOMEM;
+
+	for (size_t i = 0; i < COUNT(withheld) && result == 0; i++)
+		result = add_argument_rule(filter, SCMP_ACT_ERRNO(EPERM), &withheld[i]);
+	result = result ?: seccomp_load(filter);
+	seccomp_release(filter);
+	return result;
+}
+
 bool
 confine_syscalls(unsigned abilities, struct error *err)
 {
+	bool helper = !(abilities & CAN_USE_LOCAL_SOCKETS);
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
-	int result = filter ? add_rules(filter, abilities) ?: seccomp_load(filter) : -ENOMEM;
+	int result = filter ? add_rules(filter, abilities) : -ENOMEM;
 
+	result = result ?: (helper ? withhold() : 0) ?: seccomp_load(filter);
 	seccomp_release(filter);
 	errno = -result;
 	return result == 0 || error_sys(err, "cannot confine the daemon with seccomp");

@@ -11,6 +11,8 @@
 #define MAX_LINGERING 64        /* so that peers who were sent away cannot hold descriptors */
 #define KEPT_OUTPUT 4096        /* a larger buffer is freed once it is sent */
 #define DIRECT_WRITE (64 << 10) /* a larger piece is offered to the kernel before it is copied */
+/* A helper that handed the socket over may still have it, and could clear O_NONBLOCK. */
+#define SEND_FLAGS (MSG_NOSIGNAL | MSG_DONTWAIT)
 
 struct stream {
 	struct loop *loop;
@@ -81,7 +83,7 @@ read_input(struct stream *stream)
 	/* Do not allocate a buffer of the full size for a short remainder. */
 	bool direct = stream->in.len > room;
 	char *into = direct ? buf_reserve(&stream->in, 4 * room) : stream->loop->input;
-	ssize_t got = recv(stream->fd, into, direct ? 4 * room : room, 0);
+	ssize_t got = recv(stream->fd, into, direct ? 4 * room : room, MSG_DONTWAIT);
 
 	if (got <= 0) {
 		if (got == 0 || (errno != EAGAIN && errno != EINTR))
@@ -122,7 +124,7 @@ static bool
 send_output(struct stream *stream)
 {
 	struct slice rest = slice_skip(buf_slice(&stream->out), stream->sent);
-	ssize_t sent = send(stream->fd, rest.ptr, rest.len, MSG_NOSIGNAL);
+	ssize_t sent = send(stream->fd, rest.ptr, rest.len, SEND_FLAGS);
 
 	if (sent < 0 && errno != EAGAIN && errno != EINTR)
 		return false;
@@ -241,7 +243,7 @@ write_direct(struct stream *stream, struct slice bytes)
 	struct iovec pieces[] = { { (void *)waiting.ptr, waiting.len },
 		                  { (void *)bytes.ptr, bytes.len } };
 	struct msghdr message = { .msg_iov = pieces, .msg_iovlen = COUNT(pieces) };
-	ssize_t got = sendmsg(stream->fd, &message, MSG_NOSIGNAL);
+	ssize_t got = sendmsg(stream->fd, &message, SEND_FLAGS);
 	size_t sent = got > 0 ? got : 0;
 
 	stream->sent += slice_head(waiting, sent).len;

@@ -33,6 +33,9 @@ use_certificate(struct front *front, const struct message *message)
 		server_accept(front);
 	} else if (front->accepting) {
 		error_prefix(&err, "the old certificate stays in use");
+	} else {
+		/* It has none to serve with, and its successor is sent the files anew. */
+		child_fail(&front->child, &err);
 	}
 	child_ready(&front->child, tls ? NULL : &err);
 }
