@@ -1,4 +1,4 @@
-"""Kills a busy daemon at random moments, and checks its log after each."""
+"""Kills a busy daemon and its helpers at random moments, and checks its log after each."""
 
 import argparse
 import random

@@ -1,5 +1,6 @@
 """Limits on a jail. Each test stays small enough to do no harm if its limit fails."""
 
+import contextlib
 import shutil
 import signal
 
@@ -129,6 +130,19 @@ def test_processes_are_limited(anyone):
         assert anyone.records(event="exit")[0]["limitsHit"] == {"processes": 1}
 
 
+def cpu_quotas(pids):
+    """In cores, of the jails' cgroups that have one of these processes."""
+    quotas = set()
+    for group in cgroups("gatelatch"):
+        with contextlib.suppress(OSError):
+            if set(pids) & set(map(int, (group / "cgroup.procs").read_text().split())):
+                names = ["cpu.max"] if (group / "cpu.max").exists() else [
+                    "cpu.cfs_quota_us", "cpu.cfs_period_us"]
+                quota, period = " ".join((group / name).read_text() for name in names).split()
+                quotas.add(int(quota) / int(period))
+    return quotas
+
+
 def test_whole_cores_cannot_be_taken_back(anyone):
     script = """
 import os
@@ -136,10 +150,15 @@ try:
     os.sched_setaffinity(0, range(64))
 except PermissionError:
     pass
-print(len(os.sched_getaffinity(0)))
+print(len(os.sched_getaffinity(0)), flush=True)
+input()
 """
-    cores = anyone.run(PYTHON, "-Sc", script, policy=limited(cpu=1)).stdout
-    assert cores == "1\n" or mechanism(anyone, "cpu").startswith("cgroup")
+    jail = anyone.spawn("run", script=f"exec {PYTHON} -Sc '{script}'", policy=limited(cpu=1))
+    cores = int(jail.stdout.readline())
+    if mechanism(anyone, "cpu") == "affinity":
+        assert cores == 1
+    else:
+        assert cpu_quotas(descendants(jail.pid)) == {1}
 
 
 def test_fraction_of_a_core_is_enforced_or_refused(anyone):

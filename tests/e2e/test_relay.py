@@ -1,12 +1,14 @@
 """The WebSocket relay: the handshake, what passes, and what happens when a side goes away."""
 
 import json
+import os
 import ssl
 import threading
 
 import pytest
 
-from support import Client, Refused, http, run, wait_for
+from support import BIN, Client, Refused, http, run, wait_for
+from support.system import preload
 
 SEND = {"sessionKey": "agent:main:main", "message": "hello", "idempotencyKey": "run-1"}
 
@@ -85,10 +87,18 @@ def test_filtered_events_leave_no_gap_in_the_sequence(daemon, gateway):
         ("chat", 1), ("chat", 2), ("tick", 3)]
 
 
-def test_a_change_is_recorded_before_it_is_sent_and_gets_an_outcome(daemon, gateway):
+def test_a_change_is_recorded_before_it_is_sent_and_gets_an_outcome(stopped, gateway):
+    fifo, library = stopped.home / "stall", BIN.parent / "tests/libfailing_disk.so"
+    daemon = stopped.start(preload(stopped, library, STALL_FLUSH=fifo), wait="readyz")
     gateway.hang("chat.send")
-    client = daemon.connect("chat")
+    client, reader = daemon.connect("chat"), daemon.connect("viewer")
+    os.mkfifo(fifo)
     id = client.send("chat.send", SEND)
+    with fifo.open("wb"):
+        fifo.unlink()
+        # Reads do not wait for the disk, so these overtake a change that does.
+        assert reader.call("health") and reader.call("health")
+        assert gateway.received("chat.send") == []
     request = gateway.wait_request("chat.send")
     [record] = daemon.records(kind="call", method="chat.send")
     assert (record["subject"], record["token"], record["decision"]) == (

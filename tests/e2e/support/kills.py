@@ -4,8 +4,10 @@ import collections
 import contextlib
 import itertools
 import json
+import os
 import random
 import re
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,9 +15,10 @@ from websocket import WebSocketException
 
 from .client import Client, Closed, Refused
 from .held import job, soul
-from .system import wait_for
+from .system import free_port, wait_for
 
 MARK = re.compile(r"change-\d+")
+HELPERS = "front", "console", "egress", "sender"
 GONE = Closed, OSError, WebSocketException, json.JSONDecodeError
 
 
@@ -26,6 +29,7 @@ class Load:
         self.daemon = daemon
         self.token = daemon.mint("operator", ttl="12h")
         self.confirmed = set()
+        self.helpers_killed = collections.Counter()
         self._numbers = itertools.count()
 
     def workers(self):
@@ -52,6 +56,20 @@ class Load:
                     self.daemon.rpc("approvals.approve", {"id": held["id"]})
 
 
+def kill_helper(daemon, load, name):
+    """The work must go on without it. A query may have ended by itself, and then has no record."""
+    for pid in daemon.processes("query"):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+    (old,) = daemon.processes(name)
+    os.kill(old, signal.SIGKILL)
+    load.helpers_killed[name] += 1
+    wait_for(lambda: set(daemon.processes(name)) - {old}, f"the next {name}")
+    # Each worker may have one under way, which was recorded before the loss.
+    confirmed = len(load.confirmed) + len(load.workers())
+    wait_for(lambda: len(load.confirmed) > confirmed, "further changes")
+
+
 def kill_under_load(daemon, load, chance):
     confirmed = len(load.confirmed)
     with ThreadPoolExecutor(len(load.workers())) as pool:
@@ -60,6 +78,7 @@ def kill_under_load(daemon, load, chance):
             # One kill in five comes while it is still taking up what the last one left.
             if chance.random() < 0.8:
                 wait_for(lambda: len(load.confirmed) > confirmed, "a change")
+                kill_helper(daemon, load, HELPERS[load.helpers_killed.total() % len(HELPERS)])
             time.sleep(chance.uniform(0, 0.15))
         finally:
             daemon.kill()
@@ -80,6 +99,8 @@ def endure(daemon, kills, seed):
     """Takes a daemon that is stopped, in front of the stand-in. Returns what it counted."""
     gateway, chance = daemon.gateway, random.Random(seed)
     daemon.edit_policy({"rates": {"each": {"memory": "unlimited", "cron": "unlimited"}}})
+    # So that there is a sender, though its collector never answers.
+    daemon.edit_config({"audit": {"syslog": {"url": f"tcp://127.0.0.1:{free_port()}"}}})
     load = Load(daemon.start())
     for _ in range(kills):
         daemon.wait_ready()
@@ -93,6 +114,11 @@ def endure(daemon, kills, seed):
     assert [mark for mark, times in seen.items() if times > 1] == [], "these ran twice"
     assert set(seen) - recorded_marks(records) == set(), "these ran without a record"
     assert load.confirmed - set(seen) == set(), "these were confirmed and never ran"
-    return {"kills": kills, "records": len(records), "changes": len(seen),
+    lost = collections.Counter(record["process"] for record in records
+                               if record.get("event") == "helper_lost")
+    queries = lost.pop("query", 0)
+    assert lost == load.helpers_killed, "each killed helper has one record"
+    return {"kills": kills, "helpers killed": lost.total() + queries, "records": len(records),
+            "changes": len(seen),
             "approved changes": len(gateway.received("cron.add")),
             "changes cut off by a kill": len(set(seen) - load.confirmed)}
