@@ -26,7 +26,7 @@ struct store;
 
 typedef void judged_fn(void *ctx, const struct verdict *verdict);
 
-/* Copied; what it points to must outlive the queue. */
+/* Copied; what it points to must outlive the queue. Without every callback, it does not open. */
 struct approvals_env {
 	struct store *store;
 	struct redactor *redactor;
@@ -43,9 +43,9 @@ struct approvals_env {
 	void (*judge)(void *ctx, const struct request *request, judged_fn *done, void *done_ctx);
 	/* A request waits while this is true. stops says that it only stops things. */
 	bool (*lockdown)(void *ctx, bool stops);
-	/* Optional: whether the gateway is there, so that `sending` is not written in vain. */
+	/* Whether the gateway is there, so that `sending` is not written in vain. */
 	bool (*reachable)(void *ctx);
-	/* Optional. Catches a revocation whose approvals_cancel_token was lost in a crash. */
+	/* Catches a revocation whose approvals_cancel_token was lost in a crash. */
 	bool (*revoked)(void *ctx, const char *token);
 };
 

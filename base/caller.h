@@ -28,6 +28,7 @@ struct answer {
 };
 
 typedef void answer_fn(void *ctx, const struct answer *answer);
+/* The last check before sending. A reason, which must last until done, makes it ANSWER_NOT_SENT. */
 typedef const char *obstacle_fn(void *ctx);
 
 struct outcall {
@@ -36,12 +37,10 @@ struct outcall {
 	unsigned native;
 	answer_fn *done;
 	void *ctx;
-	/* Optional. Asked just before sending; a reason, a literal, makes it ANSWER_NOT_SENT. */
-	obstacle_fn *obstacle;
 };
 
 struct caller {
-	void (*call)(void *self, const struct outcall *call);
+	void (*call)(void *self, const struct outcall *call, obstacle_fn *obstacle);
 	void *self;
 };
 
@@ -49,8 +48,15 @@ struct caller {
  * Copies the call and sends it over a connection of its own, with just the native scopes given. It
  * calls done exactly once, and never before it has returned.
  */
-static inline void
-caller_call(struct caller caller, struct outcall call)
+static inline __attribute__((nonnull)) void
+caller_call(struct caller caller, struct outcall call, obstacle_fn *obstacle)
 {
-	caller.call(caller.self, &call);
+	caller.call(caller.self, &call, obstacle);
+}
+
+/* For a call that nothing can make wrong in the meantime, such as a read. */
+static inline const char *
+no_obstacle(UNUSED void *ctx)
+{
+	return NULL;
 }

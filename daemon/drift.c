@@ -2,8 +2,8 @@
 
 #include "base/alloc.h"
 #include "config/config.h"
-#include "gateway/halt/halt.h"
-#include "gateway/upstream/upstream.h"
+#include "gateway/halt.h"
+#include "gateway/upstream.h"
 #include "history/history.h"
 #include "notify/notify.h"
 

@@ -7,8 +7,8 @@
 #include "audit/store.h"
 #include "config/hardened.h"
 #include "gateway/listener.h"
-#include "gateway/relay/relay.h"
-#include "gateway/upstream/upstream.h"
+#include "gateway/relay.h"
+#include "gateway/upstream.h"
 #include "scopes/lockdown.h"
 #include "scopes/tokens.h"
 

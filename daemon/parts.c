@@ -13,10 +13,10 @@
 #include "daemon/metrics.h"
 #include "daemon/queue.h"
 #include "gateway/listener.h"
-#include "gateway/relay/relay.h"
+#include "gateway/relay.h"
 #include "gateway/throttle.h"
 #include "gateway/turns.h"
-#include "gateway/upstream/upstream.h"
+#include "gateway/upstream.h"
 #include "notify/notify.h"
 #include "notify/syslog.h"
 

@@ -3,8 +3,8 @@
 #include "agent/plugin.h"
 #include "approvals/approvals.h"
 #include "base/alloc.h"
-#include "gateway/halt/halt.h"
-#include "gateway/upstream/upstream.h"
+#include "gateway/halt.h"
+#include "gateway/upstream.h"
 #include "scopes/lockdown.h"
 
 static const struct policy *

@@ -5,7 +5,7 @@
 #include "base/emit.h"
 #include "console/console.h"
 #include "gateway/listener.h"
-#include "gateway/upstream/upstream.h"
+#include "gateway/upstream.h"
 
 void
 daemon_record_policy(struct daemon *daemon, const char *event, const char *problem)

@@ -5,10 +5,8 @@
 #include "audit/redact.h"
 #include "base/emit.h"
 #include "config/config.h"
-#include "gateway/judge.h"
 #include "gateway/quota.h"
 #include "gateway/throttle.h"
-#include "scopes/lockdown.h"
 
 void
 gate_emit_who(struct buf *out, const struct token *token, const char *peer)
@@ -19,9 +17,9 @@ gate_emit_who(struct buf *out, const struct token *token, const char *peer)
 }
 
 bool
-gate_append(struct gate *gate, const struct token *token, const char *kind, struct slice members)
+gate_append(struct gate *gate, const char *subject, const char *kind, struct slice members)
 {
-	return quota_append(gate->throttle, token->subject, kind, members);
+	return quota_append(gate->throttle, subject, kind, members);
 }
 
 void
@@ -39,7 +37,7 @@ gate_refuse(struct gate *gate, const struct token *token, const char *peer, cons
 	/* Whoever has only a dead token can repeat this as freely as a stranger. */
 	if (token && token_usable(token, NULL) &&
 	    throttle_log(gate->throttle, token->subject, &over))
-		gate_append(gate, token, "refusal", buf_slice(&members));
+		gate_append(gate, token->subject, "refusal", buf_slice(&members));
 	else
 		store_append_anonymous(gate->store, reason, buf_slice(&members));
 }
@@ -51,6 +49,12 @@ gate_has_room(struct gate *gate, const struct token *token, const char *peer, st
 		return true;
 	gate_refuse(gate, token, peer, err->reason, err->text);
 	return false;
+}
+
+bool
+gate_agent_has_room(struct gate *gate, const char *subject, struct error *err)
+{
+	return quota_has_room(gate->throttle, subject, err);
 }
 
 void
@@ -103,21 +107,7 @@ verdict_refuse(struct verdict *verdict, const struct error *err)
 }
 
 void
-gate_admit(struct gate *gate, struct token *token, struct verdict *verdict)
-{
-	struct error err;
-
-	if (verdict->decision != DECISION_DENY &&
-	    ((verdict->change && !store_writable(gate->store, &err)) ||
-	     !token_usable(token, &err) ||
-	     !throttle_call(gate->throttle, token->subject, verdict->effects, &err) ||
-	     !tokens_spend(gate->tokens, token, &err)))
-		verdict_refuse(verdict, &err);
-	gate->calls[verdict->decision]++;
-}
-
-void
-gate_emit_call(struct gate *gate, struct buf *out, struct slice method, struct slice params,
+gate_emit_call(struct gate *gate, struct buf *out, const struct request *request,
                const struct verdict *verdict)
 {
 	const struct redaction how = {
@@ -127,38 +117,9 @@ gate_emit_call(struct gate *gate, struct buf *out, struct slice method, struct s
 
 	/* Only an unknown method can be anything at all, a secret included. */
 	if (verdict->decision == DECISION_DENY)
-		redact_emit_text(gate->redactor, out, "method", method);
+		redact_emit_text(gate->redactor, out, "method", request->method);
 	else
-		emit_slice(out, "method", method);
+		emit_slice(out, "method", request->method);
 	verdict_emit(out, verdict);
-	redact_emit(gate->redactor, out, "params", params, &how);
-}
-
-void
-gate_record(struct gate *gate, const struct token *token, struct slice members,
-            const struct verdict *verdict, change_done_fn *done, void *ctx)
-{
-	struct error full;
-
-	if (verdict->change || gate->config->wait_for_all) {
-		quota_commit(gate->throttle, token->subject, "call", members, done, ctx);
-	} else if (gate_append(gate, token, "call", members)) {
-		done(ctx, NULL);
-	} else {
-		error_set(&full, LOG_FULL_MESSAGE);
-		done(ctx, &full);
-	}
-}
-
-bool
-gate_still_allows(const struct gate *gate, const struct token *token, const struct verdict *verdict,
-                  struct error *err)
-{
-	if (token->state == TOKEN_REVOKED)
-		return token_live(token, err);
-	if (verdict->change && !verdict->stops && tokens_locked_down(gate->tokens))
-		return error_as(err, REASON_DENIED, "a lockdown has begun");
-	if (verdict->owner_turn && !gate->judge->plugin_active)
-		return error_as(err, REASON_DENIED, "gatelatch's plugin is no longer active");
-	return true;
+	redact_emit(gate->redactor, out, "params", request->params, &how);
 }

@@ -1,4 +1,7 @@
-/* What every client meets, over a WebSocket or over HTTP: authentication, admission, a record. */
+/*
+ * Who may come in: authentication, each subject's room in the log, and the records of refusals. It
+ * knows tokens and the log, and nothing of what a call does; that is the judge's.
+ */
 #pragma once
 
 #include "audit/store.h"
@@ -8,19 +11,22 @@
 
 #define LOG_FULL_MESSAGE "the log can take no more records; free some space on its disk"
 
-/* What a call passes through. Borrows all that it points to. */
+/* Borrows all that it points to. */
 struct gate {
+	/* What a transport needs to read a request and deliver its answer. */
 	struct loop *loop;
 	const struct config *config;
 	const struct policy *policy;
+	struct upstream *upstream;
+	struct redactor *redactor;
+	struct turns *turns;
+
+	/* What guards a call. A transport leaves these to gate.c and call.c. */
 	struct judge *judge;
 	struct tokens *tokens;
 	struct throttle *throttle;
 	struct store *store;
-	struct redactor *redactor;
 	struct approvals *approvals;
-	struct upstream *upstream;
-	struct turns *turns;
 	struct history *history; /* NULL if it is turned off */
 	struct halt *halt;
 
@@ -46,29 +52,16 @@ void gate_refuse(struct gate *gate, const struct token *token, const char *peer,
 /* False, with a recorded refusal, while token's subject has written too much to the log. */
 MUST_USE bool gate_has_room(struct gate *gate, const struct token *token, const char *peer,
                             struct error *err);
-/* store_append, counted against token's subject. */
-bool gate_append(struct gate *gate, const struct token *token, const char *kind,
-                 struct slice members);
+/* The same for an agent, whose refusal is only counted. */
+MUST_USE bool gate_agent_has_room(struct gate *gate, const char *subject, struct error *err);
+/* store_append, counted against a subject. */
+bool gate_append(struct gate *gate, const char *subject, const char *kind, struct slice members);
 
-/*
- * The last word on a decided call: it becomes a denial if the token has ended, is spent or is over
- * its rate, or if it is a change that the log could not take.
- */
-void gate_admit(struct gate *gate, struct token *token, struct verdict *verdict);
+/* Turns a verdict into a denial for that cause. */
 void verdict_refuse(struct verdict *verdict, const struct error *err);
 
 /* A record's members for who acts: subject, token and peer. */
 void gate_emit_who(struct buf *out, const struct token *token, const char *peer);
 /* And for a call: its method, its verdict and its redacted params. */
-void gate_emit_call(struct gate *gate, struct buf *out, struct slice method, struct slice params,
+void gate_emit_call(struct gate *gate, struct buf *out, const struct request *request,
                     const struct verdict *verdict);
-
-/*
- * Records an allowed call, and calls done when it may be forwarded, or with why it may not: for a
- * change once the record is durable, and for a read at once.
- */
-void gate_record(struct gate *gate, const struct token *token, struct slice members,
-                 const struct verdict *verdict, change_done_fn *done, void *ctx);
-/* Just before it is forwarded: time has passed since the decision, for the disk or a handshake. */
-MUST_USE bool gate_still_allows(const struct gate *gate, const struct token *token,
-                                const struct verdict *verdict, struct error *err);

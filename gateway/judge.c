@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "config/hardened.h"
-#include "gateway/upstream/upstream.h"
+#include "gateway/upstream.h"
 #include "scopes/lockdown.h"
 #include "scopes/tokens.h"
 
@@ -84,7 +84,8 @@ attempt(struct pending_decision *pending)
 		caller_call(upstream_caller(judge->upstream),
 		            (struct outcall){ verdict->send_method,
 		                              buf_slice(&verdict->send_params), verdict->native,
-		                              on_fact, pending });
+		                              on_fact, pending },
+		            no_obstacle);
 		return;
 	}
 	pending->done(pending->ctx, verdict);

@@ -1,4 +1,6 @@
-/* policy_decide is pure. This gives it the facts: those at hand, and those it asks the gateway for.
+/*
+ * What policy_decide lacks, being pure: the facts. The judge supplies those at hand, fetches the
+ * others from the gateway, and decides again. It admits, records and sends nothing; call.c does.
  */
 #pragma once
 
@@ -14,7 +16,7 @@ struct judge {
 	bool hardened;      /* as it was last seen */
 };
 
-/* What the daemon knows without asking. End them with facts_free. */
+/* The facts at hand. End them with facts_free. */
 struct facts judge_facts(struct judge *judge);
 /* policy_decide on those alone, so the verdict may want a fact. */
 void judge_at_once(struct judge *judge, const struct request *request, struct verdict *verdict);

@@ -2,12 +2,12 @@
 
 #include "base/alloc.h"
 #include "base/emit.h"
-#include "gateway/oauth/oauth.h"
+#include "gateway/oauth.h"
 #include "gateway/origin.h"
 #include "gateway/proxy/proxy.h"
-#include "gateway/relay/relay.h"
+#include "gateway/relay.h"
 #include "gateway/reply.h"
-#include "gateway/upstream/upstream.h"
+#include "gateway/upstream.h"
 
 /* h2o holds a whole body before anyone is authenticated, so their product bounds its memory. */
 #define MAX_BODY ((size_t)2 << 20)

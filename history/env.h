@@ -17,6 +17,6 @@ struct history_env {
 	void (*drifted)(void *ctx, const json_t *drift);
 	/* The gateway is there, but will not show something; called once for each new reason. */
 	void (*blinded)(void *ctx, const char *why);
-	/* Optional: whether a lockdown has paused this job since then, on the steady clock. */
+	/* Whether a lockdown has paused this job since then, on the steady clock. */
 	bool (*paused)(void *ctx, const char *job, int64_t since);
 };

@@ -48,17 +48,14 @@ give_up(void *ctx)
 }
 
 static void
-call_plugin(void *self, const struct outcall *asked)
+call_plugin(void *self, const struct outcall *asked, obstacle_fn *obstacle)
 {
 	struct plugin *plugin = self;
 	struct plugin_call *call = NEW(struct plugin_call);
 	autobuf struct buf item = { 0 };
 
 	call->id = ++plugin->last_call;
-	if (!plugin->link)
-		call->unsent = "the plugin is not active";
-	else if (asked->obstacle)
-		call->unsent = asked->obstacle(asked->ctx);
+	call->unsent = plugin->link ? obstacle(asked->ctx) : "the plugin is not active";
 	call->done = asked->done;
 	call->ctx = asked->ctx;
 	LIST_INSERT_HEAD(&plugin->calls, call, entry);
@@ -125,7 +122,7 @@ plugin_attach(struct plugin *plugin, struct op *op)
 {
 	struct error err;
 
-	/* A reloaded plugin may arrive before its forerunner has left; another gateway may not. */
+	/* A reloaded plugin may arrive before the earlier one has left; another gateway may not. */
 	if (plugin->stopped || (plugin->link && plugin->link->peer.pid != op->peer.pid)) {
 		error_fill(
 		    &err, "busy", 0, "%s",

@@ -6,8 +6,6 @@
 #include "base/alloc.h"
 #include "base/emit.h"
 #include "base/scan.h"
-#include "gateway/quota.h"
-#include "gateway/throttle.h"
 
 /* It becomes part of a scope, so it must be neither a pattern nor a list. */
 static bool
@@ -27,100 +25,115 @@ turn_kind_of(const char *name)
 }
 
 static bool
-read_question(struct plugin_request *asked, const json_t *question, struct error *err)
+read_request(struct plugin_request *self, const json_t *params, struct error *err)
 {
-	asked->run = json_get_str(question, "run");
-	asked->call = (struct tool_call){
-		.tool = json_get_str(question, "tool"),
-		.agent = json_get_str(question, "agent"),
-		.session = json_get_str(question, "session"),
-		.turn = turn_kind_of(json_get_str(question, "turn")),
-		.params = json_object_get(question, "params"),
-		.host = json_get_str(question, "host"),
-		.path = json_get_str(question, "path"),
+	self->call.run = json_get_str(params, "run");
+	self->tool = (struct tool_call){
+		.tool = json_get_str(params, "tool"),
+		.agent = json_get_str(params, "agent"),
+		.session = json_get_str(params, "session"),
+		.turn = turn_kind_of(json_get_str(params, "turn")),
+		.params = json_object_get(params, "params"),
+		.host = json_get_str(params, "host"),
+		.path = json_get_str(params, "path"),
 	};
-	if (!asked->call.tool || !is_agent_id(asked->call.agent) ||
-	    !json_is_object(asked->call.params))
+	if (!self->tool.tool || !is_agent_id(self->tool.agent) ||
+	    !json_is_object(self->tool.params))
 		return error_as(err, REASON_BAD_REQUEST,
 		                "give a tool's name, an agent's id in lower case, and params");
-	json_append(&asked->params, asked->call.params);
-	return scan_check(buf_slice(&asked->params), err);
+	json_append(&self->params, self->tool.params);
+	return scan_check(buf_slice(&self->params), err);
 }
 
 struct plugin_request *
 plugin_request_new(struct op *op)
 {
-	struct plugin_request *asked = NEW(struct plugin_request);
+	struct plugin_request *self = NEW(struct plugin_request);
 	struct error err;
 
-	if (!read_question(asked, op->params, &err)) {
-		buf_free(&asked->params);
-		free(asked);
+	if (!read_request(self, op->params, &err)) {
+		buf_free(&self->params);
+		free(self);
 		op_fail(op, &err);
 		return NULL;
 	}
-	asked->op = op;
-	asked->plugin = op->module;
-	asked->gate = asked->plugin->gate;
-	asked->subject = xasprintf("agent:%s", asked->call.agent);
-	op->data = asked;
-	return asked;
+	self->op = op;
+	self->plugin = op->module;
+	self->call.gate = self->plugin->gate;
+	self->subject = xasprintf("agent:%s", self->tool.agent);
+	op->data = self;
+	return self;
 }
 
 static void
-end(struct plugin_request *asked, json_t *result)
+end(struct plugin_request *self, json_t *result)
 {
-	if (asked->approval[0])
-		json_object_set_new(result, "approval", json_string(asked->approval));
-	op_done(asked->op, result);
-	waiter_detach(&asked->waiter);
-	timer_stop(&asked->patience);
-	verdict_free(&asked->verdict);
-	scopes_free(&asked->scopes);
-	buf_free(&asked->params);
-	free(asked->method);
-	free(asked->subject);
-	free(asked);
+	if (self->call.approval[0])
+		json_object_set_new(result, "approval", json_string(self->call.approval));
+	op_done(self->op, result);
+	call_clear(&self->call);
+	scopes_free(&self->scopes);
+	buf_free(&self->params);
+	free(self->method);
+	free(self->subject);
+	free(self);
 }
 
 void
-plugin_request_end(struct plugin_request *asked, const char *status, const char *message)
+plugin_request_end(struct plugin_request *self, const char *status, const char *message)
 {
-	end(asked, json_pack("{s:s, s:o*}", "status", status, "message",
-	                     message ? json_text(slice_of(message)) : NULL));
+	end(self, json_pack("{s:s, s:o*}", "status", status, "message",
+	                    message ? json_text(slice_of(message)) : NULL));
 }
 
 void
-plugin_request_end_with(struct plugin_request *asked, bool ok, struct slice body)
+plugin_request_start(struct plugin_request *self, const struct transport *transport, char *method)
 {
+	self->method = method;
+	self->call.transport = transport;
+	self->call.request =
+	    (struct request){ self->subject, self->scopes.count ? &self->scopes : NULL,
+		              slice_of(method), buf_slice(&self->params) };
+	call_start(&self->call);
+}
+
+void
+plugin_request_answer(void *ctx, const struct answer *answer)
+{
+	struct plugin_request *self = ctx;
 	struct error ignored;
-	json_auto_t *value = json_parse(body, &ignored);
+	json_auto_t *value = json_parse(answer->body, &ignored);
 	const char *message = json_get_str(value, "message");
 
-	if (ok)
-		end(asked, json_pack("{s:s, s:O*}", "status", "done", "result", value));
+	if (answer->status != ANSWER_OK)
+		end(self, json_pack("{s:s, s:o}", "status", "failed", "message",
+		                    json_text(message ? slice_of(message) : answer->body)));
+	else if (self->call.applier == APPLY_BY_ASKER)
+		plugin_request_end(self, "allowed", NULL);
 	else
-		end(asked, json_pack("{s:s, s:o}", "status", "failed", "message",
-		                     json_text(message ? slice_of(message) : body)));
+		end(self, json_pack("{s:s, s:O*}", "status", "done", "result", value));
+}
+
+void
+plugin_request_refuse(void *ctx, const struct refusal *refusal)
+{
+	plugin_request_end(ctx, "denied", refusal->message);
 }
 
 bool
-plugin_request_has_room(struct plugin_request *asked)
+plugin_request_has_room(struct plugin_request *self)
 {
 	struct error err;
 
-	if (quota_has_room(asked->gate->throttle, asked->subject, &err))
+	if (gate_agent_has_room(self->call.gate, self->subject, &err))
 		return true;
-	plugin_request_end(asked, "denied", err.text);
+	plugin_request_end(self, "denied", err.text);
 	return false;
 }
 
 void
-plugin_request_deny(struct plugin_request *asked, const char *reason, const char *rule,
-                    const char *message)
+plugin_deny(struct verdict *verdict, const char *reason, const char *rule, const char *message)
 {
-	struct verdict *verdict = &asked->verdict;
-
 	verdict->decision = DECISION_DENY;
 	verdict->reason = reason;
 	snprintf(verdict->rule, sizeof(verdict->rule), "%s", rule);
@@ -128,18 +141,18 @@ plugin_request_deny(struct plugin_request *asked, const char *reason, const char
 }
 
 void
-plugin_request_emit_text(const struct plugin_request *asked, struct buf *out, const char *key,
+plugin_request_emit_text(const struct plugin_request *self, struct buf *out, const char *key,
                          const char *text)
 {
-	redact_emit_text(asked->gate->redactor, out, key, slice_of(text));
+	redact_emit_text(self->call.gate->redactor, out, key, slice_of(text));
 }
 
 void
-plugin_request_emit_context(const struct plugin_request *asked, struct buf *out)
+plugin_request_emit_context(const struct plugin_request *self, struct buf *out)
 {
-	plugin_request_emit_text(asked, out, "session", asked->call.session);
-	emit_str(out, "turn", turn_kind_names[asked->call.turn]);
-	plugin_request_emit_text(asked, out, "toolCall", json_get_str(asked->op->params, "call"));
+	plugin_request_emit_text(self, out, "session", self->tool.session);
+	emit_str(out, "turn", turn_kind_names[self->tool.turn]);
+	plugin_request_emit_text(self, out, "toolCall", json_get_str(self->op->params, "call"));
 }
 
 static void
@@ -154,55 +167,25 @@ on_gone(struct op *op)
 	stop_waiting(op->data);
 }
 
-static void
-on_held(struct waiter *waiter, const char *id)
+void
+plugin_request_held(void *ctx)
 {
-	struct plugin_request *asked = CONTAINER(waiter, struct plugin_request, waiter);
+	struct call *call = ctx;
 
-	snprintf(asked->approval, sizeof(asked->approval), "%s", id);
-	timer_start(&asked->patience, asked->gate->loop, asked->gate->policy->tools->wait,
-	            stop_waiting, asked);
-}
-
-static void
-on_outcome(struct waiter *waiter, const struct outcome *outcome)
-{
-	struct plugin_request *asked = CONTAINER(waiter, struct plugin_request, waiter);
-
-	if (outcome->id)
-		snprintf(asked->approval, sizeof(asked->approval), "%s", outcome->id);
-	if (outcome->reason)
-		plugin_request_end(asked, "denied", outcome->message);
-	else if (outcome->ok && asked->applier == APPLY_BY_ASKER)
-		plugin_request_end(asked, "allowed", NULL);
-	else
-		plugin_request_end_with(asked, outcome->ok, outcome->body);
+	timer_start(&call->timer, call->gate->loop, call->gate->policy->tools->wait, stop_waiting,
+	            call);
 }
 
 void
-plugin_request_hold(struct plugin_request *asked)
+plugin_request_hold(void *ctx)
 {
-	struct turn turn = turn_find(asked->gate->turns, slice_of(asked->run));
+	struct plugin_request *self = ctx;
+	struct call *call = &self->call;
 	autobuf struct buf members = { 0 };
-	struct ask ask = {
-		.request = { asked->subject, asked->scopes.count ? &asked->scopes : NULL,
-		             slice_of(asked->method), buf_slice(&asked->params) },
-		.verdict = &asked->verdict,
-		.applier = asked->applier,
-		/* So that revoking it cancels what its turns asked for. */
-		.token = turn.token,
-	};
-	struct error err;
 
-	plugin_request_emit_text(asked, &members, "run", asked->run);
-	emit_str(&members, "startedBy", turn.subject);
-	plugin_request_emit_context(asked, &members);
-	ask.members = buf_slice(&members);
-	/* The queue writes the records, and keeps the params whole. */
-	throttle_logged(asked->gate->throttle, asked->subject, members.len + asked->params.len);
-	asked->waiter = (struct waiter){ .held = on_held, .done = on_outcome };
-	if (approvals_hold(asked->gate->approvals, &ask, &asked->waiter, &err))
-		op_on_gone(asked->op, on_gone);
-	else
-		plugin_request_end(asked, "denied", err.text);
+	plugin_request_emit_text(self, &members, "run", call->run);
+	emit_str(&members, "startedBy", turn_find(call->gate->turns, slice_of(call->run)).subject);
+	plugin_request_emit_context(self, &members);
+	if (call_hold(call, NULL, buf_slice(&members)))
+		op_on_gone(self->op, on_gone);
 }

@@ -7,9 +7,6 @@
 #include "base/alloc.h"
 #include "base/emit.h"
 #include "base/units.h"
-#include "gateway/quota.h"
-#include "scopes/lockdown.h"
-#include "scopes/tokens.h"
 
 #define LOCKDOWN_MESSAGE "gatelatch is in lockdown: no tool runs until an operator lifts it."
 
@@ -28,37 +25,37 @@ take_rate(struct plugin *plugin, const struct tool_rule *rule, const char *agent
 }
 
 static void
-apply_rule(struct plugin_request *asked, const struct tool_rule *rule)
+apply_rule(struct plugin_request *self, const struct tool_rule *rule, struct verdict *verdict)
 {
 	autofree char *message = NULL;
 	int64_t full_for;
 
 	if (rule->decision == DECISION_DENY) {
 		message = xasprintf("The policy's rule %s forbids this call of %s. %s", rule->name,
-		                    asked->call.tool, rule->message ? rule->message : "");
-		plugin_request_deny(asked, REASON_DENIED, rule->name, message);
+		                    self->tool.tool, rule->message ? rule->message : "");
+		plugin_deny(verdict, REASON_DENIED, rule->name, message);
 	} else if (rule->rate.count &&
-	           (full_for = take_rate(asked->plugin, rule, asked->call.agent)) > 0) {
+	           (full_for = take_rate(self->plugin, rule, self->tool.agent)) > 0) {
 		message = xasprintf("The policy's rule %s allows %d calls in %s. Try again in %s.",
 		                    rule->name, (int)rule->rate.count,
 		                    duration_format(rule->rate.period_ms).text,
 		                    duration_format(full_for + SECOND_MS).text);
-		plugin_request_deny(asked, REASON_RATE_LIMITED, rule->name, message);
+		plugin_deny(verdict, REASON_RATE_LIMITED, rule->name, message);
 	} else {
-		asked->verdict.decision = rule->decision;
-		snprintf(asked->verdict.rule, sizeof(asked->verdict.rule), "%s", rule->name);
+		verdict->decision = rule->decision;
+		snprintf(verdict->rule, sizeof(verdict->rule), "%s", rule->name);
 	}
 }
 
 static void
-decide(struct plugin_request *asked)
+decide(void *ctx, const struct policy *policy, const struct facts *facts, struct verdict *verdict)
 {
-	const struct tool_call *call = &asked->call;
-	const json_t *refusal = json_object_get(asked->op->params, "refusal");
+	struct plugin_request *self = ctx;
+	const struct tool_call *call = &self->tool;
+	const json_t *refusal = json_object_get(self->op->params, "refusal");
 	const char *guard = json_get_str(refusal, "rule");
 	const char *why = json_get_str(refusal, "message");
-	const char *hold = json_get_str(asked->op->params, "hold");
-	struct verdict *verdict = &asked->verdict;
+	const char *hold = json_get_str(self->op->params, "hold");
 
 	*verdict = (struct verdict){ .change = true, .effect = "tool", .effects = "tool" };
 	snprintf(verdict->agent, sizeof(verdict->agent), "%s", call->agent);
@@ -66,12 +63,12 @@ decide(struct plugin_request *asked)
 		snprintf(verdict->resource, sizeof(verdict->resource), "%s",
 		         call->host ? call->host : call->path);
 
-	if (tokens_locked_down(asked->gate->tokens))
-		plugin_request_deny(asked, REASON_DENIED, "lockdown", LOCKDOWN_MESSAGE);
+	if (facts->lockdown)
+		plugin_deny(verdict, REASON_DENIED, "lockdown", LOCKDOWN_MESSAGE);
 	else if (refusal)
-		plugin_request_deny(asked, REASON_DENIED, guard ? guard : "plugin", why ? why : "");
+		plugin_deny(verdict, REASON_DENIED, guard ? guard : "plugin", why ? why : "");
 	else
-		apply_rule(asked, tools_decide(asked->gate->policy->tools, call));
+		apply_rule(self, tools_decide(policy->tools, call), verdict);
 
 	/* The plugin can ask for a person where the policy would not, and never the reverse. */
 	if (hold && verdict->decision == DECISION_ALLOW) {
@@ -81,45 +78,57 @@ decide(struct plugin_request *asked)
 }
 
 static void
-on_recorded(void *ctx, const struct error *err)
+describe(void *ctx, struct buf *members)
 {
-	struct plugin_request *asked = ctx;
+	const struct plugin_request *self = ctx;
 
-	if (asked->verdict.decision == DECISION_DENY)
-		plugin_request_end(asked, "denied", asked->verdict.message);
-	else if (err)
-		plugin_request_end(asked, "denied", err->text);
-	else if (asked->verdict.decision == DECISION_HOLD)
-		plugin_request_hold(asked);
-	else if (tokens_locked_down(asked->gate->tokens))
-		plugin_request_end(asked, "denied", LOCKDOWN_MESSAGE);
-	else
-		plugin_request_end(asked, "allowed", NULL);
+	emit_str(members, "event", "call");
+	turn_emit(self->call.gate->turns, members, self->call.run, self->tool.agent);
+	emit_str(members, "method", self->method);
+	verdict_emit(members, &self->call.verdict);
+	plugin_request_emit_context(self, members);
+	redact_emit_text(self->call.gate->redactor, members, "command",
+	                 json_slice(json_object_get(self->tool.params, "command")));
+	redact_emit(self->call.gate->redactor, members, "params", buf_slice(&self->params),
+	            &(struct redaction){ .chat = true });
+}
+
+static void
+permit(void *self, UNUSED const struct request *request)
+{
+	plugin_request_end(self, "allowed", NULL);
+}
+
+static void
+refuse(void *ctx, const struct refusal *refusal)
+{
+	const struct call *call = ctx;
+
+	/* Only a lockdown fails a tool's last check. */
+	plugin_request_end(ctx, "denied",
+	                   call->stage == CALL_CONCLUDED ? LOCKDOWN_MESSAGE : refusal->message);
 }
 
 void
 plugin_ask_tool(struct op *op)
 {
-	struct plugin_request *asked = plugin_request_new(op);
-	autobuf struct buf members = { 0 };
+	static const struct transport tool = {
+		.kind = "tool",
+		.decide = decide,
+		.describe = describe,
+		.hold = plugin_request_hold,
+		.held = plugin_request_held,
+		.connect = call_transmit,
+		.send = permit,
+		.answer = plugin_request_answer,
+		.refuse = refuse,
+	};
+	struct plugin_request *self = plugin_request_new(op);
 
-	if (!asked || !plugin_request_has_room(asked))
+	if (!self || !plugin_request_has_room(self))
 		return;
-	asked->method = xasprintf("tool.%s", asked->call.tool);
-	asked->applier = APPLY_BY_ASKER;
-	decide(asked);
-
-	emit_str(&members, "event", "call");
-	turn_emit(asked->gate->turns, &members, asked->run, asked->call.agent);
-	emit_str(&members, "method", asked->method);
-	verdict_emit(&members, &asked->verdict);
-	plugin_request_emit_context(asked, &members);
-	redact_emit_text(asked->gate->redactor, &members, "command",
-	                 json_slice(json_object_get(asked->call.params, "command")));
-	redact_emit(asked->gate->redactor, &members, "params", buf_slice(&asked->params),
-	            &(struct redaction){ .chat = true });
-	quota_commit(asked->gate->throttle, asked->subject, "tool", buf_slice(&members),
-	             on_recorded, asked);
+	self->call.applier = APPLY_BY_ASKER;
+	plugin_request_start(self, &tool, xasprintf("tool.%s", self->tool.tool));
 }
 
 static void
@@ -133,10 +142,10 @@ copy_integer(struct buf *out, const json_t *from, const char *key)
 
 /* A sub-agent's run is credited to whoever started its parent's. */
 static void
-pass_on_turn(const struct plugin_request *asked, const char *spawned)
+pass_on_turn(const struct plugin_request *self, const char *spawned)
 {
-	struct turns *turns = asked->gate->turns;
-	struct turn parent = turn_find(turns, slice_of(asked->run));
+	struct turns *turns = self->call.gate->turns;
+	struct turn parent = turn_find(turns, slice_of(self->call.run));
 
 	if (spawned && parent.subject)
 		turn_started(turns, slice_of(spawned), parent.subject, parent.token);
@@ -145,29 +154,30 @@ pass_on_turn(const struct plugin_request *asked, const char *spawned)
 void
 plugin_report_tool(struct op *op)
 {
-	struct plugin_request *asked = plugin_request_new(op);
+	struct plugin_request *self = plugin_request_new(op);
 	autobuf struct buf members = { 0 };
 
-	if (!asked)
+	if (!self)
 		return;
 	struct slice outcome = slice_of(json_get_str(op->params, "outcome"));
-	/* Only an allowed call ends so. A refused one can be repeated without end. */
+	/* Only an allowed call has these outcomes. Others can be repeated freely, so are limited.
+	 */
 	if (!slice_is(outcome, "done") && !slice_is(outcome, "running") &&
-	    !plugin_request_has_room(asked))
+	    !plugin_request_has_room(self))
 		return;
-	asked->method = xasprintf("tool.%s", asked->call.tool);
+	self->method = xasprintf("tool.%s", self->tool.tool);
 	emit_str(&members, "event", "outcome");
-	turn_emit(asked->gate->turns, &members, asked->run, asked->call.agent);
-	emit_str(&members, "method", asked->method);
-	emit_str(&members, "agent", asked->call.agent);
-	plugin_request_emit_text(asked, &members, "toolCall", json_get_str(op->params, "call"));
+	turn_emit(self->call.gate->turns, &members, self->call.run, self->tool.agent);
+	emit_str(&members, "method", self->method);
+	emit_str(&members, "agent", self->tool.agent);
+	plugin_request_emit_text(self, &members, "toolCall", json_get_str(op->params, "call"));
 	emit_str(&members, "outcome", outcome.ptr);
 	emit_str(&members, "approval", json_get_str(op->params, "approval"));
 	copy_integer(&members, op->params, "exitCode");
 	copy_integer(&members, op->params, "durationMs");
-	redact_emit_text(asked->gate->redactor, &members, "error",
+	redact_emit_text(self->call.gate->redactor, &members, "error",
 	                 json_slice(json_object_get(op->params, "error")));
-	quota_append(asked->gate->throttle, asked->subject, "tool", buf_slice(&members));
-	pass_on_turn(asked, json_get_str(op->params, "spawned"));
-	plugin_request_end(asked, "done", NULL);
+	gate_append(self->call.gate, self->subject, "tool", buf_slice(&members));
+	pass_on_turn(self, json_get_str(op->params, "spawned"));
+	plugin_request_end(self, "done", NULL);
 }

@@ -90,8 +90,10 @@ look_further(struct live_state *live)
 		live->done(live, &err);
 	} else {
 		json_append(&text, params);
-		caller_call(live->caller, (struct outcall){ method, buf_slice(&text), NATIVE_READ,
-		                                            on_answer, live });
+		caller_call(
+		    live->caller,
+		    (struct outcall){ method, buf_slice(&text), NATIVE_READ, on_answer, live },
+		    no_obstacle);
 	}
 }
 

@@ -87,7 +87,7 @@ obstacle(void *ctx)
 	STAILQ_FOREACH (queued, &held->queued_votes, link)
 		if (!queued->approve)
 			return "an approver is denying it";
-	if (held_applier(held) == APPLY_BY_GATEWAY && env->reachable && !env->reachable(env->ctx))
+	if (held_applier(held) == APPLY_BY_GATEWAY && !env->reachable(env->ctx))
 		return "the gateway is not there";
 	return env->lockdown(env->ctx, only_stops(held))
 	           ? "a lockdown is in force, or gatelatch is stopping"
@@ -200,8 +200,9 @@ on_sending(struct held *held, const struct error *err)
 	struct slice sent = params.len ? buf_slice(&params) : NO_SLICE;
 	unsigned native = (unsigned)json_get_int(held->sealed, "native", 0);
 
-	caller_call(held->live.caller, (struct outcall){ method_to_send(held), sent, native,
-	                                                 on_answer, held, obstacle });
+	caller_call(held->live.caller,
+	            (struct outcall){ method_to_send(held), sent, native, on_answer, held },
+	            obstacle);
 }
 
 /* While it waited, a key may have been removed or the policy made stricter. */

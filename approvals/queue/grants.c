@@ -267,7 +267,7 @@ grants_tick(struct approvals *queue)
 		/* One that has run out stays for what it approved, whose votes it holds. */
 		if (!in_force(grant) && !in_use(queue, id))
 			end_grant(queue, grant, "expired", NULL, NULL, NULL);
-		else if (token && queue->env.revoked && queue->env.revoked(queue->env.ctx, token))
+		else if (token && queue->env.revoked(queue->env.ctx, token))
 			revoke_for(queue, grant, "the token that it was made for was revoked");
 	}
 }

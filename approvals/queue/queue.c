@@ -57,7 +57,7 @@ held_check_token(struct held *held)
 	const struct approvals_env *env = &held->queue->env;
 	const char *token = json_get_str(held->summary, "token");
 
-	if (token && env->revoked && env->revoked(env->ctx, token))
+	if (token && env->revoked(env->ctx, token))
 		held->cancel = REVOKED;
 }
 
@@ -164,6 +164,13 @@ recover(struct held *held)
 		step_open(held);
 }
 
+static bool
+has_guards(const struct approvals_env *env, struct error *err)
+{
+	return (env->policy && env->judge && env->lockdown && env->reachable && env->revoked) ||
+	       error_set(err, "the approval queue was not given all of its guards");
+}
+
 struct approvals *
 approvals_open(const struct approvals_env *env, struct error *err)
 {
@@ -175,8 +182,8 @@ approvals_open(const struct approvals_env *env, struct error *err)
 	queue->grants = json_object();
 	queue->revisions = json_object();
 	TAILQ_INIT(&queue->requests);
-	if (!seal_key_load(key, &queue->key, err) || !approvers_load(queue, err) ||
-	    !stored_load(queue, err) || !grants_load(queue, err)) {
+	if (!has_guards(env, err) || !seal_key_load(key, &queue->key, err) ||
+	    !approvers_load(queue, err) || !stored_load(queue, err) || !grants_load(queue, err)) {
 		approvals_close(queue);
 		return NULL;
 	}

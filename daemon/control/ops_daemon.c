@@ -3,8 +3,8 @@
 #include "config/hardened.h"
 #include "daemon/control/ops.h"
 #include "gateway/listener.h"
-#include "gateway/relay/relay.h"
-#include "gateway/upstream/upstream.h"
+#include "gateway/relay.h"
+#include "gateway/upstream.h"
 #include "scopes/lockdown.h"
 #include "scopes/tokens.h"
 

@@ -7,8 +7,8 @@
 #include "base/scan.h"
 #include "config/hardened.h"
 #include "daemon/control/ops.h"
+#include "gateway/upstream.h"
 #include "gateway/upstream/rotate.h"
-#include "gateway/upstream/upstream.h"
 #include "policies/policy.h"
 
 #define DOCTOR_TABLE "doctor"
@@ -103,7 +103,8 @@ facts(struct op *op)
 	/* Without admin, the gateway may list only the caller's own device. */
 	caller_call(
 	    upstream_caller(daemon_of(op)->upstream),
-	    (struct outcall){ "device.pair.list", SLICE("{}"), NATIVE_ADMIN, on_devices, op });
+	    (struct outcall){ "device.pair.list", SLICE("{}"), NATIVE_ADMIN, on_devices, op },
+	    no_obstacle);
 }
 
 static bool

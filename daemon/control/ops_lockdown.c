@@ -2,7 +2,7 @@
 #include "daemon/control/ops.h"
 #include "daemon/control/ops_token.h"
 #include "daemon/lockdown.h"
-#include "gateway/halt/halt.h"
+#include "gateway/halt.h"
 #include "scopes/lockdown.h"
 
 /* Anyone may know of a lockdown, but not of the jobs. */

@@ -82,9 +82,10 @@ send_now(void *ctx, UNUSED const struct error *err)
 	autobuf struct buf params = { 0 };
 
 	json_append(&params, step->params);
-	caller_call(step->halt->env.gateway,
-	            (struct outcall){ step->method, buf_slice(&params), step->native, on_answer,
-	                              step, obstacle });
+	caller_call(
+	    step->halt->env.gateway,
+	    (struct outcall){ step->method, buf_slice(&params), step->native, on_answer, step },
+	    obstacle);
 }
 
 static struct step *

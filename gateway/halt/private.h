@@ -1,7 +1,7 @@
 /* What this folder's files share. */
 #pragma once
 
-#include "gateway/halt/halt.h"
+#include "gateway/halt.h"
 
 struct halt {
 	struct halt_env env;

@@ -1,4 +1,4 @@
-#include "gateway/oauth/oauth.h"
+#include "gateway/oauth.h"
 
 #include <sys/param.h>
 

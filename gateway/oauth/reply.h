@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "gateway/oauth/oauth.h"
+#include "gateway/oauth.h"
 
 /* Lives until oauth_refuse or oauth_durable. */
 struct oauth_call {

@@ -5,7 +5,7 @@
 #include "config/config.h"
 #include "gateway/proxy/ticket.h"
 #include "gateway/reply.h"
-#include "gateway/upstream/upstream.h"
+#include "gateway/upstream.h"
 
 #define MAX_HEAD (32 << 10)
 #define MAX_DESCRIPTION (64 << 10)

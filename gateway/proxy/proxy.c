@@ -1,4 +1,4 @@
-/* An HTTP request's way through the gate: its token, its verdict and its records. */
+/* HTTP as a transport: which route a request is for, its token, and its answer. */
 #include "gateway/proxy/proxy.h"
 
 #include "audit/redact.h"
@@ -6,8 +6,7 @@
 #include "base/emit.h"
 #include "base/random.h"
 #include "base/scan.h"
-#include "config/config.h"
-#include "gateway/judge.h"
+#include "gateway/call.h"
 #include "gateway/proxy/forward.h"
 #include "gateway/proxy/ticket.h"
 #include "gateway/reply.h"
@@ -17,26 +16,23 @@
 #define AGENT_HEADER "x-openclaw-agent-id"
 #define SESSION_HEADER "x-openclaw-session-key"
 
-struct visit {
-	struct gate *gate;
-	struct http_exchange *exchange; /* NULL once the client has left, and request with it */
+struct http_call {
+	struct call call;
+	/* Both are gone once the call is withdrawn. */
+	struct http_exchange *exchange;
 	const struct http_request *request;
-	struct token *token;
-	struct buf name; /* of the route */
-	struct buf who;
+	struct buf name;  /* of the route */
 	struct buf query; /* where the gateway is not to get the client's */
-	struct verdict verdict;
+	int status;       /* the gateway's, or 0 */
 };
 
 static void
-visit_free(struct visit *visit)
+http_call_free(struct http_call *self)
 {
-	token_release(visit->token);
-	verdict_free(&visit->verdict);
-	buf_free(&visit->name);
-	buf_free(&visit->who);
-	buf_free(&visit->query);
-	free(visit);
+	call_clear(&self->call);
+	buf_free(&self->name);
+	buf_free(&self->query);
+	free(self);
 }
 
 static struct route_request
@@ -56,110 +52,80 @@ route_request_of(const struct http_exchange *exchange, const struct http_request
 }
 
 static void
-record_outcome(struct visit *visit, const char *outcome, int status, const char *why)
+describe(void *ctx, struct buf *members)
 {
-	if (!visit->verdict.change)
-		return;
-	emit_slice(&visit->who, "method", buf_slice(&visit->name));
-	emit_str(&visit->who, "outcome", outcome);
-	emit_int(&visit->who, "status", status);
-	emit_str(&visit->who, "message", why);
-	gate_append(visit->gate, visit->token, "outcome", buf_slice(&visit->who));
+	struct http_call *self = ctx;
+	struct slice body = slice_trim(self->request->body);
+	const struct request shown = { .method = buf_slice(&self->name),
+		                       .params = scan_check(body, NULL) ? body : NO_SLICE };
+
+	gate_emit_call(self->call.gate, members, &shown, &self->call.verdict);
+	redact_emit_text(self->call.gate->redactor, members, "path", self->request->path);
 }
 
 static void
-on_forwarded(void *visit, int status, const char *why)
+describe_outcome(void *ctx, const char *outcome, const struct answer *answer, struct buf *members)
 {
-	record_outcome(visit,
-	               status == 0    ? "unknown"
-	               : status < 400 ? "applied"
-	                              : "failed",
-	               status, why);
-	visit_free(visit);
+	const struct http_call *self = ctx;
+
+	emit_slice(members, "method", buf_slice(&self->name));
+	emit_str(members, "outcome", outcome);
+	emit_int(members, "status", self->status);
+	emit_str(members, "message", answer->body.ptr);
 }
 
 static void
-refuse(struct visit *visit, const struct refusal *refusal)
+on_forwarded(void *ctx, int status, const char *why)
 {
-	if (visit->exchange)
-		reply_refusal(visit->exchange, refusal);
-	visit_free(visit);
-}
+	struct http_call *self = ctx;
+	struct answer answer = { status < 400 ? ANSWER_OK : ANSWER_ERROR, slice_of(why) };
 
-static bool
-may_go(const struct visit *visit, struct error *err)
-{
-	return (visit->exchange || error_set(err, "the client left")) &&
-	       token_live(visit->token, err) &&
-	       gate_still_allows(visit->gate, visit->token, &visit->verdict, err);
+	if (status == 0)
+		answer.status = ANSWER_LOST;
+	self->status = status;
+	call_conclude(&self->call, &answer);
+	http_call_free(self);
 }
 
 static void
-on_recorded(void *ctx, const struct error *err)
+refuse(void *ctx, const struct refusal *refusal)
 {
-	struct visit *visit = ctx;
-	struct error why;
+	struct http_call *self = ctx;
 
-	if (err) {
-		refuse(visit, &(struct refusal){ REASON_AUDIT_UNAVAILABLE, err->text });
-	} else if (!may_go(visit, &why)) {
-		record_outcome(visit, "not_sent", 0, why.text);
-		refuse(visit, &(struct refusal){ why.reason, why.text });
-	} else {
-		struct http_request request = *visit->request;
+	if (!self->call.withdrawn)
+		reply_refusal(self->exchange, refusal);
+	http_call_free(self);
+}
 
-		if (visit->verdict.sessionless) {
-			route_drop_session(&visit->query, request.query);
-			request.query = buf_slice(&visit->query);
-		}
-		proxy_forward(visit->gate, visit->exchange, &request, visit->token, &visit->verdict,
-		              on_forwarded, visit);
+static void
+forward(void *ctx, UNUSED const struct request *allowed)
+{
+	struct http_call *self = ctx;
+	struct http_request request = *self->request;
+
+	if (self->call.verdict.sessionless) {
+		route_drop_session(&self->query, request.query);
+		request.query = buf_slice(&self->query);
 	}
-}
-
-static void
-on_judged(void *ctx, const struct verdict *judged)
-{
-	struct visit *visit = ctx;
-	struct gate *gate = visit->gate;
-	autobuf struct buf members = { 0 };
-	struct verdict *verdict = &visit->verdict;
-
-	if (visit->exchange == NULL) {
-		visit_free(visit);
-		return;
-	}
-	verdict_copy(verdict, judged);
-	gate_admit(gate, visit->token, verdict);
-	struct slice body = slice_trim(visit->request->body);
-	buf_add(&members, buf_slice(&visit->who));
-	gate_emit_call(gate, &members, buf_slice(&visit->name),
-	               scan_check(body, NULL) ? body : NO_SLICE, verdict);
-	redact_emit_text(gate->redactor, &members, "path", visit->request->path);
-	if (verdict->decision == DECISION_ALLOW) {
-		gate_record(gate, visit->token, buf_slice(&members), verdict, on_recorded, visit);
-		return;
-	}
-	struct refusal refusal = refusal_of(verdict);
-	gate_append(gate, visit->token, "call", buf_slice(&members));
-	refuse(visit, &refusal);
+	proxy_forward(self->call.gate, self->exchange, &request, self->call.token,
+	              &self->call.verdict, on_forwarded, self);
 }
 
 static void
 decide(void *ctx, const struct policy *policy, const struct facts *facts, struct verdict *verdict)
 {
-	struct visit *visit = ctx;
+	struct http_call *self = ctx;
 	const char *name;
 	struct error err;
 
 	*verdict = (struct verdict){ .decision = DECISION_DENY };
-	if (visit->exchange == NULL)
+	if (self->call.withdrawn)
 		return;
 	struct route_request request =
-	    route_request_of(visit->exchange, visit->request, visit->token);
+	    route_request_of(self->exchange, self->request, self->call.token);
 	enum route_access access = policy_decide_route(policy, &request, facts, verdict, &name);
-	buf_truncate(&visit->name, 0);
-	buf_puts(&visit->name, name);
+	buf_truncate(&self->name, 0);
+	buf_puts(&self->name, name);
 	if (verdict->decision != DECISION_DENY &&
 	    (access != ROUTE_GUARDED || verdict->decision == DECISION_HOLD || verdict->filter)) {
 		error_as(&err, REASON_DENIED,
@@ -168,10 +134,20 @@ decide(void *ctx, const struct policy *policy, const struct facts *facts, struct
 	}
 }
 
+static const struct transport http = {
+	.kind = "call",
+	.decide = decide,
+	.describe = describe,
+	.describe_outcome = describe_outcome,
+	.connect = call_transmit,
+	.send = forward,
+	.refuse = refuse,
+};
+
 static void
-on_gone(void *ctx)
+on_gone(void *call)
 {
-	((struct visit *)ctx)->exchange = NULL;
+	((struct call *)call)->withdrawn = true;
 }
 
 static void
@@ -190,34 +166,36 @@ serve_guarded(struct gate *gate, struct http_exchange *exchange, const struct ht
 		token_release(token);
 		return;
 	}
-	struct visit *visit = NEW(struct visit);
-	*visit = (struct visit){ gate, exchange, request, token };
+	struct http_call *self = NEW(struct http_call);
+	*self = (struct http_call){ { gate, &http, token, .request.subject = token->subject },
+		                    exchange,
+		                    request };
 	random_name(ref, sizeof(ref));
-	gate_emit_who(&visit->who, token, request->peer);
-	emit_str(&visit->who, "ref", ref);
+	gate_emit_who(&self->call.who, token, request->peer);
+	emit_str(&self->call.who, "ref", ref);
 	http_vouch(exchange);
-	http_wait(exchange, on_gone, visit);
-	judge_with(gate->judge, decide, on_judged, visit);
+	http_wait(exchange, on_gone, self);
+	call_start(&self->call);
 }
 
 static void
 serve_ticket(struct gate *gate, struct http_exchange *exchange, const struct http_request *request,
              const char *name)
 {
-	struct visit *visit = NEW(struct visit);
+	struct http_call *self = NEW(struct http_call);
 	struct http_request unwrapped = *request;
 	struct error err;
 
-	*visit = (struct visit){ gate, exchange, request };
-	visit->token = ticket_unwrap(&visit->query, request->query, name, gate->tokens, &err);
-	if (visit->token == NULL) {
+	*self = (struct http_call){ { gate, &http }, exchange, request };
+	self->call.token = ticket_unwrap(&self->query, request->query, name, gate->tokens, &err);
+	if (self->call.token == NULL) {
 		struct refusal refusal = refusal_of_error(&err);
 		gate_refuse(gate, NULL, request->peer, refusal.reason, refusal.message);
-		refuse(visit, &refusal);
+		refuse(self, &refusal);
 		return;
 	}
-	unwrapped.query = buf_slice(&visit->query);
-	proxy_forward(gate, exchange, &unwrapped, visit->token, NULL, on_forwarded, visit);
+	unwrapped.query = buf_slice(&self->query);
+	proxy_forward(gate, exchange, &unwrapped, self->call.token, NULL, on_forwarded, self);
 }
 
 static void

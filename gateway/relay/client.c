@@ -83,7 +83,7 @@ client_free(void *ctx)
 	struct client *client = ctx;
 	struct relay *relay = client->relay;
 
-	calls_release(client);
+	followed_release(client);
 	ws_close(client->ws, client->close_code, slice_of(client->close_reason));
 	link_close(client->link);
 	timer_stop(&client->timer);
@@ -91,7 +91,8 @@ client_free(void *ctx)
 		emit_int(&client->who, "code", client->close_code);
 		emit_str(&client->who, "message", client->close_reason);
 		emit_int(&client->who, "calls", client->calls_made);
-		gate_append(client->gate, client->token, "disconnect", buf_slice(&client->who));
+		gate_append(client->gate, client->token->subject, "disconnect",
+		            buf_slice(&client->who));
 		TAILQ_REMOVE(&relay->known, client, in_relay);
 		relay->known_count--;
 		shares_leave(client);
@@ -110,7 +111,7 @@ client_free(void *ctx)
 void
 client_check_end(struct client *client)
 {
-	if (client->stage == CLIENT_ENDING && !calls_in_flight(client))
+	if (client->stage == CLIENT_ENDING && !followed_in_flight(client))
 		timer_start(&client->timer, client->gate->loop, 0, client_free, client);
 }
 
@@ -205,7 +206,7 @@ on_link_ended(void *ctx, int code, const char *why)
 	client_end(client, code == CLOSE_RESTART ? CLOSE_RESTART : CLOSE_TRY_LATER,
 	           code == CLOSE_RESTART ? "the gateway is restarting; connect again in a moment"
 	                                 : "the gateway went away; connect again in a moment");
-	calls_lose_link(client);
+	followed_lose_link(client);
 }
 
 const struct link_handler client_link_handler = { on_link_ready, on_link_message, on_drained,

@@ -3,11 +3,11 @@
 
 #include "approvals/approvals.h"
 #include "config/config.h"
-#include "gateway/relay/relay.h"
+#include "gateway/relay.h"
 #include "gateway/upstream/link.h"
 #include "policies/filter.h"
 
-/* The ids of the calls that are followed start so, on the way to the gateway. */
+/* The prefix of the id under which a followed call is sent to the gateway. */
 #define FOLLOWED_PREFIX "gatelatch:"
 #define NONCE_SIZE 33
 
@@ -54,7 +54,7 @@ struct client {
 	int close_code; /* while it is ending */
 	char *close_reason;
 
-	TAILQ_HEAD(, call) calls; /* the oldest first */
+	TAILQ_HEAD(, followed) calls; /* the oldest first */
 	size_t call_count;
 	size_t busy_count, busy_bytes; /* of the calls that cost a copy or a connection */
 };
@@ -108,12 +108,12 @@ void outbound_message(struct client *client, const struct envelope *envelope);
 void outbound_event(struct client *client, struct slice name, struct slice payload,
                     struct slice state_version, bool numbered);
 
-/* call.c: what is more than a plain read, from its verdict to its answer. */
-void call_start(struct client *client, const struct inbound *in, const struct verdict *verdict);
-void call_answered(struct client *client, const struct envelope *envelope);
+/* followed.c: each call that is more than a plain read. */
+void followed_start(struct client *client, const struct inbound *in, struct verdict *verdict);
+void followed_answered(struct client *client, const struct envelope *envelope);
 /* Whether any call has yet to reach its outcome, held ones aside. */
-bool calls_in_flight(const struct client *client);
+bool followed_in_flight(const struct client *client);
 /* The client's link has ended. */
-void calls_lose_link(struct client *client);
+void followed_lose_link(struct client *client);
 /* Answers or ends every call, and parts them from the client. */
-void calls_release(struct client *client);
+void followed_release(struct client *client);

@@ -92,7 +92,7 @@ record_connect(const struct client *client, struct slice program)
 	emit_str(&members, "decision", "allow");
 	emit_str(&members, "device", client->token->device);
 	redact_emit_text(client->gate->redactor, &members, "client", slice_head(program, 64));
-	gate_append(client->gate, client->token, "connect", buf_slice(&members));
+	gate_append(client->gate, client->token->subject, "connect", buf_slice(&members));
 }
 
 static void

@@ -1,6 +1,6 @@
 /* What a client sends: reading it in one way only, and the short path of a plain read. */
 #include "base/scan.h"
-#include "gateway/judge.h"
+#include "gateway/call.h"
 #include "gateway/relay/client.h"
 
 #define MAX_ID 256
@@ -46,51 +46,28 @@ parse(struct slice frame, struct inbound *in, struct error *err)
 	return true;
 }
 
-/* Its frame can go as it came, and its answer come back unseen. */
-static bool
-is_plain_read(const struct client *client, const struct inbound *in, const struct verdict *verdict)
-{
-	struct slice id = scan_plain(in->id);
-
-	return verdict->decision == DECISION_ALLOW && !verdict->change && !verdict->filter &&
-	       verdict->send_method[0] == '\0' && verdict->reply.len == 0 &&
-	       verdict->ticket[0] == '\0' && (verdict->native & ~client->native) == 0 &&
-	       !client->gate->config->wait_for_all && id.ptr && !slice_starts(id, FOLLOWED_PREFIX);
-}
-
 static void
-relay_read(struct client *client, const struct inbound *in, struct verdict *verdict)
+take_call(struct client *client, const struct inbound *in)
 {
-	struct gate *gate = client->gate;
+	struct token *token = client->token;
+	const struct request request = { token->subject, &token->scopes, in->method, in->params };
+	struct slice id = scan_plain(in->id);
 	struct buf *record = &client->relay->scratch;
+	autoverdict struct verdict verdict;
+	struct refusal refusal;
 
-	gate_admit(gate, client->token, verdict);
+	/* A plain read's answer comes back unseen, on the client's link and under its own id. */
+	if (!call_decide_read(client->gate, &request, &verdict) ||
+	    (verdict.native & ~client->native) || !id.ptr || slice_starts(id, FOLLOWED_PREFIX)) {
+		followed_start(client, in, &verdict);
+		return;
+	}
 	buf_truncate(record, 0);
 	buf_add(record, buf_slice(&client->who));
-	gate_emit_call(gate, record, in->method, in->params, verdict);
-	if (!gate_append(gate, client->token, "call", buf_slice(record))) {
-		client_refuse(client, in->id,
-		              &(struct refusal){ REASON_AUDIT_UNAVAILABLE, LOG_FULL_MESSAGE });
-	} else if (verdict->decision == DECISION_ALLOW) {
+	if (call_admit_read(client->gate, token, &request, &verdict, record, &refusal))
 		link_forward(client->link, in->frame);
-	} else {
-		struct refusal refusal = refusal_of(verdict);
-		client_refuse(client, in->id, &refusal);
-	}
-}
-
-static void
-decide(struct client *client, const struct inbound *in)
-{
-	const struct token *token = client->token;
-	const struct request request = { token->subject, &token->scopes, in->method, in->params };
-	autoverdict struct verdict verdict;
-
-	judge_at_once(client->gate->judge, &request, &verdict);
-	if (is_plain_read(client, in, &verdict))
-		relay_read(client, in, &verdict);
 	else
-		call_start(client, in, &verdict);
+		client_refuse(client, in->id, &refusal);
 }
 
 static void
@@ -100,7 +77,7 @@ on_request(struct client *client, const struct inbound *in)
 
 	client->calls_made++;
 	if (gate_has_room(client->gate, client->token, client->peer, &err)) {
-		decide(client, in);
+		take_call(client, in);
 	} else {
 		struct refusal refusal = refusal_of_error(&err);
 		client_refuse(client, in->id, &refusal);

@@ -60,7 +60,7 @@ outbound_message(struct client *client, const struct envelope *envelope)
 	if (envelope->event.ptr)
 		on_event(client, envelope);
 	else if (slice_starts(envelope->id, "\"" FOLLOWED_PREFIX))
-		call_answered(client, envelope);
+		followed_answered(client, envelope);
 	else
 		client_send(client, &envelope->frame, 1);
 }

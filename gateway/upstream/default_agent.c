@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "base/scan.h"
 #include "gateway/upstream/inner.h"
+#include "gateway/upstream/link.h"
 
 static void
 ask(struct upstream *upstream, char id[CALL_ID_SIZE], struct slice method)

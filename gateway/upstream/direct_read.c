@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "gateway/upstream/inner.h"
+#include "gateway/upstream/link.h"
 
 #define ANSWER_MS MINUTE_MS
 

@@ -4,10 +4,12 @@
 #include "base/json.h"
 #include "base/say.h"
 #include "config/config.h"
-#include "gateway/upstream/link.h"
+#include "gateway/upstream.h"
 #include "policies/agent.h"
 
 #define CALL_ID_SIZE 17
+
+struct envelope;
 
 struct default_agent {
 	char announced[AGENT_ID_SIZE]; /* by hello or agents.list; else empty */
@@ -58,11 +60,11 @@ void secret_refresh(struct upstream *upstream);
 /* Keeps a value out of all frames, answers and records from now on. */
 void secret_hide(struct upstream *upstream, struct slice secret);
 
-/* default_agent.c hears of the daemon's own connection, and of each message on it. */
+/* default_agent.c: the daemon's own connection is up, or has a message. */
 void default_agent_connected(struct upstream *upstream, struct slice hello);
 void default_agent_track(struct upstream *upstream, const struct envelope *envelope);
 
-/* rotate.c hears of the daemon's own connection. After a refusal, true if it has another secret. */
+/* rotate.c: that connection is up, or was refused. True if there is another secret to try. */
 void rotation_connected(struct upstream *upstream);
 bool rotation_refused(struct upstream *upstream);
 void rotation_stop(struct upstream *upstream);

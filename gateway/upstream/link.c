@@ -1,3 +1,4 @@
+#include "gateway/upstream/link.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/emit.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/net/ws.h"
-#include "gateway/upstream/upstream.h"
+#include "gateway/upstream.h"
 
 #define PROTOCOL_VERSION 4
 #define MAX_PAYLOAD ((size_t)25 << 20)

@@ -2,6 +2,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "gateway/upstream/inner.h"
+#include "gateway/upstream/link.h"
 
 #define READ_MS (30 * SECOND_MS)
 #define CHANGE_MS (10 * MINUTE_MS) /* an install or an update takes minutes */
@@ -13,7 +14,7 @@ struct oneshot_call {
 	struct buf params;
 	bool sent;
 	struct timer timer;
-	obstacle_fn *obstacle; /* or NULL */
+	obstacle_fn *obstacle;
 	answer_fn *done;
 	void *ctx;
 	LIST_ENTRY(oneshot_call) in_flight;
@@ -42,7 +43,7 @@ static void
 on_ready(void *ctx, UNUSED struct slice hello)
 {
 	struct oneshot_call *oneshot = ctx;
-	const char *obstacle = oneshot->obstacle ? oneshot->obstacle(oneshot->ctx) : NULL;
+	const char *obstacle = oneshot->obstacle(oneshot->ctx);
 
 	if (obstacle) {
 		give_up(oneshot, obstacle);
@@ -82,7 +83,7 @@ on_stopping(void *oneshot)
 }
 
 static void
-start(void *self, const struct outcall *call)
+start(void *self, const struct outcall *call, obstacle_fn *obstacle)
 {
 	static const struct link_handler handler = { on_ready, on_message, NULL, on_ended };
 	struct upstream *upstream = self;
@@ -91,7 +92,7 @@ start(void *self, const struct outcall *call)
 
 	*oneshot = (struct oneshot_call){
 		.method = xstrdup(call->method),
-		.obstacle = call->obstacle,
+		.obstacle = obstacle,
 		.done = call->done,
 		.ctx = call->ctx,
 	};

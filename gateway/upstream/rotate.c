@@ -222,7 +222,8 @@ on_recorded(void *ctx, const struct error *err)
 	buf_putc(&params, '}');
 	caller_call(upstream_caller(rotation->upstream),
 	            (struct outcall){ "config.patch", buf_slice(&params), NATIVE_ADMIN, on_patched,
-	                              rotation });
+	                              rotation },
+	            no_obstacle);
 }
 
 /* One that an interrupted rotation left may be in the gateway's config, so it is used again. */
@@ -330,7 +331,8 @@ upstream_rotate(struct upstream *upstream, const char *user, rotated_fn *done, v
 		    (struct rotation){ upstream, xstrdup(user), .done = done, .ctx = ctx };
 		caller_call(upstream_caller(upstream),
 		            (struct outcall){ "config.get", SLICE("{}"), NATIVE_READ, on_config,
-		                              upstream->rotation });
+		                              upstream->rotation },
+		            no_obstacle);
 		return;
 	}
 	done(ctx, &err);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "gateway/upstream/upstream.h"
+#include "gateway/upstream.h"
 
 /* In the state folder, until the gateway has taken it. */
 #define NEXT_SECRET_FILE "keys/upstream.next"

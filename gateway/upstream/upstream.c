@@ -5,6 +5,7 @@
 #include "base/emit.h"
 #include "base/scan.h"
 #include "gateway/upstream/inner.h"
+#include "gateway/upstream/link.h"
 #include "policies/decide.h"
 
 #define RETRY_MS 250

@@ -143,8 +143,7 @@ keep_jobs(struct look *look, struct error *err)
 		json_auto_t *definition = job_definition(each);
 
 		/* A pause is no version of the job, so it neither is drift nor hides any. */
-		if (history->env.paused &&
-		    history->env.paused(history->env.ctx, json_get_str(each, "id"), look->began))
+		if (history->env.paused(history->env.ctx, json_get_str(each, "id"), look->began))
 			json_object_set_new(definition, "enabled", json_true());
 		if (!keep(look, resource, definition, each, err))
 			return false;
@@ -239,8 +238,10 @@ ask(struct look *look, json_t *params)
 
 	json_append(&text, params);
 	json_decref(params);
-	caller_call(look->history->env.gateway, (struct outcall){ look->method, buf_slice(&text),
-	                                                          NATIVE_READ, on_answer, look });
+	caller_call(
+	    look->history->env.gateway,
+	    (struct outcall){ look->method, buf_slice(&text), NATIVE_READ, on_answer, look },
+	    no_obstacle);
 }
 
 void

@@ -157,7 +157,7 @@ fuzz_tokens(struct slice input)
 }
 
 static void
-call_gateway(UNUSED void *self, const struct outcall *call)
+call_gateway(UNUSED void *self, const struct outcall *call, UNUSED obstacle_fn *obstacle)
 {
 	assert(!call->params.ptr || is_json(call->params));
 	owe((struct debt){ .answered = call->done, .ctx = call->ctx });
@@ -175,6 +175,24 @@ no_lockdown(UNUSED void *ctx, UNUSED bool stops)
 	return false;
 }
 
+static bool
+is_reachable(UNUSED void *ctx)
+{
+	return true;
+}
+
+static bool
+never_revoked(UNUSED void *ctx, UNUSED const char *token)
+{
+	return false;
+}
+
+static void
+deny_again(UNUSED void *ctx, UNUSED const struct request *request, judged_fn *done, void *done_ctx)
+{
+	done(done_ctx, &(struct verdict){ .decision = DECISION_DENY, .reason = REASON_DENIED });
+}
+
 static struct approvals *
 open_queue(struct error *err)
 {
@@ -184,7 +202,10 @@ open_queue(struct error *err)
 		.keys = fuzz_home(),
 		.gateway = { .call = call_gateway },
 		.policy = policy_in_force,
+		.judge = deny_again,
 		.lockdown = no_lockdown,
+		.reachable = is_reachable,
+		.revoked = never_revoked,
 	};
 
 	return approvals_open(&env, err);
@@ -248,6 +269,12 @@ on_blinded(UNUSED void *ctx, UNUSED const char *why)
 {
 }
 
+static bool
+never_paused(UNUSED void *ctx, UNUSED const char *job, UNUSED int64_t since)
+{
+	return false;
+}
+
 static void
 read_history(struct history *history)
 {
@@ -284,6 +311,7 @@ fuzz_history(struct slice input)
 		.gateway = { .call = call_gateway },
 		.drifted = on_drift,
 		.blinded = on_blinded,
+		.paused = never_paused,
 	};
 	struct history *history = history_open(&env, &err);
 

@@ -177,7 +177,7 @@ fuzz_zone(struct slice input)
 }
 
 static void
-answer_with(void *payload, const struct outcall *call)
+answer_with(void *payload, const struct outcall *call, UNUSED obstacle_fn *obstacle)
 {
 	call->done(call->ctx, &(struct answer){ ANSWER_OK, *(struct slice *)payload });
 }

@@ -42,7 +42,7 @@ struct world {
 };
 
 static inline void
-call(void *self, const struct outcall *asked)
+call(void *self, const struct outcall *asked, UNUSED obstacle_fn *obstacle)
 {
 	struct world *w = self;
 
@@ -67,6 +67,12 @@ static inline bool
 is_revoked(void *ctx, UNUSED const char *token)
 {
 	return ((struct world *)ctx)->revoked;
+}
+
+static inline bool
+is_reachable(UNUSED void *ctx)
+{
+	return true;
 }
 
 static inline void
@@ -97,6 +103,23 @@ on_voted(void *ctx, UNUSED const json_t *result, const struct error *err)
 	((struct world *)ctx)->voted = !err;
 }
 
+static inline struct approvals_env
+env_of(struct world *w, const char *keys)
+{
+	return (struct approvals_env){
+		.store = w->store,
+		.redactor = w->redactor,
+		.keys = keys,
+		.gateway = { call, w },
+		.ctx = w,
+		.policy = get_policy,
+		.judge = judge,
+		.lockdown = is_locked,
+		.reachable = is_reachable,
+		.revoked = is_revoked,
+	};
+}
+
 static inline void
 boot(struct world *w)
 {
@@ -109,16 +132,9 @@ boot(struct world *w)
 		w->policy->approvals->items[i].quorum = w->quorum ?: 1;
 	w->store = store_open(w->home, &err);
 	w->redactor = redactor_open(w->home, &err);
-	w->queue = approvals_open(&(struct approvals_env){ .store = w->store,
-	                                                   .redactor = w->redactor,
-	                                                   .keys = keys,
-	                                                   .gateway = { call, w },
-	                                                   .ctx = w,
-	                                                   .policy = get_policy,
-	                                                   .judge = judge,
-	                                                   .revoked = is_revoked,
-	                                                   .lockdown = is_locked },
-	                          &err);
+	struct approvals_env env = env_of(w, keys);
+
+	w->queue = approvals_open(&env, &err);
 	assert_non_null(w->queue);
 }
 

@@ -282,10 +282,30 @@ a_wrong_approvals_section_is_refused_with_its_line(UNUSED void **state)
 	}
 }
 
+static void
+the_queue_does_not_open_without_a_guard(void **state)
+{
+	struct world w = { 0 };
+	const struct approvals_env whole = env_of(&w, *state);
+	struct approvals_env envs[] = { whole, whole, whole, whole, whole };
+	struct error err;
+
+	envs[0].policy = NULL;
+	envs[1].judge = NULL;
+	envs[2].lockdown = NULL;
+	envs[3].reachable = NULL;
+	envs[4].revoked = NULL;
+	for (size_t i = 0; i < COUNT(envs); i++) {
+		assert_null(approvals_open(&envs[i], &err));
+		assert_contains(err.text, "guards");
+	}
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
+		WITH_SCRATCH(the_queue_does_not_open_without_a_guard),
 		WITH_SCRATCH(one_approval_permits_one_asker_once),
 		WITH_SCRATCH(a_revocation_at_the_last_moment_stops_the_call),
 		WITH_SCRATCH(a_call_that_would_now_do_something_else_is_stale),

@@ -1,5 +1,5 @@
 /* A damaged row of the approvals or the history stops the start with a message. */
-#include "tests/unit/unit.h"
+#include "tests/unit/queue.h"
 
 #include "approvals/approvals.h"
 #include "audit/store.h"
@@ -62,8 +62,9 @@ opens_with(struct store *store, const char *home, const struct row *row, struct 
 	store_commit(store, &change, NULL, NULL);
 	store_settle(store);
 
-	struct approvals *queue =
-	    approvals_open(&(struct approvals_env){ .store = store, .keys = home }, err);
+	struct world world = { .store = store };
+	struct approvals_env queue_env = env_of(&world, home);
+	struct approvals *queue = approvals_open(&queue_env, err);
 	struct history_env env = { .store = store, .approvals = queue };
 	struct history *history = queue ? history_open(&env, err) : NULL;
 	bool opened = history != NULL;

@@ -36,7 +36,7 @@ bool upstream_busy(const struct upstream *upstream);
 /* NULL while the gateway has not said, or its config names another. */
 const char *upstream_default_agent(const struct upstream *upstream);
 
-/* Lives inside its owner. It hears that connection's events, and "connect" each time it is up. */
+/* Lives inside its owner. It gets that connection's events, and "connect" each time it is up. */
 struct upstream_watcher {
 	void (*event)(struct upstream_watcher *watcher, struct slice name, struct slice payload);
 	LIST_ENTRY(upstream_watcher) link; /* private */
