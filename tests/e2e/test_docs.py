@@ -52,3 +52,12 @@ def test_a_wrong_command_or_flag_would_be_noticed():
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text()
     assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []
+
+
+def test_the_files_that_decide_and_hold_a_call_can_be_read_in_an_afternoon():
+    page = (ROOT / "docs/architecture.md").read_text()
+    section = page.split("## Reading order")[1].split("\n## ")[0]
+    files = re.findall(r"`([^`]+)`", section)
+    assert {"gateway/call.c", "policies/decide.c"} <= set(files)
+    assert [name for name in files if not (ROOT / name).is_file()] == []
+    assert sum((ROOT / name).read_text().count("\n") for name in files) <= 7000
