@@ -13,14 +13,10 @@ struct pending_decision {
 	void *ctx;
 	struct facts facts;
 	struct verdict verdict;
-};
-
-struct copied_request {
+	/* Without decide: a copy of the request. */
 	struct request request;
 	struct scopes scopes;
 	struct buf subject, method, params;
-	judged_fn *done;
-	void *ctx;
 };
 
 /* These may change while a fact is on its way. */
@@ -79,7 +75,10 @@ attempt(struct pending_decision *pending)
 
 	refresh_hardened(judge);
 	note_known(judge, &pending->facts);
-	pending->decide(pending->ctx, judge->policy, &pending->facts, verdict);
+	if (pending->decide)
+		pending->decide(pending->ctx, judge->policy, &pending->facts, verdict);
+	else
+		policy_decide(judge->policy, &pending->request, &pending->facts, verdict);
 	if (verdict->wants_fact && pending->facts.count < FACTS_MAX) {
 		caller_call(upstream_caller(judge->upstream),
 		            (struct outcall){ verdict->send_method,
@@ -91,6 +90,10 @@ attempt(struct pending_decision *pending)
 	pending->done(pending->ctx, verdict);
 	verdict_free(verdict);
 	facts_free(&pending->facts);
+	scopes_free(&pending->scopes);
+	buf_free(&pending->subject);
+	buf_free(&pending->method);
+	buf_wipe(&pending->params);
 	free(pending);
 }
 
@@ -113,33 +116,13 @@ judge_with(struct judge *judge, judge_fn *decide, judged_fn *done, void *ctx)
 	attempt(pending);
 }
 
-static void
-decide_copy(void *ctx, const struct policy *policy, const struct facts *facts,
-            struct verdict *verdict)
-{
-	const struct copied_request *copy = ctx;
-
-	policy_decide(policy, &copy->request, facts, verdict);
-}
-
-static void
-copy_judged(void *ctx, const struct verdict *verdict)
-{
-	autofree struct copied_request *copy = ctx;
-
-	copy->done(copy->ctx, verdict);
-	scopes_free(&copy->scopes);
-	buf_free(&copy->subject);
-	buf_free(&copy->method);
-	buf_wipe(&copy->params);
-}
-
 void
 judge_request(struct judge *judge, const struct request *request, judged_fn *done, void *ctx)
 {
-	struct copied_request *copy = NEW(struct copied_request);
+	struct pending_decision *copy = NEW(struct pending_decision);
 	struct error err;
 
+	*copy = (struct pending_decision){ judge, NULL, done, ctx };
 	/* Without its scopes the request is denied. */
 	if (request->scopes && !scopes_merge(&copy->scopes, request->scopes, &err))
 		scopes_free(&copy->scopes);
@@ -152,7 +135,5 @@ judge_request(struct judge *judge, const struct request *request, judged_fn *don
 		.method = buf_slice(&copy->method),
 		.params = request->params.ptr ? buf_slice(&copy->params) : NO_SLICE,
 	};
-	copy->done = done;
-	copy->ctx = ctx;
-	judge_with(judge, decide_copy, copy_judged, copy);
+	attempt(copy);
 }

@@ -40,7 +40,7 @@ reply_readiness(const struct gate *gate, struct http_exchange *exchange)
 }
 
 static bool
-asks(const struct http_request *request, const char *method, const char *path)
+is_route(const struct http_request *request, const char *method, const char *path)
 {
 	return slice_is(request->path, path) &&
 	       slice_is(slice_is(request->method, "HEAD") ? SLICE("GET") : request->method, method);
@@ -54,18 +54,18 @@ on_request(void *ctx, struct http_exchange *exchange, const struct http_request 
 	struct error err;
 
 	/* Probes come under any name, and learn nothing. */
-	if (asks(request, "GET", OWN_PREFIX "healthz")) {
+	if (is_route(request, "GET", OWN_PREFIX "healthz")) {
 		reply_json(exchange, 200, SLICE("{\"ok\":true}\n"), 0);
-	} else if (asks(request, "GET", OWN_PREFIX "readyz")) {
+	} else if (is_route(request, "GET", OWN_PREFIX "readyz")) {
 		reply_readiness(gate, exchange);
 	} else if (!origin_check(&gate->config->listen, exchange, request, &err)) {
 		gate_refuse(gate, NULL, request->peer, err.reason, err.text);
 		reply_refusal(exchange, &(struct refusal){ err.reason, err.text });
-	} else if (asks(request, "POST", OWN_PREFIX "token")) {
+	} else if (is_route(request, "POST", OWN_PREFIX "token")) {
 		oauth_token(&listener->oauth, exchange, request);
-	} else if (asks(request, "POST", OWN_PREFIX "revoke")) {
+	} else if (is_route(request, "POST", OWN_PREFIX "revoke")) {
 		oauth_revoke(&listener->oauth, exchange, request);
-	} else if (asks(request, "GET", OWN_PREFIX "jwks.json")) {
+	} else if (is_route(request, "GET", OWN_PREFIX "jwks.json")) {
 		oauth_jwks(&listener->oauth, exchange);
 	} else if (http_has(exchange, "upgrade")) {
 		relay_accept(listener->relay, exchange, request);
