@@ -56,6 +56,8 @@ can_write(const struct jail_mount *mount, const char *source, const char *path)
 	autofree char *subfolder = slice_dup(first);
 	autofree char *top = path_join(source, subfolder);
 
+	if (mount->mode == MOUNT_GUARDED)
+		return !jail_mount_keeps(mount, subfolder);
 	return stat(top, &info) == 0 && S_ISDIR(info.st_mode) && jail_mount_opens(mount, subfolder);
 }
 

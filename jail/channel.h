@@ -22,6 +22,7 @@ enum message_type {
 struct message {
 	enum message_type type;
 	int value;
+	bool lingers; /* with MESSAGE_ENDED: see struct launch */
 	struct rusage usage;
 	struct error error;
 };

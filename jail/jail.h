@@ -2,7 +2,8 @@
  * Running one command in a jail. Three processes take part:
  *
  *   launcher   the caller. Stays outside, records, answers blocked calls, forwards signals.
- *   keeper     pid 1 inside. Reaps, and takes everything with it when the launcher dies.
+ *   keeper     pid 1 inside. Reaps, and takes everything with it when the launcher dies. It also
+ *              writes to guarded mounts; see guarded/writer.h.
  *   command    builds the root, confines itself, and execs once its launch is on record.
  *
  * The launcher must have one thread.

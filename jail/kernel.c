@@ -15,9 +15,9 @@ fork_into(int namespaces)
 }
 
 static int
-open_resolving(int folder, const char *path, uint64_t resolve)
+open_resolving(int folder, const char *path, unsigned flags, uint64_t resolve)
 {
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = resolve };
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC | flags, .resolve = resolve };
 
 	return (int)syscall(SYS_openat2, folder, path, &how, sizeof(how));
 }
@@ -25,13 +25,34 @@ open_resolving(int folder, const char *path, uint64_t resolve)
 int
 open_exact(int folder, const char *path, uint64_t resolve)
 {
-	return open_resolving(folder, path, resolve | RESOLVE_NO_SYMLINKS);
+	return open_resolving(folder, path, 0, resolve | RESOLVE_NO_SYMLINKS);
+}
+
+int
+open_entry(int folder, const char *name)
+{
+	return open_resolving(folder, name, O_NOFOLLOW, RESOLVE_NO_SYMLINKS | RESOLVE_BENEATH);
+}
+
+int
+open_without_magic(const char *path)
+{
+	return open_resolving(AT_FDCWD, path, 0, RESOLVE_NO_MAGICLINKS);
 }
 
 int
 open_in_root(int root, const char *path)
 {
-	return open_resolving(root, path, RESOLVE_IN_ROOT);
+	return open_resolving(root, path, 0, RESOLVE_IN_ROOT);
+}
+
+bool
+link_read(const char *path, char out[PATH_MAX])
+{
+	ssize_t len = readlink(path, out, PATH_MAX - 1);
+
+	out[len < 0 ? 0 : len] = '\0';
+	return len > 0;
 }
 
 DIR *
@@ -78,10 +99,27 @@ knob_read(int folder, const char *name, char *out, size_t size)
 }
 
 bool
-capabilities_drop(void)
+capabilities_drop(uint32_t kept)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { { kept, kept } };
 
-	return syscall(SYS_capset, &header, none) == 0;
+	return syscall(SYS_capset, &header, sets) == 0;
+}
+
+bool
+close_all_but(const int *kept, size_t count)
+{
+	for (unsigned from = 0;;) {
+		unsigned next = ~0U;
+
+		for (size_t i = 0; i < count; i++)
+			if ((unsigned)kept[i] >= from && (unsigned)kept[i] < next)
+				next = (unsigned)kept[i];
+		if (next > from && close_range(from, next - 1, 0) < 0)
+			return false;
+		if (next == ~0U)
+			return true;
+		from = next + 1;
+	}
 }

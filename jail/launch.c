@@ -79,6 +79,9 @@ prepare(struct launch *launch, struct error *err)
 	/* The holder would refuse the traced calls of what the command leaves behind. */
 	if (request->trace && request->join)
 		return error_set(err, "--trace needs a jail of its own; leave out --join");
+	if (request->trace && jail_policy_guards(launch->policy))
+		return error_set(err,
+		                 "--trace cannot follow a guarded mount; try it with mode: rw");
 	if (getrlimit(RLIMIT_NOFILE, &launch->files) < 0 ||
 	    setrlimit(RLIMIT_NOFILE,
 	              &(struct rlimit){ launch->files.rlim_max, launch->files.rlim_max }) < 0)
@@ -256,6 +259,8 @@ run(struct launch *launch, int *status, struct error *err)
 static bool
 must_reap(const struct launch *launch)
 {
+	if (launch->lingers && launch->request->join)
+		return false;
 	for (size_t i = 0; i < CGROUP_RESOURCES; i++)
 		if (launch->limits.groups[i].path)
 			return true;

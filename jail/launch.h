@@ -31,7 +31,8 @@ struct launch {
 	int input; /* the command's copy of a file on stdin, or -1 */
 	pid_t keeper;
 	bool emptied; /* the keeper has reaped all else, and said so */
-	int calls;    /* the seccomp listener */
+	bool lingers; /* the keeper stays, to write for what the command left running */
+	int calls;    /* the seccomp listener, or the writer's channel */
 	int scratch;  /* the tmpfs, to see whether it filled up */
 };
 
@@ -59,5 +60,8 @@ launch_is_metered(const struct launch *launch)
 MUST_USE bool launch_watch(struct launch *launch, struct message *ended, struct error *err);
 
 _Noreturn void keeper_main(struct launch *launch);
-/* network is the channel on which its network namespace comes, or -1 if it has one already. */
-_Noreturn void command_main(struct launch *launch, int network);
+/*
+ * network is the channel on which its network namespace comes, or -1 if it has one already. writer
+ * is the channel to the keeper's writer, or -1 if no mount is guarded.
+ */
+_Noreturn void command_main(struct launch *launch, int network, int writer);

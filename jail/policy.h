@@ -11,6 +11,7 @@ enum mount_mode {
 	MOUNT_RO,
 	MOUNT_RW,
 	MOUNT_SUBFOLDERS, /* read-only, with writable subfolders */
+	MOUNT_GUARDED,    /* writable, but for some names at its top, present or not */
 	MOUNT_SCRATCH,    /* has no source, and is gone at exit */
 };
 
@@ -19,8 +20,12 @@ struct jail_mount {
 	char *source;
 	enum mount_mode mode;
 	bool optional;
-	bool of_base;        /* an overlay may replace it */
-	const char **except; /* subfolders that stay read-only */
+	bool of_base;         /* an overlay may replace it */
+	const char **aliases; /* further paths, which are links to target */
+	/* Names at its top: */
+	const char **except;  /* read-only */
+	const char **folders; /* only a folder may have one of these */
+	const char **hidden;  /* folders that look empty */
 };
 
 enum resource {
@@ -74,5 +79,10 @@ void jail_policy_cleanup(struct jail_policy **policy);
 const struct jail_mount *jail_policy_mount_at(const struct jail_policy *policy, const char *path);
 /* Whether a MOUNT_SUBFOLDERS mount makes the subfolder of this name writable. */
 bool jail_mount_opens(const struct jail_mount *mount, const char *subfolder);
+/* Whether a MOUNT_GUARDED mount keeps this name at its top read-only, or for a folder alone. */
+bool jail_mount_keeps(const struct jail_mount *mount, const char *name);
+bool jail_mount_wants_folder(const struct jail_mount *mount, const char *name);
+/* Whether any mount is MOUNT_GUARDED. */
+bool jail_policy_guards(const struct jail_policy *policy);
 /* Whether the launcher's variable of this name goes in. */
 bool jail_policy_inherits(const struct jail_policy *policy, struct slice name);

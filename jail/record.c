@@ -66,20 +66,25 @@ dial(const struct record *record, struct rpc *rpc, struct error *err)
 }
 
 static json_t *
+describe_mount(const struct jail_mount *mount)
+{
+	json_t *hidden = mount->hidden[0] ? json_array() : NULL;
+
+	for (size_t i = 0; mount->hidden[i]; i++)
+		json_array_append_new(hidden, json_text(slice_of(mount->hidden[i])));
+	return json_pack("{s:o, s:o, s:s, s:o*}", "target", json_text(slice_of(mount->target)),
+	                 "source", json_text(slice_of(mount->source)), "mode",
+	                 mount_mode_names[mount->mode], "hidden", hidden);
+}
+
+static json_t *
 describe_mounts(const struct jail_policy *policy)
 {
 	json_t *all = json_array();
 
-	for (size_t i = 0; i < policy->mount_count; i++) {
-		const struct jail_mount *mount = &policy->mounts[i];
-
-		if (mount->source)
-			json_array_append_new(
-			    all, json_pack("{s:o, s:o, s:s}", "target",
-			                   json_text(slice_of(mount->target)), "source",
-			                   json_text(slice_of(mount->source)), "mode",
-			                   mount_mode_names[mount->mode]));
-	}
+	for (size_t i = 0; i < policy->mount_count; i++)
+		if (policy->mounts[i].source)
+			json_array_append_new(all, describe_mount(&policy->mounts[i]));
 	return all;
 }
 

@@ -78,7 +78,8 @@ check_mounts(struct protected_set *set, const struct jail_policy *policy, struct
 {
 	for (size_t i = 0; i < policy->mount_count; i++)
 		if (policy->mounts[i].source &&
-		    !protected_check_aliases(set, policy->mounts[i].source, err))
+		    !protected_check_aliases(set, policy->mounts[i].source,
+		                             policy->mounts[i].hidden, err))
 			return false;
 	return true;
 }
@@ -138,7 +139,7 @@ secrets_check(const struct jail_request *request, struct error *err)
 	protected_add(&set, SYSTEM_SOCKETS, "gatelatch's sockets");
 	protect_openclaw(&set);
 	for (size_t i = 0; system_paths[i]; i++)
-		if (!protected_check(&set, system_paths[i], err))
+		if (!protected_check(&set, system_paths[i], NULL, err))
 			return error_set(err,
 			                 "every jail can read %s, so move the state of gatelatch "
 			                 "and the gateway out of it",

@@ -113,6 +113,17 @@ cannot_open(const struct jail_mount *mount, struct error *err)
 	                 mount->target, mount->source, real ? real : "its target");
 }
 
+static void
+guard(struct sources *sources, const struct jail_mount *mount)
+{
+	sources->items[sources->count - 1].guard = mount;
+	for (size_t i = 0; mount->hidden[i]; i++) {
+		autofree char *target = path_normal(mount->target, mount->hidden[i]);
+
+		add(sources, target, false);
+	}
+}
+
 static bool
 add_mount(struct sources *sources, const struct jail_policy *policy, const struct jail_mount *mount,
           struct error *err)
@@ -125,9 +136,12 @@ add_mount(struct sources *sources, const struct jail_policy *policy, const struc
 
 	if (fd < 0)
 		return (mount->optional && errno == ENOENT) || cannot_open(mount, err);
-	return add_opened(sources, mount->target, mount->source, fd, mount->mode == MOUNT_RW,
-	                  err) &&
-	       (mount->mode != MOUNT_SUBFOLDERS || add_subfolders(sources, policy, mount, fd, err));
+	if (!add_opened(sources, mount->target, mount->source, fd,
+	                mount->mode == MOUNT_RW || mount->mode == MOUNT_GUARDED, err))
+		return false;
+	if (mount->mode == MOUNT_GUARDED)
+		guard(sources, mount);
+	return mount->mode != MOUNT_SUBFOLDERS || add_subfolders(sources, policy, mount, fd, err);
 }
 
 static void

@@ -13,7 +13,8 @@ struct source {
 	char *target;
 	char *path; /* NULL for scratch space */
 	bool writable;
-	bool granted; /* writable, as far as Landlock goes */
+	bool granted;                   /* writable, as far as Landlock goes */
+	const struct jail_mount *guard; /* its mount, if that is guarded */
 	int fd;
 	struct stat info;
 	bool is_tree; /* fd is a detached mount, ready to attach */

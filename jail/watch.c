@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "jail/guarded/writer.h"
 #include "jail/launch.h"
 #include "jail/seccomp/trace.h"
 #include "jail/streams.h"
@@ -114,6 +115,7 @@ on_keeper(struct watch *watch, int fd, UNUSED int events)
 	/* With no last word, the keeper was killed, and the kernel did the same to the rest. */
 	if (!watch->launch->emptied)
 		*watch->ended = (struct message){ .type = MESSAGE_ENDED, .value = SIGKILL };
+	watch->launch->lingers = watch->ended->lingers;
 	watch->done = true;
 	return false;
 }
@@ -160,14 +162,18 @@ on_signal(struct watch *watch, int fd, UNUSED int events)
 }
 
 static bool
-answer_call(struct watch *watch, int listener, int events, bool trace)
+answer_call(struct watch *watch, int fd, int events, bool trace)
 {
 	struct record *record = &watch->launch->record;
 	struct held_call call;
+	struct stat info;
 
-	if (!(events & POLLIN))
+	if (events != POLLIN || fstat(fd, &info) < 0)
 		return false;
-	if (!call_take(listener, &call))
+	autoclose int relayed = S_ISSOCK(info.st_mode) ? writer_take_blocked(fd, &call) : -1;
+	int listener = S_ISSOCK(info.st_mode) ? relayed : fd;
+
+	if (relayed < 0 && !call_take(listener, &call))
 		return true;
 	if (trace && trace_covers(&call)) {
 		json_t *problem = trace_judge(&call);

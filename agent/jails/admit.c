@@ -1,5 +1,6 @@
 /* Whether a jail may start. The launcher has checked the paths that it can know of itself. */
 #include "agent/jails/jail.h"
+#include "base/alloc.h"
 #include "config/openclaw.h"
 #include "jail/policy/protected.h"
 #include "scopes/lockdown.h"
@@ -37,6 +38,20 @@ protect(struct protected_set *set, const struct config *config)
 		protect_openclaw(set, config->upstream.openclaw_config);
 }
 
+static bool
+admit_mount(const struct protected_set *set, const json_t *mount, struct error *err)
+{
+	const char *source = json_get_str(mount, "source");
+	const json_t *names = json_object_get(mount, "hidden");
+	autofree const char **hidden = xcalloc(json_array_size(names) + 1, sizeof(*hidden));
+
+	if (!source || source[0] != '/')
+		return error_as(err, "bad_request", "each mount needs an absolute source");
+	for (size_t i = 0; i < json_array_size(names); i++)
+		hidden[i] = json_string_value(json_array_get(names, i));
+	return protected_check(set, source, hidden, err);
+}
+
 bool
 jail_admit(const struct op *launch, struct error *err)
 {
@@ -53,13 +68,8 @@ jail_admit(const struct op *launch, struct error *err)
 		                "some of those that are running");
 	if (json_array_size(mounts) > 0)
 		protect(&set, jails_of(launch)->env.config);
-	for (size_t i = 0; i < json_array_size(mounts); i++) {
-		const char *source = json_get_str(json_array_get(mounts, i), "source");
-
-		if (!source || source[0] != '/')
-			return error_as(err, "bad_request", "each mount needs an absolute source");
-		if (!protected_check(&set, source, err))
+	for (size_t i = 0; i < json_array_size(mounts); i++)
+		if (!admit_mount(&set, json_array_get(mounts, i), err))
 			return false;
-	}
 	return true;
 }

@@ -2,6 +2,7 @@
 #include <sys/prctl.h>
 
 #include "base/alloc.h"
+#include "jail/guarded/writer.h"
 #include "jail/inside/network.h"
 #include "jail/inside/root.h"
 #include "jail/kernel.h"
@@ -97,7 +98,7 @@ drop_privileges(void)
 {
 	for (int capability = 0; prctl(PR_CAPBSET_DROP, capability) == 0; capability++)
 		continue;
-	return errno == EINVAL && capabilities_drop() &&
+	return errno == EINVAL && capabilities_drop(0) &&
 	       prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
 }
 
@@ -105,16 +106,29 @@ drop_privileges(void)
 static bool
 close_descriptors(const struct launch *launch)
 {
-	unsigned setup = (unsigned)launch->setup;
+	int kept[] = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, launch->setup };
 
-	if (!launch_has(launch, LAYER_DESCRIPTORS))
-		return true;
-	return (setup == 3 || close_range(3, setup - 1, 0) == 0) &&
-	       close_range(setup + 1, ~0U, 0) == 0;
+	return !launch_has(launch, LAYER_DESCRIPTORS) || close_all_but(kept, COUNT(kept));
+}
+
+/* Returns where the launcher hears of blocked calls, or -1. */
+static int
+filter_calls(const struct launch *launch, int writer, struct error *err)
+{
+	if (writer < 0)
+		return filter_install(launch->request->trace ? FILTER_TRACE : FILTER_PLAIN, err);
+	autoclose int listener = filter_install(FILTER_GUARDED, err);
+
+	if (listener < 0)
+		return -1;
+	if (writer_hand_over(writer, listener))
+		return writer;
+	error_fill(err, "", errno, "cannot reach the jail's keeper");
+	return -1;
 }
 
 static bool
-confine(struct launch *launch, int network, struct fds *handed, struct error *err)
+confine(struct launch *launch, int network, int writer, struct fds *handed, struct error *err)
 {
 	const struct jail_request *request = launch->request;
 	struct landlock rules;
@@ -146,7 +160,7 @@ confine(struct launch *launch, int network, struct fds *handed, struct error *er
 		return false;
 	if (!launch_has(launch, LAYER_SECCOMP))
 		return true;
-	int calls = filter_install(request->trace, err);
+	int calls = filter_calls(launch, writer, err);
 
 	handed->fd[handed->count++] = calls;
 	return calls >= 0;
@@ -171,14 +185,14 @@ execute(const struct launch *launch)
 }
 
 void
-command_main(struct launch *launch, int network)
+command_main(struct launch *launch, int network, int writer)
 {
 	const struct jail_request *request = launch->request;
 	struct message message = { .type = MESSAGE_READY };
 	struct fds handed = { 0 };
 	struct error err;
 
-	if (!confine(launch, network, &handed, &err))
+	if (!confine(launch, network, writer, &handed, &err))
 		channel_fail(launch->setup, JAIL_NOT_MADE, &err);
 	if (!channel_send(launch->setup, &message, sizeof(message), &handed) ||
 	    !close_descriptors(launch) || setrlimit(RLIMIT_NOFILE, &launch->files) < 0 ||

@@ -2,6 +2,7 @@
  * The keeper: the parent of the command. In a jail of its own it is pid 1, so the kernel ends every
  * process with it. Joining a held jail, it stays outside the pid namespace, out of reach.
  */
+#include <linux/capability.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -9,6 +10,8 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include "base/alloc.h"
+#include "jail/guarded/writer.h"
 #include "jail/inside/network.h"
 #include "jail/kernel.h"
 #include "jail/launch.h"
@@ -19,6 +22,7 @@ struct keeper {
 	pid_t command;
 	bool is_init;
 	bool holds;
+	struct writer writer;
 };
 
 static bool
@@ -65,15 +69,33 @@ prepare(struct launch *launch, struct error *err)
 
 /* A copy of a standard stream would keep its reader waiting. */
 static bool
-let_go(struct keeper *keeper)
+close_descriptors(const struct keeper *keeper, const struct sources *sources)
 {
+	autofree int *kept = xcalloc(sources->count + 3, sizeof(*kept));
+	size_t count = 0;
+
+	kept[count++] = keeper->control;
+	kept[count++] = keeper->writer.proc;
+	kept[count++] = keeper->writer.channel;
+	for (size_t i = 0; i < sources->count; i++)
+		if (sources->items[i].guard)
+			kept[count++] = sources->items[i].fd;
+	return close_all_but(kept, count);
+}
+
+static bool
+let_go(struct keeper *keeper, const struct sources *sources)
+{
+	bool writes = keeper->writer.channel >= 0;
 	sigset_t set;
 
 	sigemptyset(&set);
 	sigaddset(&set, SIGCHLD);
-	if (close_range(0, (unsigned)keeper->control - 1, 0) < 0 ||
-	    close_range((unsigned)keeper->control + 1, ~0U, 0) < 0 || !capabilities_drop() ||
-	    sigprocmask(SIG_BLOCK, &set, NULL) < 0)
+	/* The writer reads the paths in its callers' memory. */
+	if (!close_descriptors(keeper, sources) ||
+	    !capabilities_drop(writes ? 1U << CAP_SYS_PTRACE : 0) ||
+	    sigprocmask(SIG_BLOCK, &set, NULL) < 0 ||
+	    (writes && !writer_start(&keeper->writer, keeper->is_init)))
 		return false;
 	keeper->children = signalfd(-1, &set, SFD_NONBLOCK);
 	return keeper->children >= 0;
@@ -96,8 +118,28 @@ signal_all(const struct keeper *keeper, int number)
 		signal_job(keeper, number);
 }
 
+/* Whether a process is left that needs the writer. */
+static bool
+serve_writes(struct keeper *keeper, int timeout)
+{
+	struct pollfd calls = { keeper->writer.listener, POLLIN };
+
+	if (calls.fd >= 0 && poll(&calls, 1, timeout) > 0)
+		writer_serve(&keeper->writer, calls.revents);
+	return keeper->writer.listener >= 0;
+}
+
+/* What a joined command leaves running lasts until the held jail ends. */
 static _Noreturn void
-finish(const struct keeper *keeper, int status)
+leave(struct keeper *keeper)
+{
+	while (!keeper->is_init && serve_writes(keeper, -1))
+		continue;
+	_exit(0);
+}
+
+static _Noreturn void
+finish(struct keeper *keeper, int status)
 {
 	struct message ended = { .type = MESSAGE_ENDED, .value = status };
 
@@ -108,8 +150,9 @@ finish(const struct keeper *keeper, int status)
 			continue;
 	}
 	getrusage(RUSAGE_CHILDREN, &ended.usage);
+	ended.lingers = serve_writes(keeper, 0);
 	channel_send(keeper->control, &ended, sizeof(ended), NULL);
-	_exit(0);
+	leave(keeper);
 }
 
 static void
@@ -130,7 +173,7 @@ reap(struct keeper *keeper)
 }
 
 static void
-obey(const struct keeper *keeper)
+obey(struct keeper *keeper)
 {
 	struct message order;
 
@@ -138,7 +181,7 @@ obey(const struct keeper *keeper)
 		signal_all(keeper, SIGKILL);
 		if (!keeper->is_init)
 			waitpid(keeper->command, NULL, 0);
-		_exit(0);
+		leave(keeper);
 	}
 	if (keeper->holds && order.value == SIGKILL)
 		finish(keeper, 0);
@@ -153,11 +196,20 @@ obey(const struct keeper *keeper)
 static _Noreturn void
 keep(struct keeper *keeper)
 {
-	struct pollfd watched[] = { { keeper->control, POLLIN }, { keeper->children, POLLIN } };
-
+	reap(keeper);
 	for (;;) {
-		reap(keeper);
-		if (poll(watched, COUNT(watched), -1) > 0 && watched[0].revents)
+		struct pollfd watched[] = {
+			{ keeper->writer.listener, POLLIN },
+			{ keeper->children, POLLIN },
+			{ keeper->control, POLLIN },
+		};
+
+		if (poll(watched, COUNT(watched), -1) <= 0)
+			continue;
+		writer_serve(&keeper->writer, watched[0].revents);
+		if (watched[1].revents)
+			reap(keeper);
+		if (watched[2].revents)
 			obey(keeper);
 	}
 }
@@ -168,7 +220,11 @@ start_command(struct launch *launch, struct keeper *keeper, struct error *err)
 	bool joins = launch->request->join;
 	autoclose int ours = -1;
 	autoclose int theirs = -1;
+	autoclose int writer = -1;
 
+	if (jail_policy_guards(launch->policy) &&
+	    !writer_prepare(&keeper->writer, &launch->sources, &writer, err))
+		return false;
 	if (launch_makes_network(launch) && !channel_open(&ours, &theirs))
 		return error_sys(err, "cannot open a channel to the command");
 	keeper->command = fork();
@@ -176,7 +232,7 @@ start_command(struct launch *launch, struct keeper *keeper, struct error *err)
 		return error_sys(err, "cannot start the command%s",
 		                 joins ? " (the held jail may be full, or have ended)" : "");
 	if (keeper->command == 0)
-		command_main(launch, theirs);
+		command_main(launch, theirs, writer);
 	if (ours >= 0)
 		network_make(ours, launch->policy->loopback);
 	return true;
@@ -185,14 +241,18 @@ start_command(struct launch *launch, struct keeper *keeper, struct error *err)
 void
 keeper_main(struct launch *launch)
 {
-	struct keeper keeper = { .control = launch->control, .holds = launch->request->hold };
+	struct keeper keeper = {
+		.control = launch->control,
+		.holds = launch->request->hold,
+		.writer = WRITER_NONE,
+	};
 	struct error err;
 
 	/* Asked of the kernel, because kill(-1) anywhere else would end the user's session. */
 	keeper.is_init = getpid() == 1;
 	if (!prepare(launch, &err) || !start_command(launch, &keeper, &err))
 		channel_fail(launch->setup, JAIL_NOT_MADE, &err);
-	if (!let_go(&keeper)) {
+	if (!let_go(&keeper, &launch->sources)) {
 		signal_all(&keeper, SIGKILL);
 		_exit(JAIL_NOT_MADE);
 	}

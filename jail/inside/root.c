@@ -223,13 +223,32 @@ mount_system(const struct builder *builder, struct error *err)
 }
 
 static int
-scratch_tree(size_t number)
+scratch_tree(size_t number, bool writable)
 {
 	autofree char *path = xasprintf(STAGE "/%zu", number);
+	autoclose int fd = mkdir(path, 0755) < 0 ? -1 : open(path, O_PATH | O_CLOEXEC);
 
-	if (mkdir(path, 0755) < 0)
-		return -1;
-	return open_tree(AT_FDCWD, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
+	return fd < 0 ? -1 : tree_of(fd, writable);
+}
+
+/* Covers the writable mount with a read-only one, once it has the points for those within it. */
+static bool
+cover(const struct builder *builder, const struct source *guarded, struct error *err)
+{
+	const struct launch *launch = builder->launch;
+
+	for (size_t i = 0; i < launch->sources.count; i++) {
+		const struct source *inner = &launch->sources.items[i];
+		autofree char *parent = path_normal(inner->target, "..");
+		bool folder = !inner->path || S_ISDIR(inner->info.st_mode);
+
+		if (jail_policy_mount_at(launch->policy, parent) != guarded->guard)
+			continue;
+		UNUSED autoclose int made = mount_point(builder, inner->target, folder);
+	}
+	autoclose int tree = tree_of(guarded->fd, false);
+
+	return attach(builder, tree, guarded->target, GRANT_READ, err);
 }
 
 static bool
@@ -239,13 +258,40 @@ mount_sources(const struct builder *builder, struct error *err)
 
 	for (size_t i = 0; i < sources->count; i++) {
 		const struct source *source = &sources->items[i];
-		autoclose int tree = source->path ? source_tree(source, err) : scratch_tree(i);
+		autoclose int tree =
+		    source->path ? source_tree(source, err) : scratch_tree(i, source->writable);
 
 		if ((tree < 0 && source->path) ||
 		    !attach(builder, tree, source->target,
-		            source->granted ? GRANT_WRITE : GRANT_READ, err))
+		            source->granted ? GRANT_WRITE : GRANT_READ, err) ||
+		    (source->guard && !cover(builder, source, err)))
 			return false;
 	}
+	return true;
+}
+
+/* In a writable mount, what an earlier jail has put in its way stays. */
+static bool
+link_alias(const struct builder *builder, const char *alias, const char *target, struct error *err)
+{
+	autofree char *folder = path_normal(alias, "..");
+	autoclose int parent =
+	    strcmp(folder, "/") == 0 ? dup(builder->root) : mount_point(builder, folder, true);
+
+	return (parent >= 0 && symlinkat(target, parent, strrchr(alias, '/') + 1) == 0) ||
+	       jail_policy_mount_at(builder->launch->policy, folder) ||
+	       error_sys(err, "cannot link %s", alias);
+}
+
+static bool
+link_aliases(const struct builder *builder, struct error *err)
+{
+	const struct jail_policy *policy = builder->launch->policy;
+
+	for (size_t i = 0; i < policy->mount_count; i++)
+		for (const char **alias = policy->mounts[i].aliases; *alias; alias++)
+			if (!link_alias(builder, *alias, policy->mounts[i].target, err))
+				return false;
 	return true;
 }
 
@@ -288,5 +334,6 @@ root_enter(struct launch *launch, const struct landlock *rules, struct error *er
 
 	return make_skeleton(&builder, err) && doorway_write_files(launch, root, err) &&
 	       mount_proc(&builder, err) && mount_devices(&builder, err) &&
-	       mount_system(&builder, err) && mount_sources(&builder, err) && pivot(root, err);
+	       mount_system(&builder, err) && mount_sources(&builder, err) &&
+	       link_aliases(&builder, err) && pivot(root, err);
 }

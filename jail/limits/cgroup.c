@@ -177,7 +177,9 @@ void
 cgroup_close(struct cgroup *group)
 {
 	fd_close(&group->fd);
-	if (group->path)
-		rmdir(group->path);
+	/* The keepers of joined commands leave a moment after the held jail's processes. */
+	for (int tries = 200; group->path && rmdir(group->path) < 0 && errno == EBUSY && tries;
+	     tries--)
+		usleep(5000);
 	free(TAKE(group->path));
 }

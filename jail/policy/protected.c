@@ -113,11 +113,25 @@ refuse(const struct protected_path *path, const char *source, struct error *err)
 	                source, path->what, path->pattern);
 }
 
+static bool
+is_hidden(const struct protected_path *path, const char *source, const char *const *hidden)
+{
+	for (size_t i = 0; hidden && hidden[i]; i++) {
+		autofree char *folder = xasprintf("%s/%s", source, hidden[i]);
+
+		if (path_within(path->pattern, folder))
+			return true;
+	}
+	return false;
+}
+
 bool
-protected_check(const struct protected_set *set, const char *source, struct error *err)
+protected_check(const struct protected_set *set, const char *source, const char *const *hidden,
+                struct error *err)
 {
 	for (size_t i = 0; i < set->count; i++)
-		if (path_overlaps(set->paths[i].pattern, source))
+		if (path_overlaps(set->paths[i].pattern, source) &&
+		    !is_hidden(&set->paths[i], source, hidden))
 			return refuse(&set->paths[i], source, err);
 	return true;
 }
@@ -139,19 +153,21 @@ find_inodes(struct protected_set *set, size_t index)
 }
 
 bool
-protected_check_aliases(struct protected_set *set, const char *source, struct error *err)
+protected_check_aliases(struct protected_set *set, const char *source, const char *const *hidden,
+                        struct error *err)
 {
 	bool looked = set->inode_count > 0;
 	struct stat info;
 
-	if (!protected_check(set, source, err))
+	if (!protected_check(set, source, hidden, err))
 		return false;
 	if (stat(source, &info) < 0)
 		return true;
 	for (size_t i = 0; !looked && i < set->count; i++)
 		find_inodes(set, i);
 	for (size_t i = 0; i < set->inode_count; i++)
-		if (set->inodes[i].device == info.st_dev && set->inodes[i].number == info.st_ino)
+		if (set->inodes[i].device == info.st_dev && set->inodes[i].number == info.st_ino &&
+		    !is_hidden(&set->paths[set->inodes[i].path], source, hidden))
 			return refuse(&set->paths[set->inodes[i].path], source, err);
 	return true;
 }

@@ -39,9 +39,12 @@ void protected_add_openclaw_config(struct protected_set *set, const char *file);
 void protected_add_openclaw_files(struct protected_set *set, const struct openclaw *oc);
 void protected_free(struct protected_set *set);
 
-/* Refuses a source, which has no symlink in it, that holds a protected path or lies within one. */
+/*
+ * Refuses a source, which has no symlink in it, that holds a protected path or lies within one.
+ * hidden names the entries at its top that the jail will not see; it ends with NULL, or is NULL.
+ */
 MUST_USE bool protected_check(const struct protected_set *set, const char *source,
-                              struct error *err);
+                              const char *const *hidden, struct error *err);
 /* The same, and also when source is a bind mount or hard link of one. Add nothing after this. */
 MUST_USE bool protected_check_aliases(struct protected_set *set, const char *source,
-                                      struct error *err);
+                                      const char *const *hidden, struct error *err);

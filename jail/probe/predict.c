@@ -34,10 +34,16 @@ is_system(const char *path)
 }
 
 static bool
-in_open_subfolder(const struct jail_mount *mount, struct slice below)
+is_left_writable(const struct jail_mount *mount, struct slice below)
 {
-	struct slice first;
+	struct slice first = { 0 };
 
+	if (mount->mode == MOUNT_GUARDED) {
+		slice_split(&below, '/', &first);
+		autofree char *name = slice_dup(first);
+
+		return !jail_mount_keeps(mount, name);
+	}
 	if (mount->mode != MOUNT_SUBFOLDERS || !slice_split(&below, '/', &first) || first.len == 0)
 		return false;
 	autofree char *name = slice_dup(first);
@@ -55,7 +61,7 @@ mount_allows(const struct jail_mount *mount, const char *path, bool writes)
 		return below.len == 0;
 	autofree char *host = path_normal(mount->source, below.len ? below.ptr : ".");
 
-	if (writes && mount->mode != MOUNT_RW && !in_open_subfolder(mount, below))
+	if (writes && mount->mode != MOUNT_RW && !is_left_writable(mount, below))
 		return false;
 	return access(host, writes ? W_OK : R_OK) == 0;
 }

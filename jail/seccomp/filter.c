@@ -3,11 +3,17 @@
 #include <linux/filter.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "generated/filters.h"
 
 #define X32_BIT 0x40000000
+
+/* Newer than the headers that we build with. */
+#define WAIT_KILLABLE (1U << 5)
+#define NOTIF_SET_FLAGS SECCOMP_IOW(4, __u64)
+#define SYNC_WAKE_UP 1UL
 
 static int
 install(const struct sock_filter *steps, size_t count, unsigned flags)
@@ -17,12 +23,27 @@ install(const struct sock_filter *steps, size_t count, unsigned flags)
 	return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
 }
 
-int
-filter_install(bool trace, struct error *err)
+static int
+install_listening(enum filter filter)
 {
 	unsigned flags = SECCOMP_FILTER_FLAG_NEW_LISTENER;
-	int listener = trace ? install(trace_filter, COUNT(trace_filter), flags)
-	                     : install(plain_filter, COUNT(plain_filter), flags);
+
+	if (filter == FILTER_PLAIN)
+		return install(plain_filter, COUNT(plain_filter), flags);
+	if (filter == FILTER_TRACE)
+		return install(trace_filter, COUNT(trace_filter), flags);
+	/* From Linux 5.19, a signal cannot restart a call whose change is being made. */
+	int listener = install(guarded_filter, COUNT(guarded_filter), flags | WAIT_KILLABLE);
+
+	if (listener >= 0 || errno != EINVAL)
+		return listener;
+	return install(guarded_filter, COUNT(guarded_filter), flags);
+}
+
+int
+filter_install(enum filter filter, struct error *err)
+{
+	int listener = install_listening(filter);
 
 	if (listener < 0 && errno == EBUSY)
 		error_fill(
@@ -69,12 +90,48 @@ call_take(int listener, struct held_call *call)
 	return true;
 }
 
+bool
+call_waits(int listener, const struct held_call *call)
+{
+	return ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call->notice.id) == 0;
+}
+
+void
+call_return(int listener, const struct held_call *call, int result)
+{
+	struct seccomp_notif_resp answer = {
+		.id = call->notice.id,
+		.val = result < 0 ? 0 : result,
+		.error = result < 0 ? result : 0,
+	};
+
+	ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
+}
+
+void
+call_return_file(int listener, const struct held_call *call, int fd, int flags)
+{
+	struct stat info;
+	/* A program cannot be run while we have it open, so its caller waits for our close. */
+	bool at_once = fstat(fd, &info) == 0 && !(info.st_mode & S_IXUSR);
+	struct seccomp_notif_addfd file = {
+		.id = call->notice.id,
+		.flags = at_once ? SECCOMP_ADDFD_FLAG_SEND : 0,
+		.srcfd = (unsigned)fd,
+		.newfd_flags = (unsigned)flags,
+	};
+	int theirs = ioctl(listener, SECCOMP_IOCTL_NOTIF_ADDFD, &file);
+	int result = theirs < 0 ? -errno : theirs;
+
+	close(fd);
+	if (!at_once || theirs < 0)
+		call_return(listener, call, result);
+}
+
 void
 syscall_refuse(int listener, const struct held_call *call)
 {
-	struct seccomp_notif_resp answer = { .id = call->notice.id, .error = -call->refusal };
-
-	ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
+	call_return(listener, call, -call->refusal);
 }
 
 void
@@ -86,4 +143,10 @@ call_continue(int listener, const struct held_call *call)
 	};
 
 	ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
+}
+
+void
+listener_hurry(int listener)
+{
+	ioctl(listener, NOTIF_SET_FLAGS, SYNC_WAKE_UP);
 }

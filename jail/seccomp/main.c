@@ -18,8 +18,10 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include "jail/guarded/calls.h"
 #include "jail/jail.h"
 #include "jail/seccomp/allowed.h"
+#include "jail/seccomp/filter.h"
 #include "jail/seccomp/traced.h"
 
 #define SET_ID (S_ISUID | S_ISGID)
@@ -110,17 +112,42 @@ allow_by_argument(scmp_filter_ctx filter)
 	allow_ioctls(filter);
 }
 
+static bool
+holds_back(enum filter kind, const char *name)
+{
+	return (kind == FILTER_TRACE && traced_call(name)) ||
+	       (kind == FILTER_GUARDED && write_call(name));
+}
+
 static void
-allow_plain_modes(scmp_filter_ctx filter, bool trace)
+allow_reading(scmp_filter_ctx filter)
+{
+	for (size_t i = 0; i < COUNT(write_calls); i++) {
+		const struct write_call *call = &write_calls[i];
+		int flags = write_call_argument(call, 'f');
+
+		if (call->change == CHANGE_OPEN && flags >= 0)
+			ALLOW_IF(filter, call->name, LACKS((unsigned)flags, OPEN_WRITES));
+		if (call->change == CHANGE_ACCESS)
+			ALLOW_IF(filter, call->name,
+			         LACKS((unsigned)write_call_argument(call, 'v'), W_OK));
+	}
+}
+
+static void
+allow_plain_modes(scmp_filter_ctx filter, enum filter kind)
 {
 	for (size_t i = 0; i < COUNT(makes_modes); i++) {
 		const char *name = makes_modes[i].name;
 		unsigned mode = makes_modes[i].mode;
 
-		if (!trace || !traced_call(name)) {
+		if (!holds_back(kind, name)) {
 			ALLOW_IF(filter, name, LACKS(mode, SET_ID));
 			continue;
 		}
+		/* The keeper looks at the mode itself. */
+		if (kind == FILTER_GUARDED)
+			continue;
 		/* The launcher lets every traced call go on, so these must never reach it. */
 		RULE(filter, SCMP_ACT_ERRNO(EPERM), name, HAS(mode, S_ISUID));
 		RULE(filter, SCMP_ACT_ERRNO(EPERM), name, HAS(mode, S_ISGID));
@@ -143,7 +170,7 @@ print_filter(const char *name, scmp_filter_ctx filter)
 }
 
 static scmp_filter_ctx
-allowlist(bool trace)
+allowlist(enum filter kind)
 {
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_NOTIFY);
 
@@ -151,12 +178,14 @@ allowlist(bool trace)
 	check(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_NOTIFY), "foreign ABIs");
 	check(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2), "binary tree");
 	for (size_t i = 0; i < COUNT(allowed_calls); i++)
-		if (!trace || !traced_call(allowed_calls[i]))
+		if (!holds_back(kind, allowed_calls[i]))
 			rule(filter, SCMP_ACT_ALLOW, allowed_calls[i], NULL, 0);
 	for (size_t i = 0; i < COUNT(opaque); i++)
 		rule(filter, SCMP_ACT_ERRNO(ENOSYS), opaque[i], NULL, 0);
 	allow_by_argument(filter);
-	allow_plain_modes(filter, trace);
+	allow_plain_modes(filter, kind);
+	if (kind == FILTER_GUARDED)
+		allow_reading(filter);
 	return filter;
 }
 
@@ -191,8 +220,9 @@ main(int argc, char **argv)
 	check(argc == 2 && freopen(argv[1], "w", stdout) ? 0 : -EINVAL, "the output file");
 	/* For the kernel that the launcher will run on, not the one that builds it. */
 	check(seccomp_api_set(5), "API level");
-	print_filter("plain_filter", allowlist(false));
-	print_filter("trace_filter", allowlist(true));
+	print_filter("plain_filter", allowlist(FILTER_PLAIN));
+	print_filter("trace_filter", allowlist(FILTER_TRACE));
+	print_filter("guarded_filter", allowlist(FILTER_GUARDED));
 	print_filter("pin_filter", pinning());
 	print_names();
 	return fclose(stdout) == 0 ? 0 : 1;

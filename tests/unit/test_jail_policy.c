@@ -159,11 +159,11 @@ protected_paths_are_known_through_symlinks(void **state)
 
 	assert_true(symlink(config, link) == 0 && symlink("real", alias) == 0);
 	protected_add_openclaw(&set, alias);
-	assert_false(protected_check(&set, "/", NULL));
+	assert_false(protected_check(&set, "/", NULL, NULL));
 	for (size_t i = 0; i < COUNT(cases); i++) {
 		autofree char *source = path_normal(folder, cases[i].name);
 
-		assert_int_equal(protected_check(&set, source, NULL), cases[i].mountable);
+		assert_int_equal(protected_check(&set, source, NULL, NULL), cases[i].mountable);
 	}
 }
 
