@@ -35,12 +35,6 @@ open_entry(int folder, const char *name)
 }
 
 int
-open_without_magic(const char *path)
-{
-	return open_resolving(AT_FDCWD, path, 0, RESOLVE_NO_MAGICLINKS);
-}
-
-int
 open_in_root(int root, const char *path)
 {
 	return open_resolving(root, path, 0, RESOLVE_IN_ROOT);

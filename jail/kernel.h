@@ -14,8 +14,6 @@ pid_t fork_into(int namespaces);
 int open_exact(int folder, const char *path, uint64_t resolve);
 /* The same for one name in a folder, which may itself be a link. */
 int open_entry(int folder, const char *name);
-/* An O_PATH descriptor, through any links but those of /proc. */
-int open_without_magic(const char *path);
 /* An O_PATH descriptor of path, as a process whose root is the folder root would find it. */
 int open_in_root(int root, const char *path);
 

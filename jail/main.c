@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/home.h"
 #include "base/text.h"
+#include "jail/file_server.h"
 #include "jail/options.h"
 #include "jail/probe/probe.h"
 
@@ -68,6 +69,12 @@ launch(struct options *options, struct jail_policy *policy, int *status, struct 
 	request->on_event = on_event;
 	request->event_ctx = options;
 	request->command = (const char *const *)options->operands;
+	if (options->files) {
+		static const char *const shown[] = { "gatelatch-files", NULL };
+
+		request->command = shown;
+		request->body = file_server_main;
+	}
 	if (options->verb == VERB_HOLD)
 		return jail_run(request, status, err);
 	if (!request->command[0])

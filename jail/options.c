@@ -15,6 +15,7 @@ enum option_id {
 	LABEL,
 	JOIN,
 	ROLE,
+	FILES,
 	TRACE,
 	VERBOSE,
 	UNRECORDED,
@@ -42,6 +43,8 @@ static const struct option {
 	[JOIN] = { "join", "NAME", VERB_RUN, "share a held jail's network and processes" },
 	[ROLE] = { "role", "ROLE", VERB_RUN,
 	           "give it a token of this role, and the gateway's URL" },
+	[FILES] = { "files", NULL, VERB_RUN,
+	            "serve the plugin's file tools, in place of a command" },
 	[TRACE] = { "trace", NULL, VERB_RUN, "also show and record refused and missing paths" },
 	[VERBOSE] = { "verbose", NULL, LAUNCHES,
 	              "show what enforces each limit, and blocked calls" },
@@ -122,11 +125,9 @@ set(struct options *options, enum option_id id, const char *value, struct error 
 		[SOCKET] = &request->socket,
 	};
 	bool *switches[OPTION_COUNT] = {
-		[TRACE] = &request->trace,
-		[VERBOSE] = &options->verbose,
-		[UNRECORDED] = &request->unrecorded,
-		[JSON] = &options->json,
-		[HELP] = &options->help,
+		[FILES] = &options->files,     [TRACE] = &request->trace,
+		[VERBOSE] = &options->verbose, [UNRECORDED] = &request->unrecorded,
+		[JSON] = &options->json,       [HELP] = &options->help,
 	};
 
 	if (id == ENV || id == LABEL)
@@ -202,7 +203,7 @@ options_parse(struct options *options, char **argv, struct error *err)
 		}
 	}
 	options->operands = &argv[at + (argv[at] && strcmp(argv[at], "--") == 0)];
-	if (options->verb != VERB_RUN && options->operands[0])
+	if ((options->verb != VERB_RUN || options->files) && options->operands[0])
 		return error_as(err, REASON_USAGE, "unexpected argument %s; see --help",
 		                options->operands[0]);
 	if (options->verb == VERB_HOLD && !options->request.hold && !options->help)

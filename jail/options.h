@@ -18,6 +18,7 @@ struct options {
 	const char *policy_env;
 	const char *probes;
 	bool json;
+	bool files;
 	bool verbose;
 	bool help;
 	char **operands;

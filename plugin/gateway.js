@@ -13,7 +13,7 @@ import {
 } from "openclaw/plugin-sdk/exec-approvals-runtime";
 import { resolveSandboxRuntimeStatus } from "openclaw/plugin-sdk/sandbox";
 
-import { loadedPaths, secretFiles } from "./jail/loaded.js";
+import { linkablePaths, loadedPaths, secretFiles } from "./jail/loaded.js";
 
 export const ID = "gatelatch";
 
@@ -149,6 +149,10 @@ export class Gateway {
    */
   loadedPaths(workspace) {
     return loadedPaths(this.#config, this.stateDir, workspace);
+  }
+
+  get linkablePaths() {
+    return linkablePaths(this.#config);
   }
 
   /** What no jail may see, even if it lies in a workspace. */

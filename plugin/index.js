@@ -11,14 +11,16 @@ import { serveFiles } from "./gate/files.js";
 import { Gate, HOOK_TIMEOUT_MS } from "./gate/gate.js";
 import { Gateway, ID } from "./gateway.js";
 import { Backend } from "./jail/backend.js";
+import { replyTransform } from "./jail/tmp.js";
 import { WORKDIR } from "./jail/workspace.js";
 import { guardNativeCommands } from "./native.js";
 
 const GUIDANCE = `Your tools run in a jail, with the workspace at ${WORKDIR}. Your home, /tmp and
 background processes last between commands. The shell cannot change the persona files (AGENTS.md,
 SOUL.md, IDENTITY.md, USER.md, MEMORY.md, BOOTSTRAP.md) or skills/: use write, edit or apply_patch,
-and an operator may be asked to approve. The same goes for automations. When gatelatch says that a
-request is pending, tell the user its id; do not look for another way.`;
+and an operator may be asked to approve. The same goes for automations. In the workspace's own
+repository, git add and git commit work, and no other git command can write. When gatelatch
+says that a request is pending, tell the user its id; do not look for another way.`;
 
 /**
  * The daemon counts the plugin as active from start to stop. The backend goes with it, so that it
@@ -39,6 +41,7 @@ function service(gateway, daemon, judge) {
       undo.push(() => backend.stop(), admitFetches(byJailRules(gateway, daemon, backend)));
       undo.push(guardNativeCommands(judge), guardAttachments(gateway));
       await checkInterception();
+      backend.start();
       undo.push(
         registerSandboxBackend(ID, {
           factory: async (/** @type {OpenClaw.SandboxRequest} */ request) => backend.open(request),
@@ -84,6 +87,9 @@ export default {
     for (const hook of ["before_agent_run", "before_tool_call"]) {
       api.on(hook, (_event, context) => noteFetcher(gateway.session(context).agent));
     }
+    api.registerTextTransforms({
+      output: [replyTransform(() => gateway.agents.map((agent) => gateway.workspace(agent)))],
+    });
     api.registerService(service(gateway, daemon, judge));
   },
 };

@@ -60,7 +60,7 @@ declare namespace OpenClaw {
     };
     channels?: { telegram?: { linkPreview?: boolean } };
     secrets?: { providers?: Record<string, { path?: string }> };
-    skills?: { load?: { extraDirs?: string[] } };
+    skills?: { load?: { extraDirs?: string[]; allowSymlinkTargets?: string[] } };
     hooks?: {
       internal?: {
         load?: { extraDirs?: string[] };
@@ -153,6 +153,7 @@ declare namespace OpenClaw {
       };
     };
     on(hook: string, handler: (event: never, context: never) => unknown, options?: object): void;
+    registerTextTransforms(transforms: { output: object[] }): void;
     registerService(service: { id: string; start(): unknown; stop(): void }): void;
   }
 

@@ -19,7 +19,6 @@ const KEPT = 1024;
  * @property {Asker} [asker] its latest tool call that was allowed
  * @property {boolean} [usedByStranger] whether a stranger's tool call has run in it
  * @property {Map<string | undefined, Ruling>} [rulings] of calls that did not simply run, by id
- * @property {() => void} [settle] ends what the backend keeps open for one tool call
  */
 
 // The gateway loads a plugin more than once, so the hooks and the backend may not share a module.

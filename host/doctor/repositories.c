@@ -1,6 +1,6 @@
 /*
  * Git repositories in the folders that an agent can write. git on the host runs what their config
- * and hooks say, and no mount can forbid one name in a writable folder, so they are looked for.
+ * and hooks say. The plugin keeps git at the root out of them, but a person may step inside.
  */
 #include <fts.h>
 #include <sys/stat.h>
@@ -26,12 +26,13 @@ is_repository(const char *folder)
 	        (has_entry(folder, "objects") || has_entry(folder, "commondir")));
 }
 
-/* These are read-only in a jail, or like .gatelatch are hidden from git at the root. */
+/* These are read-only in a jail, or hold its /tmp. */
 static bool
 is_spared(const char *name)
 {
-	return name[0] == '.' || strcmp(name, "skills") == 0 || strcmp(name, "hooks") == 0 ||
-	       strcmp(name, "users") == 0;
+	return strcmp(name, ".git") == 0 || strcmp(name, ".openclaw") == 0 ||
+	       strcmp(name, ".agents") == 0 || strcmp(name, "skills") == 0 ||
+	       strcmp(name, "hooks") == 0 || strcmp(name, "users") == 0;
 }
 
 static void

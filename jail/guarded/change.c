@@ -54,6 +54,13 @@ fail(int number)
 	return -1;
 }
 
+/* Left to the kernel, the call could find a folder that was made meanwhile, and say EROFS. */
+static int
+give_up(const struct place *place)
+{
+	return place->missing ? fail(ENOENT) : CHANGE_NOT_OURS;
+}
+
 /* libc reaches a descriptor through /proc where the kernel has no call that takes one. */
 static void
 see_through_proc(struct given *given)
@@ -132,7 +139,7 @@ open_file(const struct change_request *request)
 	struct stat info;
 
 	if ((flags & O_PATH) || !find(request, "dp", follow, &place) || strchr(place.name, '/'))
-		return CHANGE_NOT_OURS;
+		return give_up(&place);
 	if (place.folder_only && !nameless)
 		return fail(EISDIR);
 	bool exists = fstatat(place.folder, place.name, &info, AT_SYMLINK_NOFOLLOW) == 0;
@@ -157,7 +164,7 @@ make_entry(const struct change_request *request)
 	char target[PATH_MAX];
 
 	if (!find(request, "dp", false, &place) || !caller_lend_umask(caller_of(request)))
-		return CHANGE_NOT_OURS;
+		return give_up(&place);
 	if (request->kind->change == CHANGE_MKDIR)
 		return mkdirat(place.folder, place.name, (mode_t)value(request, 0));
 	if (place.folder_only || S_ISCHR(mode))
@@ -185,7 +192,7 @@ bind_socket(const struct change_request *request)
 		return CHANGE_NOT_OURS;
 	memcpy(given.path, address.sun_path, sizeof(address.sun_path));
 	if (!locate(request, &given, false, &place) || !caller_lend_umask(caller_of(request)))
-		return CHANGE_NOT_OURS;
+		return give_up(&place);
 	if (place.folder_only)
 		return fail(EPERM);
 	if (snprintf(address.sun_path, sizeof(address.sun_path), "self/fd/%d/%s", place.folder,
@@ -202,7 +209,7 @@ remove_entry(const struct change_request *request)
 	autoplace struct place place = PLACE_NONE;
 
 	if (!find(request, "dp", false, &place))
-		return CHANGE_NOT_OURS;
+		return give_up(&place);
 	return unlinkat(place.folder, place.name, change_flags(request));
 }
 
@@ -215,7 +222,7 @@ rename_entry(const struct change_request *request)
 
 	if (!find(request, "dp", false, &from) || !find(request, "DP", false, &to) ||
 	    (flags & RENAME_WHITEOUT))
-		return CHANGE_NOT_OURS;
+		return give_up(from.missing ? &from : &to);
 	/* Mounts are known by their paths, so they must stay there. */
 	if (from.holds_mount || to.holds_mount)
 		return fail(EBUSY);
@@ -234,7 +241,7 @@ link_entry(const struct change_request *request)
 	struct given source;
 
 	if (!read_given(request, "dp", &source) || !find(request, "DP", false, &to))
-		return CHANGE_NOT_OURS;
+		return give_up(&to);
 	if (to.folder_only)
 		return fail(EPERM);
 	/* With a slash at its end, a link would be followed. */
@@ -243,7 +250,7 @@ link_entry(const struct change_request *request)
 		           ? fail(ENOTDIR)
 		           : linkat(from.folder, from.name, to.folder, to.name, 0);
 	if (source.path[0])
-		return CHANGE_NOT_OURS;
+		return give_up(&from);
 	/* Links cross no mounts, so this works only for a file that open_file gave out. */
 	autofree char *open = xasprintf("%d/fd/%d", caller_of(request), source.fd);
 
@@ -307,7 +314,7 @@ change_inode(const struct change_request *request)
 	follow |= slice_ends(slice_of(given.path), "/") || slice_ends(slice_of(given.path), "/.") ||
 	          strcmp(given.path, ".") == 0;
 	if (!locate(request, &given, follow, &place))
-		return CHANGE_NOT_OURS;
+		return give_up(&place);
 
 	autoclose int fd = open_entry(place.folder, place.name);
 	autofree char *file = xasprintf("self/fd/%d", fd);

@@ -9,27 +9,28 @@
 #include "jail/kernel.h"
 #include "jail/policy/path.h"
 
-#define MAX_HOPS 40
+/* Names and links that one path may cost. It also bounds the recursion. */
+#define MAX_HOPS 200
 
-/* Without links. NULL if it is missing, or in /proc, where "self" would be the keeper. */
+static char *real_path(const char *path, bool follow, int *hops);
+
+/* Without links, though it may be missing. NULL in /proc, where "self" would be the keeper. */
 static char *
-real_folder(const char *path)
+real_folder(const char *path, int *hops)
 {
 	autoclose int fd = open_exact(AT_FDCWD, path, 0);
-	autofree char *real = fd >= 0 ? path_normal("/", path) : NULL;
+	autofree char *real = NULL;
 
-	if (fd < 0 && errno == ELOOP && (fd = open_without_magic(path)) >= 0) {
-		autofree char *link = xasprintf("self/fd/%d", fd);
-		char text[PATH_MAX];
-
-		real = link_read(link, text) ? xstrdup(text) : NULL;
-	}
+	if (fd >= 0 || (errno == ENOENT && !strstr(path, "/../")))
+		real = path_normal("/", path);
+	else if (errno == ELOOP)
+		real = real_path(path, true, hops);
 	return real && !path_within(real, "/proc") ? TAKE(real) : NULL;
 }
 
 /* The path with no link or dots in it, but perhaps a link at its end; or NULL. */
 static char *
-real_path(const char *path, bool follow, int hops)
+real_path(const char *path, bool follow, int *hops)
 {
 	autofree char *parent = xstrdup(path);
 	char target[PATH_MAX];
@@ -40,18 +41,18 @@ real_path(const char *path, bool follow, int hops)
 	char *slash = strrchr(parent, '/');
 	autofree char *name = xstrdup(&slash[1]);
 
-	if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
-		return follow ? real_folder(parent) : NULL;
+	if (--*hops < 0 || (!follow && (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)))
+		return NULL;
 	slash[1] = '\0';
 
-	autofree char *folder = real_folder(parent);
+	autofree char *folder = real_folder(parent, hops);
 	autofree char *whole = folder ? path_normal(folder, name) : NULL;
 
 	if (!whole || !follow || !link_read(whole, target))
 		return TAKE(whole);
 	autofree char *next = xasprintf("%s/%s", target[0] == '/' ? "" : folder, target);
 
-	return hops < MAX_HOPS ? real_path(next, true, hops + 1) : NULL;
+	return real_path(next, true, hops);
 }
 
 static const struct source *
@@ -105,13 +106,14 @@ open_place(struct place *place, const struct source *source, char *below)
 		*slash = '\0';
 	place->folder = slash ? open_exact(source->fd, below, RESOLVE_BENEATH)
 	                      : fcntl(source->fd, F_DUPFD_CLOEXEC, 0);
+	place->missing = place->folder < 0 && errno == ENOENT;
 	return place->folder >= 0;
 }
 
 bool
 place_find(struct place *place, const struct sources *sources, const char *path, bool follow)
 {
-	autofree char *real = real_path(path, follow, 0);
+	autofree char *real = real_path(path, follow, &(int){ MAX_HOPS });
 	const struct source *source = real ? innermost(sources, real, &place->holds_mount) : NULL;
 
 	if (!source || !source->guard)

@@ -16,6 +16,7 @@ struct place {
 	char name[NAME_MAX + 2]; /* "." for the mount's root; it may end in a slash */
 	bool folder_only;        /* nothing else may be given this name */
 	bool holds_mount;
+	bool missing; /* it was not found because its folder is not there */
 };
 
 #define PLACE_NONE ((struct place){ .folder = -1 })

@@ -2,6 +2,7 @@
 
 import { APPLIES_ITSELF, CALL_TIMEOUT_MS, explain } from "../daemon.js";
 import { disguise } from "../jail/bridge.js";
+import { respellParams } from "../jail/tmp.js";
 import { noteRuling, noteRun, sessionOf, takeRuling } from "../sessions.js";
 import { judgeCommand } from "./exec.js";
 import {
@@ -75,7 +76,8 @@ export class Gate {
    */
   async beforeTool(event, context) {
     const asker = this.#asker(event.toolName, context);
-    const call = readCall(event);
+    const workspace = () => this.#gateway.workspace(asker.agent);
+    const call = readCall({ ...event, params: respellParams(asker.tool, event.params, workspace) });
     if (asker.tool === "sessions_spawn") {
       call.refusal ??= commandInTask(call.params, this.#gateway.vocabulary);
     }
@@ -120,8 +122,6 @@ export class Gate {
    * @param {OpenClaw.ToolContext} context
    */
   async afterTool({ toolName, result, error, durationMs }, context) {
-    if (context.sessionKey) sessionOf(context.sessionKey).settle?.();
-
     const asker = this.#asker(toolName, context);
     const { status: ruled, approval } = takeRuling(asker) ?? {};
     const running = result?.details?.status === "running";

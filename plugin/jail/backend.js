@@ -1,39 +1,24 @@
 // The sandbox backend: for each turn, a handle that makes launches of commands and file operations.
 
-import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { buffer } from "node:stream/consumers";
 
-import { APPLIES_ITSELF, explain } from "../daemon.js";
+import { APPLIES_ITSELF, explain, messageOf } from "../daemon.js";
 import { fileChange } from "../gate/files.js";
 import { noteRuling, sessionOf } from "../sessions.js";
 import { Bridge } from "./bridge.js";
-import { CLERK_COMMAND, Clerk } from "./clerk.js";
 import { Launcher, ending, start } from "./launcher.js";
-import { TOOLS, provideGitIdentity, providePrograms } from "./programs.js";
-import { WORKDIR, Workspace, realpath } from "./workspace.js";
+import { lstat, realpath } from "./links.js";
+import { TOOLS, provideGit, providePrograms } from "./programs.js";
+import { Site, siteName } from "./site.js";
+import { HOME, WORKDIR } from "./workspace.js";
 
-const HOME = "/home/jail";
 const PATH = "/usr/local/bin:/usr/bin:/bin";
 /** Where OpenClaw tells the model that its skills are. */
 const SKILLS = ".openclaw/sandbox-skills/skills";
 /** Models write for bash. */
 const SHELL = fs.existsSync("/bin/bash") ? "/bin/bash" : "/bin/sh";
-const IDLE_MS = 24 * 3600_000;
-
-/** @param {string} text */
-const digest = (text) => createHash("sha256").update(text).digest("hex");
-
-/**
- * What lasts between turns.
- * @typedef {object} Site
- * @property {string} agent
- * @property {string} folder holds its home and /tmp
- * @property {Launcher} launcher
- * @property {NodeJS.Timeout} [idle]
- * @property {Workspace} [workspace] unless it is read-only
- */
 
 export class Backend {
   #gateway;
@@ -52,9 +37,37 @@ export class Backend {
     this.#daemon = daemon;
   }
 
+  /** Brings each workspace up to date, whether or not its agent takes a turn. */
+  start() {
+    for (const agent of this.#gateway.agents) {
+      const root = this.#gateway.workspace(agent);
+      try {
+        if (lstat(`${root}/.gatelatch`)) this.#site(agent, "rw", root);
+      } catch (error) {
+        this.#gateway.logger.warn(messageOf(error));
+      }
+    }
+  }
+
   /** @param {OpenClaw.SandboxRequest} request */
   open(request) {
-    return new Handle(request, this.#site(request), this.#daemon);
+    const gateway = this.#gateway;
+    const { sessionKey, scopeKey, workspaceDir, agentWorkspaceDir, cfg } = request;
+    const { agent } = gateway.session({ sessionKey });
+
+    // In another folder the agent may have planted what a workspace's root is trusted not to hold.
+    if (realpath(agentWorkspaceDir) !== realpath(gateway.workspace(agent))) {
+      throw new Error(`gatelatch: denied. ${agentWorkspaceDir} is not agent ${agent}'s workspace.`);
+    }
+    const session = cfg.scope === "session" ? scopeKey : undefined;
+    const site = this.#site(agent, cfg.workspaceAccess, workspaceDir, session);
+    const { gitName = `OpenClaw agent ${agent}`, gitEmail = `${agent}@agent.invalid` } =
+      gateway.settings;
+
+    site.use();
+    fs.mkdirSync(site.folder, { recursive: true, mode: 0o700 });
+    provideGit(path.join(site.folder, "tools"), gitName, gitEmail);
+    return new Handle(request, site, this.#daemon);
   }
 
   /**
@@ -70,56 +83,42 @@ export class Backend {
 
   stop() {
     for (const launcher of this.#launchers.values()) launcher.stop();
-    for (const { launcher } of this.#sites.values()) launcher.stop();
+    for (const site of this.#sites.values()) site.stop();
   }
 
-  /** @param {OpenClaw.SandboxRequest} request */
-  #site({ sessionKey, scopeKey, workspaceDir, agentWorkspaceDir, cfg }) {
-    const gateway = this.#gateway;
-    const { agent } = gateway.session({ sessionKey });
-    const root = fs.realpathSync(workspaceDir);
+  /**
+   * @param {string} agent
+   * @param {string} access
+   * @param {string} root
+   * @param {string} [session]
+   */
+  #site(agent, access, root, session) {
+    const name = siteName(agent, access, root, session);
+    const known = this.#sites.get(name);
+    if (known) return known;
 
-    // In another folder the agent may have planted what a workspace's root is trusted not to hold.
-    if (realpath(agentWorkspaceDir) !== realpath(gateway.workspace(agent))) {
-      throw new Error(`gatelatch: denied. ${agentWorkspaceDir} is not agent ${agent}'s workspace.`);
-    }
+    const first = !session && ![...this.#sites.values()].some((other) => other.agent === agent);
+    const launcher = first ? this.launcher(agent) : new Launcher(this.#gateway, agent);
+    const site = new Site(this.#gateway, launcher, { agent, access, root, session });
 
-    const id = digest(`${cfg.workspaceAccess} ${root}`);
-    const apart = cfg.scope === "session";
-    const name = `${agent}-${id.slice(0, 8)}${apart ? `-${digest(scopeKey).slice(0, 32)}` : ""}`;
-    const first = !apart && ![...this.#sites.values()].some((other) => other.agent === agent);
-    const site = this.#sites.get(name) ?? {
-      agent,
-      folder: path.join(realpath(gateway.stateDir), "gatelatch", name),
-      launcher: first ? this.launcher(agent) : new Launcher(gateway, agent),
-    };
+    if (site.writable) site.migrate();
     this.#sites.set(name, site);
-    // Sessions have no end, so their jails would pile up. The next turn starts it again.
-    clearTimeout(site.idle);
-    if (apart) site.idle = setTimeout(() => site.launcher.stop(), IDLE_MS).unref();
-    for (const part of ["home", "tmp", "tools"]) {
-      fs.mkdirSync(path.join(site.folder, part), { recursive: true, mode: 0o700 });
-    }
-
-    const { gitName = `OpenClaw agent ${agent}`, gitEmail = `${agent}@agent.invalid` } =
-      gateway.settings;
-    provideGitIdentity(path.join(site.folder, "tools"), gitName, gitEmail);
-    if (cfg.workspaceAccess === "rw") {
-      site.workspace = new Workspace(root, site.folder, () => ({
-        loaded: gateway.loadedPaths(root),
-        kept: gateway.keptPaths,
-        secret: gateway.secretPaths,
-      }));
-    }
     return site;
   }
 }
+
+/**
+ * The jail of one tool call.
+ * @typedef {object} View
+ * @property {import("../sessions.js").Asker | undefined} asker
+ * @property {import("./workspace.js").Workspace | undefined} workspace nothing if it is read-only
+ * @property {Record<string, import("./workspace.js").Mount>} mounts
+ */
 
 class Handle {
   id = "gatelatch";
   workdir = WORKDIR;
   workdirValidation = "backend";
-  workdirRoots = [WORKDIR, HOME, "/tmp"];
   capabilities = { readOnlyResourceMounts: true };
 
   #request;
@@ -127,6 +126,8 @@ class Handle {
   #daemon;
   #skills;
   #programs;
+  /** @type {View | undefined} */
+  #lastView;
 
   /**
    * @param {OpenClaw.SandboxRequest} request
@@ -146,6 +147,7 @@ class Handle {
       realpath(request.agentWorkspaceDir),
     );
     this.runtimeId = this.runtimeLabel = `gatelatch-${path.basename(site.folder)}`;
+    this.workdirRoots = [WORKDIR, HOME, "/tmp", request.workspaceDir];
     this.env = request.cfg.docker.env;
   }
 
@@ -161,8 +163,6 @@ class Handle {
     stdinMode: "pipe-closed",
   });
 
-  finalizeExec = async () => this.#site.workspace?.publish();
-
   /**
    * @param {{ script: string, args?: string[], stdin?: Buffer | string, allowFailure?: boolean,
    *           signal?: AbortSignal }} command
@@ -177,12 +177,25 @@ class Handle {
   };
 
   createFsBridge = () => {
-    const { sessionKey, workspaceDir } = this.#request;
-    const clerk = new Clerk(() => {
-      sessionOf(sessionKey).settle = () => clerk.dismiss();
-      return this.#launch(CLERK_COMMAND);
-    });
-    return new Bridge(workspaceDir, this.#site.workspace, clerk, this.#propose);
+    const workspace = () => this.#view().workspace;
+    return new Bridge(this.#request.workspaceDir, workspace, this.#serve, this.#propose);
+  };
+
+  /** @type {import("./bridge.js").Serve} */
+  #serve = (request) => {
+    const { launcher, files } = this.#site;
+    const { mounts } = this.#view();
+    const policy = { filesystem: { mounts }, process: { workdir: WORKDIR } };
+    // A mount goes on showing a folder that the host has replaced, as OpenClaw does with skills.
+    const folders = Object.values(mounts).flatMap(({ source, hidden = [] }) =>
+      ["", ...hidden].map((name) => {
+        const found = lstat(path.join(source, name));
+        return [found?.ino, found?.birthtimeMs];
+      }),
+    );
+    const key = JSON.stringify([policy, folders, launcher.policyState]);
+
+    return files.ask({ key, launch: () => launcher.serveFiles(policy, this.#labels()) }, request);
   };
 
   /** @type {import("./bridge.js").Propose} */
@@ -202,36 +215,45 @@ class Handle {
    * @param {Record<string, string>} [env] the model's, unfiltered
    */
   #launch(command, env = {}, workdir = WORKDIR) {
-    const { sessionKey: session } = this.#request;
-    const { asker } = sessionOf(session);
     const environment = {
       LANG: "C.UTF-8",
       GIT_CONFIG_SYSTEM: `${TOOLS}/gitconfig`,
       ...env,
       HOME: !env.HOME || env.HOME === WORKDIR ? HOME : env.HOME,
       PATH: `${TOOLS}/bin:${env.PATH ?? PATH}`,
+      // So that a shell goes on calling the folder what the model called it.
+      PWD: workdir,
     };
-    const policy = { filesystem: { mounts: this.#mounts() }, process: { workdir, environment } };
-    const labels = { session, run: asker?.run, tool: asker?.tool };
+    const { mounts } = this.#view();
+    const policy = { filesystem: { mounts }, process: { workdir, environment } };
 
-    return this.#site.launcher.run(command, policy, labels);
+    return this.#site.launcher.run(command, policy, this.#labels());
   }
 
-  #mounts() {
-    const { folder, workspace } = this.#site;
-    const { workspaceDir, readOnlyResourceMounts = [] } = this.#request;
-    const readOnly = (/** @type {string} */ source) => ({ source: realpath(source), mode: "ro" });
+  #labels() {
+    const { sessionKey: session } = this.#request;
+    const { asker } = sessionOf(session);
 
-    return {
-      ...(workspace?.mounts(this.#skills ? { [SKILLS]: this.#skills } : {}) ?? {
-        [WORKDIR]: readOnly(workspaceDir),
-      }),
-      ...Object.fromEntries(
-        readOnlyResourceMounts.map((mount) => [mount.containerPath, readOnly(mount.hostPath)]),
-      ),
+    return { session, run: asker?.run, tool: asker?.tool };
+  }
+
+  /** Taken afresh for each tool call, since the config and the workspace change. */
+  #view() {
+    const { sessionKey, readOnlyResourceMounts = [] } = this.#request;
+    const { asker } = sessionOf(sessionKey);
+    if (asker && this.#lastView?.asker === asker) return this.#lastView;
+
+    const workspace = this.#site.look();
+    const readOnly = [
+      ...(workspace && this.#skills ? [[`${WORKDIR}/${SKILLS}`, this.#skills]] : []),
+      ...readOnlyResourceMounts.map((mount) => [mount.containerPath, realpath(mount.hostPath)]),
+    ].map(([place, source]) => [place, { source, mode: "ro" }]);
+    const mounts = {
+      ...this.#site.mounts(workspace),
+      ...Object.fromEntries(readOnly),
       ...this.#programs,
-      [HOME]: { source: path.join(folder, "home"), mode: "rw" },
-      "/tmp": { source: path.join(folder, "tmp"), mode: "rw" },
     };
+
+    return (this.#lastView = { asker, workspace, mounts });
   }
 }

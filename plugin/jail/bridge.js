@@ -5,9 +5,9 @@ import fs from "node:fs";
 import path from "node:path";
 
 import { isAskable } from "../gate/files.js";
-import { ERRNOS, READ_MAX } from "./clerk.js";
-import { ifReadable, trail } from "./links.js";
-import { WORKDIR, entryOf, realpath } from "./workspace.js";
+import { READ_MAX } from "./file_server.js";
+import { holds, ifReadable, realpath, trail } from "./links.js";
+import { HOME, WORKDIR } from "./workspace.js";
 
 /**
  * With tools.fs.workspaceOnly, OpenClaw refuses a file tool's path that leaves the workspace on the
@@ -22,6 +22,7 @@ export const disguise = (file) => path.join(DISGUISE, path.resolve(WORKDIR, file
  * @typedef {{ filePath: string, cwd?: string, signal?: AbortSignal }} Target
  * @typedef {Target & { data: Buffer | string, encoding?: BufferEncoding }} Write
  * @typedef {(name: string, data: Buffer | null, signal?: AbortSignal) => Promise<void>} Propose
+ * @typedef {(request: import("./file_server.js").Request) => Promise<Buffer>} Serve
  */
 
 /**
@@ -37,19 +38,19 @@ const bytesOf = ({ data, encoding }) =>
 export class Bridge {
   #hostRoot;
   #workspace;
-  #clerk;
+  #serve;
   #propose;
 
   /**
    * @param {string} hostRoot the workspace, as OpenClaw spells it
-   * @param {import("./workspace.js").Workspace | undefined} workspace nothing if it is read-only
-   * @param {import("./clerk.js").Clerk} clerk
+   * @param {() => import("./workspace.js").Workspace | undefined} workspace nothing if read-only
+   * @param {Serve} serve
    * @param {Propose} propose resolves once the daemon has made the change
    */
-  constructor(hostRoot, workspace, clerk, propose) {
+  constructor(hostRoot, workspace, serve, propose) {
     this.#hostRoot = hostRoot;
     this.#workspace = workspace;
-    this.#clerk = clerk;
+    this.#serve = serve;
     this.#propose = propose;
     this.pathMappings = [
       { hostRoot, containerRoot: WORKDIR },
@@ -79,15 +80,15 @@ export class Bridge {
     const end = trail(hostPath).at(-1) ?? "/";
     const found = ifReadable(() => fs.lstatSync(end, { throwIfNoEntry: false }));
 
-    return (end === root || entryOf(root, end)) && !(found?.isFile() && found.nlink > 1);
+    return holds(root, end) && !(found?.isFile() && found.nlink > 1);
   }
 
   /** @param {Target} target */
   #locate({ filePath, cwd = WORKDIR }) {
-    const whole = path.resolve(WORKDIR, cwd, filePath);
-    const disguised = whole === DISGUISE || entryOf(DISGUISE, whole);
-    const given = disguised ? path.resolve("/", path.relative(DISGUISE, whole)) : whole;
-    const root = [this.#hostRoot, WORKDIR].find((one) => one === given || entryOf(one, given));
+    const whole = path.resolve(WORKDIR, cwd, filePath.replace(/^~(?=\/|$)/, HOME));
+    const given = holds(DISGUISE, whole) ? whole.slice(DISGUISE.length) || "/" : whole;
+    const { place = WORKDIR, aliases = [] } = this.#workspace() ?? {};
+    const root = [this.#hostRoot, place, ...aliases].find((one) => holds(one, given));
 
     if (!root) return { relativePath: given, containerPath: given };
     const relativePath = path.relative(root, given);
@@ -102,21 +103,21 @@ export class Bridge {
   async stat(target) {
     let output;
     try {
-      output = await this.#look("stat", target);
+      output = await this.#run("stat", target);
     } catch (error) {
-      if (Object(error).code === "ENOENT") return null;
+      if (["ENOENT", "ENOTDIR"].includes(Object(error).code)) return null;
       throw error;
     }
-    const [mode, size, seconds] = output.toString().split(" ");
-    const kind = parseInt(mode, 16) & fs.constants.S_IFMT;
+    const [mode, size, mtimeMs] = output.toString().split(" ").map(Number);
+    const kind = mode & fs.constants.S_IFMT;
     const types = { [fs.constants.S_IFREG]: "file", [fs.constants.S_IFDIR]: "directory" };
-    return { type: types[kind] ?? "other", size: Number(size), mtimeMs: Number(seconds) * 1000 };
+    return { type: types[kind] ?? "other", size, mtimeMs };
   }
 
   /** @param {Target & { maxBytes?: number }} target */
   async readFile(target) {
     const limit = Math.min(target.maxBytes ?? READ_MAX, READ_MAX);
-    const data = await this.#look("read", target, String(limit + 1));
+    const data = await this.#run("read", target, String(limit + 1));
 
     if (data.length > limit) throw new RangeError(`${target.filePath} exceeds ${limit} bytes`);
     return data;
@@ -124,12 +125,11 @@ export class Bridge {
 
   /** @param {Target} target */
   async readDirectory(target) {
-    const folder = this.#locate(target).relativePath;
-    const listed = (await this.#look("list", target)).toString().split("\0").slice(0, -1);
+    const listed = (await this.#run("list", target)).toString().split("\0").slice(0, -1);
 
     return listed
-      .map((entry) => ({ name: path.basename(entry), isDirectory: entry.startsWith("d") }))
-      .filter(({ name }) => !this.#workspace?.lacks(path.join(folder, name)));
+      .map((entry) => ({ name: entry.slice(1), isDirectory: entry.startsWith("d") }))
+      .sort((one, other) => (one.name < other.name ? -1 : 1));
   }
 
   /** @param {Write} write */
@@ -152,7 +152,7 @@ export class Bridge {
   /** @param {Target} target */
   async mkdirp(target) {
     // The write that follows is refused with the reason, or brings its folders once approved.
-    if (this.#workspace?.guards(this.#locate(target).relativePath)) return;
+    if (this.#workspace()?.guards(this.#locate(target).relativePath)) return;
     await this.#change("mkdir", target, null);
   }
 
@@ -163,7 +163,7 @@ export class Bridge {
       return;
     }
     try {
-      await this.#change("remove", target, null, target.recursive ? "-rf" : "-df");
+      await this.#change("remove", target, null, target.recursive ? "recursive" : "");
     } catch (error) {
       if (Object(error).code !== "ENOENT" || target.force === false) throw error;
     }
@@ -174,24 +174,11 @@ export class Bridge {
     const destination = this.#locate({ filePath: to, cwd }).containerPath;
 
     await this.#run("rename", { filePath: from, cwd, signal }, destination);
-    this.#workspace?.publish();
   }
 
   /** @param {Target} target */
   #isAskable(target) {
-    return Boolean(this.#workspace) && isAskable(this.#locate(target).relativePath);
-  }
-
-  /**
-   * @param {string} operation
-   * @param {Target} target
-   * @param {string} [argument]
-   */
-  async #look(operation, target, argument) {
-    const { relativePath, containerPath } = this.#locate(target);
-
-    if (this.#workspace?.lacks(relativePath)) throw errno("ENOENT", containerPath);
-    return this.#run(operation, target, argument);
+    return Boolean(this.#workspace()) && isAskable(this.#locate(target).relativePath);
   }
 
   /**
@@ -203,20 +190,14 @@ export class Bridge {
   async #change(operation, target, data, argument) {
     const name = this.#locate(target).relativePath;
 
-    if (this.#isAskable(target)) {
-      // The change replaces the file, and the clerk's mount would go on showing the old one.
-      this.#clerk.dismiss();
-      return this.#propose(name, data, target.signal);
-    }
-    if (this.#workspace?.guards(name)) {
+    if (this.#isAskable(target)) return this.#propose(name, data, target.signal);
+    if (this.#workspace()?.guards(name)) {
       throw new Error(
         `gatelatch: denied. The host would load ${name} as code or instructions, ` +
           "so only the operator may change it.",
       );
     }
-    if (this.#workspace?.admitMemory(name)) this.#clerk.dismiss();
     await this.#run(operation, target, argument, data ?? undefined);
-    this.#workspace?.publish();
   }
 
   /**
@@ -229,9 +210,6 @@ export class Bridge {
     const place = this.#locate(target).containerPath;
 
     target.signal?.throwIfAborted();
-    const { status, output } = await this.#clerk.ask(operation, place, argument, data);
-    if (status in ERRNOS) throw errno(ERRNOS[status], place);
-    if (status !== 0) throw new Error(`cannot ${operation} ${place}: ${output.subarray(-500)}`);
-    return output;
+    return this.#serve({ operation, path: place, argument, data });
   }
 }

@@ -15,8 +15,10 @@ const FILES_MAX = 64;
 const parsed = new Map();
 
 /** @param {string} file */
-const textOf = (file) =>
-  ifReadable(() => (fs.statSync(file).isFile() ? fs.readFileSync(file, "utf8") : undefined));
+function textOf(file) {
+  const found = ifReadable(() => fs.statSync(file, { throwIfNoEntry: false }));
+  return found?.isFile() ? ifReadable(() => fs.readFileSync(file, "utf8")) : undefined;
+}
 
 /**
  * Its keys and values, as git itself reads them. Each text is read once.

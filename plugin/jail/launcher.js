@@ -2,6 +2,7 @@
 
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
+import fs from "node:fs";
 
 import { containerLimits } from "./limits.js";
 import { whereabouts } from "./loaded.js";
@@ -64,6 +65,33 @@ export class Launcher {
     return { argv: [...argv, "--", ...command], env };
   }
 
+  /**
+   * A file server in the shared jail.
+   * @param {object} policy
+   * @param {Record<string, string | undefined>} labels
+   * @returns {Promise<Launch>}
+   */
+  async serveFiles(policy, labels) {
+    return this.#launch(["run", "--join", await this.held(), "--files"], policy, labels);
+  }
+
+  /**
+   * A command in a jail of its own, which has nothing of the operator's policy.
+   * @param {string[]} command
+   * @param {object} policy
+   * @returns {Launch}
+   */
+  alone(command, policy) {
+    const { argv, env } = this.#launch(["run"], policy, {}, []);
+    return { argv: [...argv, "--", ...command], env };
+  }
+
+  /** Differs when the operator's policy does. */
+  get policyState() {
+    const { policy = "agent" } = this.#gateway.settings;
+    return `${policy} ${fs.statSync(policy, { throwIfNoEntry: false })?.ctimeMs}`;
+  }
+
   /** The name of the shared jail, which is started if need be. */
   held() {
     this.#shared ??= this.#hold();
@@ -80,13 +108,13 @@ export class Launcher {
    * @param {object} policy
    * @param {Record<string, string | undefined>} labels
    */
-  #launch(verb, policy, labels) {
-    const { launcher, socket, policy: base = "agent" } = this.#gateway.settings;
+  #launch(verb, policy, labels, base = ["--policy", this.#gateway.settings.policy ?? "agent"]) {
+    const { launcher, socket } = this.#gateway.settings;
     const flags = Object.entries({ ...labels, agent: this.#agent }).flatMap(([key, value]) =>
       value ? ["--label", `${key}=${value}`] : [],
     );
     const limits = containerLimits(this.#gateway.container(this.#agent));
-    const policies = ["--policy", base, "--policy-env", POLICY_VARIABLE];
+    const policies = [...base, "--policy-env", POLICY_VARIABLE];
     return {
       argv: [launcher, ...verb, "--socket", socket, ...policies, ...flags],
       env: {

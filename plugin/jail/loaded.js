@@ -72,3 +72,11 @@ export function whereabouts(stateDir) {
     ...(config && { OPENCLAW_CONFIG_PATH: path.resolve(expand(config, home)) }),
   };
 }
+
+/**
+ * Where OpenClaw lets a skill's link lead.
+ * @param {OpenClaw.Config} config
+ */
+export function linkablePaths({ skills }) {
+  return (skills?.load?.allowSymlinkTargets ?? []).map((name) => path.resolve(expand(name)));
+}

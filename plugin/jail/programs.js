@@ -3,10 +3,11 @@
 import fs from "node:fs";
 import path from "node:path";
 
-import { entryOf, lstat, realpath } from "./workspace.js";
+import { entryOf, lstat, realpath } from "./links.js";
 
 export const TOOLS = "/opt/gatelatch";
 
+const GIT = fs.readFileSync(new URL("git.sh", import.meta.url));
 const PROGRAMS = "/opt/skills";
 const PROGRAM_NAME = /^\w[\w.+-]*$/;
 const BINS = /\b(?:bins|anyBins)["']?\s*:\s*(\[[^\]]*\]|(?:-[ \t]+\S+\s*)+)/g;
@@ -77,11 +78,11 @@ export function providePrograms(folder, skills, workspace) {
 
   fs.mkdirSync(bin, { recursive: true });
   for (const name of fs.readdirSync(bin)) {
-    if (!names.has(name) && name !== "node") fs.unlinkSync(path.join(bin, name));
+    if (!names.has(name) && name !== "node" && name !== "git") fs.unlinkSync(path.join(bin, name));
   }
   for (const name of names) {
     const program = findProgram(name);
-    if (!program || entryOf(workspace, program)) continue;
+    if (!program || name === "git" || entryOf(workspace, program)) continue;
 
     const source = packageOf(program) ?? program;
     const place = `${PROGRAMS}/${name}/${path.basename(source)}`;
@@ -95,12 +96,15 @@ export function providePrograms(folder, skills, workspace) {
 }
 
 /**
- * As the system's config, so that the agent's own `git config` still overrides it.
+ * git.sh, and an identity: as the system's config, so that the agent's own still overrides it.
  * @param {string} folder
  * @param {string} name
  * @param {string} email
  */
-export function provideGitIdentity(folder, name, email) {
+export function provideGit(folder, name, email) {
   const config = `[user]\n\tname = ${JSON.stringify(name)}\n\temail = ${JSON.stringify(email)}\n`;
+
+  fs.mkdirSync(path.join(folder, "bin"), { recursive: true });
   swapIn(path.join(folder, "gitconfig"), (draft) => fs.writeFileSync(draft, config));
+  swapIn(path.join(folder, "bin/git"), (draft) => fs.writeFileSync(draft, GIT, { mode: 0o755 }));
 }

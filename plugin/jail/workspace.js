@@ -1,43 +1,36 @@
-// The workspace as a jail sees it.
-//
-// Its root holds what OpenClaw and git load, so no jail ever gets it writable; yet `mkdir project`
-// must work there. The jail's root is therefore a stage, a folder inside the workspace, with each
-// real entry mounted over it. What the agent adds stays on the stage, where nothing loads it, and
-// the real root gets a link to it, unless its name is one that would be loaded.
-//
-// The agent can swap anything on the stage at any time, so nothing here follows a link into it.
+// The workspace as a jail sees it: the real folder, at its own path, in a guarded mount. This file
+// says which names at its root the host would load, and so no jail may change or create.
 
 import fs from "node:fs";
+import os from "node:os";
 import path from "node:path";
 
 import { gitPlaces } from "./git.js";
-import { linksIn, trail } from "./links.js";
+import { entryOf, holds, linksIn, lstat, realpath, trail } from "./links.js";
 
 export const WORKDIR = "/workspace";
-export const STAGE = ".gatelatch";
+export const HOME = "/home/jail";
 
-/** OpenClaw ignores this folder if it is a link. */
-const MEMORY = "memory";
+const PERSONA = "AGENTS SOUL IDENTITY USER BOOTSTRAP MEMORY BOOT TOOLS HEARTBEAT CLAUDE"
+  .split(" ")
+  .map((name) => `${name}.md`);
+const SKILL_FOLDERS = ["skills", ".agents/skills"];
+const LOADED_FOLDERS = [...SKILL_FOLDERS, "hooks", ".openclaw/extensions", "users"];
+/** Those of these that are links keep what they lead to as well. */
+const LOADED = [...PERSONA, "skills", "hooks", "users", ".agents", ".openclaw", ".git"];
 
-/** Where one of these is missing, an empty read-only one stands in, so that creating it fails. */
-const RESERVED_FILES = ["AGENTS", "SOUL", "IDENTITY", "USER", "BOOTSTRAP", "MEMORY", "BOOT"].map(
-  (name) => `${name}.md`,
-);
-const RESERVED_FOLDERS = ["skills", "hooks", ".agents", ".git", ".openclaw"];
+/** What other programs run or obey when they start in a folder. `*` is any text. */
+const OBEYED = [
+  // With HEAD, git would take the root for a bare repository, and read `config`.
+  "HEAD .gitmodules .gitattributes .gitconfig .githooks .github .lfsconfig",
+  ".husky .pre-commit-config.* lefthook* .lefthook*",
+  ".env .env.* .envrc .direnv .npmrc .yarnrc* .mise* .tool-versions",
+  ".claude* CLAUDE.local.md .codex .cursor* .gemini .mcp.json .vscode .idea .devcontainer",
+  ".bash* .zsh* .zprofile .profile .ssh .config .local .gatelatch*",
+].flatMap((line) => line.split(" "));
 
-const PERSONA = [...RESERVED_FILES, "TOOLS.md", "HEARTBEAT.md", "CLAUDE.md"];
-const LOADED_FOLDERS = ["skills", ".agents/skills", "hooks", ".openclaw/extensions", "users"];
-
-/** With HEAD, git would take the root for a bare repository, and read `config`. */
-const LOADED = new Set(
-  [...PERSONA, ...RESERVED_FOLDERS, "users", "HEAD"].map((name) => name.toLowerCase()),
-);
-
-/**
- * Hides the stage from the host's git, which would run the config of a repository that `git add -A`
- * had once found there. In a jail it is always covered by a mount.
- */
-const IGNORE = { name: ".gitignore", text: "*\n" };
+/** The gateway writes into these, and would follow a link. */
+export const FOLDERS = ["memory", "media"];
 
 /**
  * What the config places.
@@ -45,151 +38,71 @@ const IGNORE = { name: ".gitignore", text: "*\n" };
  * @property {string[]} loaded code and instructions, and all that their links lead to
  * @property {string[]} kept only to be kept from the agent's writes
  * @property {string[]} secret
+ * @property {string[]} linkable where a skill's link may lead
+ *
+ * @typedef {object} Mount as in a jail policy
+ * @property {string} source
+ * @property {"ro" | "rw" | "guarded"} mode
+ * @property {string[]} [except]
+ * @property {string[]} [folders]
+ * @property {string[]} [hidden]
+ * @property {string[]} [aliases]
  */
 
-/** @typedef {{ source: string, mode: "ro" | "rw" }} Mount */
-
-/** @param {string} place */
-export function lstat(place) {
-  try {
-    return fs.lstatSync(place, { throwIfNoEntry: false });
-  } catch (error) {
-    if (Object(error).code === "ENOTDIR") return undefined;
-    throw error;
-  }
-}
-
-/** @param {string} place */
-export function realpath(place) {
-  try {
-    return fs.realpathSync(place);
-  } catch {
-    return place;
-  }
-}
-
 /**
- * The entry of root that place is in, or is; nothing if it is elsewhere.
- * @param {string} root
- * @param {string} place
- */
-export function entryOf(root, place) {
-  const [first] = path.relative(root, place).split("/");
-  return first === "" || first === ".." ? undefined : first;
-}
-
-/**
- * Whether its name alone could make a program on the host load it.
+ * As the launcher matches them.
+ * @param {string} pattern
  * @param {string} name
  */
-const isLoadedName = (name) => name.startsWith(".") || LOADED.has(name.toLowerCase());
-
-/**
- * For a step that a running command may have overtaken, or made needless.
- * @param {() => void} step
- */
-function unlessOvertaken(step) {
-  try {
-    step();
-  } catch (error) {
-    const code = /** @type {NodeJS.ErrnoException} */ (error).code ?? "";
-    if (!["ENOENT", "EEXIST", "ENOTEMPTY", "EISDIR", "ENOTDIR"].includes(code)) throw error;
-  }
+function fits(pattern, name) {
+  const parts = pattern.split("*").map((part) => part.replace(/\W/g, "\\$&"));
+  return new RegExp(`^${parts.join(".*")}$`, "is").test(name);
 }
 
+/** A look at one workspace and its config. Take a new one to see what has changed since. */
 export class Workspace {
-  #stage;
-  #own;
   #elsewhere;
+  /** Every place on the way to what the host loads, by its name, the config, git or a link. */
+  loadedPlaces;
+  #kept;
 
   /**
-   * @param {string} root
-   * @param {string} own a folder that no jail can write, for this workspace alone
-   * @param {() => Elsewhere} elsewhere
+   * @param {string} spelled the root, as the config has it
+   * @param {Elsewhere} elsewhere
    */
-  constructor(root, own, elsewhere) {
-    this.root = fs.realpathSync(root);
-    this.#stage = path.join(this.root, STAGE);
-    this.#own = own;
+  constructor(spelled, elsewhere) {
+    this.root = fs.realpathSync.native(spelled);
     this.#elsewhere = elsewhere;
-    fs.mkdirSync(path.join(own, "empty"), { recursive: true });
-    fs.writeFileSync(path.join(own, "blank"), "");
+    const { hooks, others } = gitPlaces(this.root);
+    this.hookFolders = hooks;
+    this.loadedPlaces = this.#findLoaded(hooks, others);
+    const entries = this.loadedPlaces.flatMap((place) => entryOf(this.root, place) ?? []);
+    this.#kept = [...new Set([...LOADED, ...OBEYED, ...entries])];
+
+    const taken = [WORKDIR, HOME, "/dev"].some((own) => holds(own, this.root));
+    /** Where a jail has the root. */
+    this.place = taken ? WORKDIR : this.root;
+    /** Its other names there. */
+    this.aliases = this.#spellings(spelled).filter(
+      (alias) => !holds(alias, this.place) && !holds(this.place, alias),
+    );
+  }
+
+  /** @returns {Record<string, Mount>} by their place in the jail */
+  mounts() {
+    const { root: source, aliases } = this;
+    const lists = { except: this.#kept, folders: FOLDERS, hidden: this.#hidden(), aliases };
+
+    return { ...this.#linkedSkills(), [this.place]: { source, mode: "guarded", ...lists } };
   }
 
   /**
-   * Readies the stage for a launch, and returns the mounts by their place in the jail.
-   * @param {Record<string, string>} [inner] read-only folders to mount below .openclaw
-   * @returns {Record<string, Mount>}
-   */
-  mounts(inner = {}) {
-    unlessOvertaken(() => fs.mkdirSync(this.#stage));
-    if (!lstat(this.#stage)?.isDirectory()) throw new Error(`${this.#stage} must be a folder`);
-    this.publish();
-    for (const name of Object.keys(inner)) {
-      fs.mkdirSync(path.join(this.root, name), { recursive: true });
-    }
-
-    const entries = this.#entries();
-    this.#makeMountPoints(entries);
-    for (const [name, source] of Object.entries(inner)) entries.set(name, { source, mode: "ro" });
-    return Object.fromEntries([
-      [WORKDIR, { source: this.#stage, mode: "rw" }],
-      ...[...entries].map(([name, mount]) => [`${WORKDIR}/${name}`, mount]),
-    ]);
-  }
-
-  /** Brings the real root's links in line with what the agent has on the stage. */
-  publish() {
-    const points = new Set(this.#mountPoints());
-    const loaded = this.#loadedEntries();
-    // An operator who has OpenClaw load what the agent made takes it out of the agent's hands.
-    for (const name of loaded) {
-      if (this.#isPublished(name)) this.#promote(name);
-    }
-
-    const made = fs
-      .readdirSync(this.#stage, { withFileTypes: true })
-      .filter((entry) => entry.isDirectory() || entry.isFile())
-      .map(({ name }) => name)
-      .filter((name) => !points.has(name) && !isLoadedName(name) && !loaded.has(name));
-
-    const wanted = new Set(made);
-    for (const name of fs.readdirSync(this.root)) {
-      if (!wanted.has(name) && this.#isPublished(name)) fs.unlinkSync(this.#real(name));
-    }
-    for (const name of made.filter((name) => !lstat(this.#real(name)))) {
-      if (name === MEMORY) this.#promote(name);
-      else unlessOvertaken(() => fs.symlinkSync(`${STAGE}/${name}`, this.#real(name)));
-    }
-  }
-
-  /**
-   * Makes the memory folder, if name is in it. Not sooner, since it ends the first-run bootstrap.
-   * @param {string} name
-   * @returns {boolean} whether it is new
-   */
-  admitMemory(name) {
-    const wanted = name.split("/")[0] === MEMORY && !lstat(this.#real(MEMORY));
-    if (wanted) fs.mkdirSync(this.#real(MEMORY));
-    return wanted;
-  }
-
-  /**
-   * Whether the jail shows a stand-in for it.
-   * @param {string} name
-   */
-  lacks(name) {
-    const reserved = RESERVED_FILES.includes(name) || RESERVED_FOLDERS.includes(name);
-    return reserved && !lstat(this.#real(name));
-  }
-
-  /**
-   * Whether a write to it is refused, or would never reach the real root.
+   * Whether a write to it is refused.
    * @param {string} name relative to the root
    */
   guards(name) {
     const [first] = name.split("/");
-    return LOADED.has(first.toLowerCase()) || this.#loadedEntries().has(first);
+    return this.#kept.some((pattern) => fits(pattern, first));
   }
 
   /** @param {string} name */
@@ -197,29 +110,25 @@ export class Workspace {
     return path.join(this.root, name);
   }
 
-  /** @param {string} name */
-  #isPublished(name) {
-    const place = this.#real(name);
-    return Boolean(lstat(place)?.isSymbolicLink()) && fs.readlinkSync(place) === `${STAGE}/${name}`;
+  /** @param {string} spelled */
+  #spellings(spelled) {
+    const given = path.resolve(spelled);
+    const inHome = [given, this.root]
+      .filter((place) => entryOf(os.homedir(), place))
+      .map((place) => path.join(HOME, path.relative(os.homedir(), place)));
+    const own = holds(WORKDIR, given) ? [] : [given];
+
+    return [...new Set([WORKDIR, ...own, ...inHome, `${HOME}/.openclaw/workspace`])];
   }
 
   /**
-   * Only a folder can be renamed onto a folder, so a link that is swapped in stays behind.
-   * @param {string} name
+   * @param {string[]} hooks git's
+   * @param {string[]} others
    */
-  #promote(name) {
-    if (!lstat(path.join(this.#stage, name))?.isDirectory()) return;
-    if (this.#isPublished(name)) fs.unlinkSync(this.#real(name));
-    fs.mkdirSync(this.#real(name));
-    unlessOvertaken(() => fs.renameSync(path.join(this.#stage, name), this.#real(name)));
-  }
-
-  /** Every place on the way to what the host loads, by its name, the config, git or a link. */
-  #loadedPlaces() {
-    const { loaded, kept } = this.#elsewhere();
-    const { hooks, others } = gitPlaces(this.root);
+  #findLoaded(hooks, others) {
+    const { loaded, kept } = this.#elsewhere;
     const folders = [...loaded, ...hooks, ...LOADED_FOLDERS.map((name) => this.#real(name))];
-    const whole = folders.find((folder) => [this.root, this.#stage].includes(realpath(folder)));
+    const whole = folders.find((folder) => realpath(folder) === this.root);
 
     if (whole) {
       throw new Error(
@@ -230,97 +139,41 @@ export class Workspace {
     const places = [
       ...kept,
       ...others,
-      ...[...PERSONA, ...RESERVED_FOLDERS].map((name) => this.#real(name)),
+      ...LOADED.map((name) => this.#real(name)),
       ...folders.flatMap((folder) => [folder, ...linksIn(folder)]),
     ];
-    return [...new Set(places.flatMap(trail))];
+    const seen = new Map();
+    return [...new Set(places.flatMap((place) => trail(place, seen)))];
   }
 
-  #loadedEntries(places = this.#loadedPlaces()) {
-    return new Set(
-      places.flatMap((place) => entryOf(this.#stage, place) ?? entryOf(this.root, place) ?? []),
+  /** Only a folder can be hidden: the cover of a file falls off when the host replaces the file. */
+  #hidden() {
+    const names = this.#elsewhere.secret.flatMap((one) => entryOf(this.root, realpath(one)) ?? []);
+    const file = names.find((name) => !lstat(this.#real(name))?.isDirectory());
+
+    if (file) {
+      throw new Error(
+        `gatelatch: denied. ${this.#real(file)} is for the gateway's secrets, and the agent ` +
+          "could read it. The operator must move it into a folder, or out of the workspace.",
+      );
+    }
+    return [...new Set(names)];
+  }
+
+  /** @returns {Record<string, Mount>} the skills that links lead to, where the links spell them */
+  #linkedSkills() {
+    const linkable = this.#elsewhere.linkable.map(realpath);
+    const folders = linkable.length > 0 ? SKILL_FOLDERS : [];
+    const links = folders.flatMap((name) => linksIn(this.#real(name), 2));
+
+    return Object.fromEntries(
+      links.flatMap((link) => {
+        const source = realpath(link);
+        const place = path.resolve(realpath(path.dirname(link)), fs.readlinkSync(link));
+        const allowed = linkable.some((folder) => holds(folder, source));
+
+        return allowed && !holds(this.root, place) ? [[place, { source, mode: "ro" }]] : [];
+      }),
     );
-  }
-
-  /** What to mount over the stage, by name. */
-  #entries() {
-    const places = this.#loadedPlaces();
-    const loaded = this.#loadedEntries(places);
-    const hidden = this.#elsewhere().secret.map((place) => entryOf(this.root, realpath(place)));
-    /** @type {Map<string, Mount>} */
-    const entries = new Map();
-
-    // What is loaded straight from the stage needs no link at the root to take effect.
-    for (const name of places.flatMap((place) => entryOf(this.#stage, place) ?? [])) {
-      entries.set(name, { source: path.join(this.#own, "empty"), mode: "ro" });
-    }
-    for (const name of [...RESERVED_FILES, IGNORE.name]) {
-      entries.set(name, { source: path.join(this.#own, "blank"), mode: "ro" });
-    }
-    for (const name of RESERVED_FOLDERS) {
-      entries.set(name, { source: path.join(this.#own, "empty"), mode: "ro" });
-    }
-    for (const entry of fs.readdirSync(this.root, { withFileTypes: true })) {
-      const { name } = entry;
-      if (name === STAGE || hidden.includes(name)) continue;
-      if (!entry.isDirectory() && !entry.isFile()) continue;
-      const mode = isLoadedName(name) || loaded.has(name) ? "ro" : "rw";
-      entries.set(name, { source: this.#real(name), mode });
-    }
-    return entries;
-  }
-
-  /** @returns {string[]} the names on the stage that are only there to be mounted on */
-  #mountPoints() {
-    const file = path.join(this.#own, "mount-points.json");
-    return fs.existsSync(file) ? JSON.parse(fs.readFileSync(file, "utf8")) : [];
-  }
-
-  /** @param {Map<string, Mount>} entries */
-  #makeMountPoints(entries) {
-    const before = this.#mountPoints();
-    const after = [...entries.keys()];
-
-    for (const name of before.filter((name) => !entries.has(name))) this.#vacate(name);
-    for (const [name, { source }] of entries) {
-      const point = path.join(this.#stage, name);
-      const folder = lstat(source)?.isDirectory();
-
-      if (this.#isVacant(point) && lstat(point)?.isDirectory() === folder) continue;
-      this.#vacate(name);
-      if (folder) fs.mkdirSync(point);
-      else fs.writeFileSync(point, this.#filling(point), { flag: "wx" });
-    }
-    if (String(before) !== String(after)) {
-      const file = path.join(this.#own, "mount-points.json");
-      fs.writeFileSync(`${file}.new`, JSON.stringify(after));
-      fs.renameSync(`${file}.new`, file);
-    }
-  }
-
-  /** @param {string} point */
-  #isVacant(point) {
-    const found = lstat(point);
-    if (found?.isDirectory()) return fs.readdirSync(point).length === 0;
-    return found?.isFile() && found.size === this.#filling(point).length;
-  }
-
-  /** @param {string} point */
-  #filling(point) {
-    return path.basename(point) === IGNORE.name ? IGNORE.text : "";
-  }
-
-  /**
-   * Frees a name on the stage. What the agent had there is kept under another.
-   * @param {string} name
-   */
-  #vacate(name) {
-    const point = path.join(this.#stage, name);
-
-    unlessOvertaken(() => {
-      if (!this.#isVacant(point)) fs.renameSync(point, `${point}.agent-${Date.now()}`);
-      else if (lstat(point)?.isDirectory()) fs.rmdirSync(point);
-      else fs.unlinkSync(point);
-    });
   }
 }

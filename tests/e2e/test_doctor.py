@@ -117,8 +117,8 @@ def test_a_repository_in_a_folder_that_an_agent_can_write_is_found(site, gateway
                 if each["id"] == "agent-repository"]
 
     gateway.edit_config({"agents": {"entries": {"main": {}, "other": {}}}})
-    (gateway.workspace / "link").symlink_to(".gatelatch")
-    assert plant(".git", ".gatelatch/project/.git", "skills/a/.git", "other/.git") == []
+    (gateway.workspace / "link").symlink_to(".openclaw")
+    assert plant(".git", ".openclaw/jail/tmp/.git", "skills/a/.git", "other/.git") == []
     bare = ("warning", str(gateway.workspace / "notes"))
     assert plant("notes/HEAD", "notes/objects") == [bare]
     assert plant("other/memory/a/.b/.git") == [

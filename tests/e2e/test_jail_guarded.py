@@ -1,5 +1,6 @@
 """Guarded mounts: writable as any other, but for some names at their top."""
 
+import errno
 import os
 
 import pytest
@@ -62,7 +63,8 @@ def test_kept_names_cannot_be_changed_or_made(anyone):
     # mv copies what it cannot rename, and may then fail only to remove the original.
     result = anyone.run(
         "bash", "-c", 'for c; do (eval "$c") 2>/dev/null && echo "$c"; rm -rf old out; done; '
-        "chmod 777 .", "-", *changes, policy=guarded(folder, folders=["memory"], aliases=["/alias"]))
+        "chmod 777 .", "-", *changes,
+        policy=guarded(folder, folders=["memory"], aliases=["/alias"]))
     assert result.stdout == ""
     assert state(folder) == before and folder.stat().st_mode == mode
 
@@ -99,6 +101,20 @@ def test_a_link_that_is_swapped_meanwhile_gains_nothing(jail):
     assert (folder / "skills/SKILL.md").read_text() == "skill"
 
 
+def test_threads_that_race_to_make_folders_never_find_them_read_only(jail):
+    jail.run("/usr/bin/python3", "-c", """if True:
+        import os, concurrent.futures
+        def make(path):
+            try:
+                os.mkdir(path)
+            except (FileNotFoundError, FileExistsError):
+                pass
+        paths = [f"/alias/{n}{inner}" for n in range(1500) for inner in ("/a", "")]
+        list(concurrent.futures.ThreadPoolExecutor(8).map(make, paths))
+    """, policy=guarded(jail.make("w"), aliases=["/alias"]))
+    assert len(list((jail.folder / "w").iterdir())) == 1500
+
+
 def test_aliases_lead_to_the_mount_and_to_those_within_it(anyone):
     folder = anyone.make("w/a/own", "own").parent.parent
     policy = guarded(folder, aliases=["/workspace", "/home/jail/.x/w"])
@@ -128,3 +144,29 @@ def test_a_hidden_folder_may_hold_the_gateways_secrets(anyone):
 ])
 def test_a_wrong_guarded_mount_is_refused(jail, more, cause):
     assert cause in jail.sh("true", policy=guarded(jail.make("w"), **more), status=125).stderr
+
+
+def test_the_file_server_keeps_any_bytes_and_names_each_failure(anyone):
+    folder = anyone.make("w/SOUL.md", "soul").parent
+    os.mkfifo(folder / "pipe", 0o666)
+    server = anyone.spawn("run", "--files", policy=guarded(folder), text=False)
+
+    def ask(operation, path, argument="", data=b""):
+        server.stdin.write(f"{operation}\0/w/{path}\0{argument}\0{len(data)}\0".encode() + data)
+        server.stdin.flush()
+        number, size = map(int, server.stdout.readline().split())
+        output = server.stdout.read(size)
+        return errno.errorcode[number] if number else output
+
+    name, data = "new/ -rf $(x)\n'é *", os.urandom(3 << 20)
+    assert ask("write", name, data=data) == b"" and ask("read", name, 1 << 30) == data
+    assert ask("read", name, 2) == data[:2] and ask("stat", name).split()[1] == b"%d" % len(data)
+    assert ask("list", "new") == f"f{name[4:]}\0".encode()
+    assert ask("write", "new", data=b"remove\0/w/new\0recursive\0" b"0\0") == "EISDIR"
+    assert [ask("read", "pipe", 1), ask("read", "no", 1), ask("create", name), ask("remove", "new"),
+            ask("write", "SOUL.md"), ask("mkdir", "SOUL.md/a"), ask("other", "a")] == [
+        "ENXIO", "ENOENT", "EEXIST", "ENOTEMPTY", "EROFS", "ENOTDIR", "ENOSYS"]
+    assert ask("rename", "new", "/w/a/b") == b"" and (folder / "a/b" / name[4:]).exists()
+    assert ask("remove", "a", "recursive") == b"" and not (folder / "a").exists()
+    server.stdin.close()
+    assert server.wait() == 0

@@ -5,7 +5,6 @@ import ctypes
 import errno
 import os
 import socket
-import stat
 import subprocess
 import threading
 
@@ -72,7 +71,7 @@ os.utime(os.open("d", os.O_RDONLY), (5, 6)); os.stat("d").st_mtime; os.utime("."
 os.setxattr("up", "user.a", b"b"); os.getxattr("up", "user.a"); os.removexattr("up", "user.a")
 os.listxattr("up"); os.mkfifo("pipe"); sh("echo through > pipe & cat pipe"); serve("d/socket")
 serve("/tmp/socket"); serve("\0abstract"); in_thread(lambda: (put("t"), serve("ts")))
-os.chmod("up", 0o4755); put("setuid", mode=0o2755); os.mknod("device", stat.S_IFCHR, 259)
+os.chmod("up", 0o4755); put("setuid", mode=0o2755); os.mknod("device", 0o20000, 259)
 sh("echo one > s; sed -i s/one/two/ s; mv s s2; cat s2; echo more > /dev/stdout")
 sh("{ echo a; echo b >> /dev/stdout; } > log; cat log; cp /bin/echo prog; ./prog ran")
 sh("rm d/socket; cp -a d copy; tar cf /tmp/t.tar -C d .; mkdir x; tar xf /tmp/t.tar -C x")

@@ -1,31 +1,26 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import test from "node:test";
 
 import { loadedPaths, secretFiles } from "../../plugin/jail/loaded.js";
 import { providePrograms, requiredPrograms } from "../../plugin/jail/programs.js";
-import { STAGE, Workspace } from "../../plugin/jail/workspace.js";
-import { put, read, scratch } from "./scratch.js";
+import { Workspace } from "../../plugin/jail/workspace.js";
+import { scratch } from "./scratch.js";
 
 function open(t, files) {
   const root = scratch(t, files);
-  const elsewhere = { loaded: [], kept: [], secret: [] };
-  const workspace = new Workspace(root, scratch(t), () => elsewhere);
-  const writable = () =>
-    Object.entries(workspace.mounts())
-      .filter(([, { mode }]) => mode === "rw")
-      .map(([, { source }]) => source.slice(root.length + 1))
-      .sort();
-  return { root, stage: `${root}/${STAGE}`, workspace, elsewhere, writable };
+  const elsewhere = { loaded: [], kept: [], secret: [], linkable: [] };
+  const look = () => new Workspace(root, elsewhere);
+  const writable = () => fs.readdirSync(root).filter((name) => !look().guards(name));
+  return { root, look, elsewhere, writable };
 }
 
-test("the root and all that the host loads are never writable", (t) => {
+test("all that the host loads is never writable", (t) => {
   const { writable } = open(t, {
     "SOUL.md": "", "memory.md": "", "skills/a/SKILL.md": "", "hooks/a": "", ".git/config": "",
-    ".env": "", "users/a/USER.md": "", "notes/a": "", "todo.txt": "",
+    ".env.local": "", "users/a/USER.md": "", "notes/a": "", "todo.txt": "", ".venv/a": "",
   });
-  assert.deepEqual(writable(), [STAGE, "notes", "todo.txt"]);
+  assert.deepEqual(writable(), [".venv", "notes", "todo.txt"]);
 });
 
 test("a folder that is loaded through a link, the config or git is read-only", (t) => {
@@ -37,12 +32,12 @@ test("a folder that is loaded through a link, the config or git is read-only", (
   fs.symlinkSync("a/soul.md", `${root}/SOUL.md`);
   fs.symlinkSync("../b/skill", `${root}/skills/b`);
   elsewhere.loaded.push(`${root}/c/plugin.js`);
-  assert.deepEqual(writable(), [STAGE, "free"]);
+  assert.deepEqual(writable(), ["free"]);
 });
 
 test("so is the folder that a .git file points to", (t) => {
   const { writable } = open(t, { ".git": "gitdir: repos/root\n", "repos/root/config": "" });
-  assert.deepEqual(writable(), [STAGE]);
+  assert.deepEqual(writable(), []);
 });
 
 test("so is each folder on a link's way, however deep the link, and whether or not it ends", (t) => {
@@ -57,7 +52,7 @@ test("so is each folder on a link's way, however deep the link, and whether or n
   fs.symlinkSync("../../user/x", `${root}/users/ann/USER.md`);
   fs.symlinkSync("tools/x", `${root}/TOOLS.md`);
   fs.symlinkSync("loop", `${root}/skills/loop`);
-  assert.deepEqual(writable(), [STAGE, "free"]);
+  assert.deepEqual(writable(), ["free"]);
 });
 
 test("git's config is read as git reads it, with its includes and submodules", (t) => {
@@ -67,7 +62,7 @@ test("git's config is read as git reads it, with its includes and submodules", (
     ".git/more": "[core]\nhookspath = b\nfsmonitor = watch/x\n",
     ".gitmodules": '[submodule "lib"]\n\tpath = lib\n',
   });
-  assert.deepEqual(writable(), [STAGE, "free"]);
+  assert.deepEqual(writable(), ["free"]);
 });
 
 test("extra bootstrap files, linked managed skills and the gateway's PATH are read-only", (t) => {
@@ -81,112 +76,30 @@ test("extra bootstrap files, linked managed skills and the gateway's PATH are re
   fs.symlinkSync(`${root}/mine`, `${state}/skills/mine`);
   elsewhere.kept = [`${root}/bin`];
   elsewhere.loaded = loadedPaths(config(["packages/*/AGENTS.md"]), state, root);
-  assert.deepEqual(writable(), [STAGE, "free"]);
+  assert.deepEqual(writable(), ["free"]);
 
   elsewhere.loaded = loadedPaths(config(["**/AGENTS.md"]), state, root);
   assert.throws(writable, /the whole workspace/);
 });
 
-test("a file that is loaded straight from the stage is taken from the agent", (t) => {
-  const { root, stage, workspace } = open(t);
-  workspace.mounts();
-  put(stage, { "draft.md": "x" });
-  fs.symlinkSync(`${stage}/draft.md`, `${root}/SOUL.md`);
-  assert.equal(workspace.mounts()["/workspace/draft.md"].mode, "ro");
+test("a folder with the gateway's state or secrets is hidden, and such a file is refused", (t) => {
+  const { root, elsewhere, look } = open(t, { "state/a": "", "vault/keys": "", "keys": "" });
+  const secrets = (path) => secretFiles({ secrets: { providers: { env: {}, file: { path } } } });
+
+  elsewhere.secret = [`${root}/state`, ...secrets(`${root}/vault/keys`)];
+  assert.deepEqual(look().mounts()[root].hidden, ["state", "vault"]);
+  elsewhere.secret = secrets(`${root}/keys`);
+  assert.throws(() => look().mounts(), /must move it/);
 });
 
-test("the host's git never takes in a repository that the agent made", (t) => {
-  const { root, stage, workspace } = open(t);
-  const git = (...words) => String(execFileSync("git", words, { cwd: root, stdio: "pipe" }));
-  git("init");
-  assert.equal(workspace.mounts()["/workspace/.gitignore"].mode, "ro");
-  put(stage, { "project/.gitignore": "!*\n" });
-  git("init", `${stage}/project`);
-  git("-C", `${stage}/project`, "-c", "user.name=a", "-c", "user.email=a@b.invalid", "commit",
-    "--allow-empty", "-m", "a");
-  workspace.mounts();
-  git("add", "-A");
-  assert.equal(git("ls-files"), "project\n");
-});
+test("a linked skill is mounted only from where the config allows", (t) => {
+  const { root, elsewhere, look } = open(t, { "skills/x": "" });
+  const outside = scratch(t, { "allowed/a/SKILL.md": "", "other/b/SKILL.md": "" });
 
-test("a state folder inside the workspace is not mounted", (t) => {
-  const { root, workspace, elsewhere } = open(t, { "state/openclaw.json": "" });
-  elsewhere.secret.push(`${root}/state`);
-  assert.equal(workspace.mounts()["/workspace/state"], undefined);
-});
-
-test("an entry that holds a file of the gateway's secrets is not shown", (t) => {
-  const { root, elsewhere, workspace } = open(t, { "vault/keys.json": "{}" });
-  const providers = { env: { source: "env" }, file: { path: `${root}/vault/keys.json` } };
-  assert.ok(workspace.mounts()["/workspace/vault"]);
-  elsewhere.secret = secretFiles({ secrets: { providers } });
-  assert.equal(workspace.mounts()["/workspace/vault"], undefined);
-});
-
-test("what the agent makes appears at the root, unless the host would load it", (t) => {
-  const { root, stage, workspace } = open(t);
-  workspace.mounts();
-  put(stage, {
-    "project/a.c": "int", "out.csv": "1,2", "BOOT.md": "x", "skills/a/SKILL.md": "x",
-    "Soul.md": "x", "HEAD": "x", ".envrc": "x", "TOOLS.md": "x",
-  });
-  fs.symlinkSync("/etc", `${stage}/link`);
-  workspace.publish();
-  assert.deepEqual(fs.readdirSync(root), [STAGE, "out.csv", "project"]);
-  assert.equal(read(root, "project/a.c"), "int");
-
-  fs.rmSync(`${stage}/project`, { recursive: true });
-  workspace.publish();
-  assert.deepEqual(fs.readdirSync(root), [STAGE, "out.csv"]);
-});
-
-test("memory becomes a real folder, and never a link of the agent's", (t) => {
-  const { root, stage, workspace } = open(t);
-  workspace.mounts();
-  fs.symlinkSync("/etc", `${stage}/memory`);
-  workspace.publish();
-  assert.deepEqual(fs.readdirSync(root), [STAGE]);
-
-  fs.unlinkSync(`${stage}/memory`);
-  put(stage, { "memory/today.md": "tea" });
-  workspace.publish();
-  assert.ok(fs.lstatSync(`${root}/memory`).isDirectory());
-  assert.equal(read(root, "memory/today.md"), "tea");
-});
-
-test("the agent's folder stops being writable once the config loads it", (t) => {
-  const { root, stage, workspace, elsewhere } = open(t);
-  workspace.mounts();
-  put(stage, { "made/SKILL.md": "x" });
-  workspace.publish();
-  elsewhere.loaded.push(`${root}/made`);
-  assert.deepEqual(workspace.mounts()["/workspace/made"], { source: `${root}/made`, mode: "ro" });
-  assert.equal(read(root, "made/SKILL.md"), "x");
-});
-
-test("what the operator removes does not come back, and a clash loses nothing", (t) => {
-  const { root, stage, workspace } = open(t, { "old/a": "" });
-  workspace.mounts();
-  put(stage, { "plan.txt": "the agent's" });
-  put(root, { "plan.txt": "the operator's" });
-  fs.rmSync(`${root}/old`, { recursive: true });
-  workspace.mounts();
-  workspace.publish();
-
-  const [, mine, kept, ...more] = fs.readdirSync(root);
-  assert.deepEqual([read(root, mine), read(root, kept)], ["the operator's", "the agent's"]);
-  assert.deepEqual(more, []);
-});
-
-test("a link planted at a mount point is not followed", (t) => {
-  const { stage, workspace } = open(t);
-  const outside = scratch(t);
-  workspace.mounts();
-  fs.unlinkSync(`${stage}/SOUL.md`);
-  fs.symlinkSync(`${outside}/made`, `${stage}/SOUL.md`);
-  workspace.mounts();
-  assert.ok(fs.lstatSync(`${stage}/SOUL.md`).isFile());
-  assert.deepEqual(fs.readdirSync(outside), []);
+  fs.symlinkSync(`${outside}/allowed/a`, `${root}/skills/a`);
+  fs.symlinkSync(`${outside}/other/b`, `${root}/skills/b`);
+  elsewhere.linkable = [`${outside}/allowed`];
+  assert.deepEqual(Object.keys(look().mounts()), [`${outside}/allowed/a`, root]);
 });
 
 test("a skill's programs are read from either style of front matter", () => {

@@ -280,3 +280,17 @@ def test_no_model_searches_past_the_tool_rules(tmp_path):
     asked = run("node", "--input-type=module", "-e", SEARCHES_AT_OPENAI, MODULES / "openclaw/dist",
                 json.dumps([bare, gateway.config]), env=gateway.env)
     assert json.loads(asked.stdout) == [[True, True], [False, False]]
+
+
+def test_an_attachment_follows_no_link_at_the_root_or_in_tmp(agent, telegram, host):
+    agent.owner(shell(f"""echo top > top.txt; echo tmp > /tmp/own.txt; ln -sfn {host} top-link
+                          ln -sf {host}/notes.txt top-link.txt; ln -sfn {host} /tmp/link
+                          ln -sf {host}/notes.txt /tmp/link.txt"""))
+    links = [f"{root}/{name}" for root in (agent.workspace, "/workspace", ".")
+             for name in ("top-link/notes.txt", "top-link.txt")]
+
+    for own, text in ("./top.txt", b"top\n"), ("/tmp/own.txt", b"tmp\n"):
+        paths = "/tmp/link/notes.txt", "/tmp/link.txt", *links, own
+        reply = say("done\n" + "\n".join(f"MEDIA:{path}" for path in paths))
+        assert files_sent(agent, telegram, reply) == [text]
+    assert f"{SECRET}\n".encode() not in staged(agent)

@@ -59,7 +59,7 @@ def test_a_chat_tokens_command_is_jailed_and_recorded(agent):
     agent.daemon.cli("audit", "verify")
 
 
-def test_each_file_tool_works_in_one_launch(agent):
+def test_each_file_tool_works_and_all_share_one_launch(agent):
     patch = ("*** Begin Patch\n*** Add File: docs/b.txt\n+new\n*** Update File: docs/a.txt\n"
              "*** Move to: docs/c.txt\n@@\n-two é\n+three\n*** End Patch")
     turn = agent.stranger(
@@ -72,8 +72,7 @@ def test_each_file_tool_works_in_one_launch(agent):
     assert turn.results[2].strip() == "two é", turn.results
     assert re.findall(r"\w\.txt", turn.results[4]) == ["b.txt", "c.txt"], turn.results
     assert (agent.read("docs/b.txt"), agent.read("docs/c.txt")) == ("new\n", "three\n")
-    assert [launch["tool"] for launch in launches(agent, turn)] == [
-        "write", "edit", "read", "apply_patch", "ls"]
+    assert len(launches(agent, turn)) <= 1
 
 
 def test_file_tools_reach_no_further_than_the_shell(agent):
@@ -114,12 +113,12 @@ def test_tools_in_the_gateway_do_not_follow_the_agents_links(agent):
 
 
 def test_the_models_environment_reaches_the_command_and_not_the_launcher(agent):
-    log = agent.gateway.folder / "loader"
+    log = agent.gateway.folder / "agents/loader"
     turn = agent.stranger(shell(
         "echo $WORD", env={"WORD": "a 'b'", "LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": str(log)}))
 
     assert "a 'b'" in turn.results[0] and "calling init" in turn.results[0]
-    assert not list(agent.gateway.folder.glob("loader*"))
+    assert not list(log.parent.glob("loader*"))
 
 
 def test_a_timeout_and_jail_stop_end_commands_and_the_next_one_runs(agent):
