@@ -7,7 +7,7 @@ import pytest
 
 from support import BIN, ROOT, run
 
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 
 
 def anchors(page):
@@ -51,7 +51,8 @@ def test_a_wrong_command_or_flag_would_be_noticed():
 
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text()
-    assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []
+    pages = [str(page.relative_to(ROOT)) for page in ROOT.glob("docs/**/*.md")]
+    assert [page for page in pages if page not in readme] == []
 
 
 def test_the_files_that_decide_and_hold_a_call_can_be_read_in_an_afternoon():

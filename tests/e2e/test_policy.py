@@ -251,13 +251,14 @@ def test_a_learned_role_covers_what_was_done_and_nothing_that_was_refused(daemon
 
 @pytest.mark.parametrize("page", ["policy.md", "catalog.md"])
 def test_the_example_in_the_docs_loads(offline, page):
-    text = (ROOT / "docs" / page).read_text().partition("```yaml\n")[2].partition("```")[0]
+    text = (ROOT / "docs/reference" / page).read_text()
+    text = text.partition("```yaml\n")[2].partition("```")[0]
     assert offline(text, "policy", "check", "policy.yaml", "--json").json["roles"] > 3
 
 
 def test_the_docs_list_each_scope_with_its_default_and_its_first_role(offline):
     rows = [[cell.strip(" *`") for cell in line.split("|")[1:-1]]
-            for line in (ROOT / "docs/policy.md").read_text().splitlines()]
+            for line in (ROOT / "docs/reference/policy.md").read_text().splitlines()]
     documented = {(row[0].partition("[")[0], row[1], *row[3:]) for row in rows if len(row) == 5}
     shipped = offline("", "policy", "map", "--policy", "default", "--json").json
     for effect in shipped["effects"]:

@@ -1,4 +1,4 @@
-"""The store's bytes and the log's hashes, written from docs/store-format.md alone."""
+"""The store's bytes and the log's hashes, written from docs/reference/store-format.md alone."""
 
 import contextlib
 import hashlib
