@@ -193,6 +193,22 @@ tell_moves(const json_t *moves)
 		    (int)json_get_int(move, "port", 0), json_get_str(move, "skill"));
 }
 
+/* The undo stands even if this fails, and running it again tries again. */
+static void
+leave_workspaces(const struct openclaw *oc)
+{
+	autobuf struct buf notes = { 0 };
+	struct error err;
+
+	if (!program_leave_workspaces(oc, &notes, &err))
+		cli_say(
+		    "The plugin's files are still in the workspaces: %s. With the gateway's node "
+		    "on PATH, run this again.",
+		    err.text);
+	else if (notes.len > 0)
+		cli_say("%.*s", SLICE_ARG(slice_trim(buf_slice(&notes))));
+}
+
 static void
 tell(const struct job *job, bool written)
 {
@@ -227,6 +243,8 @@ change(const struct job *job, struct error *err)
 		return false;
 	if (!writes && !dry_run && !running_confirm(&job->gateway, false, err))
 		return false;
+	if (plan->undo && !dry_run)
+		leave_workspaces(plan->oc);
 	if (cli->json)
 		print_report(job, writes);
 	else if (!blocked && (writes || plan->diff.len == 0))

@@ -7,6 +7,7 @@
 
 #include "base/path.h"
 #include "host/doctor/exam.h"
+#include "host/workspaces.h"
 
 static bool
 has_entry(const char *folder, const char *name)
@@ -61,31 +62,6 @@ search(const char *workspace, const json_t *workspaces, json_t *in_memory, json_
 }
 
 static void
-add_workspace(json_t *workspaces, const struct openclaw *oc, const char *written)
-{
-	autofree char *path = openclaw_path(oc, written);
-
-	if (!json_has_str(workspaces, path))
-		json_array_append_new(workspaces, json_string_nocheck(path));
-}
-
-static json_t *
-find_workspaces(const struct openclaw *oc)
-{
-	const char *shared = json_str_at(oc->config, "agents.defaults.workspace"), *agent;
-	json_t *workspaces = json_array(), *entry;
-
-	add_workspace(workspaces, oc, shared ?: "workspace");
-	json_object_foreach (json_at(oc->config, "agents.entries"), agent, entry) {
-		autofree char *usual =
-		    shared ? xasprintf("%s/%s", shared, agent) : xasprintf("workspace-%s", agent);
-
-		add_workspace(workspaces, oc, json_get_str(entry, "workspace") ?: usual);
-	}
-	return workspaces;
-}
-
-static void
 report(struct exam *exam, enum severity severity, const json_t *found, const char *fix)
 {
 	autobuf struct buf names = { 0 };
@@ -102,7 +78,7 @@ report(struct exam *exam, enum severity severity, const json_t *found, const cha
 void
 check_repositories(struct exam *exam)
 {
-	json_auto_t *workspaces = find_workspaces(exam->oc);
+	json_auto_t *workspaces = workspaces_find(exam->oc);
 	json_auto_t *in_memory = json_array();
 	json_auto_t *elsewhere = json_array();
 

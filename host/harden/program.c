@@ -10,8 +10,10 @@
 #include "base/alloc.h"
 #include "base/env.h"
 #include "base/file.h"
+#include "base/home.h"
 #include "base/path.h"
 #include "base/user.h"
+#include "host/workspaces.h"
 
 #define MAX_OUTPUT ((size_t)1 << 20)
 #define MAX_QUOTED 500
@@ -124,4 +126,23 @@ program_validate(const char *program, const struct openclaw *oc, const char *pat
 		                 SLICE_ARG(slice_head(buf_slice(&complaints), MAX_QUOTED)));
 	return passed && (json_is_true(json_object_get(report, "valid")) ||
 	                  error_set(err, "`%s config validate` gave no verdict", program));
+}
+
+bool
+program_leave_workspaces(const struct openclaw *oc, struct buf *notes, struct error *err)
+{
+	autofree char *script = home_installed("share/gatelatch/plugin/jail/leave.js", err);
+	json_auto_t *workspaces = workspaces_find(oc);
+	autofree const char **argv = xcalloc(json_array_size(workspaces) + 4, sizeof(*argv));
+	autofree char *sites = path_join(oc->state, "gatelatch");
+
+	/* The plugin makes this before it touches a workspace. */
+	if (access(sites, F_OK) != 0)
+		return true;
+	argv[0] = "node";
+	argv[1] = script;
+	argv[2] = oc->state;
+	for (size_t i = 0; i < json_array_size(workspaces); i++)
+		argv[3 + i] = json_string_value(json_array_get(workspaces, i));
+	return script && run(argv, oc, oc->path, notes, err);
 }

@@ -3,6 +3,7 @@
 import { APPLIES_ITSELF, CALL_TIMEOUT_MS, explain } from "../daemon.js";
 import { disguise } from "../jail/bridge.js";
 import { respellParams } from "../jail/tmp.js";
+import { shortened } from "../jail/workspace.js";
 import { noteRuling, noteRun, sessionOf, takeRuling } from "../sessions.js";
 import { judgeCommand } from "./exec.js";
 import {
@@ -78,6 +79,7 @@ export class Gate {
     const asker = this.#asker(event.toolName, context);
     const workspace = () => this.#gateway.workspace(asker.agent);
     const call = readCall({ ...event, params: respellParams(asker.tool, event.params, workspace) });
+    if (call.path && /^[/~]/.test(call.path)) call.path = shortened(workspace(), call.path);
     if (asker.tool === "sessions_spawn") {
       call.refusal ??= commandInTask(call.params, this.#gateway.vocabulary);
     }

@@ -10,6 +10,7 @@ import { noteRuling, sessionOf } from "../sessions.js";
 import { Bridge } from "./bridge.js";
 import { Launcher, ending, start } from "./launcher.js";
 import { lstat, realpath } from "./links.js";
+import { STAGE } from "./migrate.js";
 import { TOOLS, provideGit, providePrograms } from "./programs.js";
 import { Site, siteName } from "./site.js";
 import { HOME, WORKDIR } from "./workspace.js";
@@ -42,7 +43,7 @@ export class Backend {
     for (const agent of this.#gateway.agents) {
       const root = this.#gateway.workspace(agent);
       try {
-        if (lstat(`${root}/.gatelatch`)) this.#site(agent, "rw", root);
+        if (lstat(path.join(root, STAGE))) this.#site(agent, "rw", root);
       } catch (error) {
         this.#gateway.logger.warn(messageOf(error));
       }

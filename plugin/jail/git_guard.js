@@ -16,6 +16,7 @@ const HOOKS = ["post-index-change", "prepare-commit-msg"];
 const HOOK_LINE =
   'for guard in "$(git rev-parse --git-common-dir)"/gatelatch/guard-*; do ' +
   '[ ! -f "$guard" ] || sh "$guard"; done # gatelatch';
+const NEW_HOOK = "#!/bin/sh\n";
 const SHELL_SCRIPT = /^#!.*\b(ba|da|z|k)?sh\b.*\n/;
 
 /** For the commands that look into a gitlink before any hook has seen it. */
@@ -67,7 +68,7 @@ function ask(root, ...words) {
 
 /** @param {string} file */
 function addToHook(file) {
-  const text = ifReadable(() => fs.readFileSync(file, "utf8")) ?? "#!/bin/sh\n";
+  const text = ifReadable(() => fs.readFileSync(file, "utf8")) ?? NEW_HOOK;
   const mode = fs.statSync(file, { throwIfNoEntry: false })?.mode ?? 0o755;
 
   if (mode & 0o100 && text.includes(HOOK_LINE)) return;
@@ -78,6 +79,30 @@ function addToHook(file) {
   fs.mkdirSync(path.dirname(file), { recursive: true });
   fs.writeFileSync(`${file}.gatelatch`, added, { mode });
   fs.renameSync(`${file}.gatelatch`, file);
+}
+
+/** @param {string} file */
+function removeFromHook(file) {
+  const text = ifReadable(() => fs.readFileSync(file, "utf8"));
+  const rest = text?.replace(`${HOOK_LINE}\n`, "");
+
+  if (rest === undefined || rest === text) return;
+  if (rest === NEW_HOOK) fs.unlinkSync(file);
+  else fs.writeFileSync(file, rest);
+}
+
+/**
+ * Where the guard goes, in the repository that holds root.
+ * @param {string} root
+ */
+function locate(root) {
+  const common = path.resolve(root, ask(root, "rev-parse", "--git-common-dir"));
+  const folder = path.resolve(root, ask(root, "rev-parse", "--git-path", "hooks"));
+  const prefix = ask(root, "rev-parse", "--show-prefix");
+  const id = createHash("sha256").update(prefix).digest("hex").slice(0, 8);
+  const hooks = HOOKS.map((name) => path.join(folder, name));
+
+  return { common, hooks, prefix, guard: path.join(common, "gatelatch", `guard-${id}`) };
 }
 
 /**
@@ -91,12 +116,7 @@ function install(root) {
   // As OpenClaw does for a new workspace. One made later would have no guard at first.
   if (status !== 0 && !lstat(`${root}/.git/HEAD`)) ask(root, "init", "-q");
 
-  const common = path.resolve(root, ask(root, "rev-parse", "--git-common-dir"));
-  const folder = path.resolve(root, ask(root, "rev-parse", "--git-path", "hooks"));
-  const hooks = HOOKS.map((name) => path.join(folder, name));
-  const prefix = ask(root, "rev-parse", "--show-prefix");
-  const id = createHash("sha256").update(prefix).digest("hex").slice(0, 8);
-  const guard = path.join(common, "gatelatch", `guard-${id}`);
+  const { common, hooks, prefix, guard } = locate(root);
 
   fs.mkdirSync(path.dirname(guard), { recursive: true });
   fs.writeFileSync(guard, guardScript(prefix));
@@ -110,6 +130,21 @@ function install(root) {
   const swept = spawnSync("sh", [guard], { cwd, encoding: "utf8" });
   if (swept.status !== 0) throw new Error(swept.stderr.trim());
   return [...hooks, guard, path.join(common, "config"), path.join(common, INCLUDED)];
+}
+
+/** @param {string} root */
+export function removeGitGuard(root) {
+  if (git(root, "rev-parse", "--git-dir").status !== 0) return;
+  const { hooks, guard } = locate(root);
+  const folder = path.dirname(guard);
+
+  if (!lstat(guard)) return;
+  fs.unlinkSync(guard);
+  // One repository may hold several workspaces.
+  if (fs.readdirSync(folder).some((name) => name.startsWith("guard-"))) return;
+  hooks.forEach(removeFromHook);
+  git(root, "config", "--local", "--unset-all", "include.path", `^${INCLUDED}$`);
+  fs.rmSync(folder, { recursive: true });
 }
 
 /** @param {string[]} files */

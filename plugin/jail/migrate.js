@@ -8,7 +8,7 @@ import path from "node:path";
 import { entryOf, ifReadable, lstat } from "./links.js";
 import { FOLDERS } from "./workspace.js";
 
-const STAGE = ".gatelatch";
+export const STAGE = ".gatelatch";
 
 /**
  * Whether it was only there to be mounted on, and so holds nothing.

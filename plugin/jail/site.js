@@ -9,7 +9,7 @@ import { BACKUP_SOCKET, Backup } from "./backup.js";
 import { FileServer } from "./file_server.js";
 import { GitGuard } from "./git_guard.js";
 import { lstat, realpath } from "./links.js";
-import { leaveStage } from "./migrate.js";
+import { STAGE, leaveStage } from "./migrate.js";
 import { TMP } from "./tmp.js";
 import { HOME, WORKDIR, Workspace } from "./workspace.js";
 
@@ -82,10 +82,10 @@ export class Site {
 
   /** Moves what the first release left in the workspace. */
   migrate() {
-    const workspace = this.#survey();
+    if (!lstat(path.join(this.#root, STAGE))) return;
+    // With git's guard first, since the agent's repositories are about to come into its sight.
+    const workspace = /** @type {Workspace} */ (this.look());
 
-    // The agent's repositories are about to come into git's sight.
-    if (lstat(`${workspace.root}/.git`)) this.#gitGuard.ensure(workspace);
     for (const note of leaveStage(workspace, this.folder)) {
       this.#gateway.logger.warn(`gatelatch: ${note}, since its name was taken or is loaded`);
     }

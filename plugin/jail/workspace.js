@@ -59,6 +59,35 @@ function fits(pattern, name) {
   return new RegExp(`^${parts.join(".*")}$`, "is").test(name);
 }
 
+/** @param {string} place */
+const isTaken = (place) => [WORKDIR, HOME, "/dev"].some((own) => holds(own, place));
+
+/**
+ * Each path that names the workspace in a jail.
+ * @param {string} spelled its root, as the config has it
+ */
+function spellings(spelled) {
+  const onHost = [path.resolve(spelled), realpath(spelled)];
+  const inHome = onHost
+    .filter((place) => entryOf(os.homedir(), place))
+    .map((place) => path.join(HOME, path.relative(os.homedir(), place)));
+  const own = onHost.filter((place) => !isTaken(place));
+
+  return [...new Set([WORKDIR, ...own, ...inHome, `${HOME}/.openclaw/workspace`])];
+}
+
+/**
+ * A path in a jail: relative if it lies in the workspace by any of its names, else absolute.
+ * @param {string} spelled the root, as the config has it
+ * @param {string} file
+ */
+export function shortened(spelled, file) {
+  const whole = path.resolve(WORKDIR, file.replace(/^~(?=\/|$)/, HOME));
+  const root = spellings(spelled).find((one) => entryOf(one, whole));
+
+  return root ? path.relative(root, whole) : whole;
+}
+
 /** A look at one workspace and its config. Take a new one to see what has changed since. */
 export class Workspace {
   #elsewhere;
@@ -79,11 +108,10 @@ export class Workspace {
     const entries = this.loadedPlaces.flatMap((place) => entryOf(this.root, place) ?? []);
     this.#kept = [...new Set([...LOADED, ...OBEYED, ...entries])];
 
-    const taken = [WORKDIR, HOME, "/dev"].some((own) => holds(own, this.root));
     /** Where a jail has the root. */
-    this.place = taken ? WORKDIR : this.root;
+    this.place = isTaken(this.root) ? WORKDIR : this.root;
     /** Its other names there. */
-    this.aliases = this.#spellings(spelled).filter(
+    this.aliases = spellings(spelled).filter(
       (alias) => !holds(alias, this.place) && !holds(this.place, alias),
     );
   }
@@ -108,17 +136,6 @@ export class Workspace {
   /** @param {string} name */
   #real(name) {
     return path.join(this.root, name);
-  }
-
-  /** @param {string} spelled */
-  #spellings(spelled) {
-    const given = path.resolve(spelled);
-    const inHome = [given, this.root]
-      .filter((place) => entryOf(os.homedir(), place))
-      .map((place) => path.join(HOME, path.relative(os.homedir(), place)));
-    const own = holds(WORKDIR, given) ? [] : [given];
-
-    return [...new Set([WORKDIR, ...own, ...inHome, `${HOME}/.openclaw/workspace`])];
   }
 
   /**

@@ -177,3 +177,17 @@ def test_root_does_not_follow_a_users_link_to_a_file_of_its_own(stopped, public_
     os.lchown(link, 4242, 4243)
     assert "link" in stopped.cli("harden", "--yes", "--openclaw-config", link, status=1).stderr
     assert roots.read_text() == "{}"
+
+
+def test_undo_moves_the_first_releases_stage_to_the_root(stopped, gateway):
+    root = gateway.workspace
+    stopped.cli("harden", "--yes")
+    for folder in gateway.folder / "gatelatch", root / ".gatelatch", root / ".openclaw/jail/tmp":
+        folder.mkdir(parents=True)
+    for name in "top.csv", "TOOLS.md":
+        (root / ".gatelatch" / name).write_text(name)
+    (root / "top.csv").symlink_to(".gatelatch/top.csv")
+
+    assert "agent-1-TOOLS.md" in stopped.cli("harden", "--undo", "--yes").output
+    assert (root / "top.csv").read_text() == "top.csv" and not (root / "top.csv").is_symlink()
+    assert not list(root.glob(".*"))

@@ -145,6 +145,19 @@ test("a call's outcome comes from its ruling, and not from the words of its erro
   assert.deepEqual(await outcomeOf("allowed"), ["failed", undefined]);
 });
 
+test("a rule sees one path for a file, by whichever name of the workspace", async () => {
+  const gateway = {
+    session: () => ({ jailed: false }), workspace: () => "/srv/ws", confinesAttachments: () => true,
+  };
+  const seen = [];
+  const gate = new Gate(gateway, { ask: async (_op, { path }) => (seen.push(path), {}) });
+
+  for (const root of ["/srv/ws", "~/.openclaw/workspace", "/home/jail/.openclaw/workspace", "~"]) {
+    await gate.beforeTool({ toolName: "read", params: { path: `${root}/diary/a` } }, {});
+  }
+  assert.deepEqual(seen, ["diary/a", "diary/a", "diary/a", "/home/jail/diary/a"]);
+});
+
 test("a Code Mode script runs only in an executor that confines it", async () => {
   const script = { toolName: "exec", toolKind: "code_mode_exec", params: { code: "1" } };
 

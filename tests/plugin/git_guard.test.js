@@ -4,7 +4,7 @@ import fs from "node:fs";
 import test from "node:test";
 
 import { readRequest } from "../../plugin/jail/backup.js";
-import { GitGuard } from "../../plugin/jail/git_guard.js";
+import { GitGuard, removeGitGuard } from "../../plugin/jail/git_guard.js";
 import { Workspace } from "../../plugin/jail/workspace.js";
 import { put, read, scratch } from "./scratch.js";
 
@@ -94,6 +94,19 @@ test("the operator's submodules and hooks stay, and a hook that is replaced is m
 
   fs.writeFileSync(hook, "#!/usr/bin/python3\n");
   assert.throws(guard, /no executable shell script/);
+});
+
+test("taking the guard out leaves .git as it was", (t) => {
+  const { root, sh, guard } = open(t);
+  const state = () => sh("find .git -type f | sort | xargs cksum; find .git -type d | sort").stdout;
+
+  sh("git init -q");
+  fs.writeFileSync(`${root}/.git/hooks/prepare-commit-msg`, "#!/bin/sh\n: mine\n", { mode: 0o755 });
+  const before = state();
+  guard();
+  assert.notEqual(state(), before);
+  removeGitGuard(root);
+  assert.equal(state(), before);
 });
 
 test("the backup takes only add and commit, and of git's own options only the author", () => {
