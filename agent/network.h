@@ -31,6 +31,8 @@ extern const struct op_type networks_ops[];
 MUST_USE struct networks *networks_open(const struct networks_env *env, struct error *err);
 /* Has the proxy cut the connections that may not go on. */
 void networks_tick(struct networks *networks);
+/* Looks a company's proxy up again, which may block. */
+void networks_reload(struct networks *networks);
 /* Turns the loop for a moment, so that each connection gets its record. */
 void networks_stop(struct networks *networks);
 void networks_close(struct networks *networks);

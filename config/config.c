@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/home.h"
 #include "base/path.h"
+#include "config/parent_proxy.h"
 
 #define CONFIG_VERSION 1
 #define MAX_CONFIG ((size_t)1 << 20)
@@ -56,13 +57,26 @@ read_timeout(const struct node *node, int64_t *ms, struct error *err)
 }
 
 static bool
+read_proxy(const struct node *node, const char **out, struct error *err)
+{
+	CLEANUP(parent_proxy_free) struct parent_proxy parsed = { 0 };
+
+	return node_text(node, out, err) && (!*out || strcmp(*out, NO_PARENT_PROXY) == 0 ||
+	                                     parent_proxy_parse(slice_of(*out), &parsed, err) ||
+	                                     node_error(node, err, "%s", err->text));
+}
+
+static bool
 read_egress(struct config *config, const struct node *node, struct error *err)
 {
-	static const char *const keys[] = { "trust", "connectTimeout", "idleTimeout", NULL };
+	static const char *const keys[] = { "trust",          "proxy",       "noProxy",
+		                            "connectTimeout", "idleTimeout", NULL };
 
 	config->egress.connect_ms = 15 * SECOND_MS;
 	config->egress.idle_ms = 10 * MINUTE_MS;
 	return node_map(node, keys, err) &&
+	       read_proxy(node_get(node, "proxy"), &config->egress.proxy, err) &&
+	       node_text(node_get(node, "noProxy"), &config->egress.no_proxy, err) &&
 	       read_timeout(node_get(node, "connectTimeout"), &config->egress.connect_ms, err) &&
 	       read_timeout(node_get(node, "idleTimeout"), &config->egress.idle_ms, err) &&
 	       config_read_path(&config->paths, node_get(node, "trust"), NULL,

@@ -9,6 +9,7 @@
 
 #define DEFAULT_LISTEN "127.0.0.1:18600"
 #define DEFAULT_CONSOLE "127.0.0.1:18601"
+#define NO_PARENT_PROXY "none"
 #define POLICY_FILE "policy.yaml"
 
 /* Owns all that it points to. Paths are absolute, and belong to `paths`. */
@@ -36,6 +37,8 @@ struct config {
 
 	struct {
 		const char *trust; /* roots besides the system's; or NULL */
+		const char *proxy; /* a company's, or NO_PARENT_PROXY; NULL for the environment's */
+		const char *no_proxy;
 		int64_t connect_ms;
 		int64_t idle_ms;
 	} egress;

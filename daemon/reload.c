@@ -1,5 +1,6 @@
 #include "daemon/reload.h"
 
+#include "agent/network.h"
 #include "audit/redact.h"
 #include "base/crypto.h"
 #include "base/emit.h"
@@ -40,6 +41,7 @@ daemon_reload(struct daemon *daemon, struct error *err)
 	redactor_keep_chat(daemon->redactor, daemon->policy->chat_bytes);
 	upstream_reload(daemon->upstream);
 	console_reload(daemon->console);
+	networks_reload(daemon->networks);
 	listener_reload(daemon->listener);
 	daemon_say("reloaded the policy from %s", daemon->config->policy);
 	return true;

@@ -45,8 +45,8 @@ static const struct {
 
 	/* May this connection of a jail open a tunnel, or request the path in the payload? */
 	[MSG_ADMIT]     = { EGRESS, "id:n to:s method:s? tls:b listener:b plain:b", 256 * KIB },
-	/* The admitted host has this address: connect to it. */
-	[MSG_DIAL]      = { EGRESS, "id:n address:s" },
+	/* The admitted host has this address, or none: connect to it, or to a company's proxy. */
+	[MSG_DIAL]      = { EGRESS, "id:n address:s?" },
 	/* It refused an attempt, or the server failed. */
 	[MSG_REFUSAL]   = { EGRESS, "id:n status:n reason:s problem:s retryMs:n to:s? method:s? "
 	                            "admitted:b", 256 * KIB },

@@ -6,15 +6,29 @@
 #include "base/clock.h"
 #include "base/say.h"
 #include "base/seal.h"
+#include "config/parent_proxy.h"
 #include "egress/ca.h"
 #include "egress/request.h"
 #include "privsep/helper.h"
+
+enum {
+	PARENT_FOR_HTTP,
+	PARENT_FOR_TUNNELS,
+	PARENT_KINDS
+};
+
+struct parent {
+	struct parent_proxy proxy;
+	bool resolved;
+	struct ip ip;
+};
 
 struct networks {
 	struct networks_env env;
 	LIST_HEAD(, jail_network) all;
 	LIST_HEAD(, admission) waiting; /* for a person */
 	struct seal_key seal_key;
+	struct parent parents[PARENT_KINDS];
 
 	char *path; /* of the socket for handovers */
 	struct acceptor *acceptor;
@@ -113,6 +127,15 @@ MUST_USE bool dial_allowed(const struct networks_env *env, struct egress_request
                            struct ip ip);
 /* A socket that has begun to connect; or -1, with errno. */
 MUST_USE int dial_start(struct ip ip, uint16_t port);
+
+/* parent.c: a company's proxies. Opening and resolving look their names up, and may block. */
+void parents_open(struct networks *networks);
+void parents_resolve(struct networks *networks);
+void parents_close(struct networks *networks);
+/* NULL if the request goes straight to ip, which is NULL for a host without an address. */
+const struct parent *parent_for(const struct networks *networks,
+                                const struct egress_request *request, bool tls,
+                                const struct ip *ip);
 
 /* proxied.c: the connections that the proxy serves. */
 MUST_USE bool proxy_start(struct networks *networks, struct error *err);

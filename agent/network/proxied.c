@@ -28,12 +28,14 @@ struct proxied {
 	struct buf path;
 	bool deciding; /* the proxy waits for an answer */
 	bool admitted;
+	bool tls;
 	bool lost; /* with its proxy, while it was being decided */
 	unsigned dials;
 
 	/* The last connection to a server, until its record. */
 	struct admission leg;
 	struct ip address;
+	const struct parent *parent; /* that was dialled at that address; or NULL */
 	int64_t dialled_at;
 
 	bool doomed;
@@ -161,8 +163,8 @@ on_admit(struct proxied *proxied, const struct message *message)
 	bool matched = to_listener || egress_match(request);
 
 	admission->event = attempt->method ? "request" : "connect";
-	admission->credential =
-	    credential_for(admission, json_is_true(json_object_get(message->fields, "tls")));
+	proxied->tls = json_is_true(json_object_get(message->fields, "tls"));
+	admission->credential = credential_for(admission, proxied->tls);
 	admission->plain_read = (slice_is(method, "GET") || slice_is(method, "HEAD")) &&
 	                        json_is_true(json_object_get(message->fields, "plain")) &&
 	                        !admission->credential;
@@ -174,30 +176,56 @@ on_admit(struct proxied *proxied, const struct message *message)
 	return true;
 }
 
+/* ip is the host's, or NULL if it has none. Then nothing is dialled but a company's proxy. */
+static struct message
+dial(struct proxied *proxied, const struct ip *ip)
+{
+	const struct networks *networks = proxied->network->networks;
+	struct admission leg = { proxied->admission.request, proxied->network };
+	struct egress_request *request = &leg.request;
+	const struct parent *parent = parent_for(networks, request, proxied->tls, ip);
+	struct message answer = { MSG_ANSWER };
+
+	if (admission_is_open(&leg) && (!ip || dial_allowed(&networks->env, request, *ip)) &&
+	    parent && !parent->resolved)
+		egress_refuse(request, 502, "unreachable",
+		              "cannot find the address of the proxy %s; once it has one, run "
+		              "`gatelatch policy reload`",
+		              parent->proxy.to.host);
+	answer.fields = egress_refusal_fields(request);
+	if (request->status || (!ip && !parent))
+		return answer;
+	if (parent)
+		json_object_set_new(answer.fields, "parent",
+		                    json_pack("{ss ss*}", "name",
+		                              destination_format(&parent->proxy.to, 0).text,
+		                              "login", parent->proxy.authorization.data));
+	proxied->parent = parent;
+	proxied->address = parent ? parent->ip : *ip;
+	answer.fds[0] =
+	    dial_start(proxied->address, parent ? parent->proxy.to.port : request->attempt.to.port);
+	if (answer.fds[0] < 0) {
+		json_object_set_new(answer.fields, "errno", json_integer(errno));
+		return answer;
+	}
+	answer.fd_count = 1;
+	request->attempt.method = request->attempt.path = NULL;
+	proxied->leg = leg;
+	proxied->dialled_at = clock_steady();
+	return answer;
+}
+
 /* A refusal here is of one address. The proxy reports it if the host has no better one. */
 static bool
 on_dial(struct proxied *proxied, const struct message *message)
 {
-	struct admission leg = { proxied->admission.request, proxied->network };
-	struct egress_request *request = &leg.request;
-	struct message answer = { MSG_ANSWER };
+	struct slice address = json_slice(json_object_get(message->fields, "address"));
+	struct ip ip;
 
 	if (!proxied->admitted || ++proxied->dials > MAX_ADDRESSES ||
-	    !ip_parse(json_slice(json_object_get(message->fields, "address")), &proxied->address))
+	    (address.ptr ? !ip_parse(address, &ip) : proxied->admission.request.attempt.to.literal))
 		return false;
-	if (!admission_is_open(&leg) ||
-	    !dial_allowed(&proxied->network->networks->env, request, proxied->address)) {
-		answer.fields = egress_refusal_fields(request);
-	} else if ((answer.fds[0] = dial_start(proxied->address, request->attempt.to.port)) < 0) {
-		answer.fields = json_pack("{si}", "errno", errno);
-	} else {
-		answer.fields = json_object();
-		answer.fd_count = 1;
-		request->attempt.method = request->attempt.path = NULL;
-		proxied->leg = leg;
-		proxied->dialled_at = clock_steady();
-	}
-	tell(proxied, answer);
+	tell(proxied, dial(proxied, address.ptr ? &ip : NULL));
 	return true;
 }
 
@@ -226,6 +254,8 @@ record_leg(struct proxied *proxied, const json_t *counts)
 	admission_emit(&proxied->leg, &members, "close");
 	emit_str(&members, "decision", "allow");
 	emit_str(&members, "address", ip_format(proxied->address).text);
+	if (proxied->parent)
+		emit_str(&members, "proxy", destination_format(&proxied->parent->proxy.to, 0).text);
 	if (counts) {
 		emit_int(&members, "sent", json_get_int(counts, "sent", 0));
 		emit_int(&members, "received", json_get_int(counts, "received", 0));

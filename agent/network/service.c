@@ -48,6 +48,7 @@ networks_close(struct networks *networks)
 {
 	helper_stop(networks->proxy);
 	explicit_bzero(&networks->seal_key, sizeof(networks->seal_key));
+	parents_close(networks);
 	free(networks->path);
 	free(networks);
 }
@@ -60,11 +61,18 @@ networks_open(const struct networks_env *env, struct error *err)
 
 	networks->env = *env;
 	check_credentials(env);
+	parents_open(networks);
 	if (seal_key_load(key, &networks->seal_key, err) && proxy_start(networks, err) &&
 	    listen_for_launchers(networks, err))
 		return networks;
 	networks_close(networks);
 	return NULL;
+}
+
+void
+networks_reload(struct networks *networks)
+{
+	parents_resolve(networks);
 }
 
 void

@@ -72,6 +72,7 @@ conn_free(struct conn *conn)
 	LIST_REMOVE(conn, link);
 	json_decref(conn->programs);
 	json_decref(conn->answer);
+	json_decref(conn->parent);
 	sem_destroy(&conn->answered);
 	cleanup_close(&conn->cut_signal);
 	wire_close(&conn->client);

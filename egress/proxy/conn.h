@@ -60,6 +60,7 @@ struct conn {
 	bool answering;   /* part of a response has gone out */
 
 	struct wire server;
+	json_t *parent; /* the name and login of the company's proxy that it leads to; or NULL */
 	/* What the server was dialled for. */
 	bool dialled;
 	struct destination dialled_to;
@@ -102,6 +103,8 @@ void conn_hang_up(struct conn *conn);
 
 /* Connects to the attempt's destination, or keeps a connection that leads there. */
 MUST_USE bool conn_dial(struct conn *conn, bool tls, bool *reused);
+/* Has conn->parent connect to the attempt's destination. */
+MUST_USE bool parent_tunnel(struct conn *conn);
 /* Moves bytes both ways until both sides have finished. A fresh one's TLS hello is checked. */
 void conn_tunnel(struct conn *conn, bool fresh);
 /* Refuses a server name that is not the attempt's host. */

@@ -8,28 +8,25 @@
 struct addresses {
 	struct ip each[MAX_ADDRESSES];
 	size_t count;
+	int fault; /* of getaddrinfo */
 };
 
-static bool
-resolve(struct egress_request *asked, struct addresses *found)
+static void
+resolve(const struct destination *to, struct addresses *found)
 {
-	const struct destination *to = &asked->attempt.to;
 	struct addrinfo *list;
 
 	if (to->literal) {
 		found->each[found->count++] = to->ip;
-		return true;
+		return;
 	}
-	int fault =
+	found->fault =
 	    getaddrinfo(to->host, NULL, &(struct addrinfo){ .ai_socktype = SOCK_STREAM }, &list);
-
-	if (fault)
-		return egress_refuse(asked, 502, "name_not_found", "cannot resolve %s: %s",
-		                     to->host, gai_strerror(fault));
+	if (found->fault)
+		return;
 	for (struct addrinfo *at = list; at && found->count < MAX_ADDRESSES; at = at->ai_next)
 		found->each[found->count++] = ip_of_socket(at->ai_addr, NULL);
 	freeaddrinfo(list);
-	return true;
 }
 
 /* 0, or an errno. */
@@ -50,27 +47,47 @@ await_server(struct conn *conn, int64_t ms)
 }
 
 static bool
+fail_to_connect(struct conn *conn, int fault)
+{
+	struct authority to = destination_format(&conn->asked.attempt.to, 0);
+
+	return egress_refuse(&conn->asked, fault == ETIMEDOUT ? 504 : 502, "unreachable",
+	                     "cannot connect to %s%s: %s", conn->parent ? "the proxy " : "",
+	                     conn->parent ? json_get_str(conn->parent, "name") : to.text,
+	                     strerror(fault));
+}
+
+/* A name without an address is tried too: behind a company's proxy, only that may know it. */
+static bool
 connect_any(struct conn *conn, const struct addresses *found)
 {
 	int64_t deadline = clock_steady() + conn->proxy->connect_ms;
+	size_t tries = found->count ?: 1;
 	json_auto_t *first_refusal = NULL;
 	int fault = 0;
 
-	for (size_t i = 0; i < found->count && !conn->cut; i++) {
-		int64_t share = (deadline - clock_steady()) / (int64_t)(found->count - i);
+	for (size_t i = 0; i < tries && !conn->cut; i++) {
+		int64_t share = (deadline - clock_steady()) / (int64_t)(tries - i);
 
 		conn_ask(conn, MSG_DIAL,
-		         json_pack("{ss}", "address", ip_format(found->each[i]).text));
-		if (json_object_get(conn->answer, "status"))
+		         json_pack("{ss*}", "address",
+		                   found->count ? ip_format(found->each[i]).text : NULL));
+		if (json_object_get(conn->answer, "status")) {
 			first_refusal = first_refusal ?: json_incref(conn->answer);
-		else if ((fault = await_server(conn, share > 0 ? share : 1)) == 0)
+			continue;
+		}
+		json_decref(conn->parent);
+		conn->parent = json_incref(json_object_get(conn->answer, "parent"));
+		if (found->fault && !conn->parent)
+			return egress_refuse(&conn->asked, 502, "name_not_found",
+			                     "cannot resolve %s: %s", conn->asked.attempt.to.host,
+			                     gai_strerror(found->fault));
+		if ((fault = await_server(conn, share > 0 ? share : 1)) == 0)
 			return true;
 	}
 	if (conn->cut || (fault == 0 && !egress_take_refusal(&conn->asked, first_refusal)))
 		return false;
-	return egress_refuse(&conn->asked, fault == ETIMEDOUT ? 504 : 502, "unreachable",
-	                     "cannot connect to %s: %s",
-	                     destination_format(&conn->asked.attempt.to, 0).text, strerror(fault));
+	return fail_to_connect(conn, fault);
 }
 
 /* The daemon's own listener has a certificate for its public name, and is reached by address. */
@@ -79,6 +96,8 @@ secure(struct conn *conn)
 {
 	const struct destination *to = &conn->asked.attempt.to;
 
+	/* A server never speaks first in TLS, so what came after a proxy's answer is not its. */
+	buf_truncate(&conn->server.in, 0);
 	conn->server.ssl =
 	    tls_client(&conn->proxy->tls, conn->server.fd, conn->asked.rule ? to : NULL);
 	if (conn_handshake(conn, &conn->server))
@@ -113,7 +132,10 @@ conn_dial(struct conn *conn, bool tls, bool *reused)
 	if (*reused)
 		return true;
 	conn_hang_up(conn);
-	if (!resolve(&conn->asked, &found) || !connect_any(conn, &found) || (tls && !secure(conn)))
+	resolve(&conn->asked.attempt.to, &found);
+	if (!connect_any(conn, &found) ||
+	    (conn->parent && (tls || !conn->asked.attempt.method) && !parent_tunnel(conn)) ||
+	    (tls && !secure(conn)))
 		return false;
 	conn->dialled = true;
 	conn->dialled_to = conn->asked.attempt.to;

@@ -136,6 +136,8 @@ take_response_head(struct exchange *exchange, struct slice head)
 
 	if (fault || (status == 101 && !exchange->websocket))
 		return fail_response(exchange, fault ? fault : "an upgrade that was not asked for");
+	if (!parent_accepted(exchange, status))
+		return IO_FAILED;
 	exchange->responded = status >= 200 || status == 101;
 	slice_split(&rest, '\n', &line);
 	buf_printf(&response->out, "%.*s\n", SLICE_ARG(line));
@@ -262,8 +264,11 @@ exchange_forward(struct exchange *exchange)
 	struct conn *conn = exchange->conn;
 	const struct http_message *request = &exchange->request;
 
-	if (!write_request_head(exchange) ||
-	    !conn_dial(conn, exchange->url.tls, &exchange->reused) || !relay(exchange))
+	if (!write_request_head(exchange) || !conn_dial(conn, exchange->url.tls, &exchange->reused))
+		return false;
+	if (conn->parent && !exchange->url.tls)
+		parent_address_request(exchange);
+	if (!relay(exchange))
 		return false;
 	conn->answering = false;
 	conn->unread = !request->complete;

@@ -25,3 +25,8 @@ void exchange_free(struct exchange *exchange);
 MUST_USE bool exchange_read(struct exchange *exchange, struct slice *target);
 /* Sends an admitted request, and relays the response. True if another request may follow. */
 MUST_USE bool exchange_forward(struct exchange *exchange);
+
+/* parent.c: rewrites a plain request's head for conn->parent, which takes whole URLs. */
+void parent_address_request(struct exchange *exchange);
+/* Refuses a response that is a company's proxy asking for a login. */
+MUST_USE bool parent_accepted(struct exchange *exchange, unsigned status);

@@ -19,7 +19,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${root} ${root}/base/*.c ${
 list(FILTER sources EXCLUDE REGEX "^base/net/(loop|stream|acceptor)")
 list(FILTER sources EXCLUDE REGEX "^audit/review/(page|report|verify|timeline)")
 list(APPEND sources config/dotenv.c egress/rules.c egress/match.c gateway/oauth/form.c
-     egress/proxy/http_message.c
+     egress/proxy/http_message.c config/parent_proxy.c
      egress/proxy/tls.c jail/egress/names.c egress/ca.c gateway/proxy/ticket.c)
 list(TRANSFORM sources PREPEND ${root}/)
 add_library(parsers STATIC ${sources})

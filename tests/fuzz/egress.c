@@ -1,5 +1,6 @@
 /* What a jailed program, or a server it calls, sends to the egress proxy. Nothing is dialled. */
 #include "base/net/http_syntax.h"
+#include "config/parent_proxy.h"
 #include "egress/proxy/http_message.h"
 #include "egress/proxy/tls.h"
 #include "egress/rules.h"
@@ -70,11 +71,11 @@ fuzz_egress_rules(struct slice input)
 
 /* Appends the body as it is passed on. False unless the message is whole. */
 static bool
-relay(struct slice message, enum http_parser_type type, size_t step, struct buf *body)
+relay(struct slice bytes, enum http_parser_type type, size_t step, struct buf *body)
 {
 	CLEANUP(http_message_free) struct http_message message = { 0 };
-	struct slice head = slice_head(message, http_head_len(message));
-	struct slice rest = slice_skip(message, head.len);
+	struct slice head = slice_head(bytes, http_head_len(bytes));
+	struct slice rest = slice_skip(bytes, head.len);
 	autobuf struct buf in = { 0 };
 
 	masker_add(&message.secrets, SLICE(SECRET));
@@ -128,8 +129,25 @@ fuzz_dns(struct slice input)
 	assert(json_object_size(names.numbers) <= 1);
 }
 
+/* Lines: a proxy, then a list of hosts to reach without one. */
+static void
+fuzz_parent_proxy(struct slice input)
+{
+	CLEANUP(parent_proxy_free) struct parent_proxy proxy = { 0 };
+	struct error err;
+
+	if (!parent_proxy_parse(take_line(&input), &proxy, &err))
+		return;
+	assert(proxy.to.port != 0 && http_value_ok(buf_slice(&proxy.authorization)));
+	no_proxy_holds(input, &proxy.to, proxy.to.literal ? &proxy.to.ip : NULL);
+}
+
 const struct target egress_targets[] = {
-	{ "url", fuzz_url },         { "egress-rules", fuzz_egress_rules },
-	{ "message", fuzz_message }, { "hello", fuzz_hello },
-	{ "dns", fuzz_dns },         { 0 },
+	{ "url", fuzz_url },
+	{ "egress-rules", fuzz_egress_rules },
+	{ "message", fuzz_message },
+	{ "hello", fuzz_hello },
+	{ "dns", fuzz_dns },
+	{ "parent-proxy", fuzz_parent_proxy },
+	{ 0 },
 };

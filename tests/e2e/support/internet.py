@@ -1,6 +1,7 @@
 """A small internet for egress tests: network and mount namespaces with their own names, CA and
 servers. It has no route out. The daemon runs in it; launchers reach that by its Unix sockets."""
 
+import contextlib
 import datetime
 import fcntl
 import hashlib
@@ -22,7 +23,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from . import BIN, Daemon, StandIn
+from . import BIN, Daemon, StandIn, wait_for
 from .jail import ORDINARY_UID, Jailer
 
 # From the ranges that are kept for documentation.
@@ -213,6 +214,22 @@ class Internet:
         self.daemon.edit_config(config)
         self.daemon.edit_policy({"tools": {"wait": "0"}})
         self.start()
+
+    def restart(self, variables=(), **config):
+        self.daemon.stop()
+        self.daemon.edit_config(config)
+        self.start(["env", *variables])
+
+    @contextlib.contextmanager
+    def running(self, *command, port, **options):
+        """Another server in this internet, once it listens."""
+        with subprocess.Popen([*self.enter, *map(str, command)], **options) as server:
+            try:
+                table = Path(f"/proc/{self.servers.pid}/net/tcp")
+                wait_for(lambda: f":{port:04X} 00000000:0000 0A" in table.read_text(), command[0])
+                yield
+            finally:
+                server.terminate()
 
     def start(self, wrapper=()):
         self.daemon.start(wrapper=[*self.enter, *wrapper])
