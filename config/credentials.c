@@ -1,6 +1,7 @@
 #include "config/credentials.h"
 
 #include "base/alloc.h"
+#include "base/encode.h"
 #include "base/file.h"
 
 #define MAX_KEY 8192
@@ -48,6 +49,14 @@ read_header(struct credential *credential, const struct node *node, struct error
 	if (!node_text(node_get(node, "header"), &credential->header, err))
 		return false;
 	credential->prefix = strcasecmp(credential->header, "authorization") == 0 ? "Bearer " : "";
+	if (!node_text(node_get(node, "username"), &credential->username, err))
+		return false;
+	if (credential->username && (node_get(node, "prefix") || strchr(credential->username, ':')))
+		return node_error(
+		    node, err,
+		    "a username has no colon, and takes no prefix; the key is its password");
+	if (credential->username)
+		credential->prefix = "Basic ";
 	if (!node_text(node_get(node, "prefix"), &credential->prefix, err))
 		return false;
 	return (is_word(credential->header, LETTERS "-") &&
@@ -86,7 +95,7 @@ read_one(struct config_paths *paths, struct credential *credential, const struct
 {
 	static const char *const keys[] = {
 		"url",         "header", "prefix", "variable", "file",
-		"environment", "agents", "users",  NULL,
+		"environment", "agents", "users",  "username", NULL,
 	};
 
 	credential->name = node->key;
@@ -198,6 +207,19 @@ credential_read(const struct credential *credential, struct buf *key, struct err
 		                 credential->file ? credential->file : credential->environment);
 	buf_add(key, value);
 	return true;
+}
+
+void
+credential_encode(const struct credential *credential, struct slice key, struct buf *out)
+{
+	CLEANUP(buf_wipe) struct buf login = { 0 };
+
+	if (!credential->username) {
+		buf_add(out, key);
+		return;
+	}
+	buf_printf(&login, "%s:%.*s", credential->username, SLICE_ARG(key));
+	base64_encode(out, buf_slice(&login));
 }
 
 void

@@ -17,6 +17,7 @@ struct credential {
 	bool tls;
 	const char *header;
 	const char *prefix;   /* of the header's value */
+	const char *username; /* for HTTP Basic, in which the key is the password; or NULL */
 	const char *variable; /* that holds a placeholder in the jail; or NULL */
 	const char *file;     /* that holds the key; NULL if `environment` does */
 	const char *environment;
@@ -43,4 +44,6 @@ MUST_USE bool credential_permits(const struct credential *credential,
 /* Appends the key as it is now, which the caller wipes. A failure never quotes it. */
 MUST_USE bool credential_read(const struct credential *credential, struct buf *key,
                               struct error *err);
+/* Appends what the header holds after its prefix, which the caller wipes. */
+void credential_encode(const struct credential *credential, struct slice key, struct buf *out);
 void credentials_free(struct credentials *all);

@@ -3,15 +3,17 @@
 
 #include "base/alloc.h"
 #include "base/embed.h"
+#include "base/encode.h"
 
 #define MAX_RULES 1024
+#define KEY_TYPE_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789-@."
 #define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ-"
 
 EMBED(shipped_sets, "egress/sets.yaml")
 
 static const char *const keys[] = {
-	"name",      "host",       "ports", "binaries", "methods", "paths",
-	"addresses", "credential", "hold",  "rate",     "maxSent", NULL,
+	"name",       "host", "ports", "binaries", "methods", "paths",   "addresses",
+	"credential", "hold", "rate",  "maxSent",  "sshKey",  "hostKey", NULL,
 };
 
 /* Returns what is expected in place of text, or NULL if it is good. */
@@ -155,6 +157,42 @@ read_caps(struct egress_rule *rule, const struct node *map, struct error *err)
 	       read_text(rule, map, "maxSent", &text, err);
 }
 
+static bool
+is_host_key(const char *text)
+{
+	struct slice rest = slice_of(text), type;
+	autobuf struct buf key = { 0 };
+
+	/* The key itself begins with its type. */
+	return slice_split(&rest, ' ', &type) && type.len > 0 &&
+	       type.len == strspn(text, KEY_TYPE_LETTERS) && base64_decode(&key, rest) &&
+	       slice_has(buf_slice(&key), type);
+}
+
+static bool
+read_ssh_key(struct egress_rule *rule, const struct node *map, struct error *err)
+{
+	if (!read_text(rule, map, "sshKey", &rule->ssh_key, err) ||
+	    !read_text(rule, map, "hostKey", &rule->host_key, err))
+		return false;
+	if (!rule->ssh_key && !rule->host_key)
+		return true;
+	if (!rule->ssh_key ||
+	    (rule->ssh_key[0] != '/' && !slice_starts(slice_of(rule->ssh_key), "~/")))
+		return node_error(
+		    map, err, "sshKey is the whole path of a private key, such as ~/.ssh/deploy");
+	if (rule->host[0] == '*' || strchr(rule->host, '/') || !rule->ports ||
+	    egress_rule_inspects(rule))
+		return node_error(map, err,
+		                  "a rule with sshKey has one host and its ports, as in {host: "
+		                  "github.com, ports: [22]}, and no methods, paths or credential");
+	return (rule->host_key && is_host_key(rule->host_key)) ||
+	       node_error(map, err,
+	                  "sshKey needs the server's hostKey, as in \"ssh-ed25519 AAAA...\": the "
+	                  "two words after the name in `ssh-keygen -F %s`",
+	                  rule->host);
+}
+
 /* A blank condition would otherwise be no condition, which is the opposite of what it says. */
 static bool
 check_filled(const struct node *map, struct error *err)
@@ -185,7 +223,8 @@ read_rule(struct egress_rules *rules, const struct node *map, struct error *err)
 	    !read_list(rule, map, "addresses", range_fault, &rule->addresses, err) ||
 	    !read_text(rule, map, "credential", &rule->credential, err) ||
 	    !read_text(rule, map, "name", &rule->name, err) ||
-	    !node_bool(node_get(map, "hold"), &rule->hold, err) || !read_caps(rule, map, err))
+	    !node_bool(node_get(map, "hold"), &rule->hold, err) || !read_caps(rule, map, err) ||
+	    !read_ssh_key(rule, map, err))
 		return false;
 	if (rule->hold)
 		json_object_set_new(rule->written, "hold", json_true());

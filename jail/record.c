@@ -44,8 +44,8 @@ show(const struct record *record, const json_t *event)
 		record->request->on_event(record->request->event_ctx, event);
 }
 
-static void
-warn(const struct record *record, const char *text)
+void
+record_warn(const struct record *record, const char *text)
 {
 	json_auto_t *warning =
 	    json_pack("{s:s, s:o}", "event", "warning", "text", json_text(slice_of(text)));
@@ -205,7 +205,7 @@ record_heed(struct record *record)
 	const char *refused = json_get_str(item, "refused");
 
 	if (refused)
-		warn(record, refused);
+		record_warn(record, refused);
 	if (!item) {
 		rpc_close(&record->presence);
 		rpc_close(&record->reports);
@@ -314,5 +314,5 @@ record_exit(struct record *record, json_t *details)
 		return;
 	}
 	error_prefix(&err, "the jail's exit is not on record");
-	warn(record, err.text);
+	record_warn(record, err.text);
 }

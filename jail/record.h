@@ -36,6 +36,8 @@ bool record_heed(struct record *record);
 /* Call now and then: announces the jail again to a daemon that has restarted. */
 void record_tick(struct record *record);
 
+/* Shows the launcher's caller a line, and records nothing. */
+void record_warn(const struct record *record, const char *text);
 /* A call about this jail. Takes the reference to params, and returns a new one to the result. */
 MUST_USE json_t *record_call(struct record *record, const char *op, json_t *params,
                              struct error *err);

@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "config/openclaw.h"
 #include "jail/channel.h"
+#include "jail/egress/ssh_agent.h"
 #include "jail/policy/protected.h"
 #include "jail/sources.h"
 
@@ -29,6 +30,18 @@ protect_openclaw(struct protected_set *set)
 		protected_add_openclaw(set, state);
 	if (config)
 		protected_add_openclaw_config(set, config);
+}
+
+static void
+protect_ssh_keys(struct protected_set *set, const struct egress_rules *rules)
+{
+	for (size_t i = 0; i < rules->count; i++) {
+		autofree char *path = ssh_key_path(&rules->items[i]);
+
+		protected_add(set, path, "a rule's sshKey");
+	}
+	if (ssh_keys_wanted(rules))
+		protected_add(set, SSH_AGENT_FOLDER "*", "the agent of a rule's sshKey");
 }
 
 /* Where the environment says that this user's gateway is. */
@@ -138,11 +151,12 @@ secrets_check(const struct jail_request *request, struct error *err)
 	protected_add(&set, request->socket, "gatelatch's socket");
 	protected_add(&set, SYSTEM_SOCKETS, "gatelatch's sockets");
 	protect_openclaw(&set);
+	protect_ssh_keys(&set, &request->policy->allow);
 	for (size_t i = 0; system_paths[i]; i++)
 		if (!protected_check(&set, system_paths[i], NULL, err))
 			return error_set(err,
 			                 "every jail can read %s, so move the state of gatelatch "
-			                 "and the gateway out of it",
+			                 "and the gateway, and any sshKey, out of it",
 			                 system_paths[i]);
 	if (!mounts_the_host(request->policy))
 		return true;

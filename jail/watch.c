@@ -234,6 +234,13 @@ on_connection(struct watch *watch, int fd, UNUSED int events)
 }
 
 static bool
+on_ssh_agent(struct watch *watch, UNUSED int fd, UNUSED int events)
+{
+	doorway_accept_ssh_agent(watch->launch);
+	return true;
+}
+
+static bool
 on_query(struct watch *watch, UNUSED int fd, UNUSED int events)
 {
 	doorway_answer(watch->launch);
@@ -395,6 +402,7 @@ launch_watch(struct launch *launch, struct message *ended, struct error *err)
 	watch_add(&watch, launch->control, on_keeper);
 	for (size_t i = 0; i < launch->doorway.count; i++)
 		watch_add(&watch, launch->doorway.listeners[i], on_connection);
+	watch_add(&watch, launch->doorway.ssh_agent, on_ssh_agent);
 	watch_add(&watch, launch->doorway.dns, on_query);
 	watch_add(&watch, launch->doorway.resets, on_reset);
 	if (launch->request->hold) {

@@ -78,6 +78,8 @@ on_answered(struct admission *admission)
 	struct egress_request *request = &admission->request;
 	const struct credential *credential = admission->credential;
 	CLEANUP(buf_wipe) struct buf key = { 0 };
+	/* The key as it is sent, and then as a server might echo it. */
+	CLEANUP(buf_wipe) struct buf lines = { 0 };
 
 	proxied->deciding = false;
 	if (request->status == 0 && credential && !credential_read(credential, &key, &request->why))
@@ -92,10 +94,13 @@ on_answered(struct admission *admission)
 	json_t *fields = egress_refusal_fields(request);
 
 	proxied->admitted = request->status == 0;
-	if (proxied->admitted && credential)
+	if (proxied->admitted && credential) {
 		json_object_update_new(fields, json_pack("{ss ss}", "header", credential->header,
 		                                         "prefix", credential->prefix));
-	tell(proxied, (struct message){ MSG_ANSWER, fields, buf_slice(&key) });
+		credential_encode(credential, buf_slice(&key), &lines);
+		buf_printf(&lines, "\n%s", key.data);
+	}
+	tell(proxied, (struct message){ MSG_ANSWER, fields, buf_slice(&lines) });
 }
 
 static void

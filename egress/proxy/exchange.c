@@ -75,7 +75,7 @@ write_request_head(struct exchange *exchange)
 	struct egress_request *asked = &exchange->conn->asked;
 	const struct url *url = &exchange->url;
 	const char *key_header = json_get_str(exchange->conn->answer, "header");
-	const struct buf *key = &exchange->conn->key;
+	struct slice plain_key = buf_slice(&exchange->conn->key), key = NO_SLICE;
 	struct buf *out = &exchange->request.out;
 	/* What would change the request that the rule saw; then what could hide a key's echo. */
 	const char *const except[] = {
@@ -102,16 +102,19 @@ write_request_head(struct exchange *exchange)
 	buf_printf(out, " HTTP/1.%d\r\nHost: %s\r\n", exchange->request.parser.http_minor > 0,
 	           destination_format(&url->to, url_usual_port(url->tls)).text);
 	http_message_copy_headers(&exchange->request, buf_slice(&exchange->head), except);
+	slice_split(&plain_key, '\n', &key);
 	if (key_header)
-		buf_printf(out, "Accept-Encoding: identity\r\n%s: %s%s\r\n", key_header,
-		           json_get_str(exchange->conn->answer, "prefix"), key->data);
+		buf_printf(out, "Accept-Encoding: identity\r\n%s: %s%.*s\r\n", key_header,
+		           json_get_str(exchange->conn->answer, "prefix"), SLICE_ARG(key));
 	/* A server that answers without reading the body would take it for the next request. */
 	exchange->last =
 	    !exchange->request.complete && asked->rule && egress_rule_inspects(asked->rule);
 	if (exchange->last)
 		buf_puts(out, "Connection: close\r\n");
 	buf_puts(out, exchange->websocket ? UPGRADE_LINES "\r\n" : "\r\n");
-	masker_add(&exchange->response.secrets, buf_slice(key));
+	masker_add(&exchange->response.secrets, key);
+	if (!slice_eq(plain_key, key))
+		masker_add(&exchange->response.secrets, plain_key);
 	exchange->response.bodyless = exchange->request.parser.method == HTTP_HEAD;
 	return egress_spend(asked, out->len);
 }

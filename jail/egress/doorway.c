@@ -65,6 +65,7 @@ doorway_keep(struct doorway *doorway, enum egress_fd kind, int fd)
 		[EGRESS_DIAG] = &doorway->diag,
 		[EGRESS_DNS] = &doorway->dns,
 		[EGRESS_RESETS] = &doorway->resets,
+		[EGRESS_SSH_AGENT] = &doorway->ssh_agent,
 	};
 
 	if (single[kind]) {
@@ -148,6 +149,16 @@ doorway_accept(struct launch *launch, int listener)
 }
 
 void
+doorway_accept_ssh_agent(struct launch *launch)
+{
+	autoclose int connection = accept4(launch->doorway.ssh_agent, NULL, NULL, SOCK_CLOEXEC);
+
+	if (connection >= 0)
+		ssh_agent_serve(&launch->doorway.ssh_agents, &launch->policy->allow, connection,
+		                &launch->record);
+}
+
+void
 doorway_answer(struct launch *launch)
 {
 	struct doorway *doorway = &launch->doorway;
@@ -192,6 +203,7 @@ doorway_close(struct doorway *doorway)
 	fd_close(&doorway->diag);
 	fd_close(&doorway->dns);
 	fd_close(&doorway->resets);
+	fd_close(&doorway->ssh_agent);
 	names_free(&doorway->names);
 	rpc_close(&doorway->daemon);
 	free(doorway->listeners);

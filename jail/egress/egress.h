@@ -7,8 +7,10 @@
 #include <linux/ip.h>
 #include <netinet/tcp.h>
 
+#include "base/landlock.h"
 #include "base/rpc.h"
 #include "jail/egress/names.h"
+#include "jail/egress/ssh_agent.h"
 
 struct launch;
 
@@ -19,6 +21,7 @@ enum egress_fd {
 	EGRESS_DIAG, /* a sock_diag socket of its network namespace */
 	EGRESS_DNS,
 	EGRESS_RESETS, /* a raw socket, from which each read is a struct reset */
+	EGRESS_SSH_AGENT,
 	EGRESS_FD_KINDS,
 };
 
@@ -34,13 +37,20 @@ struct doorway {
 	int diag;
 	int dns;
 	int resets;
+	int ssh_agent;
 	struct names names;
+	struct ssh_agents ssh_agents;
 	char *socket;      /* the daemon's */
 	struct rpc daemon; /* a connection to it, kept for the next handover */
 };
 
-#define DOORWAY_NONE \
-	((struct doorway){ .proc = -1, .diag = -1, .dns = -1, .resets = -1, .daemon = RPC_CLOSED })
+#define DOORWAY_NONE                        \
+	((struct doorway){ .proc = -1,      \
+	                   .diag = -1,      \
+	                   .dns = -1,       \
+	                   .resets = -1,    \
+	                   .ssh_agent = -1, \
+	                   .daemon = RPC_CLOSED })
 
 /* In the launcher, before the launch is sent: mints the token of --role. */
 MUST_USE bool doorway_prepare(struct launch *launch, struct error *err);
@@ -50,6 +60,7 @@ bool doorway_wanted(const struct launch *launch);
 void doorway_keep(struct doorway *doorway, enum egress_fd kind, int fd);
 /* Hands over a listener's next connection. */
 void doorway_accept(struct launch *launch, int listener);
+void doorway_accept_ssh_agent(struct launch *launch);
 /* Answers the next query on doorway.dns. */
 void doorway_answer(struct launch *launch);
 /* Tells the daemon of the connections on doorway.resets, so that each gets a reason and a record.
@@ -57,8 +68,12 @@ void doorway_answer(struct launch *launch);
 void doorway_report_resets(struct launch *launch);
 void doorway_close(struct doorway *doorway);
 
+/* Takes fd, and sends it to the launcher. */
+bool doorway_hand_out(int channel, enum egress_fd kind, int fd);
+
 /* In the command. Each does nothing unless the daemon has offered a way out. */
-MUST_USE bool doorway_write_files(const struct launch *launch, int root, struct error *err);
+MUST_USE bool doorway_write_files(const struct launch *launch, int root,
+                                  const struct landlock *rules, struct error *err);
 MUST_USE bool doorway_listen(struct launch *launch, struct error *err);
 MUST_USE bool doorway_set_environment(const struct launch *launch);
 

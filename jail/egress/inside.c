@@ -1,5 +1,6 @@
 /* The files and variables by which a jail's programs find their way out. */
 #include <fcntl.h>
+#include <sys/un.h>
 
 #include "base/file.h"
 #include "jail/launch.h"
@@ -7,6 +8,8 @@
 #define TRUST_FOLDER "/etc/gatelatch"
 #define CA_FILE TRUST_FOLDER "/ca.pem"
 #define BUNDLE_FILE TRUST_FOLDER "/bundle.pem"
+#define SSH_FOLDER "/etc/ssh"
+#define SSH_AGENT_SOCKET SSH_FOLDER "/agent"
 #define MAX_BUNDLE ((size_t)4 << 20)
 #define OWN_HOSTS "localhost,127.0.0.1,::1"
 
@@ -60,12 +63,37 @@ write_trust(const struct launch *launch, int root, struct error *err)
 	       write_file(root, BUNDLE_FILE, buf_slice(&bundle), err);
 }
 
+static bool
+offer_ssh_agent(const struct launch *launch, int root, const struct landlock *rules,
+                struct error *err)
+{
+	if (!ssh_keys_wanted(&launch->policy->allow))
+		return true;
+
+	struct sockaddr_un address = { AF_UNIX, "." SSH_AGENT_SOCKET };
+	autoclose int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	autobuf struct buf hosts = { 0 };
+
+	if (mkdirat(root, &SSH_FOLDER[1], 0755) < 0 || fchdir(root) < 0 ||
+	    bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 || listen(fd, SOMAXCONN) < 0)
+		return error_sys(err, "cannot listen at " SSH_AGENT_SOCKET);
+
+	autoclose int path = open(address.sun_path, O_PATH | O_CLOEXEC);
+
+	if (!landlock_grant(rules, path, GRANT_SOCKET) ||
+	    !doorway_hand_out(launch->setup, EGRESS_SSH_AGENT, take_fd(&fd)))
+		return error_sys(err, "cannot open " SSH_AGENT_SOCKET " to the jail");
+	ssh_known_hosts(&launch->policy->allow, &hosts);
+	return write_file(root, SSH_FOLDER "/ssh_known_hosts", buf_slice(&hosts), err);
+}
+
 bool
-doorway_write_files(const struct launch *launch, int root, struct error *err)
+doorway_write_files(const struct launch *launch, int root, const struct landlock *rules,
+                    struct error *err)
 {
 	return !launch->record.egress ||
 	       (write_file(root, "/etc/resolv.conf", SLICE("nameserver 127.0.0.1\n"), err) &&
-	        write_trust(launch, root, err));
+	        write_trust(launch, root, err) && offer_ssh_agent(launch, root, rules, err));
 }
 
 static bool
@@ -92,6 +120,9 @@ doorway_set_environment(const struct launch *launch)
 
 	if (!record->egress)
 		return true;
+	if (ssh_keys_wanted(&launch->policy->allow) &&
+	    setenv("SSH_AUTH_SOCK", SSH_AGENT_SOCKET, 1) < 0)
+		return false;
 	if (record->token)
 		return set_all(role_variables);
 	json_object_foreach (json_object_get(record->egress, "placeholders"), name, value)

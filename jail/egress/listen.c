@@ -31,15 +31,14 @@ address(const char *text)
 	return ip;
 }
 
-/* Takes fd. */
-static bool
-hand_out(const struct opening *opening, enum egress_fd kind, int fd)
+bool
+doorway_hand_out(int channel, enum egress_fd kind, int fd)
 {
 	autoclose int owned = fd;
 	struct message message = { .type = MESSAGE_EGRESS, .value = (int)kind };
 
-	return owned >= 0 && channel_send(opening->channel, &message, sizeof(message),
-	                                  &(struct fds){ { owned }, 1 });
+	return owned >= 0 &&
+	       channel_send(channel, &message, sizeof(message), &(struct fds){ { owned }, 1 });
 }
 
 /* Puts an address on the loopback device; for IPv4, with all that share its first bits. */
@@ -82,7 +81,8 @@ bound_socket(struct ip ip, uint16_t port, int type)
 static bool
 listen_at(const struct opening *opening, struct ip ip, uint16_t port, struct error *err)
 {
-	return hand_out(opening, EGRESS_LISTENER, bound_socket(ip, port, SOCK_STREAM)) ||
+	return doorway_hand_out(opening->channel, EGRESS_LISTENER,
+	                        bound_socket(ip, port, SOCK_STREAM)) ||
 	       errno == EADDRINUSE ||
 	       error_sys(err, "cannot listen at %s, port %u, inside the jail", ip_format(ip).text,
 	                 port);
@@ -175,15 +175,17 @@ doorway_listen(struct launch *launch, struct error *err)
 	if (!launch->record.egress || !launch_makes_network(launch))
 		return true;
 	if (!claim(names_base(), NAMES_BITS) ||
-	    !hand_out(&opening, EGRESS_DNS, bound_socket(loopback, NS_DEFAULTPORT, SOCK_DGRAM)))
+	    !doorway_hand_out(opening.channel, EGRESS_DNS,
+	                      bound_socket(loopback, NS_DEFAULTPORT, SOCK_DGRAM)))
 		return error_sys(err, "cannot serve names inside the jail");
 	if (!listen_at(&opening, loopback, EGRESS_PORT, err) || !listen_for_rules(&opening, err))
 		return false;
 	/* Without it, a port that no rule has is refused with no reason given. */
-	hand_out(&opening, EGRESS_RESETS, reset_socket());
+	doorway_hand_out(opening.channel, EGRESS_RESETS, reset_socket());
 	/* Without either, no program is known, and so no rule with `binaries` matches. */
-	hand_out(&opening, EGRESS_PROC, open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC));
-	hand_out(&opening, EGRESS_DIAG,
-	         socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
+	doorway_hand_out(opening.channel, EGRESS_PROC,
+	                 open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC));
+	doorway_hand_out(opening.channel, EGRESS_DIAG,
+	                 socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
 	return true;
 }

@@ -1,6 +1,7 @@
 """A small internet for egress tests: network and mount namespaces with their own names, CA and
 servers. It has no route out. The daemon runs in it; launchers reach that by its Unix sockets."""
 
+import base64
 import contextlib
 import datetime
 import fcntl
@@ -67,6 +68,8 @@ class Web(BaseHTTPRequestHandler):
         file = self.server.folder / "www" / path.lstrip("/")
         if file.is_file():
             self.reply(file.read_bytes())
+        elif path.startswith("/git/"):
+            self.serve_git(body)
         elif path == "/redirect":
             self.reply(b"", 302, Location="https://other.test/landed")
         elif path == "/drip":
@@ -83,6 +86,19 @@ class Web(BaseHTTPRequestHandler):
             self.send_until_blocked()
         else:
             self.reply(json.dumps(seen).encode(), Seen_Key=self.headers.get("Authorization", ""))
+
+    def serve_git(self, body):
+        """The repositories in the folder `git`, for the user ana, by git's own server."""
+        login = base64.b64encode(f"ana:{KEY}".encode()).decode()
+        if self.headers["Authorization"] != f"Basic {login}":
+            return self.reply(b"", 401, WWW_Authenticate='Basic realm="git"')
+        path, _, query = self.path.partition("?")
+        head, _, content = subprocess.check_output(["git", "http-backend"], input=body, env={
+            "PATH": os.defpath, "GIT_PROJECT_ROOT": self.server.folder, "GIT_HTTP_EXPORT_ALL": "1",
+            "REMOTE_USER": "ana", "REQUEST_METHOD": self.command, "PATH_INFO": path,
+            "QUERY_STRING": query, "CONTENT_TYPE": self.headers.get("Content-Type", ""),
+        }).partition(b"\r\n\r\n")
+        self.reply(content, **dict(line.split(": ", 1) for line in head.decode().splitlines()))
 
     def send_until_blocked(self):
         """Writes down how much a reader that has stopped let through, up to 64 MiB."""
