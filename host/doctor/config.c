@@ -33,6 +33,9 @@ check_commands(struct exam *exam)
 	static const char *const commands[] = { "config", "mcp", "plugins", "debug", "bash" };
 	const json_t *config = exam->oc->config, *block = json_object_get(config, "commands");
 
+	/* It puts each of them to the tool rules. */
+	if (json_is_true(json_object_get(exam->facts, "pluginActive")))
+		return;
 	for (size_t i = 0; i < COUNT(commands); i++) {
 		autofree char *fix = xasprintf("set commands.%s to false", commands[i]);
 

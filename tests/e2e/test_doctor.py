@@ -65,6 +65,15 @@ def test_each_loose_setting_is_found(site, gateway):
         assert ids(site) - ALWAYS == expected, patch
 
 
+def test_chat_commands_are_no_finding_while_the_plugin_judges_them(site, gateway):
+    gateway.edit_config({"commands": {"config": True}, "channels": {"irc": {}}})
+    assert {"chat-commands", "chat-restart"} <= ids(site)
+    with site.local_socket("agent.sock") as plugin:
+        plugin.sendall(b'{"op":"agent.attach"}\n')
+        assert b"attached" in plugin.recv(100)
+        assert not {"chat-commands", "chat-restart"} & ids(site)
+
+
 def test_only_devices_with_admin_are_named(site, gateway):
     gateway.on("device.pair.list", {"paired": [
         {"deviceId": "d1", "displayName": "\x1b[2Jlaptop", "scopes": ["operator.admin"]},
