@@ -1,6 +1,6 @@
 /*
  * A jail's way out. Its launcher accepts each connection inside the jail's network namespace, and
- * hands it to the daemon with the calling program's name. docs/egress.md is the manual.
+ * hands it to the daemon with the calling program's name. docs/reference/egress.md is the manual.
  */
 #pragma once
 

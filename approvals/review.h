@@ -1,6 +1,6 @@
 /*
  * The approver's side of the queue: reading requests, deciding them, grants, and approvers' keys.
- * docs/approvals.md describes the JSON. All but the two lists run on the event loop.
+ * docs/reference/control-api.md describes the JSON. All but the two lists run on the event loop.
  */
 #pragma once
 

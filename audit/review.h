@@ -1,7 +1,7 @@
 /*
  * The questions that can be asked of the log. The daemon answers each in a process of its own, and
- * a command answers them itself when no daemon runs. docs/incident-review.md has their params and
- * results.
+ * a command answers them itself when no daemon runs. docs/reference/control-api.md has their
+ * params and results.
  */
 #pragma once
 

@@ -1,7 +1,7 @@
 /*
  * The store: the log and the state tables, in one LMDB environment with one writer. Adding to it
  * only queues; a thread of its own commits what has gathered, in the order it was queued.
- * Every function copies what it is given. docs/store-format.md describes the bytes.
+ * Every function copies what it is given. docs/reference/store-format.md describes the bytes.
  */
 #pragma once
 

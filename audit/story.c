@@ -122,7 +122,7 @@ add_lines(struct buf *out, const char *mark, struct slice name, struct slice val
 	}
 }
 
-/* One of a held request's preview, as docs/approvals.md has it. */
+/* One of a held request's preview, as docs/reference/control-api.md has it. */
 static void
 add_section(struct buf *out, struct slice section)
 {

@@ -50,7 +50,8 @@ op_run(struct op *op)
 
 	if (type == NULL) {
 		error_as(&err, REASON_USAGE,
-		         "this socket has no op \"%.64s\"; see docs/control-api.md", op->name);
+		         "this socket has no op \"%.64s\"; see docs/reference/control-api.md",
+		         op->name);
 		op_fail(op, &err);
 	} else if ((op->rights & type->right) != type->right) {
 		refuse_user(op, type->right);

@@ -1,4 +1,4 @@
-/* network.allow: what a jail may reach, and the pure decision on it. See docs/egress.md. */
+/* network.allow: what a jail may reach, and the pure decision on it (docs/reference/egress.md). */
 #pragma once
 
 #include "base/bucket.h"

@@ -1,7 +1,7 @@
 /*
  * Every version of the persona files, the jobs and the config, and whether each is still what was
  * approved. It looks at the gateway, and sets what it sees against what gatelatch let through.
- * It all runs on the event loop. docs/history.md describes the JSON and the tables.
+ * It all runs on the event loop. docs/reference/control-api.md describes the JSON.
  */
 #pragma once
 

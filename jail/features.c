@@ -29,7 +29,7 @@ jail_namespace_cure(void)
 		return "run `sysctl kernel.unprivileged_userns_clone=1`";
 	if (sysctl_is("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", '1'))
 		return "give gatelatch-jail an AppArmor profile with the rule `userns,` "
-		       "(docs/jail.md has one), or run "
+		       "(docs/reference/jail.md has one), or run "
 		       "`sysctl kernel.apparmor_restrict_unprivileged_userns=0`";
 	return "raise the sysctls user.max_*_namespaces; in a container or a systemd unit, allow "
 	       "user namespaces (Docker: --security-opt seccomp=unconfined; systemd: "

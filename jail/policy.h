@@ -1,4 +1,4 @@
-/* A jail policy: what exists in a jail, and how much it may use. docs/jail.md has the format. */
+/* A jail policy (docs/reference/jail.md): what exists in a jail, and how much it may use. */
 #pragma once
 
 #include "base/buf.h"

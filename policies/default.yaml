@@ -1,4 +1,4 @@
-# gatelatch's default policy. docs/policy.md explains it; `gatelatch policy check` checks it.
+# gatelatch's default policy; see docs/reference/policy.md. `gatelatch policy check` checks it.
 version: 1
 
 # A policy that leaves this out extends the default one, and need only say what differs.
@@ -119,7 +119,7 @@ rates:
     restart: 30/min
     credentials: 30/min
 
-# The agent's own tool calls, once `gatelatch harden` has run; docs/agent.md explains them. The
+# The agent's own tool calls, once `gatelatch harden` has run; see docs/reference/agent.md. The
 # first rule that matches decides, and a file's rules come before those of what it extends.
 tools:
   default: hold       # a tool that no rule names, such as one of a plugin or an MCP server

@@ -1,6 +1,6 @@
 # What OpenClaw 2026.9.6 can do: each method, event, chat command and HTTP route, by its effect.
 # What is not here is refused. A policy adds to this, in the same form, under `catalog`.
-# docs/catalog.md explains each key. The classes are model-labelled; that page says from what.
+# docs/reference/catalog.md explains each key, and from what the classes were model-labelled.
 
 # An effect is what a policy decides on. `per` is what its scope's resource names.
 effects:

@@ -1,4 +1,4 @@
-/* One kind of preview, and the page that it writes on. docs/approvals.md describes a page. */
+/* One kind of preview, and the page (see docs/reference/control-api.md) that it writes on. */
 #pragma once
 
 #include "approvals/preview/live_state.h"

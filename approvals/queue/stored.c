@@ -1,4 +1,4 @@
-/* Requests in the store. docs/approvals.md lists the tables. */
+/* Requests in the store. docs/reference/store-format.md lists the tables. */
 #include "approvals/queue/queue.h"
 #include "base/alloc.h"
 #include "base/clock.h"

@@ -6,7 +6,7 @@ import { plot } from "./plot.js";
 
 /** @typedef {import("../api.js").View} View */
 /**
- * docs/incident-review.md describes these.
+ * docs/reference/control-api.md describes these.
  * @typedef {{seq: number, time: string, kind: string, text: string, diffOmitted?: boolean}
  *   & Partial<Record<"subject" | "decision" | "approval" | "diff", string>>} Step
  * @typedef {{title: string, events: Step[], omitted: number}} Section

@@ -5,7 +5,7 @@ import { action, code, confirm, diff, empty, heading, note, pill, stamp, table, 
 
 /** @typedef {import("../api.js").View} View */
 /**
- * docs/history.md describes these.
+ * docs/reference/control-api.md describes these.
  * @typedef {{resource: string, version: number, time: string, origin: string, deleted?: boolean, drifted?: boolean}
  *   & Partial<Record<"name" | "subject" | "user" | "approval" | "approver", string>>} Version
  * @typedef {{resource: string, version: number, time: string, change: string, diff: string}} Drift

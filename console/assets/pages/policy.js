@@ -5,7 +5,7 @@ import { chips, code, counted, diffLine, facts, folded, heading, pill, toneOf } 
 
 /** @typedef {import("../dom.js").Child} Child */
 /**
- * docs/policy.md and docs/egress.md describe these.
+ * docs/reference/control-api.md describes these.
  * @typedef {{rule?: string, decision: string, file?: string, line?: number}} Rule
  * @typedef {Rule & {name: string, scope: string, about: string, read: boolean, exceptions: Rule[], methods: string[]}} Effect
  * @typedef {{name: string, effects: Record<string, {decision: string, scopes: string[], partial: boolean}>}} Role

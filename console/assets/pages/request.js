@@ -8,7 +8,7 @@ import { prove } from "../passkey.js";
 /** @typedef {import("../api.js").Session} Session */
 /** @typedef {{code: string, text: string}} Warning */
 /**
- * docs/approvals.md describes these.
+ * docs/reference/control-api.md describes these.
  * @typedef {Record<"id" | "state" | "digest" | "summary" | "subject" | "method" | "createdAt" | "updatedAt" | "expiresAt", string>
  *   & Partial<Record<"token" | "minter" | "peer" | "scope" | "also" | "approver" | "grant" | "granted" | "grantCovers" | "reason" | "waiting", string>>
  *   & {warnings?: Warning[], quorum?: number, approvers?: string[], requireSignature?: boolean, grantable?: boolean,
