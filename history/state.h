@@ -84,6 +84,12 @@ void content_text(struct buf *out, const json_t *content);
 /* A new string. */
 MUST_USE json_t *content_diff(const json_t *before, const json_t *after);
 
+/* drift.c */
+/* A new object: the members that all records of its drift share. */
+MUST_USE json_t *drift_members(const json_t *head);
+/* A new reference to a drifted resource's entry in history_drift. */
+MUST_USE json_t *drift_describe(const json_t *head);
+
 /* watch/sweep.c. Each of a sweep's looks holds it, and it ends with the last. */
 struct sweep;
 
@@ -98,8 +104,6 @@ void look_now(struct history *history, const char *target);
 
 /* watch/observe.c. job is the gateway's whole entry for one, or NULL. */
 void observe(struct history *history, const char *resource, json_t *content, const json_t *job);
-/* A new reference to a drifted resource's entry in history_drift. */
-MUST_USE json_t *drift_describe(const json_t *head);
 
 /* watch/claims.c */
 MUST_USE bool claims_open(struct history *history, struct error *err);

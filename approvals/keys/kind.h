@@ -13,6 +13,3 @@ struct key_kind {
 
 extern const struct key_kind ssh_key_kind;
 extern const struct key_kind passkey_kind;
-
-/* Appends the hash of key, as `ssh-keygen -l` writes one. */
-void key_fingerprint(struct buf *out, struct slice key);

@@ -3,6 +3,7 @@
 #include <openssl/err.h>
 #include <openssl/x509.h>
 
+#include "approvals/keys/fingerprint.h"
 #include "approvals/keys/kind.h"
 #include "base/encode.h"
 #include "base/verify.h"

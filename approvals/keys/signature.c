@@ -38,16 +38,6 @@ approval_statement(struct buf *out, const char *digest, int64_t grant_ms)
 	buf_putc(out, '\n');
 }
 
-void
-key_fingerprint(struct buf *out, struct slice key)
-{
-	struct digest digest = sha256(key);
-
-	buf_puts(out, "SHA256:");
-	base64_encode(out, slice_at(digest.bytes, sizeof(digest.bytes)));
-	buf_truncate(out, out->len - strlen("="));
-}
-
 static const struct key_kind *
 find_kind(const char *name, struct error *err)
 {

@@ -3,6 +3,7 @@
 
 #include <openssl/evp.h>
 
+#include "approvals/keys/fingerprint.h"
 #include "approvals/keys/kind.h"
 #include "approvals/keys/ssh_wire.h"
 #include "base/encode.h"

@@ -20,32 +20,6 @@ record(struct change *change, const char *kind, const json_t *members)
 	change_record(change, kind, slice_head(slice_skip(buf_slice(&text), 1), text.len - 2));
 }
 
-static json_t *
-drift_members(const json_t *head)
-{
-	static const char *const copied[] = { "resource", "agent", "name", "version", "time" };
-	json_t *drift = json_object();
-
-	for (size_t i = 0; i < COUNT(copied); i++)
-		json_object_set(drift, copied[i],
-		                json_object_get(json_object_get(head, "latest"), copied[i]));
-	return drift;
-}
-
-json_t *
-drift_describe(const json_t *head)
-{
-	json_t *approved = json_object_get(head, "approved");
-	json_t *content = json_object_get(head, "content");
-	json_t *drift = drift_members(head);
-	const char *change = json_is_null(approved) ? "created" : "changed";
-
-	json_object_set_new(drift, "change",
-	                    json_string(json_is_null(content) ? "deleted" : change));
-	json_object_set_new(drift, "diff", content_diff(approved, content));
-	return drift;
-}
-
 /* Takes the reference to drift. */
 static void
 record_drift(struct change *change, const char *event, json_t *drift)
