@@ -95,7 +95,7 @@ prepare(struct launch *launch, struct error *err)
 	        share_join(&launch->share, request->join, &launch->limits, err)) &&
 	       limits_choose(&launch->limits, launch->policy, launch->record.id, err) &&
 	       sources_open(&launch->sources, request, &launch->identity, err) &&
-	       doorway_prepare(launch, err);
+	       jail_network_prepare(&launch->network, err);
 }
 
 static int
@@ -148,7 +148,7 @@ await_ready(struct launch *launch, struct error *err)
 		if (message.type == MESSAGE_INPUT)
 			launch->input = fd;
 		else
-			doorway_keep(&launch->doorway, (enum egress_fd)message.value, fd);
+			jail_network_keep(&launch->network, (enum egress_fd)message.value, fd);
 	}
 	if (!heard)
 		return error_set(err,
@@ -227,7 +227,7 @@ run(struct launch *launch, int *status, struct error *err)
 	                   err))
 		return false;
 	/* A jail with a way out needs the daemon's answer. Any other is built in the meantime. */
-	bool waits = doorway_wanted(launch);
+	bool waits = jail_network_wanted(&launch->network);
 
 	if (waits && !record_await(&launch->record, err))
 		return false;
@@ -278,7 +278,7 @@ launch_close(struct launch *launch)
 	fd_close(&launch->scratch);
 	meter_close(&launch->meter);
 	share_close(&launch->share);
-	doorway_close(&launch->doorway);
+	jail_network_close(&launch->network);
 	if (launch->keeper > 0 && must_reap(launch))
 		TEMP_FAILURE_RETRY(waitpid(launch->keeper, NULL, 0));
 	limits_close(&launch->limits);
@@ -296,7 +296,7 @@ jail_run(const struct jail_request *request, int *status, struct error *err)
 		.identity = identity_choose(),
 		.meter = METER_NONE,
 		.share = SHARE_NONE,
-		.doorway = DOORWAY_NONE,
+		.network = jail_network_init(request, &launch.record, &launch.share),
 		.control = -1,
 		.setup = -1,
 		.input = -1,

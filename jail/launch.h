@@ -20,7 +20,7 @@ struct launch {
 	struct meter meter;
 	struct share share;
 	struct record record;
-	struct doorway doorway;
+	struct jail_network network;
 	int landlock_abi;
 	struct rlimit files; /* the caller's, since mounts need more */
 

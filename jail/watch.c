@@ -211,7 +211,7 @@ on_joiner(struct watch *watch, int fd, UNUSED int events)
 	if (calls >= 0)
 		watch_add(watch, calls, on_inherited_call);
 	/* A joiner whose command failed waits for the close, so as to hear the reason. */
-	doorway_report_resets(watch->launch);
+	jail_network_report_resets(&watch->launch->network);
 	close(fd);
 	return false;
 }
@@ -229,28 +229,28 @@ on_listener(struct watch *watch, UNUSED int fd, UNUSED int events)
 static bool
 on_connection(struct watch *watch, int fd, UNUSED int events)
 {
-	doorway_accept(watch->launch, fd);
+	jail_network_accept(&watch->launch->network, fd);
 	return true;
 }
 
 static bool
 on_ssh_agent(struct watch *watch, UNUSED int fd, UNUSED int events)
 {
-	doorway_accept_ssh_agent(watch->launch);
+	jail_network_accept_ssh_agent(&watch->launch->network);
 	return true;
 }
 
 static bool
 on_query(struct watch *watch, UNUSED int fd, UNUSED int events)
 {
-	doorway_answer(watch->launch);
+	jail_network_answer(&watch->launch->network);
 	return true;
 }
 
 static bool
 on_reset(struct watch *watch, UNUSED int fd, UNUSED int events)
 {
-	doorway_report_resets(watch->launch);
+	jail_network_report_resets(&watch->launch->network);
 	return true;
 }
 
@@ -400,11 +400,11 @@ launch_watch(struct launch *launch, struct message *ended, struct error *err)
 	watch_add(&watch, signals, on_signal);
 	watch_add(&watch, launch->calls, on_call);
 	watch_add(&watch, launch->control, on_keeper);
-	for (size_t i = 0; i < launch->doorway.count; i++)
-		watch_add(&watch, launch->doorway.listeners[i], on_connection);
-	watch_add(&watch, launch->doorway.ssh_agent, on_ssh_agent);
-	watch_add(&watch, launch->doorway.dns, on_query);
-	watch_add(&watch, launch->doorway.resets, on_reset);
+	for (size_t i = 0; i < launch->network.count; i++)
+		watch_add(&watch, launch->network.listeners[i], on_connection);
+	watch_add(&watch, launch->network.ssh_agent, on_ssh_agent);
+	watch_add(&watch, launch->network.dns, on_query);
+	watch_add(&watch, launch->network.resets, on_reset);
 	if (launch->request->hold) {
 		watch_add(&watch, launch->share.listener, on_listener);
 		watch_add(&watch, STDIN_FILENO, on_stdin);

@@ -11,8 +11,8 @@
 #include "base/rpc.h"
 #include "jail/egress/names.h"
 #include "jail/egress/ssh_agent.h"
-
-struct launch;
+#include "jail/record.h"
+#include "jail/share.h"
 
 /* What the command sends out, one a message, as the value of MESSAGE_EGRESS. */
 enum egress_fd {
@@ -30,7 +30,12 @@ struct reset {
 	struct tcphdr tcp;
 };
 
-struct doorway {
+struct jail_network {
+	/* Borrowed from the launch. */
+	const struct jail_request *request;
+	struct record *record;
+	const struct share *share;
+
 	int *listeners;
 	size_t count;
 	int proc;
@@ -44,42 +49,36 @@ struct doorway {
 	struct rpc daemon; /* a connection to it, kept for the next handover */
 };
 
-#define DOORWAY_NONE                        \
-	((struct doorway){ .proc = -1,      \
-	                   .diag = -1,      \
-	                   .dns = -1,       \
-	                   .resets = -1,    \
-	                   .ssh_agent = -1, \
-	                   .daemon = RPC_CLOSED })
+struct jail_network jail_network_init(const struct jail_request *request, struct record *record,
+                                      const struct share *share);
 
 /* In the launcher, before the launch is sent: mints the token of --role. */
-MUST_USE bool doorway_prepare(struct launch *launch, struct error *err);
+MUST_USE bool jail_network_prepare(struct jail_network *network, struct error *err);
 /* Whether the jail has a way out, so that it cannot be built before the daemon has answered. */
-bool doorway_wanted(const struct launch *launch);
+bool jail_network_wanted(const struct jail_network *network);
 /* Takes fd. */
-void doorway_keep(struct doorway *doorway, enum egress_fd kind, int fd);
+void jail_network_keep(struct jail_network *network, enum egress_fd kind, int fd);
 /* Hands over a listener's next connection. */
-void doorway_accept(struct launch *launch, int listener);
-void doorway_accept_ssh_agent(struct launch *launch);
-/* Answers the next query on doorway.dns. */
-void doorway_answer(struct launch *launch);
-/* Tells the daemon of the connections on doorway.resets, so that each gets a reason and a record.
- */
-void doorway_report_resets(struct launch *launch);
-void doorway_close(struct doorway *doorway);
+void jail_network_accept(struct jail_network *network, int listener);
+void jail_network_accept_ssh_agent(struct jail_network *network);
+/* Answers the next query on network.dns. */
+void jail_network_answer(struct jail_network *network);
+/* Reports the connections on network.resets to the daemon, for a reason and a record each. */
+void jail_network_report_resets(struct jail_network *network);
+void jail_network_close(struct jail_network *network);
 
 /* Takes fd, and sends it to the launcher. */
-bool doorway_hand_out(int channel, enum egress_fd kind, int fd);
+bool jail_network_hand_out(int channel, enum egress_fd kind, int fd);
 
 /* In the command. Each does nothing unless the daemon has offered a way out. */
-MUST_USE bool doorway_write_files(const struct launch *launch, int root,
-                                  const struct landlock *rules, struct error *err);
-MUST_USE bool doorway_listen(struct launch *launch, struct error *err);
-MUST_USE bool doorway_set_environment(const struct launch *launch);
+MUST_USE bool jail_network_write_files(const struct jail_network *network, int channel, int root,
+                                       const struct landlock *rules, struct error *err);
+MUST_USE bool jail_network_listen(struct jail_network *network, int channel, struct error *err);
+MUST_USE bool jail_network_set_environment(const struct jail_network *network);
 
 /*
  * A new array with the path of the program at the other end of a connection, and then each path in
  * the rules that leads to the same file. Empty unless exactly one program holds that end.
  */
-MUST_USE json_t *program_identify(const struct doorway *doorway, const struct egress_rules *rules,
-                                  int connection);
+MUST_USE json_t *program_identify(const struct jail_network *network,
+                                  const struct egress_rules *rules, int connection);

@@ -1,9 +1,10 @@
 /* The files and variables by which a jail's programs find their way out. */
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 
 #include "base/file.h"
-#include "jail/launch.h"
+#include "jail/egress/egress.h"
 
 #define TRUST_FOLDER "/etc/gatelatch"
 #define CA_FILE TRUST_FOLDER "/ca.pem"
@@ -46,9 +47,9 @@ write_file(int root, const char *path, struct slice text, struct error *err)
 
 /* The bundle has the system's roots too, for the hosts whose TLS passes through. */
 static bool
-write_trust(const struct launch *launch, int root, struct error *err)
+write_trust(const struct jail_network *network, int root, struct error *err)
 {
-	const char *ca = json_get_str(launch->record.egress, "ca");
+	const char *ca = json_get_str(network->record->egress, "ca");
 	autobuf struct buf bundle = { 0 };
 
 	if (!ca)
@@ -64,10 +65,10 @@ write_trust(const struct launch *launch, int root, struct error *err)
 }
 
 static bool
-offer_ssh_agent(const struct launch *launch, int root, const struct landlock *rules,
-                struct error *err)
+offer_ssh_agent(const struct jail_network *network, int channel, int root,
+                const struct landlock *rules, struct error *err)
 {
-	if (!ssh_keys_wanted(&launch->policy->allow))
+	if (!ssh_keys_wanted(&network->request->policy->allow))
 		return true;
 
 	struct sockaddr_un address = { AF_UNIX, "." SSH_AGENT_SOCKET };
@@ -81,19 +82,20 @@ offer_ssh_agent(const struct launch *launch, int root, const struct landlock *ru
 	autoclose int path = open(address.sun_path, O_PATH | O_CLOEXEC);
 
 	if (!landlock_grant(rules, path, GRANT_SOCKET) ||
-	    !doorway_hand_out(launch->setup, EGRESS_SSH_AGENT, take_fd(&fd)))
+	    !jail_network_hand_out(channel, EGRESS_SSH_AGENT, take_fd(&fd)))
 		return error_sys(err, "cannot open " SSH_AGENT_SOCKET " to the jail");
-	ssh_known_hosts(&launch->policy->allow, &hosts);
+	ssh_known_hosts(&network->request->policy->allow, &hosts);
 	return write_file(root, SSH_FOLDER "/ssh_known_hosts", buf_slice(&hosts), err);
 }
 
 bool
-doorway_write_files(const struct launch *launch, int root, const struct landlock *rules,
-                    struct error *err)
+jail_network_write_files(const struct jail_network *network, int channel, int root,
+                         const struct landlock *rules, struct error *err)
 {
-	return !launch->record.egress ||
+	return !network->record->egress ||
 	       (write_file(root, "/etc/resolv.conf", SLICE("nameserver 127.0.0.1\n"), err) &&
-	        write_trust(launch, root, err) && offer_ssh_agent(launch, root, rules, err));
+	        write_trust(network, root, err) &&
+	        offer_ssh_agent(network, channel, root, rules, err));
 }
 
 static bool
@@ -106,9 +108,9 @@ set_all(const struct variable *variables)
 }
 
 bool
-doorway_set_environment(const struct launch *launch)
+jail_network_set_environment(const struct jail_network *network)
 {
-	const struct record *record = &launch->record;
+	const struct record *record = network->record;
 	const struct variable role_variables[] = {
 		{ "GATELATCH_TOKEN", json_string_value(record->token) },
 		{ "GATELATCH_URL", EGRESS_URL },
@@ -120,7 +122,7 @@ doorway_set_environment(const struct launch *launch)
 
 	if (!record->egress)
 		return true;
-	if (ssh_keys_wanted(&launch->policy->allow) &&
+	if (ssh_keys_wanted(&network->request->policy->allow) &&
 	    setenv("SSH_AUTH_SOCK", SSH_AGENT_SOCKET, 1) < 0)
 		return false;
 	if (record->token)

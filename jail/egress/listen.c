@@ -9,7 +9,7 @@
 #include <linux/ipv6.h>
 #include <linux/netlink.h>
 
-#include "jail/launch.h"
+#include "jail/egress/egress.h"
 
 #define LOOPBACK_INDEX 1
 #define V4_BITS 32
@@ -32,7 +32,7 @@ address(const char *text)
 }
 
 bool
-doorway_hand_out(int channel, enum egress_fd kind, int fd)
+jail_network_hand_out(int channel, enum egress_fd kind, int fd)
 {
 	autoclose int owned = fd;
 	struct message message = { .type = MESSAGE_EGRESS, .value = (int)kind };
@@ -81,8 +81,8 @@ bound_socket(struct ip ip, uint16_t port, int type)
 static bool
 listen_at(const struct opening *opening, struct ip ip, uint16_t port, struct error *err)
 {
-	return doorway_hand_out(opening->channel, EGRESS_LISTENER,
-	                        bound_socket(ip, port, SOCK_STREAM)) ||
+	return jail_network_hand_out(opening->channel, EGRESS_LISTENER,
+	                             bound_socket(ip, port, SOCK_STREAM)) ||
 	       errno == EADDRINUSE ||
 	       error_sys(err, "cannot listen at %s, port %u, inside the jail", ip_format(ip).text,
 	                 port);
@@ -166,26 +166,26 @@ reset_socket(void)
 }
 
 bool
-doorway_listen(struct launch *launch, struct error *err)
+jail_network_listen(struct jail_network *network, int channel, struct error *err)
 {
-	const struct opening opening = { launch->setup, &launch->policy->allow,
-		                         &launch->doorway.names };
+	const struct opening opening = { channel, &network->request->policy->allow,
+		                         &network->names };
 	struct ip loopback = address("127.0.0.1");
 
-	if (!launch->record.egress || !launch_makes_network(launch))
+	if (!network->record->egress)
 		return true;
 	if (!claim(names_base(), NAMES_BITS) ||
-	    !doorway_hand_out(opening.channel, EGRESS_DNS,
-	                      bound_socket(loopback, NS_DEFAULTPORT, SOCK_DGRAM)))
+	    !jail_network_hand_out(opening.channel, EGRESS_DNS,
+	                           bound_socket(loopback, NS_DEFAULTPORT, SOCK_DGRAM)))
 		return error_sys(err, "cannot serve names inside the jail");
 	if (!listen_at(&opening, loopback, EGRESS_PORT, err) || !listen_for_rules(&opening, err))
 		return false;
 	/* Without it, a port that no rule has is refused with no reason given. */
-	doorway_hand_out(opening.channel, EGRESS_RESETS, reset_socket());
+	jail_network_hand_out(opening.channel, EGRESS_RESETS, reset_socket());
 	/* Without either, no program is known, and so no rule with `binaries` matches. */
-	doorway_hand_out(opening.channel, EGRESS_PROC,
-	                 open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC));
-	doorway_hand_out(opening.channel, EGRESS_DIAG,
-	                 socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
+	jail_network_hand_out(opening.channel, EGRESS_PROC,
+	                      open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC));
+	jail_network_hand_out(opening.channel, EGRESS_DIAG,
+	                      socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
 	return true;
 }

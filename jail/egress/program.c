@@ -128,11 +128,12 @@ add_aliases(json_t *names, int process, const json_t *binaries)
 }
 
 json_t *
-program_identify(const struct doorway *doorway, const struct egress_rules *rules, int connection)
+program_identify(const struct jail_network *network, const struct egress_rules *rules,
+                 int connection)
 {
 	json_t *names = json_array();
-	unsigned inode = peer_inode(doorway->diag, connection);
-	autoclose int process = inode ? find_holder(doorway->proc, inode) : -1;
+	unsigned inode = peer_inode(network->diag, connection);
+	autoclose int process = inode ? find_holder(network->proc, inode) : -1;
 	char path[PATH_MAX];
 	ssize_t len = process < 0 ? -1 : readlinkat(process, "exe", path, sizeof(path));
 

@@ -69,7 +69,8 @@ set_environment(const struct launch *launch)
 	if (setenv("PATH", "/usr/local/bin:/usr/bin:/bin", 1) < 0 ||
 	    setenv("HOME", JAIL_HOME, 1) < 0 ||
 	    !advise_java(&launch->limits.each[RESOURCE_MEMORY]) ||
-	    !inherit_environment(launch, outside) || !doorway_set_environment(launch))
+	    !inherit_environment(launch, outside) ||
+	    !jail_network_set_environment(&launch->network))
 		return false;
 	for (size_t i = 0; i < COUNT(launch->policy->environment); i++)
 		if (!set_variables(launch->policy->environment[i]))
@@ -151,7 +152,8 @@ confine(struct launch *launch, int network, int writer, struct fds *handed, stru
 	}
 	if (network >= 0 && (handed->fd[handed->count++] = network_enter(network, err)) < 0)
 		return false;
-	if (!doorway_listen(launch, err))
+	if (launch_makes_network(launch) &&
+	    !jail_network_listen(&launch->network, launch->setup, err))
 		return false;
 	if (setsid() < 0 || !set_environment(launch) || !drop_privileges())
 		return error_sys(err, "cannot drop the launcher's privileges");

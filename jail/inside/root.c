@@ -332,7 +332,8 @@ root_enter(struct launch *launch, const struct landlock *rules, struct error *er
 	autoclose int root = open(ROOT, O_PATH | O_CLOEXEC);
 	struct builder builder = { launch, rules, root };
 
-	return make_skeleton(&builder, err) && doorway_write_files(launch, root, rules, err) &&
+	return make_skeleton(&builder, err) &&
+	       jail_network_write_files(&launch->network, launch->setup, root, rules, err) &&
 	       mount_proc(&builder, err) && mount_devices(&builder, err) &&
 	       mount_system(&builder, err) && mount_sources(&builder, err) &&
 	       link_aliases(&builder, err) && pivot(root, err);
