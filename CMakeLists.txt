@@ -46,6 +46,7 @@ add_module(cli host PkgConfig::libqrencode)
 add_program(bin/gatelatch cli/start)
 add_program(libexec/gatelatch-cli cli)
 add_program(bin/gatelatch-jail jail)
+add_program(libexec/gatelatch-probe jail/probe)
 # The daemon's processes. Each loads only the libraries that its own code calls.
 add_program(libexec/gatelatch-supervisor daemon/supervisor)
 add_program(libexec/gatelatch-core daemon)

@@ -11,7 +11,7 @@
 #include "jail/channel.h"
 #include "jail/egress/ssh_agent.h"
 #include "jail/policy/protected.h"
-#include "jail/sources.h"
+#include "jail/system_paths.h"
 
 static void
 protect_openclaw(struct protected_set *set)

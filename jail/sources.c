@@ -12,24 +12,6 @@
 #include "jail/policy/path.h"
 #include "jail/secrets.h"
 
-const char *const system_paths[] = {
-	"/usr",
-	"/bin",
-	"/sbin",
-	"/lib",
-	"/lib32",
-	"/lib64",
-	"/etc/alternatives",
-	"/etc/ld.so.cache",
-	"/etc/localtime",
-	"/etc/os-release",
-	"/etc/ssl/certs",
-	"/etc/ssl/openssl.cnf",
-	"/etc/pki/ca-trust",
-	"/etc/java*",
-	NULL,
-};
-
 static struct source *
 add(struct sources *sources, const char *target, bool writable)
 {

@@ -26,9 +26,6 @@ struct sources {
 	size_t count;
 };
 
-/* What every jail gets read-only, where the host has it: glob patterns, ending with NULL. */
-extern const char *const system_paths[];
-
 /* In the launcher. Refuses protected paths. */
 MUST_USE bool sources_open(struct sources *sources, const struct jail_request *request,
                            const struct identity *identity, struct error *err);

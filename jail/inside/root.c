@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "jail/kernel.h"
 #include "jail/policy/path.h"
+#include "jail/system_paths.h"
 
 /*
  * One tmpfs holds the root and all scratch space, so one size bounds them. It is put together over

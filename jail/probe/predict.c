@@ -4,6 +4,7 @@
 #include "jail/policy/path.h"
 #include "jail/probe/probe.h"
 #include "jail/sources.h"
+#include "jail/system_paths.h"
 
 #define ABI_OF_SOCKET_FILES 9
 

@@ -1,7 +1,10 @@
 """`jail probe`: its verdicts, and that it notices each missing layer."""
 
+import shutil
+
 import pytest
 
+from support import BIN, run
 from support.jail import mounts
 
 
@@ -67,3 +70,13 @@ def test_wrong_expectation_is_a_mismatch_under_the_strict_policy(jail):
 def test_wrong_probe_file_is_refused_with_its_line(jail, text, problem):
     said = jail.cli("probe", "--probes", jail.make("own.yaml", text), status=2).stderr
     assert "own.yaml:1" in said and problem in said
+
+
+def test_the_launcher_holds_no_probe_and_says_where_they_should_be(tmp_path):
+    (tmp_path / "bin").mkdir()
+    launcher = shutil.copy(BIN / "gatelatch-jail", tmp_path / "bin")
+    marker = b"GATELATCH_PROBE_SECRET"
+    assert marker in (BIN.parent / "libexec/gatelatch-probe").read_bytes()
+    assert marker not in (BIN / "gatelatch-jail").read_bytes()
+    said = run(launcher, "probe", status=2).stderr
+    assert f"cannot run {tmp_path}/libexec/gatelatch-probe" in said

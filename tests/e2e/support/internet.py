@@ -24,8 +24,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from . import BIN, Daemon, StandIn, wait_for
-from .jail import ORDINARY_UID, Jailer
+from . import Daemon, StandIn, wait_for
+from .jail import ORDINARY_UID, Jailer, install_launcher
 
 # From the ranges that are kept for documentation.
 ADDRESS, ADDRESS6 = "203.0.113.10", "2001:db8::10"
@@ -209,7 +209,7 @@ class Internet:
         (folder / "seen.jsonl").touch()
         (folder / "asked").touch()
         (folder / "keys/api").write_text(f"\ufeff{KEY}\r\n")
-        shutil.copy(BIN / "gatelatch-jail", folder)
+        install_launcher(folder)
         root = os.geteuid() == 0
         self.servers = subprocess.Popen(
             ["unshare", "--net", "--mount", *([] if root else ["--map-root-user"]), sys.executable,

@@ -17,11 +17,18 @@ ORDINARY_UID = 61234
 USERS = ["root", "ordinary"] if os.geteuid() == 0 else ["ordinary"]
 
 
+def install_launcher(prefix):
+    """Where any user can run it, unlike the build folder."""
+    for program in "bin/gatelatch-jail", "libexec/gatelatch-probe":
+        (prefix / program).parent.mkdir()
+        shutil.copy(BIN.parent / program, prefix / program)
+
+
 class Jailer:
     """One user's launcher, with a folder of their own."""
 
     def __init__(self, site, user):
-        self.daemon, self.program = site.daemon, site.folder / "gatelatch-jail"
+        self.daemon, self.program = site.daemon, site.folder / "bin/gatelatch-jail"
         self.is_root = user == "root"
         self.uid = 0 if self.is_root else os.geteuid() or ORDINARY_UID
         self.socket = site.folder / "sockets/agent.sock"
@@ -111,7 +118,7 @@ class Site:
     def __init__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="gatelatch-")).resolve()
         self.folder.chmod(0o755)
-        shutil.copy(BIN / "gatelatch-jail", self.folder)
+        install_launcher(self.folder)
         self.gateway = StandIn(self.folder / "openclaw").start()
         self.daemon = Daemon(self.folder / "daemon", self.gateway).init()
         self.daemon.edit_config({"sockets": {"folder": str(self.folder / "sockets")},
