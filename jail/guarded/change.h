@@ -1,8 +1,8 @@
 /* Making one call's change to a guarded mount, as the kernel would have on a writable one. */
 #pragma once
 
-#include "jail/guarded/calls.h"
 #include "jail/seccomp/filter.h"
+#include "jail/seccomp/guarded.h"
 #include "jail/sources.h"
 
 /* The call is left to the kernel, for which the mount is read-only. */

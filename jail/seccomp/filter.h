@@ -9,7 +9,7 @@
 enum filter {
 	FILTER_PLAIN,
 	FILTER_TRACE,   /* those of traced.h */
-	FILTER_GUARDED, /* those of jail/guarded/calls.h */
+	FILTER_GUARDED, /* those of jail/seccomp/guarded.h */
 };
 
 /* Confines the caller. Returns the listener for what the filter holds back, or -1. */

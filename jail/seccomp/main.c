@@ -18,10 +18,10 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-#include "jail/guarded/calls.h"
 #include "jail/jail.h"
 #include "jail/seccomp/allowed.h"
 #include "jail/seccomp/filter.h"
+#include "jail/seccomp/guarded.h"
 #include "jail/seccomp/traced.h"
 
 #define SET_ID (S_ISUID | S_ISGID)
