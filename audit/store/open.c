@@ -226,7 +226,7 @@ open_writer(struct store *store, struct error *err)
 	store->event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (store->event_fd < 0)
 		return error_sys(err, "cannot make an eventfd");
-	return writer_start(store, err);
+	return store_start_writer(store, err);
 }
 
 struct store *

@@ -90,7 +90,7 @@ struct store {
 MUST_USE struct store *store_open_locked(const char *home, struct error *err);
 MUST_USE struct signer *store_signer(const char *path, const char *gateway, struct error *err);
 
-MUST_USE bool writer_start(struct store *store, struct error *err);
+MUST_USE bool store_start_writer(struct store *store, struct error *err);
 void writer_stop(struct store *store);
 
 /* Each needs the mutex. */

@@ -205,7 +205,7 @@ run(void *ctx)
 }
 
 bool
-writer_start(struct store *store, struct error *err)
+store_start_writer(struct store *store, struct error *err)
 {
 	store->running = thread_start(&store->thread, "store", run, store, err);
 	return store->running;
