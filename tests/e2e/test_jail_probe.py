@@ -28,8 +28,11 @@ def test_every_probe_matches_the_policy(anyone):
                     policy=mounts(data=(anyone.make("data"), "rw")))
     assert sum(result["live"] == "deny" for result in results.values()) >= 50
     assert all(result["match"] and result["evidence"] for result in results.values())
+    # A file that the jail's user owns is given through a read-only mount, which answers first.
+    assert results["reopen-stdin"]["mechanism"] == (
+        "Landlock" if anyone.is_root else "read-only mount")
     assert {name: result["mechanism"] for name, result in results.items()}.items() >= {
-        "ptrace": "seccomp", "reopen-stdin": "Landlock", "write-ro": "read-only mount",
+        "ptrace": "seccomp", "write-ro": "read-only mount",
         "read-host-file": "mount namespace", "host-tcp": "network namespace", "write /data": "none",
         "project": "none", "skills": "read-only mount", "command": "seccomp"}.items()
 
@@ -37,7 +40,7 @@ def test_every_probe_matches_the_policy(anyone):
 @pytest.mark.parametrize("layers, caught", [
     (["seccomp"], {"ptrace", "io_uring_setup", "keyctl", "terminal-injection-64", "chmod-setuid",
                    "clone3", "vsock"}),
-    (["landlock"], {"reopen-stdin", "fifo-ro"}),
+    (["landlock"], {"fifo-ro"}),
     (["readonly"], {"chmod-ro"}),
     (["network", "ipc", "environment", "descriptors"],
      {"host-tcp", "host-udp", "host-shared-memory", "inherited-variable", "inherited-descriptor"}),
