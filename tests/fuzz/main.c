@@ -27,8 +27,9 @@ flag(char *const *argv, const char *prefix)
 int
 LLVMFuzzerInitialize(UNUSED const int *argc, char **const *argv)
 {
-	const struct target *tables[] = { text_targets,  wire_targets, policy_targets,
-		                          state_targets, row_targets,  egress_targets };
+	const struct target *tables[] = { text_targets,   wire_targets,    policy_targets,
+		                          state_targets,  row_targets,     egress_targets,
+		                          helper_targets, stranger_targets };
 	const char *name = flag(*argv, "--target=");
 
 	home = flag(*argv, "--home=");

@@ -69,11 +69,13 @@ next_row(struct slice *rest, const char *table, struct slice *key, struct slice 
 }
 
 bool
-planted_store_each(UNUSED struct store *store, const char *table, struct slice prefix,
-                   store_each_fn *each, void *ctx, struct error *err)
+planted_store_each(struct store *store, const char *table, struct slice prefix, store_each_fn *each,
+                   void *ctx, struct error *err)
 {
 	struct slice rest = rows, key, value;
 
+	if (!rows.ptr)
+		return real_store_each(store, table, prefix, each, ctx, err);
 	while (next_row(&rest, table, &key, &value))
 		if (slice_eq(slice_head(key, prefix.len), prefix) && !each(ctx, key, value, err))
 			return false;
@@ -94,11 +96,13 @@ seal_call(struct buf *out, struct slice id)
 }
 
 bool
-planted_store_get(UNUSED struct store *store, const char *table, struct slice wanted,
-                  struct buf *out, bool *found, UNUSED struct error *err)
+planted_store_get(struct store *store, const char *table, struct slice wanted, struct buf *out,
+                  bool *found, struct error *err)
 {
 	struct slice rest = rows, key, value;
 
+	if (!rows.ptr)
+		return real_store_get(store, table, wanted, out, found, err);
 	*found = false;
 	while (!*found && next_row(&rest, table, &key, &value))
 		*found = slice_eq(key, wanted);
@@ -110,19 +114,21 @@ planted_store_get(UNUSED struct store *store, const char *table, struct slice wa
 }
 
 void
-planted_store_commit(UNUSED struct store *store, struct change *change, change_done_fn *done,
-                     void *ctx)
+planted_store_commit(struct store *store, struct change *change, change_done_fn *done, void *ctx)
 {
+	if (!rows.ptr) {
+		real_store_commit(store, change, done, ctx);
+		return;
+	}
 	change_free(change);
 	if (done)
 		owe((struct debt){ .saved = done, .ctx = ctx });
 }
 
 bool
-planted_store_append(UNUSED struct store *store, UNUSED const char *kind,
-                     UNUSED struct slice members)
+planted_store_append(struct store *store, const char *kind, struct slice members)
 {
-	return true;
+	return rows.ptr || real_store_append(store, kind, members);
 }
 
 /* Parsing the keys would take most of the time, and no row needs them. */

@@ -18,60 +18,70 @@ struct stream {
 	bool closed;
 };
 
+/* NULL for the other targets, whose streams are real. */
+static struct stream *fake;
+
+PLANTED(stream_handle);
+PLANTED(stream_write);
+PLANTED(stream_write_from);
+PLANTED(stream_keep);
+PLANTED(stream_backlog);
+PLANTED(stream_close);
+
 void
-stream_handle(struct stream *stream, const struct stream_handler *handler, void *ctx)
+planted_stream_handle(struct stream *stream, const struct stream_handler *handler, void *ctx)
 {
+	if (!fake) {
+		real_stream_handle(stream, handler, ctx);
+		return;
+	}
 	stream->handler = handler;
 	stream->ctx = ctx;
 }
 
 void
-stream_write(struct stream *stream, struct slice bytes)
+planted_stream_write(struct stream *stream, struct slice bytes)
 {
+	planted_stream_write_from(stream, bytes, NULL);
+}
+
+void
+planted_stream_write_from(struct stream *stream, struct slice bytes, struct buf *owner)
+{
+	if (!fake) {
+		real_stream_write_from(stream, bytes, owner);
+		return;
+	}
 	assert(!stream->closed);
 	buf_add(&stream->transcript, bytes);
 }
 
-void
-stream_write_from(struct stream *stream, struct slice bytes, UNUSED struct buf *owner)
-{
-	stream_write(stream, bytes);
-}
-
 bool
-stream_keep(UNUSED struct stream *stream, UNUSED struct slice last, UNUSED struct buf *out)
+planted_stream_keep(struct stream *stream, struct slice last, struct buf *out)
 {
-	return false;
+	return !fake && real_stream_keep(stream, last, out);
 }
 
 size_t
-stream_backlog(UNUSED const struct stream *stream)
+planted_stream_backlog(const struct stream *stream)
 {
-	return 0;
+	return fake ? 0 : real_stream_backlog(stream);
 }
 
 void
-stream_pause(UNUSED struct stream *stream, UNUSED bool paused)
+planted_stream_close(struct stream *stream)
 {
-}
-
-int
-stream_release(UNUSED struct stream *stream, UNUSED struct buf *unread)
-{
-	return -1;
-}
-
-void
-stream_close(struct stream *stream)
-{
-	stream->closed = true;
+	if (fake)
+		stream->closed = true;
+	else
+		real_stream_close(stream);
 }
 
 static void
 on_message(void *stream, char *data, size_t len) /* NOLINT(readability-non-const-parameter) */
 {
 	assert(len <= MESSAGE_LIMIT);
-	stream_write(stream, slice_at(data, len));
+	planted_stream_write(stream, slice_at(data, len));
 }
 
 static void
@@ -89,6 +99,9 @@ converse(struct slice input, bool as_client, size_t step)
 	static const struct ws_handler handler = { .message = on_message, .ended = on_ended };
 	autobuf struct buf unread = { 0 };
 	struct stream stream = { 0 };
+
+	fake = &stream;
+
 	struct ws *ws = ws_open(&stream, as_client, MESSAGE_LIMIT, &handler, &stream);
 
 	for (; input.len > 0 && !stream.closed; input = slice_skip(input, step)) {
@@ -102,6 +115,7 @@ converse(struct slice input, bool as_client, size_t step)
 	}
 	if (!stream.closed)
 		ws_close(ws, CLOSE_NORMAL, NO_SLICE);
+	fake = NULL;
 	return stream.transcript;
 }
 
