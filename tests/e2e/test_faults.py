@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from support import BIN, Client, Refused, wait_for
-from support.held import Held, soul
+from support.held import Held, job, soul
 from support.jail import stat_of
 from support.system import preload
 
@@ -67,6 +67,25 @@ def test_a_failing_sync_refuses_changes_and_recovers(stopped, gateway, fault):
     assert len(daemon.records(kind="call", method="health")) == 1
     assert len(daemon.records(kind="call", method=MEMORY[0], decision="allow")) == 1
     daemon.cli("audit", "verify")
+
+
+def test_an_approved_call_waits_until_its_sending_is_on_disk(stopped, gateway):
+    switch = stopped.home / "failing"
+    library = BIN.parent / "tests/libfailing_disk.so"
+    daemon = stopped.start(preload(stopped, library, FAIL_FLUSH=switch), wait="readyz")
+    held = Held(daemon, daemon.connect("operator"), *job(declarationKey="once"))
+    gateway.hang("cron.list")
+    held.approve("--no-wait")
+    comparison = gateway.wait_request("cron.list", 2)
+
+    switch.touch()
+    gateway.on("cron.list", None)
+    comparison.run()
+    wait_for(lambda: gateway.changes or len(gateway.received("cron.list")) > 2, "its next step")
+    assert gateway.changes == []
+    switch.unlink()
+    held.wait("applied")
+    assert len(gateway.changes) == 1
 
 
 @pytest.mark.parametrize("blind", [True, False])

@@ -1,6 +1,7 @@
 """What a command finds inside a jail, and how it behaves from outside."""
 
 import ctypes
+import errno
 import json
 import os
 import pty
@@ -305,6 +306,19 @@ def test_a_jail_is_not_forked_from_memory_that_has_held_the_gateways_token(jail)
 def test_incomplete_jail_does_not_start(jail, policy, cure):
     done = jail.run("echo", "ran", policy=policy, status=125)
     assert cure in done.stderr and not done.stdout
+
+
+@pytest.mark.parametrize("call", ["landlock_restrict_self", "seccomp", "pivot_root", "capset",
+                                  "mount_setattr", "setsid"])
+def test_jail_does_not_start_when_the_kernel_refuses_a_layer(jail, call):
+    allow, fail = 0x7fff0000, 0x50000 | errno.EIO
+    seccomp = ctypes.CDLL("libseccomp.so.2")
+    seccomp.seccomp_init.restype = ctypes.c_void_p
+    rules = ctypes.c_void_p(seccomp.seccomp_init(allow))
+    number = seccomp.seccomp_syscall_resolve_name(call.encode())
+    assert seccomp.seccomp_rule_add(rules, fail, number, 0) == 0
+    done = jail.run("echo", "ran", preexec_fn=lambda: seccomp.seccomp_load(rules), status=125)
+    assert done.stderr and not done.stdout
 
 
 def test_missing_namespaces_are_named_with_their_sysctl(jail):

@@ -4,14 +4,12 @@ import json
 import re
 from pathlib import Path
 
-from support.jail import descendants
-
 DENSE = [{}] * 500_000
 
 
 def peak_mib(daemon):
     texts = [Path(f"/proc/{pid}/status").read_text()
-             for pid in {daemon.pid, *descendants(daemon.pid)}]
+             for name in ("core", "front") for pid in daemon.processes(name)]
     return sum(int(re.search(r"VmHWM:\s*(\d+)", text)[1]) for text in texts) / 1024
 
 

@@ -76,6 +76,13 @@ def test_the_gateways_token_is_masked_in_answers_and_events(daemon, gateway):
     assert client.event("chat")["text"] == stars
 
 
+def test_the_gateways_token_is_masked_in_its_reason_for_closing(daemon, gateway):
+    gateway.on("connect", lambda request: request.connection.close(1008, f"bad {gateway.token}"))
+    with pytest.raises(Refused) as refusal:
+        daemon.connect("viewer")
+    assert f"bad {'*' * len(gateway.token)}" in refusal.value.message
+
+
 def test_filtered_events_leave_no_gap_in_the_sequence(daemon, gateway):
     client = daemon.connect(scopes=["chat:read:main"])
     for agent in ("main", "other", "main", "other"):

@@ -23,9 +23,15 @@ def test_systemd_hears_of_the_start_and_the_stop(stopped, public_path):
 
 
 def test_every_thread_is_confined(daemon):
-    statuses = [path.read_text() for path in Path(f"/proc/{daemon.pid}/task").glob("*/status")]
-    assert len(statuses) > 1
-    assert all("Seccomp:\t2" in text and "NoNewPrivs:\t1" in text for text in statuses)
+    def filters(path):
+        return int(re.search(r"Seccomp_filters:\s*(\d+)", path.read_text())[1])
+
+    supervisor, *others = daemon.processes()
+    # Each inherits the supervisor's filter, so only a further one shows its own.
+    inherited = filters(Path(f"/proc/{supervisor}/status"))
+    threads = [path for pid in others for path in Path(f"/proc/{pid}/task").glob("*/status")]
+    assert inherited > filters(Path("/proc/self/status")) and len(threads) > len(others)
+    assert min(map(filters, threads)) > inherited
 
 
 def test_a_stop_tells_clients_and_is_recorded(daemon):
