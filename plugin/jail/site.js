@@ -74,7 +74,7 @@ export class Site {
   /** The workspace as it is now, made ready for a jail; nothing if it is read-only. */
   look() {
     if (!this.writable) return undefined;
-    const workspace = this.#survey();
+    const workspace = this.#readWorkspace();
 
     this.#gitGuard.ensure(workspace);
     return workspace;
@@ -114,7 +114,7 @@ export class Site {
     return { ...own, ...workspace.mounts(), [BACKUP_SOCKET]: socket };
   }
 
-  #survey() {
+  #readWorkspace() {
     const gateway = this.#gateway;
 
     return new Workspace(this.#root, {
