@@ -26,6 +26,12 @@ clock_steady(void)
 	return read_clock(CLOCK_BOOTTIME);
 }
 
+int64_t
+clock_rough(void)
+{
+	return read_clock(CLOCK_MONOTONIC_COARSE);
+}
+
 struct time_text
 clock_format(int64_t ms)
 {

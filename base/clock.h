@@ -17,6 +17,8 @@ struct time_text {
 int64_t clock_now(void);
 /* For intervals; it counts time asleep and never goes back. */
 int64_t clock_steady(void);
+/* Another clock for intervals: a few milliseconds rough, and much cheaper to read. */
+int64_t clock_rough(void);
 
 /* RFC 3339 in UTC, with milliseconds. */
 struct time_text clock_format(int64_t ms);

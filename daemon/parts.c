@@ -85,7 +85,7 @@ open_judge(struct daemon *daemon, struct error *err)
 	daemon->turns = turns_new(daemon->redactor);
 	daemon->plugin = plugin_open(&daemon->gate);
 	daemon->judge =
-	    (struct judge){ daemon->config, daemon->policy, daemon->tokens, daemon->upstream };
+	    (struct judge){ daemon->loop, daemon->config, daemon->policy, daemon->tokens, daemon->upstream };
 	return true;
 }
 

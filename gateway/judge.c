@@ -35,8 +35,12 @@ static bool
 refresh_hardened(struct judge *judge)
 {
 	bool before = judge->hardened;
+	uint64_t turn = loop_turns(judge->loop);
 
-	judge->hardened = is_hardened(judge->config);
+	/* Calls that arrive in one turn of the loop have no order to keep with `harden`. */
+	if (turn == 0 || turn != judge->looked_in_turn)
+		judge->hardened = is_hardened(judge->config);
+	judge->looked_in_turn = turn;
 	return judge->hardened != before;
 }
 

@@ -8,12 +8,14 @@
 
 /* Borrows what it points to. */
 struct judge {
+	const struct loop *loop;
 	const struct config *config;
 	const struct policy *policy;
 	const struct tokens *tokens;
 	struct upstream *upstream;
 	bool plugin_active; /* the plugin is loaded in a running gateway, and gates its tools */
 	bool hardened;      /* as it was last seen */
+	uint64_t looked_in_turn;
 };
 
 /* The facts at hand. End them with facts_free. */

@@ -96,7 +96,7 @@ enforce(const struct limit *limit, limit_fn *apply, struct error *err)
 {
 	if (limit->rate.count == 0)
 		return true;
-	int64_t now = clock_steady();
+	int64_t now = clock_rough();
 	return apply(limit, slot_for(limit, now), now, err);
 }
 
@@ -159,14 +159,14 @@ throttle_logged(struct throttle *throttle, const char *subject, size_t bytes)
 	struct limit limit = subject_limit(throttle, subject, SLICE(RATE_LOG));
 
 	if (limit.rate.count > 0)
-		slot_for(&limit, clock_steady())->unpaid += RECORD_OVERHEAD + bytes;
+		slot_for(&limit, clock_rough())->unpaid += RECORD_OVERHEAD + bytes;
 }
 
 bool
 throttle_log(struct throttle *throttle, const char *subject, struct error *err)
 {
 	struct limit limit = subject_limit(throttle, subject, SLICE(RATE_LOG));
-	int64_t now = clock_steady();
+	int64_t now = clock_rough();
 
 	if (limit.rate.count == 0)
 		return true;
