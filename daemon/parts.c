@@ -84,8 +84,8 @@ open_judge(struct daemon *daemon, struct error *err)
 	                                                         daemon->store, daemon->redactor });
 	daemon->turns = turns_new(daemon->redactor);
 	daemon->plugin = plugin_open(&daemon->gate);
-	daemon->judge =
-	    (struct judge){ daemon->loop, daemon->config, daemon->policy, daemon->tokens, daemon->upstream };
+	daemon->judge = (struct judge){ daemon->loop, daemon->config, daemon->policy,
+		                        daemon->tokens, daemon->upstream };
 	return true;
 }
 

@@ -9,6 +9,7 @@
 #include "base/alloc.h"
 
 #define FIRST_MAP ((size_t)16 << 20)
+#define AHEAD_BYTES ((size_t)1 << 20)
 #define LOCK_FILE_SIZE 8192
 
 static const char *const table_names[DB_TABLES] = {
@@ -343,6 +344,25 @@ db_copy(struct db *db, int fd, struct error *err)
 	if (code == EFAULT)
 		return explain(db, MDB_CORRUPTED, err);
 	return code == 0 || error_set(err, "cannot copy the store: %s", mdb_strerror(code));
+}
+
+/* A failure costs only speed. */
+void
+db_write_ahead(struct db *db)
+{
+	MDB_envinfo info;
+	MDB_stat pages;
+	struct stat file;
+	int fd;
+
+	if (!db->env || mdb_env_info(db->env, &info) != 0 || mdb_env_stat(db->env, &pages) != 0 ||
+	    mdb_env_get_fd(db->env, &fd) != 0 || fstat(fd, &file) != 0 ||
+	    (size_t)file.st_size > (info.me_last_pgno + 1) * pages.ms_psize + AHEAD_BYTES / 8)
+		return;
+
+	autofree char *zeros = xcalloc(1, AHEAD_BYTES);
+
+	(void)!pwrite(fd, zeros, AHEAD_BYTES, file.st_size);
 }
 
 void

@@ -65,6 +65,11 @@ MUST_USE bool db_read(struct db *db, txn_fn *work, void *ctx, struct error *err)
 MUST_USE bool db_write(struct db *db, txn_fn *work, void *ctx, struct error *err);
 /* A consistent copy of the data file. */
 MUST_USE bool db_copy(struct db *db, int fd, struct error *err);
+/*
+ * From the writing thread: keeps some zeros at the file's end. A sync that does not lengthen a
+ * file need not wait for the file system's journal.
+ */
+void db_write_ahead(struct db *db);
 /* Frees the pages that killed readers still hold. */
 void db_forget_dead_readers(struct db *db);
 

@@ -94,6 +94,14 @@ on_success(struct store *store)
 	queue_notice(store, "the audit log can be written again");
 }
 
+static bool
+several_wait(const struct store *store)
+{
+	const struct ticket *first = STAILQ_FIRST(&store->writing.tickets);
+
+	return first && STAILQ_NEXT(first, link);
+}
+
 /* Lets go of the mutex while it waits on the disk. */
 static void
 commit(struct store *store, bool keep)
@@ -110,6 +118,8 @@ commit(struct store *store, bool keep)
 	/* Records alone revive nothing, and a renaming makes the next sync slow. */
 	if (ok && (keep || store->ledger.changed_state))
 		anchor_advance(&store->anchor, store->ledger.frontier.size);
+	if (ok && several_wait(store))
+		db_write_ahead(store->db);
 	pthread_mutex_lock(&store->mutex);
 
 	if (ok)
