@@ -108,13 +108,17 @@ def jail_network(daemon, held_open, rule):
     return connect
 
 
+def descriptors(daemon, process):
+    return len(os.listdir(f"/proc/{daemon.processes(process)[0]}/fd"))
+
+
 def test_tunnels_leave_room_for_the_admin(stopped, held_open):
     daemon = stopped.start(FEW, wait="readyz")
     connect = jail_network(daemon, held_open, {"host": "api.test"})
     for _ in range(120):
         inside = connect()
     assert inside.recv(1) == b""
-    assert 160 < len(os.listdir(f"/proc/{daemon.pid}/fd")) < 190
+    assert descriptors(daemon, "core") < 50 and descriptors(daemon, "egress") > 160
     daemon.cli("lockdown")
 
 
@@ -138,7 +142,7 @@ def test_tunnels_that_carry_bulk_leave_room_for_the_admin(stopped, held_open):
         sender.sendall(bulk)
         with receiver.makefile("rb") as received:
             assert received.read(len(bulk)) == bulk
-    assert 160 < len(os.listdir(f"/proc/{daemon.pid}/fd")) < 180
+    assert descriptors(daemon, "core") < 50 and 160 < descriptors(daemon, "egress") < 180
     daemon.cli("lockdown")
 
 

@@ -235,7 +235,7 @@ def test_a_mapped_user_gets_tokens_within_its_roles_and_no_one_else_does(gateway
         return run(program, *args, env={**daemon.env, "GATELATCH_HOME": sockets}, user=uid,
                    group=uid, extra_groups=[], **options)
 
-    program = shutil.copy(BIN / "gatelatch", public_path)
+    program = shutil.copy(BIN.parent / "libexec/gatelatch-cli", public_path)
     sockets = str(public_path / "sockets")
     daemon = Daemon(public_path, gateway).init()
     daemon.edit_config({"sockets": {"folder": sockets}})
