@@ -23,9 +23,11 @@ struct helper {
 	void *ctx;
 };
 
-static struct helper helpers[PROCESS_COUNT];
+static struct helper places[PROCESS_COUNT];
 static struct daemon core;
 static bool asking;
+/* libFuzzer learns a secret from each comparison with it, and a refusal may quote its input. */
+static bool guessed;
 
 void (*core_said)(const struct message *message);
 
@@ -42,16 +44,16 @@ planted_connect(UNUSED int fd, UNUSED __CONST_SOCKADDR_ARG address, UNUSED sockl
 /* These take the place of privsep/helper.c. */
 
 struct helper *
-helper_start(UNUSED struct helpers *all, enum process process, const struct helper_handler *handler,
-             void *ctx)
+helper_start(UNUSED struct helpers *helpers, enum process process,
+             const struct helper_handler *handler, void *ctx)
 {
-	helpers[process] = (struct helper){ handler, ctx };
-	handler->started(ctx, &helpers[process]);
-	return &helpers[process];
+	places[process] = (struct helper){ handler, ctx };
+	handler->started(ctx, &places[process]);
+	return &places[process];
 }
 
 void
-helpers_keep(UNUSED struct helpers *all, UNUSED enum process process, int fd)
+helpers_keep(UNUSED struct helpers *helpers, UNUSED enum process process, int fd)
 {
 	close(fd);
 }
@@ -89,20 +91,26 @@ helper_pause(UNUSED struct helper *helper, UNUSED bool paused)
 {
 }
 
+static bool
+mentions(const struct message *message, const char *secret)
+{
+	autobuf struct buf all = { 0 };
+
+	if (message->fields)
+		json_append(&all, message->fields);
+	buf_add(&all, message->payload);
+	return slice_has(buf_slice(&all), slice_of(secret));
+}
+
 void
 helper_send(struct helper *helper, struct message message)
 {
-	json_auto_t *fields = message.fields;
-	autobuf struct buf all = { 0 };
-
-	if (fields)
-		json_append(&all, fields);
-	buf_add(&all, message.payload);
-	assert(!slice_has(buf_slice(&all), SLICE(GATEWAY_TOKEN)));
-	assert(helper == &helpers[PROCESS_EGRESS] ||
-	       !slice_has(buf_slice(&all), SLICE(FUZZ_CREDENTIAL)));
+	assert(guessed || !mentions(&message, GATEWAY_TOKEN));
+	assert(guessed || helper == &places[PROCESS_EGRESS] ||
+	       !mentions(&message, FUZZ_CREDENTIAL));
 	if (core_said)
 		core_said(&message);
+	json_decref(message.fields);
 	for (size_t i = 0; i < message.fd_count; i++)
 		close(message.fds[i]);
 }
@@ -185,7 +193,10 @@ core_ask(const char *name, const char *params)
 bool
 core_tell(enum process sender, struct message *message)
 {
-	const struct helper *helper = &helpers[sender];
+	const struct helper *helper = &places[sender];
+
+	guessed |= mentions(message, GATEWAY_TOKEN) || mentions(message, FUZZ_CREDENTIAL);
+
 	bool understood = helper->handler && helper->handler->message(helper->ctx, message);
 
 	for (size_t i = 0; i < message->fd_count; i++)
@@ -197,6 +208,7 @@ core_tell(enum process sender, struct message *message)
 void
 core_lose(enum process process)
 {
-	helper_replace(&helpers[process], "ended");
+	helper_replace(&places[process], "ended");
 	settle();
+	guessed = false;
 }

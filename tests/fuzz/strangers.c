@@ -4,7 +4,7 @@
 #include "base/verify.h"
 #include "gateway/exchange.h"
 #include "gateway/listener.h"
-#include "gateway/relay/relay.h"
+#include "gateway/relay.h"
 #include "tests/fuzz/core.h"
 
 #define HOST "host:127.0.0.1:2\n"

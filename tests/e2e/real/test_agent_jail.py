@@ -89,6 +89,7 @@ def test_file_tools_reach_no_further_than_the_shell(agent):
         tool("write", path="notes/../.git/hooks/pre-commit", content="evil"),
         tool("write", path=".openclaw/extensions/new/index.js", content="evil"))
 
+    assert turn.results
     assert all("error" in result for result in turn.results), turn.results
     assert agent.gateway.token not in str(turn.results)
     assert "only the operator may change it" in turn.results[3]
@@ -164,6 +165,7 @@ def test_a_call_cannot_choose_the_host(agent):
         shell(f"touch {mark}", elevated=True),
         listed("sessions_spawn", task="anything", cwd=str(agent.gateway.folder)))
 
+    assert turn.results
     assert all("would leave the jail" in result for result in turn.results), turn.results
     assert len(agent.daemon.records(run=turn.end["runId"], rule="plugin.escape")) == 3
     assert not mark.exists()
@@ -212,6 +214,7 @@ def test_no_tool_runs_while_the_daemon_is_away(agent):
         turn = agent.model.run(direct, shell("touch unrecorded"), listed("session_status"))
     agent.daemon.start(wait="readyz")
 
+    assert turn.results
     assert all("gatelatch serve" in result for result in turn.results), turn.results
     assert not (agent.workspace / "unrecorded").exists()
     agent.wait_active()
