@@ -79,3 +79,34 @@ test("a skill that the operator linked from the stage is still loaded, and still
   assert.equal(read(root, "skills/made/src/a.c"), "int");
   assert.ok(new Workspace(root, NOWHERE).guards("project"));
 });
+
+test("a name that is not UTF-8 does not stop it", (t) => {
+  const { root, migrate } = staged(t);
+  for (const name of ["caf\xe9", "caf\xe8", "\xff".repeat(255)]) {
+    fs.writeFileSync(Buffer.from(`${root}/.gatelatch/${name}`, "latin1"), "kept");
+  }
+
+  assert.equal(migrate().length, 7);
+  const names = fs.readdirSync(root).filter((name) => name.includes("\uFFFD"));
+  assert.deepEqual(names.map((name) => read(root, name)), ["kept", "kept", "kept"]);
+});
+
+test("nor does a folder that its owner may not write", (t) => {
+  const root = scratch(t, { ".gatelatch/cache/a": "kept" });
+  const user = process.geteuid();
+  // Root may move anything.
+  const owner = user || 65534;
+
+  for (const name of ["", "/.gatelatch", "/.gatelatch/cache"]) fs.chownSync(root + name, owner, -1);
+  fs.chmodSync(`${root}/.gatelatch/cache`, 0o555);
+  const workspace = new Workspace(root, NOWHERE);
+  process.seteuid(owner);
+  try {
+    leaveStage(workspace, `${root}/none`);
+  } finally {
+    process.seteuid(user);
+  }
+  assert.equal(fs.statSync(`${root}/cache`).mode & 0o777, 0o555);
+  fs.chmodSync(`${root}/cache`, 0o755);
+  assert.equal(read(root, "cache/a"), "kept");
+});
