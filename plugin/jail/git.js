@@ -9,6 +9,11 @@ import { ifReadable } from "./links.js";
 
 const INCLUDE = /^include(if\..*)?\.path$/s;
 const SUBMODULE = /^submodule\..*\.path$/s;
+/** The keys whose value is a command line. */
+const COMMAND = new RegExp(
+  "^(alias|pager)\\.|\\.(askpass|clean|cmd|\\w*command|difffilter|driver|editor|external|" +
+    "fsmonitor|gitproxy|helper|pager|process|program|smudge|textconv)$",
+);
 const FILES_MAX = 64;
 
 /** @type {Map<string, string[][]>} */
@@ -55,6 +60,21 @@ function from(folder, name) {
 }
 
 /**
+ * The program that a command line starts, and the files that it names, which may be scripts.
+ * @param {string} root
+ * @param {string} command
+ */
+function scriptsOf(root, command) {
+  const [first = "", ...rest] = command.match(/[^\s"'!;&|()<>]+/g) ?? [];
+  const isFile = (/** @type {string} */ word) =>
+    ifReadable(() => fs.statSync(from(root, word), { throwIfNoEntry: false })?.isFile());
+
+  return [...(first.includes("/") ? [first] : []), ...rest.filter(isFile)].map((word) =>
+    from(root, word),
+  );
+}
+
+/**
  * Every include counts, whatever its condition. So does a submodule, since `git status` enters it.
  * @param {string} root
  * @returns {{ hooks: string[], others: string[] }}
@@ -80,7 +100,7 @@ export function gitPlaces(root) {
       if (!value) continue;
       if (INCLUDE.test(key)) files.add(from(path.dirname(file), value));
       if (key === "core.hookspath") hooks.push(from(root, value));
-      if (key === "core.fsmonitor" && value.includes("/")) others.push(from(root, value));
+      if (COMMAND.test(key)) others.push(...scriptsOf(root, value));
       if (SUBMODULE.test(key)) others.push(from(root, value));
     }
   }

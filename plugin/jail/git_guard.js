@@ -21,7 +21,14 @@ const SHELL_SCRIPT = /^#!.*\b(ba|da|z|k)?sh\b.*\n/;
 
 /** For the commands that look into a gitlink before any hook has seen it. */
 const INCLUDED = "gatelatch/config";
-const CONFIG = "[diff]\n\tignoreSubmodules = dirty\n[fetch]\n\trecurseSubmodules = false\n";
+const CONFIG = `[diff]
+\tignoreSubmodules = dirty
+\tsubmodule = short
+[fetch]
+\trecurseSubmodules = false
+[status]
+\tsubmoduleSummary = false
+`;
 
 /** @param {string} text */
 export const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
@@ -112,7 +119,8 @@ function locate(root) {
 function install(root) {
   const { error, status } = git(root, "rev-parse", "--git-dir");
 
-  if (error) return [];
+  if (Object(error).code === "ENOENT") return [];
+  if (error) throw error;
   // As OpenClaw does for a new workspace. One made later would have no guard at first.
   if (status !== 0 && !lstat(`${root}/.git/HEAD`)) ask(root, "init", "-q");
 

@@ -65,6 +65,27 @@ test("nor of one that was added before, or before there was a repository", (t) =
   }
 });
 
+test("nor when the operator has git show the changes inside submodules", (t) => {
+  const { root, sh, guard, plant, ran } = open(t);
+  const config = `${scratch(t, { config: "[diff]\n\tsubmodule = diff\n" })}/config`;
+
+  sh("git init -q; git add -A; git commit -qm first");
+  guard();
+  plant("was-a-file");
+  sh('git config diff.external "$(git config core.fsmonitor)"', `${root}/was-a-file`);
+  assert.match(sh(`GIT_CONFIG_GLOBAL=${config} git diff`).stdout, /was-a-file/);
+  assert.ok(!ran());
+});
+
+test("a git that cannot be started is not taken for a host without git", (t) => {
+  const { root } = open(t);
+  const { PATH } = process.env;
+
+  t.after(() => (process.env.PATH = PATH));
+  process.env.PATH = scratch(t, { git: "not executable" });
+  assert.throws(() => new GitGuard().ensure({ root, hookFolders: [] }), /EACCES/);
+});
+
 test("a repository above the workspace is guarded, and keeps its other gitlinks", (t) => {
   const { top, sh, guard, plant, ran } = open(t, "work space/");
 

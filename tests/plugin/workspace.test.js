@@ -65,6 +65,15 @@ test("git's config is read as git reads it, with its includes and submodules", (
   assert.deepEqual(writable(), ["free"]);
 });
 
+test("so are the scripts that git's config runs", (t) => {
+  const { writable } = open(t, {
+    "tools/strip.py": "", "sync.sh": "", "keys/helper": "", "docs/a": "", "free": "",
+    ".git/config": `[filter "nb"]\nclean = python3 'tools/strip.py' %f\n[user]\nname = free
+      [alias]\nsync = !./sync.sh docs\n[credential "https://a.invalid"]\nhelper = !keys/later\n`,
+  });
+  assert.deepEqual(writable(), ["docs", "free"]);
+});
+
 test("extra bootstrap files, linked managed skills and the gateway's PATH are read-only", (t) => {
   const { root, elsewhere, writable } = open(t, {
     "packages/x": "", "mine/SKILL.md": "", "bin/git": "", "free/x": "",
