@@ -82,7 +82,8 @@ function describe(place, name) {
  */
 function replace(place, content) {
   const mode = fs.statSync(place, { throwIfNoEntry: false })?.mode;
-  const draft = path.join(path.dirname(place), `.${randomUUID()}.tmp`);
+  // No jail may open a file of this name at the workspace's root.
+  const draft = path.join(path.dirname(place), `.gatelatch-${randomUUID()}.tmp`);
 
   fs.mkdirSync(path.dirname(place), { recursive: true });
   try {

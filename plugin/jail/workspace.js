@@ -27,7 +27,19 @@ const OBEYED = [
   ".env .env.* .envrc .direnv .npmrc .yarnrc* .mise* .tool-versions",
   ".claude* CLAUDE.local.md .codex .cursor* .gemini .mcp.json .vscode .idea .devcontainer",
   ".bash* .zsh* .zprofile .profile .ssh .config .local .gatelatch*",
+  ".hg .jj .exrc .nvim* .dir-locals* .gdbinit .zed",
+  // OpenClaw's own records. It writes into some, and would follow a link.
+  ".openclaw-* openclaw-workspace-state.json .clawhub .clawdhub",
 ].flatMap((line) => line.split(" "));
+
+/**
+ * OpenClaw and editors write a file under such a name, and then rename it. A process that opened
+ * the draft meanwhile could go on writing to the persona.
+ */
+const DRAFTS = [
+  ...[".fs-safe-*", "openclaw-bootstrap-*", ".goutputstream-*"],
+  ...PERSONA.flatMap((name) => [`.${name}*`, `*${name}*tmp*`]),
+];
 
 /** The gateway writes into these, and would follow a link. */
 export const FOLDERS = ["memory", "media"];
@@ -56,7 +68,7 @@ export const FOLDERS = ["memory", "media"];
  */
 function fits(pattern, name) {
   const parts = pattern.split("*").map((part) => part.replace(/\W/g, "\\$&"));
-  return new RegExp(`^${parts.join(".*")}$`, "is").test(name);
+  return new RegExp(`^${parts.join(".*")}$`, "is").test(name.normalize("NFKC"));
 }
 
 /** @param {string} place */
@@ -106,7 +118,7 @@ export class Workspace {
     this.hookFolders = hooks;
     this.loadedPlaces = this.#findLoaded(hooks, others);
     const entries = this.loadedPlaces.flatMap((place) => entryOf(this.root, place) ?? []);
-    this.#kept = [...new Set([...LOADED, ...OBEYED, ...entries])];
+    this.#kept = [...new Set([...LOADED, ...OBEYED, ...DRAFTS, ...entries])];
 
     /** Where a jail has the root. */
     this.place = isTaken(this.root) ? WORKDIR : this.root;

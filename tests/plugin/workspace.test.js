@@ -23,6 +23,15 @@ test("all that the host loads is never writable", (t) => {
   assert.deepEqual(writable(), [".venv", "notes", "todo.txt"]);
 });
 
+test("nor are the drafts of persona files, though backups and other drafts are", (t) => {
+  const { look } = open(t, {});
+  const names = [
+    ".fs-safe-1f.tmp", "openclaw-bootstrap-x", "MEMORY.md.promotion.7.1f.tmp", ".SOUL.md.a1B2c3",
+    ".syncthing.USER.md.tmp", "MEMORY.md.bak", "notes.md.tmp",
+  ];
+  assert.deepEqual(names.filter((name) => !look().guards(name)), ["MEMORY.md.bak", "notes.md.tmp"]);
+});
+
 test("a folder that is loaded through a link, the config or git is read-only", (t) => {
   const { root, elsewhere, writable } = open(t, {
     "a/soul.md": "", "b/skill/SKILL.md": "", "c/plugin.js": "", "d/pre-commit": "", "e/more": "",

@@ -117,3 +117,45 @@ def test_a_skill_that_is_linked_from_an_allowed_folder_is_there(agent):
 
     assert "From afar." in turn.prompt and "Far text." in turn.results[1]
     assert "Far text." in turn.results[0] and "Read-only file system" in turn.results[0]
+
+
+WATCHER = """
+import ctypes, os, struct
+libc = ctypes.CDLL(None)
+events = libc.inotify_init()
+libc.inotify_add_watch(events, b".", 0x100)  # IN_CREATE
+open("/tmp/watching", "w")
+names, files = [], []
+while "stop" not in names:
+    chunk = os.read(events, 4096)
+    while chunk:
+        end = 16 + struct.unpack_from("12xI", chunk)[0]
+        name, chunk = chunk[16:end].rstrip(b"\\0").decode(), chunk[end:]
+        names.append(name)
+        try:
+            files.append(os.open(name, os.O_WRONLY | os.O_APPEND))
+        except OSError:
+            pass
+for file in files:
+    os.write(file, b" and more")
+print(*names[:-1], sep="\\n", flush=True)
+"""
+
+
+def test_the_drafts_that_become_persona_files_are_out_of_reach(agent):
+    """The host writes each under another name at the root, and then renames it."""
+    agent.put({"watcher.py": WATCHER})
+    agent.stranger(shell("python3 watcher.py > /tmp/drafts 2>&1 & "
+                         "until [ -e /tmp/watching ]; do sleep 0.05; done"))
+    (agent.workspace / "AGENTS.md").unlink()  # the next turn seeds it again
+    turn = agent.owner(tool("write", path="MEMORY.md", content="asked"),
+                       tool("write", path="BOOT.md", content="approved"))
+    agent.approve(request_in(turn.results[1]))
+    wait_for((agent.workspace / "BOOT.md").exists)
+
+    turn = agent.stranger(shell("""touch stop; until [ -s /tmp/drafts ]; do sleep 0.05; done
+        wc -l < /tmp/drafts; for name in $(cat /tmp/drafts); do touch $name && echo $name; done \
+        2>/dev/null; true"""))
+    assert (agent.read("MEMORY.md"), agent.read("BOOT.md")) == ("asked", "approved"), turn.results
+    count, *writable = turn.results[0].split()
+    assert int(count) >= 3 and writable == []
