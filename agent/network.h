@@ -13,7 +13,7 @@ struct networks;
 struct networks_env {
 	struct loop *loop;
 	struct helpers *helpers;
-	const struct config *config;
+	struct config *config; /* whose credentials they keep up to date */
 	const struct policy *policy;
 	struct store *store;
 	struct redactor *redactor;
@@ -29,6 +29,8 @@ extern const struct op_type networks_ops[];
 
 /* Starts the egress proxy. */
 MUST_USE struct networks *networks_open(const struct networks_env *env, struct error *err);
+/* Reads the credentials again, if gatelatch.yaml has changed. */
+void networks_refresh(struct networks *networks);
 /* Has the proxy cut the connections that may not go on. */
 void networks_tick(struct networks *networks);
 /* Looks a company's proxy up again, which may block. */
@@ -46,6 +48,13 @@ struct jail_network;
  */
 MUST_USE bool network_open(struct networks *networks, struct op *launch, const char *subject,
                            struct slice who, struct jail_network **out, struct error *err);
+/*
+ * The same for a running jail, whose rules become allow, which is NULL for none. Its approvals and
+ * its CA stay, and its connections are cut. On failure nothing changes.
+ */
+MUST_USE bool network_change(struct networks *networks, struct op *launch, json_t *allow,
+                             const char *subject, struct slice who, struct jail_network **network,
+                             struct error *err);
 /* Adds the member "egress", with all that the launcher puts in the jail. Each takes NULL. */
 void network_offer(const struct jail_network *network, struct buf *out);
 void network_close(struct jail_network *network);

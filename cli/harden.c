@@ -186,11 +186,10 @@ tell_moves(const json_t *moves)
 	size_t i;
 
 	json_array_foreach (moves, i, move)
-		cli_say(
-		    "The key of %s is now a credential. Restart the daemon, and add to the jail "
-		    "policy's network.allow: {host: \"%s\", ports: [%d], credential: %s}",
-		    json_get_str(move, "skill"), json_get_str(move, "host"),
-		    (int)json_get_int(move, "port", 0), json_get_str(move, "skill"));
+		cli_say("The key of %s is now a credential. Add to the jail "
+		        "policy's network.allow: {host: \"%s\", ports: [%d], credential: %s}",
+		        json_get_str(move, "skill"), json_get_str(move, "host"),
+		        (int)json_get_int(move, "port", 0), json_get_str(move, "skill"));
 }
 
 /* The undo stands even if this fails, and running it again tries again. */

@@ -233,6 +233,27 @@ config_load(const char *home, struct error *err)
 	return NULL;
 }
 
+/* The files of old credentials stay declared, so that no jail mounts them. */
+bool
+config_reload_credentials(struct config *config, struct error *err)
+{
+	autofree char *path = path_join(config->home, CONFIG_FILE);
+	CLEANUP(credentials_free) struct credentials other = { .root = node_load(path, err) };
+
+	if (other.root && other.root->count == 0)
+		return error_as(err, REASON_CONFIG, "%s is empty", path);
+	if (!other.root || !node_map(other.root, NULL, err) ||
+	    !config_read_credentials(&other, &config->paths, node_get(other.root, "credentials"),
+	                             err))
+		return false;
+
+	struct credentials old = config->credentials;
+
+	config->credentials = other;
+	other = old;
+	return true;
+}
+
 void
 config_free(struct config *config)
 {

@@ -51,6 +51,8 @@ struct config {
 MUST_USE struct config *config_load(const char *home, struct error *err);
 /* The same, from the file's text. */
 MUST_USE struct config *config_parse(const char *home, struct slice text, struct error *err);
+/* Reads that one section again, and frees the old credentials. On failure they stay. */
+MUST_USE bool config_reload_credentials(struct config *config, struct error *err);
 void config_free(struct config *config);
 /* For CLEANUP. */
 void config_cleanup(struct config **config);

@@ -181,12 +181,12 @@ credential_permits(const struct credential *credential, const struct config_user
 		return error_as(
 		    err, REASON_NOT_GRANTED,
 		    "the user %u may not use this key; add them to credentials.%s.users in "
-		    "gatelatch.yaml, and restart the daemon",
+		    "gatelatch.yaml",
 		    (unsigned)uid, credential->name);
 	return !agent || is_for_agent(credential, agent) ||
 	       error_as(err, REASON_NOT_GRANTED,
 	                "the agent %s may not use this key; add it to credentials.%s.agents in "
-	                "gatelatch.yaml, and restart the daemon",
+	                "gatelatch.yaml",
 	                agent, credential->name);
 }
 
@@ -196,7 +196,11 @@ credential_read(const struct credential *credential, struct buf *key, struct err
 	CLEANUP(buf_wipe) struct buf text = { 0 };
 
 	if (credential->file && !file_read_text(credential->file, MAX_KEY, &text, err))
-		return error_wrap(err, "the credential %s", credential->name);
+		return error_wrap(
+		    err, "the credential %s%s", credential->name,
+		    err->errnum == EACCES
+		        ? " (if it is new, keep it in the state folder or restart the daemon)"
+		        : "");
 	struct slice value = slice_trim(
 	    credential->file ? buf_slice(&text) : slice_of(getenv(credential->environment)));
 
@@ -228,4 +232,5 @@ credentials_free(struct credentials *all)
 	for (size_t i = 0; i < all->count; i++)
 		free(all->items[i].users);
 	free(all->items);
+	node_free(all->root);
 }

@@ -29,6 +29,7 @@ struct credential {
 struct credentials {
 	struct credential *items;
 	size_t count;
+	struct node *root; /* holds their text, once they have been read again; or NULL */
 };
 
 /* node may be NULL. */

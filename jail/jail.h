@@ -58,7 +58,9 @@ struct jail_request {
 	char **argv;
 	/* Gets each launch, blocked call, limit hit, traced path and warning. May be NULL. */
 	void (*on_event)(void *ctx, const json_t *event);
-	void *event_ctx;
+	/* For a held jail that follows its policy: a new copy of that as it is now. Or NULL. */
+	struct jail_policy *(*reload)(void *ctx, struct error *err);
+	void *event_ctx; /* of both */
 };
 
 /* Sets *status as a shell would. On failure that is one of the three statuses above. */

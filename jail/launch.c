@@ -284,6 +284,7 @@ launch_close(struct launch *launch)
 	limits_close(&launch->limits);
 	sources_close(&launch->sources);
 	record_close(&launch->record);
+	jail_policy_free(launch->followed);
 }
 
 bool

@@ -14,6 +14,8 @@
 struct launch {
 	const struct jail_request *request;
 	const struct jail_policy *policy;
+	struct jail_policy *followed; /* owned: the same, once it has changed; or NULL */
+	uint32_t policy_seen;         /* a hash of its text, when it was last read again */
 	struct identity identity;
 	struct sources sources;
 	struct limits limits;

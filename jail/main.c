@@ -43,12 +43,19 @@ on_event(void *ctx, const json_t *event)
 		                                                          : "");
 }
 
+static struct jail_policy *
+reload(void *options, struct error *err)
+{
+	return options_policy(options, err);
+}
+
 static bool
 launch(struct options *options, struct jail_policy *policy, int *status, struct error *err)
 {
 	struct jail_request *request = &options->request;
 
 	request->on_event = on_event;
+	request->reload = options->follow ? reload : NULL;
 	request->event_ctx = options;
 	request->command = (const char *const *)options->operands;
 	if (options->files) {

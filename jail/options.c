@@ -16,6 +16,7 @@ enum option_id {
 	JOIN,
 	ROLE,
 	FILES,
+	FOLLOW,
 	TRACE,
 	VERBOSE,
 	UNRECORDED,
@@ -45,6 +46,8 @@ static const struct option {
 	           "give it a token of this role, and the gateway's URL" },
 	[FILES] = { "files", NULL, VERB_RUN,
 	            "serve the plugin's file tools, in place of a command" },
+	[FOLLOW] = { "follow", NULL, VERB_HOLD,
+	             "take on each change to the policy's network rules" },
 	[TRACE] = { "trace", NULL, VERB_RUN, "also show and record refused and missing paths" },
 	[VERBOSE] = { "verbose", NULL, LAUNCHES,
 	              "show what enforces each limit, and blocked calls" },
@@ -125,9 +128,13 @@ set(struct options *options, enum option_id id, const char *value, struct error 
 		[SOCKET] = &request->socket,
 	};
 	bool *switches[OPTION_COUNT] = {
-		[FILES] = &options->files,     [TRACE] = &request->trace,
-		[VERBOSE] = &options->verbose, [UNRECORDED] = &request->unrecorded,
-		[JSON] = &options->json,       [HELP] = &options->help,
+		[FILES] = &options->files,
+		[FOLLOW] = &options->follow,
+		[TRACE] = &request->trace,
+		[VERBOSE] = &options->verbose,
+		[UNRECORDED] = &request->unrecorded,
+		[JSON] = &options->json,
+		[HELP] = &options->help,
 	};
 
 	if (id == ENV || id == LABEL)
@@ -233,10 +240,10 @@ options_help(const struct options *options, struct buf *out)
 }
 
 struct jail_policy *
-options_policy(const struct options *options, struct error *err)
+options_policy(struct options *options, struct error *err)
 {
 	const char *variable = options->policy_env;
-	const char *given = variable ? getenv(variable) : options->policy_json;
+	const char *given = options->policy_json ?: variable ? getenv(variable) : NULL;
 	autofree char *name = variable ? xasprintf("$%s", variable) : xstrdup("--policy-json");
 	struct slice text = slice_of(given);
 
@@ -247,6 +254,7 @@ options_policy(const struct options *options, struct error *err)
 	/* Not even allowedEnvironment: ["*"] should pass it on. Its text stays where it is. */
 	if (variable)
 		unsetenv(variable);
+	options->policy_json = given;
 	if (given && !options->policy)
 		return jail_policy_parse(name, text, NULL, err);
 

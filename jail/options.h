@@ -19,6 +19,7 @@ struct options {
 	const char *probes;
 	bool json;
 	bool files;
+	bool follow;
 	bool verbose;
 	bool help;
 	char **operands;
@@ -30,5 +31,5 @@ void options_free(struct options *options);
 /* Appends the help for options->verb's flags. */
 void options_help(const struct options *options, struct buf *out);
 
-/* The policy that the flags name, which the caller frees. */
-MUST_USE struct jail_policy *options_policy(const struct options *options, struct error *err);
+/* The policy that the flags name, as it is now, which the caller frees. */
+MUST_USE struct jail_policy *options_policy(struct options *options, struct error *err);

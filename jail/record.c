@@ -173,6 +173,16 @@ next_line(const struct rpc *rpc, struct error *err)
 	return NULL;
 }
 
+static void
+take_offer(struct record *record, json_t *egress)
+{
+	json_decref(record->egress);
+	record->egress = json_incref(egress);
+	/* For a later daemon, which gets it when the jail resumes. */
+	if (json_object_get(egress, "sealed"))
+		json_object_set(record->launch, "sealed", json_object_get(egress, "sealed"));
+}
+
 bool
 record_await(struct record *record, struct error *err)
 {
@@ -186,11 +196,7 @@ record_await(struct record *record, struct error *err)
 			return error_set(err, "%s",
 			                 refusal ? refusal : "the daemon refused the launch");
 		record->launched = true;
-		record->egress = json_incref(json_at(line, "item.egress"));
-		/* For a later daemon, which gets it when the jail resumes. */
-		if (json_at(record->egress, "sealed"))
-			json_object_set(record->launch, "sealed",
-			                json_at(record->egress, "sealed"));
+		take_offer(record, json_at(line, "item.egress"));
 	}
 	show(record, record->launch);
 	return true;
@@ -242,6 +248,22 @@ record_call(struct record *record, const char *op, json_t *params, struct error 
 	if (!answer)
 		rpc_close(&record->reports);
 	return answer;
+}
+
+bool
+record_change_rules(struct record *record, const struct jail_policy *policy, struct error *err)
+{
+	json_auto_t *change =
+	    json_pack("{so so*}", "policyText", json_text(buf_slice(&policy->text)), "allow",
+	              policy->allow.count > 0 ? egress_rules_describe(&policy->allow) : NULL);
+	json_auto_t *answer = record_call(record, "jail.rules", json_incref(change), err);
+
+	if (!answer)
+		return false;
+	json_object_del(record->launch, "allow");
+	json_object_update(record->launch, change);
+	take_offer(record, json_object_get(answer, "egress"));
+	return true;
 }
 
 static bool

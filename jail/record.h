@@ -38,6 +38,9 @@ void record_tick(struct record *record);
 
 /* Shows the launcher's caller a line, and records nothing. */
 void record_warn(const struct record *record, const char *text);
+/* Has the daemon take the policy's rules in place of the launch's, and updates `egress`. */
+MUST_USE bool record_change_rules(struct record *record, const struct jail_policy *policy,
+                                  struct error *err);
 /* A call about this jail. Takes the reference to params, and returns a new one to the result. */
 MUST_USE json_t *record_call(struct record *record, const char *op, json_t *params,
                              struct error *err);

@@ -1,6 +1,7 @@
 /* The launcher while the command runs: one poll loop over all that can happen to a jail. */
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/signalfd.h>
 #include <sys/vfs.h>
 #include <sys/wait.h>
@@ -8,8 +9,8 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "jail/follow.h"
 #include "jail/guarded/writer.h"
-#include "jail/launch.h"
 #include "jail/seccomp/trace.h"
 #include "jail/streams.h"
 
@@ -32,6 +33,7 @@ struct watch {
 	int64_t deadline; /* of resources.seconds */
 	int64_t kill_at;
 	int64_t hits[CGROUP_RESOURCES];
+	bool follow_failed;
 	bool disk_full;
 	bool told_to_end;
 	struct message *ended;
@@ -254,12 +256,55 @@ on_reset(struct watch *watch, UNUSED int fd, UNUSED int events)
 	return true;
 }
 
+static void
+watch_network(struct watch *watch)
+{
+	const struct jail_network *network = &watch->launch->network;
+
+	for (size_t i = 0; i < watch->count; i++)
+		if (watch->handlers[i] == on_connection || watch->handlers[i] == on_query ||
+		    watch->handlers[i] == on_reset)
+			watch->fds[i] = (struct pollfd){ -1 };
+	for (size_t i = 0; i < network->count; i++)
+		watch_add(watch, network->listeners[i], on_connection);
+	watch_add(watch, network->dns, on_query);
+	watch_add(watch, network->resets, on_reset);
+}
+
+/* False if the jail does not follow its policy, or is ending. */
+static bool
+follow(struct watch *watch, bool asked)
+{
+	struct error err;
+
+	if (!watch->launch->request->reload || watch->kill_at != NEVER)
+		return false;
+
+	enum following result = follow_policy(watch->launch, asked, &err);
+
+	if (result == FOLLOW_ENDS || (result == FOLLOW_FAILED && !watch->follow_failed)) {
+		error_prefix(&err, "%s",
+		             result == FOLLOW_ENDS ? "the held jail ends"
+		                                   : "the old rules stay in force");
+		record_warn(&watch->launch->record, err.text);
+	}
+	watch->follow_failed = result == FOLLOW_FAILED;
+	if (result == FOLLOW_CHANGED || result == FOLLOW_ENDS)
+		watch_network(watch);
+	if (result == FOLLOW_ENDS)
+		stop(watch);
+	return result != FOLLOW_ENDS;
+}
+
 static bool
 on_stdin(struct watch *watch, int fd, UNUSED int events)
 {
 	char ignored[256];
 	ssize_t len = read(fd, ignored, sizeof(ignored));
 
+	/* For a caller who has changed the policy, and must not start a command before it holds. */
+	if (len > 0 && follow(watch, true))
+		dprintf(STDOUT_FILENO, "%s\n", watch->follow_failed ? "failed" : "ready");
 	if (len > 0 || (len < 0 && errno == EAGAIN))
 		return true;
 	stop(watch);
@@ -292,6 +337,7 @@ run_timers(struct watch *watch)
 		watch->next_tick = now + TICK_MS;
 		look_for_hits(watch);
 		record_tick(&watch->launch->record);
+		follow(watch, false);
 	}
 	if (now >= watch->next_metering)
 		meter_memory(watch);
@@ -400,11 +446,8 @@ launch_watch(struct launch *launch, struct message *ended, struct error *err)
 	watch_add(&watch, signals, on_signal);
 	watch_add(&watch, launch->calls, on_call);
 	watch_add(&watch, launch->control, on_keeper);
-	for (size_t i = 0; i < launch->network.count; i++)
-		watch_add(&watch, launch->network.listeners[i], on_connection);
+	watch_network(&watch);
 	watch_add(&watch, launch->network.ssh_agent, on_ssh_agent);
-	watch_add(&watch, launch->network.dns, on_query);
-	watch_add(&watch, launch->network.resets, on_reset);
 	if (launch->request->hold) {
 		watch_add(&watch, launch->share.listener, on_listener);
 		watch_add(&watch, STDIN_FILENO, on_stdin);

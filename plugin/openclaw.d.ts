@@ -56,7 +56,14 @@ declare namespace OpenClaw {
     commands?: { bash?: boolean };
     plugins?: {
       load?: { paths?: string[] };
-      entries?: Record<string, { enabled?: boolean; hooks?: { allowConversationAccess?: boolean } }>;
+      entries?: Record<
+        string,
+        {
+          enabled?: boolean;
+          hooks?: { allowConversationAccess?: boolean };
+          config?: { policy?: string };
+        }
+      >;
     };
     channels?: { telegram?: { linkPreview?: boolean } };
     secrets?: { providers?: Record<string, { path?: string }> };

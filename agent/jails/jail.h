@@ -47,6 +47,7 @@ void jail_describe(struct jail *jail, const struct op *launch);
 void jail_emit(const struct jail *jail, struct buf *out, const char *event, const char *decision);
 void jail_emit_launch(const struct jail *jail, struct buf *out, const char *event,
                       const char *decision);
+void jail_emit_rules(const struct jail *jail, struct buf *out, const json_t *params);
 /* Adds what a launcher may say in a jail.report, which may be NULL. */
 void jail_emit_report(const struct jail *jail, struct buf *out, const json_t *report);
 

@@ -125,6 +125,7 @@ admit(struct jail *jail, struct op *op, struct error *err)
 
 	if (!quota_has_room(jails_of(op)->env.throttle, jail->subject, err))
 		return false;
+	networks_refresh(jails_of(op)->env.networks);
 	if (jail_admit(op, err) && open_network(jail, op, err))
 		return true;
 	jail_emit_launch(jail, &members, "launch", "deny");
@@ -227,28 +228,70 @@ take_report(struct jail *jail, const json_t *report, struct error *err)
 	return true;
 }
 
+static struct jail *
+own_jail(const struct op *op, struct error *err)
+{
+	struct jail *jail = jail_find(jails_of(op), json_get_str(op->params, "jail"));
+
+	if (jail && !jail->ended && jail->launch->peer.pid == op->peer.pid &&
+	    jail->launch->peer.uid == op->peer.uid)
+		return jail;
+	error_fill(err, "not_found", 0, "only a running jail's launcher can report on it");
+	return NULL;
+}
+
 static void
 jails_report(struct op *op)
 {
-	struct jail *jail = jail_find(jails_of(op), json_get_str(op->params, "jail"));
 	struct error err;
+	struct jail *jail = own_jail(op, &err);
 
-	if (!jail || jail->ended || jail->launch->peer.pid != op->peer.pid ||
-	    jail->launch->peer.uid != op->peer.uid)
-		op_fail(op, error_fill(&err, "not_found", 0,
-		                       "only a running jail's launcher can report on it"));
-	else if (take_report(jail, op->params, &err))
+	if (jail && take_report(jail, op->params, &err))
 		op_done(op, NULL);
 	else
 		op_fail(op, &err);
 }
 
+/* It need not wait for its record, which comes before that of each use of the new rules. */
+static bool
+change_rules(struct jail *jail, const json_t *params, struct error *err)
+{
+	const struct jails_env *env = &jail->jails->env;
+	const json_t *launch = jail->launch->params;
+	autobuf struct buf members = { 0 };
+
+	if (!json_get_str(launch, "holds") || json_get_str(launch, "token"))
+		return error_as(err, "bad_request", "only a held jail's rules can change");
+	networks_refresh(env->networks);
+	if (!network_change(env->networks, jail->launch, json_object_get(params, "allow"),
+	                    jail->subject, buf_slice(&jail->who), &jail->network, err))
+		return false;
+	jail_emit_rules(jail, &members, params);
+	quota_persist(env->throttle, jail->subject, "jail", buf_slice(&members));
+	return true;
+}
+
+static void
+jails_rules(struct op *op)
+{
+	struct error err;
+	struct jail *jail = own_jail(op, &err);
+	autobuf struct buf result = { 0 };
+
+	if (!jail || !change_rules(jail, op->params, &err)) {
+		op_fail(op, &err);
+		return;
+	}
+	buf_putc(&result, '{');
+	network_offer(jail->network, &result);
+	buf_putc(&result, '}');
+	op_done_text(op, buf_slice(&result));
+}
+
 const struct op_type jails_ops[] = {
-	{ "jail.launch", RIGHT_AGENT, jails_launch },
-	{ "jail.report", RIGHT_AGENT, jails_report },
-	{ "jail.list", RIGHT_AUDIT, jails_list },
-	{ "jail.stop", RIGHT_ADMIN, jails_stop },
-	{ 0 },
+	{ "jail.launch", RIGHT_AGENT, jails_launch }, { "jail.report", RIGHT_AGENT, jails_report },
+	{ "jail.rules", RIGHT_AGENT, jails_rules },   { "jail.list", RIGHT_AUDIT, jails_list },
+	{ "jail.stop", RIGHT_ADMIN, jails_stop },     { 0 },
 };
 
 struct jails *

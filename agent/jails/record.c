@@ -69,6 +69,15 @@ jail_emit_launch(const struct jail *jail, struct buf *out, const char *event, co
 }
 
 void
+jail_emit_rules(const struct jail *jail, struct buf *out, const json_t *params)
+{
+	jail_emit(jail, out, "rules", "allow");
+	emit_str(out, "policyHash",
+	         sha256_hex(json_slice(json_object_get(params, "policyText"))).text);
+	copy_members(jail, out, params, (const char *const[]){ "allow", NULL });
+}
+
+void
 jail_emit_report(const struct jail *jail, struct buf *out, const json_t *report)
 {
 	copy_members(jail, out, report, report_members);

@@ -79,6 +79,16 @@ permit_free(struct permit *permit)
 }
 
 void
+permits_move(struct jail_network *from, struct jail_network *to)
+{
+	for (struct permit *permit; (permit = LIST_FIRST(&from->permits));) {
+		LIST_REMOVE(permit, link);
+		permit->network = to;
+		LIST_INSERT_HEAD(&to->permits, permit, link);
+	}
+}
+
+void
 permits_free(struct jail_network *network)
 {
 	for (struct permit *next, *permit = LIST_FIRST(&network->permits); permit; permit = next) {
@@ -234,8 +244,8 @@ can_be_recorded(struct admission *admission)
 }
 
 /* Asked for each request, since agents share a policy and each needs the rest of its rules. */
-static bool
-may_use_credential(struct admission *admission)
+bool
+admission_may_use_credential(struct admission *admission)
 {
 	const struct op *launch = admission->network->launch;
 
@@ -305,7 +315,7 @@ admission_start(struct admission *admission)
 	const struct egress_rule *rule = admission->request.rule;
 
 	if (admission_is_open(admission) && can_be_recorded(admission) &&
-	    may_use_credential(admission) &&
+	    admission_may_use_credential(admission) &&
 	    (!rule || ((!rule->hold || is_permitted(admission)) && is_within_caps(admission))))
 		record_admission(admission);
 	else if (!admission->permit)

@@ -60,21 +60,10 @@ network_find(const struct networks *networks, const char *key, const char *value
 static bool
 read_rules(struct jail_network *network, const json_t *allow, struct error *err)
 {
-	const struct credentials *known = &network->networks->env.config->credentials;
-
 	if (!allowance_read(&network->allowance, allow, err))
 		return false;
 	network->requests = xcalloc(network->allowance.rules.count + 1, sizeof(*network->requests));
-	for (size_t i = 0; i < network->allowance.rules.count; i++) {
-		const struct egress_rule *rule = &network->allowance.rules.items[i];
-
-		if (rule->credential && !credential_find(known, slice_of(rule->credential)))
-			return error_as(err, REASON_CONFIG,
-			                "the rule %s names the credential %s; add that under "
-			                "`credentials` in gatelatch.yaml, and restart the daemon",
-			                rule->name, rule->credential);
-	}
-	return true;
+	return credentials_known(network->networks, &network->allowance.rules, err);
 }
 
 /* The core keeps them, so that a cap outlasts the proxy's process. */
@@ -160,6 +149,9 @@ join(struct jail_network *network, struct jail_network *holder, const json_t *al
 {
 	json_auto_t *held = holder ? egress_rules_describe(&holder->allowance.rules) : NULL;
 
+	/* Its holder may have been refused the same rules, and then that is the fault to name. */
+	if (allow && !json_equal(allow, held) && !read_rules(network, allow, err))
+		return false;
 	if (!holder || (allow && !json_equal(allow, held)) || launch_text(network, "token"))
 		return error_as(err, REASON_CONFIG,
 		                "a command that joins a held jail gets that jail's network; give "
@@ -194,6 +186,47 @@ network_open(struct networks *networks, struct op *launch, const char *subject, 
 	}
 	network_release(network);
 	return false;
+}
+
+/* Takes value, which may be NULL. */
+static void
+set_param(struct op *launch, const char *key, json_t *value)
+{
+	if (value)
+		json_object_set_new(launch->params, key, value);
+	else
+		json_object_del(launch->params, key);
+}
+
+bool
+network_change(struct networks *networks, struct op *launch, json_t *allow, const char *subject,
+               struct slice who, struct jail_network **network, struct error *err)
+{
+	struct jail_network *old = *network, *new = NULL, *each;
+	json_auto_t *before = json_incref(json_object_get(launch->params, "allow"));
+	autobuf struct buf sealed = { 0 };
+
+	if (old && old->ca) {
+		seal_ca(old, &sealed);
+		set_param(launch, "sealed", json_string(sealed.data));
+	}
+	set_param(launch, "allow", json_incref(allow));
+	if (!network_open(networks, launch, subject, who, &new, err)) {
+		set_param(launch, "allow", TAKE(before));
+		return false;
+	}
+	if (old && new) {
+		permits_move(old, new);
+		LIST_FOREACH (each, &networks->all, link) {
+			if (each->holder != old)
+				continue;
+			network_release(old);
+			each->holder = network_hold(new);
+		}
+	}
+	network_close(old);
+	*network = new;
+	return true;
 }
 
 static json_t *

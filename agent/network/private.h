@@ -1,6 +1,8 @@
 /* What the core keeps about jails' networks. Private to this folder. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "agent/network.h"
 #include "approvals/approvals.h"
 #include "base/clock.h"
@@ -29,6 +31,8 @@ struct networks {
 	LIST_HEAD(, admission) waiting; /* for a person */
 	struct seal_key seal_key;
 	struct parent parents[PARENT_KINDS];
+	struct stat config_seen;
+	struct error config_fault; /* its text is empty if the credentials are the file's */
 
 	char *path; /* of the socket for handovers */
 	struct acceptor *acceptor;
@@ -100,6 +104,9 @@ void admission_start(struct admission *admission);
 void admission_hurry(struct admission *admission);
 /* Refuses it in a lockdown, or once its jail or its token has ended. */
 MUST_USE bool admission_is_open(struct admission *admission);
+/* Refuses it if its jail's user or agent may not use its credential. */
+MUST_USE bool admission_may_use_credential(struct admission *admission);
+void permits_move(struct jail_network *from, struct jail_network *to);
 void permits_free(struct jail_network *network);
 
 /* record.c: quota_append of kind "egress". */
@@ -111,6 +118,12 @@ bool admission_record_refusal(const struct admission *admission);
 /* The same, and tells the jail's commands. */
 void admission_report_refusal(const struct admission *admission);
 void network_record_unlisted(struct jail_network *network);
+
+/* credentials.c */
+void credentials_follow(struct networks *networks);
+/* Refuses rules that name a credential which there is not. */
+MUST_USE bool credentials_known(const struct networks *networks, const struct egress_rules *rules,
+                                struct error *err);
 
 /* fetch.c */
 void fetch_ask(struct op *op);
@@ -141,4 +154,6 @@ const struct parent *parent_for(const struct networks *networks,
 MUST_USE bool proxy_start(struct networks *networks, struct error *err);
 /* Takes fd, the jail's socket. name is what its address stands for there, or NULL. */
 void proxied_start(struct jail_network *network, int fd, json_t *programs, const char *name);
+/* After a reload, which has freed the credentials that attempts point to. */
+void proxied_find_credentials(struct networks *networks);
 void proxy_stop(struct networks *networks);

@@ -65,6 +65,7 @@ forget(struct proxied *proxied)
 	proxied->network->proxied_count--;
 	proxied->network->networks->proxied_count--;
 	proxied->lost = true;
+	proxied->admission.credential = NULL;
 	if (proxied->deciding)
 		admission_hurry(&proxied->admission);
 	else
@@ -82,7 +83,9 @@ on_answered(struct admission *admission)
 	CLEANUP(buf_wipe) struct buf lines = { 0 };
 
 	proxied->deciding = false;
-	if (request->status == 0 && credential && !credential_read(credential, &key, &request->why))
+	/* It may have been withdrawn during the wait for the record. */
+	if (request->status == 0 && admission_may_use_credential(admission) && credential &&
+	    !credential_read(credential, &key, &request->why))
 		egress_refuse(request, 502, "credential_unavailable", "%s", request->why.text);
 	if (request->status)
 		admission_report_refusal(admission);
@@ -151,6 +154,17 @@ credential_for(const struct admission *admission, bool tls)
 	return credential;
 }
 
+void
+proxied_find_credentials(struct networks *networks)
+{
+	struct proxied *proxied;
+
+	LIST_FOREACH (proxied, &networks->proxied, link)
+		if (proxied->admission.credential)
+			proxied->admission.credential =
+			    credential_for(&proxied->admission, proxied->tls);
+}
+
 static bool
 on_admit(struct proxied *proxied, const struct message *message)
 {
@@ -160,6 +174,7 @@ on_admit(struct proxied *proxied, const struct message *message)
 	struct destination listener = listener_destination(&proxied->network->networks->env);
 	bool to_listener = json_is_true(json_object_get(message->fields, "listener"));
 
+	networks_refresh(proxied->network->networks);
 	if (!read_attempt(proxied, message) || !attempt->method != !attempt->path ||
 	    (to_listener && (!proxied->network->token || !destination_eq(&attempt->to, &listener))))
 		return false;
@@ -313,22 +328,13 @@ on_started(void *ctx, struct helper *helper)
 {
 	struct networks *networks = ctx;
 	const struct config *config = networks->env.config;
-	json_t *providers = json_object();
 
-	for (size_t i = 0; i < config->credentials.count; i++) {
-		const struct credential *each = &config->credentials.items[i];
-
-		json_object_set_new(providers, each->name,
-		                    json_sprintf("%s://%s", each->tls ? "https" : "http",
-		                                 destination_format(&each->to, 0).text));
-	}
 	networks->proxy = helper;
 	helper_send(helper,
 	            (struct message){ MSG_SETUP,
-	                              json_pack("{ss* sI sI so}", "trust", config->egress.trust,
+	                              json_pack("{ss* sI sI}", "trust", config->egress.trust,
 	                                        "connectMs", (json_int_t)config->egress.connect_ms,
-	                                        "idleMs", (json_int_t)config->egress.idle_ms,
-	                                        "providers", providers) });
+	                                        "idleMs", (json_int_t)config->egress.idle_ms) });
 }
 
 bool
@@ -367,6 +373,22 @@ introduce(struct jail_network *network)
 	helper_send(networks->proxy, message);
 }
 
+/* A new object with the URL of each credential. */
+static json_t *
+providers(const struct credentials *all)
+{
+	json_t *urls = json_object();
+
+	for (size_t i = 0; i < all->count; i++) {
+		const struct credential *each = &all->items[i];
+
+		json_object_set_new(urls, each->name,
+		                    json_sprintf("%s://%s", each->tls ? "https" : "http",
+		                                 destination_format(&each->to, 0).text));
+	}
+	return urls;
+}
+
 void
 proxied_start(struct jail_network *network, int fd, json_t *programs, const char *name)
 {
@@ -399,6 +421,9 @@ proxied_start(struct jail_network *network, int fd, json_t *programs, const char
 
 	json_object_update_new(fields, json_pack("{sI sO* ss*}", "jail", (json_int_t)network->id,
 	                                         "programs", programs, "name", name));
+	if (network->token)
+		json_object_set_new(fields, "providers",
+		                    providers(&networks->env.config->credentials));
 	tell(proxied, (struct message){ MSG_CONNECTION, fields, .fds = { fd }, .fd_count = 1 });
 }
 
@@ -420,6 +445,7 @@ networks_tick(struct networks *networks)
 	bool disobeyed = false;
 	struct proxied *proxied;
 
+	networks_refresh(networks);
 	LIST_FOREACH (proxied, &networks->proxied, link) {
 		const struct jail_network *network = proxied->network;
 

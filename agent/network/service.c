@@ -1,6 +1,5 @@
 /* Starts and stops the proxy, and the socket on which launchers hand connections over. */
 #include "agent/network/private.h"
-#include "audit/redact.h"
 #include "base/alloc.h"
 #include "base/home.h"
 #include "base/net/acceptor.h"
@@ -11,23 +10,6 @@ const struct op_type networks_ops[] = {
 	{ "egress.refused", RIGHT_AGENT, handover_refused },
 	{ 0 },
 };
-
-/* A key is read again for each request, so one that is missing now need not stop the daemon. */
-static void
-check_credentials(const struct networks_env *env)
-{
-	const struct credentials *all = &env->config->credentials;
-	struct error err;
-
-	for (size_t i = 0; i < all->count; i++) {
-		CLEANUP(buf_wipe) struct buf key = { 0 };
-
-		if (credential_read(&all->items[i], &key, &err))
-			redactor_know(env->redactor, buf_slice(&key));
-		else
-			daemon_warn("%s", err.text);
-	}
-}
 
 static bool
 listen_for_launchers(struct networks *networks, struct error *err)
@@ -60,7 +42,7 @@ networks_open(const struct networks_env *env, struct error *err)
 	autofree char *key = xasprintf("%s/keys/egress.key", env->config->home);
 
 	networks->env = *env;
-	check_credentials(env);
+	credentials_follow(networks);
 	parents_open(networks);
 	if (seal_key_load(key, &networks->seal_key, err) && proxy_start(networks, err) &&
 	    listen_for_launchers(networks, err))

@@ -71,6 +71,7 @@ conn_free(struct conn *conn)
 		thread_pool_release(&conn->proxy->threads, conn->thread);
 	LIST_REMOVE(conn, link);
 	json_decref(conn->programs);
+	json_decref(conn->providers);
 	json_decref(conn->answer);
 	json_decref(conn->parent);
 	sem_destroy(&conn->answered);
@@ -257,6 +258,7 @@ conn_start(struct proxy *proxy, const struct proxied_jail *jail, struct message 
 	conn->jail = jail;
 	conn->id = json_get_int(message->fields, "id", 0);
 	conn->programs = json_incref(json_object_get(message->fields, "programs"));
+	conn->providers = json_incref(json_object_get(message->fields, "providers"));
 	(void)!slice_copy(json_slice(json_object_get(message->fields, "name")), conn->name,
 	                  sizeof(conn->name));
 	conn->asked = (struct egress_request){ &jail->allowance, { conn->programs } };

@@ -24,7 +24,6 @@ struct proxy {
 	struct thread_pool threads;
 
 	struct tls tls;
-	json_t *setup;
 	int64_t connect_ms;
 	int64_t idle_ms;
 	int mail_signal; /* an eventfd */
@@ -47,6 +46,7 @@ struct conn {
 	const struct proxied_jail *jail;
 	int64_t id;
 	json_t *programs;     /* as the launcher named them */
+	json_t *providers;    /* each credential's URL, for a jail with a role */
 	char name[HOST_SIZE]; /* that the address which the jail dialled stands for; or empty */
 
 	struct egress_request asked; /* the attempt in hand */

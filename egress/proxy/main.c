@@ -8,7 +8,6 @@ set_up(struct proxy *proxy, json_t *setup)
 {
 	struct error err = { .text = "cannot set up the egress proxy" };
 
-	proxy->setup = json_incref(setup);
 	proxy->connect_ms = json_get_int(setup, "connectMs", 0);
 	proxy->idle_ms = json_get_int(setup, "idleMs", 0);
 	proxy->mail_signal = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);

@@ -156,8 +156,7 @@ serve_control_plane(struct exchange *exchange, struct slice target)
 	}
 	slice_split(&after, '/', &name);
 
-	const json_t *providers = json_object_get(conn->proxy->setup, "providers");
-	struct slice endpoint = json_slice(json_object_getn(providers, name.ptr, name.len));
+	struct slice endpoint = json_slice(json_object_getn(conn->providers, name.ptr, name.len));
 
 	if (!endpoint.ptr || !url_parse(endpoint, &exchange->url))
 		return egress_refuse(&conn->asked, 404, "not_found",

@@ -35,6 +35,7 @@ struct jail_network {
 	const struct jail_request *request;
 	struct record *record;
 	const struct share *share;
+	const struct egress_rules *rules; /* the request's, until they change */
 
 	int *listeners;
 	size_t count;
@@ -65,10 +66,16 @@ void jail_network_accept_ssh_agent(struct jail_network *network);
 void jail_network_answer(struct jail_network *network);
 /* Reports the connections on network.resets to the daemon, for a reason and a record each. */
 void jail_network_report_resets(struct jail_network *network);
+/* Borrows new rules, and closes the sockets of the old ones. */
+void jail_network_change(struct jail_network *network, const struct egress_rules *rules);
 void jail_network_close(struct jail_network *network);
 
 /* Takes fd, and sends it to the launcher. */
 bool jail_network_hand_out(int channel, enum egress_fd kind, int fd);
+
+/* In a process with capabilities in the jail's network. The sockets go out on channel. */
+MUST_USE bool jail_network_open_sockets(struct jail_network *network, int channel,
+                                        struct error *err);
 
 /* In the command. Each does nothing unless the daemon has offered a way out. */
 MUST_USE bool jail_network_write_files(const struct jail_network *network, int channel, int root,

@@ -68,7 +68,7 @@ static bool
 offer_ssh_agent(const struct jail_network *network, int channel, int root,
                 const struct landlock *rules, struct error *err)
 {
-	if (!ssh_keys_wanted(&network->request->policy->allow))
+	if (!ssh_keys_wanted(network->rules))
 		return true;
 
 	struct sockaddr_un address = { AF_UNIX, "." SSH_AGENT_SOCKET };
@@ -84,7 +84,7 @@ offer_ssh_agent(const struct jail_network *network, int channel, int root,
 	if (!landlock_grant(rules, path, GRANT_SOCKET) ||
 	    !jail_network_hand_out(channel, EGRESS_SSH_AGENT, take_fd(&fd)))
 		return error_sys(err, "cannot open " SSH_AGENT_SOCKET " to the jail");
-	ssh_known_hosts(&network->request->policy->allow, &hosts);
+	ssh_known_hosts(network->rules, &hosts);
 	return write_file(root, SSH_FOLDER "/ssh_known_hosts", buf_slice(&hosts), err);
 }
 
@@ -122,8 +122,7 @@ jail_network_set_environment(const struct jail_network *network)
 
 	if (!record->egress)
 		return true;
-	if (ssh_keys_wanted(&network->request->policy->allow) &&
-	    setenv("SSH_AUTH_SOCK", SSH_AGENT_SOCKET, 1) < 0)
+	if (ssh_keys_wanted(network->rules) && setenv("SSH_AUTH_SOCK", SSH_AGENT_SOCKET, 1) < 0)
 		return false;
 	if (record->token)
 		return set_all(role_variables);

@@ -166,26 +166,32 @@ reset_socket(void)
 }
 
 bool
-jail_network_listen(struct jail_network *network, int channel, struct error *err)
+jail_network_open_sockets(struct jail_network *network, int channel, struct error *err)
 {
-	const struct opening opening = { channel, &network->request->policy->allow,
-		                         &network->names };
+	const struct opening opening = { channel, network->rules, &network->names };
 	struct ip loopback = address("127.0.0.1");
 
-	if (!network->record->egress)
-		return true;
 	if (!claim(names_base(), NAMES_BITS) ||
-	    !jail_network_hand_out(opening.channel, EGRESS_DNS,
+	    !jail_network_hand_out(channel, EGRESS_DNS,
 	                           bound_socket(loopback, NS_DEFAULTPORT, SOCK_DGRAM)))
 		return error_sys(err, "cannot serve names inside the jail");
 	if (!listen_at(&opening, loopback, EGRESS_PORT, err) || !listen_for_rules(&opening, err))
 		return false;
 	/* Without it, a port that no rule has is refused with no reason given. */
-	jail_network_hand_out(opening.channel, EGRESS_RESETS, reset_socket());
-	/* Without either, no program is known, and so no rule with `binaries` matches. */
-	jail_network_hand_out(opening.channel, EGRESS_PROC,
-	                      open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC));
-	jail_network_hand_out(opening.channel, EGRESS_DIAG,
+	jail_network_hand_out(channel, EGRESS_RESETS, reset_socket());
+	/* Without it or /proc, no program is known, and so no rule with `binaries` matches. */
+	jail_network_hand_out(channel, EGRESS_DIAG,
 	                      socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
 	return true;
+}
+
+bool
+jail_network_listen(struct jail_network *network, int channel, struct error *err)
+{
+	/* One that follows its policy may get its first rule later. */
+	if (!network->record->egress && !network->request->reload)
+		return true;
+	jail_network_hand_out(channel, EGRESS_PROC,
+	                      open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC));
+	return !network->record->egress || jail_network_open_sockets(network, channel, err);
 }

@@ -26,9 +26,21 @@ struct jail_network
 jail_network_init(const struct jail_request *request, struct record *record,
                   const struct share *share)
 {
-	return (struct jail_network){ request,      record,          share,
-		                      .proc = -1,   .diag = -1,      .dns = -1,
-		                      .resets = -1, .ssh_agent = -1, .daemon = RPC_CLOSED };
+	return (struct jail_network){
+		request,    record,    share,        &request->policy->allow, .proc = -1,
+		.diag = -1, .dns = -1, .resets = -1, .ssh_agent = -1,         .daemon = RPC_CLOSED
+	};
+}
+
+/* Before the fork, so that the child listens at the addresses that the launcher will give out. */
+static void
+reserve_names(struct jail_network *network)
+{
+	const struct egress_rules *rules = network->rules;
+
+	for (size_t i = 0; i < rules->count; i++)
+		if (!rules->items[i].by_address && rules->items[i].host[0] != '*')
+			names_address(&network->names, rules, rules->items[i].host);
 }
 
 /* As `gatelatch exec` does, and so with the same rights. The daemon ends it with the jail. */
@@ -36,12 +48,8 @@ bool
 jail_network_prepare(struct jail_network *network, struct error *err)
 {
 	const char *role = network->request->role;
-	const struct egress_rules *rules = &network->request->policy->allow;
 
-	/* Now, so that the command listens at the addresses that the launcher will give out. */
-	for (size_t i = 0; i < rules->count; i++)
-		if (!rules->items[i].by_address && rules->items[i].host[0] != '*')
-			names_address(&network->names, rules, rules->items[i].host);
+	reserve_names(network);
 	if (!role)
 		return true;
 	if (network->request->join || !network->request->policy->loopback)
@@ -63,8 +71,7 @@ jail_network_prepare(struct jail_network *network, struct error *err)
 bool
 jail_network_wanted(const struct jail_network *network)
 {
-	return network->request->policy->allow.count > 0 || network->request->role ||
-	       network->share->egress;
+	return network->rules->count > 0 || network->request->role || network->share->egress;
 }
 
 void
@@ -103,7 +110,7 @@ local_end(int connection)
 static const char *
 name_of(const struct jail_network *network, struct destination to, const json_t *programs)
 {
-	const struct egress_rules *rules = &network->request->policy->allow;
+	const struct egress_rules *rules = network->rules;
 	struct attempt by_address = { programs, to };
 	struct attempt by_name = { programs, { "localhost", to.port } };
 
@@ -147,7 +154,7 @@ jail_network_accept(struct jail_network *network, int listener)
 		network->socket = sibling_socket(network, EGRESS_SOCKET);
 
 	struct destination to = local_end(connection);
-	json_t *programs = program_identify(network, &network->request->policy->allow, connection);
+	json_t *programs = program_identify(network, network->rules, connection);
 	json_auto_t *said = json_pack("{ss so ss*}", "jail", network->record->id, "programs",
 	                              programs, "name", name_of(network, to, programs));
 
@@ -163,8 +170,7 @@ jail_network_accept_ssh_agent(struct jail_network *network)
 	autoclose int connection = accept4(network->ssh_agent, NULL, NULL, SOCK_CLOEXEC);
 
 	if (connection >= 0)
-		ssh_agent_serve(&network->ssh_agents, &network->request->policy->allow, connection,
-		                network->record);
+		ssh_agent_serve(&network->ssh_agents, network->rules, connection, network->record);
 }
 
 void
@@ -176,8 +182,8 @@ jail_network_answer(struct jail_network *network)
 	ssize_t len = recvfrom(network->dns, query, sizeof(query), 0, &asker.any, &size);
 	autobuf struct buf answer = { 0 };
 
-	if (len > 0 && names_answer(&network->names, &network->request->policy->allow,
-	                            slice_at(query, (size_t)len), &answer))
+	if (len > 0 &&
+	    names_answer(&network->names, network->rules, slice_at(query, (size_t)len), &answer))
 		sendto(network->dns, answer.data, answer.len, 0, &asker.any, size);
 }
 
@@ -201,15 +207,29 @@ jail_network_report_resets(struct jail_network *network)
 	}
 }
 
-void
-jail_network_close(struct jail_network *network)
+static void
+close_sockets(struct jail_network *network)
 {
-	for (size_t i = 0; i < network->count; i++)
-		close(network->listeners[i]);
-	fd_close(&network->proc);
+	while (network->count > 0)
+		close(network->listeners[--network->count]);
 	fd_close(&network->diag);
 	fd_close(&network->dns);
 	fd_close(&network->resets);
+}
+
+void
+jail_network_change(struct jail_network *network, const struct egress_rules *rules)
+{
+	close_sockets(network);
+	network->rules = rules;
+	reserve_names(network);
+}
+
+void
+jail_network_close(struct jail_network *network)
+{
+	close_sockets(network);
+	fd_close(&network->proc);
 	fd_close(&network->ssh_agent);
 	names_free(&network->names);
 	rpc_close(&network->daemon);

@@ -42,8 +42,10 @@ export function ending(child) {
 export class Launcher {
   #gateway;
   #agent;
-  /** @type {{ name: Promise<string>, end: () => void } | undefined} */
+  /** @type {HeldJail | undefined} */
   #shared;
+  /** @type {Promise<unknown>} */
+  #queue = Promise.resolve();
 
   /**
    * @param {import("../gateway.js").Gateway} gateway
@@ -92,10 +94,12 @@ export class Launcher {
     return `${policy} ${fs.statSync(policy, { throwIfNoEntry: false })?.ctimeMs}`;
   }
 
-  /** The name of the shared jail, which is started if need be. */
+  /** The name of the shared jail, which is started or brought up to date if need be. */
   held() {
-    this.#shared ??= this.#hold();
-    return this.#shared.name;
+    const name = this.#queue.then(() => this.#hold());
+
+    this.#queue = name.catch(() => {});
+    return name;
   }
 
   /** Ends all that the agent left running. */
@@ -124,20 +128,77 @@ export class Launcher {
     };
   }
 
-  /** It lasts until its stdin closes, so also no longer than the gateway. */
-  #hold() {
-    const name = `agent-${randomBytes(8).toString("hex")}`;
-    const child = start(this.#launch(["hold", name], {}, {}));
+  async #hold() {
+    const launch = this.#launch(["hold", "--follow"], {}, {});
+    const { policyState } = this;
 
-    return {
-      end: () => child.stdin.end(),
-      name: new Promise((resolve, reject) => {
-        child.stdout.once("data", () => resolve(name));
-        void ending(child).then(({ stderr }) => {
-          this.#shared = undefined;
-          reject(new Error(`gatelatch: denied. The jail did not start. ${stderr.trim()}`));
-        });
-      }),
-    };
+    if (this.#shared?.isOf(launch) && (await this.#shared.follow(policyState))) {
+      return this.#shared.name;
+    }
+    this.stop();
+    const jail = (this.#shared = new HeldJail(launch, policyState));
+
+    await jail.started();
+    return jail.name;
+  }
+}
+
+/** It lasts until its stdin closes, so also no longer than the gateway. */
+class HeldJail {
+  name = `agent-${randomBytes(8).toString("hex")}`;
+  #launch;
+  #policyState;
+  #child;
+  #ended;
+  #running = true;
+
+  /**
+   * @param {Launch} launch of `jail hold`, without the name
+   * @param {string} policyState
+   */
+  constructor(launch, policyState) {
+    const [program, verb, ...flags] = launch.argv;
+
+    this.#launch = JSON.stringify(launch);
+    this.#policyState = policyState;
+    this.#child = start({ argv: [program, verb, this.name, ...flags], env: launch.env });
+    this.#ended = ending(this.#child).finally(() => (this.#running = false));
+  }
+
+  async started() {
+    if (await this.#answer()) return;
+    const { stderr } = await this.#ended;
+    throw new Error(`gatelatch: denied. The jail did not start. ${stderr.trim()}`);
+  }
+
+  /** @param {Launch} launch */
+  isOf(launch) {
+    return this.#launch === JSON.stringify(launch);
+  }
+
+  /**
+   * Whether it still runs. If it cannot take the policy, the next command says why.
+   * @param {string} policyState
+   */
+  async follow(policyState) {
+    if (!this.#running || policyState === this.#policyState) return this.#running;
+    this.#child.stdin.write("\n");
+
+    const answer = await this.#answer();
+    if (answer === "ready\n") this.#policyState = policyState;
+    return answer !== undefined;
+  }
+
+  end() {
+    this.#running = false;
+    this.#child.stdin.end();
+  }
+
+  /** @returns {Promise<string | undefined>} its next line; nothing if it ends first */
+  #answer() {
+    return new Promise((resolve) => {
+      this.#child.stdout.once("data", (line) => resolve(String(line)));
+      void this.#ended.then(() => resolve(undefined));
+    });
   }
 }

@@ -34,7 +34,10 @@ function serverCode(mcp) {
 export function loadedPaths({ plugins, skills, hooks, mcp }, stateDir, workspace) {
   const extra = hooks?.internal?.entries?.["bootstrap-extra-files"];
   const patterns = extra?.enabled === false ? [] : [extra?.paths, extra?.patterns, extra?.files];
+  // Whoever writes the jail's policy chooses its mounts and its network.
+  const policy = plugins?.entries?.gatelatch?.config?.policy ?? "";
   const named = [
+    ...(path.isAbsolute(policy) ? [policy] : []),
     ...(plugins?.load?.paths ?? []),
     ...(skills?.load?.extraDirs ?? []),
     ...(hooks?.internal?.load?.extraDirs ?? []),

@@ -146,3 +146,9 @@ test("a program brings its npm package, and none comes from the workspace", (t) 
   });
   assert.equal(fs.readlinkSync(`${host}/tools/bin/b`), "/opt/skills/b/b/cli.js");
 });
+
+test("the jail's own policy is among what the agent may not write", () => {
+  const plugins = { entries: { gatelatch: { config: { policy: "/w/jail.yaml" } } } };
+
+  assert.ok(loadedPaths({ plugins }, "/state", "/w").includes("/w/jail.yaml"));
+});
