@@ -177,10 +177,8 @@ read_ssh_key(struct egress_rule *rule, const struct node *map, struct error *err
 		return false;
 	if (!rule->ssh_key && !rule->host_key)
 		return true;
-	if (!rule->ssh_key ||
-	    (rule->ssh_key[0] != '/' && !slice_starts(slice_of(rule->ssh_key), "~/")))
-		return node_error(
-		    map, err, "sshKey is the whole path of a private key, such as ~/.ssh/deploy");
+	if (!rule->ssh_key || rule->ssh_key[0] != '/')
+		return node_error(map, err, "sshKey is the whole path of a private key, without ~");
 	if (rule->host[0] == '*' || strchr(rule->host, '/') || !rule->ports ||
 	    egress_rule_inspects(rule))
 		return node_error(map, err,

@@ -29,7 +29,7 @@ struct egress_rule {
 	const json_t *paths;
 	const json_t *addresses; /* other than public ones, that host may resolve to */
 	const char *credential;
-	const char *ssh_key;  /* a path on the host, perhaps from ~/; or NULL */
+	const char *ssh_key;  /* a whole path on the host; or NULL */
 	const char *host_key; /* TYPE BASE64, of the one server that it is for */
 	bool hold;
 	struct rate rate;

@@ -35,11 +35,8 @@ protect_openclaw(struct protected_set *set)
 static void
 protect_ssh_keys(struct protected_set *set, const struct egress_rules *rules)
 {
-	for (size_t i = 0; i < rules->count; i++) {
-		autofree char *path = ssh_key_path(&rules->items[i]);
-
-		protected_add(set, path, "a rule's sshKey");
-	}
+	for (size_t i = 0; i < rules->count; i++)
+		protected_add(set, rules->items[i].ssh_key, "a rule's sshKey");
 	if (ssh_keys_wanted(rules))
 		protected_add(set, SSH_AGENT_FOLDER "*", "the agent of a rule's sshKey");
 }

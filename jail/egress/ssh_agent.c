@@ -36,15 +36,6 @@ ssh_keys_wanted(const struct egress_rules *rules)
 	return false;
 }
 
-char *
-ssh_key_path(const struct egress_rule *rule)
-{
-	if (!rule->ssh_key)
-		return NULL;
-	return rule->ssh_key[0] == '~' ? path_join(getenv("HOME") ?: "/", &rule->ssh_key[2])
-	                               : xstrdup(rule->ssh_key);
-}
-
 void
 ssh_known_hosts(const struct egress_rules *rules, struct buf *out)
 {
@@ -105,7 +96,7 @@ static bool
 add_key(const struct egress_rules *rules, const struct egress_rule *rule, const char *socket,
         struct error *err)
 {
-	autofree char *path = ssh_key_path(rule);
+	const char *path = rule->ssh_key;
 	const char *const argv[] = { "ssh-add", "-qk",     "-H", "/dev/stdin",
 		                     "-h",      "allowed", path, NULL };
 	autoclose int hosts = memfd_create("known_hosts", MFD_CLOEXEC);

@@ -21,8 +21,6 @@ struct ssh_agents {
 };
 
 bool ssh_keys_wanted(const struct egress_rules *rules);
-/* The rule's sshKey without its ~, which the caller frees; NULL if it has none. */
-MUST_USE char *ssh_key_path(const struct egress_rule *rule);
 /* Appends a line of known_hosts for each host and port that has a key. */
 void ssh_known_hosts(const struct egress_rules *rules, struct buf *out);
 /* Serves a connection from a child process, which ends with the caller and warns through record. */

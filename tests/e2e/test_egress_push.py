@@ -67,7 +67,7 @@ def owner(internet, host_keys, request):
     surfer.key = surfer.make("home/.ssh") / "deploy"
     (internet.folder / "authorized").write_text(keygen(surfer.key))
     os.chown(surfer.key, surfer.uid, surfer.uid)
-    surfer.rule = {"host": "api.test", "ports": [22], "sshKey": "~/.ssh/deploy",
+    surfer.rule = {"host": "api.test", "ports": [22], "sshKey": str(surfer.key),
                    "hostKey": host_keys[0]}
     yield surfer
     surfer.finish()
@@ -133,7 +133,7 @@ def test_a_key_that_cannot_be_used_is_named(owner):
 @pytest.mark.parametrize("change, said", [
     ({"hostKey": "ssh-ed25519 AAAA"}, "ssh-keygen -F api.test"),
     ({"host": "*.test"}, "has one host and its ports"),
-    ({"sshKey": "deploy"}, "the whole path"),
+    ({"sshKey": "~/.ssh/deploy"}, "the whole path"),
 ])
 def test_a_rule_for_a_key_must_name_one_server(net, change, said):
     rule = {"host": "api.test", "ports": [22], "sshKey": "/key", **change}
