@@ -98,7 +98,8 @@ def test_after_a_rotation_only_the_new_token_opens_the_gateway(daemon, gateway):
 def test_the_doctor_passes_a_hardened_gateway(hardened):
     wait_for(lambda: hardened.rpc("daemon.status")["result"]["pluginActive"])
     found = hardened.cli("doctor", "--json").json["findings"]
-    assert {each["id"] for each in found} <= {"shared-user", "kernel"}
+    # Other tests have the agent clone into the shared workspace.
+    assert {each["id"] for each in found} <= {"shared-user", "kernel", "agent-repository"}
 
 
 def test_harden_names_every_tool_that_it_takes_away(hardened):

@@ -4,6 +4,7 @@ import json
 import re
 from datetime import datetime, timedelta, timezone
 
+from .client import Refused
 from .model import tool
 from .system import wait_for
 
@@ -90,5 +91,13 @@ class Agent:
 
     def configure(self, patch, **more):
         """Changes the gateway's config, round gatelatch."""
-        base = self.gateway.call("config.get")["hash"]
-        self.gateway.call("config.patch", {"raw": json.dumps(patch), "baseHash": base, **more})
+        def accepted():
+            params = {"raw": json.dumps(patch), "baseHash": self.gateway.call("config.get")["hash"]}
+            try:
+                return self.gateway.call("config.patch", params | more)
+            except Refused as refusal:
+                # config.get answers from a cache, which lags behind a write.
+                if "config changed since last load" not in str(refusal):
+                    raise
+
+        wait_for(accepted, "the gateway to take the patch")
