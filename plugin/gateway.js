@@ -11,6 +11,7 @@ import {
   loadExecApprovals,
   resolveExecApprovalsFromFile,
 } from "openclaw/plugin-sdk/exec-approvals-runtime";
+import { buildAgentSessionKey } from "openclaw/plugin-sdk/routing";
 import { resolveSandboxRuntimeStatus } from "openclaw/plugin-sdk/sandbox";
 
 import { linkablePaths, loadedPaths, secretFiles } from "./jail/loaded.js";
@@ -58,6 +59,23 @@ export class Gateway {
       resolveAgentConfig(cfg, status.agentId)?.sandbox?.backend ??
       cfg.agents?.defaults?.sandbox?.backend;
     return { agent: status.agentId, jailed: status.sandboxed && backend === ID };
+  }
+
+  /**
+   * Where direct chats share a session, the backend is given this key, which is the sender's own.
+   * @param {import("./sessions.js").Asker} asker
+   * @param {OpenClaw.Requester} requester
+   */
+  directChatKey({ agent, session }, { channel, accountId, senderId }) {
+    if (!channel || !senderId || session?.includes(`:${channel}:`)) return undefined;
+    return buildAgentSessionKey({
+      agentId: agent,
+      channel,
+      accountId,
+      peer: { kind: "direct", id: senderId },
+      dmScope: "per-account-channel-peer",
+      identityLinks: this.#config.session?.identityLinks,
+    });
   }
 
   /**

@@ -9,11 +9,13 @@ import { byJailRules, noteFetcher } from "./fetch/rules.js";
 import { Chat } from "./gate/chat.js";
 import { serveFiles } from "./gate/files.js";
 import { Gate, HOOK_TIMEOUT_MS } from "./gate/gate.js";
+import { replaceResult } from "./gate/results.js";
 import { Gateway, ID } from "./gateway.js";
 import { Backend } from "./jail/backend.js";
 import { replyTransform } from "./jail/tmp.js";
 import { WORKDIR } from "./jail/workspace.js";
 import { guardNativeCommands } from "./native.js";
+import { endRun } from "./sessions.js";
 
 const GUIDANCE = `Your tools run in a jail, with the workspace at ${WORKDIR}. Your home, /tmp and
 background processes last between commands. The shell cannot change the persona files (AGENTS.md,
@@ -78,6 +80,8 @@ export default {
       timeoutMs: HOOK_TIMEOUT_MS,
     });
     api.on("after_tool_call", gate.afterTool.bind(gate));
+    api.on("agent_end", (_event, context) => endRun(context));
+    api.registerAgentToolResultMiddleware(replaceResult, { runtimes: ["openclaw"] });
     // Channels start, and replies queued before a restart are sent, before the service starts.
     if (api.registrationMode === "full") {
       interceptFetches();

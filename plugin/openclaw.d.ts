@@ -54,6 +54,7 @@ declare namespace OpenClaw {
     agents?: { defaults?: Agent; entries?: Record<string, Agent> };
     mcp?: { servers?: Record<string, { command?: string; args?: string[]; cwd?: string }> };
     commands?: { bash?: boolean };
+    session?: { identityLinks?: object };
     plugins?: {
       load?: { paths?: string[] };
       entries?: Record<
@@ -94,7 +95,14 @@ declare namespace OpenClaw {
   interface ToolContext extends Context {
     toolCallId?: string;
     abortSignal?: AbortSignal;
-    requester?: { senderIsOwner?: boolean };
+    requester?: Requester;
+  }
+
+  interface Requester {
+    channel?: string;
+    accountId?: string;
+    senderId?: string;
+    senderIsOwner?: boolean;
   }
 
   interface ToolEvent {
@@ -160,6 +168,10 @@ declare namespace OpenClaw {
       };
     };
     on(hook: string, handler: (event: never, context: never) => unknown, options?: object): void;
+    registerAgentToolResultMiddleware(
+      handler: (event: never, context: never) => unknown,
+      options: { runtimes: string[] },
+    ): void;
     registerTextTransforms(transforms: { output: object[] }): void;
     registerService(service: { id: string; start(): unknown; stop(): void }): void;
   }
@@ -197,6 +209,10 @@ declare module "openclaw/plugin-sdk/agent-harness-exec-review-runtime" {
   export function buildExecAutoReviewInputForShellCommand(
     question: object,
   ): Promise<{ analysis: { inlineEval: boolean } } | undefined>;
+}
+
+declare module "openclaw/plugin-sdk/routing" {
+  export function buildAgentSessionKey(parts: object): string;
 }
 
 declare module "openclaw/plugin-sdk/sandbox" {

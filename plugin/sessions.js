@@ -1,4 +1,5 @@
-// What the hooks learn and the backend needs: OpenClaw tells a backend only its session's key.
+// What the hooks learn and the backend needs: OpenClaw tells a backend only a session's key, and
+// not always the one that the hooks see.
 
 const KEPT = 1024;
 
@@ -16,7 +17,9 @@ const KEPT = 1024;
  *
  * @typedef {object} Session
  * @property {OpenClaw.RunContext} [run] its latest turn; a session runs one at a time
- * @property {Asker} [asker] its latest tool call that was allowed
+ * @property {Map<string, Asker>} [askers] of the runs whose backend has this key, the latest tool
+ *   call that was allowed, by the session that the hooks see
+ * @property {Asker} [asker] the one of those on whose word the backend works
  * @property {boolean} [usedByStranger] whether a stranger's tool call has run in it
  * @property {Map<string | undefined, Ruling>} [rulings] of calls that did not simply run, by id
  */
@@ -43,6 +46,42 @@ export function sessionOf(key) {
 /** @param {OpenClaw.RunContext} context */
 export function noteRun({ sessionKey, runId, trigger, inputProvenance }) {
   if (sessionKey) sessionOf(sessionKey).run = { runId, trigger, inputProvenance };
+}
+
+/**
+ * The backend cannot tell two runs with one key apart, so it goes by the less trusted.
+ * @param {Session} session
+ */
+function chooseAsker(session) {
+  const askers = [...(session.askers?.values() ?? [])];
+
+  session.asker = askers.findLast(({ turn }) => turn === "stranger") ?? askers.at(-1);
+}
+
+/**
+ * Credits the backend's work to this call, until its run's next call or its end.
+ * @param {Asker} asker
+ * @param {string} [alias] another key that the run's backend may have been given
+ */
+export function noteCall(asker, alias) {
+  if (!asker.session) return;
+  sessionOf(asker.session).usedByStranger ||= asker.turn === "stranger";
+  for (const key of [asker.session, alias ?? asker.session]) {
+    const session = sessionOf(key);
+
+    (session.askers ??= new Map()).delete(asker.session);
+    session.askers.set(asker.session, asker);
+    chooseAsker(session);
+  }
+}
+
+/** @param {OpenClaw.Context} context */
+export function endRun({ sessionKey = "", runId }) {
+  for (const session of sessions.values()) {
+    if (!runId || session.askers?.get(sessionKey)?.run !== runId) continue;
+    session.askers.delete(sessionKey);
+    chooseAsker(session);
+  }
 }
 
 /**

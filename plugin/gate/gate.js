@@ -4,7 +4,7 @@ import { APPLIES_ITSELF, CALL_TIMEOUT_MS, explain } from "../daemon.js";
 import { disguise } from "../jail/bridge.js";
 import { respellParams } from "../jail/tmp.js";
 import { shortened } from "../jail/workspace.js";
-import { noteRuling, noteRun, sessionOf, takeRuling } from "../sessions.js";
+import { noteCall, noteRuling, noteRun, sessionOf, takeRuling } from "../sessions.js";
 import { judgeCommand } from "./exec.js";
 import {
   HOST_FILES,
@@ -16,6 +16,7 @@ import {
   turnKind,
 } from "./guards.js";
 import { jobChange } from "./jobs.js";
+import { deferAction, restoreAction, succeed } from "./results.js";
 
 export const HOOK_TIMEOUT_MS = CALL_TIMEOUT_MS + 10_000;
 
@@ -78,7 +79,8 @@ export class Gate {
   async beforeTool(event, context) {
     const asker = this.#asker(event.toolName, context);
     const workspace = () => this.#gateway.workspace(asker.agent);
-    const call = readCall({ ...event, params: respellParams(asker.tool, event.params, workspace) });
+    const given = restoreAction(asker, event.params);
+    const call = readCall({ ...event, params: respellParams(asker.tool, given, workspace) });
     if (call.path && /^[/~]/.test(call.path)) call.path = shortened(workspace(), call.path);
     if (asker.tool === "sessions_spawn") {
       call.refusal ??= commandInTask(call.params, this.#gateway.vocabulary);
@@ -105,15 +107,14 @@ export class Gate {
         context.abortSignal,
       );
       noteRuling(asker, made);
-      return { block: true, blockReason: explain(made, APPLIES_ITSELF) };
+      const text = explain(made, APPLIES_ITSELF);
+      if (made.status === "done") return succeed(asker, call.params, text);
+      return { block: true, blockReason: text };
     }
     // The model chooses a call's id, so it could reuse that of a refused one.
     takeRuling(asker);
-    if (asker.session) {
-      const session = sessionOf(asker.session);
-      session.asker = asker;
-      session.usedByStranger ||= asker.turn === "stranger";
-    }
+    noteCall(asker, context.requester && this.#gateway.directChatKey(asker, context.requester));
+    call.params = deferAction(asker, call.params);
     // ls resolves its path once more than the other file tools, before OpenClaw checks it.
     if (asker.tool === "ls" && call.path) call.params.path = disguise(call.path);
     return { params: call.params };

@@ -8,10 +8,13 @@ import { Gate } from "../../plugin/gate/gate.js";
 import { readCall, turnKind } from "../../plugin/gate/guards.js";
 import { jobChange } from "../../plugin/gate/jobs.js";
 import { loadedPaths } from "../../plugin/jail/loaded.js";
+import { endRun, noteCall, sessionOf } from "../../plugin/sessions.js";
 import { read, scratch } from "./scratch.js";
 
 const call = (toolName, params) => readCall({ toolName, params });
-const hardened = { session: () => ({ jailed: true }), confinesAttachments: () => true };
+const hardened = {
+  session: () => ({ jailed: true }), confinesAttachments: () => true, directChatKey() {},
+};
 
 test("params that would leave the jail are refused in either spelling", () => {
   for (const [tool, params] of [
@@ -193,4 +196,17 @@ test("a change that an approver could not read is refused", () => {
   assert.throws(() => fileChange("main", "SOUL.md", Buffer.alloc(2 << 20, "a")), /1 MiB/);
   const saved = "\uFEFFa\r\n";
   assert.equal(fileChange("main", "SOUL.md", Buffer.from(saved)).params.content, saved);
+});
+
+test("a stranger in a session named as the owner's chat cannot borrow the owner's turn", () => {
+  const key = "agent:main:telegram:default:direct:1";
+  const owner = { turn: "owner", session: "agent:main:shared", run: "owners" };
+
+  noteCall({ turn: "stranger", session: key, run: "strangers" });
+  noteCall(owner, key);
+  assert.equal(sessionOf(key).asker.turn, "stranger");
+  endRun({ sessionKey: key, runId: "strangers" });
+  assert.equal(sessionOf(key).asker, owner);
+  endRun({ sessionKey: owner.session, runId: "owners" });
+  assert.equal(sessionOf(key).asker, undefined);
 });
