@@ -125,13 +125,15 @@ preview_check_guard(const struct live_state *live, struct error *err)
 }
 
 json_t *
-preview_make(const struct live_state *live, const json_t *summary, struct store *store,
-             struct error *err)
+preview_make(const struct live_state *live, const json_t *summary, const char *about,
+             struct store *store, struct error *err)
 {
 	const struct previewer *previewer = live->previewer;
 	size_t hidden = redactor_hidden(live->redactor);
 	struct page page = {
 		.redactor = live->redactor,
+		.request = summary,
+		.about = about,
 		.params = page_redact(live->redactor, live->params, live->secrets),
 	};
 
@@ -193,14 +195,3 @@ preview_is_conflict(const struct live_state *live, struct slice error)
 	       slice_starts(scan_plain(scan_get(error, "message")),
 	                    "config changed since last load");
 }
-
-static void
-show_call(const struct live_state *live, struct page *page)
-{
-	page_summary(page, "Call %s", json_string_value(live->method));
-	if (page->params && !(json_is_object(page->params) && json_object_size(page->params) == 0))
-		page_leaves(page_fields(page, "Parameters"), "", page->params);
-	warn_of_text(page, NULL, page->params);
-}
-
-const struct previewer call_previewer = { .kind = PREVIEW_CALL, .show = show_call };

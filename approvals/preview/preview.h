@@ -8,6 +8,9 @@
 
 /* The kind of a call whose params are all that can be shown. */
 #define PREVIEW_CALL "call"
+/* What an agent asks for itself: a host, and a tool, whose name follows. */
+#define METHOD_CONNECT "egress.connect"
+#define METHOD_TOOL "tool."
 #define WARNING_HOST_COMMAND "host_command"
 
 struct store;
@@ -27,7 +30,7 @@ bool job_runs_on_host(const json_t *job);
 MUST_USE bool preview_check_guard(const struct live_state *live, struct error *err);
 /* A new {params, preview}, without secrets. All text in the preview is safe to show. */
 MUST_USE json_t *preview_make(const struct live_state *live, const json_t *summary,
-                              struct store *store, struct error *err);
+                              const char *about, struct store *store, struct error *err);
 MUST_USE bool preview_still_true(const struct live_state *live, const json_t *basis,
                                  const json_t *revisions, struct error *err);
 /* Appends the params, with the guard as it is now. */

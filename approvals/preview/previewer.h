@@ -14,8 +14,10 @@ struct store;
 
 struct page {
 	struct redactor *redactor;
-	json_t *params; /* redacted; or NULL */
-	size_t hidden;  /* how many of their bytes that took out */
+	const json_t *request; /* who asks, and what the policy made of it */
+	const char *about;     /* its effect in words; or NULL */
+	json_t *params;        /* redacted; or NULL */
+	size_t hidden;         /* how many of their bytes that took out */
 	json_t *summary;
 	json_t *warnings;
 	json_t *sections;

@@ -6,6 +6,7 @@
 #include "base/emit.h"
 #include "base/json_input.h"
 #include "base/random.h"
+#include "policies/catalog/catalog.h"
 #include "scopes/tokens.h"
 
 /* Of memory, for one subject's open requests. A preview can be many times its request's size. */
@@ -142,10 +143,13 @@ static bool
 make_preview(struct held *held, struct error *err)
 {
 	const struct approvals_env *env = &held->queue->env;
+	const struct effect *effect =
+	    catalog_effect(env->policy(env->ctx)->catalog, slice_of(held_text(held, "effect")));
 
 	if (!has_memory(held, err) || !preview_check_guard(&held->live, err))
 		return false;
-	held->shown = preview_make(&held->live, held->summary, env->store, err);
+	held->shown = preview_make(&held->live, held->summary, effect ? effect->about : NULL,
+	                           env->store, err);
 	if (!held->shown)
 		return false;
 	json_object_set(held->sealed, "basis", held->live.basis);

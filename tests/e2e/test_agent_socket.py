@@ -248,3 +248,18 @@ def test_an_agent_cannot_fill_the_log(stopped, gateway, op, question):
     ask(daemon, "agent.report", "exec", {}, outcome="done", call="begun-earlier")
     daemon.wait_record(kind="tool", toolCall="begun-earlier")
     assert daemon.records(kind="refusal", subject="agent:main", reason="rate_limited")
+
+
+def test_a_summary_names_what_is_asked_and_holds_no_other_value(daemon):
+    def summary(tool, params, **more):
+        held = call(daemon, tool, params, **more)["approval"]
+        return daemon.rpc("approvals.get", {"id": held})["result"]["summary"]
+
+    assert summary("cal__list", {"query": "dentist"}) == "Use the tool cal__list"
+    assert summary("scrape", {}, host="a.test") == "Use the tool scrape on a.test"
+    assert summary("message", {"action": "ban", "target": "@al\n", "reason": "private"}) == (
+        "Use the tool message: action ban, target @al<U+000A>")
+    assert summary("exec", {"command": "git push private"}, hold="openclaw.exec") == (
+        "Use the tool exec to run git")
+    assert summary("exec", {"command": "PIN=1 git"}, hold="openclaw.exec") == "Use the tool exec"
+    assert summary("/login", {"command": "/login private"}) == "Obey the chat command /login"

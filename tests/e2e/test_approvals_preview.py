@@ -127,6 +127,7 @@ def test_a_schedule_has_words_and_dates_only_where_they_are_certain(gateway, hol
 def test_any_other_call_shows_all_its_params(hold):
     held = hold(("sessions.delete", {"key": "agent:main:old", "deleteTranscript": True}))
     assert section(held, "Parameters") == {"key": "agent:main:old", "deleteTranscript": "true"}
+    assert held.get()["summary"] == "Delete sessions (sessions.delete) on agent:main:old"
 
 
 def test_the_subjects_recent_calls_are_shown_and_the_known_escalation_is_flagged(daemon, hold):

@@ -45,6 +45,7 @@ def test_a_held_host_waits_for_a_person_once(net):
     assert fetch(jail, "http://api.test/early") == 403
     approval = pending(net, "api.test")
     assert approval in jail.stderr.readline() and net.internet.seen() == []
+    assert "Connect to api.test:80" in net.daemon.cli("approvals", "list").stdout
     net.daemon.cli("approvals", "approve", approval, "--yes")
     wait_for(lambda: fetch(jail, "http://api.test/") == 200, "the approval to take effect")
     assert fetch(jail, "http://api.test/") == 200

@@ -193,7 +193,7 @@ on_live_state(struct live_state *live, const struct error *failure)
 	if (failure || !preview_check_guard(live, &err))
 		return;
 
-	json_auto_t *made = preview_make(live, summary, fuzz_store(), &err);
+	json_auto_t *made = preview_make(live, summary, NULL, fuzz_store(), &err);
 	json_t *preview = json_object_get(made, "preview");
 
 	assert(!made || is_inert(json_slice(json_object_get(preview, "summary"))));
