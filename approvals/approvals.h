@@ -16,6 +16,7 @@
 #define RESTORE_SUBJECT "restore"
 
 #define APPROVAL_ID_SIZE sizeof("k7m2-x9qd")
+#define GRANT_ID_SIZE sizeof("g-12345678")
 /* Larger params are more than a person can judge, and are refused. */
 #define APPROVAL_MAX_PARAMS ((size_t)2 << 20)
 
@@ -64,6 +65,12 @@ enum applier {
 	APPLY_BY_ASKER,
 };
 
+/* What a lasting grant must know of an agent's tool call. */
+struct tool_use {
+	bool by_stranger;
+	const char *read_only_of; /* the MCP server that marks the tool as read-only; or NULL */
+};
+
 /* All borrowed. Text that does not apply is NULL. */
 struct ask {
 	struct request request; /* without scopes, as for an agent, it is not judged again */
@@ -73,6 +80,7 @@ struct ask {
 	const char *token;  /* the token's id */
 	const char *minter; /* the Unix user who minted it */
 	const char *peer;
+	struct tool_use tool;
 	struct slice members; /* more for its `call` record, such as conn, as base/emit.h writes */
 };
 
@@ -80,6 +88,7 @@ struct ask {
 struct outcome {
 	const char *id; /* NULL if the request was refused before it was held */
 	bool ok;
+	const char *grant; /* the one that approved it, or that it made; or NULL */
 	/* Set when gatelatch itself refuses: the reason, and a message for the client. */
 	const char *reason;
 	const char *message;
@@ -117,6 +126,9 @@ MUST_USE bool approvals_hold(struct approvals *queue, const struct ask *ask, str
 void waiter_detach(struct waiter *waiter);
 /* Appends the message that goes with REASON_PENDING. */
 void approvals_pending_message(struct buf *out, const char *id);
+
+/* Whether a grant has been neither revoked nor removed. */
+bool approvals_have_grant(const struct approvals *queue, const char *id);
 
 /* For a token that was revoked, not one that expired: cancels what it asked for. */
 void approvals_cancel_token(struct approvals *queue, const char *token);

@@ -47,8 +47,7 @@ add_vote(json_t *proved, const json_t *vote, struct error *err)
 	autobuf struct buf fingerprint = { 0 };
 
 	if (json_object_get(vote, "signature")) {
-		approval_statement(&statement, json_get_str(proved, "digest"),
-		                   json_get_int(vote, "grantMs", 0));
+		approval_statement(&statement, json_get_str(proved, "digest"), vote_grant(vote));
 		if (!signature_check(vote, vote, SIGN_APPROVAL, buf_slice(&statement), err) ||
 		    !signature_signer(vote, &fingerprint, err))
 			return false;

@@ -39,7 +39,7 @@ struct ballot {
 	const char *digest; /* of the request that they saw */
 	const char *reason; /* of a denial */
 	json_t *proof;      /* with one, the approver is whoever owns its key */
-	int64_t grant_ms;   /* whole seconds */
+	int64_t grant_ms;   /* whole seconds, or GRANT_ALWAYS */
 };
 
 /* Gets the borrowed result once the change is durable, or NULL and err. Once, now or later. */

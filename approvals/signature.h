@@ -17,6 +17,11 @@
 
 /* Of a request as approvals.get gives it, or of its `held` record: both give the same. */
 struct digest_text approval_digest(const json_t *approval);
+/* In place of a grant's time: it lasts until it is revoked. */
+#define GRANT_ALWAYS INT64_MAX
+
+/* The time of the grant that a vote offers, or 0. */
+int64_t vote_grant(const json_t *vote);
 /* Appends the text that a vote signs. grant_ms is 0 unless the vote also makes a grant. */
 void approval_statement(struct buf *out, const char *digest, int64_t grant_ms);
 

@@ -14,18 +14,34 @@ static const struct refused_op {
 	{ "upstream.rotate", NULL, "`gatelatch upstream rotate`" },
 	{ "drift.accept", NULL, "`gatelatch drift accept`" },
 	{ "approvals.approve", "grantMs", "`gatelatch approvals approve --for`" },
+	{ "approvals.approve", "always", "`gatelatch approvals approve --always`" },
 };
 
+static bool
+applies(const struct refused_op *refused, const struct op *op)
+{
+	const json_t *value =
+	    refused->param ? json_object_get(op->params, refused->param) : json_true();
+
+	return json_is_true(value) || json_number_value(value) != 0;
+}
+
+/* The op's row that applies, else any of its rows. */
 static const struct refused_op *
 find_refused(const struct op *op)
 {
+	const struct refused_op *found = NULL;
+
 	for (size_t i = 0; i < COUNT(refused_ops); i++) {
 		const struct refused_op *each = &refused_ops[i];
 
-		if (strcmp(each->name, op->name) == 0)
-			return each;
+		if (strcmp(each->name, op->name) != 0)
+			continue;
+		found = each;
+		if (applies(each, op))
+			break;
 	}
-	return NULL;
+	return found;
 }
 
 bool
@@ -38,8 +54,7 @@ lockdown_admits(struct op *op, struct error *err)
 	if (!refused)
 		return true;
 	json_object_del(op->params, "insist");
-	if (!tokens_locked_down(op->dispatcher->tokens) ||
-	    (refused->param && json_number_value(json_object_get(op->params, refused->param)) == 0))
+	if (!tokens_locked_down(op->dispatcher->tokens) || !applies(refused, op))
 		return true;
 
 	bool admitted = insists && (op->rights & RIGHT_ADMIN);

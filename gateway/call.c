@@ -162,6 +162,7 @@ call_hold(struct call *call, const char *peer, struct slice members)
 		.token = token_id(call),
 		.minter = call->token ? call->token->minter : NULL,
 		.peer = peer,
+		.tool = call->tool,
 		.members = members,
 	};
 	struct error err;

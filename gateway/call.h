@@ -28,6 +28,7 @@ struct call {
 	struct request request; /* borrowed */
 	struct buf who;         /* the members that its records start with */
 	enum applier applier;
+	struct tool_use tool;
 	bool withdrawn; /* its sender has left, and nothing more is to be done for it */
 
 	enum call_stage stage;

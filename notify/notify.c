@@ -95,6 +95,9 @@ on_changed(struct approvals_watcher *watcher, const json_t *approval)
 
 	if (!asking && approval_is_open(approval))
 		return;
+	/* A host or a tool that is always allowed is no news. */
+	if (json_object_get(approval, "grant") && !json_object_get(approval, "scope"))
+		return;
 
 	json_t *codes = json_array();
 	json_t *brief = json_pack("{so}", "warnings", codes);

@@ -93,9 +93,21 @@ declare namespace OpenClaw {
   }
 
   interface ToolContext extends Context {
+    sessionId?: string;
     toolCallId?: string;
     abortSignal?: AbortSignal;
     requester?: Requester;
+  }
+
+  interface McpTool {
+    serverName: string;
+    safeServerName: string;
+    toolName: string;
+    codexAnnotations?: { readOnlyHint?: boolean; destructiveHint?: boolean };
+  }
+
+  interface McpManager {
+    peekSession?(session: object): { peekCatalog?(): { tools: McpTool[] } | null } | undefined;
   }
 
   interface Requester {

@@ -12,7 +12,7 @@ static const char *const section_keys[] = { RULE_KEYS, "maxPending", "effects", 
 static const struct approval_rule standard = {
 	.quorum = 1,
 	.expiry = HOUR_MS,
-	.max_grant = 8 * HOUR_MS,
+	.max_grant = DEFAULT_MAX_GRANT,
 	.minter_may_approve = true,
 };
 

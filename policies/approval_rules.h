@@ -1,9 +1,12 @@
 /* The policy's `approvals` section: who may approve each effect, and how. */
 #pragma once
 
+#include "base/clock.h"
 #include "base/yaml.h"
 
 /* Dies with its policy. */
+#define DEFAULT_MAX_GRANT (8 * HOUR_MS)
+
 struct approval_rule {
 	const char *effect;           /* NULL in the rule for all other effects */
 	const struct node *approvers; /* NULL or empty: anyone who may use the control socket */

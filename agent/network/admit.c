@@ -19,6 +19,7 @@ struct permit {
 	struct waiter waiter;
 	char approval[APPROVAL_ID_SIZE];
 	bool granted;
+	char grant[GRANT_ID_SIZE]; /* that it ends with; or empty */
 };
 
 static void
@@ -118,6 +119,7 @@ on_outcome(struct waiter *waiter, const struct outcome *outcome)
 	if (outcome->id)
 		on_held(waiter, outcome->id);
 	permit->granted = outcome->ok;
+	snprintf(permit->grant, sizeof(permit->grant), "%s", outcome->grant ?: "");
 	for (struct admission *admission; (admission = next_waiting(permit));) {
 		stop_waiting(admission);
 		if (outcome->ok) {
@@ -166,6 +168,13 @@ ask_person(const struct admission *admission, struct waiter *waiter, struct erro
 	return approvals_hold(admission->network->networks->env.approvals, &ask, waiter, err);
 }
 
+static bool
+is_revoked(const struct permit *permit)
+{
+	return permit->grant[0] &&
+	       !approvals_have_grant(permit->network->networks->env.approvals, permit->grant);
+}
+
 /* The one that exists, or a new one that is being asked for. NULL if the queue refuses. */
 static struct permit *
 permit_for(struct admission *admission)
@@ -174,7 +183,11 @@ permit_for(struct admission *admission)
 
 	LIST_FOREACH (permit, &admission->network->permits, link)
 		if (destination_eq(&permit->to, &admission->request.attempt.to))
-			return permit;
+			break;
+	if (permit && !is_revoked(permit))
+		return permit;
+	if (permit)
+		permit_free(permit);
 	if (admission->never_asks) {
 		egress_refuse(&admission->request, 403, "not_approved",
 		              "%s is not approved, and a preview asks nobody",

@@ -128,6 +128,8 @@ plugin_ask_tool(struct op *op)
 	if (!self || !plugin_request_has_room(self))
 		return;
 	self->call.applier = APPLY_BY_ASKER;
+	self->call.tool = (struct tool_use){ self->tool.turn == TURN_STRANGER,
+		                             json_get_str(op->params, "readOnlyOf") };
 	plugin_request_start(self, &tool, xasprintf("tool.%s", self->tool.tool));
 }
 

@@ -29,11 +29,20 @@ approval_digest(const json_t *approval)
 	return sha256_hex(slice_of(text));
 }
 
+int64_t
+vote_grant(const json_t *vote)
+{
+	return json_is_true(json_object_get(vote, "always")) ? GRANT_ALWAYS
+	                                                     : json_get_int(vote, "grantMs", 0);
+}
+
 void
 approval_statement(struct buf *out, const char *digest, int64_t grant_ms)
 {
 	buf_puts(out, digest);
-	if (grant_ms > 0)
+	if (grant_ms == GRANT_ALWAYS)
+		buf_puts(out, " grant always");
+	else if (grant_ms > 0)
 		buf_printf(out, " grant %llds", (long long)(grant_ms / SECOND_MS));
 	buf_putc(out, '\n');
 }

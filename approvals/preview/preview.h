@@ -11,6 +11,7 @@
 /* What an agent asks for itself: a host, and a tool, whose name follows. */
 #define METHOD_CONNECT "egress.connect"
 #define METHOD_TOOL "tool."
+#define WARNING_NEW_URL "new_url"
 #define WARNING_HOST_COMMAND "host_command"
 
 struct store;

@@ -175,7 +175,7 @@ warn_of_urls(struct page *page, struct slice old, struct slice now)
 	while (take_url(&now, &url)) {
 		if (json_object_getn(known, url.ptr, url.len))
 			continue;
-		page_warn(page, "new_url", "Adds a webhook or URL: %.*s%s",
+		page_warn(page, WARNING_NEW_URL, "Adds a webhook or URL: %.*s%s",
 		          SLICE_ARG(slice_head(url, MAX_URL_SHOWN)),
 		          url.len > MAX_URL_SHOWN ? CUT_SHORT : "");
 	}

@@ -1,5 +1,6 @@
 /* Grants: an approval that, for a while, also covers the same subject's like requests. */
 #include "approvals/queue/queue.h"
+#include "approvals/signature.h"
 #include "base/alloc.h"
 #include "base/random.h"
 #include "base/text.h"
@@ -13,16 +14,35 @@ static const char *const terms[] = {
 };
 
 static bool
+same_member(const json_t *a, const json_t *b, const char *key)
+{
+	json_t *one = json_object_get(a, key);
+	json_t *other = json_object_get(b, key);
+
+	return one == other || json_equal(one, other);
+}
+
+/* NULL if there is none. */
+static const char *
+differing_term(const json_t *a, const json_t *b)
+{
+	for (size_t i = 0; i < COUNT(terms); i++)
+		if (!same_member(a, b, terms[i]))
+			return terms[i];
+	return NULL;
+}
+
+/* Its terms if it lasts until it is revoked, else NULL. */
+static json_t *
+lasting(const json_t *grant)
+{
+	return json_object_get(grant, "always");
+}
+
+static bool
 same_terms(const json_t *a, const json_t *b)
 {
-	for (size_t i = 0; i < COUNT(terms); i++) {
-		json_t *one = json_object_get(a, terms[i]);
-		json_t *other = json_object_get(b, terms[i]);
-
-		if (one != other && !json_equal(one, other))
-			return false;
-	}
-	return true;
+	return lasting(a) || lasting(b) ? same_member(a, b, "always") : !differing_term(a, b);
 }
 
 static void
@@ -47,6 +67,8 @@ grant_describe(const json_t *object)
 	bool adds_job = slice_is(json_slice(json_object_get(object, "method")), "cron.add");
 	autobuf struct buf text = { 0 };
 
+	if (lasting(object))
+		return lasting_describe(lasting(object), by_stranger(object));
 	if (!json_get_str(object, "method"))
 		return json_string("nothing");
 	put_term(&text, "every ", object, "method");
@@ -100,6 +122,8 @@ grant_possible(const struct held *held, int64_t ms, struct error *err)
 	json_auto_t *host_command = json_string(WARNING_HOST_COMMAND);
 	const char *scope = held_text(held, "scope");
 
+	if (ms == GRANT_ALWAYS)
+		return lasting_possible(held, err);
 	if (has_warning(held->summary, "code", host_command))
 		return error_as(err, REASON_NO_GRANT,
 		                "a grant never covers a host command; approve it without --for");
@@ -121,8 +145,9 @@ grant_possible(const struct held *held, int64_t ms, struct error *err)
 static void
 record(struct change *change, const json_t *grant, const char *event, json_t *members)
 {
-	static const char *const copied[] = { "approval", "subject", "method",   "agent",
-		                              "resource", "scope",   "approver", "expiresAt" };
+	static const char *const copied[] = { "approval", "subject",   "method",   "agent",
+		                              "resource", "scope",     "approver", "expiresAt",
+		                              "always",   "byStranger" };
 	json_auto_t *all =
 	    json_pack("{ss sO}", "event", event, "grant", json_object_get(grant, "id"));
 
@@ -135,15 +160,19 @@ record(struct change *change, const json_t *grant, const char *event, json_t *me
 json_t *
 grant_make(struct held *held, json_t *votes, int64_t ms, struct change *change)
 {
-	static const char *const copied[] = { "token", "approver", "warnings" };
-	char id[sizeof("g-12345678")] = "g-";
+	static const char *const copied[] = { "token", "approver", "warnings", "byStranger" };
+	char id[GRANT_ID_SIZE] = "g-";
 
 	random_name(&id[2], sizeof(id) - 2);
 
 	json_t *grant =
-	    json_pack("{ss ss sO ss si}", "id", id, "approval", held->id, "votes", votes,
-	              "expiresAt", clock_format(clock_now() + ms).text, "uses", 0);
+	    json_pack("{ss ss sO si}", "id", id, "approval", held->id, "votes", votes, "uses", 0);
 
+	if (ms == GRANT_ALWAYS)
+		json_object_set_new(grant, "always", lasting_terms(held));
+	else
+		json_object_set_new(grant, "expiresAt",
+		                    json_string(clock_format(clock_now() + ms).text));
 	for (size_t i = 0; i < COUNT(copied); i++)
 		json_object_set(grant, copied[i], json_object_get(held_draft(held), copied[i]));
 	copy_terms(grant, held->summary);
@@ -158,39 +187,94 @@ in_force(const json_t *grant)
 {
 	int64_t expires = 0;
 
+	if (lasting(grant))
+		return true;
 	return clock_parse(json_slice(json_object_get(grant, "expiresAt")), &expires) &&
 	       clock_now() < expires;
+}
+
+/* Whether an approver could expect the grant to cover it. */
+static bool
+comes_close(const json_t *grant, const struct held *held)
+{
+	if (!lasting(grant))
+		return same_member(grant, held->summary, "subject") &&
+		       same_member(grant, held->summary, "method");
+
+	json_auto_t *wanted = lasting_terms(held);
+
+	return json_equal(lasting(grant), wanted);
+}
+
+/* A risk that the approver was not warned of is not one that they accepted. */
+static bool
+accepts(const json_t *grant, const json_t *warning)
+{
+	/* A tool that is always allowed may be given any link. */
+	if (lasting(grant) &&
+	    slice_is(json_slice(json_object_get(warning, "code")), WARNING_NEW_URL))
+		return true;
+	return !warning_is_vague(warning) &&
+	       has_warning(grant, "text", json_object_get(warning, "text"));
+}
+
+/* For one that comes close. why goes on from the grant's name. */
+static bool
+applies(const json_t *grant, const struct held *held, struct error *why)
+{
+	const char *term = lasting(grant) ? NULL : differing_term(grant, held->summary);
+	struct error cause;
+	json_t *warning;
+	size_t at;
+
+	if (term)
+		return error_set(why, "is for another %s",
+		                 strcmp(term, "also") == 0 ? "scope" : term);
+	if (lasting(grant) && !lasting_possible(held, &cause))
+		return error_set(why, "is not used: %s", cause.text);
+	if (by_stranger(held->summary) && !by_stranger(grant))
+		return error_set(why, "does not cover a stranger's turn");
+	json_array_foreach (json_object_get(held->summary, "warnings"), at, warning)
+		if (!accepts(grant, warning))
+			return error_set(why, "does not cover this warning: %s",
+			                 json_get_str(warning, "text"));
+	return quorum_met(held->queue, held->summary, json_object_get(grant, "votes")) ||
+	       error_set(why, "has votes that no longer meet the policy");
 }
 
 bool
 grant_covers(const json_t *grant, const struct held *held)
 {
-	json_t *warning;
-	size_t at;
+	struct error why;
 
-	if (!same_terms(grant, held->summary))
-		return false;
-	/* A risk that the approver was not warned of is not one that they accepted. */
-	json_array_foreach (json_object_get(held->summary, "warnings"), at, warning)
-		if (warning_is_vague(warning) ||
-		    !has_warning(grant, "text", json_object_get(warning, "text")))
-			return false;
-	return quorum_met(held->queue, held->summary, json_object_get(grant, "votes"));
+	return grant && comes_close(grant, held) && applies(grant, held, &why);
 }
 
 json_t *
-grant_find(const struct held *held)
+grant_find(const struct held *held, struct buf *unused)
 {
-	struct error why;
+	struct error why, never;
+	bool possible = grant_possible(held, SECOND_MS, &never);
 	const char *id;
 	json_t *grant;
 
-	if (!grant_possible(held, SECOND_MS, &why))
-		return NULL;
-	json_object_foreach (held->queue->grants, id, grant)
-		if (in_force(grant) && grant_covers(grant, held))
+	json_object_foreach (held->queue->grants, id, grant) {
+		if (!in_force(grant) || !comes_close(grant, held))
+			continue;
+		if (!lasting(grant) && !possible)
+			error_set(&why, "is not used: %s", never.text);
+		else if (applies(grant, held, &why))
 			return grant;
+		buf_truncate(unused, 0);
+		buf_printf(unused, "%s %s", id, why.text);
+	}
 	return NULL;
+}
+
+bool
+approvals_have_grant(const struct approvals *queue, const char *id)
+{
+	return json_object_get(queue->grants, id) != NULL;
 }
 
 void

@@ -92,8 +92,10 @@ static void
 store_request(struct held *held)
 {
 	struct change change = { 0 };
-	json_t *grant = grant_find(held);
+	autobuf struct buf unused = { 0 };
+	json_t *grant = grant_find(held, &unused);
 
+	set_text(held->summary, "grantNotUsed", grant ? NULL : buf_str(&unused));
 	record_held(held, &change);
 	stored_put_request(held, &change);
 	if (grant) {
@@ -226,6 +228,9 @@ summarise(const struct approvals *queue, const struct ask *ask)
 	set_text(summary, "rule", verdict->rule);
 	set_text(summary, "agent", verdict->agent);
 	set_text(summary, "resource", buf_str(&resource));
+	set_text(summary, "readOnlyOf", ask->tool.read_only_of);
+	if (ask->tool.by_stranger)
+		json_object_set_new(summary, "byStranger", json_true());
 	return summary;
 }
 

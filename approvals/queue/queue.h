@@ -110,6 +110,12 @@ held_text(const struct held *held, const char *key)
 	return text ? text : "";
 }
 
+static inline bool
+by_stranger(const json_t *object)
+{
+	return json_is_true(json_object_get(object, "byStranger"));
+}
+
 static inline enum applier
 held_applier(const struct held *held)
 {
@@ -192,6 +198,13 @@ bool quorum_met(const struct approvals *queue, const json_t *summary, const json
 /* Sets quorum, requireSignature and approvers, from the policy in force. */
 void quorum_describe(const struct approvals *queue, json_t *summary);
 
+/* lasting.c */
+MUST_USE bool lasting_possible(const struct held *held, struct error *err);
+/* A new object: what a request must share with a lasting grant. */
+MUST_USE json_t *lasting_terms(const struct held *held);
+/* A new string that says what such terms cover. */
+MUST_USE json_t *lasting_describe(const json_t *terms, bool strangers);
+
 /* grants.c */
 MUST_USE bool grants_load(struct approvals *queue, struct error *err);
 void grants_tick(struct approvals *queue);
@@ -203,8 +216,8 @@ MUST_USE json_t *grant_make(struct held *held, json_t *votes, int64_t ms, struct
 MUST_USE json_t *grant_describe(const json_t *object);
 /* Whether or not its time has run out. A NULL grant covers nothing. */
 bool grant_covers(const json_t *grant, const struct held *held);
-/* Borrowed; NULL if no grant in force covers it. */
-json_t *grant_find(const struct held *held);
+/* Borrowed; NULL if no grant in force covers it. Says why one that comes close does not. */
+json_t *grant_find(const struct held *held, struct buf *unused);
 void grant_use(json_t *grant, struct change *change);
 
 /* approvers.c */

@@ -117,6 +117,12 @@ held_view(const struct held *held)
 	json_object_set_new(view, "grantable", json_boolean(grantable));
 	if (grantable)
 		json_object_set_new(view, "grantCovers", grant_describe(held->summary));
+	if (lasting_possible(held, &why)) {
+		json_auto_t *terms = lasting_terms(held);
+
+		json_object_set_new(view, "alwaysCovers",
+		                    lasting_describe(terms, by_stranger(held->summary)));
+	}
 	return view;
 }
 

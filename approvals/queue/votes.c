@@ -64,8 +64,8 @@ agreed_grant(const json_t *votes)
 	size_t at;
 
 	json_array_foreach (votes, at, vote)
-		if (json_get_int(vote, "grantMs", 0) < least)
-			least = json_get_int(vote, "grantMs", 0);
+		if (vote_grant(vote) < least)
+			least = vote_grant(vote);
 	return least;
 }
 
@@ -93,7 +93,7 @@ with_vote(const struct held *held, json_t *vote, bool *repeated)
 static bool
 approve(struct held *held, json_t *vote, struct error *err)
 {
-	int64_t grant_ms = json_get_int(vote, "grantMs", 0);
+	int64_t grant_ms = vote_grant(vote);
 	struct change change = { 0 };
 	bool repeated = false;
 
@@ -178,7 +178,9 @@ read_ballot(const struct held *held, const struct ballot *ballot, struct error *
 		return NULL;
 	json_object_set_new(vote, "user", json_text(slice_of(ballot->user)));
 	json_object_set_new(vote, "votedAt", json_string(clock_format(clock_now()).text));
-	if (ballot->approve && ballot->grant_ms > 0)
+	if (ballot->approve && ballot->grant_ms == GRANT_ALWAYS)
+		json_object_set_new(vote, "always", json_true());
+	else if (ballot->approve && ballot->grant_ms > 0)
 		json_object_set_new(vote, "grantMs", json_integer(ballot->grant_ms));
 	if (!ballot->approve && ballot->reason && *ballot->reason) {
 		redact_text(held->queue->env.redactor, &text, slice_of(ballot->reason));

@@ -43,6 +43,10 @@ waiters_tell(struct held *held)
 {
 	struct waiter *waiter = held->waiters;
 
+	/* What a grant lets its asker do is about to be answered, so it is not pending. */
+	if (held_applier(held) == APPLY_BY_ASKER && json_object_get(held->summary, "grant") &&
+	    !json_object_get(held->summary, "waiting"))
+		return;
 	/* A callback may detach any of them, so the search starts over after each. */
 	while (waiter) {
 		if (waiter->told || !waiter->held) {
@@ -121,7 +125,11 @@ static void
 on_permission_spent(void *ctx, const struct error *err)
 {
 	struct held *held = ctx;
-	struct outcome permit = { .id = held->id, .ok = true, .body = SLICE("{}") };
+	struct outcome permit = { .id = held->id,
+		                  .ok = true,
+		                  .grant = json_get_str(held->summary, "grant")
+		                               ?: json_get_str(held->summary, "granted"),
+		                  .body = SLICE("{}") };
 	struct outcome refusal = {
 		.id = held->id,
 		.reason = err ? REASON_AUDIT_UNAVAILABLE : REASON_APPROVAL_EXPIRED,

@@ -1,6 +1,7 @@
 /* gatelatch approvals */
 #include <stdio.h>
 
+#include "approvals/signature.h"
 #include "base/units.h"
 #include "cli/approvals/decide.h"
 #include "cli/approvals/show.h"
@@ -98,6 +99,11 @@ read_grant(const struct cli *cli, int64_t *ms, struct error *err)
 {
 	struct error why;
 
+	if (cli_has(cli, "always")) {
+		*ms = GRANT_ALWAYS;
+		return !cli_has(cli, "for") ||
+		       error_as(err, REASON_USAGE, "give --always or --for, not both");
+	}
 	if (!cli_has(cli, "for"))
 		return true;
 	if (!duration_parse(slice_of(cli_value(cli, "for")), ms, &why))
@@ -111,13 +117,17 @@ confirm(const struct cli *cli, const json_t *approval, int64_t grant_ms, struct 
 {
 	autobuf struct buf question = { 0 };
 
-	/* The daemon has the words for a request that is past deciding. */
-	if (cli->yes || !decide_state_is(approval, "pending"))
+	/* The daemon has the words for a request that is past deciding, or cannot last. */
+	if (cli->yes || !decide_state_is(approval, "pending") ||
+	    (grant_ms == GRANT_ALWAYS && !json_object_get(approval, "alwaysCovers")))
 		return true;
 	if (!cli->json)
 		approval_print(approval);
 	buf_printf(&question, "\nApprove %s", approval_text(approval, "id"));
-	if (grant_ms > 0 && json_object_get(approval, "grantCovers"))
+	if (grant_ms == GRANT_ALWAYS)
+		buf_printf(&question, ", and from now on %s",
+		           approval_text(approval, "alwaysCovers"));
+	else if (grant_ms > 0 && json_object_get(approval, "grantCovers"))
 		buf_printf(&question, ", and for %s %s", duration_format(grant_ms).text,
 		           approval_text(approval, "grantCovers"));
 	buf_putc(&question, '?');
@@ -146,8 +156,10 @@ approve(struct cli *cli, struct error *err)
 	else
 		decide_report(after);
 	if (json_object_get(after, "granted") && !cli->json)
-		cli_say("Granted %s. `gatelatch approvals revoke %s` ends that early.",
-		        approval_text(approval, "grantCovers"), approval_text(after, "granted"));
+		cli_say("Granted %s. `gatelatch approvals revoke %s` ends that.",
+		        approval_text(approval,
+		                      grant_ms == GRANT_ALWAYS ? "alwaysCovers" : "grantCovers"),
+		        approval_text(after, "granted"));
 	else if (grant_ms > 0 && !cli->json && !decide_state_is(after, "pending"))
 		cli_say("No grant was made, since another voter gave none.");
 	cli->status = !decide_state_is(after, "applied") && !decide_state_is(after, "pending") &&
@@ -187,7 +199,10 @@ list_grants(struct cli *cli, struct error *err)
 		table_add(&table, approval_text(grant, "scope"));
 		table_add(&table, approval_text(grant, "approver"));
 		table_add(&table, buf_str(&uses));
-		add_time(&table, grant, "expiresAt");
+		if (json_object_get(grant, "always"))
+			table_add(&table, "never");
+		else
+			add_time(&table, grant, "expiresAt");
 		table_add(&table, approval_text(grant, "covers"));
 	}
 	if (!cli->json && at > 0)
@@ -223,6 +238,7 @@ static const struct flag approve_flags[] = {
 	{ "key", "FILE", "sign with this SSH key; else $GATELATCH_SIGNING_KEY" },
 	{ "signature", "FILE", "a signature of the digest that was made elsewhere" },
 	{ "for", "DURATION", "also grant the subject the same call for this long" },
+	{ "always", NULL, "also allow the agent this host or tool until that is revoked" },
 	{ "insist", NULL, "as an admin, make that grant even during a lockdown" },
 	{ "no-wait", NULL, "return once the vote is stored, before the outcome" },
 	{ 0 },
@@ -245,7 +261,7 @@ static const struct command subcommands[] = {
 	{ "deny", "ID", "Deny a request", deny_flags, deny },
 	{ "watch", NULL, "Decide requests as they come", watch_flags, approvals_watch_run },
 	{ "grants", NULL, "List the grants in force", NULL, list_grants },
-	{ "revoke", "GRANT", "End a grant early", NULL, revoke_grant },
+	{ "revoke", "GRANT", "End a grant", NULL, revoke_grant },
 	{ 0 },
 };
 

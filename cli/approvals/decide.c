@@ -59,7 +59,9 @@ decide_approve(const struct cli *cli, const json_t *approval, int64_t grant_ms, 
 	json_auto_t *params = json_pack("{ss ss sb}", "id", approval_text(approval, "id"), "digest",
 	                                approval_text(approval, "digest"), "wait", wait);
 
-	if (grant_ms > 0)
+	if (grant_ms == GRANT_ALWAYS)
+		json_object_set_new(params, "always", json_true());
+	else if (grant_ms > 0)
 		json_object_set_new(params, "grantMs", json_integer(grant_ms));
 	if (cli_has(cli, "insist"))
 		json_object_set_new(params, "insist", json_true());

@@ -259,6 +259,12 @@ put_facts(struct screen *screen, const json_t *approval)
 	put_fact(screen, "Call", &line);
 	describe_votes(&line, approval);
 	put_fact(screen, "Votes", &line);
+	add_member(&line, "", approval, "grantNotUsed");
+	put_fact(screen, "Grant", &line);
+	if (json_object_get(approval, "alwaysCovers"))
+		buf_puts(&line, "approve --always");
+	add_member(&line, " would allow ", approval, "alwaysCovers");
+	put_fact(screen, "Always", &line);
 	add_member(&line, "", approval, "digest");
 	put_fact(screen, "Digest", &line);
 }

@@ -8,6 +8,7 @@
 #include <sys/signalfd.h>
 #include <termios.h>
 
+#include "approvals/signature.h"
 #include "base/clock.h"
 #include "cli/approvals/decide.h"
 #include "cli/approvals/show.h"
@@ -89,12 +90,15 @@ static void
 prompt(struct session *s)
 {
 	const char *covers = json_get_str(s->current, "grantCovers");
+	const char *always = json_get_str(s->current, "alwaysCovers");
 
 	tcflush(STDIN_FILENO, TCIFLUSH);
 	if (covers)
 		printf("\nA grant would cover %s.", covers);
-	printf("\n%s: [a]pprove, %s[d]eny, [s]kip, [q]uit? ", approval_text(s->current, "id"),
-	       covers ? "[g]rant for 30m too, " : "");
+	if (always)
+		printf("\nAlways would allow %s.", always);
+	printf("\n%s: [a]pprove, %s%s[d]eny, [s]kip, [q]uit? ", approval_text(s->current, "id"),
+	       covers ? "[g]rant for 30m too, " : "", always ? "al[w]ays, " : "");
 	fflush(stdout);
 	s->prompt_at = 0;
 }
@@ -103,15 +107,15 @@ static void
 decide(struct session *s, char key)
 {
 	const char *id = approval_text(s->current, "id");
+	int64_t grant_ms = key == 'w' ? GRANT_ALWAYS : key == 'g' ? GRANT_MS : 0;
 	struct error err;
 
 	printf("%c\n", key);
 	/* ssh-keygen may ask for a passphrase. */
 	set_keys(s, false);
 
-	json_auto_t *after =
-	    key == 'd' ? decide_deny(s->cli, id, NULL, &err)
-	               : decide_approve(s->cli, s->current, key == 'g' ? GRANT_MS : 0, false, &err);
+	json_auto_t *after = key == 'd' ? decide_deny(s->cli, id, NULL, &err)
+	                                : decide_approve(s->cli, s->current, grant_ms, false, &err);
 
 	set_keys(s, true);
 	if (!after) {
@@ -143,6 +147,7 @@ on_keys(struct session *s)
 		printf("s\n");
 		clear_current(s);
 	} else if (key == 'a' || key == 'd' ||
+	           (key == 'w' && json_object_get(s->current, "alwaysCovers")) ||
 	           (key == 'g' && json_is_true(json_object_get(s->current, "grantable")))) {
 		decide(s, key);
 	}

@@ -139,8 +139,17 @@ on_approved(void *ctx, const json_t *approval, const struct error *err)
 }
 
 static bool
-read_grant(const json_t *value, int64_t *ms, struct error *err)
+read_grant(const json_t *params, int64_t *ms, struct error *err)
 {
+	const json_t *value = json_object_get(params, "grantMs");
+	const json_t *always = json_object_get(params, "always");
+
+	if (always && !json_is_false(always)) {
+		*ms = GRANT_ALWAYS;
+		return (json_is_true(always) && !value) ||
+		       error_as(err, REASON_USAGE,
+		                "always is true or false, and goes without grantMs");
+	}
 	if (!value)
 		return true;
 	*ms = json_integer_value(value);
@@ -165,7 +174,7 @@ vote(struct op *op, bool approve)
 		.proof = json_object_get(op->params, "proof"),
 	};
 
-	if (read_grant(json_object_get(op->params, "grantMs"), &ballot.grant_ms, &err))
+	if (read_grant(op->params, &ballot.grant_ms, &err))
 		approvals_vote(daemon_of(op)->approvals, id, &ballot, on_approved, op);
 	else
 		op_fail(op, &err);

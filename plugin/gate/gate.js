@@ -16,6 +16,7 @@ import {
   turnKind,
 } from "./guards.js";
 import { jobChange } from "./jobs.js";
+import { readOnlyServer } from "./mcp.js";
 import { deferAction, restoreAction, succeed } from "./results.js";
 
 export const HOOK_TIMEOUT_MS = CALL_TIMEOUT_MS + 10_000;
@@ -93,7 +94,8 @@ export class Gate {
       Object.assign(call, await judgeCommand(call.params, this.#gateway.execGuard(asker)));
     }
 
-    const ruling = await this.#daemon.ask("agent.tool", { ...asker, ...call }, context.abortSignal);
+    const question = { ...asker, ...call, readOnlyOf: readOnlyServer(asker.tool, context) };
+    const ruling = await this.#daemon.ask("agent.tool", question, context.abortSignal);
     if (ruling.status !== "allowed" || call.refusal) {
       noteRuling(asker, ruling);
       return { block: true, blockReason: explain(ruling, ASK_AGAIN) };

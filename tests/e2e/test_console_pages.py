@@ -125,6 +125,20 @@ def test_the_page_shows_what_the_terminal_shows(daemon, browser):
         assert [each for each in map(words, expected) if each not in terminal] == []
 
 
+def test_a_tool_is_allowed_always_and_that_is_revoked(daemon, browser):
+    daemon.edit_policy({"tools": {"wait": "0"}})
+    daemon.cli("policy", "reload")
+    daemon.rpc("agent.tool", {"tool": "notes", "agent": "main", "params": {}}, name="agent.sock")
+    enter(browser, daemon).find("#always:enabled").click()
+    browser.find("dialog[open]", "every call of tool.notes for agent main")
+    browser.find("dialog .primary").click()
+    [grant] = wait_for(lambda: daemon.rpc("grants.list")["result"]["grants"], "the grant")
+    browser.find(".card small", "until it is revoked")
+    browser.find(f'[data-key="{grant["id"]}"]').click()
+    browser.find("dialog[open] .primary").click()
+    wait_for(lambda: not daemon.rpc("grants.list")["result"]["grants"], "the grant to end")
+
+
 def test_the_keyboard_alone_denies_grants_and_reads_a_rule(daemon, browser):
     client = daemon.connect("operator", connect=PATIENT)
     first, second = Held(daemon, client, *soul("One.")), Held(daemon, client, *job())

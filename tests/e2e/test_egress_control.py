@@ -56,6 +56,29 @@ def test_a_held_host_waits_for_a_person_once(net):
     assert fetch(jail, "http://other.test/") == 403 and len(net.internet.seen()) == 2
 
 
+def test_a_host_that_is_always_allowed_serves_the_agents_next_jail_until_it_is_revoked(net):
+    def start(agent):
+        return net.start(FETCHER, "--label", f"agent={agent}",
+                         policy=net.policy({"host": "*", "hold": True}))
+
+    def asked(agent):
+        return net.daemon.wait_approval(method="egress.connect", agent=agent)["id"]
+
+    first = start("lasting")
+    assert fetch(first, "http://api.test/") == 403
+    net.daemon.cli("approvals", "approve", asked("lasting"), "--always", "--yes")
+    second = start("lasting")
+    assert [fetch(jail, "http://api.test/") for jail in (second, first)] == [200, 200]
+    assert fetch(start("another"), "http://api.test/") == 403
+    net.daemon.cli("approvals", "deny", asked("another"))
+
+    [grant] = net.daemon.rpc("grants.list")["result"]["grants"]
+    assert grant["covers"] == "every connection to api.test:80 for agent lasting"
+    net.daemon.cli("approvals", "revoke", grant["id"])
+    assert [fetch(jail, "http://api.test/") for jail in (second, first)] == [403, 403]
+    net.daemon.cli("approvals", "deny", asked("lasting"))
+
+
 def test_connections_that_wait_all_go_ahead_on_one_approval(net):
     def wait(time):
         net.daemon.edit_policy({"tools": {"wait": time}})

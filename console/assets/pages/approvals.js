@@ -6,7 +6,7 @@ import { action, confirm, counted, empty, heading, pill, toast, when } from "../
 import { requestCard } from "./request.js";
 
 /** @typedef {import("./request.js").Summary} Summary */
-/** @typedef {{id: string, subject: string, covers: string, approver: string, uses: number, expiresAt: string}} Grant */
+/** @typedef {{id: string, subject: string, covers: string, approver: string, uses: number, expiresAt?: string}} Grant */
 
 let endedShown = PAGE;
 
@@ -36,7 +36,7 @@ async function grants(signal) {
     all.hidden = listed.grants.length === 0;
     fill(all, group("Grants", listed.grants.map((grant) => h("div", "card stack tight",
       h("strong", {}, grant.subject), h("small", {}, `Covers ${grant.covers}.`),
-      h("small", "faint", `From ${grant.approver}, ${counted(grant.uses, "use")}, ends `, when(grant.expiresAt)),
+      h("small", "faint", `From ${grant.approver}, ${counted(grant.uses, "use")}, `, grant.expiresAt ? ["ends ", when(grant.expiresAt)] : "until it is revoked"),
       action("Revoke", { class: "danger", "data-key": grant.id }, () => revoke(grant))))));
   });
   return all;

@@ -10,7 +10,7 @@ import { prove } from "../passkey.js";
 /**
  * docs/reference/control-api.md describes these.
  * @typedef {Record<"id" | "state" | "digest" | "summary" | "subject" | "method" | "createdAt" | "updatedAt" | "expiresAt", string>
- *   & Partial<Record<"token" | "minter" | "peer" | "scope" | "also" | "approver" | "grant" | "granted" | "grantCovers" | "reason" | "waiting", string>>
+ *   & Partial<Record<"token" | "minter" | "peer" | "scope" | "also" | "approver" | "grant" | "granted" | "grantCovers" | "alwaysCovers" | "grantNotUsed" | "reason" | "waiting", string>>
  *   & {warnings?: Warning[], quorum?: number, approvers?: string[], requireSignature?: boolean, grantable?: boolean,
  *      votes?: {approver: string, signature?: string}[]}} Summary
  * @typedef {{title: string, diff?: string, fields?: {name: string, value: string}[],
@@ -54,6 +54,7 @@ function factsOf(request, session) {
     ["Token", (token || minter) && [token && auditLink(session, "token", token, code(token)), minter && `${token ? ", " : ""}minted by ${minter}`]],
     ["Call", [code(request.method), scope && [", with the scope ", code(scope)], also && [" and ", code(also)]]],
     ["Votes", votesOf(request)],
+    ["Grant", request.grantNotUsed],
     ["Digest", h("code", "faint", request.digest)],
   ]);
 }
@@ -80,10 +81,10 @@ function signs({ requireSignature, approvers }, session) {
 function buttonsOf(request, session, reload) {
   const { id, digest } = request;
 
-  async function approve(grantMs = 0) {
-    const statement = `${digest}${grantMs ? ` grant ${grantMs / 1000}s` : ""}\n`;
+  async function approve(grantMs = 0, always = false) {
+    const statement = `${digest}${always ? " grant always" : grantMs ? ` grant ${grantMs / 1000}s` : ""}\n`;
     const proof = signs(request, session) ? await prove("gatelatch-approval", statement) : undefined;
-    await call("approvals.approve", { id, digest, proof, grantMs: grantMs || undefined, wait: false });
+    await call("approvals.approve", { id, digest, proof, grantMs: grantMs || undefined, always, wait: false });
     await reload();
   }
 
@@ -92,6 +93,11 @@ function buttonsOf(request, session, reload) {
       h("option", { value, selected: value === 30 }, value < 60 ? counted(value, "minute") : counted(value / 60, "hour"))));
     const terms = h("p", {}, `This also approves, without asking, ${request.grantCovers}.`);
     if (await confirm(`Approve ${id}, and more like it?`, "Approve and grant", terms, h("label", {}, "For", minutes))) await approve(Number(minutes.value) * 60e3);
+  }
+
+  async function always() {
+    const terms = h("p", {}, `Until you revoke it, this allows ${request.alwaysCovers}.`);
+    if (await confirm(`Approve ${id}, and always?`, "Always allow", terms)) await approve(0, true);
   }
 
   async function deny() {
@@ -105,6 +111,7 @@ function buttonsOf(request, session, reload) {
   const buttons = h("fieldset", { class: "row", disabled: true },
     action("Deny", { class: "danger", id: "deny" }, deny),
     undecided && request.grantable && action("Grant…", { id: "grant" }, grant),
+    undecided && request.alwaysCovers && action("Always…", { id: "always" }, always),
     undecided && action(signs(request, session) ? "Sign and approve" : "Approve", { class: "primary", id: "approve" }, approve));
   return buttons;
 }

@@ -1,10 +1,11 @@
 """What the agent asks to change goes through the policy and the queue, on the real gateway."""
 
+import sys
 import threading
 
 import pytest
 
-from support import tool, wait_for
+from support import calendar_server, tool, wait_for
 from support.agent import listed, request_in, shell, tomorrow
 
 
@@ -150,3 +151,26 @@ def test_what_an_owner_turn_unlocks_is_gated(agent, every_tool):
     assert turn.results
     assert all("tools.control" in result for result in turn.results[:3]), turn.results
     agent.daemon.cli("approvals", "deny", request_in(turn.results[3]))
+
+
+def test_one_approval_allows_an_mcp_servers_read_only_tools_for_good(agent):
+    before = agent.gateway.config
+    allowed = before["tools"]["sandbox"]["tools"].get("alsoAllow", [])
+    agent.gateway.edit_config({
+        "mcp": {"servers": {"cal": {"command": sys.executable,
+                                    "args": ["-I", calendar_server.__file__]}}},
+        "tools": {"sandbox": {"tools": {"alsoAllow": [*allowed, "bundle-mcp"]}}}})
+    try:
+        # A turn that starts during the reload fails, or lacks the server.
+        first, client = agent.model.script(listed("cal__list")), agent.daemon.connect("operator")
+        wait_for(lambda: client.chat(first.message) and "pending" in str(first.results),
+                 "the server's tools")
+        held = request_in(first.results[0])
+        agent.daemon.cli("approvals", "approve", held, "--always", "--yes")
+        found, cancelled = agent.owner(listed("cal__find"), listed("cal__cancel")).results
+        assert "ran find" in found
+        agent.daemon.cli("approvals", "deny", request_in(cancelled))
+    finally:
+        for grant in agent.daemon.rpc("grants.list")["result"]["grants"]:
+            agent.daemon.cli("approvals", "revoke", grant["id"])
+        agent.gateway.write_config(before)
