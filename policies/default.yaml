@@ -141,9 +141,14 @@ tools:
       rate: 120/min
     - name: messages    # other actions, such as a ban or a deletion, fall to the default
       tool: message
-      args: {action: [send, reply, thread-reply, react, reactions, poll, read, search]}
+      args: {action: [send, reply, thread-reply, edit, react, reactions, poll, read, search]}
       decision: allow
       rate: 60/min
+    - name: themes      # an import falls to the default
+      tool: theme
+      turn: owner
+      args: {action: [list, get, set]}
+      decision: allow
     - name: jobs        # a change is then decided as the effect `cron`
       tool: automations
       turn: [owner, scheduled]

@@ -321,7 +321,7 @@ methods:
   - {effect: config, native: admin, config: replace, names: [config.set, config.apply]}
   - effect: config
     native: write
-    names: [tts.enable, tts.disable, tts.setProvider, tts.setPersona, voicewake.set, themes.set,
+    names: [tts.enable, tts.disable, tts.setProvider, tts.setPersona, voicewake.set,
             themes.import]
   - effect: config
     native: admin
@@ -707,7 +707,7 @@ methods:
     native: write
     secrets: keys
     names: [users.prefs.set, users.setDisplayName, users.setAvatar, push.web.subscribe,
-            push.web.unsubscribe, push.web.preferences.set, ui.command]
+            push.web.unsubscribe, push.web.preferences.set, ui.command, themes.set]
   # It goes to every browser that has subscribed.
   - effect: prefs
     native: write

@@ -8,18 +8,23 @@
 #define LOOK_BACK_MS HOUR_MS
 #define CALLS_READ 200
 #define CALLS_SHOWN 8
-#define STEPS_TO_WARN 3
+/* With a way out among them. Without one, fewer than all are an owner's ordinary hour. */
+#define STEPS_TO_WARN 4
 
 /* How a stolen token is turned into lasting control of an agent. */
 static const struct step {
 	const char *words;
-	const char *effects[3];
+	const char *effects[7];
+	bool way_out;
 } steps[] = {
 	{ "read the persona", { "persona-read" } },
-	{ "change a job", { "cron", "cron-exec" } },
-	{ "change the config", { "config", "unguard" } },
+	{ "change a job", { "cron" } },
+	{ "change the config", { "config" } },
 	{ "steer the agent", { "chat", "owner" } },
 	{ "restart the gateway", { "restart" } },
+	{ "get past the guards",
+	  { "unguard", "escape", "shell", "secrets", "cron-exec", "credentials" },
+	  true },
 };
 
 /* Calls each on the subject's latest count calls; with a step, on those that take that step. */
@@ -92,7 +97,7 @@ static bool
 warn_of_escalation(struct store *store, const json_t *summary, struct page *page)
 {
 	autobuf struct buf walked = { 0 };
-	bool involved = false;
+	bool involved = false, way_out = false;
 	size_t count = 0;
 
 	for (size_t i = 0; i < COUNT(steps); i++) {
@@ -101,10 +106,11 @@ warn_of_escalation(struct store *store, const json_t *summary, struct page *page
 		involved |= taken;
 		if (!taken && !read_calls(store, summary, &steps[i], 1, note_found, &taken))
 			return false;
+		way_out |= taken && steps[i].way_out;
 		if (taken)
 			buf_printf(&walked, "%s%s", count++ ? ", " : "", steps[i].words);
 	}
-	if (involved && count >= STEPS_TO_WARN)
+	if (involved && count >= (way_out ? STEPS_TO_WARN : COUNT(steps) - 1))
 		page_warn(
 		    page, "escalation",
 		    "Within an hour this subject has asked for %zu of the %zu steps of a known "

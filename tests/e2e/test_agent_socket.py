@@ -263,3 +263,11 @@ def test_a_summary_names_what_is_asked_and_holds_no_other_value(daemon):
         "Use the tool exec to run git")
     assert summary("exec", {"command": "PIN=1 git"}, hold="openclaw.exec") == "Use the tool exec"
     assert summary("/login", {"command": "/login private"}) == "Obey the chat command /login"
+
+
+def test_a_theme_and_an_edit_of_the_bots_message_need_no_approval(daemon):
+    def status(tool, action, turn="owner"):
+        return call(daemon, tool, {"action": action}, turn=turn)["status"]
+
+    assert status("theme", "set") == status("message", "edit") == "allowed"
+    assert status("theme", "set", "stranger") == status("theme", "import") == "pending"

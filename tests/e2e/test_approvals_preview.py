@@ -141,9 +141,21 @@ def test_the_subjects_recent_calls_are_shown_and_the_known_escalation_is_flagged
     assert [(c["method"], c["count"]) for c in widen.get()["preview"]["recent"]] == [
         ("cron.add", 1), ("agents.files.get", 3)]
     assert "agents.files.get main/SOUL.md: allow, 3 times" in widen.show()
-    assert widen.warnings == {"escalation"}
+    first.client.call("chat.send", {"sessionKey": "main", "message": "hi", "idempotencyKey": "1"})
+    assert hold(patch({"logging": {"level": "warn"}})).warnings == set()
+
+    first.client.refused(*patch({"gateway": {"auth": {"mode": "none"}}}))
+    assert hold(patch({"logging": {"level": "error"}})).warnings == {"escalation"}
     assert Held(daemon, daemon.connect("operator", subject="other"),
                 *patch({"logging": {"level": "debug"}})).warnings == set()
+
+
+def test_all_the_ordinary_steps_of_a_takeover_together_are_flagged(hold):
+    client = hold(job()).client
+    client.call("agents.files.get", {"agentId": "main", "name": "SOUL.md"})
+    client.call("chat.send", {"sessionKey": "main", "message": "hi", "idempotencyKey": "1"})
+    hold(patch({"logging": {"level": "debug"}}))
+    assert "escalation" in hold(("gateway.restart.request", {})).warnings
 
 
 def test_a_keystroke_applies_only_to_the_request_on_screen(daemon, gateway, hold):
