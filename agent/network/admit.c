@@ -19,6 +19,7 @@ struct permit {
 	struct waiter waiter;
 	char approval[APPROVAL_ID_SIZE];
 	bool granted;
+	char *denial;              /* that nobody has heard yet; or NULL */
 	char grant[GRANT_ID_SIZE]; /* that it ends with; or empty */
 };
 
@@ -76,6 +77,7 @@ permit_free(struct permit *permit)
 		admission_hurry(admission);
 	waiter_detach(&permit->waiter);
 	LIST_REMOVE(permit, link);
+	free(permit->denial);
 	free(permit);
 }
 
@@ -118,6 +120,11 @@ on_outcome(struct waiter *waiter, const struct outcome *outcome)
 
 	if (outcome->id)
 		on_held(waiter, outcome->id);
+	/* Those who asked have given up waiting, so the next to try is told why. */
+	if (slice_is(slice_of(outcome->reason), REASON_APPROVAL_DENIED) && !next_waiting(permit)) {
+		permit->denial = xstrdup(outcome->message);
+		return;
+	}
 	permit->granted = outcome->ok;
 	snprintf(permit->grant, sizeof(permit->grant), "%s", outcome->grant ?: "");
 	for (struct admission *admission; (admission = next_waiting(permit));) {
@@ -215,6 +222,13 @@ is_permitted(struct admission *admission)
 
 	if (!permit)
 		return false;
+	if (permit->denial) {
+		memcpy(admission->approval, permit->approval, sizeof(admission->approval));
+		egress_refuse(&admission->request, 403, REASON_APPROVAL_DENIED, "%s",
+		              permit->denial);
+		permit_free(permit);
+		return false;
+	}
 	if (permit->granted) {
 		memcpy(admission->approval, permit->approval, sizeof(admission->approval));
 		return true;

@@ -12,6 +12,7 @@
 /* Of memory, for one subject's open requests. A preview can be many times its request's size. */
 #define SUBJECT_BYTES ((size_t)64 << 20)
 #define BYTES_PER_VALUE 200
+#define MAX_JOINED 16
 
 static void
 set_text(json_t *object, const char *key, const char *text)
@@ -316,6 +317,26 @@ on_joined(void *ctx, UNUSED const struct error *err)
 	held_step(held);
 }
 
+/* A request outlives its token while another that asked for the same is good. */
+static void
+note_joined(struct held *held, const struct ask *ask, struct change *change)
+{
+	json_t *earlier = json_object_get(held->summary, "joined");
+
+	if (!ask->token || strcmp(ask->token, held_text(held, "token")) == 0 ||
+	    json_object_size(earlier) >= MAX_JOINED)
+		return;
+
+	json_auto_t *joined = json_copy(earlier) ?: json_object();
+
+	json_object_set_new(joined, ask->token, json_text(slice_of(ask->minter ?: "")));
+	json_object_set(held->summary, "joined", joined);
+	json_object_set(held->draft, "joined", joined);
+	/* Otherwise its next save stores it. */
+	if (!held->busy)
+		stored_put_summary(held, held->summary, change);
+}
+
 static void
 join(struct held *held, const struct ask *ask, struct waiter *waiter)
 {
@@ -325,6 +346,10 @@ join(struct held *held, const struct ask *ask, struct waiter *waiter)
 	emit_call(held->queue, &members, ask, held->id);
 	emit_bool(&members, "repeat", true);
 	change_record(&change, "call", buf_slice(&members));
+	if (state_is_open(held->state))
+		note_joined(held, ask, &change);
+	else
+		held->replayed = true;
 	waiter_attach(waiter, held);
 	held->owed++;
 	store_commit(held->queue->env.store, &change, on_joined, held);

@@ -51,13 +51,33 @@ queue_rules(const struct approvals *queue)
 	return queue->env.policy(queue->env.ctx)->approvals;
 }
 
-void
-held_check_token(struct held *held)
+static bool
+was_asked_by(const struct held *held, const char *token)
+{
+	return strcmp(held_text(held, "token"), token) == 0 ||
+	       json_object_get(json_object_get(held->summary, "joined"), token);
+}
+
+/* just is a token that is known to be revoked; or "". */
+static bool
+all_revoked(const struct held *held, const char *just)
 {
 	const struct approvals_env *env = &held->queue->env;
 	const char *token = json_get_str(held->summary, "token");
+	json_t *minter;
 
-	if (token && env->revoked(env->ctx, token))
+	if (!token || (strcmp(token, just) != 0 && !env->revoked(env->ctx, token)))
+		return false;
+	json_object_foreach (json_object_get(held->summary, "joined"), token, minter)
+		if (strcmp(token, just) != 0 && !env->revoked(env->ctx, token))
+			return false;
+	return true;
+}
+
+void
+held_check_token(struct held *held)
+{
+	if (all_revoked(held, ""))
 		held->cancel = REVOKED;
 }
 
@@ -128,7 +148,7 @@ approvals_cancel_token(struct approvals *queue, const char *token)
 
 	grants_cancel_token(queue, token);
 	TAILQ_FOREACH (held, &queue->requests, link) {
-		if (strcmp(held_text(held, "token"), token) != 0)
+		if (!was_asked_by(held, token) || !all_revoked(held, token))
 			continue;
 		held->cancel = REVOKED;
 		if (!held->busy && !held->dropped && state_is_open(held->state))
@@ -145,7 +165,7 @@ approvals_need_token(void *ctx, const char *token)
 	json_t *grant;
 
 	TAILQ_FOREACH (held, &queue->requests, link)
-		if (strcmp(held_text(held, "token"), token) == 0)
+		if (was_asked_by(held, token))
 			return true;
 	json_object_foreach (queue->grants, id, grant)
 		if (slice_is(json_slice(json_object_get(grant, "token")), token))

@@ -65,6 +65,7 @@ struct held {
 	const char *cancel; /* static; why it must be cancelled at its next step */
 	bool busy;
 	bool dropped;  /* nobody can join or collect it any more */
+	bool replayed; /* it had ended before its waiters came */
 	bool outdated; /* its outcome is no longer worth collecting */
 	unsigned owed; /* further callbacks from the store */
 
@@ -125,7 +126,7 @@ held_applier(const struct held *held)
 /* queue.c */
 struct held *held_new(struct approvals *queue);
 struct held *held_find(const struct approvals *queue, const char *id);
-/* Sets held->cancel if its token has been revoked. */
+/* Sets held->cancel if all the tokens that asked for it have been revoked. */
 void held_check_token(struct held *held);
 /* Does what is due. It may free held. */
 void held_step(struct held *held);

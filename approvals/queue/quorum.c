@@ -45,6 +45,19 @@ names(const json_t *summary, const char *key, const char *approver)
 	return name && strcasecmp(name, approver) == 0;
 }
 
+static bool
+minted_an_asker(const json_t *summary, const char *approver)
+{
+	json_t *joined = json_object_get(summary, "joined");
+	const char *token;
+	json_t *minter;
+
+	json_object_foreach (joined, token, minter)
+		if (names(joined, token, approver))
+			return true;
+	return names(summary, "minter", approver);
+}
+
 bool
 quorum_admits(const struct approvals *queue, const json_t *summary, const json_t *vote,
               struct error *err)
@@ -59,7 +72,7 @@ quorum_admits(const struct approvals *queue, const json_t *summary, const json_t
 		    "this request was made under your own name, %s, so someone else must "
 		    "decide it; name tokens for their workload, such as `deploy`",
 		    approver);
-	if (!all.minter_may_approve && names(summary, "minter", approver))
+	if (!all.minter_may_approve && minted_an_asker(summary, approver))
 		return error_as(
 		    err, REASON_NOT_APPROVER,
 		    "%s minted the token that asks, and the policy wants someone else to "

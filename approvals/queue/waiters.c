@@ -34,7 +34,8 @@ approvals_pending_message(struct buf *out, const char *id)
 {
 	buf_printf(out,
 	           "gatelatch is holding this change for approval as %s. It runs once an approver "
-	           "runs `gatelatch approvals approve %s`, so there is no need to send it again.",
+	           "runs `gatelatch approvals approve %s`, so there is no need to send it again. "
+	           "If you do, you are told how it ended, and why.",
 	           id, id);
 }
 
@@ -106,6 +107,28 @@ explain(const struct held *held, struct buf *out)
 	}
 }
 
+#define REPLAYED "This is the outcome of an earlier, identical call; nothing was sent now. "
+
+/* Stock clients print a payload whole, and of an error only its message. */
+static void
+mark_replayed(const struct held *held, struct buf *out)
+{
+	json_auto_t *body = json_parse(buf_slice(&held->answer), NULL);
+
+	if (!json_is_object(body)) {
+		buf_add(out, buf_slice(&held->answer));
+		return;
+	}
+	if (held->state == STATE_FAILED)
+		json_object_set_new(
+		    body, "message",
+		    json_pack("s+", "gatelatch: " REPLAYED, json_get_str(body, "message") ?: ""));
+	else
+		json_object_set_new(body, "gatelatch",
+		                    json_pack("{sb ss}", "replayed", true, "approvalId", held->id));
+	json_append(out, body);
+}
+
 static void
 hand_over(struct held *held)
 {
@@ -113,8 +136,11 @@ hand_over(struct held *held)
 	struct outcome outcome = { .id = held->id, .ok = held->state == STATE_APPLIED };
 
 	if (held->state == STATE_APPLIED || held->state == STATE_FAILED) {
-		outcome.body = buf_slice(&held->answer);
+		if (held->replayed)
+			mark_replayed(held, &message);
+		outcome.body = buf_slice(held->replayed ? &message : &held->answer);
 	} else {
+		buf_puts(&message, held->replayed ? REPLAYED : "");
 		outcome.reason = explain(held, &message);
 		outcome.message = buf_str(&message);
 	}

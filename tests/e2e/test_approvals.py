@@ -61,12 +61,45 @@ def test_identical_calls_join_and_a_later_one_collects_the_result(daemon, gatewa
     wait_for(lambda: daemon.records(kind="disconnect", subject="other"))
 
     held.approve()
-    assert twin.result(joined) == held.answer()["payload"]
+    fresh = held.answer()["payload"]
+    assert twin.result(joined) == fresh and "gatelatch" not in fresh
     other.approve()
     late = daemon.connect("operator", subject="other")
-    assert late.call(method, params)["id"] == other.get()["result"]["id"]
+    collected = late.call(method, params)
+    assert collected["id"] == other.get()["result"]["id"]
+    assert collected["gatelatch"] == {"replayed": True, "approvalId": other.id}
     assert len(gateway.changes) == 2
     assert Held(daemon, late, method, params).state == "pending"
+
+
+def test_a_requester_that_has_left_learns_why_it_was_denied(daemon, hold):
+    held = hold(job())
+    held.client.close()
+    wait_for(lambda: daemon.records(kind="disconnect"))
+    held.deny("--reason", "too often")
+    told = daemon.connect("operator").refused(*job()).message
+    assert "an earlier, identical call" in told and "too often" in told
+
+
+def test_a_request_is_cancelled_only_with_the_last_token_that_asked_for_it(daemon, hold):
+    held = hold(job())
+    daemon.connect("operator").send(*job())
+    second = daemon.wait_record(kind="call", approval=held.id, repeat=True)["token"]
+    daemon.cli("token", "revoke", held.get()["token"])
+    daemon.restart()
+    assert held.state == "pending"
+    daemon.cli("token", "revoke", second)
+    held.wait("cancelled")
+
+
+def test_the_call_of_a_token_that_joined_runs_after_the_first_is_revoked(daemon, gateway, hold):
+    held = hold(job())
+    twin = daemon.connect("operator")
+    joined = twin.send(*job())
+    daemon.wait_record(kind="call", approval=held.id, repeat=True)
+    daemon.cli("token", "revoke", held.get()["token"])
+    held.approve()
+    assert twin.result(joined)["id"] and len(gateway.changes) == 1
 
 
 def test_an_old_answer_is_not_collected_once_the_file_has_moved_on(daemon, gateway, hold):

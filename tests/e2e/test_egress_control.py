@@ -52,8 +52,9 @@ def test_a_held_host_waits_for_a_person_once(net):
     assert net.egress(event="request")["approval"] == approval
 
     assert fetch(jail, "http://other.test/") == 403
-    net.daemon.cli("approvals", "deny", pending(net, "other.test"))
+    net.daemon.cli("approvals", "deny", pending(net, "other.test"), "--reason", "not ours")
     assert fetch(jail, "http://other.test/") == 403 and len(net.internet.seen()) == 2
+    assert "not ours" in net.egress(reason="approval_denied")["message"]
 
 
 def test_a_host_that_is_always_allowed_serves_the_agents_next_jail_until_it_is_revoked(net):
