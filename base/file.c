@@ -10,6 +10,14 @@
 
 #define READ_SIZE 4096
 
+static int read_flags = O_RDONLY | O_CLOEXEC | O_NOCTTY;
+
+void
+file_never_wait(void)
+{
+	read_flags |= O_NONBLOCK;
+}
+
 bool
 fd_read_all(int fd, size_t limit, struct buf *out, struct error *err)
 {
@@ -31,7 +39,7 @@ fd_read_all(int fd, size_t limit, struct buf *out, struct error *err)
 bool
 file_read(const char *path, size_t limit, struct buf *out, struct error *err)
 {
-	autoclose int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	autoclose int fd = open(path, read_flags);
 
 	if (fd < 0)
 		return error_sys(err, "cannot open %s", path);

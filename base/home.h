@@ -7,6 +7,7 @@
 #define CONTROL_SOCKET "control.sock"
 #define AGENT_SOCKET "agent.sock"
 #define EGRESS_SOCKET "egress.sock"
+#define GATEWAY_SOCKET "gateway.sock"
 #define SYSTEM_SOCKETS "/run/gatelatch"
 
 /* The absolute state folder: flag if not NULL, else $GATELATCH_HOME, else XDG's. */

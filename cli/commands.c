@@ -7,6 +7,7 @@ extern const struct command manual_command;
 extern const struct command init_command;
 extern const struct command serve_command;
 extern const struct command harden_command;
+extern const struct command gateway_command;
 extern const struct command doctor_command;
 extern const struct command upstream_command;
 extern const struct command token_command;
@@ -30,6 +31,7 @@ static const struct command *const commands[] = {
 	&init_command,
 	&serve_command,
 	&harden_command,
+	&gateway_command,
 	&doctor_command,
 	&upstream_command,
 	&token_command,

@@ -99,6 +99,7 @@ confine_core(const struct config *config, struct error *err)
 {
 	struct landlock rules;
 
+	file_never_wait();
 	if (!confine_memory(err) || !folder_make(config->sockets, 0755, err))
 		return false;
 	if (!config->confined) {

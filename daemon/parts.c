@@ -5,7 +5,10 @@
 #include "agent/plugin.h"
 #include "approvals/approvals.h"
 #include "audit/redact.h"
+#include "base/home.h"
+#include "base/path.h"
 #include "console/console.h"
+#include "control/socket.h"
 #include "daemon/control/ops.h"
 #include "daemon/control/server.h"
 #include "daemon/drift.h"
@@ -86,7 +89,13 @@ open_judge(struct daemon *daemon, struct error *err)
 	daemon->plugin = plugin_open(&daemon->gate);
 	daemon->judge = (struct judge){ daemon->loop, daemon->config, daemon->policy,
 		                        daemon->tokens, daemon->upstream };
-	return true;
+
+	autofree char *path = path_join(daemon->config->sockets, GATEWAY_SOCKET);
+	int fd = local_listen(daemon->config, path, err);
+
+	if (fd >= 0)
+		upstream_await_jail(daemon->upstream, fd, path);
+	return fd >= 0;
 }
 
 static bool

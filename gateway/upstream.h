@@ -45,9 +45,13 @@ struct upstream_watcher {
 void upstream_watch(struct upstream *upstream, struct upstream_watcher *watcher);
 void upstream_unwatch(struct upstream_watcher *watcher);
 
+/* Takes fd, which listens at path for `gateway run`. While that is there, it is the gateway. */
+void upstream_await_jail(struct upstream *upstream, int fd, const char *path);
+/* Connects to the gateway, as stream_connect does. */
+struct stream *upstream_dial(const struct upstream *upstream, enum rank rank);
 /*
- * Whether a stream that has just connected to the gateway's address reached root, the daemon's user
- * or the gateway's. Nothing may be sent on it, or taken from it, before this has said so.
+ * Whether a stream that has just connected may be given the token: it reached root, the daemon's
+ * user or the gateway's. Nothing may be sent on it, or taken from it, before this has said so.
  */
 MUST_USE bool upstream_genuine(const struct upstream *upstream, const struct stream *stream,
                                struct error *err);

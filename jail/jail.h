@@ -43,6 +43,7 @@ struct jail_request {
 	const char *socket;         /* NULL for the home's agent socket */
 	bool unrecorded;            /* may start with no daemon */
 	bool trace;
+	bool gateway; /* the jail of `gateway run`, which may have OpenClaw's secrets */
 
 	const char *hold; /* share the jail under this name until stdin ends, and run nothing */
 	const char *join; /* run in the jail that is held under this name */

@@ -17,6 +17,7 @@ enum option_id {
 	ROLE,
 	FILES,
 	FOLLOW,
+	GATEWAY,
 	TRACE,
 	VERBOSE,
 	UNRECORDED,
@@ -48,6 +49,7 @@ static const struct option {
 	            "serve the plugin's file tools, in place of a command" },
 	[FOLLOW] = { "follow", NULL, VERB_HOLD,
 	             "take on each change to the policy's network rules" },
+	[GATEWAY] = { "gateway", NULL, VERB_RUN, "for `gatelatch gateway run` alone" },
 	[TRACE] = { "trace", NULL, VERB_RUN, "also show and record refused and missing paths" },
 	[VERBOSE] = { "verbose", NULL, LAUNCHES,
 	              "show what enforces each limit, and blocked calls" },
@@ -135,6 +137,7 @@ set(struct options *options, enum option_id id, const char *value, struct error 
 		[UNRECORDED] = &request->unrecorded,
 		[JSON] = &options->json,
 		[HELP] = &options->help,
+		[GATEWAY] = &request->gateway,
 	};
 
 	if (id == ENV || id == LABEL)

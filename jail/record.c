@@ -124,6 +124,8 @@ record_launch(struct record *record, json_t *limits, int landlock_abi, struct er
 	if (request->policy->allow.count > 0)
 		json_object_set_new(record->launch, "allow",
 		                    egress_rules_describe(&request->policy->allow));
+	if (request->gateway)
+		json_object_set_new(record->launch, "serves", json_string("gateway"));
 	if (record->token)
 		json_object_update_new(record->launch,
 		                       json_pack("{sO so}", "token", record->token, "role",

@@ -147,6 +147,8 @@ secrets_check(const struct jail_request *request, struct error *err)
 	protected_add(&set, home, "gatelatch's state");
 	protected_add(&set, request->socket, "gatelatch's socket");
 	protected_add(&set, SYSTEM_SOCKETS, "gatelatch's sockets");
+	if (request->gateway)
+		return check_mounts(&set, request->policy, err);
 	protect_openclaw(&set);
 	protect_ssh_keys(&set, &request->policy->allow);
 	for (size_t i = 0; system_paths[i]; i++)

@@ -22,16 +22,20 @@ protect_openclaw(struct protected_set *set, const char *path)
 }
 
 static void
-protect(struct protected_set *set, const struct config *config)
+protect(struct protected_set *set, const struct config *config, bool gateway)
 {
 	const struct secret_source *secret = &config->upstream.secret;
 
 	protected_add(set, config->home, "gatelatch's state");
 	for (size_t i = 0; i < config->paths.count; i++) {
+		if (gateway && slice_is(slice_of(secret->where), config->paths.items[i].path))
+			continue;
 		if (config->paths.items[i].secret)
 			protected_add(set, config->paths.items[i].path,
 			              config->paths.items[i].secret);
 	}
+	if (gateway)
+		return;
 	if (secret->origin == SECRET_OPENCLAW)
 		protect_openclaw(set, secret->where);
 	else if (config->upstream.openclaw_config)
@@ -57,8 +61,10 @@ jail_admit(const struct op *launch, struct error *err)
 {
 	CLEANUP(protected_free) struct protected_set set = { 0 };
 	const json_t *mounts = json_object_get(launch->params, "mounts");
+	bool gateway = slice_is(slice_of(json_get_str(launch->params, "serves")), "gateway");
 
-	if (tokens_locked_down(jails_of(launch)->env.tokens))
+	/* The gateway starts without a network then, since lifting a lockdown takes calls to it. */
+	if (!gateway && tokens_locked_down(jails_of(launch)->env.tokens))
 		return error_as(err, "lockdown",
 		                "gatelatch is in lockdown, and starts no jail until an "
 		                "administrator lifts it");
@@ -67,7 +73,7 @@ jail_admit(const struct op *launch, struct error *err)
 		                "gatelatch has no room for another jail or background command; end "
 		                "some of those that are running");
 	if (json_array_size(mounts) > 0)
-		protect(&set, jails_of(launch)->env.config);
+		protect(&set, jails_of(launch)->env.config, gateway);
 	for (size_t i = 0; i < json_array_size(mounts); i++)
 		if (!admit_mount(&set, json_array_get(mounts, i), err))
 			return false;

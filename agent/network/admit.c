@@ -11,6 +11,8 @@
 #include "scopes/lockdown.h"
 #include "scopes/tokens.h"
 
+#define MAX_LENT 64
+
 /* A person's answer about one host and port, for the life of a jail. */
 struct permit {
 	LIST_ENTRY(permit) link;
@@ -214,6 +216,35 @@ permit_for(struct admission *admission)
 	return NULL;
 }
 
+void
+admission_lend(const struct admission *admission)
+{
+	const struct jail_network *agent = admission->network;
+	const struct egress_rule *rule = admission->request.rule;
+	struct jail_network *gateway =
+	    agent->launch
+	        ? network_find(agent->networks, "serves", "gateway", agent->launch->peer.uid)
+	        : NULL;
+
+	/* The gateway gets a tunnel, which is more than such a rule gives. */
+	if (!gateway || egress_rule_inspects(rule) || rule->max_sent || rule->rate.count)
+		return;
+	if (!gateway->lent)
+		gateway->lent = xcalloc(MAX_LENT, sizeof(*gateway->lent));
+	gateway->lent[gateway->lent_count++ % MAX_LENT] = admission->request.attempt.to;
+}
+
+static bool
+is_lent(const struct admission *admission)
+{
+	const struct destination *lent = admission->network->lent;
+
+	for (size_t i = 0; lent && i < MAX_LENT; i++)
+		if (destination_eq(&lent[i], &admission->request.attempt.to))
+			return true;
+	return false;
+}
+
 static bool
 is_permitted(struct admission *admission)
 {
@@ -343,7 +374,8 @@ admission_start(struct admission *admission)
 
 	if (admission_is_open(admission) && can_be_recorded(admission) &&
 	    admission_may_use_credential(admission) &&
-	    (!rule || ((!rule->hold || is_permitted(admission)) && is_within_caps(admission))))
+	    (!rule || ((!rule->hold || is_lent(admission) || is_permitted(admission)) &&
+	               is_within_caps(admission))))
 		record_admission(admission);
 	else if (!admission->permit)
 		admission->answered(admission);

@@ -18,6 +18,8 @@ on_answered(struct admission *admission)
 
 	if (admission->request.status && admission->network)
 		admission_record_refusal(admission);
+	if (!admission->request.status)
+		admission_lend(admission);
 	op_done(fetch->op,
 	        json_pack("{ss so* ss*}", "status", admission->request.status ? refused : "allowed",
 	                  "message",

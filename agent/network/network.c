@@ -42,6 +42,7 @@ network_release(struct jail_network *network)
 	free(network->subject);
 	buf_free(&network->who);
 	free(network->requests);
+	free(network->lent);
 	free(network);
 }
 

@@ -65,6 +65,8 @@ struct jail_network {
 	int64_t id;       /* by which the proxy knows it... */
 	int64_t told_run; /* ...if this is the proxy's current run */
 	LIST_HEAD(, permit) permits;
+	struct destination *lent; /* the gateway's: where its agents' last fetches went; or NULL */
+	size_t lent_count;
 	size_t proxied_count;
 	struct bucket refusals;
 	int64_t unlisted; /* refusals only counted, since the last that was recorded */
@@ -107,6 +109,8 @@ MUST_USE bool admission_is_open(struct admission *admission);
 /* Refuses it if its jail's user or agent may not use its credential. */
 MUST_USE bool admission_may_use_credential(struct admission *admission);
 void permits_move(struct jail_network *from, struct jail_network *to);
+/* Lets a jailed gateway past its own hold, to make a fetch that its agent was just allowed. */
+void admission_lend(const struct admission *admission);
 void permits_free(struct jail_network *network);
 
 /* record.c: quota_append of kind "egress". */

@@ -197,7 +197,14 @@ stream_connect(struct loop *loop, const struct sockaddr *address, socklen_t len,
 	    (connect(fd, address, len) != 0 && errno != EINPROGRESS))
 		return NULL;
 	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
-	struct stream *stream = stream_open(loop, take_fd(&fd), NO_SLICE);
+	return stream_dialled(loop, take_fd(&fd));
+}
+
+struct stream *
+stream_dialled(struct loop *loop, int fd)
+{
+	struct stream *stream = stream_open(loop, fd, NO_SLICE);
+
 	set_blocked(stream, true);
 	return stream;
 }

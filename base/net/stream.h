@@ -28,6 +28,8 @@ struct stream *stream_open(struct loop *loop, int fd, struct slice unread);
  */
 struct stream *stream_connect(struct loop *loop, const struct sockaddr *address, socklen_t len,
                               enum rank rank);
+/* The same for a socket that is connected or connecting, which it takes. */
+struct stream *stream_dialled(struct loop *loop, int fd);
 /* Starts reading, or hands the stream and its unconsumed input to a new owner. */
 void stream_handle(struct stream *stream, const struct stream_handler *handler, void *ctx);
 

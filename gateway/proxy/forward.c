@@ -272,7 +272,6 @@ proxy_forward(struct gate *gate, struct http_exchange *exchange, const struct ht
               void *ctx)
 {
 	static const struct stream_handler handler = { on_read, on_connected, on_ended };
-	const struct endpoint *gateway = &gate->config->upstream.endpoint;
 	struct forward *forward = NEW(struct forward);
 
 	*forward = (struct forward){
@@ -288,8 +287,7 @@ proxy_forward(struct gate *gate, struct http_exchange *exchange, const struct ht
 		.done = done,
 		.ctx = ctx,
 	};
-	forward->stream = stream_connect(gate->loop, (const struct sockaddr *)&gateway->address,
-	                                 gateway->address_len, RANK_OTHER);
+	forward->stream = upstream_dial(gate->upstream, RANK_OTHER);
 	if (forward->stream == NULL) {
 		on_ended(forward, NULL);
 		return;

@@ -32,6 +32,15 @@ struct upstream {
 	uint64_t secret_stamp;   /* changes when they do */
 	uint64_t looked_in_turn; /* of the loop, at those files */
 
+	/* `gatelatch gateway run`, which takes each connection into the gateway's jail. */
+	struct {
+		char *path;
+		struct acceptor *acceptor;
+		struct watch *watch; /* NULL while none is connected */
+		int fd;
+		bool knows_secret;
+	} jail;
+
 	/* The daemon's own connection. */
 	struct link *link;
 	struct timer timer; /* to retry, or to notice silence */
@@ -52,6 +61,14 @@ struct upstream {
 
 /* Whether the gateway has just refused this very secret, which is then not sent again. */
 bool upstream_shunned(const struct upstream *upstream);
+
+/* dial.c */
+void jailed_stop(struct upstream *upstream);
+/* Whether the gateway could itself read what was just read for it, as its secret. */
+bool jailed_could_read(const struct secret_source *source, struct slice secret);
+/* peer_uid.c: upstream_genuine, for a TCP connection. */
+MUST_USE bool port_is_trusted(const struct config *config, const struct stream *stream,
+                              struct error *err);
 
 void secret_open(struct upstream *upstream);
 void secret_close(struct upstream *upstream);

@@ -299,7 +299,6 @@ dial(void *ctx)
 	static const struct stream_handler handler = { on_upgrade, on_connected, on_unreachable };
 	struct link *link = ctx;
 	const struct upstream_env *env = &link->upstream->env;
-	const struct endpoint *gateway = &env->config->upstream.endpoint;
 
 	if (link->upstream->secret.value.len == 0) {
 		fail(link, 0, "needs a token that gatelatch cannot read",
@@ -311,9 +310,8 @@ dial(void *ctx)
 		     SLICE("check `upstream` in gatelatch.yaml"));
 		return;
 	}
-	link->stream = stream_connect(env->loop, (const struct sockaddr *)&gateway->address,
-	                              gateway->address_len,
-	                              link->handler->for_client ? RANK_OTHER : RANK_DAEMON);
+	link->stream =
+	    upstream_dial(link->upstream, link->handler->for_client ? RANK_OTHER : RANK_DAEMON);
 	if (link->stream == NULL) {
 		on_unreachable(link, strerror(errno));
 		return;

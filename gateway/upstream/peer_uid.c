@@ -99,9 +99,8 @@ check_socket(const struct config *config, const struct inet_diag_req_v2 *wanted,
 }
 
 bool
-upstream_genuine(const struct upstream *upstream, const struct stream *stream, struct error *err)
+port_is_trusted(const struct config *config, const struct stream *stream, struct error *err)
 {
-	const struct config *config = upstream->env.config;
 	const struct endpoint *gateway = &config->upstream.endpoint;
 	struct sockaddr_storage own = { 0 };
 	socklen_t len = sizeof(own);

@@ -27,12 +27,17 @@ secret_refresh(struct upstream *upstream)
 {
 	const struct upstream_env *env = &upstream->env;
 	CLEANUP(secret_wipe) struct secret fresh = { 0 };
+	const struct secret_source *source = &env->config->upstream.secret;
+	bool ours = upstream->tries_next && rotation_read_next(upstream, &fresh);
 
-	if (!(upstream->tries_next && rotation_read_next(upstream, &fresh)) &&
-	    !secret_read(&env->config->upstream.secret, &fresh, &upstream->unread) &&
-	    !rotation_read_next(upstream, &fresh))
-		return;
+	if (!ours && !secret_read(source, &fresh, &upstream->unread)) {
+		ours = rotation_read_next(upstream, &fresh);
+		if (!ours)
+			return;
+	}
 	struct slice value = buf_slice(&fresh.value);
+	upstream->jail.knows_secret =
+	    ours || (upstream->jail.watch && jailed_could_read(source, value));
 	upstream->secret.password = fresh.password;
 	if (secret_eq(value, buf_slice(&upstream->secret.value)))
 		return;

@@ -148,6 +148,7 @@ upstream_stop(struct upstream *upstream)
 	link_close(TAKE(upstream->link));
 	buf_free(&upstream->hello);
 	rotation_stop(upstream);
+	jailed_stop(upstream);
 	oneshot_calls_hurry(upstream);
 }
 

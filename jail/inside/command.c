@@ -116,6 +116,8 @@ close_descriptors(const struct launch *launch)
 static int
 filter_calls(const struct launch *launch, int writer, struct error *err)
 {
+	if (writer < 0 && launch->request->gateway)
+		return filter_install(FILTER_GATEWAY, err);
 	if (writer < 0)
 		return filter_install(launch->request->trace ? FILTER_TRACE : FILTER_PLAIN, err);
 	autoclose int listener = filter_install(FILTER_GUARDED, err);

@@ -30,6 +30,8 @@ install_listening(enum filter filter)
 
 	if (filter == FILTER_PLAIN)
 		return install(plain_filter, COUNT(plain_filter), flags);
+	if (filter == FILTER_GATEWAY)
+		return install(gateway_filter, COUNT(gateway_filter), flags);
 	if (filter == FILTER_TRACE)
 		return install(trace_filter, COUNT(trace_filter), flags);
 	/* From Linux 5.19, a signal cannot restart a call whose change is being made. */

@@ -8,6 +8,7 @@
 /* Which calls a filter holds back, besides those that are not allowed. */
 enum filter {
 	FILTER_PLAIN,
+	FILTER_GATEWAY, /* plain, and openat2 */
 	FILTER_TRACE,   /* those of traced.h */
 	FILTER_GUARDED, /* those of jail/seccomp/guarded.h */
 };

@@ -52,9 +52,6 @@ static const struct {
 /* These type into a terminal, or change which kernel code reads it. */
 static const uint32_t refused_ioctls[] = { TIOCSTI, TIOCLINUX, TIOCSETD };
 
-/* A filter cannot read the structures that hold their flags. libc falls back to the older call. */
-static const char *const opaque[] = { "clone3", "openat2" };
-
 static void
 check(int result, const char *what)
 {
@@ -180,8 +177,11 @@ allowlist(enum filter kind)
 	for (size_t i = 0; i < COUNT(allowed_calls); i++)
 		if (!holds_back(kind, allowed_calls[i]))
 			rule(filter, SCMP_ACT_ALLOW, allowed_calls[i], NULL, 0);
-	for (size_t i = 0; i < COUNT(opaque); i++)
-		rule(filter, SCMP_ACT_ERRNO(ENOSYS), opaque[i], NULL, 0);
+	/* A filter cannot read the structures that hold their flags. libc uses the older calls. */
+	rule(filter, SCMP_ACT_ERRNO(ENOSYS), "clone3", NULL, 0);
+	/* OpenClaw cannot. A setuid file made this way is empty: filling it clears the bit. */
+	rule(filter, kind == FILTER_GATEWAY ? SCMP_ACT_ALLOW : SCMP_ACT_ERRNO(ENOSYS), "openat2",
+	     NULL, 0);
 	allow_by_argument(filter);
 	allow_plain_modes(filter, kind);
 	if (kind == FILTER_GUARDED)
@@ -221,6 +221,7 @@ main(int argc, char **argv)
 	/* For the kernel that the launcher will run on, not the one that builds it. */
 	check(seccomp_api_set(5), "API level");
 	print_filter("plain_filter", allowlist(FILTER_PLAIN));
+	print_filter("gateway_filter", allowlist(FILTER_GATEWAY));
 	print_filter("trace_filter", allowlist(FILTER_TRACE));
 	print_filter("guarded_filter", allowlist(FILTER_GUARDED));
 	print_filter("pin_filter", pinning());

@@ -1,0 +1,27 @@
+/*
+ * What the gateway's config and command need from outside its jail. It is an object whose keys are
+ *
+ *   rw PATH, ro PATH   a real path; the value lists its other spellings
+ *   link PATH          a path that leads nowhere yet, and gives nothing
+ *   host NAME          a public service that OpenClaw knows by heart
+ *   server HOST:PORT   one whose URL the config has, which may be private
+ *   policy NAME        the base of the agents' jails
+ */
+#pragma once
+
+#include "config/openclaw.h"
+
+/* Each is a new reference. */
+MUST_USE json_t *needs_find(const struct openclaw *oc, const char *const *command);
+/* The real paths that may be an agent's workspace. */
+MUST_USE json_t *needs_workspaces(const struct openclaw *oc, const char *agent);
+/* hosts.c */
+void needs_add_hosts(json_t *needs, const struct openclaw *oc);
+
+/* What follows the kind in a key, or NULL if that is of another kind. */
+const char *need_of(const char *key, const char *kind);
+/* Whether a need of this kind is path, or a folder above it. */
+bool needs_cover(json_t *needs, const char *kind, const char *path);
+
+/* The real path of a program, by PATH if it has no slash; or NULL. The caller frees it. */
+MUST_USE char *program_find(const char *name);

@@ -1,0 +1,237 @@
+"""`gatelatch gateway run`, with small programs in the gateway's place."""
+
+import json
+import signal
+import socket
+
+import pytest
+
+from support import StandIn, wait_for
+from support.jail import descendants, wait_gone
+from support.jailed import SECRET, Owner
+from support.system import PATIENCE, free_port
+
+WAITS = "echo up; while :; do sleep 0.1; done"
+# Takes the daemon's first connection and prints what it is sent. Exits 0 the first time.
+LISTENS = """
+import os, socket, sys
+server = socket.create_server(("127.0.0.1", int(sys.argv[1])))
+print("sent", server.accept()[0].recv(4), flush=True)
+mark = os.environ["OPENCLAW_STATE_DIR"] + "/ran"
+if os.path.exists(mark):
+    sys.exit(9)
+open(mark, "w")
+"""
+
+
+@pytest.fixture
+def owner():
+    owner = Owner(StandIn)
+    try:
+        yield owner.harden().start()
+    finally:
+        owner.finish()
+
+
+def inside(owner, script, *args, **options):
+    owner.own()
+    return owner.cli("gateway", "run", "--", "sh", "-c", script, "sh", *args, **options)
+
+
+def test_it_has_its_own_folders_alone_and_gives_its_status(owner):
+    seen = inside(owner, "ls -A ~; echo x >~/.openclaw/workspace/made; exit 7", status=7)
+    assert owner.diary.name not in seen.stdout and ".openclaw" in seen.stdout
+    assert (owner.gateway.workspace / "made").exists()
+    inside(owner, "true")
+    assert len(owner.gateway_jails()) == 2
+
+
+def test_a_signal_reaches_it_and_it_ends_with_the_command(owner):
+    jail = owner.start_jail("--", "sh", "-c", f"trap 'exit 5' TERM; {WAITS}")
+    jail.wait_until(lambda: "up" in jail.output, "it ran")
+    assert "another `gatelatch gateway run`" in inside(owner, "true", status=1).stderr
+    assert jail.stop() == 5
+    jail = owner.start_jail("--", "sh", "-c", WAITS)
+    jail.wait_until(lambda: jail.output.count("up") == 2, "it ran again")
+    pids = descendants(jail.process.pid)
+    jail.stop(signal.SIGKILL)
+    wait_gone(pids)
+
+
+def test_a_gateway_that_has_served_and_exits_with_0_is_restarted(owner):
+    jail = owner.start_jail("--", "python3", "-c", LISTENS, owner.gateway.port)
+    assert jail.process.wait(PATIENCE) == 9, jail.output
+    assert jail.output.count("sent b'GET '") == 2
+
+
+def test_the_daemon_does_not_send_it_a_file_that_its_config_names_as_the_token(owner):
+    loot = owner.home / "loot"
+    loot.write_text("a-key-of-the-daemons")
+    (owner.gateway.folder / "token").symlink_to(loot)
+    owner.gateway.edit_config({
+        "secrets": {"providers": {"default": {"source": "file", "mode": "singleValue",
+                                              "path": f"{owner.gateway.folder}/token"}}},
+        "gateway": {"auth": {"token": {"source": "file", "id": "value"}}}})
+    # As when it is added after the jail has started: it is not accepted, and so not mounted.
+    (owner.home / "gateway").mkdir()
+    accepted = [f"rw {owner.gateway.folder}", "policy agent"]
+    (owner.home / "gateway/accepted.json").write_text(json.dumps(dict.fromkeys(accepted, [])))
+    jail = owner.start_jail("--", "python3", "-c", LISTENS, owner.gateway.port)
+    assert jail.process.wait(PATIENCE) == 9, jail.output
+    assert "GET" not in jail.output and "outside its state folder" in owner.log
+
+
+def test_it_needs_a_daemon_a_hardened_config_and_no_other_gateway(owner):
+    with socket.create_server(("127.0.0.1", owner.gateway.port)):
+        assert "outside a jail" in inside(owner, "true", status=1).stderr
+    policy = owner.gateway.folder / "jail.yaml"
+    policy.write_text("{}")
+    refused = owner.cli("gateway", "run", "--policy", policy, "--", "true", status=2)
+    assert "the gateway could change" in refused.stderr
+    owner.stop()
+    assert "gatelatch serve" in inside(owner, "true", status=1).stderr
+    owner.gateway.edit_config({"plugins": None})
+    assert "gatelatch harden" in inside(owner, "true", status=2).stderr
+
+
+def test_what_it_adds_to_its_config_waits_for_the_operator(owner):
+    private = owner.user_home / "private"
+    private.mkdir()
+    (private / "plans").write_text(SECRET)
+    inside(owner, 'cd ~/.openclaw; rmdir workspace; ln -s "$1" workspace', private)
+    assert SECRET not in inside(owner, "cat ~/.openclaw/workspace/plans", status=1).stdout
+    assert owner.cli("gateway", "accept", "--yes").stdout == f"rw {private}\n"
+    assert inside(owner, "cat ~/.openclaw/workspace/plans").stdout == SECRET
+
+
+def test_what_the_operator_adds_while_it_is_stopped_needs_nothing_more(owner):
+    inside(owner, "true")
+    port = free_port()
+    owner.gateway.edit_config({
+        "models": {"providers": {"local": {"baseUrl": f"http://localhost:{port}/v1"}}}})
+    with socket.create_server(("127.0.0.1", port)) as server:
+        server.settimeout(PATIENCE)
+        owner.start_jail("--", "curl", f"http://localhost:{port}/")
+        with server.accept()[0] as client:
+            assert client.recv(4) == b"GET "
+
+
+def test_an_accepted_change_restarts_it_with_the_new_jail(owner):
+    skills = owner.user_home / "skills"
+    skills.mkdir()
+    (skills / "found").write_text("a skill\n")
+    jail = owner.start_jail("--", "sh", "-c", f"cat {skills}/found; {WAITS}")
+    jail.wait_until(lambda: "up" in jail.output, "it ran")
+    owner.gateway.edit_config({"skills": {"load": {"extraDirs": [str(skills)]}}})
+    owner.own()
+    jail.wait_until(lambda: "gateway accept" in jail.output, "it noticed")
+    assert "a skill" not in jail.output
+    owner.cli("gateway", "accept", "--yes")
+    jail.wait_until(lambda: "a skill" in jail.output, "it had the folder")
+
+
+def test_a_request_for_more_than_the_agents_jail_is_refused(owner):
+    state, other = owner.gateway.folder, owner.user_home / "other"
+    workspace = owner.gateway.workspace
+    owner.gateway.edit_config({"agents": {"entries": {
+        "main": {"workspace": str(workspace)}, "other": {"workspace": str(other)}}}})
+    (workspace / "skills").mkdir()
+    (state / "gatelatch/other-01234567/home").mkdir(parents=True)
+
+    def mount(source, mode="ro", **more):
+        return {"filesystem": {"mounts": {"/m": {"source": str(source), "mode": mode, **more}}}}
+
+    plain = "--label agent=main"
+    cases = [
+        (plain, mount(workspace), "ran"),
+        ("--label agent=other", mount(state / "gatelatch/other-01234567/home", "rw"), "ran"),
+        (plain, mount(state / "gatelatch/other-01234567/home", "rw"), "may not have"),
+        (plain, mount(owner.diary), "may not have"),
+        (plain, mount(f"{workspace}/../../diary.txt"), "may not have"),
+        (plain, mount(other), "may not have"),
+        (plain, mount(workspace, "rw"), "may not have"),
+        (plain, mount(workspace, "guarded", **{"except": ["SOUL.md"]}), "may not have"),
+        (plain, mount(workspace / "skills", "rw"), "may not have"),
+        (plain, mount(owner.top / "programs", "rw"), "may not have"),
+        (plain, mount(workspace / "link"), "symlink"),
+        (plain, {"network": {"allow": [{"host": "example.test"}]}}, "allow"),
+        (plain, {"process": {"allowedEnvironment": ["*"]}}, "allowedEnvironment"),
+        (plain, {"unrecorded": True}, "recorded"),
+        ("--policy agent", {"resources": {"memoryMb": 99999}}, "memoryMb"),
+        ("--policy build", {}, "jail policy is agent"),
+        ("--label agent=nobody", {}, "no agent"),
+        ("--role operator", {}, "no such flag"),
+        ("--gateway", {}, "no such flag"),
+        ("--policy agent --join mine", {}, "holds no jail"),
+    ]
+    optional = json.dumps(mount(owner.diary, optional=True))
+    inside(owner, f"GATELATCH_JAIL_POLICY='{optional}' {owner.launcher} run -- test ! -e /m")
+    (workspace / "link").symlink_to(owner.diary)
+    script = "".join(f"GATELATCH_JAIL_POLICY='{json.dumps(policy)}' {owner.launcher} run {flags} "
+                     "-- echo ran 2>&1; echo $?\n" for flags, policy, _ in cases)
+    lines = inside(owner, script).stdout.splitlines()
+    for case, said, status in zip(cases, lines[::2], lines[1::2], strict=True):
+        assert case[2] in said and status == ("0" if case[2] == "ran" else "125"), (case, said)
+
+
+def test_a_tool_jail_gets_signals_and_ends_with_its_asker(owner):
+    launch = f"GATELATCH_JAIL_POLICY={{}} {owner.launcher} run -- sh -c"
+    script = f"""mkfifo /tmp/out; {launch} "trap 'exit 4' TERM; {WAITS}" >/tmp/out &
+        read up </tmp/out; kill $!; wait $!; echo $?
+        {launch} "{WAITS}" >/tmp/out & exec </tmp/out; read up; kill -9 $!; cat"""
+    assert inside(owner, script).stdout == "4\n"
+    wait_for(lambda: not owner.cli("jail", "list", "--json").lines, "both jails to end")
+
+
+def test_it_may_make_only_the_plugins_calls_to_the_daemon(owner):
+    script = """import json, socket, sys
+for op in sys.argv[2:]:
+    peer = socket.socket(socket.AF_UNIX)
+    peer.connect(sys.argv[1])
+    peer.sendall(json.dumps({"op": op, "params": {"holds": "mine"}}).encode() + b"\\n")
+    print(peer.makefile().readline(), end="")"""
+    allowed, *refused = owner.cli(
+        "gateway", "run", "--", "python3", "-c", script, owner.home / "agent.sock", "lockdown.get",
+        "jail.launch", "doctor.submit", "egress.fetch").lines
+    assert allowed["ok"]
+    assert [each["error"]["message"] for each in refused] == [
+        "a jailed gateway may not make this call"] * 3
+
+
+def test_a_fifo_in_its_configs_place_stalls_neither_the_daemon_nor_the_command(owner):
+    script = f"cd ~/.openclaw; mkfifo pipe; exec 3<>pipe; mv pipe openclaw.json; {WAITS}"
+    jail = owner.start_jail("--", "sh", "-c", script)
+    jail.wait_until(lambda: "openclaw.json" in jail.output, "it complained")
+    owner.reload()
+    wait_for(lambda: "reloaded" in owner.log, "the daemon to read its files again")
+    assert owner.rpc("daemon.status")["ok"]
+    assert jail.stop() == 128 + signal.SIGTERM
+
+
+def test_a_held_jail_is_one_agents_and_keeps_the_operators_mounts(owner):
+    policy = owner.user_home / "agent.yaml"
+    policy.write_text(json.dumps({"filesystem": {
+        "writable": ["/data"], "mounts": {"/data/diary": {"source": str(owner.diary)}}}}))
+    owner.gateway.edit_config({
+        "agents": {"entries": {"main": {}, "other": {}}},
+        "plugins": {"entries": {"gatelatch": {"config": {"policy": str(policy)}}}}})
+    cover = {"filesystem": {"mounts": {"/data/diary": {"source": str(owner.gateway.workspace)}}}}
+    said = inside(owner, """export GATELATCH_JAIL_POLICY={}; mkfifo /tmp/out
+        sleep 999 | $1 hold agent-a --policy $2 --label agent=main >/tmp/out & read up </tmp/out
+        join="$1 run --join agent-a --policy $2 --label"
+        $join agent=main -- cat /data/diary; $join agent=other -- true
+        GATELATCH_JAIL_POLICY=$3 $join agent=main -- true""",
+                  owner.launcher, policy, json.dumps(cover), status=125)
+    assert said.stdout == SECRET
+    assert "other holds no jail" in said.stderr and "/diary lies in a mount" in said.stderr
+
+
+def test_openat2_works_and_gives_the_host_no_setuid_program(owner):
+    script = """import ctypes, os, struct, sys
+os.chdir(os.environ["OPENCLAW_STATE_DIR"])
+for fill in "write(fd, b'x')", "ftruncate(fd, 1)", "posix_fallocate(fd, 0, 1)":
+    how = struct.pack("QQQ", os.O_CREAT | os.O_RDWR, 0o4755, 0)
+    fd = ctypes.CDLL(None).syscall(437, -100, f"made-{fill[:3]}".encode(), how, len(how))
+    eval(f"os.{fill}")"""
+    owner.cli("gateway", "run", "--", "python3", "-c", script)
+    assert [path.stat().st_mode & 0o6000 for path in owner.gateway.folder.glob("made-*")] == [0] * 3
