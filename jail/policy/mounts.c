@@ -255,13 +255,46 @@ jail_mount_opens(const struct jail_mount *mount, const char *subfolder)
 	return subfolder[0] != '.' && !jail_texts_match(mount->except, slice_of(subfolder));
 }
 
+/* The letters that Unicode's case folding turns into ASCII. None gets longer. */
+static const struct {
+	const char *letter;
+	const char *folded;
+} foldings[] = {
+	{ "\u017f", "s" },   { "\u212a", "k" },  { "\u00df", "ss" }, { "\u1e9e", "ss" },
+	{ "\ufb00", "ff" },  { "\ufb01", "fi" }, { "\ufb02", "fl" }, { "\ufb03", "ffi" },
+	{ "\ufb04", "ffl" }, { "\ufb05", "st" }, { "\ufb06", "st" },
+};
+
+/* Moves *text past its first letter, if that is one of them. */
+static const char *
+take_folding(const char **text)
+{
+	for (size_t i = 0; (unsigned char)**text >= 0x80 && i < COUNT(foldings); i++) {
+		size_t len = strlen(foldings[i].letter);
+
+		if (strncmp(*text, foldings[i].letter, len) == 0) {
+			*text += len;
+			return foldings[i].folded;
+		}
+	}
+	return NULL;
+}
+
 static char *
 in_lower_case(const char *text)
 {
 	char *copy = xstrdup(text);
+	char *end = copy;
 
-	for (char *at = copy; *at; at++)
-		*at = (char)tolower((unsigned char)*at);
+	while (*text) {
+		const char *folded = take_folding(&text);
+
+		if (folded)
+			end = stpcpy(end, folded);
+		else
+			*end++ = (char)tolower((unsigned char)*text++);
+	}
+	*end = '\0';
 	return copy;
 }
 

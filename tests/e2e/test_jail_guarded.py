@@ -22,7 +22,8 @@ echo x > BOOT.md; echo x > boot.MD; echo x > boot; mkdir BOOT.md; mkfifo BOOT.md
 mv notes/a BOOT.md; ln notes/a BOOT.md; echo x > notes/../BOOT.md; echo x > /alias/BOOT.md
 echo x > /proc/self/cwd/BOOT.md; mkdir .git; mv notes .git; echo x > .gitmodules
 echo x > skills/a/new; echo x > skill/new; cd skills/a && echo x > new; mv skills/a out
-mv notes skills/b; rm -r skills; mv skills old; chmod 0 skill/; echo x >> ſoul
+mv notes skills/b; rm -r skills; mv skills old; chmod 0 skill/; echo x >> ṡoul
+mkdir s\u212aills; echo x > ſOUL.md
 ln -s notes memory; echo x > memory; mv skill memory; ln notes/a memory; mkfifo memory
 """
 
@@ -56,7 +57,7 @@ def test_kept_names_cannot_be_changed_or_made(anyone):
     anyone.make("w/notes/a", "note")
     for link, target in {"soul": "SOUL.md", "boot": "BOOT.md", "skill": "skills/a"}.items():
         (folder / link).symlink_to(target)
-    os.link(folder / "SOUL.md", folder / "ſoul")
+    os.link(folder / "SOUL.md", folder / "ṡoul")
     before, mode = state(folder), folder.stat().st_mode
     changes = [one.strip() for one in CHANGES.replace("\n", ";").split(";") if one]
 
