@@ -13,10 +13,11 @@ const OUTBOXES = ["media", "delivery-queue-media", "canvas", "sandboxes"];
 const LOG = /^openclaw.*\.log$/;
 
 /** @typedef {{ stateDir: string, workspaces: string[], secretPaths: string[] }} Places */
+/** @typedef {{ places: Places, isGuarded: () => boolean, seen: number }} Shared */
 
 // The gateway loads a plugin more than once, and the wrapper outlasts a reload.
 const SHARED = Symbol.for("gatelatch.attachments");
-const realm = /** @type {{ [SHARED]?: { places?: Places } }} */ (globalThis);
+const realm = /** @type {{ [SHARED]?: Shared }} */ (globalThis);
 
 /** @param {string} place */
 const real = (place) => (fs.existsSync(place) ? fs.realpathSync(place) : place);
@@ -62,19 +63,18 @@ function refusal({ stateDir, workspaces, secretPaths }, named, opened) {
   return undefined;
 }
 
-function wrapOpen() {
-  /** @type {{ places?: Places }} */
-  const shared = {};
+/** @param {Shared} shared */
+function wrapOpen(shared) {
   const { open } = fs.promises;
 
   fs.promises.open = async (file, ...rest) => {
-    const { places } = shared;
-    if (!places || !OPENERS.test(String(new Error().stack))) return open(file, ...rest);
+    if (!OPENERS.test(String(new Error().stack)) || !shared.isGuarded()) return open(file, ...rest);
 
+    shared.seen++;
     const handle = await open(file, ...rest);
     try {
       const opened = fs.readlinkSync(`/proc/self/fd/${handle.fd}`);
-      const why = refusal(places, path.resolve(String(file)), opened);
+      const why = refusal(shared.places, path.resolve(String(file)), opened);
       if (why) throw new Error(`gatelatch: denied. ${file} cannot be attached: ${why}.`);
       return handle;
     } catch (error) {
@@ -87,13 +87,23 @@ function wrapOpen() {
 
 /**
  * @param {Places} places read afresh for each file
- * @returns {() => void} what ends the checks
+ * @param {() => boolean} isGuarded
  */
-export function guardAttachments(places) {
-  const shared = (realm[SHARED] ??= wrapOpen());
+export function guardAttachments(places, isGuarded) {
+  realm[SHARED] ??= wrapOpen({ places, isGuarded, seen: 0 });
+  Object.assign(realm[SHARED], { places, isGuarded });
+}
 
-  shared.places = places;
-  return () => {
-    if (shared.places === places) shared.places = undefined;
-  };
+/**
+ * Throws if this release of OpenClaw opens an attachment where the wrapper does not see it.
+ * @param {(file: string, options: object) => Promise<unknown>} load how OpenClaw reads one
+ */
+export async function checkAttachments(load) {
+  const file = fs.realpathSync(process.argv[1]);
+  const before = realm[SHARED]?.seen;
+
+  await load(file, { localRoots: [path.dirname(file)] }).catch(() => {});
+  if (realm[SHARED]?.seen === before) {
+    throw new Error("this release of OpenClaw hides its attachments from gatelatch");
+  }
 }

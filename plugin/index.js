@@ -1,10 +1,11 @@
 // gatelatch's plugin for OpenClaw: it asks the daemon before each tool call, and jails the tools.
 
 import { registerSandboxBackend } from "openclaw/plugin-sdk/sandbox";
+import { loadWebMedia } from "openclaw/plugin-sdk/web-media";
 
-import { guardAttachments } from "./attachments.js";
+import { checkAttachments, guardAttachments } from "./attachments.js";
 import { Daemon } from "./daemon.js";
-import { admitFetches, checkInterception, interceptFetches } from "./fetch/intercept.js";
+import { admitFetches, checkInterception, interceptFetches, isGuarded } from "./fetch/intercept.js";
 import { byJailRules, noteFetcher } from "./fetch/rules.js";
 import { Chat } from "./gate/chat.js";
 import { serveFiles } from "./gate/files.js";
@@ -15,6 +16,7 @@ import { Backend } from "./jail/backend.js";
 import { replyTransform } from "./jail/tmp.js";
 import { WORKDIR } from "./jail/workspace.js";
 import { guardNativeCommands } from "./native.js";
+import { checkRelease } from "./release.js";
 import { endRun } from "./sessions.js";
 
 const GUIDANCE = `Your tools run in a jail, with the workspace at ${WORKDIR}. Your home, /tmp and
@@ -41,8 +43,11 @@ function service(gateway, daemon, judge) {
       gateway.checkHooksAllowed();
       const backend = new Backend(gateway, daemon);
       undo.push(() => backend.stop(), admitFetches(byJailRules(gateway, daemon, backend)));
-      undo.push(guardNativeCommands(judge), guardAttachments(gateway));
+      guardNativeCommands(judge);
+      guardAttachments(gateway, isGuarded);
       await checkInterception();
+      await checkAttachments(loadWebMedia);
+      await checkRelease(process.argv[1]);
       backend.start();
       undo.push(
         registerSandboxBackend(ID, {
@@ -68,7 +73,8 @@ export default {
     const daemon = new Daemon(api.pluginConfig.socket);
     const gate = new Gate(gateway, daemon);
     const chat = new Chat(gateway, daemon);
-    const judge = chat.judgePluginCommand.bind(chat);
+    /** @type {import("./native.js").Judge} */
+    const judge = async (...call) => (isGuarded() ? chat.judgePluginCommand(...call) : undefined);
 
     api.on("reply_dispatch", chat.beforeReply.bind(chat), { priority: Number.MAX_SAFE_INTEGER });
     api.on("before_prompt_build", () => ({ appendSystemContext: GUIDANCE }));
@@ -86,7 +92,7 @@ export default {
     if (api.registrationMode === "full") {
       interceptFetches();
       guardNativeCommands(judge);
-      guardAttachments(gateway);
+      guardAttachments(gateway, isGuarded);
     }
     for (const hook of ["before_agent_run", "before_tool_call"]) {
       api.on(hook, (_event, context) => noteFetcher(gateway.session(context).agent));

@@ -72,7 +72,6 @@ function watchRegistries() {
  * Has every plugin's command ask judge first, and /login arrive as a plain message. The first call
  * must come while the plugin registers, since a channel copies the commands when it starts.
  * @param {Judge} judge
- * @returns {() => void} what lets them run unasked again
  */
 export function guardNativeCommands(judge) {
   const shared = (realm[SHARED] ??= /** @type {Shared} */ (watchRegistries()));
@@ -81,7 +80,4 @@ export function guardNativeCommands(judge) {
     if (command.key === "login") command.scope = "text";
   }
   shared.judge = judge;
-  return () => {
-    if (shared.judge === judge) shared.judge = undefined;
-  };
 }

@@ -36,8 +36,8 @@ const realm = /** @type {{ [SHARED]?: Shared }} */ (globalThis);
 /** The dispatchers whose request was let through. */
 const admitted = new WeakSet();
 
-/** Only taking the plugin out of the config frees the agent's fetches; its stopping does not. */
-function isGuarded() {
+/** Only taking the plugin out of the config lifts its guards; its stopping does not. */
+export function isGuarded() {
   const config = getRuntimeConfigSnapshot();
 
   return Boolean(realm[SHARED]?.admit || !config || config.plugins?.entries?.[ID]?.enabled);

@@ -30,6 +30,21 @@ const READERS = [
   ["fetchLinkContent", "attachment"],
 ];
 
+/** The releases that are known to have a reader which 2026.9.1 lacks. */
+const SINCE = new Map([
+  ["fetchPreviewResource", "2026.9.6"],
+  ["loadGitHubImage", "2026.9.6"],
+]);
+
+/** How OpenClaw's code spells each name without which a fetch would pass unjudged. */
+export const NEEDED = [
+  GUARDED_FETCH,
+  ...READERS.flatMap(([name, program]) => (program ? [name] : [])),
+].map((name) => ({
+  text: name.includes("-") ? `/${name}-` : `function ${name}(`,
+  since: SINCE.get(name) ?? "0",
+}));
+
 /** The functions that have called or await the running one, and their files' names. */
 function callers() {
   const { prepareStackTrace, stackTraceLimit } = Error;

@@ -59,7 +59,8 @@ export class Chat {
     const isGroup = (message.ChatType ?? "direct") !== "direct";
     const names = guardedCommands(message.commandText, this.#gateway.vocabulary, isGroup);
 
-    if (names.length === 0 || !this.#gateway.sender(message).isAuthorizedSender) return undefined;
+    if (names.length === 0) return undefined;
+    if (this.#gateway.sender(message).isAuthorizedSender === false) return undefined;
     if (names.length === 1) return this.#ask(names[0], message, session);
     return `gatelatch: nothing was done. Send ${names.join(" and ")} in separate messages.`;
   }

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import test from "node:test";
 
-import { guardAttachments } from "../../plugin/attachments.js";
+import { checkAttachments, guardAttachments } from "../../plugin/attachments.js";
 import { scratch } from "./scratch.js";
 
 /** Named as OpenClaw's is; the real gateway's tests show that it still is. */
@@ -10,7 +10,7 @@ async function openLocalFileSafely(file) {
   await (await fs.promises.open(file)).close();
 }
 
-function site(t, workspaces) {
+function site(t, workspaces, guarded = true) {
   const root = scratch(t, {
     "state/openclaw.json": "", "state/media/inbound/a": "", "state/workspace/a": "",
     "second/a": "", "second/keys.json": "", "second/openclaw.log": "", "tmp/openclaw-1.log": "",
@@ -20,11 +20,11 @@ function site(t, workspaces) {
 
   fs.symlinkSync(root, `${root}/second/up`);
   fs.symlinkSync("second", `${root}/alias`);
-  t.after(guardAttachments({
+  guardAttachments({
     stateDir,
     workspaces: workspaces.map((name) => `${root}/${name}`),
     secretPaths: [stateDir, `${root}/alias/keys.json`],
-  }));
+  }, () => guarded);
   return { root, attach: (name) => openLocalFileSafely(`${root}/${name}`) };
 }
 
@@ -55,4 +55,16 @@ test("a state folder inside the workspace is no attachment", async (t) => {
   await assert.rejects(attach("state/openclaw.json"), /state folder/);
   await assert.rejects(attach("second/up/state/media/inbound/a"), /a link leads out/);
   await attach("state/media/inbound/a");
+});
+
+test("nothing is checked once the plugin has left the config", async (t) => {
+  await site(t, ["second"], false).attach("second/keys.json");
+});
+
+test("a release that opens attachments by another function is refused", async (t) => {
+  const renamed = async (file) => (await fs.promises.open(file)).close();
+
+  site(t, ["second"]);
+  await checkAttachments(openLocalFileSafely);
+  await assert.rejects(checkAttachments(renamed), /hides its attachments/);
 });

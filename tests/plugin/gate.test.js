@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import test from "node:test";
 
+import { Chat } from "../../plugin/gate/chat.js";
 import { guardedCommands } from "../../plugin/gate/commands.js";
 import { fileChange, serveFiles } from "../../plugin/gate/files.js";
 import { Gate } from "../../plugin/gate/gate.js";
@@ -96,6 +97,22 @@ test("a command is found wherever OpenClaw would obey it, and not in plain talk"
   })) {
     assert.equal(found(text), expected, text);
   }
+});
+
+test("a command goes unjudged only if OpenClaw says that it will not obey the sender", async () => {
+  const vocabulary = { commands: new Map([["restart", "restart"]]), models: [] };
+  const daemon = { ask: async () => ({ status: "denied", message: "No." }) };
+  const dispatcher = { sendFinalReply() {}, getQueuedCounts() {} };
+  const context = { dispatcher, recordProcessed() {}, markIdle() {} };
+  const stops = async (sender, ctx = { commandText: "/restart" }) => {
+    const chat = new Chat({ ...hardened, vocabulary, sender: () => sender }, daemon);
+    return Boolean(await chat.beforeReply({ ctx }, context));
+  };
+
+  assert.ok(await stops({ isAuthorizedSender: true }));
+  assert.ok(await stops({ renamed: true }));
+  assert.ok(await stops({ isAuthorizedSender: true }, { renamed: "/restart" }));
+  assert.ok(!(await stops({ isAuthorizedSender: false })));
 });
 
 test("an MCP server's code is among what the host loads, and its data is not", () => {
