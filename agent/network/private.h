@@ -132,8 +132,8 @@ MUST_USE bool credentials_known(const struct networks *networks, const struct eg
 /* fetch.c */
 void fetch_ask(struct op *op);
 
-/* handover.c: takes fd, a launcher's connection. */
-void handover_open(void *networks, int fd);
+/* handover.c: takes fd, a launcher's connection. ctx is the struct networks. */
+void handover_open(void *ctx, int fd);
 void handover_refused(struct op *op);
 void handovers_close(struct networks *networks);
 

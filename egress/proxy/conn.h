@@ -85,7 +85,7 @@ struct conn {
 void conn_start(struct proxy *proxy, const struct proxied_jail *jail, struct message *message);
 void conn_take_answer(struct conn *conn, struct message *message);
 void conn_cut(struct conn *conn);
-void conns_send_mail(void *proxy);
+void conns_send_mail(void *ctx); /* of a struct proxy */
 
 /* On the connection's thread. On false, the request was refused or the connection has closed. */
 
