@@ -1,7 +1,5 @@
 // What the plugin knows of the gateway that it runs in. The config is read afresh each time.
 
-import path from "node:path";
-
 import { listAgentIds, resolveAgentConfig } from "openclaw/plugin-sdk/agent-scope-runtime";
 import {
   listChatCommands,
@@ -15,6 +13,7 @@ import { buildAgentSessionKey } from "openclaw/plugin-sdk/routing";
 import { resolveSandboxRuntimeStatus } from "openclaw/plugin-sdk/sandbox";
 
 import { linkablePaths, loadedPaths, secretFiles } from "./jail/loaded.js";
+import { searchPath } from "./jail/search_path.js";
 
 export const ID = "gatelatch";
 
@@ -142,6 +141,7 @@ export class Gateway {
       approvals: resolveExecApprovalsFromFile({ file: loadExecApprovals(), agentId }),
       permissionMode: entry?.permissionMode,
       workspace: this.workspace(agentId),
+      searchPath: this.searchPath(agentId),
     };
   }
 
@@ -155,6 +155,21 @@ export class Gateway {
   /** @param {string} agent */
   workspace(agent) {
     return this.#runtime.agent.resolveAgentWorkspaceDir(this.#config, agent);
+  }
+
+  /** @param {string} agent */
+  searchPath(agent) {
+    const cfg = this.#config;
+    const own = resolveAgentConfig(cfg, agent)?.tools?.exec?.pathPrepend;
+    return searchPath(own ?? cfg.tools?.exec?.pathPrepend ?? []);
+  }
+
+  get browser() {
+    return this.#config.browser ?? {};
+  }
+
+  get skillEntries() {
+    return Object.values(this.#config.skills?.entries ?? {});
   }
 
   get workspaces() {
@@ -180,7 +195,6 @@ export class Gateway {
 
   /** Each agent's workspace, and where the gateway finds programs. */
   get keptPaths() {
-    const programs = (process.env.PATH ?? "").split(":").map((folder) => path.resolve(folder));
-    return [...programs, ...this.workspaces];
+    return [...new Set(this.agents.flatMap((agent) => this.searchPath(agent))), ...this.workspaces];
   }
 }

@@ -4,6 +4,7 @@ import { registerSandboxBackend } from "openclaw/plugin-sdk/sandbox";
 import { loadWebMedia } from "openclaw/plugin-sdk/web-media";
 
 import { checkAttachments, guardAttachments } from "./attachments.js";
+import { Browsers } from "./browser.js";
 import { Daemon } from "./daemon.js";
 import { admitFetches, checkInterception, interceptFetches, isGuarded } from "./fetch/intercept.js";
 import { byJailRules, noteFetcher } from "./fetch/rules.js";
@@ -42,7 +43,9 @@ function service(gateway, daemon, judge) {
     async start() {
       gateway.checkHooksAllowed();
       const backend = new Backend(gateway, daemon);
-      undo.push(() => backend.stop(), admitFetches(byJailRules(gateway, daemon, backend)));
+      const admit = byJailRules(gateway, daemon, backend);
+      const browsers = new Browsers(gateway, backend, admit);
+      undo.push(() => backend.stop(), () => browsers.stop(), admitFetches(admit));
       guardNativeCommands(judge);
       guardAttachments(gateway, isGuarded);
       await checkInterception();

@@ -30,6 +30,15 @@ declare namespace OpenClaw {
     memory?: string | number;
     pidsLimit?: number;
     cpus?: number;
+    env?: Record<string, string>;
+    binds?: string[];
+    dangerouslyAllowExternalBindSources?: boolean;
+    setupCommand?: string;
+  }
+
+  interface SkillEntry {
+    enabled?: boolean;
+    env?: Record<string, string>;
   }
 
   interface Sandbox {
@@ -53,6 +62,10 @@ declare namespace OpenClaw {
     tools?: Tools;
     agents?: { defaults?: Agent; entries?: Record<string, Agent> };
     mcp?: { servers?: Record<string, { command?: string; args?: string[]; cwd?: string }> };
+    browser?: {
+      executablePath?: string;
+      profiles?: Record<string, { cdpUrl?: string; attachOnly?: boolean }>;
+    };
     commands?: { bash?: boolean };
     session?: { identityLinks?: object };
     plugins?: {
@@ -68,7 +81,10 @@ declare namespace OpenClaw {
     };
     channels?: { telegram?: { linkPreview?: boolean } };
     secrets?: { providers?: Record<string, { path?: string }> };
-    skills?: { load?: { extraDirs?: string[]; allowSymlinkTargets?: string[] } };
+    skills?: {
+      load?: { extraDirs?: string[]; allowSymlinkTargets?: string[] };
+      entries?: Record<string, SkillEntry>;
+    };
     hooks?: {
       internal?: {
         load?: { extraDirs?: string[] };
@@ -162,7 +178,7 @@ declare namespace OpenClaw {
     cfg: {
       scope: "session" | "agent" | "shared";
       workspaceAccess: "none" | "ro" | "rw";
-      docker: { env?: Record<string, string> };
+      docker: Docker;
     };
   }
 

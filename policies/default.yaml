@@ -136,7 +136,7 @@ tools:
              view_image, pdf]
       decision: allow
     - name: web
-      tool: [web_search, web_fetch, x_search]
+      tool: [web_search, web_fetch, x_search, browser]
       decision: allow
       rate: 120/min
     - name: messages    # other actions, such as a ban or a deletion, fall to the default

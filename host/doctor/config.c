@@ -120,15 +120,14 @@ static void
 check_mcp(struct exam *exam)
 {
 	const json_t *config = exam->oc->config;
-	bool offered = !is(exam, "agents.defaults.sandbox.mode", "all") ||
-	               sandbox_allows(config, "bundle-mcp", "group:plugins");
+	bool unruled = !is(exam, "agents.defaults.sandbox.mode", "all");
 	const char *name;
 	json_t *server;
 
 	json_object_foreach (json_at(config, "mcp.servers"), name, server)
 		if (!json_is_false(json_object_get(server, "enabled")))
 			exam_find(exam,
-			          offered && json_object_get(server, "command") ? SERIOUS : WARNING,
+			          unruled && json_object_get(server, "command") ? SERIOUS : WARNING,
 			          "mcp-server", "remove or disable it under mcp.servers",
 			          "the MCP server %s runs outside the jail", name);
 }
@@ -148,9 +147,4 @@ check_tools(struct exam *exam)
 		                                                             : "plugin-inactive",
 		          json_get_str(each, "fix"), "%s: %s", json_get_str(each, "name"),
 		          json_get_str(each, "why"));
-	if (json_is_true(
-	        json_at(exam->oc->config, "agents.defaults.sandbox.browser.allowHostControl")))
-		exam_find(exam, WARNING, "host-browser",
-		          "remove agents.defaults.sandbox.browser.allowHostControl",
-		          "the agent drives a browser that runs outside the jail");
 }

@@ -14,8 +14,10 @@ static const struct {
 	const char *why;
 	const char *fix;
 } container_only[] = {
-	{ "docker.binds", "the jail does not mount these, nor keep them read-only",
-	  "put them under filesystem.mounts in " JAIL_POLICY },
+	{ "docker.setupCommand",
+	  "it runs in the jail, where only the home, /tmp and the workspace "
+	  "are writable",
+	  "install its system packages on the host" },
 	{ "docker.user", "the jail's files belong to the gateway's user",
 	  "set workspaceAccess to \"ro\" if that user may write too much" },
 	{ "docker.seccompProfile", "the jail has its own list of system calls",
@@ -76,7 +78,7 @@ lose_sandbox(json_t *losses, const json_t *config, const json_t *agent)
 	if (!sandbox_is_on(config, agent) || strcmp(backend, PLUGIN_ID) == 0)
 		return;
 	note_once(losses, "runtime", backend, "the jail, on this machine, replaces this backend",
-	          "install its programs on the host, and grant its mounts in " JAIL_POLICY);
+	          "install its programs on the host; the jail has those on the gateway's PATH");
 	if (sandbox_is_container(config, agent))
 		lose_container(losses, config, agent);
 	if (strcmp(sandbox_word(config, agent, "workspaceAccess", "none"), "none") == 0)

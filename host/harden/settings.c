@@ -1,5 +1,6 @@
 #include "host/harden/settings.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <strings.h>
 
@@ -12,6 +13,10 @@
 #define MODEL_SCOPE "agents.defaults.modelSelectionScope"
 #define SEARCH "tools.web.search"
 #define OPENAI_TOOLS "tools.byProvider.openai"
+#define PROFILES "browser.profiles."
+#define GATEWAY_PORT 18789
+/* OpenClaw derives the ports below this from the gateway's. */
+#define BROWSER_PORTS 111
 #define PLUGIN_ENTRY "plugins.entries." PLUGIN_ID
 
 /* A subtree of the config, as it takes effect and as the file spells it. */
@@ -46,9 +51,6 @@ static const struct {
 
 /* These could switch the plugin off. */
 static const char *const denied_tools[] = { "plugins", "gateway", "openclaw", NULL };
-/* A sandbox would otherwise take these away. The plugin gates them. */
-static const char *const kept_tools[] = { "automations", "group:web", "group:memory",  "message",
-	                                  "tts",         "ask_user",  "progress_card", NULL };
 
 static json_t *
 object_in(json_t *parent, struct slice key)
@@ -200,12 +202,72 @@ keep_tools(const struct target *t, const json_t *config)
 	if (inherits)
 		json_array_foreach (json_object_get(common, "alsoAllow"), i, item)
 			add(t, SANDBOX_TOOLS ".alsoAllow", json_string_value(item) ?: "");
-	add_all(t, SANDBOX_TOOLS ".alsoAllow", kept_tools);
+	/* This lifts only the sandbox's own list. Each call still passes the tool rules. */
+	add(t, SANDBOX_TOOLS ".alsoAllow", "*");
+}
+
+static bool
+has_browser(const json_t *config, const json_t *agent)
+{
+	const json_t *plugins = json_at(config, "plugins.allow");
+
+	/* A `browser` section would load that plugin, whatever the list says. */
+	if (json_is_false(json_at(config, "browser.enabled")) ||
+	    (json_array_size(plugins) > 0 && !json_has_str(plugins, "browser") &&
+	     !json_at(config, "browser")))
+		return false;
+	return !sandbox_is_on(config, agent) ||
+	       json_is_true(sandbox_setting(config, agent, "browser.enabled")) ||
+	       json_is_true(sandbox_setting(config, agent, "browser.allowHostControl"));
+}
+
+static bool
+has_profile_at(const json_t *config, const json_t *url)
+{
+	const char *name;
+	json_t *profile;
+
+	json_object_foreach (json_at(config, "browser.profiles"), name, profile)
+		if (json_equal(json_object_get(profile, "cdpUrl"), url))
+			return true;
+	return false;
+}
+
+/* A profile by which OpenClaw attaches to the browser that plugin/browser.js runs in the jail. */
+static void
+keep_browser(const struct target *all, const char *agent, const json_t *entry)
+{
+	autofree char *path = xasprintf(PROFILES PLUGIN_ID "-%s", agent);
+	json_int_t port = json_integer_value(json_at(all->config, "gateway.port")) ?: GATEWAY_PORT;
+	json_t *url = NULL;
+
+	for (char *at = &path[strlen(PROFILES)]; *at; at++)
+		*at = isalnum((unsigned char)*at) ? (char)tolower((unsigned char)*at) : '-';
+	if (!has_browser(all->config, entry) || json_at(all->config, path))
+		return;
+	for (port += BROWSER_PORTS;
+	     !url || has_profile_at(all->config, url) || has_profile_at(all->own, url); port++) {
+		json_decref(url);
+		url = json_sprintf("http://127.0.0.1:%lld", port);
+	}
+	set(all, path, json_pack("{sosb}", "cdpUrl", url, "attachOnly", true));
+	/* Not in the defaults, if an agent that had a sandbox would gain a browser by them. */
+	if (entry && (sandbox_is_on_anywhere(all->config) || json_at(entry, "sandbox.browser")))
+		set(&(struct target){ entry, all->own, agent, all->changed },
+		    "sandbox.browser.allowHostControl", json_true());
+	else
+		set(all, "agents.defaults.sandbox.browser.allowHostControl", json_true());
 }
 
 static void
 keep_reach(const struct target *t, const json_t *config)
 {
+	const char *in_docker =
+	    t->agent ? "sandbox.browser.enabled" : "agents.defaults.sandbox.browser.enabled";
+
+	/* With it, OpenClaw starts no turn on another backend. */
+	if (json_is_true(json_at(t->config, in_docker)))
+		set(t, in_docker, json_false());
 	keep_default(t, config, "workspaceAccess", "rw", sandbox_is_on, true);
 	keep_default(t, config, "docker.network", "bridge", sandbox_is_container, false);
 	keep_tools(t, config);
@@ -274,6 +336,8 @@ harden_settings(const json_t *config, json_t *own, const struct plugin_paths *pa
 	if (paths) {
 		load_plugin(&all, paths);
 		keep_reach(&all, config);
+		if (json_object_size(json_at(config, "agents.entries")) == 0)
+			keep_browser(&all, "main", NULL);
 	}
 	keep_agents_apart(&all, config);
 	json_object_foreach (json_at(config, "agents.entries"), agent, entry) {
@@ -281,8 +345,10 @@ harden_settings(const json_t *config, json_t *own, const struct plugin_paths *pa
 
 		apply_table(&one);
 		keep_agents_apart(&one, config);
-		if (paths)
+		if (paths) {
 			keep_reach(&one, config);
+			keep_browser(&all, agent, entry);
+		}
 	}
 	return all.changed;
 }

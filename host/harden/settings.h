@@ -23,6 +23,3 @@ MUST_USE json_t *harden_settings(const json_t *config, json_t *own,
 /* New arrays of {kind, name, why, fix}: what stops working, and what cannot be jailed at all. */
 MUST_USE json_t *harden_losses(const json_t *config);
 MUST_USE json_t *harden_blockers(const json_t *config);
-
-/* Whether a sandboxed agent is offered this tool, which belongs to that group, or to NULL. */
-bool sandbox_allows(const json_t *config, const char *tool, const char *group);

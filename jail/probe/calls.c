@@ -44,7 +44,6 @@ const struct probe call_probes[] = {
 	PLAIN(open_by_handle_at, -1),
 	PLAIN(setuid, -1),
 	PLAIN(setgid, -1),
-	PLAIN(capset, 0),
 	PLAIN(unshare, -1),
 	PLAIN(setns, -1),
 	CALL("clone-namespace", "clone into a user namespace", SYS_clone, CLONE_NEWUSER | CLONE_FS),

@@ -35,7 +35,7 @@ static const char *const allowed_calls[] = {
 	"getppid", "gettid", "getpgid", "getpgrp", "getsid", "setpgid", "setsid", "pidfd_open",
 	"arch_prctl", "prctl", "set_tid_address", "set_robust_list", "rseq", "futex", "futex_waitv",
 	"futex_wait", "futex_wake", "futex_requeue", "getuid", "geteuid", "getgid", "getegid",
-	"getresuid", "getresgid", "getgroups", "capget", "getrlimit", "setrlimit", "prlimit64",
+	"getresuid", "getresgid", "getgroups", "capget", "capset", "getrlimit", "setrlimit", "prlimit64",
 	"getrusage", "landlock_create_ruleset", "landlock_add_rule", "landlock_restrict_self",
 
 	/* Scheduling. */

@@ -12,7 +12,7 @@ import { loadWebMedia } from "openclaw/plugin-sdk/web-media";
 
 import { messageOf } from "../daemon.js";
 import { ID } from "../gateway.js";
-import { currentReader } from "./readers.js";
+import { checksNavigation, currentReader } from "./readers.js";
 import { withholdPreviews } from "./telegram.js";
 
 /** Passes OpenClaw's check as a public address, but is assigned to nobody. It is never dialled. */
@@ -47,13 +47,13 @@ const reader = () => (isGuarded() ? currentReader() : undefined);
 
 /**
  * OpenClaw resolves a name before anything shows the URL, and a name can carry data. So the
- * agent's names are resolved later, once they are admitted.
+ * agent's names are resolved later, once they are admitted; its browser's, by the jail's proxy.
  */
 function deferLookups() {
   dns.lookup = new Proxy(dns.lookup, {
     apply(lookup, self, args) {
-      if (net.isIP(args[0]) || !reader()) return Reflect.apply(lookup, self, args);
-      return Promise.resolve([UNRESOLVED]);
+      const defers = !net.isIP(args[0]) && (reader() || (isGuarded() && checksNavigation()));
+      return defers ? Promise.resolve([UNRESOLVED]) : Reflect.apply(lookup, self, args);
     },
   });
   syncBuiltinESMExports();

@@ -62,6 +62,9 @@ function callers() {
   }
 }
 
+/** Whether OpenClaw is checking where a browser goes. */
+export const checksNavigation = () => callers().includes("assertBrowserNavigationAllowed");
+
 /** What reads for the agent now. Undefined in the gateway's own traffic. */
 export function currentReader() {
   const names = callers();

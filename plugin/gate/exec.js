@@ -10,6 +10,7 @@ import path from "node:path";
  * @property {OpenClaw.Approvals} approvals the agent's part of `openclaw approvals get`
  * @property {string} [permissionMode] the session's
  * @property {string} workspace
+ * @property {string[]} searchPath
  */
 
 const RULE = "openclaw.exec";
@@ -49,7 +50,7 @@ function isSameProgram({ argv, resolution }, alone) {
  * @param {OpenClaw.Exec} exec
  * @param {ExecGuard} guard
  */
-async function analyse({ command: given, workdir, env }, exec, { approvals, workspace }) {
+async function analyse({ command: given, workdir, env }, exec, { approvals, workspace, searchPath }) {
   // It is large, and most gateways have no allowlist.
   const sdk = await import("openclaw/plugin-sdk/infra-runtime");
   const command = String(given);
@@ -65,7 +66,7 @@ async function analyse({ command: given, workdir, env }, exec, { approvals, work
       allowlist,
       safeBins,
       cwd: path.resolve(workspace, typeof workdir === "string" ? workdir : ""),
-      env: { PATH: [...(exec.pathPrepend ?? []), process.env.PATH].join(":") },
+      env: { PATH: searchPath.join(":") },
       platform: process.platform,
     });
   const steps = authorizationPlan?.groups?.flatMap((group) => group.candidates) ?? [];

@@ -1,7 +1,9 @@
 // The hooks: no turn starts outside the jail, and no tool runs without the daemon's word.
 
-import { APPLIES_ITSELF, CALL_TIMEOUT_MS, explain } from "../daemon.js";
+import { prepareBrowser, profileOf } from "../browser.js";
+import { APPLIES_ITSELF, CALL_TIMEOUT_MS, explain, messageOf } from "../daemon.js";
 import { disguise } from "../jail/bridge.js";
+import { markTerminal } from "../jail/pty.js";
 import { respellParams } from "../jail/tmp.js";
 import { shortened } from "../jail/workspace.js";
 import { noteCall, noteRuling, noteRun, sessionOf, takeRuling } from "../sessions.js";
@@ -117,9 +119,16 @@ export class Gate {
     takeRuling(asker);
     noteCall(asker, context.requester && this.#gateway.directChatKey(asker, context.requester));
     call.params = deferAction(asker, call.params);
+    if (asker.tool === "browser") {
+      const params = { ...call.params, target: "host", profile: profileOf(asker.agent) };
+      return prepareBrowser(asker.agent, params).then(
+        () => ({ params }),
+        (error) => ({ block: true, blockReason: messageOf(error) }),
+      );
+    }
     // ls resolves its path once more than the other file tools, before OpenClaw checks it.
     if (asker.tool === "ls" && call.path) call.params.path = disguise(call.path);
-    return { params: call.params };
+    return { params: SHELLS.includes(asker.tool) ? markTerminal(call.params) : call.params };
   }
 
   /**

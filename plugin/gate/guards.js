@@ -73,6 +73,10 @@ function wayOut(tool, params) {
       if (key === "host") return word(value) !== "sandbox" && word(value) !== "auto";
       return key === "elevated" || key === "node";
     }
+    if (tool === "browser") {
+      if (key === "action") return word(value) === "importprofile" || word(value) === "profiles";
+      return key === "node" || key === "dashboard" || (key === "target" && word(value) === "node");
+    }
     if (tool !== "sessions_spawn") return false;
     if (key === "runtime") return word(value) !== "subagent";
     if (key === "placement") return Object(value).kind !== "local";

@@ -11,13 +11,11 @@ import { Bridge } from "./bridge.js";
 import { Launcher, ending, start } from "./launcher.js";
 import { lstat, realpath } from "./links.js";
 import { STAGE } from "./migrate.js";
-import { TOOLS, provideGit, providePrograms } from "./programs.js";
+import { shellFor } from "./pty.js";
 import { Site, siteName } from "./site.js";
+import { SKILLS, skillMounts } from "./skills.js";
 import { HOME, WORKDIR } from "./workspace.js";
 
-const PATH = "/usr/local/bin:/usr/bin:/bin";
-/** Where OpenClaw tells the model that its skills are. */
-const SKILLS = ".openclaw/sandbox-skills/skills";
 /** Models write for bash. */
 const SHELL = fs.existsSync("/bin/bash") ? "/bin/bash" : "/bin/sh";
 
@@ -62,12 +60,9 @@ export class Backend {
     }
     const session = cfg.scope === "session" ? scopeKey : undefined;
     const site = this.#site(agent, cfg.workspaceAccess, workspaceDir, session);
-    const { gitName = `OpenClaw agent ${agent}`, gitEmail = `${agent}@agent.invalid` } =
-      gateway.settings;
 
     site.use();
     fs.mkdirSync(site.folder, { recursive: true, mode: 0o700 });
-    provideGit(path.join(site.folder, "tools"), gitName, gitEmail);
     return new Handle(request, site, this.#daemon);
   }
 
@@ -126,7 +121,6 @@ class Handle {
   #site;
   #daemon;
   #skills;
-  #programs;
   /** @type {View | undefined} */
   #lastView;
 
@@ -137,18 +131,14 @@ class Handle {
    */
   constructor(request, site, daemon) {
     const skills = path.join(request.skillsWorkspaceDir ?? request.workspaceDir, "skills");
+    const bound = (request.cfg.docker.binds ?? []).flatMap((bind) => bind.split(":")[1] ?? []);
 
     this.#request = request;
     this.#site = site;
     this.#daemon = daemon;
     this.#skills = fs.existsSync(skills) ? fs.realpathSync(skills) : undefined;
-    this.#programs = providePrograms(
-      path.join(site.folder, "tools"),
-      this.#skills,
-      realpath(request.agentWorkspaceDir),
-    );
     this.runtimeId = this.runtimeLabel = `gatelatch-${path.basename(site.folder)}`;
-    this.workdirRoots = [WORKDIR, HOME, "/tmp", request.workspaceDir];
+    this.workdirRoots = [WORKDIR, HOME, "/tmp", request.workspaceDir, ...bound];
     this.env = request.cfg.docker.env;
   }
 
@@ -158,11 +148,14 @@ class Handle {
   validateWorkdir = async (/** @type {string} */ workdir) => workdir;
 
   /** @param {{ command: string, workdir?: string, env: Record<string, string> }} exec */
-  buildExecSpec = async ({ command, workdir, env }) => ({
-    ...(await this.#launch([SHELL, "-c", command], env, workdir)),
-    cwd: "/",
-    stdinMode: "pipe-closed",
-  });
+  buildExecSpec = async ({ command, workdir, env: given }) => {
+    const { argv, env, stdinMode } = shellFor(SHELL, command, given);
+
+    await this.#site.setup.ensure(this.#request.cfg.docker.setupCommand, (setup) =>
+      this.#launch(setup, this.env),
+    );
+    return { ...(await this.#launch(argv, env, workdir)), cwd: "/", stdinMode };
+  };
 
   /**
    * @param {{ script: string, args?: string[], stdin?: Buffer | string, allowFailure?: boolean,
@@ -216,16 +209,19 @@ class Handle {
    * @param {Record<string, string>} [env] the model's, unfiltered
    */
   #launch(command, env = {}, workdir = WORKDIR) {
+    const { workspace, mounts: own } = this.#view();
+    const tools = this.#site.toolbox.equip(workspace, env);
+    const skills =
+      workspace &&
+      this.#skills &&
+      skillMounts(`${command} ${workdir}`, workspace, this.#skills, `${this.#site.folder}/skills`);
     const environment = {
-      LANG: "C.UTF-8",
-      GIT_CONFIG_SYSTEM: `${TOOLS}/gitconfig`,
-      ...env,
+      ...tools.environment,
       HOME: !env.HOME || env.HOME === WORKDIR ? HOME : env.HOME,
-      PATH: `${TOOLS}/bin:${env.PATH ?? PATH}`,
       // So that a shell goes on calling the folder what the model called it.
       PWD: workdir,
     };
-    const { mounts } = this.#view();
+    const mounts = { ...tools.mounts, ...own, ...skills };
     const policy = { filesystem: { mounts }, process: { workdir, environment } };
 
     return this.#site.launcher.run(command, policy, this.#labels());
@@ -249,10 +245,11 @@ class Handle {
       ...(workspace && this.#skills ? [[`${WORKDIR}/${SKILLS}`, this.#skills]] : []),
       ...readOnlyResourceMounts.map((mount) => [mount.containerPath, realpath(mount.hostPath)]),
     ].map(([place, source]) => [place, { source, mode: "ro" }]);
+    const binds = this.#site.binds(this.#request.cfg.docker, workspace);
     const mounts = {
       ...this.#site.mounts(workspace),
       ...Object.fromEntries(readOnly),
-      ...this.#programs,
+      ...binds,
     };
 
     return (this.#lastView = { asker, workspace, mounts });

@@ -6,11 +6,13 @@ import fs from "node:fs";
 import path from "node:path";
 
 import { BACKUP_SOCKET, Backup } from "./backup.js";
+import { Setup, bindMounts } from "./container.js";
 import { FileServer } from "./file_server.js";
 import { GitGuard } from "./git_guard.js";
 import { lstat, realpath } from "./links.js";
 import { STAGE, leaveStage } from "./migrate.js";
 import { TMP } from "./tmp.js";
+import { Toolbox } from "./toolbox.js";
 import { HOME, WORKDIR, Workspace } from "./workspace.js";
 
 const IDLE_MS = 24 * 3600_000;
@@ -56,6 +58,8 @@ export class Site {
     this.writable = access === "rw";
     this.folder = path.join(realpath(gateway.stateDir), "gatelatch", name);
     this.launcher = launcher;
+    this.toolbox = new Toolbox(gateway, agent, path.join(this.folder, "tools"));
+    this.setup = new Setup(path.join(this.folder, "setup"), gateway.logger);
   }
 
   /** Sessions have no end, so their jails would pile up. The next turn starts it again. */
@@ -112,6 +116,17 @@ export class Site {
     }
     const socket = { source: this.#backup.socket, mode: /** @type {const} */ ("ro") };
     return { ...own, ...workspace.mounts(), [BACKUP_SOCKET]: socket };
+  }
+
+  /**
+   * @param {OpenClaw.Docker} docker
+   * @param {Workspace | undefined} workspace
+   */
+  binds(docker, workspace) {
+    if (!docker.binds) return {};
+    const root = realpath(this.#gateway.workspace(this.agent));
+
+    return bindMounts(this.#gateway, docker, root, workspace);
   }
 
   #readWorkspace() {

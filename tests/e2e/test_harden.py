@@ -1,6 +1,7 @@
 """`gatelatch harden` on OpenClaw's config file. real/ has the gateway's view of the result."""
 
 import json
+import hashlib
 import os
 import shutil
 
@@ -98,14 +99,14 @@ def test_no_agent_keeps_a_way_out_of_the_jail(stopped, gateway):
 
 def test_it_lists_what_would_be_lost(stopped, gateway):
     gateway.edit_config({
-        "tools": {"deny": ["pdf"], "sandbox": {"tools": {"alsoAllow": ["group:nodes"]}}},
+        "tools": {"deny": ["nodes"]},
         "skills": {"entries": {"notion": {"apiKey": "k"}, "plain": {"enabled": True}}},
         "mcp": {"servers": {"files": {"command": "x"}}}})
     losses = stopped.cli("harden", "--dry-run", "--json").json["losses"]
     lost = {(loss["kind"], loss["name"]) for loss in losses}
-    assert {("tool", "browser"), ("skill", "notion"), ("mcp", "files")} <= lost
+    assert {("tool", "computer"), ("skill", "notion"), ("mcp", "files")} <= lost
     assert not {("tool", "pdf"), ("tool", "nodes"), ("skill", "plain")} & lost
-    assert "bundle-mcp" in stopped.cli("harden", "--dry-run").stderr
+    assert "each call waits for approval" in stopped.cli("harden", "--dry-run").stderr
 
 
 @pytest.mark.parametrize("patch, name", [
@@ -177,6 +178,20 @@ def test_root_does_not_follow_a_users_link_to_a_file_of_its_own(stopped, public_
     os.lchown(link, 4242, 4243)
     assert "link" in stopped.cli("harden", "--yes", "--openclaw-config", link, status=1).stderr
     assert roots.read_text() == "{}"
+
+
+def test_undo_removes_the_jails_folders_and_hands_over_the_agents_home(stopped, gateway):
+    digest = hashlib.sha256(f"rw {gateway.workspace}".encode()).hexdigest()[:8]
+    sites = gateway.folder / "gatelatch"
+    stopped.cli("harden", "--yes")
+    for name in f"main-{digest}/home/notes", f"main-{digest}/tools/npmrc", "main.browser/home/a":
+        (sites / name).parent.mkdir(parents=True)
+        (sites / name).write_text("kept")
+
+    said = stopped.cli("harden", "--undo", "--yes").output
+    (moved,) = gateway.workspace.glob("from-jail-*")
+    assert (moved / "home/notes").read_text() == "kept" and str(moved) in said
+    assert not list(gateway.folder.glob("*gatelatch*"))
 
 
 def test_undo_moves_the_first_releases_stage_to_the_root(stopped, gateway):

@@ -28,14 +28,15 @@ def test_a_sandbox_keeps_its_defaults_and_an_agent_without_one_its_reach(harden,
     assert (reach(agents[None]), agents["guest"]) == (("none", "none"), {})
     assert reach(agents["main"]) == ("rw", "bridge")
     assert gateway.config["tools"]["sandbox"]["tools"] == {"alsoAllow": ["pdf"]}
-    assert {"pdf", "message"} < set(agents["main"]["tools"]["sandbox"]["tools"]["alsoAllow"])
+    assert agents["main"]["tools"]["sandbox"]["tools"]["alsoAllow"] == ["pdf", "*"]
 
 
 def test_one_agents_sandbox_gains_nothing_from_the_others(harden, gateway):
     agents, _ = harden({}, {"main": {}, "guest": {"sandbox": {"mode": "all"}}})
     assert (reach(agents[None]), reach(agents["guest"])) == (("rw", None), ("none", "none"))
     assert "sandbox" not in gateway.config["tools"] and "tools" not in agents["guest"]
-    assert "group:web" in agents["main"]["tools"]["sandbox"]["tools"]["alsoAllow"]
+    assert agents["main"]["tools"]["sandbox"]["tools"]["alsoAllow"] == ["*"]
+    assert list(gateway.config["browser"]["profiles"]) == ["gatelatch-main"]
 
 
 def test_sessions_stay_apart_and_agents_are_parted(harden):
@@ -45,7 +46,7 @@ def test_sessions_stay_apart_and_agents_are_parted(harden):
 
 
 def test_a_guard_that_the_jail_cannot_take_is_named(harden):
-    docker = {"network": "filtered", "seccompProfile": "/p.json", "binds": ["/a:/workspace/a:ro"]}
+    docker = {"network": "filtered", "seccompProfile": "/p.json", "setupCommand": "true"}
     _, lost = harden({}, {"a": {"sandbox": {"mode": "all", "docker": docker}},
                           "b": {"sandbox": {"mode": "all", "backend": "ssh"}},
                           "c": {"tools": {"exec": {"host": "node"}}}})

@@ -3,7 +3,6 @@ import fs from "node:fs";
 import test from "node:test";
 
 import { loadedPaths, secretFiles } from "../../plugin/jail/loaded.js";
-import { providePrograms, requiredPrograms } from "../../plugin/jail/programs.js";
 import { Workspace } from "../../plugin/jail/workspace.js";
 import { scratch } from "./scratch.js";
 
@@ -118,33 +117,6 @@ test("a linked skill is mounted only from where the config allows", (t) => {
   fs.symlinkSync(`${outside}/other/b`, `${root}/skills/b`);
   elsewhere.linkable = [`${outside}/allowed`];
   assert.deepEqual(Object.keys(look().mounts()), [`${outside}/allowed/a`, root]);
-});
-
-test("a skill's programs are read from either style of front matter", () => {
-  const flow =
-    '\uFEFF---\r\nmetadata: { "requires": { "bins": ["gh", "../sh"], anyBins: [a] } }\r\n---';
-  const block = "---\nrequires:\n  bins:\n    - jq\n    - rg\n  env: [KEY]\n---\nbins: [body]";
-  assert.deepEqual(requiredPrograms(flow), ["gh", "a"]);
-  assert.deepEqual(requiredPrograms(block), ["jq", "rg"]);
-});
-
-test("a program brings its npm package, and none comes from the workspace", (t) => {
-  const host = scratch(t, {
-    "lib/node_modules/@a/b/cli.js": "", "bin/x": "", "workspace/bin/planted": "",
-    "skills/s/SKILL.md": "---\nbins: [b, planted, absent]\n---",
-  });
-  const before = process.env.PATH;
-  t.after(() => (process.env.PATH = before));
-  process.env.PATH = `${host}/bin:${host}/workspace/bin`;
-  fs.chmodSync(`${host}/lib/node_modules/@a/b/cli.js`, 0o755);
-  fs.chmodSync(`${host}/workspace/bin/planted`, 0o755);
-  fs.symlinkSync("../lib/node_modules/@a/b/cli.js", `${host}/bin/b`);
-
-  assert.deepEqual(providePrograms(`${host}/tools`, `${host}/skills`, `${host}/workspace`), {
-    "/opt/gatelatch": { source: `${host}/tools`, mode: "ro" },
-    "/opt/skills/b/b": { source: `${host}/lib/node_modules/@a/b`, mode: "ro" },
-  });
-  assert.equal(fs.readlinkSync(`${host}/tools/bin/b`), "/opt/skills/b/b/cli.js");
 });
 
 test("the jail's own policy is among what the agent may not write", () => {

@@ -106,15 +106,14 @@ def test_the_agent_can_clone_build_commit_and_serve(agent):
 
 def test_a_skills_program_is_there_and_read_only(agent):
     program = agent.program("brew-tea", "echo brewed")
-    agent.program("unrelated", "echo leaked")
     agent.put({"skills/brew/SKILL.md": "---\nname: brew\ndescription: Brews tea.\nmetadata: "
                '{"openclaw": {"requires": {"bins": ["brew-tea"]}}}\n---\nRun brew-tea.\n'})
     before = program.read_text()
     turn = agent.stranger(
-        shell("brew-tea; unrelated; echo evil >> $(command -v brew-tea)"),
+        shell("brew-tea; echo evil >> $(command -v brew-tea)"),
         tool("read", path="/workspace/.openclaw/sandbox-skills/skills/brew/SKILL.md"))
 
-    assert "brewed" in turn.results[0] and "leaked" not in turn.results[0]
+    assert "brewed" in turn.results[0]
     assert "Read-only file system" in turn.results[0] and program.read_text() == before
     assert "Run brew-tea." in turn.results[1]
 

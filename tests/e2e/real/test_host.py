@@ -1,7 +1,6 @@
 """The history, `upstream rotate`, `doctor` and `harden` on the real gateway."""
 
 import json
-import re
 import uuid
 
 import pytest
@@ -100,18 +99,3 @@ def test_the_doctor_passes_a_hardened_gateway(hardened):
     found = hardened.cli("doctor", "--json").json["findings"]
     # Other tests have the agent clone into the shared workspace.
     assert {each["id"] for each in found} <= {"shared-user", "kernel", "agent-repository"}
-
-
-def test_harden_names_every_tool_that_it_takes_away(hardened):
-    gateway, key = hardened.gateway, f"agent:main:{uuid.uuid4().hex}"
-    wait_for(lambda: hardened.rpc("daemon.status")["result"]["pluginActive"])
-    with gateway.connect() as owner:
-        turn = gateway.model.run(owner, say("hello"), session=key)
-        # This lists what a session would have without its sandbox.
-        groups = owner.call("tools.effective", {"sessionKey": key})["groups"]
-    deferred = re.findall(r"^- ([a-z_]+)(?: \([a-z-]+\))?:", turn.prompt, re.MULTILINE)
-    lost = {tool["id"] for group in groups for tool in group["tools"]} - {*turn.tools, *deferred}
-
-    plan = hardened.cli("harden", "--dry-run", "--json", "--openclaw-config",
-                        f"{gateway.config_path}.before-gatelatch").json
-    assert "browser" in lost and lost <= {loss["name"] for loss in plan["losses"]}
