@@ -73,6 +73,15 @@ function ask(root, ...words) {
   return stdout.replace(/\n$/, "");
 }
 
+/**
+ * Left alone if it is right, since git may be reading it.
+ * @param {string} file
+ * @param {string} text
+ */
+function provide(file, text) {
+  if (ifReadable(() => fs.readFileSync(file, "utf8")) !== text) fs.writeFileSync(file, text);
+}
+
 /** @param {string} file */
 function addToHook(file) {
   const text = ifReadable(() => fs.readFileSync(file, "utf8")) ?? NEW_HOOK;
@@ -127,8 +136,8 @@ function install(root) {
   const { common, hooks, prefix, guard } = locate(root);
 
   fs.mkdirSync(path.dirname(guard), { recursive: true });
-  fs.writeFileSync(guard, guardScript(prefix));
-  fs.writeFileSync(path.join(common, INCLUDED), CONFIG);
+  provide(guard, guardScript(prefix));
+  provide(path.join(common, INCLUDED), CONFIG);
   if (git(root, "config", "--local", "--get", "include.path", `^${INCLUDED}$`).status !== 0) {
     ask(root, "config", "--local", "--add", "include.path", INCLUDED);
   }
@@ -137,7 +146,8 @@ function install(root) {
   const cwd = ask(root, "rev-parse", "--show-toplevel");
   const swept = spawnSync("sh", [guard], { cwd, encoding: "utf8" });
   if (swept.status !== 0) throw new Error(swept.stderr.trim());
-  return [...hooks, guard, path.join(common, "config"), path.join(common, INCLUDED)];
+  // The index too, since some programs write it and run no hook.
+  return [...hooks, guard, ...["config", INCLUDED, "index"].map((name) => path.join(common, name))];
 }
 
 /** @param {string} root */

@@ -86,6 +86,17 @@ test("a git that cannot be started is not taken for a host without git", (t) => 
   assert.throws(() => new GitGuard().ensure({ root, hookFolders: [] }), /EACCES/);
 });
 
+test("a gitlink that was added with no hook is taken out at the next look", (t) => {
+  const { sh, guard, plant, ran } = open(t);
+
+  guard();
+  plant("project");
+  sh("git -c core.hooksPath=/dev/null add -A; git status");
+  guard();
+  sh(`git add -A; ${EVERYDAY}`);
+  assert.ok(!ran());
+});
+
 test("a repository above the workspace is guarded, and keeps its other gitlinks", (t) => {
   const { top, sh, guard, plant, ran } = open(t, "work space/");
 

@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import test from "node:test";
 
+import { Backend } from "../../plugin/jail/backend.js";
 import { leaveStage } from "../../plugin/jail/migrate.js";
 import { Workspace } from "../../plugin/jail/workspace.js";
 import { put, read, scratch } from "./scratch.js";
@@ -109,4 +111,21 @@ test("nor does a folder that its owner may not write", (t) => {
   assert.equal(fs.statSync(`${root}/cache`).mode & 0o777, 0o555);
   fs.chmodSync(`${root}/cache`, 0o755);
   assert.equal(read(root, "cache/a"), "kept");
+});
+
+test("the plugin migrates as it starts, and the next backup holds content", (t) => {
+  const { root } = staged(t);
+  const git = (...words) => String(execFileSync("git", words, { cwd: root, stdio: "pipe" }));
+  const warn = t.mock.fn();
+
+  git("init");
+  git("add", "-A");
+  new Backend({
+    agents: ["main"], workspace: () => root, stateDir: scratch(t), logger: { warn },
+    loadedPaths: () => [], keptPaths: [], secretPaths: [], linkablePaths: [],
+  }).start();
+  git("add", "-A");
+  assert.equal(git("show", ":out.csv", ":project/src/a.c"), "1,2int");
+  assert.equal(warn.mock.callCount(), 4);
+  assert.ok(fs.existsSync(`${root}/.git/hooks/post-index-change`));
 });
