@@ -124,7 +124,9 @@ def test_it_has_no_port_and_its_agent_works_through_gatelatch(owner):
     results = turn(owner, shell("echo tea >made.txt; git add made.txt && git commit -m Tea"),
                    tool("write", path="memory/today.md", content="drank tea"),
                    tool("read", path="made.txt"),
-                   shell(f"cat {owner.gateway.config_path}; exit 3"))
+                   shell(f"cat {owner.gateway.config_path}; exit 3"),
+                   shell("test -t 0 && node -p 6*7", pty=True))
+    assert "42" in results[4], results
     assert "1 file changed" in results[0] and "tea" in results[2], results
     assert "No such file" in results[3] and "code 3" in results[3], results
     assert (owner.gateway.workspace / "memory/today.md").read_text() == "drank tea"
