@@ -45,8 +45,10 @@ syntax_error(struct reader *r)
 	for (unsigned i = 0; i < r->here.line && slice_split(&rest, '\n', &line);)
 		i++;
 	return node_error(&r->here, r->err, "bad YAML: %s; %s", problem,
-	                  slice_has(line, SLICE("\t"))
-	                      ? "indent with spaces, not tabs"
+	                  slice_has(line, SLICE("\t")) ? "indent with spaces, not tabs"
+	                  : slice_starts(line, "```")  ? "remove the ``` lines around it"
+	                  : slice_has(r->text, SLICE("\xc2\xa0"))
+	                      ? "retype its no-break spaces as plain ones"
 	                      : "check the indentation, and quote text that holds ':', '*' or '#'");
 }
 
