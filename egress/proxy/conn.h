@@ -10,6 +10,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 
+#include "base/mask.h"
 #include "egress/proxy/thread_pool.h"
 #include "egress/proxy/tls.h"
 #include "egress/proxy/wire.h"
@@ -105,7 +106,10 @@ void conn_hang_up(struct conn *conn);
 MUST_USE bool conn_dial(struct conn *conn, bool tls, bool *reused);
 /* Has conn->parent connect to the attempt's destination. */
 MUST_USE bool parent_tunnel(struct conn *conn);
-/* Moves bytes both ways until both sides have finished. A fresh one's TLS hello is checked. */
-void conn_tunnel(struct conn *conn, bool fresh);
+/*
+ * Moves bytes both ways until both sides have finished. A fresh one's TLS hello is checked. With
+ * secrets, it is a WebSocket, and they are starred out of the server's frames.
+ */
+void conn_tunnel(struct conn *conn, bool fresh, const struct masker *secrets);
 /* Refuses a server name that is not the attempt's host. */
 MUST_USE bool conn_check_name(struct conn *conn, struct slice name);

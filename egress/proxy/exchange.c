@@ -91,6 +91,7 @@ write_request_head(struct exchange *exchange)
 		"accept-encoding",
 		"range",
 		"request-range",
+		"sec-websocket-extensions",
 		NULL,
 	};
 
@@ -276,7 +277,9 @@ exchange_forward(struct exchange *exchange)
 	conn->answering = false;
 	conn->unread = !request->complete;
 	if (exchange->response.parser.status_code == 101) {
-		conn_tunnel(conn, false);
+		const struct masker *secrets = &exchange->response.secrets;
+
+		conn_tunnel(conn, false, secrets->count ? secrets : NULL);
 		return false;
 	}
 	if (exchange->last || request->out.len > 0 ||

@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "base/net/reserve.h"
+#include "base/net/ws_frame.h"
 #include "egress/proxy/conn.h"
 
 #define PIPE_SIZE (256 << 10)
@@ -14,10 +15,15 @@ struct direction {
 	bool outward;
 	bool unchecked; /* its first bytes may be a TLS hello */
 	bool ended;
-	struct slice pending; /* of from->in */
+	struct slice pending; /* of from->in, or of `masked` */
 	int pipe[2];          /* for bulk, which then stays in the kernel */
 	size_t piped;
 	bool pipe_tried;
+
+	/* If not NULL, the bytes are a server's WebSocket frames, which may echo these. */
+	const struct masker *secrets;
+	struct mask_stream masked;
+	uint64_t frame_left;
 };
 
 static void
@@ -26,6 +32,7 @@ direction_close(struct direction *way)
 	cleanup_close(&way->pipe[0]);
 	cleanup_close(&way->pipe[1]);
 	way->pipe[0] = way->pipe[1] = -1;
+	mask_stream_wipe(&way->masked);
 }
 
 bool
@@ -82,9 +89,35 @@ try_pipe(struct direction *way)
 		direction_close(way);
 }
 
+/* A frame at a time, so that the masker holds back nothing of a message that is whole. */
+static enum io
+take_frame(struct conn *conn, struct direction *way)
+{
+	struct buf *in = &way->from->in;
+	struct frame frame;
+
+	if (way->frame_left == 0) {
+		if (!frame_parse(buf_slice(in), &frame))
+			return IO_WAIT;
+		/* The masker could not read such a frame. */
+		if (frame.fault || frame.masked || frame.len > INT64_MAX)
+			return IO_FAILED;
+		way->frame_left = frame.head_len + frame.len;
+	}
+	size_t len = in->len < way->frame_left ? in->len : (size_t)way->frame_left;
+
+	way->frame_left -= len;
+	way->pending = mask_stream_pass(&way->masked, way->secrets, slice_head(buf_slice(in), len),
+	                                way->frame_left == 0);
+	buf_consume(in, len);
+	return count(conn, way, len);
+}
+
 static enum io
 take_input(struct conn *conn, struct direction *way)
 {
+	if (way->secrets)
+		return take_frame(conn, way);
 	enum io checked = way->unchecked ? check_hello(conn) : IO_MOVED;
 
 	if (checked != IO_MOVED)
@@ -120,7 +153,7 @@ drain(struct direction *way)
 	if (way->piped == 0) {
 		enum io io = wire_write(way->to, &way->pending);
 
-		if (way->pending.len == 0)
+		if (way->pending.len == 0 && !way->secrets)
 			buf_truncate(&way->from->in, 0);
 		return io;
 	}
@@ -144,12 +177,13 @@ advance(struct conn *conn, struct direction *way)
 }
 
 void
-conn_tunnel(struct conn *conn, bool fresh)
+conn_tunnel(struct conn *conn, bool fresh, const struct masker *secrets)
 {
 	CLEANUP(direction_close)
 	struct direction up = { &conn->client, &conn->server, true, fresh, .pipe = { -1, -1 } };
 	CLEANUP(direction_close)
-	struct direction down = { &conn->server, &conn->client, .pipe = { -1, -1 } };
+	struct direction down = { &conn->server, &conn->client, .pipe = { -1, -1 },
+		                  .secrets = secrets };
 
 	conn->speaks_http = false;
 	while (!conn->cut && !(up.ended && down.ended)) {

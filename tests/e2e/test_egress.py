@@ -192,6 +192,24 @@ def test_headers_that_change_a_request_or_cut_up_an_echo_are_dropped_in_any_spel
     assert [name for name in headers if headers[name] == "mine"] == ["x_kept"]
 
 
+def test_a_key_that_a_websocket_echoes_is_starred_out_and_no_frame_waits(net):
+    code = """if True:
+        import websocket
+        ws = websocket.create_connection("wss://api.test/socket", header=[
+            "Sec-WebSocket-Extensions: permessage-deflate"])
+        print(ws.recv())
+        ws.send("")
+        print(ws.recv(), ws.recv(), sep="\\n")
+        try:
+            ws.recv()
+        except websocket.WebSocketConnectionClosedException:
+            print("closed")"""
+    starred = f"Bearer {'*' * len(KEY)}"
+    assert net.python([KEYED], code).stdout.splitlines() == [
+        starred, starred * 10000, "end", "closed"]
+    assert "sec-websocket-extensions" not in net.internet.seen()[-1]["headers"]
+
+
 def test_a_launch_cannot_name_an_unknown_credential_or_mount_a_key(net):
     assert "`credentials`" in net.under([{**API, "credential": "nope"}], "true", status=125).stderr
     mount = {"filesystem": {"mounts": {"/k": {"source": str(net.internet.folder / "keys")}}}}

@@ -77,6 +77,8 @@ class Web(BaseHTTPRequestHandler):
             for letter in self.headers["Authorization"]:
                 self.wfile.write(f"1\r\n{letter}\r\n".encode())
             self.wfile.write(b"0\r\n\r\n")
+        elif path == "/socket":
+            self.serve_websocket()
         elif path in ("/unframed", "/garbage"):
             self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\nall of it" if path == "/unframed"
                              else b"nonsense\r\n\r\n")
@@ -86,6 +88,24 @@ class Web(BaseHTTPRequestHandler):
             self.send_until_blocked()
         else:
             self.reply(json.dumps(seen).encode(), Seen_Key=self.headers.get("Authorization", ""))
+
+    def serve_websocket(self):
+        """Echoes the key: a byte at a time, in a long frame, and then as if compressed."""
+        def frame(payload, first=0x81):
+            size = [len(payload)] if len(payload) < 126 else b"\x7f" + len(payload).to_bytes(8)
+            return bytes([first, *size]) + payload
+
+        key = self.headers["Authorization"].encode()
+        proof = self.headers["Sec-WebSocket-Key"] + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
+        self.send_response(101)
+        self.send_header("Sec-WebSocket-Accept",
+                         base64.b64encode(hashlib.sha1(proof.encode()).digest()).decode())
+        self.end_headers()
+        for byte in frame(key):
+            self.wfile.write(bytes([byte]))
+        self.rfile.read(6)  # The client's empty message, once it has that one.
+        self.wfile.write(frame(key * 10000) + frame(b"end") + frame(b"hidden", 0xc1))
+        self.close_connection = True
 
     def serve_git(self, body):
         """The repositories in the folder `git`, for the user ana, by git's own server."""
