@@ -13,6 +13,7 @@
 #define MODEL_SCOPE "agents.defaults.modelSelectionScope"
 #define SEARCH "tools.web.search"
 #define OPENAI_TOOLS "tools.byProvider.openai"
+#define SLACK_PREVIEWS "channels.slack.unfurlMedia"
 #define PROFILES "browser.profiles."
 #define GATEWAY_PORT 18789
 /* OpenClaw derives the ports below this from the gateway's. */
@@ -281,6 +282,14 @@ keep_model_choice_local(const struct target *t)
 		set(t, MODEL_SCOPE, json_string("session"));
 }
 
+/* Unless told otherwise, Slack's servers fetch each link to an image, past the network rules. */
+static void
+refuse_slack_previews(const struct target *t)
+{
+	if (json_at(t->config, "channels.slack") && !json_at(t->config, SLACK_PREVIEWS))
+		set(t, SLACK_PREVIEWS, json_false());
+}
+
 static bool
 has_own_search_provider(const json_t *config)
 {
@@ -330,6 +339,7 @@ harden_settings(const json_t *config, json_t *own, const struct plugin_paths *pa
 	apply_table(&all);
 	keep_model_choice_local(&all);
 	refuse_hosted_search(&all);
+	refuse_slack_previews(&all);
 	add_all(&all, "tools.deny", denied_tools);
 	if (json_array_size(json_at(config, "plugins.allow")) > 0)
 		add(&all, "plugins.allow", PLUGIN_ID);

@@ -51,3 +51,9 @@ def test_a_guard_that_the_jail_cannot_take_is_named(harden):
                           "b": {"sandbox": {"mode": "all", "backend": "ssh"}},
                           "c": {"tools": {"exec": {"host": "node"}}}})
     assert {"docker", "ssh", "tools.exec.host", *(f"sandbox.docker.{k}" for k in docker)} <= lost
+
+
+@pytest.mark.parametrize("own", [{}, {"unfurlMedia": True}], ids=["unset", "chosen"])
+def test_slack_fetches_no_link_unless_the_operator_chose_that(harden, gateway, own):
+    harden({}, {"main": {}}, channels={"slack": own})
+    assert gateway.config["channels"]["slack"] == {"unfurlMedia": False, **own}
