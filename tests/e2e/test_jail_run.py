@@ -25,9 +25,11 @@ def test_default_jail_holds_only_the_system_and_its_own_folders(anyone):
     who, name, tree, scratch, env, pid = anyone.sh(script, env={"KEY": "x"}).stdout.splitlines()
     assert who.startswith("uid=1000(jail) gid=1000(jail)")
     assert (name, pid) == ("jail", "2")
-    assert set(tree.split()) - {"bin", "sbin", "lib", "lib32", "lib64"} == set(
+    assert set(tree.split()) - {"bin", "sbin", "lib", "lib32", "lib64", "var"} == set(
         "/: dev etc home proc tmp usr /dev: fd full null ptmx pts random shm stderr stdin stdout "
         "tty urandom zero".split())
+    assert set(anyone.sh("ls -d /var/*/* || true").stdout.split()) <= {
+        "/var/cache/fontconfig", "/var/lib/texmf", "/var/lib/ghostscript"}
     assert scratch == "/home/jail: /tmp:"
     assert env == "HOME=/home/jail PATH=/usr/local/bin:/usr/bin:/bin PWD=/home/jail"
 

@@ -241,6 +241,8 @@ yaml_errors_name_the_line_and_the_cure(UNUSED void **state)
 	                "f:2: unknown key \"litsen\"; did you mean \"listen\"?");
 	assert_bad_yaml("policy: 1\npolicy: 2\n", "f:2: \"policy\" is already set on line 1");
 	assert_bad_yaml("policy:\n\ta: 1\n", "indent with spaces");
+	assert_bad_yaml("```yaml\na: 1\n```\n", "remove the ``` lines");
+	assert_bad_yaml("a: 1\nb:\xc2\xa0true\nc: 1\n", "no-break spaces");
 	assert_bad_yaml("policy: &a 1\nlisten: *a\n", "f:2: aliases");
 	assert_bad_yaml("policy: 1\n---\nlisten: 1\n", "second document");
 	assert_bad_yaml("policy: \"a\\0b\"\n", "NUL");

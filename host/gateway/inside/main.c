@@ -157,7 +157,8 @@ launch(char **argv)
 int
 main(int argc, char **argv)
 {
-	if (argc > 3 && strcmp(argv[1], RELAY_VERB) == 0)
-		return start_gateway(argv[2], &argv[3]);
-	return launch(&argv[1]);
+	bool first = argc > 3 && strcmp(argv[1], RELAY_VERB) == 0;
+
+	/* Not exit, at which a sanitizer's leak check needs ptrace, and no jail has that. */
+	_exit(first ? start_gateway(argv[2], &argv[3]) : launch(&argv[1]));
 }
