@@ -37,7 +37,7 @@ static const struct {
 	{ CAN_CHANGE_FILES,
 	  "pwrite64 pwritev flock fsync fdatasync msync fallocate ftruncate sync_file_range mkdir "
 	  "mkdirat rmdir rename renameat renameat2 link linkat symlink symlinkat unlink unlinkat "
-	  "umask chmod fchmod fchmodat chown fchown fchownat setpriority getgroups getrusage "
+	  "umask chmod fchmod fchmodat chown fchown fchownat getgroups getrusage "
 	  "memfd_create" },
 	{ CAN_USE_NETWORK, "bind connect sendmmsg recvmmsg" },
 	{ CAN_USE_LOCAL_SOCKETS, "listen" },

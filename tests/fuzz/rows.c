@@ -250,8 +250,11 @@ fuzz_approvals(struct slice input)
 	if (!queue)
 		return;
 	settle();
-	TAILQ_FOREACH (held, &queue->requests, link)
-		(void)!grant_find(held);
+	TAILQ_FOREACH (held, &queue->requests, link) {
+		autobuf struct buf why_not = { 0 };
+
+		(void)!grant_find(held, &why_not);
+	}
 	json_decref(approvals_grants(queue));
 	(void)!approvals_page(fuzz_store(), &(struct approvals_page){ .limit = 3 }, vote_on, queue,
 	                      &err);
