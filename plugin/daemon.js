@@ -37,15 +37,35 @@ function connect(file) {
   return socket.once("close", () => fs.closeSync(folder));
 }
 
-/** @param {net.Socket} socket */
-async function* replies(socket) {
+/**
+ * The result of the call that was sent on it. Not by an async iterator, which costs a millisecond.
+ * @param {net.Socket} socket
+ * @param {(item: Item) => void} [onItem]
+ * @returns {Promise<Ruling>}
+ */
+function resultOn(socket, onItem) {
   let rest = "";
-  for await (const chunk of socket.setEncoding("utf8")) {
-    const lines = chunk.split("\n");
-    lines[0] = rest + lines[0];
-    rest = lines.pop();
-    for (const line of lines) yield /** @type {Reply} */ (JSON.parse(line));
-  }
+
+  return new Promise((resolve, reject) => {
+    socket.on("error", reject).on("end", () => reject(new Error("it closed the connection")));
+    socket.setEncoding("utf8").on("data", (/** @type {string} */ chunk) => {
+      const lines = chunk.split("\n");
+
+      lines[0] = rest + lines[0];
+      rest = lines.pop() ?? "";
+      try {
+        for (const line of lines) {
+          const reply = /** @type {Reply} */ (JSON.parse(line));
+
+          if (reply.item) onItem?.(reply.item);
+          else if (reply.ok === true) resolve(reply.result);
+          else reject(new Error(reply.error?.message));
+        }
+      } catch (error) {
+        reject(error);
+      }
+    });
+  });
 }
 
 export class Daemon {
@@ -72,12 +92,7 @@ export class Daemon {
     else socket.setTimeout(CALL_TIMEOUT_MS, hangUp);
     try {
       socket.write(`${JSON.stringify({ op, params })}\n`);
-      for await (const reply of replies(socket)) {
-        if (reply.item) onItem?.(reply.item);
-        else if (reply.ok === true) return reply.result;
-        else throw new Error(reply.error?.message);
-      }
-      throw new Error("it closed the connection");
+      return await resultOn(socket, onItem);
     } finally {
       signal?.removeEventListener("abort", hangUp);
       socket.destroy();

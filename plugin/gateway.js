@@ -1,6 +1,10 @@
 // What the plugin knows of the gateway that it runs in. The config is read afresh each time.
 
-import { listAgentIds, resolveAgentConfig } from "openclaw/plugin-sdk/agent-scope-runtime";
+import {
+  listAgentIds,
+  resolveAgentConfig,
+  resolveSessionAgentIdStrict,
+} from "openclaw/plugin-sdk/agent-scope-runtime";
 import {
   listChatCommands,
   resolveCommandAuthorization,
@@ -47,17 +51,22 @@ export class Gateway {
     }
   }
 
+  /** @param {OpenClaw.Context} context */
+  agentOf({ sessionKey = "", agentId }) {
+    return resolveSessionAgentIdStrict({ config: this.#config, sessionKey, agentId });
+  }
+
   /**
-   * The session's agent, and whether OpenClaw sends its tools to this plugin's backend.
+   * Whether OpenClaw sends the session's tools to this plugin's backend. It reads its database.
    * @param {OpenClaw.Context} context
    */
-  session({ sessionKey, agentId }) {
+  isJailed({ sessionKey, agentId }) {
     const cfg = this.#config;
     const status = resolveSandboxRuntimeStatus({ cfg, sessionKey, agentId });
     const backend =
       resolveAgentConfig(cfg, status.agentId)?.sandbox?.backend ??
       cfg.agents?.defaults?.sandbox?.backend;
-    return { agent: status.agentId, jailed: status.sandboxed && backend === ID };
+    return status.sandboxed && backend === ID;
   }
 
   /**

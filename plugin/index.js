@@ -98,7 +98,7 @@ export default {
       guardAttachments(gateway, isGuarded);
     }
     for (const hook of ["before_agent_run", "before_tool_call"]) {
-      api.on(hook, (_event, context) => noteFetcher(gateway.session(context).agent));
+      api.on(hook, (_event, context) => noteFetcher(gateway.agentOf(context)));
     }
     api.registerTextTransforms({
       output: [replyTransform(() => gateway.agents.map((agent) => gateway.workspace(agent)))],

@@ -254,6 +254,9 @@ declare module "openclaw/plugin-sdk/sandbox" {
 
 declare module "openclaw/plugin-sdk/agent-scope-runtime" {
   export function listAgentIds(config: OpenClaw.Config): string[];
+  export function resolveSessionAgentIdStrict(
+    question: OpenClaw.Context & { config: OpenClaw.Config },
+  ): string;
   export function resolveAgentConfig(
     config: OpenClaw.Config,
     agent: string,

@@ -371,7 +371,9 @@ find_link(void *ctx)
 	struct followed *self = ctx;
 	const struct client *client = self->client;
 	const struct verdict *verdict = &self->call.verdict;
-	struct slice caps = verdict->owner_turn ? SLICE("[\"tool-events\"]") : NO_SLICE;
+	/* Only if they are wanted, since each costs the gateway a look into its database. */
+	bool tool_events = verdict->owner_turn && client && client->wants_tool_events;
+	struct slice caps = tool_events ? SLICE("[\"tool-events\"]") : NO_SLICE;
 
 	if (client == NULL || client->link == NULL)
 		lose(self, "the connection was closed");

@@ -73,7 +73,7 @@ export class Chat {
   async #ask(name, message, session) {
     const ruling = await this.#daemon.ask("agent.tool", {
       tool: name,
-      agent: this.#gateway.session({ sessionKey: session }).agent,
+      agent: this.#gateway.agentOf({ sessionKey: session }),
       session,
       turn: this.#gateway.sender(message).senderIsOwner ? "owner" : "stranger",
       // An approval is for these params alone, so nobody else can use it.

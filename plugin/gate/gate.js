@@ -58,12 +58,12 @@ export class Gate {
    * @param {OpenClaw.RunContext} context
    */
   async beforeRun(_event, context) {
-    const { agent, jailed } = this.#gateway.session(context);
+    const agent = this.#gateway.agentOf(context);
     let refusal;
 
     // Only OpenClaw's own runtime names its provider here. A CLI runtime brings its own shell.
     if (!context.modelProviderId) refusal = HOST_RUNTIME;
-    else if (context.sessionKey && !jailed) refusal = UNJAILED;
+    else if (context.sessionKey && !this.#gateway.isJailed(context)) refusal = UNJAILED;
     else if (!this.#gateway.confinesAttachments(agent)) refusal = HOST_FILES;
     else if (await this.#lockedDown()) refusal = LOCKDOWN;
 
@@ -91,7 +91,7 @@ export class Gate {
     // Code Mode's tool is also named exec, but never reaches the backend.
     if (event.toolKind && !this.#gateway.confinesScripts(asker.agent)) call.refusal = HOST_SCRIPT;
     if (!this.#gateway.confinesAttachments(asker.agent)) call.refusal = HOST_FILES;
-    if (!this.#gateway.session(context).jailed) call.refusal = UNJAILED;
+    if (!this.#gateway.isJailed(context)) call.refusal = UNJAILED;
     if (SHELLS.includes(asker.tool) && !event.toolKind && !call.refusal) {
       Object.assign(call, await judgeCommand(call.params, this.#gateway.execGuard(asker)));
     }
@@ -164,6 +164,6 @@ export class Gate {
   #asker(tool, context) {
     const { sessionKey: session, runId: run, toolCallId: call } = context;
     const turn = turnKind(context, session ? sessionOf(session) : {});
-    return { tool, agent: this.#gateway.session(context).agent, session, run, call, turn };
+    return { tool, agent: this.#gateway.agentOf(context), session, run, call, turn };
   }
 }

@@ -52,7 +52,7 @@ export class Backend {
   open(request) {
     const gateway = this.#gateway;
     const { sessionKey, scopeKey, workspaceDir, agentWorkspaceDir, cfg } = request;
-    const { agent } = gateway.session({ sessionKey });
+    const agent = gateway.agentOf({ sessionKey });
 
     // In another folder the agent may have planted what a workspace's root is trusted not to hold.
     if (realpath(agentWorkspaceDir) !== realpath(gateway.workspace(agent))) {

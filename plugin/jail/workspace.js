@@ -62,13 +62,12 @@ export const FOLDERS = ["memory", "media"];
  */
 
 /**
- * As the launcher matches them.
- * @param {string} pattern
- * @param {string} name
+ * Matches any of them, as the launcher does.
+ * @param {string[]} patterns
  */
-function fits(pattern, name) {
-  const parts = pattern.split("*").map((part) => part.replace(/\W/g, "\\$&"));
-  return new RegExp(`^${parts.join(".*")}$`, "is").test(name.normalize("NFKC"));
+function matcherOf(patterns) {
+  const each = patterns.map((one) => one.replace(/[^\w*]/g, "\\$&").replaceAll("*", ".*"));
+  return new RegExp(`^(?:${each.join("|")})$`, "is");
 }
 
 /** @param {string} place */
@@ -106,6 +105,8 @@ export class Workspace {
   /** Every place on the way to what the host loads, by its name, the config, git or a link. */
   loadedPlaces;
   #kept;
+  /** @type {RegExp | undefined} */
+  #matcher;
 
   /**
    * @param {string} spelled the root, as the config has it
@@ -142,7 +143,7 @@ export class Workspace {
    */
   guards(name) {
     const [first] = name.split("/");
-    return this.#kept.some((pattern) => fits(pattern, first));
+    return (this.#matcher ??= matcherOf(this.#kept)).test(first.normalize("NFKC"));
   }
 
   /** @param {string} name */

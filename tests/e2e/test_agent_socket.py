@@ -56,6 +56,16 @@ def test_turns_start_only_while_a_hardened_gateways_plugin_is_attached(daemon):
     assert "plugin" in client.refused("chat.send", turn).message
 
 
+@pytest.mark.parametrize("caps", [[], ["tool-events"]])
+def test_an_owners_turn_asks_for_tool_events_only_if_its_client_does(daemon, caps):
+    with attached(daemon):
+        daemon.connect("operator", connect={"caps": caps}).call(
+            "chat.send", {"sessionKey": "agent:main:a", "message": "hi", "idempotencyKey": "r"})
+    connection = daemon.gateway.received("chat.send")[0].connection
+    assert "operator.admin" in connection.scopes
+    assert connection.params.get("caps", []) == caps
+
+
 def test_a_tool_call_is_durable_without_its_secrets_before_it_is_allowed(daemon):
     command = f"echo {daemon.gateway.token}"
     assert call(daemon, "exec", {"command": command, "env": {"API_KEY": "hunter2"}}) == {
