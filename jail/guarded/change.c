@@ -163,8 +163,13 @@ make_entry(const struct change_request *request)
 	autoplace struct place place = PLACE_NONE;
 	char target[PATH_MAX];
 
-	if (!find(request, "dp", false, &place) || !caller_lend_umask(caller_of(request)))
+	if (!find(request, "dp", false, &place))
 		return give_up(&place);
+	/* Most of an installer's folders are there already, and the umask is slow to read. */
+	if (faccessat(place.folder, place.name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+		return fail(EEXIST);
+	if (!caller_lend_umask(caller_of(request)))
+		return CHANGE_NOT_OURS;
 	if (request->kind->change == CHANGE_MKDIR)
 		return mkdirat(place.folder, place.name, (mode_t)value(request, 0));
 	if (place.folder_only || S_ISCHR(mode))
