@@ -284,7 +284,8 @@ on_unreachable(void *ctx, const char *why)
 	struct link *link = ctx;
 
 	link->stream = NULL;
-	fail(link, 0, "cannot be reached", slice_of(why));
+	/* A close and a reset come by turns, and each new reason is printed. */
+	fail(link, 0, "cannot be reached", slice_of(why ?: strerror(ECONNRESET)));
 }
 
 static void
