@@ -1,12 +1,16 @@
-// The agent's browser runs in its jail, so that each request passes the jail's network rules and no
-// page reads a host file. OpenClaw attaches to it by a profile that `harden` adds.
+// The agent's browser runs in a jail, so that each request passes the network rules and no page
+// reads a host file. OpenClaw attaches to it by a profile that `harden` adds.
+//
+// That jail is not the one of the agent's commands. OpenClaw trusts what answers on the browser's
+// port, and follows its redirects, so a command must not be able to listen there.
 
 import { once } from "node:events";
 import fs from "node:fs";
 import net from "node:net";
 import path from "node:path";
 
-import { ending, start } from "./jail/launcher.js";
+import { admitFetch } from "./fetch/rules.js";
+import { Launcher, ending, start } from "./jail/launcher.js";
 import { realpath } from "./jail/links.js";
 import { Toolbox } from "./jail/toolbox.js";
 import { HOME } from "./jail/workspace.js";
@@ -62,26 +66,26 @@ export async function prepareBrowser(agent, params) {
 
 export class Browsers {
   #gateway;
-  #backend;
-  #admit;
+  #daemon;
+  /** @type {Map<string, Launcher>} they outlast a browser, and so do the hosts approved for it */
+  #launchers = new Map();
   /** @type {Map<string, Browser>} */
   #running = new Map();
 
   /**
    * @param {import("./gateway.js").Gateway} gateway
-   * @param {import("./jail/backend.js").Backend} backend
-   * @param {import("./fetch/intercept.js").Admit} admit
+   * @param {import("./daemon.js").Daemon} daemon
    */
-  constructor(gateway, backend, admit) {
+  constructor(gateway, daemon) {
     this.#gateway = gateway;
-    this.#backend = backend;
-    this.#admit = admit;
+    this.#daemon = daemon;
     realm[SHARED] = this;
   }
 
   stop() {
     if (realm[SHARED] === this) realm[SHARED] = undefined;
     for (const browser of this.#running.values()) browser.stop();
+    for (const launcher of this.#launchers.values()) launcher.stop();
   }
 
   /**
@@ -95,18 +99,21 @@ export class Browsers {
 
     if (!port || !attachOnly) {
       throw new Error(
-        `gatelatch: denied. Agent ${agent} has no browser in its jail. The operator should set ` +
+        `gatelatch: denied. Agent ${agent} has no jailed browser. The operator should set ` +
           "its sandbox.browser.allowHostControl, and run `gatelatch harden`.",
       );
     }
+    const launcher = this.#launchers.get(agent) ?? new Launcher(this.#gateway, agent);
+
+    this.#launchers.set(agent, launcher);
     // The proxy would hold it too, but a browser does not show the request's id.
     if (page?.protocol.startsWith("http") && !["localhost", "127.0.0.1"].includes(page.hostname)) {
-      await this.#admit(page, "web_fetch");
+      await admitFetch(this.#daemon, launcher, page, "web_fetch");
     }
     let browser = this.#running.get(agent);
     if (browser?.port !== port || browser.stopped) {
       browser?.stop();
-      browser = new Browser(this.#gateway, agent, this.#backend.launcher(agent), port);
+      browser = new Browser(this.#gateway, agent, launcher, port);
       this.#running.set(agent, browser);
     }
     await browser.use();
@@ -127,7 +134,7 @@ class Browser {
   /**
    * @param {import("./gateway.js").Gateway} gateway
    * @param {string} agent
-   * @param {import("./jail/launcher.js").Launcher} launcher
+   * @param {Launcher} launcher
    * @param {number} port the same on the host and in the jail
    */
   constructor(gateway, agent, launcher, port) {

@@ -44,7 +44,7 @@ function service(gateway, daemon, judge) {
       gateway.checkHooksAllowed();
       const backend = new Backend(gateway, daemon);
       const admit = byJailRules(gateway, daemon, backend);
-      const browsers = new Browsers(gateway, backend, admit);
+      const browsers = new Browsers(gateway, daemon);
       undo.push(() => backend.stop(), () => browsers.stop(), admitFetches(admit));
       guardNativeCommands(judge);
       guardAttachments(gateway, isGuarded);

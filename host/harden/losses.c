@@ -53,8 +53,9 @@ lose_tools(json_t *losses, const json_t *config)
 	if (!is_denied(config, "browser") && !json_is_false(json_at(config, "browser.enabled")))
 		harden_note(losses, "feature",
 		            "your browser's profiles, its window and its file transfers",
-		            "the agent gets a headless browser of its own, in the jail",
-		            "have the agent sign in there, and transfer files with curl");
+		            "the agent gets a headless browser, in a jail apart from its commands",
+		            "have the agent sign in there, transfer files with curl, and open its "
+		            "own servers with `chromium --headless --no-sandbox`");
 }
 
 static void

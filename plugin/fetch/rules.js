@@ -36,16 +36,26 @@ function fetcher(agents) {
 }
 
 /**
+ * Rejects, with words for the model, unless that launcher's held jail may fetch the URL.
+ * @param {import("../daemon.js").Daemon} daemon
+ * @param {import("../jail/launcher.js").Launcher} launcher
+ * @param {URL} url
+ * @param {import("./readers.js").Program} program
+ */
+export async function admitFetch(daemon, launcher, url, program) {
+  const holds = await launcher.held();
+  const ruling = await daemon.ask("egress.fetch", { holds, url: url.href, program });
+
+  if (ruling.status !== "allowed") throw new Error(explain(ruling, TRY_AGAIN));
+}
+
+/**
  * @param {import("../gateway.js").Gateway} gateway
  * @param {import("../daemon.js").Daemon} daemon
  * @param {import("../jail/backend.js").Backend} backend
  * @returns {import("./intercept.js").Admit}
  */
 export function byJailRules(gateway, daemon, backend) {
-  return async (url, program) => {
-    const holds = await backend.launcher(fetcher(gateway.agents)).held();
-    const ruling = await daemon.ask("egress.fetch", { holds, url: url.href, program });
-
-    if (ruling.status !== "allowed") throw new Error(explain(ruling, TRY_AGAIN));
-  };
+  return (url, program) =>
+    admitFetch(daemon, backend.launcher(fetcher(gateway.agents)), url, program);
 }

@@ -161,6 +161,17 @@ def test_the_browser_works_and_follows_the_network_rules(host, agent, site):  # 
     assert len(held) == 2, held
 
 
+@needs_chromium
+def test_commands_can_neither_drive_the_browser_nor_take_its_place(host, agent, site):  # noqa: F811
+    debugger = agent.gateway.config["browser"]["profiles"]["gatelatch-main"]["cdpUrl"]
+    turn = agent.stranger(
+        listed("browser", action="open", url=f"{site.url}/page"),
+        shell(f"curl -s {debugger}/json/version; echo curl $?; cat /proc/[0-9]*/comm"),
+        listed("browser", action="snapshot"))
+    assert "curl 7" in turn.results[1] and "chrom" not in turn.results[1], turn.results
+    assert "a page about oolong" in turn.results[2], turn.results
+
+
 def test_an_mcp_tool_is_offered_and_waits_for_approval(host, agent):
     def approve(turn):
         agent.approve(request_in(turn.results[0]))
