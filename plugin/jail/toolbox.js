@@ -12,6 +12,8 @@ import * as settings from "./settings.js";
 import { HOME } from "./workspace.js";
 
 const TOOLS = "/opt/gatelatch";
+/** Not bin/: a venv that was made under the first release leads to the links that it kept there. */
+const WRAPPERS = "wrappers";
 const GIT = fs.readFileSync(new URL("git.sh", import.meta.url), "utf8");
 
 /** @typedef {import("./workspace.js").Mount} Mount */
@@ -84,7 +86,7 @@ export class Toolbox {
         ...settings.hostVariables(process.env),
         ...settings.skillVariables(gateway.skillEntries),
         ...given,
-        PATH: `${TOOLS}/bin:${PATH}`,
+        PATH: `${TOOLS}/${WRAPPERS}:${PATH}`,
       },
     };
   }
@@ -136,7 +138,7 @@ export class Toolbox {
     const root = this.#gateway.workspace(agent);
     const files = settings.settingsFiles(process.env);
     const stateOf = () =>
-      [`${folder}/bin`, `${root}/.git/config`, ...Object.values(files).flat()]
+      [`${folder}/${WRAPPERS}`, `${root}/.git/config`, ...Object.values(files).flat()]
         .map((file) => lstat(realpath(file))?.ctimeMs)
         .join();
 
@@ -150,11 +152,7 @@ export class Toolbox {
       ["user.email", gitEmail],
     ];
 
-    // The first release kept a link here for each of the skills' programs.
-    for (const name of fs.globSync("bin/*", { cwd: folder })) {
-      if (name !== "bin/git") fs.unlinkSync(`${folder}/${name}`);
-    }
-    swapIn(`${folder}/bin/git`, GIT, 0o755);
+    swapIn(`${folder}/${WRAPPERS}/git`, GIT, 0o755);
     swapIn(`${folder}/empty/file`, "");
     swapIn(`${folder}/gitconfig`, settings.gitSettings(lstat(root) ? root : "/", unnamed, named));
     swapIn(`${folder}/pip.conf`, settings.pipSettings(files.pip));

@@ -287,6 +287,7 @@ def test_a_killed_helper_is_back_with_a_record_and_nothing_held_is_lost(rig, nam
     records, losses, core = rig.daemon.records(), rig.losses(name), rig.daemon.pid
     os.kill(rig.pid(name), signal.SIGKILL)
     wait_for(lambda: rig.losses(name) == [*losses, "ended"], "its record")
+    assert f"helper_lost {name}" in rig.daemon.cli("audit", "query", "--kind", "daemon").stdout
     rig.use(name)
     held.approve()
     assert held.answer()["ok"] and client.call("health")

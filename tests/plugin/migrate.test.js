@@ -5,6 +5,7 @@ import test from "node:test";
 
 import { Backend } from "../../plugin/jail/backend.js";
 import { leaveStage } from "../../plugin/jail/migrate.js";
+import { Toolbox } from "../../plugin/jail/toolbox.js";
 import { Workspace } from "../../plugin/jail/workspace.js";
 import { put, read, scratch } from "./scratch.js";
 
@@ -128,4 +129,16 @@ test("the plugin migrates as it starts, and the next backup holds content", (t) 
   assert.equal(git("show", ":out.csv", ":project/src/a.c"), "1,2int");
   assert.equal(warn.mock.callCount(), 4);
   assert.ok(fs.existsSync(`${root}/.git/hooks/post-index-change`));
+});
+
+test("a link that old venvs lead to stays, and hides none of the owner's programs", (t) => {
+  const folder = scratch(t, { "bin/python3": "" });
+  const gateway = {
+    searchPath: () => ["/usr/bin"], workspace: () => folder, stateDir: scratch(t), settings: {},
+    workspaces: [], secretPaths: [], skillEntries: [],
+  };
+  const { mounts, environment } = new Toolbox(gateway, "main", folder).equip(undefined, {});
+
+  assert.ok(fs.existsSync(`${mounts["/opt/gatelatch"].source}/bin/python3`));
+  assert.ok(!environment.PATH.includes("/opt/gatelatch/bin"));
 });
