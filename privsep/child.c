@@ -37,6 +37,7 @@ child_run(struct child *child, char **argv)
 
 	/* A terminal sends these to every process, and the core decides what follows. */
 	signal(SIGINT, SIG_IGN);
+	signal(SIGTERM, SIG_IGN);
 	signal(SIGHUP, SIG_IGN);
 	signal(SIGPIPE, SIG_IGN);
 	child->confined = !slice_is(slice_of(argv[1]), UNCONFINED_FLAG);

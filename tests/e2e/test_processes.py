@@ -342,6 +342,16 @@ def test_a_killed_core_is_back_with_new_helpers_and_its_queue(daemon):
     held.wait("applied")
 
 
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_stop_that_reaches_the_helpers_first_loses_none(daemon, number):
+    helpers = daemon.processes("front") + daemon.processes("console")
+    for pid in helpers:
+        os.kill(pid, number)
+    daemon.connect("viewer").call("health")
+    daemon.stop()
+    assert not daemon.records(event="helper_lost") and not any(map(process_name, helpers))
+
+
 def test_killing_serve_ends_even_a_helper_that_hangs(tmp_path):
     with rigged(tmp_path) as rig:
         for name in HELPERS:
