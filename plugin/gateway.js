@@ -38,6 +38,11 @@ export class Gateway {
     return this.#runtime.config.current();
   }
 
+  /** Another object whenever the config has changed. */
+  get revision() {
+    return /** @type {object} */ (this.#config);
+  }
+
   get stateDir() {
     return this.#runtime.state.resolveStateDir(process.env);
   }

@@ -240,7 +240,7 @@ class Handle {
     const { asker } = sessionOf(sessionKey);
     if (asker && this.#lastView?.asker === asker) return this.#lastView;
 
-    const workspace = this.#site.look();
+    const workspace = this.#site.look(asker?.run);
     const readOnly = [
       ...(workspace && this.#skills ? [[`${WORKDIR}/${SKILLS}`, this.#skills]] : []),
       ...readOnlyResourceMounts.map((mount) => [mount.containerPath, realpath(mount.hostPath)]),

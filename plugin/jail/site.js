@@ -41,6 +41,8 @@ export class Site {
   #gitGuard = new GitGuard();
   /** @type {Backup | undefined} */
   #backup;
+  /** @type {{ run?: string, revision: object, workspace: Workspace } | undefined} */
+  #last;
 
   /**
    * @param {import("../gateway.js").Gateway} gateway
@@ -75,13 +77,20 @@ export class Site {
     this.launcher.stop();
   }
 
-  /** The workspace as it is now, made ready for a jail; nothing if it is read-only. */
-  look() {
+  /**
+   * The workspace, made ready for a jail; nothing if it is read-only. Only the operator can change
+   * what a look finds, so one serves a whole turn, unless the config changes.
+   * @param {string} [run] the turn's id
+   */
+  look(run) {
     if (!this.writable) return undefined;
-    const workspace = this.#readWorkspace();
+    const { revision } = this.#gateway;
 
-    this.#gitGuard.ensure(workspace);
-    return workspace;
+    if (!run || this.#last?.run !== run || this.#last.revision !== revision) {
+      this.#last = { run, revision, workspace: this.#readWorkspace() };
+    }
+    this.#gitGuard.ensure(this.#last.workspace);
+    return this.#last.workspace;
   }
 
   /** Moves what the first release left in the workspace. */

@@ -17,6 +17,7 @@ from support.jail import descendants, stat_of
 TIME_TARGET, BYTES_TARGET = 1.15, 3000
 FILES = {10: 10, 200: 200, 2000: 100_000}  # by the number of entries at the root
 ROUNDS = 5
+WARM_UP_TURNS = 4
 KINDS = 3  # of step
 
 
@@ -107,7 +108,8 @@ def main():
         for entries in args.entries:
             for peer in peers:
                 fill(peer[0].workspace, entries, FILES[entries])
-                one_turn(*peer, rounds=1)
+            # A gateway does its start-up chores, and compiles its code, during the first turns.
+            measure(peers, daemon, WARM_UP_TURNS)
             (theirs, their_cpu), (ours, our_cpu), size = measure(peers, daemon, args.turns)
             met &= ours / theirs <= TIME_TARGET and size <= BYTES_TARGET
             print(f"| {entries:,} | {FILES[entries]:,} | {theirs:.0f} | {ours:.0f} | "

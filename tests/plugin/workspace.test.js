@@ -3,6 +3,7 @@ import fs from "node:fs";
 import test from "node:test";
 
 import { loadedPaths, secretFiles } from "../../plugin/jail/loaded.js";
+import { Site } from "../../plugin/jail/site.js";
 import { Workspace } from "../../plugin/jail/workspace.js";
 import { scratch } from "./scratch.js";
 
@@ -123,4 +124,19 @@ test("the jail's own policy is among what the agent may not write", () => {
   const plugins = { entries: { gatelatch: { config: { policy: "/w/jail.yaml" } } } };
 
   assert.ok(loadedPaths({ plugins }, "/state", "/w").includes("/w/jail.yaml"));
+});
+
+test("a new link counts from the next turn, and a new config from the next call", (t) => {
+  const root = scratch(t, { "linked/SKILL.md": "", "named/a.js": "", "skills/a/SKILL.md": "" });
+  const gateway = {
+    revision: {}, stateDir: scratch(t), loadedPaths: () => [],
+    keptPaths: [], secretPaths: [], linkablePaths: [],
+  };
+  const site = new Site(gateway, undefined, { agent: "main", access: "rw", root });
+
+  assert.ok(!site.look("first").guards("named"));
+  Object.assign(gateway, { revision: {}, loadedPaths: () => [`${root}/named`] });
+  assert.ok(site.look("first").guards("named"));
+  fs.symlinkSync("../linked", `${root}/skills/linked`);
+  assert.ok(site.look("second").guards("linked"));
 });
