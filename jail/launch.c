@@ -94,7 +94,6 @@ prepare(struct launch *launch, struct error *err)
 	       (!request->join ||
 	        share_join(&launch->share, request->join, &launch->limits, err)) &&
 	       limits_choose(&launch->limits, launch->policy, launch->record.id, err) &&
-	       sources_open(&launch->sources, request, &launch->identity, err) &&
 	       jail_network_prepare(&launch->network, err);
 }
 
@@ -226,7 +225,11 @@ run(struct launch *launch, int *status, struct error *err)
 	    !record_launch(&launch->record, limits_describe(&launch->limits), launch->landlock_abi,
 	                   err))
 		return false;
-	/* A jail with a way out needs the daemon's answer. Any other is built in the meantime. */
+	/* The daemon writes its record in the meantime. Its own refusal would say less. */
+	if (!sources_open(&launch->sources, launch->request, &launch->identity, err))
+		return record_await(&launch->record, &refusal) && fail(launch, *status, err);
+
+	/* A jail with a way out needs the daemon's answer. Any other is built before that comes. */
 	bool waits = jail_network_wanted(&launch->network);
 
 	if (waits && !record_await(&launch->record, err))

@@ -35,7 +35,7 @@ child_run(struct child *child, char **argv)
 {
 	static const struct ipc_handler handler = { on_message, on_ended };
 
-	/* A terminal sends these to every process, and the core decides what follows. */
+	/* These may be sent to the whole group, and the core decides what follows. */
 	signal(SIGINT, SIG_IGN);
 	signal(SIGTERM, SIG_IGN);
 	signal(SIGHUP, SIG_IGN);

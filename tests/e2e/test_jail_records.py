@@ -26,6 +26,13 @@ def test_launch_is_on_record_before_the_command_runs_and_its_exit_after(jail):
     assert end["maxRssKb"] > 0 and end["wallMs"] > 0 and "cpuMs" in end
 
 
+def test_a_launch_whose_mount_is_missing_ends_on_record(jail):
+    policy = {"filesystem": {"mounts": {"/m": {"source": "/no/such/folder"}}}}
+    assert "does not exist" in jail.sh("true", policy=policy, status=125).stderr
+    [end] = jail.records(event="exit")
+    assert end["outcome"] == "failed" and "/no/such/folder" in end["reason"]
+
+
 def test_secrets_in_a_command_or_policy_stay_out_of_the_log(site, jail):
     jail.run("echo", site.gateway.token, policy={"process": {"environment": {"A": "hunter2"}}})
     logged = json.dumps(jail.records())
