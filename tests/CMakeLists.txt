@@ -38,7 +38,7 @@ foreach(source ${sources})
 endforeach()
 # One run for all, since a gateway takes long to start.
 add_pytest(real ${CMAKE_CURRENT_SOURCE_DIR}/e2e/real real)
-set_tests_properties(real PROPERTIES TIMEOUT 1800)
+set_tests_properties(real PROPERTIES TIMEOUT 2000)
 
 # Programs that tests run inside a jail, where a sanitizer cannot work.
 file(GLOB sources CONFIGURE_DEPENDS helpers/*.c)

@@ -14,7 +14,7 @@ import { read, scratch } from "./scratch.js";
 
 const call = (toolName, params) => readCall({ toolName, params });
 const hardened = {
-  session: () => ({ jailed: true }), confinesAttachments: () => true, directChatKey() {},
+  agentOf() {}, isJailed: () => true, confinesAttachments: () => true, directChatKey() {},
 };
 
 test("params that would leave the jail are refused in either spelling", () => {
@@ -136,7 +136,7 @@ test("no action of the automations tool but a read gets past the daemon", () => 
 });
 
 test("a tool call outside the jail is blocked, whatever the daemon says", async () => {
-  const gateway = { ...hardened, session: () => ({ agent: "main", jailed: false }) };
+  const gateway = { ...hardened, agentOf: () => "main", isJailed: () => false };
   const gate = new Gate(gateway, { ask: async () => ({ status: "allowed" }) });
 
   assert.equal((await gate.beforeTool({ toolName: "read", params: {} }, {})).block, true);
@@ -167,7 +167,7 @@ test("a call's outcome comes from its ruling, and not from the words of its erro
 
 test("a rule sees one path for a file, by whichever name of the workspace", async () => {
   const gateway = {
-    session: () => ({ jailed: false }), workspace: () => "/srv/ws", confinesAttachments: () => true,
+    agentOf() {}, isJailed: () => false, workspace: () => "/srv/ws", confinesAttachments: () => true,
   };
   const seen = [];
   const gate = new Gate(gateway, { ask: async (_op, { path }) => (seen.push(path), {}) });
