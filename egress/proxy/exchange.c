@@ -277,9 +277,8 @@ exchange_forward(struct exchange *exchange)
 	conn->answering = false;
 	conn->unread = !request->complete;
 	if (exchange->response.parser.status_code == 101) {
-		const struct masker *secrets = &exchange->response.secrets;
-
-		conn_tunnel(conn, false, secrets->count ? secrets : NULL);
+		/* Only a request with a key has lost the extensions that would hide an echo. */
+		conn_tunnel(conn, false, conn->key.len > 0 ? &exchange->response.secrets : NULL);
 		return false;
 	}
 	if (exchange->last || request->out.len > 0 ||

@@ -59,6 +59,21 @@ def test_requests_tunnels_and_inspected_tls_go_through_it_after_the_rules(compan
     assert base64.b64encode(f"ana:{PASSWORD}".encode()).decode() not in everything
 
 
+def test_a_websocket_without_a_key_may_be_compressed(company):
+    code = """if True:
+        import socket
+        proxy = socket.create_connection(("127.0.0.1", 18680))
+        proxy.sendall(b"GET http://behind.test/socket HTTP/1.1\\r\\nHost: behind.test\\r\\n"
+                      b"Upgrade: websocket\\r\\nSec-WebSocket-Key: k\\r\\n"
+                      b"Authorization: own\\r\\n\\r\\n")
+        answer = proxy.makefile("rb")
+        while answer.readline().strip():
+            pass
+        proxy.sendall(bytes(6))
+        print(answer.read()[-8:])"""
+    assert behind(company, proxy=PROXY).python(ALL, code).stdout == "b'\\xc1\\x06hidden'\n"
+
+
 def test_the_daemons_own_variables_are_the_default(company):
     variables = [f"HTTPS_PROXY={PROXY}", "no_proxy=pi.test, .cdn.test"]
     script = f"{CURL} --cacert /trust/ca.pem https://api.test/ https://files.cdn.test/ " \
