@@ -234,13 +234,13 @@ class Handle {
     return { session, run: asker?.run, tool: asker?.tool };
   }
 
-  /** Taken afresh for each tool call, since the config and the workspace change. */
+  /** One for each tool call, since the config may change between them. */
   #view() {
     const { sessionKey, readOnlyResourceMounts = [] } = this.#request;
     const { asker } = sessionOf(sessionKey);
     if (asker && this.#lastView?.asker === asker) return this.#lastView;
 
-    const workspace = this.#site.look(asker?.run);
+    const workspace = this.#site.look(this.#lastView?.workspace);
     const readOnly = [
       ...(workspace && this.#skills ? [[`${WORKDIR}/${SKILLS}`, this.#skills]] : []),
       ...readOnlyResourceMounts.map((mount) => [mount.containerPath, realpath(mount.hostPath)]),

@@ -41,7 +41,7 @@ export class Site {
   #gitGuard = new GitGuard();
   /** @type {Backup | undefined} */
   #backup;
-  /** @type {{ run?: string, revision: object, workspace: Workspace } | undefined} */
+  /** @type {{ revision: object, workspace: Workspace } | undefined} */
   #last;
 
   /**
@@ -80,14 +80,14 @@ export class Site {
   /**
    * The workspace, made ready for a jail; nothing if it is read-only. Only the operator can change
    * what a look finds, so one serves a whole turn, unless the config changes.
-   * @param {string} [run] the turn's id
+   * @param {Workspace} [earlier] what this turn last got
    */
-  look(run) {
+  look(earlier) {
     if (!this.writable) return undefined;
     const { revision } = this.#gateway;
 
-    if (!run || this.#last?.run !== run || this.#last.revision !== revision) {
-      this.#last = { run, revision, workspace: this.#readWorkspace() };
+    if (!this.#last || this.#last.revision !== revision || this.#last.workspace !== earlier) {
+      this.#last = { revision, workspace: this.#readWorkspace() };
     }
     this.#gitGuard.ensure(this.#last.workspace);
     return this.#last.workspace;

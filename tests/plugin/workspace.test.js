@@ -134,9 +134,11 @@ test("a new link counts from the next turn, and a new config from the next call"
   };
   const site = new Site(gateway, undefined, { agent: "main", access: "rw", root });
 
-  assert.ok(!site.look("first").guards("named"));
+  const first = site.look();
+  assert.ok(!first.guards("named"));
+  assert.equal(site.look(first), first);
   Object.assign(gateway, { revision: {}, loadedPaths: () => [`${root}/named`] });
-  assert.ok(site.look("first").guards("named"));
+  assert.ok(site.look(first).guards("named"));
   fs.symlinkSync("../linked", `${root}/skills/linked`);
-  assert.ok(site.look("second").guards("linked"));
+  assert.ok(site.look().guards("linked"));
 });
