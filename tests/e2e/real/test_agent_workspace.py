@@ -144,7 +144,8 @@ print(*names[:-1], sep="\\n", flush=True)
 
 def test_the_drafts_that_become_persona_files_are_out_of_reach(agent):
     """The host writes each under another name at the root, and then renames it."""
-    agent.put({"watcher.py": WATCHER})
+    # OpenClaw takes a workspace that nobody has used, and that loses AGENTS.md, for a lost one.
+    agent.put({"watcher.py": WATCHER, "MEMORY.md": "lived in"})
     agent.stranger(shell("python3 watcher.py > /tmp/drafts 2>&1 & "
                          "until [ -e /tmp/watching ]; do sleep 0.05; done"))
     (agent.workspace / "AGENTS.md").unlink()  # the next turn seeds it again
