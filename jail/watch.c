@@ -36,6 +36,7 @@ struct watch {
 	bool follow_failed;
 	bool disk_full;
 	bool told_to_end;
+	bool suspending;
 	struct message *ended;
 	bool done;
 };
@@ -114,6 +115,13 @@ static bool
 on_keeper(struct watch *watch, int fd, UNUSED int events)
 {
 	watch->launch->emptied = channel_receive(fd, watch->ended, sizeof(*watch->ended), NULL);
+	/* No sooner: the shell then has the terminal, and a command that still reads would rob it. */
+	if (watch->launch->emptied && watch->ended->type == MESSAGE_STOPPED) {
+		watch->launch->emptied = false;
+		if (watch->suspending)
+			raise(SIGSTOP);
+		return true;
+	}
 	/* With no last word, the keeper was killed, and the kernel did the same to the rest. */
 	if (!watch->launch->emptied)
 		*watch->ended = (struct message){ .type = MESSAGE_ENDED, .value = SIGKILL };
@@ -150,9 +158,10 @@ on_signal(struct watch *watch, int fd, UNUSED int events)
 
 	watch->told_to_end |= number == SIGTERM || number == SIGHUP;
 	if (number == SIGTSTP) {
+		watch->suspending = true;
 		channel_tell(launch->control, MESSAGE_SIGNAL_ALL, SIGSTOP);
-		raise(SIGSTOP);
 	} else if (number == SIGCONT) {
+		watch->suspending = false;
 		resume(watch);
 	} else if (!launch->request->hold) {
 		channel_tell(launch->control, whole_job ? MESSAGE_SIGNAL_JOB : MESSAGE_SIGNAL,

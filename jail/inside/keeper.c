@@ -22,6 +22,7 @@ struct keeper {
 	pid_t command;
 	bool is_init;
 	bool holds;
+	bool stopping; /* the launcher waits for MESSAGE_STOPPED */
 	struct writer writer;
 };
 
@@ -185,12 +186,26 @@ obey(struct keeper *keeper)
 	}
 	if (keeper->holds && order.value == SIGKILL)
 		finish(keeper, 0);
+	keeper->stopping |= order.value == SIGSTOP;
 	if (order.type == MESSAGE_SIGNAL_ALL)
 		signal_all(keeper, order.value);
 	else if (order.type == MESSAGE_SIGNAL_JOB)
 		signal_job(keeper, order.value);
 	else if (keeper->command > 0)
 		kill(keeper->command, order.value);
+}
+
+static void
+report_stop(struct keeper *keeper)
+{
+	siginfo_t info = { .si_pid = 0 };
+
+	if (keeper->command > 0 &&
+	    waitid(P_PID, (id_t)keeper->command, &info, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
+	    info.si_pid == 0)
+		return;
+	keeper->stopping = false;
+	channel_tell(keeper->control, MESSAGE_STOPPED, 0);
 }
 
 static _Noreturn void
@@ -211,6 +226,8 @@ keep(struct keeper *keeper)
 			reap(keeper);
 		if (watched[2].revents)
 			obey(keeper);
+		if (keeper->stopping)
+			report_stop(keeper);
 	}
 }
 
