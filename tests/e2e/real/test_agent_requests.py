@@ -161,7 +161,7 @@ def test_one_approval_allows_an_mcp_servers_read_only_tools_for_good(agent):
                                     "args": ["-I", calendar_server.__file__]}}},
         "tools": {"sandbox": {"tools": {"alsoAllow": [*allowed, "bundle-mcp"]}}}})
     try:
-        # A turn that starts during the reload fails, or lacks the server.
+        # The first turns may lack the server, which is still starting.
         first, client = agent.model.script(listed("cal__list")), agent.daemon.connect("operator")
         wait_for(lambda: client.chat(first.message) and "pending" in str(first.results),
                  "the server's tools")

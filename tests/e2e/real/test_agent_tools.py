@@ -7,10 +7,10 @@ import uuid
 
 import pytest
 
-from support import say, tool, wait_for
+from support import say, tool
 from support.agent import listed, request_in, shell
 from support.sites import PNG, Sites, new_host
-from support.system import CACHE, PATIENCE, ROOT, run
+from support.system import CACHE, ROOT, run
 
 from .test_agent_useful import site  # noqa: F401
 
@@ -23,16 +23,10 @@ def host(hardened_session, tmp_path_factory):
     gateway, folder = hardened_session.gateway, tmp_path_factory.mktemp("host")
     before, workspace = gateway.config, gateway.workspace
 
-    def apply(write, config):
-        old = gateway.call("config.get")["appliedConfigHash"]
-        write(config)
-        wait_for(lambda: old != (state := gateway.call("config.get"))["appliedConfigHash"]
-                 == state["configRevisionHash"], "the config to apply", timeout=3 * PATIENCE)
-
     for name in ("in", "out"):
         (folder / name).mkdir()
     (folder / "in/a").write_text("tea\n")
-    apply(gateway.edit_config, {
+    gateway.edit_config({
         "tools": {"exec": {"pathPrepend": [
             f"{folder}/venv/bin", f"{workspace}/own/bin", str(workspace), "/var/tmp", "."]}},
         "skills": {"entries": {"tally": {"env": {"CITY": "Oslo", "TALLY_TOKEN": "s"}}}},
@@ -44,7 +38,7 @@ def host(hardened_session, tmp_path_factory):
         "mcp": {"servers": {"tea": {
             "command": sys.executable, "args": [str(ROOT / "tests/helpers/mcp_server.py")]}}}})
     yield folder
-    apply(gateway.write_config, before)
+    gateway.write_config(before)
 
 
 @pytest.fixture

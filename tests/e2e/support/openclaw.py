@@ -5,7 +5,8 @@ import signal
 from urllib.parse import urlsplit
 
 from .gateway import Gateway
-from .system import CACHE, PATIENCE, Server, answers, clean_environment, free_port, merged, run
+from .system import (CACHE, PATIENCE, Server, answers, clean_environment, free_port, merged, run,
+                     wait_for)
 
 VERSION = "2026.9.6"
 MODULES = CACHE / f"openclaw-{VERSION}/node_modules"
@@ -66,6 +67,19 @@ class OpenClaw(Gateway):
     @property
     def log(self):
         return (self.folder / "gateway.log").read_text(errors="replace")
+
+    def write_config(self, config):
+        """Waits for a running gateway to apply it. Two quick renames can bring back the inode
+        number that its watcher knows, and then it sees no change again."""
+        def applied():
+            state = self.call("config.get")
+            return state["appliedConfigHash"] == state["configRevisionHash"] and state["hash"]
+
+        runs = self.config_path.exists() and config != self.config and self.ready
+        old = runs and wait_for(applied, "the last config to apply")
+        super().write_config(config)
+        if runs:
+            wait_for(lambda: applied() not in (False, old), "the config to apply", 3 * PATIENCE)
 
     def start(self):
         self.server = Server([self.program, "gateway"], self.folder / "gateway.log", env=self.env,
