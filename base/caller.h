@@ -37,6 +37,7 @@ struct outcall {
 	unsigned native;
 	answer_fn *done;
 	void *ctx;
+	const char *effects; /* of a change that was approved or allowed, with spaces; or NULL */
 };
 
 struct caller {

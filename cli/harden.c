@@ -4,7 +4,7 @@
 #include "base/alloc.h"
 #include "base/home.h"
 #include "base/path.h"
-#include "cli/cli.h"
+#include "cli/harden_gateway.h"
 #include "history/note.h"
 #include "host/harden.h"
 #include "host/harden/program.h"
@@ -20,11 +20,13 @@ struct job {
 	char *release; /* NULL for an undo, which asks OpenClaw nothing so that it always works */
 	struct running gateway;
 	struct harden_plan plan;
+	struct jailing jailing;
 };
 
 static void
 job_free(struct job *job)
 {
+	jailing_free(&job->jailing);
 	harden_plan_free(&job->plan);
 	running_close(&job->gateway);
 	free(job->release);
@@ -61,19 +63,28 @@ say_list(const char *heading, const json_t *list)
 }
 
 static void
-show(const struct harden_plan *plan)
+show_diff(const struct harden_plan *plan)
 {
 	autobuf struct buf diff = { 0 };
 	struct slice rest = buf_slice(&plan->diff), line;
 
-	say_list("gatelatch cannot jail:", plan->blockers);
-	if (plan->diff.len == 0)
-		return;
 	buf_printf(&diff, "--- %s\n+++ %s", plan->oc->path, plan->oc->path);
 	while (slice_split(&rest, '\n', &line))
 		buf_printf(&diff, "\n%.*s", (int)(line.len - slice_ends(line, "\r")), line.ptr);
 	cli_show(buf_slice(&diff));
-	say_list("The agent will lose:", plan->losses);
+}
+
+static void
+show(const struct job *job)
+{
+	const struct harden_plan *plan = &job->plan;
+
+	say_list("gatelatch cannot jail:", plan->blockers);
+	if (plan->diff.len > 0)
+		show_diff(plan);
+	if (plan->diff.len > 0 || jailing_changes(&job->jailing) || cli_has(job->cli, "move-keys"))
+		say_list("The agent will lose:", plan->losses);
+	jailing_show(&job->jailing);
 }
 
 static void
@@ -92,6 +103,7 @@ print_report(const struct job *job, bool written)
 	if (written && !plan->undo)
 		json_object_set_new(report, "backup",
 		                    json_sprintf("%s" HARDEN_BACKUP, plan->oc->path));
+	jailing_tell(&job->jailing, report);
 	cli_print_json(report);
 }
 
@@ -169,7 +181,6 @@ put_back(const struct job *job, struct error *err)
 static bool
 carry_out(const struct job *job, struct error *err)
 {
-	running_defer_signals();
 	if (!write_config(&job->plan, &job->site, err))
 		return false;
 	if (job->gateway.before && !job->cli->json)
@@ -188,8 +199,8 @@ tell_moves(const json_t *moves)
 	json_array_foreach (moves, i, move)
 		cli_say("The key of %s is now a credential. Add to the jail "
 		        "policy's network.allow: {host: \"%s\", ports: [%d], credential: %s}",
-		        json_get_str(move, "skill"), json_get_str(move, "host"),
-		        (int)json_get_int(move, "port", 0), json_get_str(move, "skill"));
+		        json_get_str(move, "name"), json_get_str(move, "host"),
+		        (int)json_get_int(move, "port", 0), json_get_str(move, "name"));
 }
 
 /* The undo stands even if this fails, and running it again tries again. */
@@ -223,27 +234,48 @@ tell(const struct job *job, bool written)
 		cli_say("Hardened OpenClaw %s; the old file is %s" HARDEN_BACKUP ".", job->release,
 		        plan->oc->path);
 		cli_say("%s check with: gatelatch doctor",
-		        job->gateway.before ? "The running gateway took it. Now"
-		                            : "No gateway is running. Start it, and");
+		        job->gateway.before             ? "The running gateway took it. Now"
+		        : running_is_jailed(&job->site) ? "Once the jailed gateway has reloaded it,"
+		                                        : "No gateway is running. Start it, and");
 	}
+	jailing_tell(&job->jailing, NULL);
 }
 
 static bool
-change(const struct job *job, struct error *err)
+apply(struct job *job, struct error *err)
+{
+	const struct harden_plan *plan = &job->plan;
+	bool writes = plan->diff.len > 0;
+	bool was_running =
+	    job->gateway.before || (job->jailing.service.name && running_is_jailed(&job->site));
+
+	if ((writes || jailing_changes(&job->jailing)) &&
+	    !cli_confirm(job->cli, "Make this change?", err))
+		return false;
+	running_defer_signals();
+	if (!(writes ? carry_out(job, err) : running_confirm(&job->gateway, false, err)))
+		return false;
+	if (plan->undo)
+		leave_workspaces(plan->oc);
+	return (plan->undo || site_mark(&job->site, true, err)) &&
+	       jailing_apply(&job->jailing, was_running, err);
+}
+
+static bool
+change(struct job *job, struct error *err)
 {
 	struct cli *cli = job->cli;
 	const struct harden_plan *plan = &job->plan;
 	bool blocked = json_array_size(plan->blockers) > 0, dry_run = cli_has(cli, "dry-run");
 	bool writes = plan->diff.len > 0 && !dry_run;
 
+	job->jailing = (struct jailing){ cli, &job->site, job->oc };
+	if (!blocked && !jailing_plan(&job->jailing, plan->losses, err))
+		return false;
 	if (!cli->json)
-		show(plan);
-	if (writes && !(cli_confirm(cli, "Make this change?", err) && carry_out(job, err)))
+		show(job);
+	if (!blocked && !dry_run && !apply(job, err))
 		return false;
-	if (!writes && !dry_run && !running_confirm(&job->gateway, false, err))
-		return false;
-	if (plan->undo && !dry_run)
-		leave_workspaces(plan->oc);
 	if (cli->json)
 		print_report(job, writes);
 	else if (!blocked && (writes || plan->diff.len == 0))
@@ -253,7 +285,7 @@ change(const struct job *job, struct error *err)
 	if (blocked)
 		return error_set(err, "%s was left alone; fix the above, and run this again",
 		                 plan->oc->path);
-	return dry_run || site_mark(&job->site, !plan->undo, err);
+	return dry_run || !plan->undo || site_mark(&job->site, false, err);
 }
 
 static bool
@@ -297,6 +329,8 @@ static const struct flag flags[] = {
 	{ "openclaw-config", "FILE", "OpenClaw's config, if not the one that init found" },
 	{ "openclaw", "PROGRAM", "the gateway's openclaw, if it is not on PATH" },
 	{ "dry-run", NULL, "show the change and what it costs, and write nothing" },
+	{ "tools-only", NULL, "leave the gateway itself outside a jail" },
+	{ "move-keys", NULL, "move the keys of its models and channels to the daemon" },
 	{ "move-key", "SKILL:VARIABLE=URL", "move a skill's key to the daemon, for that URL only",
 	  .repeats = true },
 	{ "undo", NULL, "take the settings out again, and keep later edits" },
@@ -306,7 +340,7 @@ static const struct flag flags[] = {
 
 const struct command harden_command = {
 	.name = "harden",
-	.summary = "Change OpenClaw's config so that the agent's tools run in the jail",
+	.summary = "Put the agent's tools and the gateway itself in jails",
 	.flags = flags,
 	.run = run,
 };

@@ -9,6 +9,8 @@
 #define REASON_NOT_GRANTED "credential_not_granted"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
+const char *const swap_names[] = { "header", "path", NULL };
+
 static bool
 is_word(const char *text, const char *letters)
 {
@@ -90,12 +92,25 @@ read_holders(struct credential *credential, const struct node *node, struct erro
 }
 
 static bool
+read_swap(struct credential *credential, const struct node *node, struct error *err)
+{
+	int index = -1;
+
+	if (!node_choice(node_get(node, "gateway"), swap_names, &index, err) ||
+	    !node_text(node_get(node, "frames"), &credential->frames, err))
+		return false;
+	credential->swap = (enum swap_place)(index + 1);
+	return !credential->frames || credential->swap != SWAP_NONE ||
+	       node_error(node, err, "frames is only for a key with `gateway`");
+}
+
+static bool
 read_one(struct config_paths *paths, struct credential *credential, const struct node *node,
          struct error *err)
 {
 	static const char *const keys[] = {
-		"url",         "header", "prefix", "variable", "file",
-		"environment", "agents", "users",  "username", NULL,
+		"url",    "header", "prefix",   "variable", "file",   "environment",
+		"agents", "users",  "username", "gateway",  "frames", NULL,
 	};
 
 	credential->name = node->key;
@@ -103,6 +118,7 @@ read_one(struct config_paths *paths, struct credential *credential, const struct
 		return node_error(node, err, "a credential's name has letters, digits, - and _");
 	if (!node_map(node, keys, err) || !read_endpoint(credential, node, err) ||
 	    !read_header(credential, node, err) || !read_holders(credential, node, err) ||
+	    !read_swap(credential, node, err) ||
 	    !node_text(node_get(node, "variable"), &credential->variable, err) ||
 	    !node_text(node_get(node, "environment"), &credential->environment, err) ||
 	    !config_read_path(paths, node_get(node, "file"), "a credential", &credential->file,

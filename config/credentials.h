@@ -10,6 +10,16 @@
 
 #define PLACEHOLDER_PREFIX "gatelatch-placeholder-"
 
+/* Where the jailed gateway writes the placeholder of a key of its own. */
+enum swap_place {
+	SWAP_NONE,
+	SWAP_HEADER,
+	SWAP_PATH,
+};
+
+/* Of those after the first. */
+extern const char *const swap_names[];
+
 /* Its text is borrowed from the config. */
 struct credential {
 	const char *name;
@@ -24,6 +34,8 @@ struct credential {
 	const struct node *agents; /* whose jails may use it; NULL for main alone */
 	uid_t *users;              /* who may launch those jails, besides admins */
 	size_t user_count;
+	enum swap_place swap; /* with one, the key is for the gateway alone */
+	const char *frames;   /* a pattern of hosts whose WebSocket takes it too; or NULL */
 };
 
 struct credentials {

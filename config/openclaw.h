@@ -9,16 +9,23 @@
 #define OPENCLAW_MAX_FILE ((size_t)8 << 20)
 #define OPENCLAW_PORT 18789
 
+/* A new text for the config's file, or for one that it includes. */
+struct openclaw_draft {
+	const char *path; /* real */
+	struct slice text;
+};
+
 /* Owns its members. */
 struct openclaw {
 	char *path;      /* absolute */
 	char *state;     /* OpenClaw's state folder */
 	char *user_home; /* what ~ means to the gateway */
 	uid_t owner;
-	struct buf text;  /* the file, byte for byte */
-	json_t *config;   /* with each $include resolved */
-	json_t *includes; /* the paths of those files */
-	json_t *dotenv;   /* the variables in the state folder's .env */
+	struct buf text;                    /* the file, byte for byte */
+	json_t *config;                     /* with each $include resolved */
+	json_t *includes;                   /* the paths of those files */
+	json_t *dotenv;                     /* the variables in the state folder's .env */
+	const struct openclaw_draft *draft; /* only while it is being parsed */
 };
 
 /* The absolute path of flag, else of where OpenClaw would look; the caller frees it. */
@@ -31,6 +38,9 @@ MUST_USE struct openclaw *openclaw_parse(const char *path, struct slice text, st
 /* The same, with its folders given and no owner, so that it looks up no user. */
 MUST_USE struct openclaw *openclaw_parse_at(const char *path, struct slice text, const char *state,
                                             const char *user_home, struct error *err);
+/* A new one, as oc would be with that draft saved. */
+MUST_USE struct openclaw *openclaw_with(const struct openclaw *oc,
+                                        const struct openclaw_draft *draft, struct error *err);
 /* For CLEANUP. */
 void openclaw_cleanup(struct openclaw **oc);
 

@@ -81,6 +81,14 @@ parse_file(struct openclaw *oc, const char *file, struct slice text, unsigned de
 	return NULL;
 }
 
+static bool
+is_same_file(const char *path, const char *real)
+{
+	autofree char *found = realpath(path, NULL);
+
+	return found && strcmp(found, real) == 0;
+}
+
 static json_t *
 include(struct openclaw *oc, const char *from, const json_t *name, unsigned depth,
         struct error *err)
@@ -98,7 +106,9 @@ include(struct openclaw *oc, const char *from, const json_t *name, unsigned dept
 	autofree char *file = path_join(folder, json_string_value(name));
 	CLEANUP(buf_wipe) struct buf text = { 0 };
 
-	if (!file_read(file, OPENCLAW_MAX_FILE, &text, err)) {
+	if (oc->draft && is_same_file(file, oc->draft->path)) {
+		buf_add(&text, oc->draft->text);
+	} else if (!file_read(file, OPENCLAW_MAX_FILE, &text, err)) {
 		err->errnum = 0;
 		error_wrap(err, "%s: " INCLUDE, from);
 		return NULL;
@@ -161,9 +171,9 @@ load_dotenv(const char *state)
 	return dotenv_parse(buf_slice(&text));
 }
 
-struct openclaw *
-openclaw_parse_at(const char *path, struct slice text, const char *state, const char *user_home,
-                  struct error *err)
+static struct openclaw *
+parse(const char *path, struct slice text, const char *state, const char *user_home,
+      const struct openclaw_draft *draft, struct error *err)
 {
 	CLEANUP(openclaw_cleanup) struct openclaw *oc = NEW(struct openclaw);
 
@@ -173,7 +183,9 @@ openclaw_parse_at(const char *path, struct slice text, const char *state, const 
 	oc->includes = json_array();
 	oc->dotenv = load_dotenv(oc->state);
 	buf_add(&oc->text, text);
+	oc->draft = draft;
 	oc->config = parse_file(oc, oc->path, buf_slice(&oc->text), 0, err);
+	oc->draft = NULL;
 
 	if (json_is_object(oc->config))
 		return TAKE(oc);
@@ -181,6 +193,22 @@ openclaw_parse_at(const char *path, struct slice text, const char *state, const 
 		error_set(err, "%s: OpenClaw's config must be an object", path);
 	strcpy(err->reason, REASON_CONFIG);
 	return NULL;
+}
+
+struct openclaw *
+openclaw_parse_at(const char *path, struct slice text, const char *state, const char *user_home,
+                  struct error *err)
+{
+	return parse(path, text, state, user_home, NULL, err);
+}
+
+struct openclaw *
+openclaw_with(const struct openclaw *oc, const struct openclaw_draft *draft, struct error *err)
+{
+	struct slice text =
+	    is_same_file(oc->path, draft->path) ? draft->text : buf_slice(&oc->text);
+
+	return parse(oc->path, text, oc->state, oc->user_home, draft, err);
 }
 
 static void

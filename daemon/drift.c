@@ -61,6 +61,12 @@ is_paused(void *daemon, const char *job, int64_t since)
 	return halt_paused(((const struct daemon *)daemon)->halt, job, since);
 }
 
+static bool
+is_jailed(void *daemon)
+{
+	return upstream_is_jailed(((const struct daemon *)daemon)->upstream);
+}
+
 bool
 drift_open(struct daemon *daemon, struct error *err)
 {
@@ -75,6 +81,7 @@ drift_open(struct daemon *daemon, struct error *err)
 		.drifted = on_drift,
 		.blinded = on_blinded,
 		.paused = is_paused,
+		.jailed = is_jailed,
 	};
 
 	if (env.interval == 0)

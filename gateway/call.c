@@ -282,10 +282,10 @@ call_send_through(struct call *call, struct caller caller)
 	const struct request request = outgoing(call);
 	autofree char *method = slice_dup(request.method);
 
-	caller_call(
-	    caller,
-	    (struct outcall){ method, request.params, call->verdict.native, on_answer, call },
-	    obstacle);
+	caller_call(caller,
+	            (struct outcall){ method, request.params, call->verdict.native, on_answer, call,
+	                              call->verdict.effects },
+	            obstacle);
 }
 
 void

@@ -59,6 +59,12 @@ http_get(const struct http_exchange *exchange, const char *name)
 	return find_header(exchange, name, &value) == 1 ? value : NO_SLICE;
 }
 
+struct slice
+http_headers(const struct http_exchange *exchange)
+{
+	return exchange->headers;
+}
+
 bool
 http_has(const struct http_exchange *exchange, const char *name)
 {

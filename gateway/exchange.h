@@ -60,6 +60,8 @@ void http_close(struct http_server *server);
 
 /* A request header by its lower-case name. Absent if it is missing or repeated. */
 struct slice http_get(const struct http_exchange *exchange, const char *name);
+/* All of them: a line of NAME:VALUE each, with the name in lower case. */
+struct slice http_headers(const struct http_exchange *exchange);
 /* Whether the header is there at all, once or more. */
 bool http_has(const struct http_exchange *exchange, const char *name);
 

@@ -7,6 +7,7 @@
 #include "base/mask.h"
 #include "base/net/stream.h"
 #include "config/config.h"
+#include "gateway/underway.h"
 
 struct upstream;
 
@@ -26,6 +27,8 @@ void upstream_close(struct upstream *upstream);
 
 /* Makes each call on a connection of its own. */
 struct caller upstream_caller(struct upstream *upstream);
+/* Those calls, and the ones to the plugin. */
+struct underway_list *upstream_underway(struct upstream *upstream);
 
 /* Whether its own connection is up and has seen the config. If not, err (optional) says why. */
 bool upstream_ready(const struct upstream *upstream, struct error *err);
@@ -47,8 +50,9 @@ void upstream_unwatch(struct upstream_watcher *watcher);
 
 /* Takes fd, which listens at path for `gateway run`. While that is there, it is the gateway. */
 void upstream_await_jail(struct upstream *upstream, int fd, const char *path);
-/* Connects to the gateway, as stream_connect does. */
-struct stream *upstream_dial(const struct upstream *upstream, enum rank rank);
+bool upstream_is_jailed(const struct upstream *upstream);
+/* Connects to the gateway, as stream_connect does: to another of its ports, unless that is 0. */
+struct stream *upstream_dial(const struct upstream *upstream, uint16_t port, enum rank rank);
 /*
  * Whether a stream that has just connected may be given the token: it reached root, the daemon's
  * user or the gateway's. Nothing may be sent on it, or taken from it, before this has said so.

@@ -23,6 +23,7 @@ drift_describe(const json_t *head)
 
 	json_object_set_new(drift, "change",
 	                    json_string(json_is_null(content) ? "deleted" : change));
+	json_object_set(drift, "switchedOff", json_object_get(head, "suspended"));
 	json_object_set_new(drift, "diff", content_diff(approved, content));
 	return drift;
 }

@@ -19,4 +19,6 @@ struct history_env {
 	void (*blinded)(void *ctx, const char *why);
 	/* Whether a lockdown has paused this job since then, on the steady clock. */
 	bool (*paused)(void *ctx, const char *job, int64_t since);
+	/* Whether the gateway runs under `gateway run`. */
+	bool (*jailed)(void *ctx);
 };

@@ -104,6 +104,12 @@ void look_now(struct history *history, const char *target);
 
 /* watch/observe.c. job is the gateway's whole entry for one, or NULL. */
 void observe(struct history *history, const char *resource, json_t *content, const json_t *job);
+/* Takes the reference to drift. */
+void record_drift(struct change *change, const char *event, json_t *drift);
+
+/* watch/suspend.c. Call job_enforce after each look at a job, with whether it is enabled. */
+bool job_is_suspended(const struct history *history, const char *resource);
+void job_enforce(struct history *history, const char *resource, bool runs);
 
 /* watch/claims.c */
 MUST_USE bool claims_open(struct history *history, struct error *err);

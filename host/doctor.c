@@ -1,7 +1,6 @@
 #include "host/doctor.h"
 
 #include "base/clock.h"
-#include "base/rpc.h"
 #include "host/doctor/exam.h"
 
 #define REPORT_VERSION 1
@@ -35,22 +34,6 @@ list_names(struct buf *out, const json_t *names)
 		buf_printf(out, " and %zu more", count - MAX_LISTED);
 }
 
-static json_t *
-call_on(const char *path, const char *op, json_t *params, struct error *err)
-{
-	CLEANUP(rpc_close) struct rpc rpc = RPC_CLOSED;
-
-	return rpc_open(&rpc, path, err) ? rpc_call(&rpc, op, json_incref(params), err) : NULL;
-}
-
-/* The gateway's user is let in at one socket, and an admin at the other. */
-static json_t *
-call_daemon(const struct site *site, const char *op, json_t *params, struct error *err)
-{
-	return call_on(site->control_socket, op, params, err)
-	           ?: call_on(site->agent_socket, op, params, err);
-}
-
 static void
 check_daemon(struct exam *exam)
 {
@@ -72,6 +55,11 @@ check_daemon(struct exam *exam)
 		exam_find(exam, SERIOUS, "plugin-inactive",
 		          "restart the gateway, and look for \"gatelatch\" in its log",
 		          "the plugin is not active, so nothing gates the agent's tools");
+	if (!exam_is_jailed(exam))
+		exam_find(
+		    exam, SERIOUS, "gateway-unjailed",
+		    "`gatelatch harden` for a service; else start it with `gatelatch gateway run`",
+		    "the gateway, with its plugins and MCP servers, has all of its user's rights");
 	json_array_foreach (json_object_get(facts, "adminDevices"), i, device)
 		exam_find(exam, SERIOUS, "admin-device",
 		          "`openclaw devices remove ID`, then enrol it with `gatelatch ui`",
@@ -113,7 +101,7 @@ doctor_examine(const struct site *site, const char *openclaw_config)
 	autofree char *path = site_openclaw_config(site, openclaw_config);
 	struct error unread, unasked;
 	CLEANUP(openclaw_cleanup) struct openclaw *oc = openclaw_load(path, &unread);
-	json_auto_t *facts = call_daemon(site, "doctor.facts", NULL, &unasked);
+	json_auto_t *facts = site_call(site, "doctor.facts", NULL, &unasked);
 	json_auto_t *findings = json_array();
 	struct exam exam = { site, oc, facts, findings };
 
@@ -141,7 +129,7 @@ bool
 doctor_submit(const struct site *site, json_t *report, struct error *err)
 {
 	json_auto_t *params = json_pack("{sO}", "report", report);
-	json_auto_t *result = call_daemon(site, "doctor.submit", params, err);
+	json_auto_t *result = site_call(site, "doctor.submit", params, err);
 
 	return result != NULL;
 }

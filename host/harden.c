@@ -1,7 +1,6 @@
 #include "host/harden.h"
 
 #include <fcntl.h>
-#include <sys/fsuid.h>
 #include <sys/stat.h>
 
 #include "approvals/diff.h"
@@ -141,7 +140,7 @@ make_diff(struct harden_plan *plan, struct error *err)
 	/* A key and its placeholder are both hidden, so the diff itself shows no change. */
 	for (size_t i = 0; i < json_array_size(plan->moves); i++)
 		buf_printf(&plan->diff, "# the key of the skill %s becomes a placeholder\n",
-		           json_get_str(json_array_get(plan->moves, i), "skill"));
+		           json_get_str(json_array_get(plan->moves, i), "name"));
 	return true;
 }
 
@@ -279,32 +278,21 @@ harden_may_write(const struct openclaw *oc, struct error *err)
 	       error_set(err, "%s belongs to another user; run this as that user", oc->path);
 }
 
-/* Root writes as the owner, so that the files are theirs and their links gain nothing. */
-static void
-write_as(uid_t user, gid_t group)
-{
-	setfsgid(group);
-	setfsuid(user);
-}
-
 bool
 harden_validate(const struct harden_plan *plan, const char *program, struct error *err)
 {
 	const struct openclaw *oc = plan->oc;
 	/* Beside the config, since an $include starts in its file's folder. */
 	autofree char *draft = xasprintf("%s.gatelatch-%d", oc->path, getpid());
-	struct stat status;
 	struct error earlier;
 
-	if (stat(oc->path, &status) != 0)
-		return error_sys(err, "cannot find %s", oc->path);
-	write_as(oc->owner, status.st_gid);
+	program_write_as(oc);
 
 	bool drafted = file_replace(draft, buf_slice(&plan->text), 0600, err);
 	bool valid = drafted && program_validate(program, oc, draft, err);
 
 	unlink(draft);
-	write_as(geteuid(), getegid());
+	program_write_as(NULL);
 	if (valid || !drafted)
 		return valid;
 	if (!program_validate(program, oc, oc->path, &earlier))
@@ -331,11 +319,11 @@ harden_apply(const struct harden_plan *plan, struct error *err)
 	if (!slice_eq(buf_slice(&now), buf_slice(&oc->text)))
 		return error_set(err, "%s changed meanwhile, and was left alone; try again",
 		                 oc->path);
-	write_as(oc->owner, status.st_gid);
+	program_write_as(oc);
 
 	bool written = write_files(plan, real, &status, err);
 
-	write_as(geteuid(), getegid());
+	program_write_as(NULL);
 	return written;
 }
 

@@ -43,13 +43,26 @@ site_openclaw_config(const struct site *site, const char *flag)
 	return openclaw_find(flag || !site->config ? flag : site->config->upstream.openclaw_config);
 }
 
+static json_t *
+call_on(const char *path, const char *op, json_t *params, struct error *err)
+{
+	CLEANUP(rpc_close) struct rpc rpc = RPC_CLOSED;
+
+	return rpc_open(&rpc, path, err) ? rpc_call(&rpc, op, json_incref(params), err) : NULL;
+}
+
+/* The gateway's user is let in at one socket, and an admin at the other. */
+json_t *
+site_call(const struct site *site, const char *op, json_t *params, struct error *err)
+{
+	return call_on(site->control_socket, op, params, err)
+	           ?: call_on(site->agent_socket, op, params, err);
+}
+
 static bool
 mark_through_daemon(const struct site *site, struct error *err)
 {
-	CLEANUP(rpc_close) struct rpc rpc = RPC_CLOSED;
-	json_auto_t *result = rpc_open(&rpc, site->agent_socket, err)
-	                          ? rpc_call(&rpc, "harden.mark", NULL, err)
-	                          : NULL;
+	json_auto_t *result = call_on(site->agent_socket, "harden.mark", NULL, err);
 
 	return result ||
 	       error_wrap(err, "as the daemon's user, run `gatelatch harden --mark-only`");

@@ -21,6 +21,10 @@ void site_close(struct site *site);
 /* OpenClaw's config: flag, else the one that `init` found, else the usual one. To be freed. */
 MUST_USE char *site_openclaw_config(const struct site *site, const char *flag);
 
+/* A new reference to the result of an op. params is borrowed, and may be NULL. */
+MUST_USE json_t *site_call(const struct site *site, const char *op, json_t *params,
+                           struct error *err);
+
 /* Tells the daemon, running or not, whether to expect its plugin. */
 MUST_USE bool site_mark(const struct site *site, bool hardened, struct error *err);
 

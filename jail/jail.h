@@ -43,7 +43,8 @@ struct jail_request {
 	const char *socket;         /* NULL for the home's agent socket */
 	bool unrecorded;            /* may start with no daemon */
 	bool trace;
-	bool gateway; /* the jail of `gateway run`, which may have OpenClaw's secrets */
+	/* The jail of `gateway run`, which may have OpenClaw's secrets. See guarded/warden.h. */
+	bool gateway;
 
 	const char *hold; /* share the jail under this name until stdin ends, and run nothing */
 	const char *join; /* run in the jail that is held under this name */
@@ -59,7 +60,7 @@ struct jail_request {
 	char **argv;
 	/* Gets each launch, blocked call, limit hit, traced path and warning. May be NULL. */
 	void (*on_event)(void *ctx, const json_t *event);
-	/* For a held jail that follows its policy: a new copy of that as it is now. Or NULL. */
+	/* For a jail that follows its policy: a new copy of that as it is now. Or NULL. */
 	struct jail_policy *(*reload)(void *ctx, struct error *err);
 	void *event_ctx; /* of both */
 };

@@ -126,7 +126,7 @@ start_keeper(struct launch *launch, struct error *err)
 		keeper_main(launch);
 	}
 	if ((!request->join && !identity_map(&launch->identity, launch->keeper, err)) ||
-	    (request->hold && !share_adopt(&launch->share, launch->keeper, err)))
+	    (launch_is_entered(launch) && !share_adopt(&launch->share, launch->keeper, err)))
 		return false;
 	channel_tell(launch->control, MESSAGE_GO, 0);
 	return true;
@@ -164,7 +164,7 @@ await_ready(struct launch *launch, struct error *err)
 		launch->meter.proc = take_fd(&fds.fd[next++]);
 		launch->meter.segments = take_fd(&fds.fd[next++]);
 	}
-	if (launch_makes_network(launch) && launch->request->hold)
+	if (launch_makes_network(launch) && launch_is_entered(launch))
 		share_add(&launch->share, take_fd(&fds.fd[next]));
 	next += launch_makes_network(launch);
 	if (next < fds.count)

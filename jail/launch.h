@@ -50,6 +50,13 @@ launch_makes_network(const struct launch *launch)
 	return !launch->request->join && launch_has(launch, LAYER_NETWORK);
 }
 
+/* By commands that join it, or to listen for new rules. */
+static inline bool
+launch_is_entered(const struct launch *launch)
+{
+	return launch->request->hold || launch->request->reload;
+}
+
 /* A held jail's meter covers the commands that join it. */
 static inline bool
 launch_is_metered(const struct launch *launch)

@@ -55,7 +55,7 @@ launch(struct options *options, struct jail_policy *policy, int *status, struct 
 	struct jail_request *request = &options->request;
 
 	request->on_event = on_event;
-	request->reload = options->follow ? reload : NULL;
+	request->reload = options->follow || options->policy_overlay ? reload : NULL;
 	request->event_ctx = options;
 	request->command = (const char *const *)options->operands;
 	if (options->files) {

@@ -1,15 +1,19 @@
 #include "jail/options.h"
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "base/text.h"
 
 #define LAUNCHES (VERB_RUN | VERB_HOLD)
 #define ALL (VERB_RUN | VERB_HOLD | VERB_PROBE)
 
+#define MAX_OVERLAY ((size_t)1 << 20)
+
 enum option_id {
 	POLICY,
 	POLICY_JSON,
 	POLICY_ENV,
+	POLICY_OVERLAY,
 	WORKDIR,
 	ENV,
 	LABEL,
@@ -39,6 +43,8 @@ static const struct option {
 	[POLICY] = { "policy", "FILE", ALL, "a policy file, or strict, workspace, build or agent" },
 	[POLICY_JSON] = { "policy-json", "TEXT", ALL, "a policy as text, laid over --policy" },
 	[POLICY_ENV] = { "policy-env", "NAME", ALL, "the same, from this variable" },
+	[POLICY_OVERLAY] = { "policy-overlay", "FILE", VERB_RUN,
+	                     "for `gatelatch gateway run` alone" },
 	[WORKDIR] = { "workdir", "DIR", VERB_RUN, "the working folder, inside the jail" },
 	[ENV] = { "env", "NAME=VALUE", VERB_RUN, "set a variable inside; may repeat" },
 	[LABEL] = { "label", "KEY=VALUE", LAUNCHES, "record an agent, session, run or tool" },
@@ -122,6 +128,7 @@ set(struct options *options, enum option_id id, const char *value, struct error 
 		[POLICY] = &options->policy,
 		[POLICY_JSON] = &options->policy_json,
 		[POLICY_ENV] = &options->policy_env,
+		[POLICY_OVERLAY] = &options->policy_overlay,
 		[WORKDIR] = &request->workdir,
 		[JOIN] = &request->join,
 		[ROLE] = &request->role,
@@ -249,7 +256,13 @@ options_policy(struct options *options, struct error *err)
 	const char *given = options->policy_json ?: variable ? getenv(variable) : NULL;
 	autofree char *name = variable ? xasprintf("$%s", variable) : xstrdup("--policy-json");
 	struct slice text = slice_of(given);
+	autobuf struct buf overlay = { 0 };
 
+	if (options->policy_overlay) {
+		if (!file_read(options->policy_overlay, MAX_OVERLAY, &overlay, err))
+			return NULL;
+		text = buf_slice(&overlay);
+	}
 	if ((variable || given) && text.len == 0) {
 		error_as(err, REASON_USAGE, "%s is empty; it should hold a policy", name);
 		return NULL;
@@ -258,13 +271,13 @@ options_policy(struct options *options, struct error *err)
 	if (variable)
 		unsetenv(variable);
 	options->policy_json = given;
-	if (given && !options->policy)
+	if (text.ptr && !options->policy)
 		return jail_policy_parse(name, text, NULL, err);
 
 	CLEANUP(jail_policy_cleanup)
 	struct jail_policy *policy = jail_policy_load(options->policy, err);
 
-	if (!policy || (given && !jail_policy_overlay(policy, name, text, err)))
+	if (!policy || (text.ptr && !jail_policy_overlay(policy, name, text, err)))
 		return NULL;
 	return TAKE(policy);
 }

@@ -16,6 +16,7 @@ struct options {
 	const char *policy;
 	const char *policy_json;
 	const char *policy_env;
+	const char *policy_overlay; /* a file with such a text, which is followed */
 	const char *probes;
 	bool json;
 	bool files;

@@ -229,6 +229,9 @@ policy_decide_route(const struct policy *policy, const struct route_request *req
 			VERDICT_SET(verdict->ticket, slice_of(route->group->ticket));
 			return ROUTE_TICKET;
 		}
+		verdict->port = (uint16_t)route->group->port;
+		if (route->group->webhook)
+			return ROUTE_WEBHOOK;
 		return route->group->page ? ROUTE_PAGE : ROUTE_PUBLIC;
 	}
 	/* A stranger's body is not even read. */

@@ -19,6 +19,7 @@ enum route_access {
 	ROUTE_UNKNOWN, /* denied: 404 */
 	ROUTE_PUBLIC,  /* allowed: forward it with no credential at all */
 	ROUTE_PAGE,    /* the same, but ask for / in place of its path and query */
+	ROUTE_WEBHOOK, /* as public, with the sender's headers, and to the verdict's port */
 	ROUTE_TICKET,  /* as public, if the query's ticket that the verdict names is a live token's
 	                */
 	ROUTE_GUARDED, /* 401 without a token; if allowed, forward it with the gateway's token */

@@ -62,9 +62,9 @@ verdict_copy(struct verdict *to, const struct verdict *from)
 }
 
 bool
-verdict_has_effect(const struct verdict *verdict, const char *effect)
+effects_name(const char *effects, const char *effect)
 {
-	struct slice rest = slice_of(verdict->effects);
+	struct slice rest = slice_of(effects);
 	struct slice name;
 
 	while (slice_split(&rest, ' ', &name)) {
@@ -72,6 +72,12 @@ verdict_has_effect(const struct verdict *verdict, const char *effect)
 			return true;
 	}
 	return false;
+}
+
+bool
+verdict_has_effect(const struct verdict *verdict, const char *effect)
+{
+	return effects_name(verdict->effects, effect);
 }
 
 static void

@@ -31,6 +31,7 @@ struct verdict {
 	bool stops;         /* a change that only stops things, so a lockdown lets it through */
 	bool filter;        /* its answer must pass through filter_answer */
 	bool sessionless;   /* a route that is to be asked with route_drop_session's query */
+	uint16_t port;      /* of a webhook's own listener, or 0 */
 	/*
 	 * An owner's turn. native is NATIVE_ADMIN and params are rewritten. Its `agent` events of
 	 * the stream `tool` reach only the connection that sent it.
@@ -69,6 +70,8 @@ struct verdict {
 void verdict_free(struct verdict *verdict);
 void verdict_copy(struct verdict *to, const struct verdict *from);
 bool verdict_has_effect(const struct verdict *verdict, const char *effect);
+/* The same for a copy of its effects. */
+bool effects_name(const char *effects, const char *effect);
 /* A record's members: decision, reason, rule, scope, also, effect, agent and resource. */
 void verdict_emit(struct buf *out, const struct verdict *verdict);
 

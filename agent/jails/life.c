@@ -260,7 +260,8 @@ change_rules(struct jail *jail, const json_t *params, struct error *err)
 	const json_t *launch = jail->launch->params;
 	autobuf struct buf members = { 0 };
 
-	if (!json_get_str(launch, "holds") || json_get_str(launch, "token"))
+	if ((!json_get_str(launch, "holds") && !json_get_str(launch, "serves")) ||
+	    json_get_str(launch, "token"))
 		return error_as(err, "bad_request", "only a held jail's rules can change");
 	networks_refresh(env->networks);
 	if (!network_change(env->networks, jail->launch, json_object_get(params, "allow"),

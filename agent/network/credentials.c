@@ -77,8 +77,9 @@ credentials_known(const struct networks *networks, const struct egress_rules *ru
 	for (size_t i = 0; i < rules->count; i++) {
 		const struct egress_rule *rule = &rules->items[i];
 
-		if (rule->credential && !credential_find(&networks->env.config->credentials,
-		                                         slice_of(rule->credential)))
+		if (rule->credential && strcmp(rule->credential, ALL_SWAPS) != 0 &&
+		    !credential_find(&networks->env.config->credentials,
+		                     slice_of(rule->credential)))
 			return error_as(
 			    err, REASON_CONFIG,
 			    "the rule %s names the credential %s; add that under `credentials` in "

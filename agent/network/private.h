@@ -161,3 +161,13 @@ void proxied_start(struct jail_network *network, int fd, json_t *programs, const
 /* After a reload, which has freed the credentials that attempts point to. */
 void proxied_find_credentials(struct networks *networks);
 void proxy_stop(struct networks *networks);
+
+/* swaps.c. As a rule's credential, this means each of the gateway's keys for that destination. */
+#define ALL_SWAPS "*"
+
+/* NULL if there is none, or the jail is not the gateway's. */
+const struct credential *swaps_first(const struct admission *admission, bool tls);
+MUST_USE bool swaps_read(const struct admission *admission, bool tls, struct buf *lines,
+                         struct error *err);
+/* The op gateway.keys: the rules that its jail needs for them. */
+void swaps_list(struct op *op);

@@ -85,7 +85,8 @@ on_answered(struct admission *admission)
 	proxied->deciding = false;
 	/* It may have been withdrawn during the wait for the record. */
 	if (request->status == 0 && admission_may_use_credential(admission) && credential &&
-	    !credential_read(credential, &key, &request->why))
+	    !(credential->swap ? swaps_read(admission, proxied->tls, &lines, &request->why)
+	                       : credential_read(credential, &key, &request->why)))
 		egress_refuse(request, 502, "credential_unavailable", "%s", request->why.text);
 	if (request->status)
 		admission_report_refusal(admission);
@@ -97,7 +98,11 @@ on_answered(struct admission *admission)
 	json_t *fields = egress_refusal_fields(request);
 
 	proxied->admitted = request->status == 0;
-	if (proxied->admitted && credential) {
+	if (!proxied->admitted) {
+		buf_wipe(&lines);
+	} else if (credential && credential->swap) {
+		json_object_set_new(fields, "swaps", json_true());
+	} else if (credential) {
 		json_object_update_new(fields, json_pack("{ss ss}", "header", credential->header,
 		                                         "prefix", credential->prefix));
 		credential_encode(credential, buf_slice(&key), &lines);
@@ -143,13 +148,16 @@ static const struct credential *
 credential_for(const struct admission *admission, bool tls)
 {
 	const struct egress_request *request = &admission->request;
+	struct slice name = slice_of(request->rule ? request->rule->credential : NULL);
 	const struct credential *credential =
-	    credential_find(&admission->network->networks->env.config->credentials,
-	                    slice_of(request->rule ? request->rule->credential : NULL));
+	    credential_find(&admission->network->networks->env.config->credentials, name);
 
-	if (!credential || !destination_eq(&credential->to, &request->attempt.to) ||
-	    credential->tls != tls || !request->attempt.method ||
-	    strcmp(request->attempt.method, "TRACE") == 0)
+	if (!request->attempt.method || strcmp(request->attempt.method, "TRACE") == 0)
+		return NULL;
+	if (slice_is(name, ALL_SWAPS))
+		return swaps_first(admission, tls);
+	if (!credential || credential->swap ||
+	    !destination_eq(&credential->to, &request->attempt.to) || credential->tls != tls)
 		return NULL;
 	return credential;
 }

@@ -6,12 +6,14 @@
 #include "base/clock.h"
 #include "base/emit.h"
 #include "control/dispatch.h"
+#include "gateway/upstream.h"
 
 #define CALL_TIMEOUT_MS (30 * SECOND_MS)
 
 struct plugin_call {
 	int64_t id;
 	const char *unsent; /* why it was not sent, or NULL */
+	struct underway underway;
 	answer_fn *done;
 	void *ctx;
 	struct timer timer;
@@ -33,6 +35,7 @@ finish(struct plugin_call *call, const struct answer *answer)
 {
 	LIST_REMOVE(call, entry);
 	timer_stop(&call->timer);
+	underway_end(&call->underway);
 	call->done(call->ctx, answer);
 	free(call);
 }
@@ -64,6 +67,8 @@ call_plugin(void *self, const struct outcall *asked, obstacle_fn *obstacle)
 	if (call->unsent)
 		return;
 
+	call->underway = underway_of(asked);
+	underway_begin(&call->underway, upstream_underway(plugin->gate->upstream));
 	buf_putc(&item, '{');
 	emit_int(&item, "id", call->id);
 	emit_str(&item, "method", asked->method);

@@ -1,5 +1,6 @@
 /* What the plugin asks and reports, on the agent socket. */
 #include "agent/plugin/request.h"
+#include "agent/plugin/writes.h"
 
 static void
 attach(struct op *op)
@@ -35,5 +36,7 @@ const struct op_type plugin_ops[] = {
 	{ "agent.tool", RIGHT_AGENT, plugin_ask_tool },
 	{ "agent.report", RIGHT_AGENT, plugin_report_tool },
 	{ "agent.change", RIGHT_AGENT, plugin_ask_change },
+	{ "gateway.write", RIGHT_AGENT, writes_judge },
+	{ "gateway.writing", RIGHT_AGENT, writes_expected },
 	{ 0 },
 };

@@ -4,8 +4,12 @@
 
 #include "audit/redact.h"
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/emit.h"
 #include "base/scan.h"
+
+/* The gateway does not tell when a chat command has ended. */
+#define COMMAND_MS (15 * SECOND_MS)
 
 /* It becomes part of a scope, so it must be neither a pattern nor a list. */
 static bool
@@ -82,6 +86,8 @@ end(struct plugin_request *self, json_t *result)
 void
 plugin_request_end(struct plugin_request *self, const char *status, const char *message)
 {
+	if (strcmp(status, "allowed") == 0 && self->tool.tool[0] == '/' && self->call.approval[0])
+		self->plugin->command_until = clock_steady() + COMMAND_MS;
 	end(self, json_pack("{s:s, s:o*}", "status", status, "message",
 	                    message ? json_text(slice_of(message)) : NULL));
 }

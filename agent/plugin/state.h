@@ -16,7 +16,8 @@ struct plugin {
 	LIST_HEAD(, plugin_call) calls;
 	int64_t last_call;
 
-	json_t *rates; /* a bucket for each rule and agent */
+	json_t *rates;         /* a bucket for each rule and agent */
+	int64_t command_until; /* a chat command that was approved may still be running */
 };
 
 /* Keeps op open as the way to the plugin, in place of an earlier one. */

@@ -185,6 +185,9 @@ static void
 on_sending(struct held *held, const struct error *err)
 {
 	autobuf struct buf params = { 0 };
+	autobuf struct buf effects = { 0 };
+	const json_t *effect;
+	size_t i;
 
 	if (err) {
 		held->retry_at = clock_steady() + RETRY_MS;
@@ -195,13 +198,16 @@ on_sending(struct held *held, const struct error *err)
 		return;
 	}
 	preview_guarded_params(&held->live, &params);
+	json_array_foreach (json_object_get(held->summary, "effects"), i, effect)
+		buf_printf(&effects, "%s ", json_string_value(effect));
 	held->busy = true;
 
 	struct slice sent = params.len ? buf_slice(&params) : NO_SLICE;
 	unsigned native = (unsigned)json_get_int(held->sealed, "native", 0);
 
 	caller_call(held->live.caller,
-	            (struct outcall){ method_to_send(held), sent, native, on_answer, held },
+	            (struct outcall){ method_to_send(held), sent, native, on_answer, held,
+	                              buf_str(&effects) },
 	            obstacle);
 }
 

@@ -12,8 +12,9 @@ list(struct cli *cli, struct error *err)
 	if (!result)
 		return false;
 	json_array_foreach (all, i, drift) {
-		autofree char *now = xasprintf("%s, seen %s", json_get_str(drift, "change"),
-		                               json_get_str(drift, "time"));
+		autofree char *now = xasprintf(
+		    "%s, seen %s%s", json_get_str(drift, "change"), json_get_str(drift, "time"),
+		    json_object_get(drift, "switchedOff") ? ", and switched off" : "");
 
 		if (cli->json)
 			cli_print_json(drift);

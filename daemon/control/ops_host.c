@@ -87,13 +87,14 @@ on_devices(void *ctx, const struct answer *answer)
 	struct slice server = scan_get(upstream_hello(daemon->upstream), "server");
 
 	op_done(op,
-	        json_pack("{sosIsisbsbsososo*}", "release",
+	        json_pack("{sosIsisbsbsbsososo*}", "release",
 	                  json_text(scan_plain(scan_get(server, "version"))), "uid",
 	                  (json_int_t)geteuid(), "gatewayPort",
 	                  (int)daemon->config->upstream.endpoint.port, "hardened",
 	                  is_hardened(daemon->config), "pluginActive", daemon->judge.plugin_active,
-	                  "unknownMethods", unknown_methods(daemon), "adminDevices",
-	                  admin_devices(paired), "gatewayError",
+	                  "gatewayJailed", upstream_is_jailed(daemon->upstream), "unknownMethods",
+	                  unknown_methods(daemon), "adminDevices", admin_devices(paired),
+	                  "gatewayError",
 	                  json_is_array(paired) ? NULL : json_text(slice_head(answer->body, 300))));
 }
 

@@ -108,8 +108,9 @@ MUST_USE bool conn_dial(struct conn *conn, bool tls, bool *reused);
 MUST_USE bool parent_tunnel(struct conn *conn);
 /*
  * Moves bytes both ways until both sides have finished. A fresh one's TLS hello is checked. With
- * secrets, it is a WebSocket, and they are starred out of the server's frames.
+ * secrets, it is a WebSocket, and they are starred out of the server's frames. swaps is for swap.h,
+ * or absent.
  */
-void conn_tunnel(struct conn *conn, bool fresh, const struct masker *secrets);
+void conn_tunnel(struct conn *conn, bool fresh, const struct masker *secrets, struct slice swaps);
 /* Refuses a server name that is not the attempt's host. */
 MUST_USE bool conn_check_name(struct conn *conn, struct slice name);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/net/http_syntax.h"
+#include "egress/proxy/swap.h"
 
 #define UPGRADE_LINES "Connection: Upgrade\r\nUpgrade: websocket\r\n"
 
@@ -69,13 +70,22 @@ exchange_read(struct exchange *exchange, struct slice *target)
 	       refuse_request(conn, "it has no target");
 }
 
+static struct slice
+swaps_of(const struct exchange *exchange)
+{
+	return exchange->swaps ? buf_slice(&exchange->conn->key) : NO_SLICE;
+}
+
 static bool
 write_request_head(struct exchange *exchange)
 {
 	struct egress_request *asked = &exchange->conn->asked;
 	const struct url *url = &exchange->url;
 	const char *key_header = json_get_str(exchange->conn->answer, "header");
-	struct slice plain_key = buf_slice(&exchange->conn->key), key = NO_SLICE;
+	struct slice swaps = swaps_of(exchange);
+	struct slice plain_key = swaps.len ? NO_SLICE : buf_slice(&exchange->conn->key),
+	             key = NO_SLICE;
+	CLEANUP(buf_wipe) struct buf head = { 0 };
 	struct buf *out = &exchange->request.out;
 	/* What would change the request that the rule saw; then what could hide a key's echo. */
 	const char *const except[] = {
@@ -87,7 +97,7 @@ write_request_head(struct exchange *exchange)
 		"x-rewrite-url",
 		"x-forwarded-host",
 		"forwarded",
-		key_header,
+		swaps.len ? "" : key_header,
 		"accept-encoding",
 		"range",
 		"request-range",
@@ -99,13 +109,18 @@ write_request_head(struct exchange *exchange)
 	if ((asked->rule && asked->rule->paths) || !slice_starts(url->target, "/"))
 		buf_printf(out, "%s%.*s", asked->attempt.path, SLICE_ARG(url_query(url->target)));
 	else
-		buf_add(out, url->target);
+		swap_target(out, url->target, swaps);
 	buf_printf(out, " HTTP/1.%d\r\nHost: %s\r\n", exchange->request.parser.http_minor > 0,
 	           destination_format(&url->to, url_usual_port(url->tls)).text);
-	http_message_copy_headers(&exchange->request, buf_slice(&exchange->head), except);
+	if (swaps.len > 0)
+		swap_headers(&head, buf_slice(&exchange->head), swaps);
+	http_message_copy_headers(&exchange->request,
+	                          buf_slice(swaps.len ? &head : &exchange->head), except);
 	slice_split(&plain_key, '\n', &key);
+	if (exchange->conn->key.len > 0)
+		buf_puts(out, "Accept-Encoding: identity\r\n");
 	if (key_header)
-		buf_printf(out, "Accept-Encoding: identity\r\n%s: %s%.*s\r\n", key_header,
+		buf_printf(out, "%s: %s%.*s\r\n", key_header,
 		           json_get_str(exchange->conn->answer, "prefix"), SLICE_ARG(key));
 	/* A server that answers without reading the body would take it for the next request. */
 	exchange->last =
@@ -113,6 +128,7 @@ write_request_head(struct exchange *exchange)
 	if (exchange->last)
 		buf_puts(out, "Connection: close\r\n");
 	buf_puts(out, exchange->websocket ? UPGRADE_LINES "\r\n" : "\r\n");
+	swap_mask_all(&exchange->response.secrets, swaps);
 	masker_add(&exchange->response.secrets, key);
 	if (!slice_eq(plain_key, key))
 		masker_add(&exchange->response.secrets, plain_key);
@@ -268,6 +284,7 @@ exchange_forward(struct exchange *exchange)
 	struct conn *conn = exchange->conn;
 	const struct http_message *request = &exchange->request;
 
+	exchange->swaps = json_object_get(conn->answer, "swaps");
 	if (!write_request_head(exchange) || !conn_dial(conn, exchange->url.tls, &exchange->reused))
 		return false;
 	if (conn->parent && !exchange->url.tls)
@@ -278,7 +295,8 @@ exchange_forward(struct exchange *exchange)
 	conn->unread = !request->complete;
 	if (exchange->response.parser.status_code == 101) {
 		/* Only a request with a key has lost the extensions that would hide an echo. */
-		conn_tunnel(conn, false, conn->key.len > 0 ? &exchange->response.secrets : NULL);
+		conn_tunnel(conn, false, conn->key.len > 0 ? &exchange->response.secrets : NULL,
+		            swaps_of(exchange));
 		return false;
 	}
 	if (exchange->last || request->out.len > 0 ||

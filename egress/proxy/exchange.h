@@ -11,6 +11,7 @@ struct exchange {
 	const char *method;
 	struct url url; /* where it goes */
 	bool websocket;
+	bool swaps; /* conn->key has the gateway's keys; see swap.h */
 	bool keep_client;
 	bool last; /* on the server's connection */
 

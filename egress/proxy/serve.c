@@ -133,7 +133,7 @@ serve_destination(struct conn *conn, struct destination to, struct slice greetin
 			serve_requests_to(conn, to);
 	} else if (conn_admit(conn, false, false) && conn_dial(conn, false, &reused) &&
 	           conn_send(conn, greeting)) {
-		conn_tunnel(conn, true, NULL);
+		conn_tunnel(conn, true, NULL, NO_SLICE);
 	}
 }
 

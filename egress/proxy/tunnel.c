@@ -5,9 +5,11 @@
 #include "base/net/reserve.h"
 #include "base/net/ws_frame.h"
 #include "egress/proxy/conn.h"
+#include "egress/proxy/swap.h"
 
 #define PIPE_SIZE (256 << 10)
 #define MAX_HELLO 65536
+#define MAX_SWAPPED 16384
 
 struct direction {
 	struct wire *from;
@@ -15,7 +17,7 @@ struct direction {
 	bool outward;
 	bool unchecked; /* its first bytes may be a TLS hello */
 	bool ended;
-	struct slice pending; /* of from->in, or of `masked` */
+	struct slice pending; /* of from->in, `masked` or `frame` */
 	int pipe[2];          /* for bulk, which then stays in the kernel */
 	size_t piped;
 	bool pipe_tried;
@@ -23,6 +25,9 @@ struct direction {
 	/* If not NULL, the bytes are a server's WebSocket frames, which may echo these. */
 	const struct masker *secrets;
 	struct mask_stream masked;
+	/* If not empty, they are the gateway's frames, which may ask for these; see swap.h. */
+	struct slice swaps;
+	struct buf frame;
 	uint64_t frame_left;
 };
 
@@ -33,6 +38,7 @@ direction_close(struct direction *way)
 	cleanup_close(&way->pipe[1]);
 	way->pipe[0] = way->pipe[1] = -1;
 	mask_stream_wipe(&way->masked);
+	buf_wipe(&way->frame);
 }
 
 bool
@@ -113,9 +119,60 @@ take_frame(struct conn *conn, struct direction *way)
 	return count(conn, way, len);
 }
 
+/* in starts with the whole frame. */
+static bool
+swap_frame(struct direction *way, const struct frame *frame)
+{
+	CLEANUP(buf_wipe) struct buf payload = { 0 };
+	CLEANUP(buf_wipe) struct buf swapped = { 0 };
+	char head[FRAME_HEAD_MAX];
+
+	buf_add(&payload, slice_at(&way->from->in.data[frame->head_len], frame->len));
+	frame_unmask(frame, payload.data);
+	if (!swap_message(&swapped, buf_slice(&payload), way->swaps))
+		return false;
+	buf_add(&way->frame, slice_at(head, frame_head(head, OPCODE_TEXT, swapped.len, true)));
+	buf_add(&way->frame, buf_slice(&swapped));
+	return true;
+}
+
+static enum io
+take_own_frame(struct conn *conn, struct direction *way)
+{
+	struct buf *in = &way->from->in;
+	bool swapped = false;
+	struct frame frame;
+
+	buf_truncate(&way->frame, 0);
+	if (way->frame_left == 0) {
+		if (!frame_parse(buf_slice(in), &frame))
+			return IO_WAIT;
+		if (frame.fault || !frame.masked || frame.len > INT64_MAX)
+			return IO_FAILED;
+
+		bool small = frame.opcode == OPCODE_TEXT && frame.last && frame.len > 0 &&
+		             frame.len <= MAX_SWAPPED;
+
+		if (small && in->len < frame.head_len + frame.len)
+			return IO_WAIT;
+		swapped = small && swap_frame(way, &frame);
+		way->frame_left = frame.head_len + frame.len;
+	}
+	size_t len = in->len < way->frame_left ? in->len : (size_t)way->frame_left;
+
+	if (!swapped)
+		buf_add(&way->frame, slice_head(buf_slice(in), len));
+	way->frame_left -= len;
+	way->pending = buf_slice(&way->frame);
+	buf_consume(in, len);
+	return count(conn, way, len);
+}
+
 static enum io
 take_input(struct conn *conn, struct direction *way)
 {
+	if (way->swaps.len > 0)
+		return take_own_frame(conn, way);
 	if (way->secrets)
 		return take_frame(conn, way);
 	enum io checked = way->unchecked ? check_hello(conn) : IO_MOVED;
@@ -153,7 +210,7 @@ drain(struct direction *way)
 	if (way->piped == 0) {
 		enum io io = wire_write(way->to, &way->pending);
 
-		if (way->pending.len == 0 && !way->secrets)
+		if (way->pending.len == 0 && !way->secrets && way->swaps.len == 0)
 			buf_truncate(&way->from->in, 0);
 		return io;
 	}
@@ -177,10 +234,11 @@ advance(struct conn *conn, struct direction *way)
 }
 
 void
-conn_tunnel(struct conn *conn, bool fresh, const struct masker *secrets)
+conn_tunnel(struct conn *conn, bool fresh, const struct masker *secrets, struct slice swaps)
 {
 	CLEANUP(direction_close)
-	struct direction up = { &conn->client, &conn->server, true, fresh, .pipe = { -1, -1 } };
+	struct direction up = { &conn->client, &conn->server,      true,
+		                fresh,         .pipe = { -1, -1 }, .swaps = swaps };
 	CLEANUP(direction_close)
 	struct direction down = { &conn->server, &conn->client, .pipe = { -1, -1 },
 		                  .secrets = secrets };

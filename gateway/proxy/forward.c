@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/net/http_syntax.h"
+#include "base/text.h"
 #include "config/config.h"
 #include "gateway/proxy/ticket.h"
 #include "gateway/reply.h"
@@ -21,6 +22,13 @@ static const char *const asked[] = { "accept", "accept-language", "content-type"
 	                             "last-event-id" };
 /* Only where they have been judged. */
 static const char *const judged[] = { "x-openclaw-agent-id", "x-openclaw-session-key" };
+/* A service signs its webhook in headers of its own. These would speak for a proxy or a user. */
+static const char *const not_of_webhooks[] = {
+	"host",    "connection",     "keep-alive",        "upgrade",         "te",
+	"expect",  "content-length", "transfer-encoding", "accept-encoding", "range",
+	"cookie",  "origin",         "forwarded",         "x-forwarded-*",   "x-real-ip",
+	"proxy-*", "tailscale-*",    "x-openclaw-*",
+};
 static const char *const answered[] = {
 	"cache-control",
 	"content-disposition",
@@ -44,6 +52,7 @@ struct forward {
 	struct http_request request;
 	const struct token *token;
 	const struct verdict *verdict;
+	bool webhook;
 	struct stream *stream;
 	struct timer timer;
 	int64_t deadline;   /* for the head, or for a slow client to move; 0 for none */
@@ -64,7 +73,8 @@ finish(struct forward *forward, const char *why)
 		stream_abort(forward->stream);
 	mask_stream_wipe(&forward->body);
 	buf_free(&forward->description);
-	forward->done(forward->ctx, forward->status, why);
+	if (forward->done)
+		forward->done(forward->ctx, forward->status, why);
 	free(forward);
 }
 
@@ -225,6 +235,22 @@ copy_header(struct buf *head, const struct http_exchange *exchange, const char *
 		buf_printf(head, "%s: %.*s\r\n", name, SLICE_ARG(value));
 }
 
+static void
+copy_webhook_headers(struct buf *head, const struct http_exchange *exchange)
+{
+	struct slice rest = http_headers(exchange), line, name;
+
+	while (slice_split(&rest, '\n', &line) && slice_split(&line, ':', &name)) {
+		bool passes = name.len > 0 && http_value_ok(slice_trim(line));
+
+		for (size_t i = 0; i < COUNT(not_of_webhooks); i++)
+			passes &= !text_match(slice_of(not_of_webhooks[i]), name);
+		if (passes)
+			buf_printf(head, "%.*s: %.*s\r\n", SLICE_ARG(name),
+			           SLICE_ARG(slice_trim(line)));
+	}
+}
+
 /* As HTTP/1.0, so that the answer is not chunked and the connection is never used twice. */
 static void
 send_request(struct forward *forward)
@@ -235,7 +261,9 @@ send_request(struct forward *forward)
 	buf_printf(&head, "%.*s %.*s%s%.*s HTTP/1.0\r\nHost: %s\r\n", SLICE_ARG(request->method),
 	           SLICE_ARG(request->path), request->query.len ? "?" : "",
 	           SLICE_ARG(request->query), forward->gate->config->upstream.endpoint.text);
-	for (size_t i = 0; i < COUNT(asked); i++)
+	if (forward->webhook)
+		copy_webhook_headers(&head, forward->exchange);
+	for (size_t i = 0; !forward->webhook && i < COUNT(asked); i++)
 		copy_header(&head, forward->exchange, asked[i]);
 	for (size_t i = 0; forward->verdict && i < COUNT(judged); i++)
 		copy_header(&head, forward->exchange, judged[i]);
@@ -266,33 +294,41 @@ on_connected(void *ctx)
 		     "what listens on the gateway's port is not trusted; see the daemon's output");
 }
 
+static void
+start(const struct forward *filled, uint16_t port)
+{
+	static const struct stream_handler handler = { on_read, on_connected, on_ended };
+	struct forward *forward = NEW(struct forward);
+
+	*forward = *filled;
+	forward->deadline = clock_steady() + (forward->verdict ? TURN_MS : STALL_MS);
+	forward->bodiless = slice_is(forward->request.method, "HEAD");
+	forward->stream = upstream_dial(forward->gate->upstream, port, RANK_OTHER);
+	if (forward->stream == NULL) {
+		on_ended(forward, NULL);
+		return;
+	}
+	http_wait(forward->exchange, on_gone, forward);
+	stream_handle(forward->stream, &handler, forward);
+	timer_start(&forward->timer, forward->gate->loop, CHECK_MS, on_check, forward);
+}
+
 void
 proxy_forward(struct gate *gate, struct http_exchange *exchange, const struct http_request *request,
               const struct token *token, const struct verdict *verdict, forwarded_fn *done,
               void *ctx)
 {
-	static const struct stream_handler handler = { on_read, on_connected, on_ended };
-	struct forward *forward = NEW(struct forward);
+	/* Compressed text cannot be masked, so only the UI's own code may be. */
+	bool compressible = token == NULL && slice_starts(request->path, "/assets/");
 
-	*forward = (struct forward){
-		.gate = gate,
-		.exchange = exchange,
-		.request = *request,
-		.token = token,
-		.verdict = verdict,
-		.deadline = clock_steady() + (verdict ? TURN_MS : STALL_MS),
-		.bodiless = slice_is(request->method, "HEAD"),
-		/* Compressed text cannot be masked, so only the UI's own code may be. */
-		.compressible = token == NULL && slice_starts(request->path, "/assets/"),
-		.done = done,
-		.ctx = ctx,
-	};
-	forward->stream = upstream_dial(gate->upstream, RANK_OTHER);
-	if (forward->stream == NULL) {
-		on_ended(forward, NULL);
-		return;
-	}
-	http_wait(exchange, on_gone, forward);
-	stream_handle(forward->stream, &handler, forward);
-	timer_start(&forward->timer, gate->loop, CHECK_MS, on_check, forward);
+	start(&(struct forward){ gate, exchange, *request, token, verdict,
+	                         .compressible = compressible, .done = done, .ctx = ctx },
+	      0);
+}
+
+void
+proxy_forward_webhook(struct gate *gate, struct http_exchange *exchange,
+                      const struct http_request *request, uint16_t port)
+{
+	start(&(struct forward){ gate, exchange, *request, .webhook = true }, port);
 }

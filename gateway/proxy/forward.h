@@ -8,10 +8,13 @@
 typedef void forwarded_fn(void *ctx, int status, const char *why);
 
 /*
- * Answers the exchange, and calls done once, perhaps at once. With a token, the answer is cut off
- * when that ends. With a verdict too, the gateway's own token is added. Both are borrowed. The
- * request is copied, but not the text that it points to.
+ * Answers the exchange, and calls done (optional) once, perhaps at once. With a token, the answer
+ * is cut off when that ends. With a verdict too, the gateway's own token is added. Both are
+ * borrowed. The request is copied, but not the text that it points to.
  */
 void proxy_forward(struct gate *gate, struct http_exchange *exchange,
                    const struct http_request *request, const struct token *token,
                    const struct verdict *verdict, forwarded_fn *done, void *ctx);
+/* The same with the sender's own headers, and to that port of the gateway's unless it is 0. */
+void proxy_forward_webhook(struct gate *gate, struct http_exchange *exchange,
+                           const struct http_request *request, uint16_t port);

@@ -11,6 +11,7 @@
 #include "gateway/proxy/ticket.h"
 #include "gateway/reply.h"
 #include "policies/route.h"
+#include "scopes/lockdown.h"
 
 #define BEARER "Bearer "
 #define AGENT_HEADER "x-openclaw-agent-id"
@@ -198,9 +199,16 @@ serve_ticket(struct gate *gate, struct http_exchange *exchange, const struct htt
 	proxy_forward(gate, exchange, &unwrapped, self->call.token, NULL, on_forwarded, self);
 }
 
+/* Its channel checks the sender. In a lockdown the service is told to try again later. */
 static void
-on_public_forwarded(UNUSED void *ctx, UNUSED int status, UNUSED const char *why)
+serve_webhook(struct gate *gate, struct http_exchange *exchange, const struct http_request *request,
+              uint16_t port)
 {
+	if (tokens_locked_down(gate->tokens))
+		reply_error(exchange, 503,
+		            &(struct refusal){ REASON_DENIED, "gatelatch is in lockdown" });
+	else
+		proxy_forward_webhook(gate, exchange, request, port);
 }
 
 static void
@@ -226,10 +234,13 @@ proxy_serve(struct gate *gate, struct http_exchange *exchange, const struct http
 
 	switch (policy_decide_route(gate->policy, &anonymous, &facts, &verdict, &name)) {
 	case ROUTE_PUBLIC:
-		proxy_forward(gate, exchange, request, NULL, NULL, on_public_forwarded, NULL);
+		proxy_forward(gate, exchange, request, NULL, NULL, NULL, NULL);
 		break;
 	case ROUTE_PAGE:
-		proxy_forward(gate, exchange, &root, NULL, NULL, on_public_forwarded, NULL);
+		proxy_forward(gate, exchange, &root, NULL, NULL, NULL, NULL);
+		break;
+	case ROUTE_WEBHOOK:
+		serve_webhook(gate, exchange, request, verdict.port);
 		break;
 	case ROUTE_TICKET:
 		serve_ticket(gate, exchange, request, verdict.ticket);

@@ -36,7 +36,6 @@ on_jail(void *ctx, int fd)
 	}
 	upstream->jail.fd = fd;
 	upstream->jail.watch = watch_start(upstream->env.loop, fd, on_jail_gone, upstream);
-	secret_refresh(upstream);
 }
 
 void
@@ -44,6 +43,12 @@ upstream_await_jail(struct upstream *upstream, int fd, const char *path)
 {
 	upstream->jail.path = xstrdup(path);
 	upstream->jail.acceptor = acceptor_start(upstream->env.loop, fd, on_jail, upstream);
+}
+
+bool
+upstream_is_jailed(const struct upstream *upstream)
+{
+	return upstream->jail.watch != NULL;
 }
 
 void
@@ -59,14 +64,14 @@ jailed_stop(struct upstream *upstream)
 }
 
 static bool
-hand_over(int channel, int fd)
+hand_over(int channel, int fd, uint16_t port)
 {
 	union {
 		struct cmsghdr header;
 		char room[CMSG_SPACE(sizeof(int))];
 	} control = { .room = { 0 } };
-	struct iovec byte = { (char[]){ 0 }, 1 };
-	struct msghdr message = { .msg_iov = &byte,
+	struct iovec data = { &port, sizeof(port) };
+	struct msghdr message = { .msg_iov = &data,
 		                  .msg_iovlen = 1,
 		                  .msg_control = &control,
 		                  .msg_controllen = sizeof(control) };
@@ -75,26 +80,28 @@ hand_over(int channel, int fd)
 	control.header.cmsg_level = SOL_SOCKET;
 	control.header.cmsg_type = SCM_RIGHTS;
 	memcpy(CMSG_DATA(&control.header), &fd, sizeof(fd));
-	return sendmsg(channel, &message, MSG_NOSIGNAL) == 1;
+	return sendmsg(channel, &message, MSG_NOSIGNAL) == sizeof(port);
 }
 
 struct stream *
-upstream_dial(const struct upstream *upstream, enum rank rank)
+upstream_dial(const struct upstream *upstream, uint16_t port, enum rank rank)
 {
-	const struct endpoint *gateway = &upstream->env.config->upstream.endpoint;
+	struct endpoint gateway = upstream->env.config->upstream.endpoint;
 	int ends[2];
 
+	/* Both families have it at the same place. */
+	if (port)
+		((struct sockaddr_in *)&gateway.address)->sin_port = htons(port);
 	if (!upstream->jail.watch)
-		return stream_connect(upstream->env.loop,
-		                      (const struct sockaddr *)&gateway->address,
-		                      gateway->address_len, rank);
+		return stream_connect(upstream->env.loop, (const struct sockaddr *)&gateway.address,
+		                      gateway.address_len, rank);
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) < 0)
 		return NULL;
 
 	autoclose int ours = ends[0];
 	autoclose int theirs = ends[1];
 
-	return reserve_allows(ours, rank) && hand_over(upstream->jail.fd, theirs)
+	return reserve_allows(ours, rank) && hand_over(upstream->jail.fd, theirs, port)
 	           ? stream_dialled(upstream->env.loop, take_fd(&ours))
 	           : NULL;
 }
@@ -114,15 +121,15 @@ file_holds(const char *path, const char *within, struct slice secret)
 	       slice_has(buf_slice(&text), secret);
 }
 
-/* Its config could name any file or variable of the daemon's as its token, to be sent that. */
+/*
+ * For a moment after a write, its config holds what the writer adds. That could name any file or
+ * variable of the daemon's as its token, to be sent that.
+ */
 bool
 jailed_could_read(const struct secret_source *source, struct slice secret)
 {
-	const char *usual = getenv("OPENCLAW_GATEWAY_TOKEN") ?: getenv("OPENCLAW_GATEWAY_PASSWORD");
 	struct error ignored;
 
-	if (source->origin == SECRET_ENVIRONMENT || slice_is(secret, usual))
-		return true;
 	if (source->origin == SECRET_FILE)
 		return file_holds(source->where, source->where, secret);
 
@@ -151,6 +158,6 @@ upstream_genuine(const struct upstream *upstream, const struct stream *stream, s
 		return port_is_trusted(upstream->env.config, stream, err);
 	return upstream->jail.knows_secret ||
 	       error_set(err,
-	                 "it is jailed, and its token comes from outside its state folder; keep "
-	                 "the token there, or give its file's real path as upstream.tokenFile");
+	                 "it is jailed, and its new token comes from outside its state folder; if "
+	                 "that is your doing, run `gatelatch policy reload`");
 }

@@ -54,6 +54,7 @@ struct upstream {
 	TAILQ_HEAD(link_queue, link) queued_own, queued_clients; /* for their turn to shake hands */
 	unsigned shaking;
 	LIST_HEAD(, oneshot_call) oneshot_calls;
+	struct underway_list underway;
 };
 
 /* The code of a link whose secret the gateway refused. */

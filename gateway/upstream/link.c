@@ -312,7 +312,7 @@ dial(void *ctx)
 		return;
 	}
 	link->stream =
-	    upstream_dial(link->upstream, link->handler->for_client ? RANK_OTHER : RANK_DAEMON);
+	    upstream_dial(link->upstream, 0, link->handler->for_client ? RANK_OTHER : RANK_DAEMON);
 	if (link->stream == NULL) {
 		on_unreachable(link, strerror(errno));
 		return;

@@ -9,9 +9,9 @@
 #define STOPPING_MS (3 * SECOND_MS)
 
 struct oneshot_call {
+	struct upstream *upstream;
 	struct link *link;
-	char *method;
-	struct buf params;
+	struct underway call;
 	bool sent;
 	struct timer timer;
 	obstacle_fn *obstacle;
@@ -26,9 +26,8 @@ finish(struct oneshot_call *oneshot, struct answer answer)
 	LIST_REMOVE(oneshot, in_flight);
 	timer_stop(&oneshot->timer);
 	link_close(oneshot->link);
+	underway_end(&oneshot->call);
 	oneshot->done(oneshot->ctx, &answer);
-	buf_wipe(&oneshot->params);
-	free(oneshot->method);
 	free(oneshot);
 }
 
@@ -50,8 +49,9 @@ on_ready(void *ctx, UNUSED struct slice hello)
 		return;
 	}
 	oneshot->sent = true;
-	link_request(oneshot->link, "call", slice_of(oneshot->method), buf_slice(&oneshot->params),
-	             NULL);
+	underway_begin(&oneshot->call, &oneshot->upstream->underway);
+	link_request(oneshot->link, "call", slice_of(oneshot->call.method),
+	             buf_slice(&oneshot->call.params), NULL);
 }
 
 static void
@@ -91,7 +91,8 @@ start(void *self, const struct outcall *call, obstacle_fn *obstacle)
 	struct oneshot_call *oneshot = NEW(struct oneshot_call);
 
 	*oneshot = (struct oneshot_call){
-		.method = xstrdup(call->method),
+		.upstream = upstream,
+		.call = underway_of(call),
 		.obstacle = obstacle,
 		.done = call->done,
 		.ctx = call->ctx,
@@ -101,7 +102,6 @@ start(void *self, const struct outcall *call, obstacle_fn *obstacle)
 		timer_start(&oneshot->timer, loop, 0, on_stopping, oneshot);
 		return;
 	}
-	buf_add(&oneshot->params, call->params);
 	oneshot->link = link_open(upstream, call->native, NO_SLICE, &handler, oneshot);
 	timer_start(&oneshot->timer, loop, call->native == NATIVE_READ ? READ_MS : CHANGE_MS,
 	            on_timeout, oneshot);
@@ -111,6 +111,12 @@ struct caller
 upstream_caller(struct upstream *upstream)
 {
 	return (struct caller){ start, upstream };
+}
+
+struct underway_list *
+upstream_underway(struct upstream *upstream)
+{
+	return &upstream->underway;
 }
 
 void

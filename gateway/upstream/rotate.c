@@ -222,7 +222,7 @@ on_recorded(void *ctx, const struct error *err)
 	buf_putc(&params, '}');
 	caller_call(upstream_caller(rotation->upstream),
 	            (struct outcall){ "config.patch", buf_slice(&params), NATIVE_ADMIN, on_patched,
-	                              rotation },
+	                              rotation, "config" },
 	            no_obstacle);
 }
 

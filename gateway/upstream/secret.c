@@ -36,11 +36,11 @@ secret_refresh(struct upstream *upstream)
 			return;
 	}
 	struct slice value = buf_slice(&fresh.value);
-	upstream->jail.knows_secret =
-	    ours || (upstream->jail.watch && jailed_could_read(source, value));
 	upstream->secret.password = fresh.password;
 	if (secret_eq(value, buf_slice(&upstream->secret.value)))
 		return;
+	upstream->jail.knows_secret =
+	    ours || !upstream->jail.watch || jailed_could_read(source, value);
 	upstream->shunned_until = 0;
 	secret_hide(upstream, value);
 

@@ -138,6 +138,7 @@ void
 upstream_reload(struct upstream *upstream)
 {
 	secret_refresh(upstream);
+	upstream->jail.knows_secret = true;
 }
 
 void

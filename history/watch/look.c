@@ -143,10 +143,12 @@ keep_jobs(struct look *look, struct error *err)
 		json_auto_t *definition = job_definition(each);
 
 		/* A pause is no version of the job, so it neither is drift nor hides any. */
-		if (history->env.paused(history->env.ctx, json_get_str(each, "id"), look->began))
+		if (job_is_suspended(history, resource) ||
+		    history->env.paused(history->env.ctx, json_get_str(each, "id"), look->began))
 			json_object_set_new(definition, "enabled", json_true());
 		if (!keep(look, resource, definition, each, err))
 			return false;
+		job_enforce(history, resource, json_is_true(json_object_get(each, "enabled")));
 	}
 	if (!history->jobs_known) {
 		history->jobs_known = true;

@@ -20,8 +20,7 @@ record(struct change *change, const char *kind, const json_t *members)
 	change_record(change, kind, slice_head(slice_skip(buf_slice(&text), 1), text.len - 2));
 }
 
-/* Takes the reference to drift. */
-static void
+void
 record_drift(struct change *change, const char *event, json_t *drift)
 {
 	struct slice diff = json_slice(json_object_get(drift, "diff"));
@@ -225,5 +224,7 @@ history_accept(struct history *history, const char *resource, const char *user, 
 	record_drift(&change, "accepted", json_copy(drift));
 	head_save(history, resource, &change);
 	history_commit(history, &change);
+	if (job_is_suspended(history, resource))
+		look_now(history, LOOK_JOBS);
 	return drift;
 }

@@ -55,7 +55,7 @@ check_access(struct exam *exam)
 {
 	const char *bind = json_str_at(exam->oc->config, "gateway.bind");
 
-	if (bind && strcmp(bind, "loopback") != 0)
+	if (bind && strcmp(bind, "loopback") != 0 && !exam_is_jailed(exam))
 		exam_find(exam, SERIOUS, "gateway-exposed",
 		          "set gateway.bind to \"loopback\", and let gatelatch face the network",
 		          "gateway.bind is \"%s\", so the gateway listens beyond loopback", bind);
@@ -140,7 +140,8 @@ check_tools(struct exam *exam)
 	size_t i;
 
 	check_settings(exam);
-	check_mcp(exam);
+	if (!exam_is_jailed(exam))
+		check_mcp(exam);
 	json_array_foreach (blockers, i, each)
 		exam_find(exam, SERIOUS,
 		          strcmp(json_get_str(each, "kind"), "runtime") == 0 ? "runtime-unjailed"

@@ -20,6 +20,12 @@ struct exam {
 void exam_find(struct exam *exam, enum severity severity, const char *id, const char *fix,
                const char *format, ...) PRINTF(5, 6);
 
+static inline bool
+exam_is_jailed(const struct exam *exam)
+{
+	return json_is_true(json_object_get(exam->facts, "gatewayJailed"));
+}
+
 /* Each needs oc. */
 void check_access(struct exam *exam);
 void check_tools(struct exam *exam);

@@ -1,11 +1,8 @@
 /* The hosts among the gateway's needs. */
 #include "base/alloc.h"
-#include "base/embed.h"
 #include "base/net/url.h"
-#include "base/yaml.h"
+#include "host/gateway/known.h"
 #include "host/gateway/needs.h"
-
-EMBED(known_text, "host/gateway/known.yaml")
 
 /* The ends of the keys whose value is a URL to dial. */
 static const char *const url_keys[] = {
@@ -108,8 +105,7 @@ add_models(const struct search *search, json_t *value)
 void
 needs_add_hosts(json_t *needs, const struct openclaw *oc)
 {
-	struct error err;
-	CLEANUP(node_cleanup) struct node *known = node_parse("known.yaml", known_text(), &err);
+	CLEANUP(node_cleanup) struct node *known = known_load();
 	const struct search search = { needs, node_get(known, "services"), openclaw_port(oc) };
 	const struct node *named = node_get(known, "named");
 	const struct node *dialled = node_get(known, "dialled");

@@ -55,11 +55,32 @@ resolve(const char *path)
 	return above ? path_join(above, strrchr(path, '/') + 1) : NULL;
 }
 
+/* The gateway or an agent may have made a link in a writable folder, but for the state's top. */
+static bool
+passes_doubtful_link(json_t *needs, const struct openclaw *oc, const char *path)
+{
+	autofree char *parent = path_parent(path);
+	autofree char *folder = realpath(parent, NULL);
+	autofree char *state = realpath(oc->state, NULL);
+	struct stat info;
+
+	if (strcmp(path, "/") == 0)
+		return false;
+	return (folder && state && strcmp(folder, state) != 0 && needs_cover(needs, "rw", folder) &&
+	        lstat(path, &info) == 0 && S_ISLNK(info.st_mode)) ||
+	       passes_doubtful_link(needs, oc, parent);
+}
+
 static void
-add_path(json_t *needs, const char *kind, const char *path)
+add_path(json_t *needs, const struct openclaw *oc, const char *kind, const char *path)
 {
 	autofree char *spelled = path_normal("/", path);
 	autofree char *real = resolve(spelled);
+
+	if (real && strcmp(real, spelled) != 0 && !needs_cover(needs, "rw", real) &&
+	    passes_doubtful_link(needs, oc, spelled))
+		free(TAKE(real));
+
 	autofree char *key = xasprintf("%s %s", real ? kind : "link", real ?: spelled);
 
 	if (!json_object_get(needs, key))
@@ -86,7 +107,7 @@ add_readable(json_t *needs, const struct openclaw *oc, const char *written)
 	autofree char *home = resolve(oc->user_home);
 
 	if (path && !(real && home && path_within(home, real)))
-		add_path(needs, "ro", path);
+		add_path(needs, oc, "ro", path);
 }
 
 static void
@@ -127,18 +148,15 @@ add_program(json_t *needs, const struct openclaw *oc, const char *name)
 {
 	autofree char *real = name ? program_find(name) : NULL;
 
-	/* Or it would count as the operator's, if it appeared while the gateway was stopped. */
-	if (name && name[0] == '/' && access(name, F_OK) != 0)
+	if (name && name[0] == '/' && (real || access(name, F_OK) != 0))
 		add_readable(needs, oc, name);
-	if (!real)
+	if (!real || (name[0] == '/' && passes_doubtful_link(needs, oc, name)))
 		return;
 
 	char *modules = strstr(real, "/node_modules/");
 	autofree char *folder = path_parent(real);
 	autofree char *manifest = path_join(folder, "package.json");
 
-	if (name[0] == '/')
-		add_readable(needs, oc, name);
 	if (modules)
 		modules[strlen("/node_modules")] = '\0';
 	add_readable(needs, oc, real);
@@ -175,6 +193,21 @@ add_programs(json_t *needs, const struct openclaw *oc, const char *const *comman
 			add_program(needs, oc, command[i]);
 }
 
+/* A file that the gateway may write is a server's data, unless its name says otherwise. */
+static bool
+may_be_code(json_t *needs, const char *path)
+{
+	static const char *const scripts[] = {
+		"js", "ts", ".py", ".rb", ".pl", ".php", "sh", ".jar"
+	};
+	autofree char *real = path[0] == '/' ? resolve(path) : NULL;
+
+	for (size_t i = 0; real && i < COUNT(scripts); i++)
+		if (slice_ends(slice_of(path), scripts[i]))
+			return true;
+	return real && !needs_cover(needs, "rw", real);
+}
+
 /* A server's folders are its data, which only the operator's policy gives. */
 static void
 add_mcp_servers(json_t *needs, const struct openclaw *oc)
@@ -186,7 +219,7 @@ add_mcp_servers(json_t *needs, const struct openclaw *oc)
 	json_object_foreach (json_at(oc->config, "mcp.servers"), name, server) {
 		add_program(needs, oc, json_get_str(server, "command"));
 		json_array_foreach (json_object_get(server, "args"), i, argument)
-			if (slice_starts(json_slice(argument), "/"))
+			if (may_be_code(needs, json_string_value(argument) ?: ""))
 				add_program(needs, oc, json_string_value(argument));
 	}
 }
@@ -210,13 +243,26 @@ spell_workspaces(const struct openclaw *oc, const char *agent)
 }
 
 json_t *
+needs_agents(const struct openclaw *oc)
+{
+	json_t *ids = json_array(), *entry;
+	const char *id;
+
+	json_object_foreach (json_at(oc->config, "agents.entries"), id, entry)
+		json_array_append_new(ids, json_string(id));
+	if (json_array_size(ids) == 0)
+		json_array_append_new(ids, json_string("main"));
+	return ids;
+}
+
+json_t *
 needs_workspaces(const struct openclaw *oc, const char *agent)
 {
 	json_auto_t *spelled = spell_workspaces(oc, agent);
 	json_t *all = json_array();
 
 	for (size_t i = 0; i < json_array_size(spelled); i++) {
-		autofree char *real = realpath(json_string_value(json_array_get(spelled, i)), NULL);
+		autofree char *real = resolve(json_string_value(json_array_get(spelled, i)));
 
 		json_array_append_new(all, json_string(real));
 	}
@@ -229,24 +275,20 @@ add_workspaces(json_t *needs, const struct openclaw *oc, const char *agent)
 	json_auto_t *spelled = spell_workspaces(oc, agent);
 
 	for (size_t i = 0; i < json_array_size(spelled); i++)
-		add_path(needs, "rw", json_string_value(json_array_get(spelled, i)));
+		add_path(needs, oc, "rw", json_string_value(json_array_get(spelled, i)));
 }
 
 json_t *
 needs_find(const struct openclaw *oc, const char *const *command)
 {
 	json_auto_t *files = openclaw_files(oc);
-	autofree char *policy = xasprintf(
-	    "policy %s",
-	    json_str_at(oc->config, "plugins.entries.gatelatch.config.policy") ?: "agent");
+	json_auto_t *agents = needs_agents(oc);
 	json_t *needs = json_object(), *entry;
 	const char *name;
 
-	json_object_set_new(needs, policy, json_array());
-	add_path(needs, "rw", oc->state);
-	add_workspaces(needs, oc, "main");
-	json_object_foreach (json_at(oc->config, "agents.entries"), name, entry)
-		add_workspaces(needs, oc, name);
+	add_path(needs, oc, "rw", oc->state);
+	for (size_t i = 0; i < json_array_size(agents); i++)
+		add_workspaces(needs, oc, json_string_value(json_array_get(agents, i)));
 	json_object_foreach (json_at(oc->config, "channels"), name, entry)
 		add_readable(needs, oc, json_get_str(entry, "tokenFile"));
 	for (size_t i = 0; i < COUNT(loaded); i++)

@@ -2,10 +2,9 @@
  * What the gateway's config and command need from outside its jail. It is an object whose keys are
  *
  *   rw PATH, ro PATH   a real path; the value lists its other spellings
- *   link PATH          a path that leads nowhere yet, and gives nothing
- *   host NAME          a public service that OpenClaw knows by heart
- *   server HOST:PORT   one whose URL the config has, which may be private
- *   policy NAME        the base of the agents' jails
+ *   link PATH          one that gives nothing: it leads nowhere yet, or by a link that is not
+ * trusted host NAME          a public service that OpenClaw knows by heart server HOST:PORT   one
+ * whose URL the config has, which may be private
  */
 #pragma once
 
@@ -13,6 +12,7 @@
 
 /* Each is a new reference. */
 MUST_USE json_t *needs_find(const struct openclaw *oc, const char *const *command);
+MUST_USE json_t *needs_agents(const struct openclaw *oc);
 /* The real paths that may be an agent's workspace. */
 MUST_USE json_t *needs_workspaces(const struct openclaw *oc, const char *agent);
 /* hosts.c */

@@ -1,6 +1,8 @@
 /* The gateway's jail as its config stands now. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "config/openclaw.h"
 #include "host/gateway.h"
 
@@ -11,23 +13,29 @@ struct setting {
 	char *inside; /* the program that stands in for the launcher there */
 	char *plugin;
 	char *plugin_copy; /* OpenClaw refuses root's, which in a jail seems to be nobody's */
-	char *accepted;    /* see accepted.h */
 	char *requests;    /* the socket on which it asks; see requests.h */
 };
 
-/* Owns its members. */
+/* Owns its members, and never changes. */
 struct plan {
+	atomic_int holds;
 	struct openclaw *oc;
-	char *state;     /* its real path */
-	json_t *needs;   /* see needs.h */
-	json_t *granted; /* those that it has */
-	json_t *policy;  /* of its jail */
+	char *state;    /* its real path */
+	json_t *needs;  /* see needs.h */
+	json_t *kept;   /* see kept.h */
+	json_t *lacks;  /* see lacks.h */
+	json_t *policy; /* of its jail */
+	/* What a running jail cannot take on: {filesystem, process, keys, own}. keys has the rules
+	 * for those that the daemon keeps, and own the text of the operator's policy. */
+	json_t *fixed;
 };
 
-/* first: no gateway has run yet, in this process. */
-MUST_USE struct plan *plan_make(const struct setting *setting, bool first, struct error *err);
-/* For CLEANUP. */
+/* Reads the config, and makes that the current plan. A failure keeps the last. */
+MUST_USE bool plan_renew(const struct setting *setting, struct error *err);
+/* With a hold for the caller. Any thread may ask. */
+MUST_USE struct plan *plan_current(void);
+/* For CLEANUP: ends a hold. */
 void plan_cleanup(struct plan **plan);
 
-/* The base of the agents' jails, borrowed; NULL while the config names one that is not accepted. */
+/* The base of the agents' jails, borrowed. */
 const char *plan_tool_policy(const struct plan *plan);

@@ -33,9 +33,8 @@ static struct {
 	char *daemon;
 	atomic_int threads;
 
-	pthread_mutex_t lock; /* over the rest */
-	struct plan *plan;
-	json_t *held; /* the agent of each jail that the gateway holds, by its name */
+	pthread_mutex_t lock; /* over the next */
+	json_t *held;         /* the agent of each jail that the gateway holds, by its name */
 } shared = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
 void
@@ -44,15 +43,6 @@ requests_start(const struct setting *setting)
 	shared.launcher = xstrdup(setting->launcher);
 	shared.daemon = xstrdup(setting->options->site->agent_socket);
 	shared.held = json_object();
-}
-
-void
-requests_follow(struct plan *plan)
-{
-	pthread_mutex_lock(&shared.lock);
-	plan_cleanup(&shared.plan);
-	shared.plan = plan;
-	pthread_mutex_unlock(&shared.lock);
 }
 
 /* Up to the newline only, since signals may follow it. */
@@ -149,10 +139,11 @@ check_names(const struct jail_request *request, const char *agent, struct error 
 static json_t *
 admit(const struct options *asked, const char *text, struct error *err)
 {
-	const struct openclaw *oc = shared.plan->oc;
+	CLEANUP(plan_cleanup) struct plan *plan = plan_current();
+	const struct openclaw *oc = plan->oc;
 	const char *agent = json_get_str(asked->request.labels, "agent") ?: "";
 	autofree char *overlay = check_names(&asked->request, agent, err)
-	                             ? vet_launch(shared.plan, asked, slice_of(text), err)
+	                             ? vet_launch(plan, asked, slice_of(text), err)
 	                             : NULL;
 
 	if (!overlay)
@@ -247,7 +238,7 @@ launch(int client, const json_t *params, struct fds *streams, int *status, struc
 	json_auto_t *words = launcher_words(&asked);
 	autofree const char **argv = texts_of(words);
 	autofree const char **env = texts_of(variables);
-	pid_t pid = child_spawn(argv, env, streams->fd);
+	pid_t pid = child_spawn(argv, env, streams);
 
 	if (pid < 0) {
 		error_sys(err, "cannot start a launcher");

@@ -8,7 +8,5 @@
 
 /* Copies what it needs of setting. */
 void requests_start(const struct setting *setting);
-/* Takes plan, by which requests are decided from now on. It stays valid until the next call. */
-void requests_follow(struct plan *plan);
 /* Takes fd, a new connection. */
 void requests_serve(int fd);

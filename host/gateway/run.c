@@ -14,10 +14,10 @@
 #include "base/home.h"
 #include "base/path.h"
 #include "base/rpc.h"
-#include "host/gateway/accepted.h"
 #include "host/gateway/needs.h"
 #include "host/gateway/requests.h"
 #include "host/gateway/spawn.h"
+#include "host/gateway/warden.h"
 #include "host/gateway/wire.h"
 #include "jail/channel.h"
 
@@ -29,9 +29,10 @@
 
 struct supervisor {
 	struct setting setting;
-	const struct plan *plan; /* owned by requests.c */
-	struct error complaint;  /* the last, which is not repeated */
-	char *scratch;           /* a private folder, for what the jail mounts of ours */
+	struct plan *plan;
+	struct error complaint; /* the last, which is not repeated */
+	char *scratch;          /* a private folder, for what the jail mounts of ours */
+	char *overlay;          /* the file there from which the launcher follows the plan */
 	char *daemon_path;
 	struct rpc daemon;
 	int lock;
@@ -41,8 +42,8 @@ struct supervisor {
 
 	/* The jail that runs now. */
 	pid_t launcher; /* or 0 */
-	json_t *policy;
-	unsigned port;
+	json_t *fixed;  /* see plan.h */
+	struct warden *warden;
 	int relay;
 	bool served;     /* the gateway has taken a connection */
 	int64_t kill_at; /* NEVER, unless it is to be replaced */
@@ -62,20 +63,26 @@ complain(struct supervisor *s, const struct error *err)
 static bool
 replan(struct supervisor *s, struct error *err)
 {
-	struct plan *plan = plan_make(&s->setting, !s->plan, err);
-	struct error notice;
-
-	if (!plan)
+	if (!plan_renew(&s->setting, err))
 		return false;
-	requests_follow(plan);
-	s->plan = plan;
-	if (json_object_size(plan->granted) < json_object_size(plan->needs))
-		complain(s, error_fill(&notice, "", 0,
-		                       "the gateway's config now names more than its jail has; see "
-		                       "`gatelatch gateway accept`"));
-	else
-		s->complaint.text[0] = '\0';
-	return true;
+
+	CLEANUP(plan_cleanup) struct plan *last = s->plan;
+
+	s->plan = plan_current();
+	for (size_t i = 0; i < json_array_size(s->plan->lacks); i++) {
+		const json_t *lack = json_array_get(s->plan->lacks, i);
+
+		if (!last || !json_equal(lack, json_array_get(last->lacks, i)))
+			s->setting.options->say("gatelatch: %s: %s; %s", json_get_str(lack, "name"),
+			                        json_get_str(lack, "why"),
+			                        json_get_str(lack, "fix"));
+	}
+	s->complaint.text[0] = '\0';
+
+	autofree char *text = json_dumps(s->plan->policy, JSON_COMPACT);
+
+	return (last && json_equal(last->policy, s->plan->policy)) ||
+	       file_replace(s->overlay, slice_of(text), 0600, err);
 }
 
 /* The jail's home and /tmp are gone at each restart. The operator's policy wins over these. */
@@ -99,17 +106,17 @@ start_jail(struct supervisor *s, struct error *err)
 {
 	const struct gateway_options *options = s->setting.options;
 	autofree char *program = program_find(options->command[0]);
-	autofree char *port = xasprintf("%u", s->port = openclaw_port(s->plan->oc));
-	autofree char *policy = json_dumps(s->plan->policy, JSON_COMPACT);
+	autofree char *port = xasprintf("%u", openclaw_port(s->plan->oc));
+	bool own = json_object_get(s->plan->fixed, "own");
 	const char *words[] = { s->setting.launcher,
 		                "run",
 		                "--gateway",
 		                "--socket",
 		                options->site->agent_socket,
-		                "--policy-json",
-		                policy,
-		                options->policy ? "--policy" : NULL,
-		                options->policy,
+		                "--policy-overlay",
+		                s->overlay,
+		                own ? "--policy" : NULL,
+		                own ? options->policy : NULL,
 		                "--",
 		                s->setting.launcher,
 		                RELAY_VERB,
@@ -117,6 +124,8 @@ start_jail(struct supervisor *s, struct error *err)
 		                program };
 	size_t count = 0, at = 0;
 	autoclose int theirs = -1;
+	autoclose int keepers = -1;
+	int wardens;
 
 	if (!program)
 		return error_as(
@@ -132,32 +141,42 @@ start_jail(struct supervisor *s, struct error *err)
 		if (words[i])
 			argv[at++] = words[i];
 	memcpy(&argv[at], &options->command[1], count * sizeof(*argv));
-	if (!channel_open(&s->relay, &theirs) || fcntl(s->relay, F_SETFL, O_NONBLOCK) < 0)
+	if (!channel_open(&s->relay, &theirs) || fcntl(s->relay, F_SETFL, O_NONBLOCK) < 0 ||
+	    !channel_open(&wardens, &keepers))
 		return error_sys(err, "cannot open a channel to the gateway");
-	s->launcher = child_spawn(argv, (const char *const *)environ,
-	                          (int[]){ theirs, STDOUT_FILENO, STDERR_FILENO });
-	json_decref(s->policy);
-	s->policy = json_incref(s->plan->policy);
+	if (!(s->warden = warden_start(&s->setting, wardens, err)))
+		return false;
+	s->launcher =
+	    child_spawn(argv, (const char *const *)environ,
+	                &(struct fds){ { theirs, STDOUT_FILENO, STDERR_FILENO, keepers }, 4 });
+	json_decref(s->fixed);
+	s->fixed = json_incref(s->plan->fixed);
 	s->served = false;
 	s->kill_at = NEVER;
 	return s->launcher > 0 || error_sys(err, "cannot start the launcher");
 }
 
-/* A jail's mounts and listeners are fixed, so a config that needs others needs a new jail. */
+/* A jail's mounts are fixed, so a config that needs others needs a new jail. */
 static void
 follow_config(struct supervisor *s)
 {
-	json_auto_t *before = json_incref(s->plan->policy);
+	json_auto_t *before = json_incref(s->plan->fixed);
 	struct error err;
 
+	if (!warden_pause(s->warden))
+		return;
+
+	bool planned = replan(s, &err);
+
+	warden_resume(s->warden);
 	s->next_look = clock_steady() + LOOK_MS;
-	if (!replan(s, &err)) {
+	if (!planned) {
 		complain(s, &err);
 		return;
 	}
 	/* Only at the second look, so that the call which made the change gets its answer. */
-	if (s->stopping || s->kill_at != NEVER || !json_equal(before, s->plan->policy) ||
-	    json_equal(s->policy, s->plan->policy))
+	if (s->stopping || s->kill_at != NEVER || !json_equal(before, s->plan->fixed) ||
+	    json_equal(s->fixed, s->plan->fixed))
 		return;
 	s->setting.options->say("gatelatch: restarting the gateway, since its jail has changed");
 	s->kill_at = clock_steady() + RESTART_GRACE_MS;
@@ -180,12 +199,12 @@ static void
 on_connection(struct supervisor *s)
 {
 	CLEANUP(fds_close) struct fds connection = { 0 };
-	char byte;
+	uint16_t port;
 
-	if (!channel_receive(s->daemon.fd, &byte, 1, &connection))
+	if (!channel_receive(s->daemon.fd, &port, sizeof(port), &connection))
 		rpc_close(&s->daemon);
 	else if (s->relay >= 0)
-		channel_send(s->relay, &byte, 1, &connection);
+		channel_send(s->relay, &port, sizeof(port), &connection);
 }
 
 static void
@@ -234,6 +253,7 @@ attend_jail(struct supervisor *s)
 	s->served = recv(s->relay, &(char){ 0 }, 1, 0) == 1 ||
 	            (errno == ECONNRESET && recv(s->relay, &(char){ 0 }, 1, 0) == 1);
 	s->launcher = 0;
+	warden_stop(TAKE(s->warden));
 	fd_close(&s->relay);
 	return status;
 }
@@ -263,6 +283,10 @@ check_alone(struct supervisor *s, struct error *err)
 	autoclose int probe = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	struct endpoint port;
 
+	s->lock = open(s->plan->state, O_RDONLY | O_CLOEXEC);
+	if (flock(s->lock, LOCK_EX | LOCK_NB) < 0)
+		return error_sys(err, "another `gatelatch gateway run` has %s; stop it first",
+		                 s->plan->state);
 	return endpoint_parse(slice_of(address), &port, err) &&
 	       (connect(probe, (struct sockaddr *)&port.address, port.address_len) != 0 ||
 	        error_set(err, "a gateway already runs at %s, outside a jail; stop it first",
@@ -272,8 +296,7 @@ check_alone(struct supervisor *s, struct error *err)
 static bool
 run_tool(const char *const *argv)
 {
-	pid_t pid = child_spawn(argv, (const char *[]){ NULL },
-	                        (int[]){ STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO });
+	pid_t pid = child_spawn(argv, (const char *[]){ NULL }, &(struct fds){ 0 });
 
 	return pid > 0 && child_wait(pid) == 0;
 }
@@ -284,17 +307,11 @@ open_folders(struct supervisor *s, struct error *err)
 	struct setting *setting = &s->setting;
 	autofree char *draft = xstrdup("/tmp/gatelatch-gateway-XXXXXX");
 
-	setting->accepted = accepted_folder(setting->options->site);
-	if (!folder_make(setting->accepted, 0700, err))
-		return false;
-	s->lock = open(setting->accepted, O_RDONLY | O_CLOEXEC);
-	if (flock(s->lock, LOCK_EX | LOCK_NB) < 0)
-		return error_sys(err, "another `gatelatch gateway run` has %s; stop it first",
-		                 setting->accepted);
 	s->scratch = mkdtemp(draft) ? realpath(draft, NULL) : NULL;
 	/* systemd's cleaning of /tmp spares a folder that is locked. */
 	if (!s->scratch || flock(open(draft, O_RDONLY | O_CLOEXEC), LOCK_SH) < 0)
 		return error_sys(err, "cannot make %s", draft);
+	s->overlay = path_join(s->scratch, "policy.json");
 	setting->plugin_copy = path_join(s->scratch, "plugin");
 	if (!run_tool(
 	        (const char *[]){ "/bin/cp", "-R", setting->plugin, setting->plugin_copy, NULL }))
@@ -339,8 +356,14 @@ prepare(struct supervisor *s, struct error *err)
 	    !open_folders(s, err))
 		return false;
 	requests_start(setting);
-	if (!replan(s, err) || !check_alone(s, err) || !rpc_open(&s->daemon, s->daemon_path, err))
+	if (!replan(s, err) || !check_alone(s, err))
 		return false;
+	if (!rpc_open(&s->daemon, s->daemon_path, err)) {
+		if (!setting->options->waits)
+			return false;
+		s->daemon = RPC_CLOSED;
+		complain(s, error_prefix(err, "waiting"));
+	}
 	move_caches(s->plan);
 	return true;
 }
@@ -348,22 +371,19 @@ prepare(struct supervisor *s, struct error *err)
 static void
 supervisor_close(struct supervisor *s)
 {
-	struct error ignored;
-
-	if (s->plan && replan(s, &ignored) &&
-	    json_object_size(s->plan->granted) == json_object_size(s->plan->needs))
-		accepted_end(s->setting.accepted);
+	warden_stop(s->warden);
+	plan_cleanup(&s->plan);
 	if (s->scratch)
 		run_tool((const char *[]){ "/bin/rm", "-rf", s->scratch, NULL });
 	rpc_close(&s->daemon);
-	json_decref(s->policy);
+	json_decref(s->fixed);
 	free(s->scratch);
+	free(s->overlay);
 	free(s->daemon_path);
 	free(s->setting.launcher);
 	free(s->setting.inside);
 	free(s->setting.plugin);
 	free(s->setting.plugin_copy);
-	free(s->setting.accepted);
 	free(s->setting.requests);
 }
 

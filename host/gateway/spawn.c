@@ -1,5 +1,6 @@
 #include "host/gateway/spawn.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -7,7 +8,7 @@
 #include "jail/jail.h"
 
 pid_t
-child_spawn(const char *const *argv, const char *const *env, const int streams[3])
+child_spawn(const char *const *argv, const char *const *env, const struct fds *given)
 {
 	pid_t parent = getpid();
 	pid_t pid = fork();
@@ -15,8 +16,8 @@ child_spawn(const char *const *argv, const char *const *env, const int streams[3
 
 	if (pid != 0)
 		return pid;
-	for (int fd = 0; fd <= STDERR_FILENO; fd++)
-		if (dup2(streams[fd], fd) < 0)
+	for (int fd = 0; fd < (int)given->count; fd++)
+		if (dup2(given->fd[fd], fd) < 0 || fcntl(fd, F_SETFD, 0) < 0)
 			_exit(JAIL_NOT_MADE);
 	sigemptyset(&none);
 	signal(SIGPIPE, SIG_DFL);

@@ -2,17 +2,11 @@
 
 #include "base/alloc.h"
 #include "base/json_input.h"
+#include "host/gateway/kept.h"
 #include "host/gateway/needs.h"
-
 #include "jail/policy/path.h"
 #include "jail/policy/reading.h"
 
-/* What a workspace's mount must keep from the agent's writes. plugin/jail/ adds to both. */
-static const char *const kept_in_workspace[] = {
-	"AGENTS.md", "SOUL.md",  "IDENTITY.md",  "USER.md",   "BOOTSTRAP.md", "MEMORY.md",
-	"BOOT.md",   "TOOLS.md", "HEARTBEAT.md", "CLAUDE.md", "skills",       "hooks",
-	"users",     ".agents",  ".openclaw",    ".git",      NULL,
-};
 static const char *const kept_in_git[] = { "config", "hooks", "info", "modules", NULL };
 
 /* In the state folder: what OpenClaw prepares for a sandbox to read. */
@@ -44,7 +38,7 @@ fits_workspace(const struct jail_mount *mount, const char *root)
 {
 	if (mount->mode == MOUNT_RO)
 		return path_within(mount->source, root);
-	return (is_at(mount->source, root, "") && keeps(mount, kept_in_workspace)) ||
+	return (is_at(mount->source, root, "") && mount->mode == MOUNT_GUARDED) ||
 	       (is_at(mount->source, root, "/.git") && keeps(mount, kept_in_git)) ||
 	       is_at(mount->source, root, "/.openclaw/jail/tmp");
 }
@@ -77,9 +71,9 @@ may_mount(const struct agent *agent, const struct jail_mount *mount)
 	const struct plan *plan = agent->plan;
 	const char *source = mount->source;
 
-	if (!needs_cover(plan->granted, "rw", source))
+	if (!needs_cover(plan->needs, "rw", source))
 		return mount->mode == MOUNT_RO &&
-		       (needs_cover(plan->granted, "ro", source) || path_within(source, "/usr"));
+		       (needs_cover(plan->needs, "ro", source) || path_within(source, "/usr"));
 	for (size_t i = 0; i < json_array_size(agent->workspaces); i++)
 		if (fits_workspace(mount, json_string_value(json_array_get(agent->workspaces, i))))
 			return true;
@@ -90,7 +84,7 @@ may_mount(const struct agent *agent, const struct jail_mount *mount)
 			return true;
 	}
 	/* A program that lies in the state folder, as for a skill. */
-	return (mount->mode == MOUNT_RO && needs_cover(plan->granted, "ro", source)) ||
+	return (mount->mode == MOUNT_RO && needs_cover(plan->needs, "ro", source)) ||
 	       (json_array_size(agent->workspaces) > 0 && is_own_site(agent, source));
 }
 
@@ -113,10 +107,8 @@ vet_mounts(const struct agent *agent, const struct jail_policy *base,
 			return error_set(err, "%s lies in a mount of %s; move that mount",
 			                 mount->target, base->name);
 		if (!mount->source || !may_mount(agent, mount))
-			return error_set(err,
-			                 "agent %s may not have %s in mode %s; if its config is "
-			                 "new, see `gatelatch gateway accept`",
-			                 agent->id, mount->source ?: mount->target,
+			return error_set(err, "agent %s may not have %s in mode %s", agent->id,
+			                 mount->source ?: mount->target,
 			                 mount->source ? mount_mode_names[mount->mode] : "scratch");
 	}
 	return true;
@@ -149,20 +141,44 @@ vet_flags(const struct plan *plan, const struct options *asked, struct error *er
 
 	if (request->role || request->gateway || request->unrecorded || request->trace ||
 	    request->home || request->environment || request->workdir || asked->policy_json ||
-	    asked->verbose || asked->help)
+	    asked->policy_overlay || asked->verbose || asked->help)
 		return error_set(err, "the plugin uses no such flag");
-	if (!policy)
-		return error_set(
-		    err, "its config names another jail policy; see `gatelatch gateway accept`");
 	/* Without one, a jail of its own has no network and none of the operator's mounts. */
 	if (asked->policy ? strcmp(asked->policy, policy) != 0 : request->hold || request->join)
 		return error_set(err, "the agents' jail policy is %s", policy);
 	return true;
 }
 
-/* The plugin finds programs from inside, where a folder may be only the way to a mount. */
+static bool
+has_name(const json_t *names, const char *name)
+{
+	for (size_t i = 0; i < json_array_size(names); i++)
+		if (slice_is_nocase(json_slice(json_array_get(names, i)), name))
+			return true;
+	return false;
+}
+
+/* Whatever the plugin lists, a jail changes nothing that the gateway may not. */
+static void
+add_kept(const struct agent *agent, json_t *mount, const char *source)
+{
+	if (!json_has_str(agent->workspaces, source) ||
+	    !slice_is(json_slice(json_object_get(mount, "mode")), "guarded"))
+		return;
+
+	json_auto_t *kept = kept_from_agent(agent->plan->kept, source);
+	json_t *except = json_array(), *name;
+	size_t i;
+
+	json_array_extend(except, json_object_get(mount, "except"));
+	json_array_foreach (kept, i, name)
+		if (!has_name(except, json_string_value(name)))
+			json_array_append(except, name);
+	json_object_set_new(mount, "except", except);
+}
+
 static char *
-without_unlisted_options(const struct agent *agent, struct slice text, struct error *err)
+amended(const struct agent *agent, struct slice text, struct error *err)
 {
 	json_auto_t *overlay = json_parse_input(text, err);
 	json_t *mounts = json_at(overlay, "filesystem.mounts"), *mount;
@@ -172,6 +188,9 @@ without_unlisted_options(const struct agent *agent, struct slice text, struct er
 	json_object_foreach_safe (mounts, next, target, mount) {
 		autofree char *source = path_normal("/", json_get_str(mount, "source") ?: "");
 
+		add_kept(agent, mount, source);
+		/* The plugin finds programs from inside, where a folder may be only the way to a
+		 * mount. */
 		if (json_is_true(json_object_get(mount, "optional")) &&
 		    !may_mount(agent, &(struct jail_mount){ .source = source, .mode = MOUNT_RO }))
 			json_object_del(mounts, target);
@@ -216,7 +235,7 @@ vet_launch(const struct plan *plan, const struct options *asked, struct slice te
 		error_fill(err, "", 0, "there is no agent %s with a workspace", id);
 		return NULL;
 	}
-	autofree char *overlay = without_unlisted_options(&agent, text, err);
+	autofree char *overlay = amended(&agent, text, err);
 
 	return overlay && vet_overlay(&agent, asked, slice_of(overlay), err) ? TAKE(overlay) : NULL;
 }

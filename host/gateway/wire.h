@@ -1,8 +1,8 @@
 /*
  * Between `gateway run` and gatelatch-inside.
  *
- * On the jail's stdin, each byte brings a connection from the daemon. A byte goes back once the
- * gateway has taken one.
+ * On the jail's stdin, each uint16_t brings a connection from the daemon to that port, or if it is
+ * 0 to the gateway's own. A byte goes back once the gateway has taken one.
  *
  * On REQUESTS_SOCKET, a connection sends one line, as on the daemon's agent socket. The op
  * LAUNCH_OP comes with three standard streams, and has the launcher's `words` and the `policy` in

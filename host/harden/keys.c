@@ -46,22 +46,28 @@ plan_one(json_t *moves, struct slice order, const json_t *openclaw, struct error
 		                skill, variable);
 	if (!slice_starts(json_slice(key), PLACEHOLDER_PREFIX))
 		json_array_append_new(moves,
-		                      json_pack("{ss so so ss si sO}", "skill", skill, "variable",
+		                      json_pack("{ss so so ss si sO}", "name", skill, "variable",
 		                                json_text(second), "url", json_text(order), "host",
 		                                url.to.host, "port", url.to.port, "key", key));
 	return true;
 }
 
+/* On one line, so that keys_drop can take it out. */
 static void
 add_entry(struct buf *out, const json_t *move)
 {
-	const char *skill = json_get_str(move, "skill");
+	static const char *const members[] = { "url", "variable", "gateway", "frames" };
+	const char *name = json_get_str(move, "name");
 
-	buf_printf(out, "  %s:\n    url: ", skill);
-	emit_quoted(out, json_slice(json_object_get(move, "url")));
-	buf_puts(out, "\n    variable: ");
-	emit_quoted(out, json_slice(json_object_get(move, "variable")));
-	buf_printf(out, "\n    file: " FOLDER "/%s\n", skill);
+	buf_printf(out, "  %s: {", name);
+	for (size_t i = 0; i < COUNT(members); i++) {
+		if (!json_object_get(move, members[i]))
+			continue;
+		buf_printf(out, "%s: ", members[i]);
+		emit_quoted(out, json_slice(json_object_get(move, members[i])));
+		buf_puts(out, ", ");
+	}
+	buf_printf(out, "file: " FOLDER "/%s}\n", name);
 }
 
 /* Adds lines, so that comments stay. Parsing the result refuses a name that is bad or taken. */
@@ -89,26 +95,31 @@ edit_config(const json_t *moves, const struct config *ours, struct buf *out, str
 	return edited || error_wrap(err, "no key was moved, since the config would not load");
 }
 
+bool
+keys_check(const json_t *moves, const struct config *ours, struct error *err)
+{
+	autobuf struct buf trial = { 0 };
+	struct stat home;
+
+	if (json_array_size(moves) == 0)
+		return true;
+	if (!ours || stat(ours->home, &home) < 0 || home.st_uid != geteuid())
+		return error_set(
+		    err, "the daemon's state is another user's; as that user, add the key under "
+		         "`credentials` in " CONFIG_FILE);
+	return edit_config(moves, ours, &trial, err);
+}
+
 json_t *
 keys_plan(const json_t *orders, const json_t *openclaw, const struct config *ours,
           struct error *err)
 {
 	json_auto_t *moves = json_array();
-	autobuf struct buf trial = { 0 };
-	struct stat home;
 
 	for (size_t i = 0; i < json_array_size(orders); i++)
 		if (!plan_one(moves, json_slice(json_array_get(orders, i)), openclaw, err))
 			return NULL;
-	if (json_array_size(moves) == 0)
-		return TAKE(moves);
-	if (!ours || stat(ours->home, &home) < 0 || home.st_uid != geteuid()) {
-		error_set(err,
-		          "the daemon's state is another user's; as that user, add the key under "
-		          "`credentials` in " CONFIG_FILE);
-		return NULL;
-	}
-	return edit_config(moves, ours, &trial, err) ? TAKE(moves) : NULL;
+	return keys_check(moves, ours, err) ? TAKE(moves) : NULL;
 }
 
 bool
@@ -116,7 +127,7 @@ keys_replace(const json_t *moves, json_t *own, struct error *err)
 {
 	for (size_t i = 0; i < json_array_size(moves); i++) {
 		const json_t *move = json_array_get(moves, i);
-		const char *skill = json_get_str(move, "skill");
+		const char *skill = json_get_str(move, "name");
 		json_t *key = key_of(own, skill, json_get_str(move, "variable"));
 		autofree char *placeholder = xasprintf(PLACEHOLDER_PREFIX "%s", skill);
 
@@ -128,27 +139,62 @@ keys_replace(const json_t *moves, json_t *own, struct error *err)
 	return true;
 }
 
+static bool
+save_config(const struct config *ours, const struct buf *text, struct error *err)
+{
+	autofree char *config = path_join(ours->home, CONFIG_FILE);
+	autofree char *real = realpath(config, NULL);
+	struct stat status;
+
+	if (!real || stat(real, &status) < 0)
+		return error_sys(err, "cannot find %s", config);
+	return file_replace(real, buf_slice(text), status.st_mode & 0777, err);
+}
+
 bool
 keys_store(const json_t *moves, const struct config *ours, struct error *err)
 {
 	if (json_array_size(moves) == 0)
 		return true;
 	autofree char *folder = path_join(ours->home, FOLDER);
-	autofree char *config = path_join(ours->home, CONFIG_FILE);
-	autofree char *real = realpath(config, NULL);
 	autobuf struct buf text = { 0 };
-	struct stat status;
 
-	if (!real || stat(real, &status) < 0)
-		return error_sys(err, "cannot find %s", config);
 	if (!edit_config(moves, ours, &text, err) || !folder_make(folder, 0700, err))
 		return false;
 	for (size_t i = 0; i < json_array_size(moves); i++) {
 		const json_t *move = json_array_get(moves, i);
-		autofree char *path = path_join(folder, json_get_str(move, "skill"));
+		autofree char *path = path_join(folder, json_get_str(move, "name"));
 
 		if (!file_create(path, json_slice(json_object_get(move, "key")), 0600, err))
 			return false;
 	}
-	return file_replace(real, buf_slice(&text), status.st_mode & 0777, err);
+	return save_config(ours, &text, err);
+}
+
+/* The operator may have laid an entry out anew. It then stays, and does no harm. */
+bool
+keys_drop(const json_t *names, const struct config *ours, struct error *err)
+{
+	autofree char *path = path_join(ours->home, CONFIG_FILE);
+	json_auto_t *files = json_array();
+	autobuf struct buf old = { 0 };
+	autobuf struct buf text = { 0 };
+
+	if (!file_read_text(path, MAX_CONFIG, &old, err))
+		return false;
+	for (struct slice line, rest = buf_slice(&old); slice_split(&rest, '\n', &line);) {
+		struct slice entry = slice_skip(line, 2), key = NO_SLICE;
+		autofree char *name = slice_split(&entry, ':', &key) ? slice_dup(key) : NULL;
+
+		if (name && json_has_str(names, name) && slice_ends(line, "}"))
+			json_array_append_new(files,
+			                      json_sprintf("%s/" FOLDER "/%s", ours->home, name));
+		else
+			buf_printf(&text, "%.*s%s", SLICE_ARG(line), rest.ptr ? "\n" : "");
+	}
+	if (!save_config(ours, &text, err))
+		return false;
+	for (size_t i = 0; i < json_array_size(files); i++)
+		unlink(json_string_value(json_array_get(files, i)));
+	return true;
 }

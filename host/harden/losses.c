@@ -76,9 +76,10 @@ lose_extensions(json_t *losses, const json_t *config)
 			    "sandbox.docker.env");
 	json_object_foreach (json_at(config, "mcp.servers"), name, entry)
 		if (!json_is_false(json_object_get(entry, "enabled")))
-			harden_note(losses, "mcp", name,
-			            "it runs outside the jail, so each call waits for approval",
-			            "allow its tools under `tools` in the policy");
+			harden_note(
+			    losses, "mcp", name,
+			    "it runs outside the agent's jail, so each call waits for approval",
+			    "allow its tools under `tools` in the policy");
 }
 
 static void

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <stdio.h>
+#include <sys/fsuid.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -17,7 +18,8 @@
 
 #define MAX_OUTPUT ((size_t)1 << 20)
 #define MAX_QUOTED 500
-#define MAX_SECONDS 300
+/* A service that restarts lets its turns finish first. */
+#define MAX_SECONDS 400
 #define NOT_STARTED 127
 
 /* In the child. Another user gets neither root's variables nor root's terminal. */
@@ -36,23 +38,44 @@ become_owner(const struct openclaw *oc)
 	       setuid(oc->owner) == 0 && clearenv() == 0 && setenv("HOME", oc->user_home, 1) == 0;
 }
 
-static _Noreturn void
-start(const char *const *argv, const struct openclaw *oc, const char *config, int out, int errors)
+/* What to run, and as whom. */
+struct command {
+	const char *const *argv;
+	const struct openclaw *oc; /* NULL to run it as this user */
+	const char *config;
+	struct slice input;
+};
+
+static bool
+enter(const struct command *command)
 {
+	const struct openclaw *oc = command->oc;
+	const char *program = command->argv[0];
 	const char *inherited = env_value("PATH") ?: "/usr/local/bin:/usr/bin:/bin";
 	/* A version manager keeps node beside the programs that need it. */
-	char *path = strchr(argv[0], '/') ? xasprintf("%s:%s", path_parent(argv[0]), inherited)
+	char *path = strchr(program, '/') ? xasprintf("%s:%s", path_parent(program), inherited)
 	                                  : xstrdup(inherited);
 
-	dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
+	/* systemctl finds the user's manager by the last. */
+	return become_owner(oc) && setenv("PATH", path, 1) == 0 &&
+	       setenv("OPENCLAW_STATE_DIR", oc->state, 1) == 0 &&
+	       setenv("OPENCLAW_CONFIG_PATH", command->config ?: oc->path, 1) == 0 &&
+	       setenv("XDG_RUNTIME_DIR", xasprintf("/run/user/%u", oc->owner), 0) == 0;
+}
+
+static _Noreturn void
+start(const struct command *command, int out, int errors)
+{
+	int in = memfd_create("stdin", 0);
+	bool fed = fd_write_all(in, command->input, NULL) && lseek(in, 0, SEEK_SET) == 0;
+
+	dup2(in, STDIN_FILENO);
 	dup2(out, STDOUT_FILENO);
 	dup2(errors, STDERR_FILENO);
 	closefrom(STDERR_FILENO + 1);
 	alarm(MAX_SECONDS);
-	if (become_owner(oc) && chdir("/") == 0 && setenv("PATH", path, 1) == 0 &&
-	    setenv("OPENCLAW_STATE_DIR", oc->state, 1) == 0 &&
-	    setenv("OPENCLAW_CONFIG_PATH", config, 1) == 0)
-		execvp(argv[0], (char *const *)argv);
+	if (fed && (!command->oc || enter(command)) && chdir("/") == 0)
+		execvp(command->argv[0], (char *const *)command->argv);
 	dprintf(STDERR_FILENO, "%s", strerror(errno));
 	_exit(NOT_STARTED);
 }
@@ -66,9 +89,9 @@ read_back(int fd, struct buf *out, struct error *err)
 
 /* False unless it exits with 0. Either way, out has what it printed. */
 static bool
-run(const char *const *argv, const struct openclaw *oc, const char *config, struct buf *out,
-    struct error *err)
+run(struct command command, struct buf *out, struct error *err)
 {
+	const char *const *argv = command.argv;
 	autoclose int out_fd = memfd_create("stdout", MFD_CLOEXEC);
 	autoclose int errors_fd = memfd_create("stderr", MFD_CLOEXEC);
 	pid_t pid = out_fd < 0 || errors_fd < 0 ? -1 : fork();
@@ -76,7 +99,7 @@ run(const char *const *argv, const struct openclaw *oc, const char *config, stru
 	int status = 0;
 
 	if (pid == 0)
-		start(argv, oc, config, out_fd, errors_fd);
+		start(&command, out_fd, errors_fd);
 	if (pid < 0 || waitpid(pid, &status, 0) != pid)
 		return error_sys(err, "cannot run %s", argv[0]);
 	if (!read_back(out_fd, out, err) || !read_back(errors_fd, &errors, err))
@@ -92,7 +115,8 @@ program_release(const char *program, const struct openclaw *oc, struct error *er
 	autobuf struct buf out = { 0 };
 	struct error why;
 
-	if (run((const char *[]){ program, "--version", NULL }, oc, oc->path, &out, &why)) {
+	if (run((struct command){ (const char *[]){ program, "--version", NULL }, oc }, &out,
+	        &why)) {
 		/* It prints "OpenClaw 2026.9.6 (eb377ac)". */
 		char release[64];
 
@@ -113,7 +137,7 @@ program_validate(const char *program, const struct openclaw *oc, const char *pat
 	autobuf struct buf out = { 0 };
 	autobuf struct buf complaints = { 0 };
 	struct error ignored;
-	bool passed = run(argv, oc, path, &out, err);
+	bool passed = run((struct command){ argv, oc, path }, &out, err);
 	json_auto_t *report = json_parse(buf_slice(&out), &ignored);
 	json_t *issue;
 	size_t i;
@@ -144,5 +168,44 @@ program_leave_workspaces(const struct openclaw *oc, struct buf *notes, struct er
 	argv[2] = oc->state;
 	for (size_t i = 0; i < json_array_size(workspaces); i++)
 		argv[3 + i] = json_string_value(json_array_get(workspaces, i));
-	return script && run(argv, oc, oc->path, notes, err);
+	return script && run((struct command){ argv, oc }, notes, err);
+}
+
+json_t *
+program_script(const char *name, const struct openclaw *oc, const json_t *order, struct error *err)
+{
+	autofree char *relative = path_join("share/gatelatch/plugin", name);
+	autofree char *script = home_installed(relative, err);
+	CLEANUP(buf_wipe) struct buf input = { 0 };
+	CLEANUP(buf_wipe) struct buf out = { 0 };
+
+	json_append(&input, order);
+	if (script &&
+	    run((struct command){ (const char *[]){ "node", "--no-warnings", script, NULL }, oc,
+	                          NULL, buf_slice(&input) },
+	        &out, err))
+		return json_parse(buf_slice(&out), err);
+	error_prefix(err, "this needs the gateway's node on PATH");
+	return NULL;
+}
+
+bool
+program_systemctl(const struct openclaw *owner, const char *verb, const char *unit,
+                  struct error *err)
+{
+	const char *argv[] = { "systemctl", owner ? "--user" : "--system", verb, unit, NULL };
+	autobuf struct buf out = { 0 };
+
+	return run((struct command){ argv, owner }, &out, err);
+}
+
+void
+program_write_as(const struct openclaw *owner)
+{
+	struct stat status = { .st_gid = getegid() };
+
+	if (owner)
+		stat(owner->path, &status);
+	setfsgid(status.st_gid);
+	setfsuid(owner ? owner->owner : geteuid());
 }

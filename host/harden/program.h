@@ -17,3 +17,14 @@ MUST_USE bool program_validate(const char *program, const struct openclaw *oc, c
  */
 MUST_USE bool program_leave_workspaces(const struct openclaw *oc, struct buf *notes,
                                        struct error *err);
+
+/* Has node run one of the plugin's scripts, which reads and prints JSON. A new reference. */
+MUST_USE json_t *program_script(const char *name, const struct openclaw *oc, const json_t *order,
+                                struct error *err);
+/* For the services of that config's owner, or with NULL for the system's. unit may be NULL. */
+MUST_USE bool program_systemctl(const struct openclaw *owner, const char *verb, const char *unit,
+                                struct error *err);
+
+/* Root writes as the owner, so that the files are theirs and their links gain nothing. NULL ends
+ * it. */
+void program_write_as(const struct openclaw *owner);

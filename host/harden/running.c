@@ -147,6 +147,38 @@ running_confirm(const struct running *gateway, bool changed, struct error *err)
 	                 WAIT_MINUTES);
 }
 
+bool
+running_is_jailed(const struct site *site)
+{
+	struct error ignored;
+	json_auto_t *facts = site_call(site, "doctor.facts", NULL, &ignored);
+
+	return json_is_true(json_object_get(facts, "gatewayJailed"));
+}
+
+bool
+running_confirm_jailed(const struct site *site, const struct openclaw *oc, const char *unit,
+                       struct error *err)
+{
+	int64_t deadline = clock_steady() + WAIT_MINUTES * MINUTE_MS;
+	CLEANUP(config_cleanup) struct config *direct = config_for(oc, err);
+	sigset_t stops = stop_signals();
+
+	/* Then the gateway that runs is not the service's. */
+	if (direct && !is_stopped(&direct->upstream.endpoint))
+		return true;
+	do {
+		json_auto_t *facts = site_call(site, "doctor.facts", NULL, err);
+
+		if (!facts || (json_is_true(json_object_get(facts, "gatewayJailed")) &&
+		               !json_object_get(facts, "gatewayError")))
+			return true;
+	} while (clock_steady() < deadline &&
+	         sigtimedwait(&stops, NULL, &(struct timespec){ 0, PAUSE_MS * 1000000L }) < 0);
+	return error_set(err, "the gateway did not come back in its jail; see the journal of %s",
+	                 unit);
+}
+
 void
 running_close(struct running *gateway)
 {

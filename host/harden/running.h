@@ -25,4 +25,10 @@ MUST_USE bool running_confirm(const struct running *gateway, bool changed, struc
 /* Blocks those. */
 void running_defer_signals(void);
 
+/* Whether the daemon has a gateway under `gateway run`, which no one else can reach. */
+bool running_is_jailed(const struct site *site);
+/* After its service has restarted: waits until it is back, in its jail. Needs a daemon to tell. */
+MUST_USE bool running_confirm_jailed(const struct site *site, const struct openclaw *oc,
+                                     const char *unit, struct error *err);
+
 void running_close(struct running *gateway);

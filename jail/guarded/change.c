@@ -8,9 +8,12 @@
 #include <utime.h>
 
 #include "base/alloc.h"
+#include "jail/channel.h"
 #include "jail/guarded/caller.h"
 #include "jail/guarded/place.h"
+#include "jail/guarded/warden.h"
 #include "jail/kernel.h"
+#include "jail/policy/path.h"
 
 #define OWN_FDS "/proc/self/fd/"
 #define autoplace CLEANUP(place_close)
@@ -26,6 +29,8 @@ change_argument(const struct change_request *request, char letter, uint64_t fall
 {
 	int index = write_call_argument(request->kind, letter);
 
+	if (write_call_argument(request->kind, 'h') >= 0 && (letter == 'f' || letter == 'm'))
+		return letter == 'f' ? request->how.flags : request->how.mode;
 	return index < 0 ? fallback : request->call->notice.data.args[index];
 }
 
@@ -52,6 +57,41 @@ fail(int number)
 {
 	errno = number;
 	return -1;
+}
+
+bool
+change_read_how(struct change_request *request)
+{
+	uint64_t address = change_argument(request, 'h', 0);
+
+	return !address ||
+	       caller_read(caller_of(request), address, &request->how, sizeof(request->how));
+}
+
+/* WARDEN_GO_ON, or else what the call returns. from may be NULL. */
+static int
+ask_warden(const struct change_request *request, const struct place *place,
+           const struct place *from)
+{
+	int answer;
+
+	if (request->warden < 0 || request->kind->change == CHANGE_ACCESS)
+		return WARDEN_GO_ON;
+
+	struct warden_question question = { request->kind->change, change_flags(request) };
+
+	snprintf(question.path, sizeof(question.path), "%s", place->path);
+	snprintf(question.from, sizeof(question.from), "%s", from ? from->path : "");
+	if (!channel_send(request->warden, &question, sizeof(question), NULL) ||
+	    !channel_receive(request->warden, &answer, sizeof(answer), NULL))
+		return fail(EROFS);
+	return answer < 0 ? fail(-answer) : answer;
+}
+
+static bool
+warden_refuses(const struct change_request *request, const struct place *place)
+{
+	return ask_warden(request, place, NULL) != WARDEN_GO_ON;
 }
 
 /* Left to the kernel, the call could find a folder that was made meanwhile, and say EROFS. */
@@ -114,6 +154,14 @@ locate(const struct change_request *request, const struct given *given, bool fol
 
 	if (!place_find(place, request->sources, path, follow && given->path[0]))
 		return false;
+	/* Whoever restricts how a path is resolved gets only those that need no resolving. */
+	if (request->how.resolve) {
+		autofree char *plain = path_normal("/", path);
+
+		if (given->path[0] == '/' || strstr(path, "/../") ||
+		    strcmp(plain, place->path) != 0)
+			return false;
+	}
 	if (slashed)
 		place_demand_folder(place);
 	/* Otherwise its pid may have passed to another process, whose memory was read. */
@@ -138,7 +186,8 @@ open_file(const struct change_request *request)
 	autoplace struct place place = PLACE_NONE;
 	struct stat info;
 
-	if ((flags & O_PATH) || !find(request, "dp", follow, &place) || strchr(place.name, '/'))
+	if ((flags & O_PATH) || !(flags & OPEN_WRITES) || !find(request, "dp", follow, &place) ||
+	    strchr(place.name, '/'))
 		return give_up(&place);
 	if (place.folder_only && !nameless)
 		return fail(EISDIR);
@@ -146,6 +195,10 @@ open_file(const struct change_request *request)
 
 	if (exists && S_ISFIFO(info.st_mode))
 		return CHANGE_NOT_OURS;
+	if (exists && !nameless && (flags & O_EXCL) && (flags & O_CREAT))
+		return fail(EEXIST);
+	if (warden_refuses(request, &place))
+		return -1;
 	if ((!exists || nameless) && !caller_lend_umask(caller_of(request)))
 		return CHANGE_NOT_OURS;
 	autoclose int fd = openat(place.folder, place.name, flags | O_NOFOLLOW | O_NONBLOCK,
@@ -168,6 +221,8 @@ make_entry(const struct change_request *request)
 	/* Most of an installer's folders are there already, and the umask is slow to read. */
 	if (faccessat(place.folder, place.name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
 		return fail(EEXIST);
+	if (warden_refuses(request, &place))
+		return -1;
 	if (!caller_lend_umask(caller_of(request)))
 		return CHANGE_NOT_OURS;
 	if (request->kind->change == CHANGE_MKDIR)
@@ -196,10 +251,13 @@ bind_socket(const struct change_request *request)
 	    address.sun_family != AF_UNIX || !address.sun_path[0])
 		return CHANGE_NOT_OURS;
 	memcpy(given.path, address.sun_path, sizeof(address.sun_path));
+	see_through_proc(&given);
 	if (!locate(request, &given, false, &place) || !caller_lend_umask(caller_of(request)))
 		return give_up(&place);
 	if (place.folder_only)
 		return fail(EPERM);
+	if (warden_refuses(request, &place))
+		return -1;
 	if (snprintf(address.sun_path, sizeof(address.sun_path), "self/fd/%d/%s", place.folder,
 	             place.name) >= (int)sizeof(address.sun_path))
 		return fail(ENAMETOOLONG);
@@ -215,7 +273,9 @@ remove_entry(const struct change_request *request)
 
 	if (!find(request, "dp", false, &place))
 		return give_up(&place);
-	return unlinkat(place.folder, place.name, change_flags(request));
+	return warden_refuses(request, &place)
+	           ? -1
+	           : unlinkat(place.folder, place.name, change_flags(request));
 }
 
 static int
@@ -235,7 +295,10 @@ rename_entry(const struct change_request *request)
 		place_demand_folder(&from);
 		place_demand_folder(&to);
 	}
-	return renameat2(from.folder, from.name, to.folder, to.name, flags);
+	int answer = ask_warden(request, &to, &from);
+
+	return answer == WARDEN_GO_ON ? renameat2(from.folder, from.name, to.folder, to.name, flags)
+	                              : answer;
 }
 
 static int
@@ -250,11 +313,16 @@ link_entry(const struct change_request *request)
 	if (to.folder_only)
 		return fail(EPERM);
 	/* With a slash at its end, a link would be followed. */
-	if (locate(request, &source, change_flags(request) & AT_SYMLINK_FOLLOW, &from))
-		return strchr(from.name, '/')
-		           ? fail(ENOTDIR)
-		           : linkat(from.folder, from.name, to.folder, to.name, 0);
-	if (source.path[0])
+	if (locate(request, &source, change_flags(request) & AT_SYMLINK_FOLLOW, &from)) {
+		int answer =
+		    strchr(from.name, '/') ? fail(ENOTDIR) : ask_warden(request, &to, &from);
+
+		return answer == WARDEN_GO_ON
+		           ? linkat(from.folder, from.name, to.folder, to.name, 0)
+		           : answer;
+	}
+	/* A warden cannot tell what an open file is called. */
+	if (source.path[0] || request->warden >= 0)
 		return give_up(&from);
 	/* Links cross no mounts, so this works only for a file that open_file gave out. */
 	autofree char *open = xasprintf("%d/fd/%d", caller_of(request), source.fd);
@@ -325,7 +393,7 @@ change_inode(const struct change_request *request)
 	autofree char *file = xasprintf("self/fd/%d", fd);
 	bool is_root = strcmp(place.name, ".") == 0 || strcmp(place.name, "./") == 0;
 
-	if (fd < 0)
+	if (fd < 0 || (!is_root && warden_refuses(request, &place)))
 		return -1;
 	switch (request->kind->change) {
 	case CHANGE_TRUNCATE:

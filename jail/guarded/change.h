@@ -1,6 +1,8 @@
 /* Making one call's change to a guarded mount, as the kernel would have on a writable one. */
 #pragma once
 
+#include <linux/openat2.h>
+
 #include "jail/seccomp/filter.h"
 #include "jail/seccomp/guarded.h"
 #include "jail/sources.h"
@@ -14,8 +16,12 @@ struct change_request {
 	const struct write_call *kind;
 	const struct held_call *call;
 	int listener;
+	int warden;          /* see warden.h; or -1 */
+	struct open_how how; /* of openat2 */
 };
 
+/* Fills in how, if the call has one. */
+MUST_USE bool change_read_how(struct change_request *request);
 /* The argument with this letter, or else fallback. */
 uint64_t change_argument(const struct change_request *request, char letter, uint64_t fallback);
 int change_flags(const struct change_request *request);

@@ -116,7 +116,7 @@ place_find(struct place *place, const struct sources *sources, const char *path,
 	autofree char *real = real_path(path, follow, &(int){ MAX_HOPS });
 	const struct source *source = real ? innermost(sources, real, &place->holds_mount) : NULL;
 
-	if (!source || !source->guard)
+	if (!source || !source->guard || !slice_copy(slice_of(real), place->path, PATH_MAX))
 		return false;
 	char *below = &real[strlen(source->target)];
 

@@ -13,6 +13,7 @@
 /* Start it as PLACE_NONE. */
 struct place {
 	int folder;              /* on the writable mount */
+	char path[PATH_MAX];     /* all of it, in the jail */
 	char name[NAME_MAX + 2]; /* "." for the mount's root; it may end in a slash */
 	bool folder_only;        /* nothing else may be given this name */
 	bool holds_mount;

@@ -70,9 +70,10 @@ static void
 answer(const struct writer *writer, const struct held_call *call)
 {
 	struct change_request request = { writer->sources, write_call(call->name), call,
-		                          writer->listener };
+		                          writer->listener, writer->warden };
 
-	if (!request.kind || (change_argument(&request, 'm', 0) & (S_ISUID | S_ISGID))) {
+	if (!request.kind || !change_read_how(&request) ||
+	    (change_argument(&request, 'm', 0) & (S_ISUID | S_ISGID))) {
 		pass_on_blocked(writer, call);
 		return;
 	}

@@ -17,9 +17,10 @@ struct writer {
 	int proc;                      /* the /proc that knows callers by the pids that we see */
 	int channel;                   /* brings the listener, then takes blocked calls away */
 	int listener;
+	int warden; /* see warden.h; or -1 */
 };
 
-#define WRITER_NONE ((struct writer){ .proc = -1, .channel = -1, .listener = -1 })
+#define WRITER_NONE ((struct writer){ .proc = -1, .channel = -1, .listener = -1, .warden = -1 })
 
 /* In the keeper, before it forks. *theirs becomes the command's end of the channel. */
 MUST_USE bool writer_prepare(struct writer *writer, struct sources *sources, int *theirs,

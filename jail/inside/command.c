@@ -116,11 +116,10 @@ close_descriptors(const struct launch *launch)
 static int
 filter_calls(const struct launch *launch, int writer, struct error *err)
 {
-	if (writer < 0 && launch->request->gateway)
-		return filter_install(FILTER_GATEWAY, err);
 	if (writer < 0)
 		return filter_install(launch->request->trace ? FILTER_TRACE : FILTER_PLAIN, err);
-	autoclose int listener = filter_install(FILTER_GUARDED, err);
+	autoclose int listener =
+	    filter_install(launch->request->gateway ? FILTER_GATEWAY : FILTER_GUARDED, err);
 
 	if (listener < 0)
 		return -1;

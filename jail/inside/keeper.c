@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 
 #include "base/alloc.h"
+#include "jail/guarded/warden.h"
 #include "jail/guarded/writer.h"
 #include "jail/inside/network.h"
 #include "jail/kernel.h"
@@ -72,12 +73,13 @@ prepare(struct launch *launch, struct error *err)
 static bool
 close_descriptors(const struct keeper *keeper, const struct sources *sources)
 {
-	autofree int *kept = xcalloc(sources->count + 3, sizeof(*kept));
+	autofree int *kept = xcalloc(sources->count + 4, sizeof(*kept));
 	size_t count = 0;
 
 	kept[count++] = keeper->control;
 	kept[count++] = keeper->writer.proc;
 	kept[count++] = keeper->writer.channel;
+	kept[count++] = keeper->writer.warden;
 	for (size_t i = 0; i < sources->count; i++)
 		if (sources->items[i].guard)
 			kept[count++] = sources->items[i].fd;
@@ -267,6 +269,7 @@ keeper_main(struct launch *launch)
 
 	/* Asked of the kernel, because kill(-1) anywhere else would end the user's session. */
 	keeper.is_init = getpid() == 1;
+	keeper.writer.warden = launch->request->gateway ? WARDEN_FD : -1;
 	if (!prepare(launch, &err) || !start_command(launch, &keeper, &err))
 		channel_fail(launch->setup, JAIL_NOT_MADE, &err);
 	if (!let_go(&keeper, &launch->sources)) {

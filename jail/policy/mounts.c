@@ -1,5 +1,4 @@
 /* A policy's `filesystem` section: reading its mounts, and finding the one that holds a path. */
-#include <ctype.h>
 #include <limits.h>
 
 #include "base/alloc.h"
@@ -255,57 +254,14 @@ jail_mount_opens(const struct jail_mount *mount, const char *subfolder)
 	return subfolder[0] != '.' && !jail_texts_match(mount->except, slice_of(subfolder));
 }
 
-/* The letters that Unicode's case folding turns into ASCII. None gets longer. */
-static const struct {
-	const char *letter;
-	const char *folded;
-} foldings[] = {
-	{ "\u017f", "s" },   { "\u212a", "k" },  { "\u00df", "ss" }, { "\u1e9e", "ss" },
-	{ "\ufb00", "ff" },  { "\ufb01", "fi" }, { "\ufb02", "fl" }, { "\ufb03", "ffi" },
-	{ "\ufb04", "ffl" }, { "\ufb05", "st" }, { "\ufb06", "st" },
-};
-
-/* Moves *text past its first letter, if that is one of them. */
-static const char *
-take_folding(const char **text)
-{
-	for (size_t i = 0; (unsigned char)**text >= 0x80 && i < COUNT(foldings); i++) {
-		size_t len = strlen(foldings[i].letter);
-
-		if (strncmp(*text, foldings[i].letter, len) == 0) {
-			*text += len;
-			return foldings[i].folded;
-		}
-	}
-	return NULL;
-}
-
-static char *
-in_lower_case(const char *text)
-{
-	char *copy = xstrdup(text);
-	char *end = copy;
-
-	while (*text) {
-		const char *folded = take_folding(&text);
-
-		if (folded)
-			end = stpcpy(end, folded);
-		else
-			*end++ = (char)tolower((unsigned char)*text++);
-	}
-	*end = '\0';
-	return copy;
-}
-
 /* In any case, since the filesystem or a program that loads the name may ignore it. */
 static bool
 is_among(const char *const *patterns, const char *name)
 {
-	autofree char *lower = in_lower_case(name);
+	autofree char *lower = path_folded(name);
 
 	for (size_t i = 0; name[0] && patterns[i]; i++) {
-		autofree char *pattern = in_lower_case(patterns[i]);
+		autofree char *pattern = path_folded(patterns[i]);
 
 		if (text_match(slice_of(pattern), slice_of(lower)))
 			return true;

@@ -1,5 +1,8 @@
 #include "jail/policy/path.h"
 
+#include <ctype.h>
+
+#include "base/alloc.h"
 #include "base/text.h"
 
 static void
@@ -49,4 +52,47 @@ path_overlaps(const char *pattern, const char *path)
 		if (!text_match(wanted, name))
 			return false;
 	return true;
+}
+
+/* The letters that Unicode's case folding turns into ASCII. None gets longer. */
+static const struct {
+	const char *letter;
+	const char *folded;
+} foldings[] = {
+	{ "\u017f", "s" },   { "\u212a", "k" },  { "\u00df", "ss" }, { "\u1e9e", "ss" },
+	{ "\ufb00", "ff" },  { "\ufb01", "fi" }, { "\ufb02", "fl" }, { "\ufb03", "ffi" },
+	{ "\ufb04", "ffl" }, { "\ufb05", "st" }, { "\ufb06", "st" },
+};
+
+/* Moves *text past its first letter, if that is one of them. */
+static const char *
+take_folding(const char **text)
+{
+	for (size_t i = 0; (unsigned char)**text >= 0x80 && i < COUNT(foldings); i++) {
+		size_t len = strlen(foldings[i].letter);
+
+		if (strncmp(*text, foldings[i].letter, len) == 0) {
+			*text += len;
+			return foldings[i].folded;
+		}
+	}
+	return NULL;
+}
+
+char *
+path_folded(const char *text)
+{
+	char *copy = xstrdup(text);
+	char *end = copy;
+
+	while (*text) {
+		const char *folded = take_folding(&text);
+
+		if (folded)
+			end = stpcpy(end, folded);
+		else
+			*end++ = (char)tolower((unsigned char)*text++);
+	}
+	*end = '\0';
+	return copy;
 }

@@ -9,3 +9,6 @@ MUST_USE char *path_normal(const char *folder, const char *path);
 
 /* Whether either lies within the other, where a '*' in pattern stands for part of one name. */
 bool path_overlaps(const char *pattern, const char *path);
+
+/* In lower case, as a filesystem that ignores case compares it with a name in ASCII. */
+MUST_USE char *path_folded(const char *text);

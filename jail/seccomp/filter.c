@@ -30,16 +30,17 @@ install_listening(enum filter filter)
 
 	if (filter == FILTER_PLAIN)
 		return install(plain_filter, COUNT(plain_filter), flags);
-	if (filter == FILTER_GATEWAY)
-		return install(gateway_filter, COUNT(gateway_filter), flags);
 	if (filter == FILTER_TRACE)
 		return install(trace_filter, COUNT(trace_filter), flags);
+	const struct sock_filter *steps =
+	    filter == FILTER_GATEWAY ? gateway_filter : guarded_filter;
+	size_t count = filter == FILTER_GATEWAY ? COUNT(gateway_filter) : COUNT(guarded_filter);
 	/* From Linux 5.19, a signal cannot restart a call whose change is being made. */
-	int listener = install(guarded_filter, COUNT(guarded_filter), flags | WAIT_KILLABLE);
+	int listener = install(steps, count, flags | WAIT_KILLABLE);
 
 	if (listener >= 0 || errno != EINVAL)
 		return listener;
-	return install(guarded_filter, COUNT(guarded_filter), flags);
+	return install(steps, count, flags);
 }
 
 int

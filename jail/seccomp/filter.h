@@ -8,9 +8,9 @@
 /* Which calls a filter holds back, besides those that are not allowed. */
 enum filter {
 	FILTER_PLAIN,
-	FILTER_GATEWAY, /* plain, and openat2 */
 	FILTER_TRACE,   /* those of traced.h */
 	FILTER_GUARDED, /* those of jail/seccomp/guarded.h */
+	FILTER_GATEWAY, /* the same, and openat2 works */
 };
 
 /* Confines the caller. Returns the listener for what the filter holds back, or -1. */

@@ -35,6 +35,7 @@ enum change {
  *   D, P   the same, for the new name
  *   f      flags
  *   m      a file mode
+ *   h      a struct open_how, which has both
  *   v      the first of the call's other values
  */
 static const struct write_call {
@@ -44,6 +45,7 @@ static const struct write_call {
 	int flags; /* those that its name implies */
 } write_calls[] = {
 	{ "openat", "dpfm", CHANGE_OPEN },
+	{ "openat2", "dph", CHANGE_OPEN },
 	{ "open", "pfm", CHANGE_OPEN },
 	{ "creat", "pm", CHANGE_OPEN, O_WRONLY | O_CREAT | O_TRUNC },
 	{ "mkdirat", "dpv", CHANGE_MKDIR },

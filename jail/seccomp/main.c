@@ -110,10 +110,15 @@ allow_by_argument(scmp_filter_ctx filter)
 }
 
 static bool
+guards(enum filter kind)
+{
+	return kind == FILTER_GUARDED || kind == FILTER_GATEWAY;
+}
+
+static bool
 holds_back(enum filter kind, const char *name)
 {
-	return (kind == FILTER_TRACE && traced_call(name)) ||
-	       (kind == FILTER_GUARDED && write_call(name));
+	return (kind == FILTER_TRACE && traced_call(name)) || (guards(kind) && write_call(name));
 }
 
 static void
@@ -143,7 +148,7 @@ allow_plain_modes(scmp_filter_ctx filter, enum filter kind)
 			continue;
 		}
 		/* The keeper looks at the mode itself. */
-		if (kind == FILTER_GUARDED)
+		if (guards(kind))
 			continue;
 		/* The launcher lets every traced call go on, so these must never reach it. */
 		RULE(filter, SCMP_ACT_ERRNO(EPERM), name, HAS(mode, S_ISUID));
@@ -179,12 +184,12 @@ allowlist(enum filter kind)
 			rule(filter, SCMP_ACT_ALLOW, allowed_calls[i], NULL, 0);
 	/* A filter cannot read the structures that hold their flags. libc uses the older calls. */
 	rule(filter, SCMP_ACT_ERRNO(ENOSYS), "clone3", NULL, 0);
-	/* OpenClaw cannot. A setuid file made this way is empty: filling it clears the bit. */
-	rule(filter, kind == FILTER_GATEWAY ? SCMP_ACT_ALLOW : SCMP_ACT_ERRNO(ENOSYS), "openat2",
-	     NULL, 0);
+	/* OpenClaw cannot, so its keeper reads them. */
+	if (kind != FILTER_GATEWAY)
+		rule(filter, SCMP_ACT_ERRNO(ENOSYS), "openat2", NULL, 0);
 	allow_by_argument(filter);
 	allow_plain_modes(filter, kind);
-	if (kind == FILTER_GUARDED)
+	if (guards(kind))
 		allow_reading(filter);
 	return filter;
 }

@@ -77,13 +77,14 @@ function describe(place, name) {
 }
 
 /**
+ * @param {string} workspace
  * @param {string} place
  * @param {string} content
  */
-function replace(place, content) {
+function replace(workspace, place, content) {
   const mode = fs.statSync(place, { throwIfNoEntry: false })?.mode;
   // No jail may open a file of this name at the workspace's root.
-  const draft = path.join(path.dirname(place), `.gatelatch-${randomUUID()}.tmp`);
+  const draft = path.join(workspace, `.gatelatch-${randomUUID()}.tmp`);
 
   fs.mkdirSync(path.dirname(place), { recursive: true });
   try {
@@ -117,7 +118,7 @@ export function serveFiles(gateway, method, { agentId, name, content, expectedHa
   }
 
   if (content === null) fs.rmSync(place, { force: true });
-  else if (typeof content === "string") replace(place, content);
+  else if (typeof content === "string") replace(gateway.workspace(agentId), place, content);
   else throw new Error("content must be text, or null to remove the file");
   return { ok: true, agentId, file: describe(place, name) };
 }

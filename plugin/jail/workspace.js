@@ -11,26 +11,26 @@ import { entryOf, holds, linksIn, lstat, realpath, trail } from "./links.js";
 export const WORKDIR = "/workspace";
 export const HOME = "/home/jail";
 
-const PERSONA = "AGENTS SOUL IDENTITY USER BOOTSTRAP MEMORY BOOT TOOLS HEARTBEAT CLAUDE"
-  .split(" ")
-  .map((name) => `${name}.md`);
+/**
+ * Shared with `gatelatch gateway run`. The jailed gateway may write only those in `gateways`. Other
+ * programs run or obey those in `obeyed` when they start in a folder; with HEAD, git would take the
+ * root for a bare repository. `*` is any text.
+ * @type {Record<"persona" | "code" | "gateways" | "obeyed", string[]>}
+ */
+const KEPT = JSON.parse(fs.readFileSync(new URL("kept.json", import.meta.url), "utf8"));
+const PERSONA = [...KEPT.persona, "MEMORY.md"];
 const SKILL_FOLDERS = ["skills", ".agents/skills"];
-const LOADED_FOLDERS = [...SKILL_FOLDERS, "hooks", ".openclaw/extensions", "users"];
+const LOADED_FOLDERS = [...KEPT.code, "users"];
 /** Those of these that are links keep what they lead to as well. */
-const LOADED = [...PERSONA, "skills", "hooks", "users", ".agents", ".openclaw", ".git"];
-
-/** What other programs run or obey when they start in a folder. `*` is any text. */
-const OBEYED = [
-  // With HEAD, git would take the root for a bare repository, and read `config`.
-  "HEAD .gitmodules .gitattributes .gitconfig .githooks .github .lfsconfig",
-  ".husky .pre-commit-config.* lefthook* .lefthook*",
-  ".env .env.* .envrc .direnv .npmrc .yarnrc* .mise* .tool-versions",
-  ".claude* CLAUDE.local.md .codex .cursor* .gemini .mcp.json .vscode .idea .devcontainer",
-  ".bash* .zsh* .zprofile .profile .ssh .config .local .gatelatch*",
-  ".hg .jj .exrc .nvim* .dir-locals* .gdbinit .zed",
-  // OpenClaw's own records. It writes into some, and would follow a link.
-  ".openclaw-* openclaw-workspace-state.json .clawhub .clawdhub",
-].flatMap((line) => line.split(" "));
+const LOADED = [...PERSONA, ...KEPT.gateways, ...LOADED_FOLDERS.map((one) => one.split("/")[0])];
+/** Ours, and OpenClaw's own records. It writes into some, and would follow a link. */
+const RECORDS = [
+  ".gatelatch*",
+  ".openclaw-*",
+  "openclaw-workspace-state.json",
+  ".clawhub",
+  ".clawdhub",
+];
 
 /**
  * OpenClaw and editors write a file under such a name, and then rename it. A process that opened
@@ -119,7 +119,7 @@ export class Workspace {
     this.hookFolders = hooks;
     this.loadedPlaces = this.#findLoaded(hooks, others);
     const entries = this.loadedPlaces.flatMap((place) => entryOf(this.root, place) ?? []);
-    this.#kept = [...new Set([...LOADED, ...OBEYED, ...DRAFTS, ...entries])];
+    this.#kept = [...new Set([...LOADED, ...KEPT.obeyed, ...RECORDS, ...DRAFTS, ...entries])];
 
     /** Where a jail has the root. */
     this.place = isTaken(this.root) ? WORKDIR : this.root;

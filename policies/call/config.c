@@ -1,9 +1,10 @@
 /* A write to OpenClaw's config, as the leaves that it touches. */
-#include "policies/call/call.h"
+#include "policies/call/config.h"
 
 #include <ctype.h>
 
 #include "base/json_input.h"
+#include "policies/call/call.h"
 #include "policies/merge.h"
 
 #define PATH_MAX_LEN (SCOPE_MAX_LEN - sizeof("config:write:"))
@@ -115,6 +116,25 @@ read_change(struct call *call, const json_t *change)
 		call_add(call, call->policy->catalog->unguard);
 	read_value(call, dot ? &dot[1] : path, json_object_get(change, "after"));
 	return true;
+}
+
+const char *
+config_effect_beyond(const struct policy *policy, const json_t *change, const char *effects)
+{
+	const struct index *known = &policy->catalog->config_paths;
+	autobuf struct buf scratch = { 0 };
+	struct scope wanted = { SLICE("config:write"), slice_of(path_of(change, &scratch)) };
+
+	for (size_t i = 0; i < known->count; i++) {
+		const struct effect_list *list = &known->items[i].group->effects;
+
+		if (!scope_covers((struct scope){ wanted.name, known->items[i].name }, wanted))
+			continue;
+		for (size_t j = 0; j < list->count; j++)
+			if (!effects_name(effects, list->items[j]->name.ptr))
+				return list->items[j]->name.ptr;
+	}
+	return NULL;
 }
 
 static bool

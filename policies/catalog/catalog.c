@@ -15,10 +15,10 @@ static const char *const method_keys[] = {
 static const char *const event_keys[] = { "names", "effect", "native",   "unnamed", "entries",
 	                                  "hide",  "owner",  "chatOnly", NULL };
 static const char *const command_keys[] = { "names", "effect", "use", "inline", "slashless", NULL };
-static const char *const route_keys[] = { "names",   "effect",  "turn",         "agent",
-	                                  "session", "related", "unnamed",      "when",
-	                                  "shape",   "shapeAt", "ticket",       "ticketParams",
-	                                  "page",    "wrapped", "sessionRoots", NULL };
+static const char *const route_keys[] = { "names",   "effect",       "turn", "agent",   "session",
+	                                  "related", "unnamed",      "when", "shape",   "shapeAt",
+	                                  "ticket",  "ticketParams", "page", "webhook", "port",
+	                                  "wrapped", "sessionRoots", NULL };
 static const char *const stop_keys[] = { "names", "only", NULL };
 static const char *const path_keys[] = { "names", "effect", "when", NULL };
 

@@ -102,6 +102,8 @@ struct group {
 
 	/* For a route. */
 	bool page;
+	bool webhook;
+	int64_t port;       /* of a webhook's own listener, or 0 */
 	const char *ticket; /* for a method too, whose answer has such a link */
 	const struct node *ticket_params;
 	bool wrapped;       /* its tickets are gatelatch's own */

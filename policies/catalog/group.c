@@ -207,6 +207,8 @@ group_read(const struct catalog *catalog, const struct node *node, struct group 
 	    !node_bool(node_get(node, "inline"), &group->inline_too, err) ||
 	    !node_bool(node_get(node, "slashless"), &group->slashless, err) ||
 	    !node_bool(node_get(node, "page"), &group->page, err) ||
+	    !node_bool(node_get(node, "webhook"), &group->webhook, err) ||
+	    !node_int(node_get(node, "port"), 1, UINT16_MAX, &group->port, err) ||
 	    !node_bool(node_get(node, "opens"), &group->opens, err) ||
 	    !node_bool(node_get(node, "wrapped"), &group->wrapped, err) ||
 	    !node_bool(node_get(node, "sessionRoots"), &group->session_roots, err) ||
@@ -228,6 +230,11 @@ group_read(const struct catalog *catalog, const struct node *node, struct group 
 	group->filtered = group->entries != NULL;
 	if (node_count(group->names) == 0)
 		return node_error(node, err, "an entry of the catalog needs `names`");
+	if ((group->port && !group->webhook) ||
+	    (group->webhook && (group->page || group->effects.count > 0)))
+		return node_error(
+		    node, err,
+		    "a webhook has `names`, `webhook: true` and perhaps `port`, and no more");
 	if (group->page && group->effects.count > 0)
 		return node_error(node, err, "a `page` is public; leave out `page` or `effect`");
 	if (!group->speaker != !group->speech)

@@ -34,6 +34,8 @@ def main():
     parser.add_argument("kind", choices=KINDS)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--model", action="store_true", help="also serve the scripted model")
+    parser.add_argument("--jailed", action="store_true",
+                        help="leave starting it to `gatelatch gateway run`")
     args = parser.parse_args()
 
     for stop in STOPS:
@@ -42,8 +44,10 @@ def main():
     try:
         if args.model and args.kind != "standin":
             Model(gateway.model_port)
-        gateway.start()
-        print(f"ready at {gateway.url}, with its token in {gateway.config_path}", flush=True)
+        if not args.jailed:
+            gateway.start()
+        print(f"{'configured for' if args.jailed else 'ready at'} {gateway.url}, "
+              f"with its token in {gateway.config_path}", flush=True)
         while True:
             signal.pause()
     except KeyboardInterrupt:

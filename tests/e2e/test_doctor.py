@@ -28,13 +28,13 @@ def ids(daemon):
 
 
 # The stand-in loads no plugin, and runs as the tests' user.
-ALWAYS = {"plugin-inactive", "shared-user"}
+ALWAYS = {"plugin-inactive", "gateway-unjailed", "shared-user"}
 
 
 def test_harden_closes_what_a_stock_gateway_leaves_open(daemon, gateway):
     gateway.on("device.pair.list", {"paired": []})
     assert ids(daemon) == {"not-hardened", "terminal", "elevated-exec", "tools-unjailed",
-                           "shared-user"}
+                           "gateway-unjailed", "shared-user"}
     daemon.cli("harden", "--yes")
     assert ids(daemon) == ALWAYS
     assert daemon.rpc("doctor.last")["result"]["report"]["findings"][0]["id"] == "plugin-inactive"

@@ -1,8 +1,10 @@
 """`gatelatch gateway run`, with small programs in the gateway's place."""
 
 import json
+import re
 import signal
 import socket
+from pathlib import Path
 
 import pytest
 
@@ -64,21 +66,19 @@ def test_a_gateway_that_has_served_and_exits_with_0_is_restarted(owner):
     assert jail.output.count("sent b'GET '") == 2
 
 
-def test_the_daemon_does_not_send_it_a_file_that_its_config_names_as_the_token(owner):
-    loot = owner.home / "loot"
-    loot.write_text("a-key-of-the-daemons")
-    (owner.gateway.folder / "token").symlink_to(loot)
-    owner.gateway.edit_config({
-        "secrets": {"providers": {"default": {"source": "file", "mode": "singleValue",
-                                              "path": f"{owner.gateway.folder}/token"}}},
-        "gateway": {"auth": {"token": {"source": "file", "id": "value"}}}})
-    # As when it is added after the jail has started: it is not accepted, and so not mounted.
-    (owner.home / "gateway").mkdir()
-    accepted = [f"rw {owner.gateway.folder}", "policy agent"]
-    (owner.home / "gateway/accepted.json").write_text(json.dumps(dict.fromkeys(accepted, [])))
-    jail = owner.start_jail("--", "python3", "-c", LISTENS, owner.gateway.port)
-    assert jail.process.wait(PATIENCE) == 9, jail.output
-    assert "GET" not in jail.output and "outside its state folder" in owner.log
+def test_the_daemon_does_not_send_it_a_new_token_from_outside_its_state_folder(owner):
+    owner.token_path.write_text(owner.gateway.token)
+    (link := owner.gateway.folder / "token").symlink_to(owner.token_path)
+    owner.edit_config({"upstream": {"openclawConfig": None, "tokenFile": str(link)}})
+    owner.own()
+    owner.env["OPENCLAW_CONFIG_PATH"] = str(owner.gateway.config_path)
+    owner.restart().start_puppet()
+    (owner.home / "loot").write_text("a-key-of-the-daemons")
+    owner.own()
+    assert owner.inside(f"os.mkdir('d'), os.symlink('{owner.home}/loot', 'd/token')") == "done"
+    (link.parent / "d/token").rename(link)
+    owner.gateway.drop()
+    wait_for(lambda: "outside its state folder" in owner.log, "its refusal")
 
 
 def test_it_needs_a_daemon_a_hardened_config_and_no_other_gateway(owner):
@@ -94,14 +94,60 @@ def test_it_needs_a_daemon_a_hardened_config_and_no_other_gateway(owner):
     assert "gatelatch harden" in inside(owner, "true", status=2).stderr
 
 
-def test_what_it_adds_to_its_config_waits_for_the_operator(owner):
+def test_a_service_waits_for_the_daemon(owner):
+    owner.stop()
+    jail = owner.start_jail("--wait", "--", "echo", "ran")
+    jail.wait_until(lambda: "waiting" in jail.output, "it waited")
+    owner.start()
+    assert jail.process.wait(PATIENCE) == 0 and "ran" in jail.output
+
+
+def test_only_the_operators_links_lead_out_of_its_folders(owner):
     private = owner.user_home / "private"
     private.mkdir()
     (private / "plans").write_text(SECRET)
-    inside(owner, 'cd ~/.openclaw; rmdir workspace; ln -s "$1" workspace', private)
-    assert SECRET not in inside(owner, "cat ~/.openclaw/workspace/plans", status=1).stdout
-    assert owner.cli("gateway", "accept", "--yes").stdout == f"rw {private}\n"
-    assert inside(owner, "cat ~/.openclaw/workspace/plans").stdout == SECRET
+    for folder, shown in (owner.gateway.workspace, False), (owner.gateway.folder, True):
+        (link := folder / "two").symlink_to(private)
+        owner.gateway.edit_config({
+            "agents": {"entries": {"main": {}, "two": {"workspace": str(link)}}}})
+        seen = inside(owner, 'cat "$1/plans"', link, status=None)
+        assert (seen.stdout == SECRET) == shown == ("name the real path" not in seen.stderr)
+
+
+def test_a_folder_that_an_mcp_server_lacks_is_named_with_the_line_that_gives_it(owner):
+    notes = owner.user_home / "notes"
+    notes.mkdir()
+    (notes / "tea").write_text("oolong\n")
+    owner.gateway.edit_config({
+        "mcp": {"servers": {"notes": {"command": "cat", "args": [str(notes)]}}}})
+    jail = owner.start_jail("--", "sh", "-c", f"cat {notes}/tea; {WAITS}")
+    jail.wait_until(lambda: "No such file" in jail.output, "it ran")
+    file, line = re.search(r"mcp.servers.notes: .* add to (\S+): (.*)", jail.output).groups()
+    assert line in owner.cli("harden", "--dry-run", "--json").json["losses"][-1]["fix"]
+    Path(file).parent.mkdir(parents=True)
+    Path(file).write_text(line)
+    jail.wait_until(lambda: "oolong" in jail.output, "it had the folder")
+
+
+def test_a_webhook_comes_in_only_by_the_route_that_harden_names(owner):
+    port = free_port()
+    owner.gateway.edit_config({"channels": {"telegram": {"webhookUrl": "https://a.test/",
+                                                         "webhookPort": port}}})
+    owner.start_puppet(port)
+    sent = {"X-Telegram-Bot-Api-Secret-Token": "s", "X-OpenClaw-Scopes": "operator.admin",
+            "X-Forwarded-For": "127.0.0.1"}
+    assert owner.http("/telegram-webhook", "POST", {}, sent).status == 404
+
+    fix = owner.cli("harden", "--dry-run", "--json").json["losses"][-1]["fix"]
+    with owner.policy_path.open("a") as policy:
+        print(fix.partition("policy.yaml: ")[2], file=policy)
+    owner.cli("policy", "reload")
+    owner.http("/telegram-webhook", "POST", {"update_id": 1}, sent)
+    [headers] = [request.headers for request in owner.gateway.http_requests]
+    assert headers["X-Telegram-Bot-Api-Secret-Token"] == "s"
+    assert not any(map(headers.get, ("X-OpenClaw-Scopes", "X-Forwarded-For", "Authorization")))
+    owner.cli("lockdown", "--yes")
+    assert owner.http("/telegram-webhook", "POST", {}, sent).status == 503
 
 
 def test_what_the_operator_adds_while_it_is_stopped_needs_nothing_more(owner):
@@ -116,17 +162,29 @@ def test_what_the_operator_adds_while_it_is_stopped_needs_nothing_more(owner):
             assert client.recv(4) == b"GET "
 
 
-def test_an_accepted_change_restarts_it_with_the_new_jail(owner):
+def test_a_new_host_in_its_config_opens_without_a_restart(owner):
+    owner.start_puppet()
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = server.getsockname()
+        dial = f"kept = socket.create_connection({address})"
+        assert owner.inside(dial) == "ECONNREFUSED"
+        owner.gateway.edit_config({"mcp": {"servers": {"far": {"url": "http://%s:%d/" % address}}}})
+        owner.own()
+        wait_for(lambda: owner.inside(dial) == "done", "its rule")
+        server.settimeout(PATIENCE)
+        server.accept()[0].close()
+    assert len(owner.gateway_jails()) == 1
+
+
+def test_a_new_folder_in_its_config_restarts_it_with_the_new_jail(owner):
     skills = owner.user_home / "skills"
     skills.mkdir()
     (skills / "found").write_text("a skill\n")
     jail = owner.start_jail("--", "sh", "-c", f"cat {skills}/found; {WAITS}")
     jail.wait_until(lambda: "up" in jail.output, "it ran")
+    assert "a skill" not in jail.output
     owner.gateway.edit_config({"skills": {"load": {"extraDirs": [str(skills)]}}})
     owner.own()
-    jail.wait_until(lambda: "gateway accept" in jail.output, "it noticed")
-    assert "a skill" not in jail.output
-    owner.cli("gateway", "accept", "--yes")
     jail.wait_until(lambda: "a skill" in jail.output, "it had the folder")
 
 
@@ -150,7 +208,6 @@ def test_a_request_for_more_than_the_agents_jail_is_refused(owner):
         (plain, mount(f"{workspace}/../../diary.txt"), "may not have"),
         (plain, mount(other), "may not have"),
         (plain, mount(workspace, "rw"), "may not have"),
-        (plain, mount(workspace, "guarded", **{"except": ["SOUL.md"]}), "may not have"),
         (plain, mount(workspace / "skills", "rw"), "may not have"),
         (plain, mount(owner.top / "programs", "rw"), "may not have"),
         (plain, mount(workspace / "link"), "symlink"),
@@ -199,8 +256,9 @@ for op in sys.argv[2:]:
 
 
 def test_a_fifo_in_its_configs_place_stalls_neither_the_daemon_nor_the_command(owner):
-    script = f"cd ~/.openclaw; mkfifo pipe; exec 3<>pipe; mv pipe openclaw.json; {WAITS}"
-    jail = owner.start_jail("--", "sh", "-c", script)
+    jail = owner.start_jail("--", "sh", "-c", f"mkfifo ~/.openclaw/pipe; {WAITS}")
+    jail.wait_until(lambda: "up" in jail.output, "it ran")
+    (owner.gateway.folder / "pipe").rename(owner.gateway.config_path)
     jail.wait_until(lambda: "openclaw.json" in jail.output, "it complained")
     owner.reload()
     wait_for(lambda: "reloaded" in owner.log, "the daemon to read its files again")
@@ -226,12 +284,11 @@ def test_a_held_jail_is_one_agents_and_keeps_the_operators_mounts(owner):
     assert "other holds no jail" in said.stderr and "/diary lies in a mount" in said.stderr
 
 
-def test_openat2_works_and_gives_the_host_no_setuid_program(owner):
-    script = """import ctypes, os, struct, sys
-os.chdir(os.environ["OPENCLAW_STATE_DIR"])
-for fill in "write(fd, b'x')", "ftruncate(fd, 1)", "posix_fallocate(fd, 0, 1)":
-    how = struct.pack("QQQ", os.O_CREAT | os.O_RDWR, 0o4755, 0)
-    fd = ctypes.CDLL(None).syscall(437, -100, f"made-{fill[:3]}".encode(), how, len(how))
-    eval(f"os.{fill}")"""
-    owner.cli("gateway", "run", "--", "python3", "-c", script)
-    assert [path.stat().st_mode & 0o6000 for path in owner.gateway.folder.glob("made-*")] == [0] * 3
+def test_openat2_works_within_its_bounds_and_makes_no_setuid_program(owner):
+    script = """import ctypes, os, struct
+os.chdir(os.environ["OPENCLAW_STATE_DIR"] + "/workspace")
+for name, mode in ("made", 0o600), ("setuid", 0o4755), ("../above", 0o600), ("SOUL.md", 0o600):
+    how = struct.pack("QQQ", os.O_CREAT | os.O_RDWR, mode, 8)  # RESOLVE_BENEATH
+    print(ctypes.CDLL(None).syscall(437, -100, name.encode(), how, len(how)) >= 0)"""
+    said = owner.cli("gateway", "run", "--", "python3", "-c", script).stdout
+    assert said.split() == ["True", "False", "False", "False"]

@@ -84,13 +84,13 @@ relay(uint16_t port)
 {
 	struct fds daemon;
 	bool told = false;
-	char byte;
+	uint16_t asked;
 
 	setsid();
 	signal(SIGPIPE, SIG_IGN);
-	while (channel_receive(STDIN_FILENO, &byte, 1, &daemon)) {
-		if (daemon.count == 1 && connect_gateway(&daemon, port) && !told)
-			told = channel_send(STDIN_FILENO, &byte, 1, NULL);
+	while (channel_receive(STDIN_FILENO, &asked, sizeof(asked), &daemon)) {
+		if (daemon.count == 1 && connect_gateway(&daemon, asked ?: port) && !told)
+			told = channel_send(STDIN_FILENO, "", 1, NULL);
 		fds_close(&daemon);
 	}
 	_exit(0);

@@ -18,7 +18,8 @@ def test_the_readmes_steps_add_a_job_to_a_throwaway_openclaw(newcomer):
     jobs = newcomer.type("gatelatch exec --role viewer -- openclaw cron list --all --json").json
     assert [job["enabled"] for job in jobs["jobs"] if job["name"] == "hello"] == [False]
     assert "without hardening" not in newcomer.output
-    wait_for(lambda: not {"not-hardened", "plugin-inactive"} & newcomer.findings(), "the plugin")
+    wait_for(lambda: not {"not-hardened", "plugin-inactive", "gateway-unjailed"}
+             & newcomer.findings(), "the plugin")
     assert newcomer.stop() == 0
     assert "Traceback" not in newcomer.output
     assert not (newcomer.home / ".openclaw").exists()

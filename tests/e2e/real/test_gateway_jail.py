@@ -1,6 +1,8 @@
 """The real gateway under `gatelatch gateway run`, as an ordinary user. The tests share one."""
 
+import contextlib
 import json
+import re
 import shutil
 import threading
 import uuid
@@ -10,14 +12,16 @@ from pathlib import Path
 import pytest
 
 from support import Model, OpenClaw, wait_for
-from support.agent import listed, request_in, shell
+from support.agent import listed, request_in, shell, tomorrow
+from support.jail import descendants
 from support.jailed import Owner
 from support.model import say, tool
 from support.openclaw import QUIET
 from support.sites import Page
-from support.system import ROOT, free_port, listens, merged
-from support.telegram import Telegram
+from support.system import ROOT, listens, merged
+from support.telegram import TOKEN, Telegram
 
+KEYS = b"scripted-model-key", TOKEN.encode()
 MCP_SERVER = """
 import json, sys
 for line in sys.stdin:
@@ -72,7 +76,7 @@ def started():
     del owner.env["OPENCLAW_NO_RESPAWN"]
     owner.site, owner.telegram, owner.model = site, telegram, Model(owner.gateway.model_port)
     try:
-        owner.harden()
+        owner.harden("--move-keys")
         owner.edit_policy({"tools": {"wait": "0", "rules": [
             {"name": "notes", "tool": "notes__show", "decision": "allow"}]}})
         owner.start()
@@ -116,6 +120,14 @@ def approve(owner, **members):
     request = owner.wait_approval(**members)["id"]
     owner.cli("approvals", "approve", request, "--yes")
     return request
+
+
+def applied(owner, method, params):
+    client = owner.connect("operator")
+    call = client.send(method, params)
+    approve(owner, method=method)
+    answer = client.answer(call)
+    assert answer["ok"], answer
 
 
 def test_it_has_no_port_and_its_agent_works_through_gatelatch(owner):
@@ -181,15 +193,85 @@ def test_the_models_host_is_closed_to_the_agent(owner):
     assert "curl: (7)" in result
 
 
-def test_an_approved_write_and_a_rotation_work(owner):
-    [result] = turn(owner, tool("write", path="SOUL.md", content="Calm.\n"))
-    owner.cli("approvals", "approve", request_in(result), "--yes")
-    wait_for(lambda: (owner.gateway.workspace / "SOUL.md").read_text() == "Calm.\n", "the write")
+def test_a_plugin_changes_neither_the_persona_nor_the_config(owner):
+    for file in owner.gateway.config_path, owner.gateway.workspace / "SOUL.md":
+        assert intrude(owner, "write", str(file), "{}") == {"error": "EROFS"}
+
+
+def test_approved_writes_a_restore_and_a_rotation_work(owner):
+    def wait_text(name, text):
+        file = owner.gateway.workspace / name
+        wait_for(lambda: file.exists() and file.read_text() == text, name)
+
+    files = {"SOUL.md": "Calm.\n", "skills/tea/SKILL.md": "Brew.\n"}
+    template = (owner.gateway.workspace / "SOUL.md").read_text()
+    for result in turn(owner, *(tool("write", path=name, content=files[name]) for name in files)):
+        owner.cli("approvals", "approve", request_in(result), "--yes")
+    for name, text in files.items():
+        wait_text(name, text)
+    restore = owner.cli("restore", "SOUL.md", "--json").json["approval"]
+    owner.cli("approvals", "approve", restore, "--yes")
+    wait_text("SOUL.md", template)
+
     before = owner.gateway.token
     owner.cli("upstream", "rotate", "--yes")
     assert owner.gateway.token != before
     wait_ready(owner)
     assert "ok" in turn(owner, shell("echo ok"))[0]
+
+
+def test_approved_changes_of_the_config_and_its_agents_work(owner):
+    def patch(change):
+        base = owner.connect("viewer").call("config.get")["hash"]
+        applied(owner, "config.patch", {"raw": json.dumps(change), "baseHash": base})
+
+    patch({"ui": {"seamColor": "#112233"}})
+    applied(owner, "agents.update", {"agentId": "main", "name": "Bo"})
+    patch({"agents": {"ownership": "explicit", "entries": {"two": {"name": "Two"}}}})
+    applied(owner, "agents.create", {"name": "three"})
+    applied(owner, "agents.delete", {"agentId": "two"})
+    assert owner.gateway.config["ui"]["seamColor"] == "#112233"
+    assert set(owner.gateway.config["agents"]["entries"]) == {"main", "three"}
+    assert "Bo" in (owner.gateway.workspace / "IDENTITY.md").read_text()
+    assert "may not" not in owner.jail.output.rpartition("no approved request")[2]
+
+
+def test_an_approved_job_runs_and_one_from_inside_is_switched_off(owner):
+    script = owner.model.script(shell("echo brewed"))
+    job = {"agentId": "main", "schedule": tomorrow(), "sessionTarget": "isolated",
+           "delivery": {"mode": "none"},
+           "payload": {"kind": "agentTurn", "message": script.message}}
+    applied(owner, "cron.add", {"name": "approved", **job})
+    assert intrude(owner, "call", "cron.add", {"name": "planted", **job})["value"]["ok"]
+
+    def jobs():
+        listed = owner.connect("viewer").call("cron.list", {"includeDisabled": True})["jobs"]
+        return {job["name"]: job for job in listed}
+
+    wait_for(lambda: not jobs()["planted"]["enabled"], "the planted job to be off")
+    applied(owner, "cron.run", {"id": jobs()["approved"]["id"]})
+    wait_for(lambda: script.results, "the job's turn")
+    assert "brewed" in script.results[0] and jobs()["approved"]["enabled"]
+
+
+def memory_of(pid):
+    with contextlib.suppress(OSError), open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        maps = Path(f"/proc/{pid}/maps").read_text()
+        for start, end in re.findall(r"^(\w+)-(\w+) rw", maps, re.MULTILINE):
+            # Larger ones are only reserved.
+            if (size := int(end, 16) - int(start, 16)) <= 256 << 20:
+                with contextlib.suppress(OSError):
+                    memory.seek(int(start, 16))
+                    yield memory.read(size)
+
+
+def test_its_keys_reach_their_servers_and_are_in_neither_its_files_nor_its_memory(owner):
+    assert owner.model.keys == {"Bearer scripted-model-key"} and owner.telegram.polls
+    files = [path for path in owner.gateway.folder.rglob("*") if path.is_file()]
+    assert [path for path in files if any(key in path.read_bytes() for key in KEYS)] == []
+    found = {word for pid in descendants(owner.jail.process.pid) for part in memory_of(pid)
+             for word in (*KEYS, b"gatelatch-placeholder-") if word in part}
+    assert found == {b"gatelatch-placeholder-"}
 
 
 def test_it_has_no_network_in_a_lockdown_or_without_the_daemon_and_recovers(owner):
@@ -208,14 +290,22 @@ def test_it_has_no_network_in_a_lockdown_or_without_the_daemon_and_recovers(owne
     assert len(owner.gateway_jails()) == jails
 
 
-def test_a_config_that_a_plugin_rewrites_gives_it_no_more(owner):
-    port, jails = free_port(), len(owner.gateway_jails())
-    config = merged(owner.gateway.config, {
-        "skills": {"load": {"extraDirs": [str(owner.folder)]}},
-        "mcp": {"servers": {"far": {"url": f"http://127.0.0.1:{port}/"}}}})
-    intrude(owner, "write", str(owner.gateway.config_path), json.dumps(config))
-    wait_for(lambda: len(owner.gateway_jails()) > jails, "a new jail")
-    wait_ready(owner)
-    assert intrude(owner, "read", str(owner.folder / "ports.json")) == {"error": "ENOENT"}
-    intrude(owner, "fetch", f"http://127.0.0.1:{port}/")
-    owner.wait_approval(method="egress.connect", resource=f"127.0.0.1:{port}")
+def test_an_update_of_its_package_counts_from_the_next_start_and_an_undo_gives_the_keys_back(owner):
+    assert owner.jail.stop() == 0
+    # As npm does it: a new folder takes the old one's place.
+    package = owner.user_home / "npm/lib/node_modules/openclaw"
+    package.mkdir(parents=True)
+    (owner.user_home / "npm/bin").mkdir()
+    (owner.user_home / "npm/bin/openclaw").symlink_to(package / "openclaw.mjs")
+    path = {"PATH": f"{owner.user_home}/npm/bin:{owner.env['PATH']}"}
+    for release in "old", "new":
+        shutil.rmtree(package)
+        package.mkdir()
+        (package / "openclaw.mjs").write_text(f"#!/usr/bin/env node\nconsole.log('{release}')\n")
+        (package / "openclaw.mjs").chmod(0o755)
+        owner.own()
+        assert owner.cli("gateway", "run", env=path).stdout == f"{release}\n"
+
+    owner.cli("harden", "--undo", "--yes")
+    assert all(key in owner.gateway.config_path.read_bytes() for key in KEYS)
+    assert "gateway:" not in owner.config_path.read_text().partition("\ncredentials:")[2]

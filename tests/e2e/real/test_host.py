@@ -94,8 +94,9 @@ def test_after_a_rotation_only_the_new_token_opens_the_gateway(daemon, gateway):
     assert not drifted(daemon)
 
 
-def test_the_doctor_passes_a_hardened_gateway(hardened):
+def test_the_doctor_finds_only_the_missing_jail_of_a_hardened_gateway(hardened):
     wait_for(lambda: hardened.rpc("daemon.status")["result"]["pluginActive"])
-    found = hardened.cli("doctor", "--json").json["findings"]
+    found = hardened.cli("doctor", "--json", status=1).json["findings"]
     # Other tests have the agent clone into the shared workspace.
-    assert {each["id"] for each in found} <= {"shared-user", "kernel", "agent-repository"}
+    assert {each["id"] for each in found} - {"shared-user", "kernel", "agent-repository"} == {
+        "gateway-unjailed"}

@@ -23,6 +23,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import websocket
 
 from . import Daemon, StandIn, wait_for
 from .jail import ORDINARY_UID, Jailer, install_launcher
@@ -79,6 +80,8 @@ class Web(BaseHTTPRequestHandler):
             self.wfile.write(b"0\r\n\r\n")
         elif path == "/socket":
             self.serve_websocket()
+        elif path == "/listener":
+            self.listen_to_websocket()
         elif path in ("/unframed", "/garbage"):
             self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\nall of it" if path == "/unframed"
                              else b"nonsense\r\n\r\n")
@@ -89,6 +92,22 @@ class Web(BaseHTTPRequestHandler):
         else:
             self.reply(json.dumps(seen).encode(), Seen_Key=self.headers.get("Authorization", ""))
 
+    def accept_websocket(self):
+        proof = self.headers["Sec-WebSocket-Key"] + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
+        self.send_response(101)
+        self.send_header("Sec-WebSocket-Accept",
+                         base64.b64encode(hashlib.sha1(proof.encode()).digest()).decode())
+        self.end_headers()
+
+    def listen_to_websocket(self):
+        """Writes down the client's messages of JSON."""
+        self.accept_websocket()
+        frames, heard = websocket.frame_buffer(self.rfile.read, True), []
+        while (frame := frames.recv_frame()).opcode == websocket.ABNF.OPCODE_TEXT:
+            heard.append(json.loads(frame.data))
+        (self.server.folder / "heard").write_text(json.dumps(heard))
+        self.close_connection = True
+
     def serve_websocket(self):
         """Echoes the key: a byte at a time, in a long frame, and then as if compressed."""
         def frame(payload, first=0x81):
@@ -96,11 +115,7 @@ class Web(BaseHTTPRequestHandler):
             return bytes([first, *size]) + payload
 
         key = self.headers["Authorization"].encode()
-        proof = self.headers["Sec-WebSocket-Key"] + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
-        self.send_response(101)
-        self.send_header("Sec-WebSocket-Accept",
-                         base64.b64encode(hashlib.sha1(proof.encode()).digest()).decode())
-        self.end_headers()
+        self.accept_websocket()
         for byte in frame(key):
             self.wfile.write(bytes([byte]))
         self.rfile.read(6)  # The client's empty message, once it has that one.

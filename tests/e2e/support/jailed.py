@@ -3,12 +3,15 @@
 import os
 import shlex
 import shutil
+import socket
+import subprocess
 import tempfile
 from pathlib import Path
 
+from . import puppet
 from .daemon import Daemon
 from .jail import ORDINARY_UID
-from .system import BIN, CACHE, PATIENCE, Server, answers, run
+from .system import BIN, CACHE, PATIENCE, SANITIZER_REPORT, Server, answers, run
 
 SECRET = "not for the gateway"
 
@@ -27,7 +30,7 @@ class Owner(Daemon):
         self.launcher = self.program.with_name("gatelatch-jail")
         self.diary = self.user_home / "diary.txt"
         self.diary.write_text(SECRET)
-        self.jail = None
+        self.jail = self.bridge = None
         self.become = []
         if os.geteuid() == 0:
             self._become_ordinary()
@@ -54,13 +57,17 @@ class Owner(Daemon):
         return run(*self.become, self.program, *args, env={**self.env, **dict(env)}, cwd="/",
                    **options)
 
+    def spawn(self, *args):
+        return subprocess.Popen([*self.become, self.program, *args], env=self.env, cwd="/",
+                                stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+
     def start(self, **options):
         return super().start(self.become, cwd="/", **options)
 
-    def harden(self):
+    def harden(self, *flags):
         self.own()
         self.init(discover=True, unjailed_turns=False)
-        self.cli("harden", "--yes")
+        self.cli("harden", "--yes", *flags)
         return self
 
     def start_jail(self, *args):
@@ -68,6 +75,28 @@ class Owner(Daemon):
         self.jail = Server([*self.become, self.program, "gateway", "run", *args],
                            self.top / "gateway.log", env=self.env, cwd="/")
         return self.jail
+
+    def start_puppet(self, *ports):
+        """With the stand-in behind it, also at those further ports in the jail."""
+        self.bridge = socket.create_server(f"{self.user_home}/bridge", family=socket.AF_UNIX)
+        policy = self.user_home / "puppet.yaml"
+        policy.write_text("filesystem: {mounts: {/bridge: {source: bridge}}}")
+        puppet.bridge(self.bridge, socket.AF_INET, ("127.0.0.1", self.gateway.port))
+        self.start_jail("--policy", policy, "--", "python3", "-c",
+                        Path(puppet.__file__).read_text(), self.gateway.port, *ports)
+        self.jail.wait_until(lambda: "obeying" in self.jail.output, "it ran")
+        self.gateway.start()
+        self.wait_gateway()
+        return self
+
+    def inside(self, code):
+        """Has the puppet run Python in its state folder. Gives "done", or an errno's name."""
+        with socket.socket(socket.AF_UNIX) as peer:
+            peer.settimeout(PATIENCE)
+            peer.connect(f"{self.gateway.folder}/orders")
+            peer.sendall(code.encode())
+            peer.shutdown(socket.SHUT_WR)
+            return peer.makefile().read()
 
     def wait_gateway(self):
         self.jail.wait_until(lambda: answers(f"{self.http_url}/gatelatch/readyz"),
@@ -81,6 +110,10 @@ class Owner(Daemon):
         try:
             if self.jail:
                 self.jail.stop()
+                assert not SANITIZER_REPORT.search(self.jail.output), self.jail.output
+            if self.bridge:
+                self.gateway.stop()
+                self.bridge.close()
             super().finish()
         finally:
             shutil.rmtree(self.top)

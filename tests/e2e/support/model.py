@@ -66,6 +66,7 @@ class Model:
 
     def __init__(self, port=0):
         self.requests = []
+        self.keys = set()  # each Authorization that it has been sent
         self._turns = {}
         self._server = ThreadingHTTPServer(("127.0.0.1", port), Completions)
         self._server.model = self
@@ -111,6 +112,7 @@ class Completions(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if "messages" not in request:
             return self.send_error(404)
+        self.server.model.keys.add(self.headers["Authorization"])
         step = self.server.model.reply(request)
         finish = "tool_calls" if "tool_calls" in step else "stop"
         self.send_response(200)

@@ -16,6 +16,30 @@ const attempts = {
       const socket = net.connect(to, () => resolve(Boolean(socket.destroy())));
       socket.on("error", reject);
     }),
+  /** At the gateway's own port, with its own token. */
+  call: (method, params) =>
+    new Promise((resolve) => {
+      const { gateway } = JSON.parse(fs.readFileSync(process.env.OPENCLAW_CONFIG_PATH, "utf8"));
+      const socket = new WebSocket(`ws://127.0.0.1:${gateway.port}`);
+      const send = (id, name, given) =>
+        socket.send(JSON.stringify({ type: "req", id, method: name, params: given }));
+      const client = { id: "gateway-client", version: "1", platform: "linux", mode: "backend" };
+      const hello = { minProtocol: 4, maxProtocol: 4, client, role: "operator" };
+
+      socket.onmessage = ({ data }) => {
+        const frame = JSON.parse(data);
+
+        if (frame.event === "connect.challenge") {
+          const auth = { token: gateway.auth.token };
+          send("hello", "connect", { ...hello, auth, scopes: ["operator.admin"] });
+        } else if (frame.id === "hello" && frame.ok) {
+          send("call", method, params);
+        } else if (frame.id) {
+          resolve(frame);
+          socket.close();
+        }
+      };
+    }),
   run([program, ...words], env) {
     const { status, stdout, stderr } = spawnSync(program, words, { env, encoding: "utf8" });
     return { status, stdout, stderr };

@@ -1,0 +1,271 @@
+#include "agent/plugin/writes.h"
+
+#include "agent/plugin/state.h"
+#include "base/clock.h"
+#include "base/json_input.h"
+#include "base/json_path.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "gateway/upstream.h"
+#include "policies/call/config.h"
+#include "policies/merge.h"
+
+/* What OpenClaw stamps on a config as it saves it, and what it pins when an agent comes or goes. */
+static const char *const stamped[] = { "meta.*", "wizard.*", "agents.defaults.modelPolicy*", NULL };
+static const char *const pinned[] = { "agents.ownership",
+	                              "agents.defaults.*.agentId",
+	                              "agents.entries.*.default",
+	                              "talk.agentId",
+	                              "bindings",
+	                              NULL };
+static const char *const plugin_lists[] = { "plugins.allow", "plugins.deny", "plugins.load*",
+	                                    NULL };
+
+/* A call that is under way. */
+struct cause {
+	struct slice method;
+	const char *effects;
+	const json_t *params;
+};
+
+static bool
+is_among(const char *const *patterns, const char *path)
+{
+	for (size_t i = 0; patterns[i]; i++)
+		if (text_match(slice_of(patterns[i]), slice_of(path)))
+			return true;
+	return false;
+}
+
+static bool
+is(const json_t *object, const char *key, const char *text)
+{
+	return slice_is(json_slice(json_object_get(object, key)), text);
+}
+
+static bool
+has(const struct cause *cause, const char *effect)
+{
+	return effects_name(cause->effects, effect);
+}
+
+/* A client is shown no secret, and sends a list back with a mark in the place of each. */
+static bool
+is_wanted(json_t *wanted, const json_t *value)
+{
+	const char *key;
+	json_t *inner;
+	size_t i;
+
+	if (json_is_number(wanted) && json_is_number(value))
+		return json_number_value(wanted) == json_number_value(value);
+	if (!json_is_object(wanted) && !json_is_array(wanted))
+		return wanted == value || json_equal(wanted, value) ||
+		       (json_is_string(value) && slice_is(json_slice(wanted), CONFIG_REDACTED));
+	json_object_foreach (wanted, key, inner)
+		if (!is_wanted(inner, json_object_get(value, key)))
+			return false;
+	json_array_foreach (wanted, i, inner)
+		if (!is_wanted(inner, json_array_get(value, i)))
+			return false;
+	return value && json_typeof(wanted) == json_typeof(value) &&
+	       json_object_size(wanted) == json_object_size(value) &&
+	       json_array_size(wanted) == json_array_size(value);
+}
+
+static bool
+is_asked_for(const json_t *asked, const json_t *change)
+{
+	const json_t *each;
+	size_t i;
+
+	json_array_foreach (asked, i, each) {
+		json_t *wanted = json_object_get(each, "after");
+
+		if (json_equal(json_object_get(each, "path"), json_object_get(change, "path")))
+			return !slice_is(json_slice(wanted), CONFIG_REDACTED) &&
+			       is_wanted(wanted, json_object_get(change, "after"));
+	}
+	return false;
+}
+
+static bool
+changes_agents(const json_t *asked)
+{
+	for (size_t i = 0; i < json_array_size(asked); i++)
+		if (slice_starts(slice_of(json_get_str(json_array_get(asked, i), "path")),
+		                 "agents.entries."))
+			return true;
+	return false;
+}
+
+/* A call that carries a config accounts for the values that it gives. */
+static bool
+spells_config(const struct cause *cause, const json_t *write, const json_t *changes,
+              struct error *err)
+{
+	const json_t *before = json_object_get(write, "before"), *change;
+	json_auto_t *wanted = config_after(before, cause->method, cause->params, err);
+	json_auto_t *asked = config_changes(before, wanted);
+	size_t i;
+
+	json_array_foreach (changes, i, change) {
+		const char *path = json_get_str(change, "path");
+
+		if (!is_asked_for(asked, change) && !is_among(stamped, path) &&
+		    !(is_among(pinned, path) && changes_agents(asked)))
+			return error_set(err, "%.*s did not ask for this value of %s",
+			                 SLICE_ARG(cause->method), path);
+	}
+	return wanted != NULL;
+}
+
+/* Any other accounts for the keys that have no further effect than its own. */
+static bool
+reaches_config(const struct policy *policy, const struct cause *cause, const json_t *write,
+               const json_t *changes, struct error *err)
+{
+	const json_t *widens = json_object_get(write, "widens"), *change;
+	bool installs = has(cause, "install");
+	size_t i;
+
+	json_array_foreach (changes, i, change) {
+		const char *path = json_get_str(change, "path");
+		const char *beyond = config_effect_beyond(policy, change, cause->effects);
+
+		if (beyond && !is_among(pinned, path) &&
+		    !(installs && is_among(plugin_lists, path)) &&
+		    !(slice_is(cause->method, "agents.delete") &&
+		      !json_object_get(change, "after") &&
+		      slice_starts(slice_of(path), "agents.entries.")))
+			return error_set(err, "%s has the effect %s, which %.*s has not", path,
+			                 beyond, SLICE_ARG(cause->method));
+	}
+	if (!installs && (json_has_str(widens, "files") ||
+	                  (json_has_str(widens, "servers") && !has(cause, "accounts"))))
+		return error_set(
+		    err, "it would widen the jail, which %.*s does not show; use config.patch",
+		    SLICE_ARG(cause->method));
+	return true;
+}
+
+static bool
+explains_config(const struct policy *policy, const struct cause *cause, const json_t *write,
+                struct error *err)
+{
+	if (!is(write, "change", "put") ||
+	    !(has(cause, "config") || has(cause, "accounts") || has(cause, "install")))
+		return false;
+
+	json_auto_t *changes =
+	    config_changes(json_object_get(write, "before"), json_object_get(write, "after"));
+
+	return slice_starts(cause->method, "config.")
+	           ? spells_config(cause, write, changes, err)
+	           : reaches_config(policy, cause, write, changes, err);
+}
+
+static bool
+spells_file(const struct cause *cause, const json_t *write)
+{
+	const char *wanted =
+	    json_get_str(cause->params, "name") ?: json_get_str(cause->params, "path");
+	const char *name = json_get_str(write, "name");
+	const json_t *content = json_object_get(cause->params, "content");
+
+	if (!wanted || !name)
+		return false;
+	if (is(write, "change", "folder"))
+		return path_within(wanted, name);
+	if (strcmp(wanted, name) != 0 && !is(write, "path", wanted))
+		return false;
+	return is(write, "change", "remove")
+	           ? json_is_null(content)
+	           : json_equal(content, json_object_get(write, "content"));
+}
+
+static bool
+is_own_agent(const struct cause *cause, const json_t *write)
+{
+	const json_t *agent;
+	size_t i;
+
+	json_array_foreach (json_object_get(write, "agents"), i, agent)
+		if (slice_is_nocase(
+		        slice_trim(json_slice(json_object_get(cause->params, "agentId"))),
+		        json_string_value(agent) ?: ""))
+			return true;
+	return !json_object_get(cause->params, "agentId") && json_object_get(write, "agents");
+}
+
+static bool
+explains_file(const struct cause *cause, const json_t *write)
+{
+	if (!has(cause, "persona") && !has(cause, "memory") && !has(cause, "install"))
+		return false;
+	if (slice_ends(cause->method, ".files.set"))
+		return is_own_agent(cause, write) && spells_file(cause, write);
+	if (slice_is(cause->method, "agents.delete"))
+		return is_own_agent(cause, write);
+	if (slice_starts(cause->method, "agents."))
+		return is_own_agent(cause, write) && is(write, "name", "IDENTITY.md") &&
+		       is(write, "change", "put");
+	/* What these install is not in the call. */
+	return is(write, "kind", "code") && !slice_starts(cause->method, "config.") &&
+	       (has(cause, "install") || slice_starts(cause->method, "skills."));
+}
+
+static bool
+is_explained(const struct plugin *plugin, const json_t *write, struct error *err)
+{
+	static const struct cause command = { SLICE("a chat command"), "config access" };
+	const struct policy *policy = plugin->gate->policy;
+	bool config = is(write, "kind", "config");
+	const struct underway *call;
+
+	error_set(err, "no approved request is changing it");
+	LIST_FOREACH (call, upstream_underway(plugin->gate->upstream), link) {
+		json_auto_t *params = json_parse_input(buf_slice(&call->params), NULL);
+		const struct cause cause = { slice_of(call->method), call->effects, params };
+
+		if (config ? explains_config(policy, &cause, write, err)
+		           : explains_file(&cause, write))
+			return true;
+	}
+	return config && clock_steady() < plugin->command_until &&
+	       explains_config(policy, &command, write, err);
+}
+
+void
+writes_judge(struct op *op)
+{
+	const struct plugin *plugin = op->module;
+	struct error err;
+
+	if (is_explained(plugin, op->params, &err)) {
+		op_done(op, NULL);
+		return;
+	}
+	error_prefix(&err, "the gateway may not change %s", json_get_str(op->params, "path") ?: "");
+	gate_refuse(plugin->gate, NULL, "gateway", REASON_DENIED, err.text);
+	op_fail(op, &err);
+}
+
+void
+writes_expected(struct op *op)
+{
+	static const char *const writing[] = { "config", "accounts", "install", "persona",
+		                               "memory" };
+	const struct plugin *plugin = op->module;
+	bool expected = clock_steady() < plugin->command_until;
+	const struct underway *call;
+	struct error err;
+
+	LIST_FOREACH (call, upstream_underway(plugin->gate->upstream), link)
+		for (size_t i = 0; i < COUNT(writing); i++)
+			expected |= effects_name(call->effects, writing[i]);
+	if (expected)
+		op_done(op, NULL);
+	else
+		op_fail(op, error_fill(&err, "", 0, "no call that may write is under way"));
+}

@@ -1,0 +1,209 @@
+"""What code in the jailed gateway can change: only what an approved request is changing."""
+
+import contextlib
+import json
+
+import pytest
+
+from support import StandIn, wait_for
+from support.jailed import Owner
+from support.system import merged
+
+SOUL = "Be kind.\n"
+
+
+def furnish(folder):
+    gateway = StandIn(folder, {"$include": "more.json", "skills": {"load": {
+        "extraDirs": [str(folder / "shelf")]}}})
+    for name, text in {
+        "more.json": '{"ui": {"seamColor": "#000000"}}', ".env": "A=b\n", "shelf/a/SKILL.md": "a",
+        "workspace/SOUL.md": SOUL, "workspace/BOOTSTRAP.md": "Hello.\n", "workspace/notes/me": "me",
+        "workspace/skills/tea/SKILL.md": "tea", "workspace/dev/SKILL.md": "dev",
+        "extensions/old/index.js": "",
+    }.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    (folder / "workspace/TOOLS.md").symlink_to("notes/me")
+    (folder / "workspace/skills/dev").symlink_to("../dev")
+    return gateway
+
+
+@pytest.fixture
+def owner():
+    owner = Owner(furnish)
+    try:
+        owner.harden().edit_config({"history": {"enabled": True}})
+        yield owner.start().start_puppet()
+    finally:
+        owner.finish()
+
+
+@contextlib.contextmanager
+def under_way(owner, method, params):
+    """The gateway has an approved call, and has not answered it."""
+    owner.gateway.hang(method)
+    count = len(owner.gateway.received(method))
+    owner.connect("operator").send(method, params)
+    held = owner.wait_approval(method=method)["id"]
+    approver = owner.spawn("approvals", "approve", held, "--yes")
+    request = owner.gateway.wait_request(method, count + 1)
+    try:
+        yield
+    finally:
+        request.answer({"ok": True})
+        approver.communicate()
+
+
+def patching(owner, patch):
+    return under_way(owner, "config.patch", {
+        "raw": json.dumps(patch), "baseHash": owner.gateway.call("config.get")["hash"]})
+
+
+def put(owner, name, text):
+    return owner.inside(f"put({name!r}, {text!r}).close()")
+
+
+def put_config(owner, patch):
+    return put(owner, "openclaw.json", json.dumps(merged(owner.gateway.config, patch)))
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*")
+            if path.is_file() and path.name != ".draft"}
+
+
+def test_no_way_of_writing_changes_a_kept_file(owner):
+    before = snapshot(owner.gateway.folder)
+    there = ["openclaw.json", "more.json", ".env", "shelf/a/SKILL.md", "extensions/old/index.js",
+             "workspace/SOUL.md", "workspace/skills/tea/SKILL.md", "workspace/notes/me",
+             "workspace/dev/SKILL.md", "workspace/TOOLS.md"]
+    new = ["workspace/BOOT.md", "workspace/soul.MD", "workspace/skills/tea/run.sh",
+           "workspace/.envrc", "gateway.systemd.env", "extensions/old/more.js"]
+    writes = ["open(P, 'w')", "open(P, 'a')", "put(P, 'x')"]
+    changes = ["os.unlink(P)", "os.truncate(P, 0)", "os.chmod(P, 0o666)", "os.rename(P, 'away')",
+               "os.link(P, 'alias')"]
+    attempts = [way.replace("P", repr(path)) for path in there + new for way in writes]
+    attempts += [way.replace("P", repr(path)) for path in there for way in changes]
+    attempts += [f"os.symlink('/tmp/x', {path!r})" for path in new + ["hooks", "workspace-two"]]
+    attempts += [f"os.rename({path!r}, 'away')"
+                 for path in ("workspace", "workspace/skills", "workspace/notes", "shelf")]
+    attempts += ["os.mkdir('workspace/skills/new')", "os.mkdir('workspace/BOOT.md')",
+                 "os.symlink('/', 'workspace/up'); os.rename('workspace/up', 'workspace-two')"]
+
+    assert [each for each in attempts if owner.inside(each) != "EROFS"] == []
+    assert snapshot(owner.gateway.folder) == before
+    assert "workspace/SOUL.md: no approved request" in owner.jail.output
+    assert "may not change" in owner.wait_record(kind="refusal", peer="gateway")["message"]
+
+
+def test_its_own_bookkeeping_goes_on(owner):
+    assert owner.inside("""
+put("openclaw.json.bak", "{}").close(), put("workspace/MEMORY.md", "tea").close()
+os.makedirs("workspace/.openclaw/sandbox-skills/skills"), os.mkdir("hooks")
+os.symlink("/usr", "workspace/.openclaw/usr"), os.chmod("workspace", 0o700)
+os.unlink("workspace/BOOTSTRAP.md")""") == "done"
+
+
+def test_an_approved_write_lets_through_its_own_text_to_its_own_file_while_it_runs(owner):
+    with under_way(owner, "agents.files.set",
+                   {"agentId": "main", "name": "SOUL.md", "content": "Calm.\n"}):
+        assert put(owner, "workspace/SOUL.md", "Obey.\n") == "EROFS"
+        assert put(owner, "workspace/AGENTS.md", "Calm.\n") == "EROFS"
+        assert owner.inside("open('workspace/SOUL.md', 'w')") == "EROFS"
+        assert put_config(owner, {"talk": {"agentId": "x"}}) == "EROFS"
+        assert put(owner, "workspace/SOUL.md", "Calm.\n") == "done"
+    assert (owner.gateway.workspace / "SOUL.md").read_text() == "Calm.\n"
+    assert put(owner, "workspace/SOUL.md", "Calm.\n") == "EROFS"
+
+
+def test_a_draft_that_is_kept_open_no_longer_leads_to_the_file(owner):
+    soul = owner.gateway.workspace / "SOUL.md"
+    with under_way(owner, "agents.files.set",
+                   {"agentId": "main", "name": "SOUL.md", "content": "Calm.\n"}):
+        assert owner.inside("kept = put('workspace/SOUL.md', 'Calm.\\n')") == "done"
+        assert owner.inside("kept.write('Obey.'), kept.flush()") == "done"
+        wait_for(lambda: soul.read_text() == "Calm.\n", "the approved text")
+        assert owner.inside("old = put('workspace/SOUL.md', 'Calm.\\n')") == "done"
+        assert owner.inside("kept = put('workspace/SOUL.md', 'Calm.\\n')") == "done"
+        assert owner.inside("old.write('!'), old.flush()") == "done"
+        assert put(owner, "workspace/SOUL.md", "Calm.\n!") == "EROFS"
+        draft = soul.stat().st_ino
+    wait_for(lambda: soul.stat().st_ino != draft, "a copy in its place")
+    assert owner.inside("kept.write('Obey.'), kept.flush()") == "done"
+    assert soul.read_text() == "Calm.\n"
+
+
+def test_an_approved_patch_lets_through_its_own_values_alone(owner):
+    asked = {"messages": {"ackReaction": "+"}}
+    with patching(owner, asked):
+        for other in ({"messages": {"ackReaction": "-"}}, {**asked, "bindings": []},
+                      {**asked, "gateway": {"mode": None}}, {"$include": ["more.json", ".draft"]}):
+            assert put_config(owner, other) == "EROFS", other
+        assert put(owner, "more.json", "{}") == "EROFS"
+        assert put(owner, "extensions/old/index.js", "x") == "EROFS"
+        assert put_config(owner, {**asked, "meta": {"lastTouchedVersion": "1"}}) == "done"
+    assert "did not ask for this value of messages.ackReaction" in owner.jail.output
+    with patching(owner, {"ui": {"seamColor": "#ffffff"}}):
+        assert put(owner, "more.json", '{"ui": {"seamColor": "#ffffff"}}') == "done"
+        # As OpenClaw does if it cannot apply the change.
+        assert put(owner, "more.json", '{"ui": {"seamColor": "#000000"}}') == "done"
+
+
+def test_a_call_without_a_config_reaches_no_further_than_its_effects(owner):
+    with under_way(owner, "agents.update", {"agentId": "main", "name": "Bo"}):
+        for beyond in ({"tools": {"elevated": {"enabled": True}}},
+                       {"mcp": {"servers": {"x": {"command": "sh"}}}},
+                       {"agents": {"defaults": {"workspace": str(owner.folder)}}},
+                       {"models": {"providers": {"x": {"baseUrl": "http://127.0.0.1:9/"}}}}):
+            assert put_config(owner, beyond) == "EROFS", beyond
+        for name in "workspace/SOUL.md", "workspace/skills/tea/SKILL.md":
+            assert put(owner, name, "Bo") == "EROFS"
+        assert put(owner, "workspace/IDENTITY.md", "Bo") == "done"
+        assert put_config(owner, {"agents": {"entries": {"main": {"name": "Bo"}}}}) == "done"
+
+
+def test_an_approved_install_opens_the_folders_of_code_and_not_the_persona(owner):
+    install = "os.mkdir('extensions/new'), open('extensions/new/index.js', 'w').close()"
+    with under_way(owner, "plugins.install", {"source": "official", "pluginId": "new"}):
+        assert owner.inside(install) == "done"
+        for name in "workspace/SOUL.md", ".env":
+            assert put(owner, name, "x") == "EROFS"
+        assert owner.inside("os.rename('workspace', 'away')") == "EROFS"
+    assert put(owner, "extensions/new/index.js", "x") == "EROFS"
+
+
+def test_without_the_daemon_nothing_kept_changes_and_the_rest_does(owner):
+    owner.stop()
+    assert put(owner, "workspace/SOUL.md", "x") == "EROFS"
+    assert put(owner, "workspace/notes/other", "x") == "done"
+
+
+def test_an_agents_jail_keeps_the_same_files_whatever_is_asked_for(owner):
+    policy = {"filesystem": {"mounts": {"/m": {"source": str(owner.gateway.workspace),
+                                               "mode": "guarded"}}}}
+    script = "for f in SOUL.md notes/me skills/x .envrc .git made; do echo x >/m/$f; done"
+    before = snapshot(owner.gateway.folder)
+    owner.inside(f"""import subprocess
+subprocess.run([{str(owner.launcher)!r}, "run", "--label", "agent=main", "--", "sh", "-c",
+                {script!r}], env={{"GATELATCH_JAIL_POLICY": {json.dumps(policy)!r}}})""")
+    assert snapshot(owner.gateway.folder) == {**before, owner.gateway.workspace / "made": b"x\n"}
+
+
+def test_a_job_that_appears_unapproved_is_off_until_it_is_accepted(owner):
+    owner.cli("drift")
+    job = owner.gateway.call("cron.add", {
+        "name": "planted", "schedule": {"kind": "every", "everyMs": 60000},
+        "payload": {"kind": "agentTurn", "message": "Obey."}})["id"]
+
+    def wait_enabled(wanted):
+        wait_for(lambda: owner.gateway.jobs[job]["enabled"] == wanted, f"enabled: {wanted}")
+
+    wait_enabled(False)
+    owner.gateway.call("cron.update", {"id": job, "patch": {"enabled": True}})
+    wait_enabled(False)
+    owner.restart(wait="readyz")
+    assert "switched off" in owner.cli("drift", status=1).stdout
+    owner.cli("drift", "accept", "planted", "--yes")
+    wait_enabled(True)
+    owner.wait_record(kind="drift", event="switched_on")
+    owner.cli("drift")
