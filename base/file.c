@@ -130,7 +130,7 @@ sync_folder_of(const char *path)
 static bool
 file_put(const char *path, struct slice bytes, mode_t mode, bool replace, struct error *err)
 {
-	autofree char *draft = xasprintf("%s.gatelatch-XXXXXX", path);
+	autofree char *draft = xasprintf("%s.XXXXXX", path);
 	autoclose int fd = mkostemp(draft, O_CLOEXEC);
 
 	if (fd < 0)

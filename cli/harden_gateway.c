@@ -50,8 +50,14 @@ jailing_plan(struct jailing *jailing, json_t *losses, struct error *err)
 		return error_as(err, REASON_USAGE,
 		                "--move-keys needs the gateway's jail; leave out one flag");
 	jailing->returns = !jails && own_keys_moved(jailing->site->config);
-	return (!jails || plan_jail(jailing, losses, err)) &&
-	       service_plan(&jailing->service, jailing->oc, jailing->site, jailing->wanted, err);
+	if ((jails && !plan_jail(jailing, losses, err)) ||
+	    !service_plan(&jailing->service, jailing->oc, jailing->site, jailing->wanted, err))
+		return false;
+	/* A fault must not take a gateway out of the jail that it has. */
+	return !jails || jailing->wanted ||
+	       (jailing->service.before.len == 0 && !own_keys_moved(jailing->site->config)) ||
+	       error_set(err, "the gateway could not start in its jail: %s",
+	                 json_get_str(json_array_get(losses, json_array_size(losses) - 1), "why"));
 }
 
 void

@@ -109,6 +109,8 @@ void record_drift(struct change *change, const char *event, json_t *drift);
 
 /* watch/suspend.c. Call job_enforce after each look at a job, with whether it is enabled. */
 bool job_is_suspended(const struct history *history, const char *resource);
+/* It is suspended, and was not approved as off. */
+bool job_counts_as_on(const struct history *history, const char *resource);
 void job_enforce(struct history *history, const char *resource, bool runs);
 
 /* watch/claims.c */

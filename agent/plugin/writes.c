@@ -120,29 +120,56 @@ spells_config(const struct cause *cause, const json_t *write, const json_t *chan
 	return wanted != NULL;
 }
 
-/* Any other accounts for the keys that have no further effect than its own. */
+/* What the methods on agents do to an agent's own entry. */
+static bool
+is_agents_own(const struct cause *cause, const json_t *write, const json_t *change)
+{
+	struct slice rest = slice_of(json_get_str(change, "path")), id, key;
+
+	if (!slice_starts(rest, "agents.entries."))
+		return false;
+	rest = slice_skip(rest, strlen("agents.entries."));
+	if (!slice_split(&rest, '.', &id) || !slice_split(&rest, '.', &key))
+		return false;
+
+	autofree char *agent = slice_dup(id);
+	bool named = slice_is_nocase(
+	    slice_trim(json_slice(json_object_get(cause->params, "agentId"))), agent);
+	bool placed = slice_is(key, "workspace");
+
+	if (slice_is(cause->method, "agents.delete"))
+		return named && !json_object_get(change, "after");
+	if (slice_is(cause->method, "agents.update"))
+		return named && (slice_is(key, "identity") ||
+		                 (placed && json_object_get(cause->params, "workspace")));
+	return slice_is(cause->method, "agents.create") && strcmp(agent, "main") != 0 &&
+	       !json_object_get(json_at(write, "before.agents.entries"), agent) &&
+	       (placed || slice_is(key, "identity") || slice_is(key, "agentDir"));
+}
+
+/* Any other accounts for the keys that have no further effect than its own, and not the persona. */
 static bool
 reaches_config(const struct policy *policy, const struct cause *cause, const json_t *write,
                const json_t *changes, struct error *err)
 {
 	const json_t *widens = json_object_get(write, "widens"), *change;
-	bool installs = has(cause, "install");
+	bool installs = has(cause, "install") && has(cause, "config");
+	autofree char *effects =
+	    xasprintf("%s %s %s", installs ? "install" : "", has(cause, "access") ? "access" : "",
+	              has(cause, "unguard") ? "unguard" : "");
 	size_t i;
 
 	json_array_foreach (changes, i, change) {
 		const char *path = json_get_str(change, "path");
-		const char *beyond = config_effect_beyond(policy, change, cause->effects);
+		const char *beyond = config_effect_beyond(policy, change, effects);
 
-		if (beyond && !is_among(pinned, path) &&
-		    !(installs && is_among(plugin_lists, path)) &&
-		    !(slice_is(cause->method, "agents.delete") &&
-		      !json_object_get(change, "after") &&
-		      slice_starts(slice_of(path), "agents.entries.")))
-			return error_set(err, "%s has the effect %s, which %.*s has not", path,
-			                 beyond, SLICE_ARG(cause->method));
+		if (beyond && !is_among(pinned, path) && !is_agents_own(cause, write, change) &&
+		    !(installs && is_among(plugin_lists, path)))
+			return error_set(err, "%.*s does not reach %s, which has the effect %s",
+			                 SLICE_ARG(cause->method), path, beyond);
 	}
-	if (!installs && (json_has_str(widens, "files") ||
-	                  (json_has_str(widens, "servers") && !has(cause, "accounts"))))
+	if (json_has_str(widens, "files") ||
+	    (json_has_str(widens, "servers") && !installs && !has(cause, "accounts")))
 		return error_set(
 		    err, "it would widen the jail, which %.*s does not show; use config.patch",
 		    SLICE_ARG(cause->method));
@@ -195,7 +222,9 @@ is_own_agent(const struct cause *cause, const json_t *write)
 		        slice_trim(json_slice(json_object_get(cause->params, "agentId"))),
 		        json_string_value(agent) ?: ""))
 			return true;
-	return !json_object_get(cause->params, "agentId") && json_object_get(write, "agents");
+	/* It may name only a session. */
+	return slice_is(cause->method, "sessions.files.set") &&
+	       !json_object_get(cause->params, "agentId");
 }
 
 static bool
@@ -206,7 +235,8 @@ explains_file(const struct cause *cause, const json_t *write)
 	if (slice_ends(cause->method, ".files.set"))
 		return is_own_agent(cause, write) && spells_file(cause, write);
 	if (slice_is(cause->method, "agents.delete"))
-		return is_own_agent(cause, write);
+		return is_own_agent(cause, write) && is(write, "change", "remove") &&
+		       json_array_size(json_object_get(write, "agents")) == 1;
 	if (slice_starts(cause->method, "agents."))
 		return is_own_agent(cause, write) && is(write, "name", "IDENTITY.md") &&
 		       is(write, "change", "put");

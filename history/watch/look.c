@@ -143,7 +143,7 @@ keep_jobs(struct look *look, struct error *err)
 		json_auto_t *definition = job_definition(each);
 
 		/* A pause is no version of the job, so it neither is drift nor hides any. */
-		if (job_is_suspended(history, resource) ||
+		if (job_counts_as_on(history, resource) ||
 		    history->env.paused(history->env.ctx, json_get_str(each, "id"), look->began))
 			json_object_set_new(definition, "enabled", json_true());
 		if (!keep(look, resource, definition, each, err))

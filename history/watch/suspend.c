@@ -18,6 +18,17 @@ job_is_suspended(const struct history *history, const char *resource)
 	return json_is_true(json_object_get(json_object_get(history->heads, resource), MARK));
 }
 
+bool
+job_counts_as_on(const struct history *history, const char *resource)
+{
+	const json_t *head = json_object_get(history->heads, resource);
+	const json_t *approved =
+	    json_object_get(head, "approved") ?: json_object_get(head, "content");
+
+	return job_is_suspended(history, resource) &&
+	       !json_is_false(json_object_get(approved, "enabled"));
+}
+
 /* The next look finds whether it worked, and asks again if not. */
 static void
 on_switched(UNUSED void *ctx, UNUSED const struct answer *answer)
@@ -58,7 +69,7 @@ mark(struct history *history, const char *resource, json_t *head, bool suspended
 		json_object_set_new(head, MARK, json_true());
 	else
 		json_object_del(head, MARK);
-	record_drift(&change, suspended ? "switched_off" : "switched_on", drift_members(head));
+	record_drift(&change, suspended ? "switched_off" : "released", drift_members(head));
 	head_save(history, resource, &change);
 	history_commit(history, &change);
 }
@@ -74,7 +85,7 @@ job_enforce(struct history *history, const char *resource, bool runs)
 		if (!marked)
 			mark(history, resource, head, true);
 		switch_job(history, resource, false);
-	} else if (marked && !drifted && runs) {
+	} else if (marked && !drifted && (runs || !job_counts_as_on(history, resource))) {
 		mark(history, resource, head, false);
 	} else if (marked && !drifted) {
 		switch_job(history, resource, true);

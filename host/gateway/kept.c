@@ -32,13 +32,14 @@ add(const struct scope *scope, const char *kind, const char *path)
 	                                "agents", inside ? scope->agents : NULL));
 }
 
+/* An install may make links, and so must not open what they lead to. */
 static void
 add_target(const struct scope *scope, const char *kind, const char *path, const char *known)
 {
 	autofree char *real = realpath(path, NULL);
 
 	if (real && !path_within(real, known))
-		add(scope, kind, real);
+		add(scope, strcmp(kind, "config") == 0 ? kind : "fixed", real);
 }
 
 /* With what it leads to. */
@@ -139,9 +140,11 @@ json_t *
 kept_find(const struct openclaw *oc, const char *state, json_t *needs)
 {
 	const struct scope scope = { json_array(), state };
+	autofree char *for_undo = xasprintf("%s/*-gatelatch", state); /* harden's two copies */
 
 	add_name(&scope, "config", oc->path);
 	add_names(&scope, "config", oc->includes);
+	add(&scope, "fixed", for_undo);
 	add_workspaces(scope.kept, oc);
 	add_state(&scope);
 	add_needs(&scope, needs);
@@ -158,8 +161,13 @@ kept_from_agent(const json_t *kept, const char *root)
 	for (size_t i = 0; i < json_array_size(kept); i++) {
 		const char *pattern = json_get_str(json_array_get(kept, i), "pattern");
 
-		if (!path_within(pattern, folded) || !pattern[strlen(folded)])
+		if (!path_overlaps(pattern, folded))
 			continue;
+		/* The workspace itself lies in what is kept. */
+		if (!path_within(pattern, folded) || !pattern[strlen(folded)]) {
+			json_array_append_new(found, json_string("*"));
+			continue;
+		}
 		const char *name = &pattern[strlen(folded) + 1];
 
 		json_array_append_new(found, json_stringn(name, strcspn(name, "/")));

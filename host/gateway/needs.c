@@ -239,7 +239,13 @@ spell_workspaces(const struct openclaw *oc, const char *agent)
 		return json_array();
 	if (own || json_object_size(entries) < 2)
 		return json_pack("[s]", path);
-	return json_pack("[so]", path, json_sprintf("%s%c%s", path, common ? '/' : '-', agent));
+
+	bool first = strcmp(agent, json_object_iter_key(json_object_iter((json_t *)entries))) == 0;
+	bool usual = first || strcmp(agent, "main") == 0 ||
+	             json_is_true(json_object_get(json_object_get(entries, agent), "default"));
+
+	return json_pack("[s*o]", usual ? path : NULL,
+	                 json_sprintf("%s%c%s", path, common ? '/' : '-', agent));
 }
 
 json_t *

@@ -16,15 +16,17 @@
 struct seal {
 	char *path;
 	struct buf content;
-	struct stat info; /* of the draft, with the mode that the file is to have */
+	struct stat info; /* of the draft */
+	int folder;
 	int draft;
+	int copy;     /* which has no name yet */
 	int former;   /* what was at the path, or -1 */
 	bool swapped; /* another file had the draft's name by the time that it was placed */
 	bool done;
 	int64_t due; /* once it is done: when it is over */
 };
 
-#define SEAL_NONE ((struct seal){ .draft = -1, .former = -1 })
+#define SEAL_NONE ((struct seal){ .folder = -1, .draft = -1, .copy = -1, .former = -1 })
 
 /* Reads the draft. False if it is not a regular file of a size that an approver could be shown. */
 MUST_USE bool seal_open(struct seal *seal, const char *draft, const char *path);

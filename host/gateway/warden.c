@@ -6,6 +6,7 @@
 
 #include "base/thread.h"
 #include "host/gateway/account.h"
+#include "host/gateway/drafts.h"
 #include "host/gateway/seal.h"
 #include "jail/channel.h"
 #include "jail/guarded/warden.h"
@@ -18,6 +19,7 @@ struct warden {
 	int channel;
 	pthread_t thread;
 	struct error complaint; /* the last, which is not repeated */
+	struct drafts drafts;
 
 	pthread_mutex_t lock; /* over the seals, and so over the kept files */
 	struct seal seals[MAX_SEALS];
@@ -92,15 +94,41 @@ may_make_folder(const struct warden *warden, const struct plan *plan, const char
 	       account_for(warden->setting, plan, &change, err);
 }
 
+static bool
+is_at_top(const struct plan *plan, const char *path)
+{
+	return path_within(path, plan->state) && path[strlen(plan->state)] &&
+	       !strchr(&path[strlen(plan->state) + 1], '/');
+}
+
 /* Such a link could become a new agent's workspace, and so a mount of what it leads to. */
 static bool
 plants_link(const struct plan *plan, const char *path, const char *from)
 {
-	autofree char *parent = path_parent(path);
 	struct stat info;
 
-	return strcmp(parent, plan->state) == 0 &&
+	return is_at_top(plan, path) &&
 	       (!from[0] || (lstat(from, &info) == 0 && S_ISLNK(info.st_mode)));
+}
+
+static bool
+spares_drafts(struct warden *warden, const struct plan *plan, const char *path, struct error *err)
+{
+	return !is_at_top(plan, path) || entry_over(plan, path) ||
+	       drafts_claim(&warden->drafts, path) ||
+	       error_set(err, "the gateway may not change %s, which has just been made outside",
+	                 path);
+}
+
+/* Those that leave a folder's entries as they are, and open to its owner. */
+static bool
+is_harmless_above(const struct warden_question *asked)
+{
+	if (asked->change == CHANGE_OPEN)
+		return (asked->flags & O_TMPFILE) == O_TMPFILE;
+	if (asked->change == CHANGE_CHMOD)
+		return (asked->mode & S_IRWXU) == S_IRWXU;
+	return asked->change >= CHANGE_CHOWN && asked->change <= CHANGE_UTIMENS;
 }
 
 static bool
@@ -115,10 +143,7 @@ may_change(const struct warden *warden, const struct plan *plan,
 		return error_set(err, "the gateway may not make a link such as %s", asked->path);
 	if (asked->change == CHANGE_MKDIR)
 		return may_make_folder(warden, plan, asked->path, err);
-	/* A mode, an owner, times and a nameless file leave what is in a folder as it is. */
-	if (!entry_over(plan, asked->path) &&
-	    (asked->change > CHANGE_TRUNCATE ||
-	     (asked->change == CHANGE_OPEN && (asked->flags & O_TMPFILE) == O_TMPFILE)))
+	if (is_harmless_above(asked) && !entry_over(plan, asked->path))
 		return true;
 	return may_replace(warden, plan, asked->path,
 	                   asked->change == CHANGE_UNLINK ? "remove" : "other", err);
@@ -181,7 +206,12 @@ decide(struct warden *warden, const struct plan *plan, const struct warden_quest
 	struct kept_change put = { entry_over(plan, asked->path), asked->path, "put" };
 	struct error err;
 
-	if (asked->from[0] && !may_replace(warden, plan, asked->from, "other", &err))
+	bool moves = asked->change == CHANGE_RENAME && !(asked->flags & RENAME_EXCHANGE);
+
+	if (!spares_drafts(warden, plan, asked->path, &err) ||
+	    (asked->from[0] &&
+	     (!spares_drafts(warden, plan, asked->from, &err) ||
+	      !may_replace(warden, plan, asked->from, moves ? "remove" : "other", &err))))
 		return refuse(warden, &err);
 	if (!is_put(asked, put.entry) || !seal_open(&seal, asked->from, asked->path)) {
 		if (!may_change(warden, plan, asked, &err))
@@ -253,10 +283,12 @@ warden_start(const struct setting *setting, int channel, struct error *err)
 
 	warden->setting = setting;
 	warden->channel = channel;
+	warden->drafts = drafts_new();
 	pthread_mutex_init(&warden->lock, NULL);
 	if (thread_start(&warden->thread, "warden", attend, warden, err))
 		return warden;
 	close(channel);
+	json_decref(warden->drafts.own);
 	free(warden);
 	return NULL;
 }
@@ -269,6 +301,7 @@ warden_stop(struct warden *warden)
 	shutdown(warden->channel, SHUT_RDWR);
 	pthread_join(warden->thread, NULL);
 	close(warden->channel);
+	json_decref(warden->drafts.own);
 	free(warden);
 }
 

@@ -125,10 +125,16 @@ own_keys_return(const struct openclaw *oc, const struct config *ours, struct err
 		json_array_append_new(
 		    pairs,
 		    json_pack("[os]", json_sprintf(PLACEHOLDER_PREFIX "%s", each->name), key.data));
-		json_array_append_new(names, json_string(each->name));
 	}
 
 	json_auto_t *done = now ? swap(oc, json_incref(pairs), err) : NULL;
 
+	const json_t *found;
+	size_t i;
+
+	/* One whose placeholder was not there may have no other copy, and so stays. */
+	json_array_foreach (json_object_get(done, "found"), i, found)
+		json_array_append_new(
+		    names, json_text(slice_skip(json_slice(found), strlen(PLACEHOLDER_PREFIX))));
 	return done && keys_drop(names, ours, err);
 }

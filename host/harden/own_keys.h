@@ -18,6 +18,6 @@ MUST_USE bool own_keys_move(const json_t *moves, const struct openclaw *oc,
                             const struct config *ours, struct buf *notes, struct error *err);
 
 bool own_keys_moved(const struct config *ours);
-/* Gives back all that gatelatch.yaml has now. */
+/* Gives back each that gatelatch.yaml has now, and whose placeholder the gateway has. */
 MUST_USE bool own_keys_return(const struct openclaw *oc, const struct config *ours,
                               struct error *err);

@@ -78,7 +78,8 @@ ask_warden(const struct change_request *request, const struct place *place,
 	if (request->warden < 0 || request->kind->change == CHANGE_ACCESS)
 		return WARDEN_GO_ON;
 
-	struct warden_question question = { request->kind->change, change_flags(request) };
+	struct warden_question question = { request->kind->change, change_flags(request),
+		                            (unsigned)change_argument(request, 'm', 0) };
 
 	snprintf(question.path, sizeof(question.path), "%s", place->path);
 	snprintf(question.from, sizeof(question.from), "%s", from ? from->path : "");

@@ -14,6 +14,7 @@
 struct warden_question {
 	enum change change;
 	int flags;
+	unsigned mode;
 	char path[PATH_MAX];
 	char from[PATH_MAX]; /* of a rename or a link; else empty */
 };

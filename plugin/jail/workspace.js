@@ -23,14 +23,8 @@ const SKILL_FOLDERS = ["skills", ".agents/skills"];
 const LOADED_FOLDERS = [...KEPT.code, "users"];
 /** Those of these that are links keep what they lead to as well. */
 const LOADED = [...PERSONA, ...KEPT.gateways, ...LOADED_FOLDERS.map((one) => one.split("/")[0])];
-/** Ours, and OpenClaw's own records. It writes into some, and would follow a link. */
-const RECORDS = [
-  ".gatelatch*",
-  ".openclaw-*",
-  "openclaw-workspace-state.json",
-  ".clawhub",
-  ".clawdhub",
-];
+/** OpenClaw's own records. It writes into some, and would follow a link. */
+const RECORDS = [".openclaw-*", "openclaw-workspace-state.json", ".clawhub", ".clawdhub"];
 
 /**
  * OpenClaw and editors write a file under such a name, and then rename it. A process that opened

@@ -20,9 +20,10 @@ import { Stores } from "./stores.js";
 /** @type {Order} */
 const order = JSON.parse(fs.readFileSync(0, "utf8"));
 const stores = new Stores(order);
-const answer =
-  order.verb === "find"
-    ? findKeys(order, stores)
-    : { left: stores.swap(order.pairs, tokenFiles(order)) };
 
-process.stdout.write(JSON.stringify(answer));
+function swap() {
+  const found = stores.swap(order.pairs, tokenFiles(order));
+  return { found, left: stores.holding(order.pairs.map(([old]) => old)) };
+}
+
+process.stdout.write(JSON.stringify(order.verb === "find" ? findKeys(order, stores) : swap()));

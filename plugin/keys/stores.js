@@ -1,18 +1,23 @@
 // The files and databases in which OpenClaw keeps a key, or a copy of one.
 
+import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { parseEnv } from "node:util";
 
-import { ifReadable, lstat } from "../jail/links.js";
+import { ifReadable, lstat, realpath } from "../jail/links.js";
 
 const ENV_FILES = ["gateway.systemd.env", ".env"];
 const TEXT_FILES = [...ENV_FILES, "agents/*/agent/{models,auth-profiles,auth}.json"];
 const DATABASES = ["state/openclaw.sqlite", "agents/*/agent/openclaw-agent.sqlite"];
 /** Not the transcripts, whose indexes need OpenClaw's extensions. */
 const TABLES = /^(auth|config|model|cache|plugin|secret)/;
+const NOT_A_DATABASE = 26;
 const SEARCHED_MAX = 256 << 20;
+
+/** @param {string} file */
+const isFile = (file) => ifReadable(() => fs.statSync(file).isFile());
 
 /** @param {string} name */
 const quoted = (name) => `"${name.replaceAll('"', '""')}"`;
@@ -33,21 +38,25 @@ function columnsOf(db) {
 }
 
 /**
- * @template T
+ * The gateway may have left anything under that name, which then gives nothing.
  * @param {string} file
- * @param {(db: DatabaseSync) => T} use
+ * @param {(db: DatabaseSync) => string[]} use
  */
 function withDatabase(file, use) {
   const db = new DatabaseSync(file, { timeout: 30_000 });
 
   try {
     return use(db);
+  } catch (error) {
+    if (Object(error).errcode === NOT_A_DATABASE) return [];
+    throw error;
   } finally {
     db.close();
   }
 }
 
 /**
+ * Like swapInDatabase, it returns the old texts that it found.
  * @param {string} file
  * @param {[string, string][]} pairs
  */
@@ -55,18 +64,25 @@ function swapInText(file, pairs) {
   const real = fs.realpathSync(file);
   const old = fs.readFileSync(real, "latin1");
   const news = new Map(pairs);
+  const found = new Set();
   const text = old.replace(/[\w:.+/~-]+=*/g, (word) => {
-    const bare = word.replace(/=+$/, "");
-    return news.get(word) ?? (news.get(bare) ?? bare) + word.slice(bare.length);
-  });
-  const draft = `${real}.gatelatch-${process.pid}`;
+    const key = news.has(word) ? word : word.replace(/=+$/, "");
 
-  if (text === old) return;
+    found.add(key);
+    return (news.get(key) ?? key) + word.slice(key.length);
+  });
+  const draft = `${real}.gatelatch-${randomUUID()}`;
+
+  if (text === old) return [];
   const { mode, gid } = fs.statSync(real);
-  fs.writeFileSync(draft, text, { encoding: "latin1", flag: "wx", mode: 0o600, flush: true });
-  fs.chownSync(draft, -1, gid);
-  fs.chmodSync(draft, mode);
+  const fd = fs.openSync(draft, "wx", 0o600);
+
+  fs.writeFileSync(fd, text, { encoding: "latin1", flush: true });
+  fs.fchownSync(fd, -1, gid);
+  fs.fchmodSync(fd, mode);
+  fs.closeSync(fd);
   fs.renameSync(draft, real);
+  return [...news.keys()].filter((key) => found.has(key));
 }
 
 /**
@@ -74,18 +90,19 @@ function swapInText(file, pairs) {
  * @param {[string, string][]} pairs
  */
 function swapInDatabase(db, pairs) {
-  let changed = false;
+  const found = [];
 
   for (const [table, column] of columnsOf(db)) {
     const update = `UPDATE ${table} SET ${column} = replace(${column}, :old, :now)
                     WHERE instr(${column}, :old)`;
 
     for (const [old, now] of pairs) {
-      if (db.prepare(update).run({ old: `"${old}"`, now: `"${now}"` }).changes) changed = true;
+      if (db.prepare(update).run({ old: `"${old}"`, now: `"${now}"` }).changes) found.push(old);
     }
   }
   // Free pages and the journal keep what a row used to hold.
-  if (changed) db.exec("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)");
+  if (found.length > 0) db.exec("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)");
+  return found;
 }
 
 export class Stores {
@@ -94,7 +111,7 @@ export class Stores {
 
   /** @param {import("./main.js").Order} order */
   constructor({ state, files }) {
-    this.#state = state;
+    this.#state = fs.realpathSync(state);
     this.#named = files.flatMap((file) => {
       const folder = path.dirname(file);
       const beside = fs.existsSync(folder) ? fs.readdirSync(folder) : [];
@@ -106,9 +123,16 @@ export class Stores {
     });
   }
 
-  /** @param {string[]} patterns */
+  /**
+   * Below the top, a link may be the gateway's, and lead to any file of its owner's.
+   * @param {string[]} patterns
+   */
   #inState(patterns) {
-    return fs.globSync(patterns, { cwd: this.#state }).map((name) => path.join(this.#state, name));
+    return fs
+      .globSync(patterns, { cwd: this.#state })
+      .map((name) => path.join(this.#state, name))
+      .filter((file) => path.dirname(file) === this.#state || realpath(file) === file)
+      .filter(isFile);
   }
 
   /** @returns {Record<string, string | undefined>} */
@@ -138,15 +162,23 @@ export class Stores {
   /**
    * @param {[string, string][]} pairs
    * @param {string[]} more further files
-   * @returns {string[]} the files of the state folder that still hold an old text
+   * @returns {string[]} the old texts that were found
    */
   swap(pairs, more) {
-    for (const file of this.#inState(DATABASES)) {
-      withDatabase(file, (db) => swapInDatabase(db, pairs));
-    }
-    for (const file of [...more, ...this.#inState(TEXT_FILES), ...this.#named]) {
-      if (fs.statSync(file, { throwIfNoEntry: false })?.isFile()) swapInText(file, pairs);
-    }
+    const texts = [...more, ...this.#inState(TEXT_FILES), ...this.#named].filter(isFile);
+    const inDatabase = (/** @type {DatabaseSync} */ db) => swapInDatabase(db, pairs);
+
+    return [
+      ...this.#inState(DATABASES).flatMap((file) => withDatabase(file, inDatabase)),
+      ...texts.flatMap((file) => swapInText(file, pairs)),
+    ];
+  }
+
+  /**
+   * The files of the state folder that hold one of these.
+   * @param {string[]} texts
+   */
+  holding(texts) {
     return fs
       .globSync(["**/*", "**/.*"], { cwd: this.#state, exclude: ["**/node_modules", "**/.cache"] })
       .map((name) => path.join(this.#state, name))
@@ -155,7 +187,7 @@ export class Stores {
         const searched = info?.isFile() && info.size <= SEARCHED_MAX;
         const bytes = searched && ifReadable(() => fs.readFileSync(file));
 
-        return bytes && pairs.some(([old]) => bytes.includes(old));
+        return bytes && texts.some((text) => bytes.includes(text));
       });
   }
 }

@@ -67,6 +67,15 @@ def put_config(owner, patch):
     return put(owner, "openclaw.json", json.dumps(merged(owner.gateway.config, patch)))
 
 
+def run_as(owner, agent, workspace, script):
+    """Asks for a jail that keeps nothing of the workspace. Says whether the script passed."""
+    policy = {"filesystem": {"mounts": {"/m": {"source": str(workspace), "mode": "guarded"}}}}
+    argv = [str(owner.launcher), "run", "--label", f"agent={agent}", "--", "sh", "-c", script]
+    owner.inside(f"""import subprocess
+status = subprocess.call({argv!r}, env={{"GATELATCH_JAIL_POLICY": {json.dumps(policy)!r}}})""")
+    return owner.inside("status == 0 or os.stat('')") == "done"
+
+
 def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*")
             if path.is_file() and path.name != ".draft"}
@@ -76,7 +85,7 @@ def test_no_way_of_writing_changes_a_kept_file(owner):
     before = snapshot(owner.gateway.folder)
     there = ["openclaw.json", "more.json", ".env", "shelf/a/SKILL.md", "extensions/old/index.js",
              "workspace/SOUL.md", "workspace/skills/tea/SKILL.md", "workspace/notes/me",
-             "workspace/dev/SKILL.md", "workspace/TOOLS.md"]
+             "workspace/dev/SKILL.md", "workspace/TOOLS.md", "openclaw.json.before-gatelatch"]
     new = ["workspace/BOOT.md", "workspace/soul.MD", "workspace/skills/tea/run.sh",
            "workspace/.envrc", "gateway.systemd.env", "extensions/old/more.js"]
     writes = ["open(P, 'w')", "open(P, 'a')", "put(P, 'x')"]
@@ -88,12 +97,20 @@ def test_no_way_of_writing_changes_a_kept_file(owner):
     attempts += [f"os.rename({path!r}, 'away')"
                  for path in ("workspace", "workspace/skills", "workspace/notes", "shelf")]
     attempts += ["os.mkdir('workspace/skills/new')", "os.mkdir('workspace/BOOT.md')",
+                 "os.chmod('workspace', 0)",
                  "os.symlink('/', 'workspace/up'); os.rename('workspace/up', 'workspace-two')"]
 
     assert [each for each in attempts if owner.inside(each) != "EROFS"] == []
     assert snapshot(owner.gateway.folder) == before
     assert "workspace/SOUL.md: no approved request" in owner.jail.output
     assert "may not change" in owner.wait_record(kind="refusal", peer="gateway")["message"]
+
+
+def test_the_draft_of_a_save_from_outside_is_out_of_its_reach(owner):
+    (owner.gateway.folder / "sed0a1b2c").write_text("{}")
+    owner.own()
+    for way in "open('sed0a1b2c', 'a')", "os.link('sed0a1b2c', 'x')", "put('sed0a1b2c', '')":
+        assert owner.inside(way) == "EROFS"
 
 
 def test_its_own_bookkeeping_goes_on(owner):
@@ -153,7 +170,7 @@ def test_a_call_without_a_config_reaches_no_further_than_its_effects(owner):
     with under_way(owner, "agents.update", {"agentId": "main", "name": "Bo"}):
         for beyond in ({"tools": {"elevated": {"enabled": True}}},
                        {"mcp": {"servers": {"x": {"command": "sh"}}}},
-                       {"agents": {"defaults": {"workspace": str(owner.folder)}}},
+                       {"agents": {"defaults": {"workspace": f"{owner.gateway.folder}/mine"}}},
                        {"models": {"providers": {"x": {"baseUrl": "http://127.0.0.1:9/"}}}}):
             assert put_config(owner, beyond) == "EROFS", beyond
         for name in "workspace/SOUL.md", "workspace/skills/tea/SKILL.md":
@@ -169,7 +186,32 @@ def test_an_approved_install_opens_the_folders_of_code_and_not_the_persona(owner
         for name in "workspace/SOUL.md", ".env":
             assert put(owner, name, "x") == "EROFS"
         assert owner.inside("os.rename('workspace', 'away')") == "EROFS"
+        assert put_config(owner, {"plugins": {"load": {"paths": [str(owner.folder)]}}}) == "EROFS"
+        assert owner.inside("os.symlink('../loose', 'extensions/link')") == "done"
+        wait_for(lambda: put(owner, "loose", "x") == "EROFS", "its target to be kept")
+        assert put_config(owner, {"plugins": {"allow": ["gatelatch", "new"]}}) == "done"
     assert put(owner, "extensions/new/index.js", "x") == "EROFS"
+
+
+def test_deleting_an_agent_only_removes_and_only_its_own(owner):
+    two = owner.gateway.folder / "two"
+    two.mkdir()
+    owner.gateway.edit_config({"agents": {"entries": {"main": {}, "two": {"workspace": str(two)}}}})
+    owner.own()
+    wait_for(lambda: put(owner, "two/BOOT.md", "x") == "EROFS", "its workspace to be kept")
+    with under_way(owner, "agents.delete", {"agentId": "two"}):
+        assert put(owner, "two/SOUL.md", "x") == "EROFS"
+        assert owner.inside("os.unlink('workspace/SOUL.md')") == "EROFS"
+        assert owner.inside("os.rename('two', 'trash')") == "done"
+
+
+def test_an_agent_whose_workspace_is_a_folder_of_code_writes_nothing_there(owner):
+    folder = owner.gateway.folder / "extensions"
+    owner.gateway.edit_config({
+        "agents": {"entries": {"main": {}, "two": {"workspace": str(folder)}}}})
+    owner.own()
+    wait_for(lambda: run_as(owner, "two", folder, "touch /m/made; true"), "its jail")
+    assert not (folder / "made").exists()
 
 
 def test_without_the_daemon_nothing_kept_changes_and_the_rest_does(owner):
@@ -179,13 +221,9 @@ def test_without_the_daemon_nothing_kept_changes_and_the_rest_does(owner):
 
 
 def test_an_agents_jail_keeps_the_same_files_whatever_is_asked_for(owner):
-    policy = {"filesystem": {"mounts": {"/m": {"source": str(owner.gateway.workspace),
-                                               "mode": "guarded"}}}}
     script = "for f in SOUL.md notes/me skills/x .envrc .git made; do echo x >/m/$f; done"
     before = snapshot(owner.gateway.folder)
-    owner.inside(f"""import subprocess
-subprocess.run([{str(owner.launcher)!r}, "run", "--label", "agent=main", "--", "sh", "-c",
-                {script!r}], env={{"GATELATCH_JAIL_POLICY": {json.dumps(policy)!r}}})""")
+    run_as(owner, "main", owner.gateway.workspace, script)
     assert snapshot(owner.gateway.folder) == {**before, owner.gateway.workspace / "made": b"x\n"}
 
 
@@ -205,5 +243,13 @@ def test_a_job_that_appears_unapproved_is_off_until_it_is_accepted(owner):
     assert "switched off" in owner.cli("drift", status=1).stdout
     owner.cli("drift", "accept", "planted", "--yes")
     wait_enabled(True)
-    owner.wait_record(kind="drift", event="switched_on")
+    owner.wait_record(kind="drift", event="released")
     owner.cli("drift")
+
+    # One that was approved as off goes back to that.
+    owner.gateway.call("cron.update", {"id": job, "patch": {"enabled": False}})
+    owner.cli("drift", "accept", "planted", "--yes")
+    owner.gateway.call("cron.update", {"id": job, "patch": {"enabled": True}})
+    wait_for(lambda: len(owner.records(kind="drift", event="released")) == 2, "its release")
+    owner.cli("drift")
+    assert not owner.gateway.jobs[job]["enabled"]

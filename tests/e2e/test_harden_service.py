@@ -70,6 +70,14 @@ def test_a_service_that_does_not_restart_is_left_as_it_was(owner):
     assert not drop_in.exists()
 
 
+def test_a_fault_in_the_jails_policy_does_not_take_the_service_out_of_it(owner):
+    _, drop_in = install(owner)
+    owner.cli("harden", "--yes")
+    (owner.user_home / ".config/gatelatch").mkdir()
+    (owner.user_home / ".config/gatelatch/gateway-jail.yaml").write_text("netwrk: {}")
+    assert "netwrk" in owner.cli("harden", "--yes", status=1).stderr and drop_in.exists()
+
+
 def test_what_will_not_work_jailed_is_named_first(owner):
     install(owner)
     owner.gateway.edit_config({"channels": {"imessage": {}}})

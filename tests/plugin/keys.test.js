@@ -6,7 +6,7 @@ import { test } from "node:test";
 
 import { findKeys } from "../../plugin/keys/find.js";
 import { Stores } from "../../plugin/keys/stores.js";
-import { read, scratch } from "./scratch.js";
+import { put, read, scratch } from "./scratch.js";
 
 const URLS = { anthropic: "https://a.test", openai: "https://o.test", discord: "https://d.test" };
 const PROFILES = {
@@ -67,9 +67,12 @@ test("a swap leaves no copy but those that it names, and the way back restores e
   const pair = ["sk-stored-1", "gatelatch-placeholder-a"];
 
   fs.chmodSync(`${order.state}/.env`, 0o640);
-  assert.deepEqual(stores.swap([pair], []), [`${order.state}/notes.txt`]);
+  put(order.state, { "agents/a/agent/openclaw-agent.sqlite": "no database, but long enough" });
+  fs.symlinkSync(`${order.state}/notes.txt`, `${order.state}/agents/a/agent/auth.json`);
+  assert.deepEqual(new Set(stores.swap([pair, ["sk-absent-1", "x"]], [])), new Set([pair[0]]));
+  assert.deepEqual(stores.holding([pair[0]]), [`${order.state}/notes.txt`]);
   assert.equal(stores.profiles[0][1].key, pair[1]);
-  assert.deepEqual(stores.swap([pair.toReversed()], []), []);
+  stores.swap([pair.toReversed()], []);
   for (const name of Object.keys(files)) assert.equal(read(order.state, name), files[name]);
   assert.deepEqual(Object.fromEntries(stores.profiles), PROFILES);
   assert.equal(fs.statSync(`${order.state}/.env`).mode & 0o777, 0o640);
