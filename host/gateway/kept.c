@@ -137,7 +137,7 @@ add_needs(const struct scope *scope, json_t *needs)
 }
 
 json_t *
-kept_find(const struct openclaw *oc, const char *state, json_t *needs)
+kept_find(const struct openclaw *oc, const char *state, json_t *needs, const char *policy)
 {
 	const struct scope scope = { json_array(), state };
 	autofree char *for_undo = xasprintf("%s/*-gatelatch", state); /* harden's two copies */
@@ -145,6 +145,7 @@ kept_find(const struct openclaw *oc, const char *state, json_t *needs)
 	add_name(&scope, "config", oc->path);
 	add_names(&scope, "config", oc->includes);
 	add(&scope, "fixed", for_undo);
+	add_name(&scope, "fixed", policy);
 	add_workspaces(scope.kept, oc);
 	add_state(&scope);
 	add_needs(&scope, needs);

@@ -12,7 +12,8 @@
 
 #include "config/openclaw.h"
 
-/* Each is a new array. state is the real path of that folder. */
-MUST_USE json_t *kept_find(const struct openclaw *oc, const char *state, json_t *needs);
+/* Each is a new array. state is the real path of that folder, and policy the operator's file. */
+MUST_USE json_t *kept_find(const struct openclaw *oc, const char *state, json_t *needs,
+                           const char *policy);
 /* The names at a workspace's root that its agent's jails must leave alone. */
 MUST_USE json_t *kept_from_agent(const json_t *kept, const char *root);

@@ -188,6 +188,13 @@ add_programs(json_t *needs, const struct openclaw *oc, const char *const *comman
 			add_readable(needs, oc, packages);
 	}
 	add_program(needs, oc, "node");
+	/* What Node is to load first, as in --require=/path. */
+	for (rest = slice_of(env_value("NODE_OPTIONS")); slice_split(&rest, ' ', &entry);) {
+		autofree char *word = slice_dup(entry);
+
+		word[strlen(word) - slice_ends(entry, "\"")] = '\0';
+		add_program(needs, oc, strchr(word, '/'));
+	}
 	for (size_t i = 0; command[i]; i++)
 		if (i == 0 || command[i][0] == '/')
 			add_program(needs, oc, command[i]);

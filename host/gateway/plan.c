@@ -223,14 +223,13 @@ fill(struct plan *plan, const struct setting *setting, struct error *err)
 		                        setting->launcher,
 		                        setting->inside,
 		                        setting->requests,
-		                        policy,
 		                        setting->options->site->agent_socket,
 		                        plan_tool_policy(plan) };
 
 	for (size_t i = 0; i < COUNT(trusted); i++)
 		if (!check_beyond_reach(plan, trusted[i], err))
 			return false;
-	plan->kept = kept_find(plan->oc, plan->state, plan->needs);
+	plan->kept = kept_find(plan->oc, plan->state, plan->needs, policy);
 	plan->fixed = json_pack(
 	    "{so* so*}", "keys", key_rules(setting), "own",
 	    file_read(policy, OPENCLAW_MAX_FILE, &own, NULL) ? json_text(buf_slice(&own)) : NULL);

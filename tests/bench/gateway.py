@@ -1,4 +1,4 @@
-"""The real gateway under `gatelatch gateway run`, beside bare: start-up, first token, a step."""
+"""The real gateway under `gatelatch gateway run`, beside bare and `harden --tools-only`."""
 
 import argparse
 import contextlib
@@ -11,27 +11,42 @@ from pathlib import Path
 import steps
 from support import Model, OpenClaw, say, wait_for
 from support.hardened import hardened_site, local_services
-from support.system import PATIENCE, Server, answers
+from support.system import PATIENCE, Server
 
 START_TARGET, TOKEN_TARGET_MS = 1.15, 5
 WARM_UP_TURNS = 10
 
 
 class Peer:
-    """One gateway. `url` is where its readiness shows, and `connect` gives an owner's client."""
+    """One gateway, with its daemon unless it is the bare one."""
 
-    def __init__(self, stack, gateway, argv, url, connect, env):
-        self.gateway, self.argv, self.url, self.connect, self.env = gateway, argv, url, connect, env
-        self.server = None
+    def __init__(self, stack, gateway, daemon=None, jailed=False):
+        self.gateway, self.daemon, self.server = gateway, daemon, None
+        self.argv = [daemon.program, "gateway", "run"] if jailed else [gateway.program, "gateway"]
+        self.env = {**gateway.env, "NODE_OPTIONS": ""}
         gateway.model = Model(gateway.model_port)
         stack.callback(gateway.model.stop)
+        if daemon:
+            self.env["GATELATCH_HOME"] = str(daemon.home)
+            stack.callback(daemon.finish)
+            self.token = daemon.start().mint("operator")
         stack.callback(self.stop)
 
+    def connect(self):
+        return self.daemon.connect(token=self.token) if self.daemon else self.gateway.connect()
+
     def start(self):
+        """Seconds until it says that it is ready."""
+        (log := self.gateway.folder / "gateway.log").unlink(missing_ok=True)
         began = time.perf_counter()
-        self.server = Server(self.argv, self.gateway.folder / "gateway.log", env=self.env)
-        self.server.wait_until(lambda: answers(self.url), "it was ready", 10 * PATIENCE)
-        return time.perf_counter() - began
+        self.server = Server(self.argv, log, env=self.env)
+        self.server.wait_until(lambda: "[gateway] ready" in self.server.output, "it was ready",
+                               10 * PATIENCE)
+        took = time.perf_counter() - began
+        if self.daemon:
+            self.daemon.wait_ready()
+            wait_for(lambda: self.daemon.rpc("daemon.status")["result"]["pluginActive"])
+        return took
 
     def stop(self):
         if self.server:
@@ -52,9 +67,9 @@ class Peer:
         return (now - began) * 1000, (now - answered[0]) * 1000
 
 
-def row(name, bare, jailed, unit):
-    print(f"| {name} | {bare:.1f} {unit} | {jailed:.1f} {unit} | {jailed / bare:.2f} | "
-          f"{jailed - bare:+.1f} {unit} |", flush=True)
+def row(name, unit, bare, tools_only, jailed):
+    print(f"| {name}, {unit} | {bare:.1f} | {tools_only:.1f} | {jailed:.1f} | "
+          f"{jailed / bare:.2f} |", flush=True)
 
 
 def medians(rounds):
@@ -68,39 +83,30 @@ def main():
     args = parser.parse_args()
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        hardened, daemon = hardened_site(folder / "hardened")
-        stack.callback(daemon.finish)
-        daemon.start()
-        plain = OpenClaw(folder / "bare", local_services())
-        bare = Peer(stack, plain, [plain.program, "gateway"], f"{plain.http_url}/readyz",
-                    plain.connect, plain.env)
-        token = daemon.mint("operator")
-        jailed = Peer(stack, hardened, [daemon.program, "gateway", "run"],
-                      f"{daemon.http_url}/gatelatch/readyz", lambda: daemon.connect(token=token),
-                      {**plain.env, **daemon.env, "PATH": plain.env["PATH"]})
-        print("| | Bare | Jailed | Ratio | Difference |\n|---|---|---|---|---|")
+        peers = [Peer(stack, OpenClaw(folder / "bare", local_services())),
+                 Peer(stack, *hardened_site(folder / "tools")),
+                 Peer(stack, *hardened_site(folder / "jailed"), jailed=True)]
+        print("| | Bare | Tools only | Jailed | Jailed to bare |\n|---|---|---|---|---|")
 
         # One at a time, and after a first start that fills their caches.
-        starts = [[(peer.start(), peer.stop())[0] for peer in (bare, jailed)]
+        starts = [[(peer.start(), peer.stop())[0] for peer in peers]
                   for _ in range(args.starts + 1)]
         start = medians(starts[1:])
-        row("Start-up", *start, "s")
+        row("Start-up", "s", *start)
 
-        bare.start(), jailed.start()
-        wait_for(lambda: daemon.rpc("daemon.status")["result"]["pluginActive"])
-        turns = [bare.first_token() + jailed.first_token()
-                 for _ in range(WARM_UP_TURNS + args.turns)]
-        whole, streamed, whole_jailed, streamed_jailed = medians(turns[WARM_UP_TURNS:])
-        row("First token, from the model's answer", streamed, streamed_jailed, "ms")
-        row("First token, from the message", whole, whole_jailed, "ms")
+        for peer in peers:
+            peer.start()
+            steps.fill(peer.gateway.workspace, 10, 10)
+        turns = [[peer.first_token() for peer in peers] for _ in range(WARM_UP_TURNS + args.turns)]
+        whole, streamed = zip(*map(medians, zip(*turns[WARM_UP_TURNS:])))
+        row("First token, from the model's answer", "ms", *streamed)
+        row("First token, from the message", "ms", *whole)
 
-        peers = [(peer.gateway, peer.connect, []) for peer in (bare, jailed)]
-        for gateway, *_ in peers:
-            steps.fill(gateway.workspace, 10, 10)
-        steps.measure(peers, daemon, steps.WARM_UP_TURNS)
-        (theirs, _), (ours, _), _ = steps.measure(peers, daemon, 8)
-        row("A tool's step", theirs, ours, "ms")
-    met = start[1] / start[0] <= START_TARGET and whole_jailed - whole <= TOKEN_TARGET_MS
+        runners = [(peer.gateway, peer.connect, []) for peer in peers]
+        steps.measure(runners, peers[2].daemon, steps.WARM_UP_TURNS)
+        *figures, _ = steps.measure(runners, peers[2].daemon, 8)
+        row("A tool's step", "ms", *(ms for ms, _ in figures))
+    met = start[2] / start[0] <= START_TARGET and whole[2] - whole[0] <= TOKEN_TARGET_MS
     print(f"\nTarget: start-up at most {START_TARGET} times bare, and the first token at most "
           f"{TOKEN_TARGET_MS} ms later: {'met' if met else 'MISSED'}")
 

@@ -86,12 +86,23 @@ def test_it_needs_a_daemon_a_hardened_config_and_no_other_gateway(owner):
         assert "outside a jail" in inside(owner, "true", status=1).stderr
     policy = owner.gateway.folder / "jail.yaml"
     policy.write_text("{}")
-    refused = owner.cli("gateway", "run", "--policy", policy, "--", "true", status=2)
-    assert "the gateway could change" in refused.stderr
+    owner.own()
+    owner.cli("gateway", "run", "--policy", policy, "--", "sh", "-c", f"! rm {policy}")
+    before = owner.gateway.config
+    owner.gateway.edit_config({
+        "plugins": {"entries": {"gatelatch": {"config": {"policy": str(policy)}}}}})
+    assert "the gateway could change" in inside(owner, "true", status=2).stderr
+    owner.gateway.write_config(before)
     owner.stop()
     assert "gatelatch serve" in inside(owner, "true", status=1).stderr
     owner.gateway.edit_config({"plugins": None})
     assert "gatelatch harden" in inside(owner, "true", status=2).stderr
+
+
+def test_what_node_is_told_to_load_first_is_there(owner):
+    (owner.user_home / "trace.cjs").write_text("traced")
+    options = {"NODE_OPTIONS": f'--no-warnings --require="{owner.user_home}/trace.cjs"'}
+    assert inside(owner, "cat ~/trace.cjs", env=options).stdout == "traced"
 
 
 def test_a_service_waits_for_the_daemon(owner):
