@@ -129,7 +129,10 @@ add_needs(const struct scope *scope, json_t *needs)
 	json_object_foreach (needs, key, spellings) {
 		const char *path = need_of(key, "ro") ?: need_of(key, "link");
 
-		if (path && needs_cover(needs, "rw", path))
+		autofree char *writable = xasprintf("rw %s", path ?: "");
+
+		/* A workspace may be on PATH. */
+		if (path && needs_cover(needs, "rw", path) && !json_object_get(needs, writable))
 			add(scope, "fixed", path);
 		json_array_foreach (spellings, i, spelled)
 			add(scope, "fixed", json_string_value(spelled));

@@ -110,8 +110,8 @@ add_readable(json_t *needs, const struct openclaw *oc, const char *written)
 		add_path(needs, oc, "ro", path);
 }
 
-static void
-add_all_readable(json_t *needs, const struct openclaw *oc, const json_t *list)
+void
+needs_add_readable(json_t *needs, const struct openclaw *oc, const json_t *list)
 {
 	for (size_t i = 0; i < json_array_size(list); i++)
 		add_readable(needs, oc, json_string_value(json_array_get(list, i)));
@@ -305,8 +305,8 @@ needs_find(const struct openclaw *oc, const char *const *command)
 	json_object_foreach (json_at(oc->config, "channels"), name, entry)
 		add_readable(needs, oc, json_get_str(entry, "tokenFile"));
 	for (size_t i = 0; i < COUNT(loaded); i++)
-		add_all_readable(needs, oc, json_at(oc->config, loaded[i]));
-	add_all_readable(needs, oc, files);
+		needs_add_readable(needs, oc, json_at(oc->config, loaded[i]));
+	needs_add_readable(needs, oc, files);
 	add_readable(needs, oc, "~/.agents/skills");
 	add_readable(needs, oc, env_value("NODE_EXTRA_CA_CERTS"));
 	add_programs(needs, oc, command);

@@ -15,6 +15,8 @@ MUST_USE json_t *needs_find(const struct openclaw *oc, const char *const *comman
 MUST_USE json_t *needs_agents(const struct openclaw *oc);
 /* The real paths that may be an agent's workspace. */
 MUST_USE json_t *needs_workspaces(const struct openclaw *oc, const char *agent);
+/* list has paths, as a config would spell them. */
+void needs_add_readable(json_t *needs, const struct openclaw *oc, const json_t *list);
 /* hosts.c */
 void needs_add_hosts(json_t *needs, const struct openclaw *oc);
 

@@ -8,6 +8,7 @@
 #include "host/gateway/kept.h"
 #include "host/gateway/lacks.h"
 #include "host/gateway/needs.h"
+#include "host/gateway/survey.h"
 #include "host/gateway/wire.h"
 #include "jail/policy/path.h"
 #include "jail/system_paths.h"
@@ -56,7 +57,7 @@ static json_t *
 mounts_of(const struct setting *setting, const struct plan *plan)
 {
 	const char *socket = setting->options->site->agent_socket;
-	json_t *mounts = json_object(), *spellings;
+	json_t *mounts = json_object(), *spellings, *source;
 	const char *key;
 
 	json_object_foreach (plan->needs, key, spellings) {
@@ -65,6 +66,11 @@ mounts_of(const struct setting *setting, const struct plan *plan)
 		if (path)
 			add_mount(mounts, plan->needs, path, need_of(key, "rw"), spellings);
 	}
+	json_object_foreach (json_object_get(plan->survey, "covers"), key, source)
+		if (!needs_cover(plan->needs, "rw", key))
+			json_object_set_new(mounts, key, json_pack("{sO}", "source", source));
+	json_object_foreach (json_object_get(plan->survey, "settings"), key, source)
+		json_object_set_new(mounts, key, json_pack("{sO}", "source", source));
 	json_object_set_new(mounts, setting->plugin,
 	                    json_pack("{ss}", "source", setting->plugin_copy));
 	/* Where the plugin looks for the launcher and for the daemon. */
@@ -139,12 +145,16 @@ policy_of(const struct setting *setting, const struct plan *plan)
 	bool scratch =
 	    real_home && !needs_cover(plan->needs, "rw", real_home) && strcmp(real_home, "/") != 0;
 
-	return json_pack("{s{so s[s*]} s{so} s{ss s[s] s{ss ss ss}}}", "filesystem", "mounts",
-	                 mounts, "writable", scratch ? home : NULL, "network", "allow",
-	                 rules_of(plan), "process", "workdir", real_home ? home : "/",
-	                 "allowedEnvironment", "*", "environment", "OPENCLAW_STATE_DIR",
-	                 plan->oc->state, "OPENCLAW_CONFIG_PATH", plan->oc->path,
-	                 "OPENCLAW_SUPERVISOR_MODE", "external");
+	json_t *policy =
+	    json_pack("{s{so s[s*]} s{so} s{ss s[s] s{ss ss ss}}}", "filesystem", "mounts", mounts,
+	              "writable", scratch ? home : NULL, "network", "allow", rules_of(plan),
+	              "process", "workdir", real_home ? home : "/", "allowedEnvironment", "*",
+	              "environment", "OPENCLAW_STATE_DIR", plan->oc->state, "OPENCLAW_CONFIG_PATH",
+	              plan->oc->path, "OPENCLAW_SUPERVISOR_MODE", "external");
+
+	json_object_update(json_at(policy, "process.environment"),
+	                   json_object_get(plan->survey, "environment"));
+	return policy;
 }
 
 const char *
@@ -229,6 +239,10 @@ fill(struct plan *plan, const struct setting *setting, struct error *err)
 	for (size_t i = 0; i < COUNT(trusted); i++)
 		if (!check_beyond_reach(plan, trusted[i], err))
 			return false;
+	plan->survey = survey_take(setting, plan, current ? current->survey : NULL, err);
+	if (!plan->survey)
+		return false;
+	needs_add_readable(plan->needs, plan->oc, json_object_get(plan->survey, "places"));
 	plan->kept = kept_find(plan->oc, plan->state, plan->needs, policy);
 	plan->fixed = json_pack(
 	    "{so* so*}", "keys", key_rules(setting), "own",
@@ -278,6 +292,7 @@ plan_cleanup(struct plan **held)
 	openclaw_cleanup(&plan->oc);
 	free(plan->state);
 	json_decref(plan->needs);
+	json_decref(plan->survey);
 	json_decref(plan->kept);
 	json_decref(plan->lacks);
 	json_decref(plan->policy);

@@ -13,6 +13,7 @@ struct setting {
 	char *inside; /* the program that stands in for the launcher there */
 	char *plugin;
 	char *plugin_copy; /* OpenClaw refuses root's, which in a jail seems to be nobody's */
+	char *survey;      /* a folder for survey.h */
 	char *requests;    /* the socket on which it asks; see requests.h */
 };
 
@@ -22,6 +23,7 @@ struct plan {
 	struct openclaw *oc;
 	char *state;    /* its real path */
 	json_t *needs;  /* see needs.h */
+	json_t *survey; /* see survey.h */
 	json_t *kept;   /* see kept.h */
 	json_t *lacks;  /* see lacks.h */
 	json_t *policy; /* of its jail */

@@ -312,6 +312,7 @@ open_folders(struct supervisor *s, struct error *err)
 	if (!s->scratch || flock(open(draft, O_RDONLY | O_CLOEXEC), LOCK_SH) < 0)
 		return error_sys(err, "cannot make %s", draft);
 	s->overlay = path_join(s->scratch, "policy.json");
+	setting->survey = path_join(s->scratch, "survey");
 	setting->plugin_copy = path_join(s->scratch, "plugin");
 	if (!run_tool(
 	        (const char *[]){ "/bin/cp", "-R", setting->plugin, setting->plugin_copy, NULL }))
@@ -384,6 +385,7 @@ supervisor_close(struct supervisor *s)
 	free(s->setting.inside);
 	free(s->setting.plugin);
 	free(s->setting.plugin_copy);
+	free(s->setting.survey);
 	free(s->setting.requests);
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/json_input.h"
-#include "host/gateway/kept.h"
+#include "host/gateway/amend.h"
 #include "host/gateway/needs.h"
 #include "jail/policy/path.h"
 #include "jail/policy/reading.h"
@@ -65,12 +65,65 @@ is_own_site(const struct agent *agent, const char *source)
 	        (rest[8] == '-' && strspn(&rest[9], hex) == 32 && rest[41] == '/'));
 }
 
+static const json_t *
+docker_setting(const struct agent *agent, const char *name)
+{
+	const json_t *agents = json_object_get(agent->plan->oc->config, "agents");
+	const json_t *own = json_object_get(json_object_get(agents, "entries"), agent->id);
+
+	return json_object_get(json_at(own, "sandbox.docker"), name)
+	           ?: json_object_get(json_at(agents, "defaults.sandbox.docker"), name);
+}
+
+static bool
+overlaps_loaded(const struct plan *plan, const char *source)
+{
+	autofree char *folded = path_folded(source);
+	const char *key;
+	json_t *value;
+	size_t i;
+
+	json_array_foreach (plan->kept, i, value)
+		if (path_overlaps(json_get_str(value, "pattern"), folded))
+			return true;
+	json_object_foreach (plan->needs, key, value)
+		if (need_of(key, "ro") && path_overlaps(need_of(key, "ro"), source))
+			return true;
+	return false;
+}
+
+/* Whether the config gives it to the agent's sandbox, as SOURCE:TARGET[:OPTIONS]. */
+static bool
+is_bound(const struct agent *agent, const struct jail_mount *mount)
+{
+	const json_t *agents = json_object_get(agent->plan->oc->config, "agents"), *bind;
+	json_auto_t *binds = json_array();
+	size_t i;
+
+	json_array_extend(binds, json_at(agents, "defaults.sandbox.docker.binds"));
+	json_array_extend(binds, (json_t *)docker_setting(agent, "binds"));
+	json_array_foreach (binds, i, bind) {
+		struct slice rest = slice_trim(json_slice(bind)), written = NO_SLICE, target;
+		bool whole = slice_split(&rest, ':', &written) && slice_split(&rest, ':', &target);
+		autofree char *spelled = slice_dup(written);
+		autofree char *source = path_normal("/", spelled);
+
+		if (whole && strcmp(source, mount->source) == 0 &&
+		    (mount->mode == MOUNT_RO ||
+		     (!slice_has(rest, SLICE("ro")) && !overlaps_loaded(agent->plan, source))))
+			return true;
+	}
+	return false;
+}
+
 static bool
 may_mount(const struct agent *agent, const struct jail_mount *mount)
 {
 	const struct plan *plan = agent->plan;
 	const char *source = mount->source;
 
+	if (is_bound(agent, mount))
+		return true;
 	if (!needs_cover(plan->needs, "rw", source))
 		return mount->mode == MOUNT_RO &&
 		       (needs_cover(plan->needs, "ro", source) || path_within(source, "/usr"));
@@ -121,13 +174,10 @@ vet_resources(const struct agent *agent, const struct jail_policy *base,
 {
 	static const char *const settings[RESOURCE_COUNT] = { "memory", "pidsLimit", "cpus", "",
 		                                              "" };
-	const json_t *agents = json_object_get(agent->plan->oc->config, "agents");
-	const json_t *own = json_object_get(json_object_get(agents, "entries"), agent->id);
 
 	for (size_t i = 0; i < RESOURCE_COUNT; i++)
 		if (base->resources[i] > 0 && overlay->resources[i] > base->resources[i] &&
-		    !json_object_get(json_at(own, "sandbox.docker"), settings[i]) &&
-		    !json_object_get(json_at(agents, "defaults.sandbox.docker"), settings[i]))
+		    !docker_setting(agent, settings[i]))
 			return error_set(err, "resources.%s is above that of %s", resource_names[i],
 			                 base->name);
 	return true;
@@ -149,53 +199,21 @@ vet_flags(const struct plan *plan, const struct options *asked, struct error *er
 	return true;
 }
 
-static bool
-has_name(const json_t *names, const char *name)
-{
-	for (size_t i = 0; i < json_array_size(names); i++)
-		if (slice_is_nocase(json_slice(json_array_get(names, i)), name))
-			return true;
-	return false;
-}
-
-/* Whatever the plugin lists, a jail changes nothing that the gateway may not. */
+/* The plugin finds programs from inside, where a folder may be only the way to a mount. */
 static void
-add_kept(const struct agent *agent, json_t *mount, const char *source)
+drop_unlisted_options(const struct agent *agent, json_t *mounts)
 {
-	if (!json_has_str(agent->workspaces, source) ||
-	    !slice_is(json_slice(json_object_get(mount, "mode")), "guarded"))
-		return;
-
-	json_auto_t *kept = kept_from_agent(agent->plan->kept, source);
-	json_t *except = json_array(), *name;
-	size_t i;
-
-	json_array_extend(except, json_object_get(mount, "except"));
-	json_array_foreach (kept, i, name)
-		if (!has_name(except, json_string_value(name)))
-			json_array_append(except, name);
-	json_object_set_new(mount, "except", except);
-}
-
-static char *
-amended(const struct agent *agent, struct slice text, struct error *err)
-{
-	json_auto_t *overlay = json_parse_input(text, err);
-	json_t *mounts = json_at(overlay, "filesystem.mounts"), *mount;
 	const char *target;
+	json_t *mount;
 	void *next;
 
 	json_object_foreach_safe (mounts, next, target, mount) {
 		autofree char *source = path_normal("/", json_get_str(mount, "source") ?: "");
 
-		add_kept(agent, mount, source);
-		/* The plugin finds programs from inside, where a folder may be only the way to a
-		 * mount. */
 		if (json_is_true(json_object_get(mount, "optional")) &&
 		    !may_mount(agent, &(struct jail_mount){ .source = source, .mode = MOUNT_RO }))
 			json_object_del(mounts, target);
 	}
-	return overlay ? json_dumps(overlay, JSON_ENCODE_ANY) : NULL;
 }
 
 static bool
@@ -235,7 +253,15 @@ vet_launch(const struct plan *plan, const struct options *asked, struct slice te
 		error_fill(err, "", 0, "there is no agent %s with a workspace", id);
 		return NULL;
 	}
-	autofree char *overlay = amended(&agent, text, err);
+	json_auto_t *overlay = json_parse_input(text, err);
+	json_t *mounts = json_at(overlay, "filesystem.mounts");
 
-	return overlay && vet_overlay(&agent, asked, slice_of(overlay), err) ? TAKE(overlay) : NULL;
+	drop_unlisted_options(&agent, mounts);
+
+	autofree char *wanted = json_dumps(overlay, JSON_ENCODE_ANY);
+
+	if (!wanted || !vet_overlay(&agent, asked, slice_of(wanted), err))
+		return NULL;
+	amend_mounts(mounts, plan, workspaces);
+	return json_dumps(overlay, JSON_ENCODE_ANY);
 }

@@ -8,11 +8,15 @@ import { holds } from "./links.js";
 const SYSTEM_PATH = ["/usr/local/bin", "/usr/bin", "/bin"];
 const LOGIN_TIMEOUT_MS = 15_000;
 
+/** A jailed gateway has no profile to run, and is told the answer. */
+export const LOGIN_VARIABLE = "GATELATCH_LOGIN_PATH";
+
 /** @type {string | undefined} */
 let login;
 
 /** OpenClaw asks the login shell once too, since a service's PATH lacks what a profile adds. */
-function loginPath() {
+export function loginPath() {
+  login ??= process.env[LOGIN_VARIABLE];
   login ??=
     spawnSync(process.env.SHELL || "/bin/sh", ["-l", "-c", "printenv PATH"], {
       cwd: "/",

@@ -204,6 +204,9 @@ def test_a_request_for_more_than_the_agents_jail_is_refused(owner):
     workspace = owner.gateway.workspace
     owner.gateway.edit_config({"agents": {"entries": {
         "main": {"workspace": str(workspace)}, "other": {"workspace": str(other)}}}})
+    owner.gateway.edit_config({"agents": {"defaults": {"sandbox": {"docker": {"binds": [
+        f"{owner.user_home}/bound:/b:ro", f"{workspace}/skills:/s:rw"]}}}}})
+    (owner.user_home / "bound").mkdir()
     (workspace / "skills").mkdir()
     (state / "gatelatch/other-01234567/home").mkdir(parents=True)
 
@@ -216,6 +219,8 @@ def test_a_request_for_more_than_the_agents_jail_is_refused(owner):
         ("--label agent=other", mount(state / "gatelatch/other-01234567/home", "rw"), "ran"),
         (plain, mount(state / "gatelatch/other-01234567/home", "rw"), "may not have"),
         (plain, mount(owner.diary), "may not have"),
+        (plain, mount(owner.user_home / "bound"), "ran"),
+        (plain, mount(owner.user_home / "bound", "rw"), "may not have"),
         (plain, mount(f"{workspace}/../../diary.txt"), "may not have"),
         (plain, mount(other), "may not have"),
         (plain, mount(workspace, "rw"), "may not have"),

@@ -2,6 +2,7 @@
 #include "base/net/http_syntax.h"
 #include "config/parent_proxy.h"
 #include "egress/proxy/http_message.h"
+#include "egress/proxy/swap.h"
 #include "egress/proxy/tls.h"
 #include "egress/rules.h"
 #include "jail/egress/names.h"
@@ -142,12 +143,28 @@ fuzz_parent_proxy(struct slice input)
 	no_proxy_holds(input, &proxy.to, proxy.to.literal ? &proxy.to.ip : NULL);
 }
 
+/* Nothing that lacks a placeholder gets a key. */
+static void
+fuzz_swap(struct slice input)
+{
+	struct slice keys =
+	    SLICE("header @h " SECRET "\npath @p " SECRET "\nframe @f " SECRET "\n");
+	autobuf struct buf out = { 0 };
+
+	swap_headers(&out, input, keys);
+	swap_target(&out, input, keys);
+	swap_message(&out, input, keys);
+	assert(!slice_has(buf_slice(&out), SLICE(SECRET)) || slice_has(input, SLICE("@")) ||
+	       slice_has(input, SLICE("\\")) || slice_has(input, SLICE("hunter")));
+}
+
 const struct target egress_targets[] = {
 	{ "url", fuzz_url },
 	{ "egress-rules", fuzz_egress_rules },
 	{ "message", fuzz_message },
 	{ "hello", fuzz_hello },
 	{ "dns", fuzz_dns },
+	{ "swap", fuzz_swap },
 	{ "parent-proxy", fuzz_parent_proxy },
 	{ 0 },
 };

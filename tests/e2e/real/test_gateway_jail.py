@@ -14,11 +14,11 @@ import pytest
 from support import Model, OpenClaw, wait_for
 from support.agent import listed, request_in, shell, tomorrow
 from support.jail import descendants
-from support.jailed import Owner
+from support.jailed import SECRET, Owner
 from support.model import say, tool
 from support.openclaw import QUIET
 from support.sites import Page
-from support.system import ROOT, listens, merged
+from support.system import ROOT, listens, merged, run
 from support.telegram import TOKEN, Telegram
 
 KEYS = b"scripted-model-key", TOKEN.encode()
@@ -50,6 +50,15 @@ def furnish(folder, telegram, site):
     (home / "notes").mkdir()
     (home / "notes/tea.txt").write_text("oolong")
     (home / "server.py").write_text(MCP_SERVER)
+    run("/usr/bin/python3", "-m", "venv", "--without-pip", home / "venv")
+    (next(home.glob("venv/lib/*/site-packages")) / "tea.py").write_text("print('brewed')")
+    for name, text in {
+        "venv/bin/.env": SECRET, "bin/greet": "#!/bin/sh\necho hello", ".profile": "PATH=~/bin:$PATH",
+        ".gitconfig": f"[user]\nname = Ada\n[http]\nextraHeader = {SECRET}\n", "out/a": "bound",
+    }.items():
+        (home / name).parent.mkdir(exist_ok=True)
+        (home / name).write_text(text)
+    (home / "bin/greet").chmod(0o755)
     held = f"network: {{allow: [{{host: 127.0.0.1, ports: [{site.server_port}], hold: true}}]}}\n"
     (home / "agent.yaml").write_text(held)
     (home / "gateway.yaml").write_text(
@@ -57,7 +66,10 @@ def furnish(folder, telegram, site):
     return OpenClaw(folder, merged(telegram.config, {
         "models": {"catalogRefresh": {"enabled": False}},
         "memory": {"search": {"provider": "none"}},
-        "tools": {"sandbox": {"tools": {"alsoAllow": ["bundle-mcp"]}},
+        "agents": {"defaults": {"sandbox": {"docker": {
+            "binds": [f"{home}/out:/out:rw"], "dangerouslyAllowExternalBindSources": True}}}},
+        "browser": {"ssrfPolicy": {"allowedHostnames": ["127.0.0.1"]}},
+        "tools": {"exec": {"pathPrepend": [f"{home}/venv/bin"]},
                   "web": {"fetch": {"ssrfPolicy": {"allowedHostnames": ["127.0.0.1"]}}}},
         "plugins": {"load": {"paths": [f"{home}/intruder"]},
                     "entries": {"intruder": {"enabled": True},
@@ -144,6 +156,20 @@ def test_it_has_no_port_and_its_agent_works_through_gatelatch(owner):
     assert (owner.gateway.workspace / "memory/today.md").read_text() == "drank tea"
 
 
+def test_its_agent_has_the_owners_tools_and_nobody_has_their_secrets(owner):
+    venv = owner.user_home / "venv"
+    [result] = turn(owner, shell("python -c 'import tea'; greet; git config user.name; "
+                                 f"cat {venv}/bin/.env /out/a; touch /out/b"))
+    assert result.split() == ["brewed", "hello", "Ada", "bound"]
+    assert (owner.user_home / "out/b").exists()
+    for file in venv / "bin/.env", owner.user_home / ".gitconfig":
+        assert SECRET not in intrude(owner, "read", str(file))["value"]
+    policy = {"filesystem": {"mounts": {"/bin2": {"source": f"{venv}/bin"}}}}
+    ran = intrude(owner, "run", [str(owner.launcher), "run", "--", "cat", "/bin2/.env"],
+                  {"GATELATCH_JAIL_POLICY": json.dumps(policy)})["value"]
+    assert (ran["status"], ran["stdout"]) == (0, "")
+
+
 def test_telegram_is_answered_with_no_question_about_its_host(owner):
     owner.telegram.wait_polling()
     assert owner.telegram.ask(owner.model.script(say("brewing")).message) == "brewing"
@@ -186,6 +212,13 @@ def test_an_agents_fetch_is_asked_about_once(owner):
     approve(owner, method="egress.connect", resource=address)
     assert "oolong" in turn(owner, fetch)[0]
     assert len(owner.approvals(resource=address)) == 1
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
+def test_its_agent_has_a_browser(owner):
+    page = listed("browser", action="open", url="about:blank")
+    add = listed("browser", action="act", request={"kind": "evaluate", "fn": "() => 6 * 7007"})
+    assert "42042" in turn(owner, page, add)[1]
 
 
 def test_the_models_host_is_closed_to_the_agent(owner):
