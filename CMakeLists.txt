@@ -48,6 +48,7 @@ add_program(libexec/gatelatch-cli cli)
 add_program(bin/gatelatch-jail jail)
 add_program(libexec/gatelatch-probe jail/probe)
 add_program(libexec/gatelatch-inside host/gateway/inside)
+add_program(libexec/gatelatch-enrol host/enrol)
 # The daemon's processes. Each loads only the libraries that its own code calls.
 add_program(libexec/gatelatch-supervisor daemon/supervisor)
 add_program(libexec/gatelatch-core daemon)

@@ -35,7 +35,8 @@ bool approval_is_open(const json_t *approval);
 /* All borrowed. What does not apply is NULL or 0. */
 struct ballot {
 	bool approve;
-	const char *user;   /* the Unix user who casts it */
+	const char *user; /* the Unix user who casts it */
+	const char *via; /* or the messenger's account, if `user` is the name that it votes under */
 	const char *digest; /* of the request that they saw */
 	const char *reason; /* of a denial */
 	json_t *proof;      /* with one, the approver is whoever owns its key */

@@ -16,6 +16,7 @@ extern const struct command ui_command;
 extern const struct command lockdown_command;
 extern const struct command approvals_command;
 extern const struct command approvers_command;
+extern const struct command telegram_command;
 extern const struct command console_command;
 extern const struct command audit_command;
 extern const struct command policy_command;
@@ -40,6 +41,7 @@ static const struct command *const commands[] = {
 	&lockdown_command,
 	&approvals_command,
 	&approvers_command,
+	&telegram_command,
 	&console_command,
 	&audit_command,
 	&policy_command,

@@ -1,5 +1,7 @@
 #include "config/config.h"
 
+#include <sys/stat.h>
+
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/home.h"
@@ -159,6 +161,12 @@ read_notifications(struct config *config, const struct node *node, struct error 
 }
 
 static bool
+read_telegram(struct config *config, const struct node *node, struct error *err)
+{
+	return config_read_telegram(&config->telegram, &config->paths, node, err);
+}
+
+static bool
 read_credentials(struct config *config, const struct node *node, struct error *err)
 {
 	return config_read_credentials(&config->credentials, &config->paths, node, err);
@@ -175,6 +183,7 @@ static const struct {
 	{ "sockets", read_sockets },         { "audit", read_audit },
 	{ "history", read_history },         { "notifications", read_notifications },
 	{ "egress", read_egress },           { "credentials", read_credentials },
+	{ "telegram", read_telegram },
 };
 
 static bool
@@ -214,13 +223,36 @@ config_parse(const char *home, struct slice text, struct error *err)
 	return config->root && read_sections(config, err) ? TAKE(config) : NULL;
 }
 
+bool
+config_text(const char *home, struct buf *out, struct error *err)
+{
+	autofree char *path = path_join(home, CONFIG_FILE);
+
+	return file_read_text(path, MAX_CONFIG, out, err);
+}
+
+bool
+config_save(const char *home, struct slice text, struct error *err)
+{
+	CLEANUP(config_cleanup) struct config *trial = config_parse(home, text, err);
+	autofree char *path = path_join(home, CONFIG_FILE);
+	autofree char *real = realpath(path, NULL);
+	struct stat status;
+
+	if (!trial)
+		return false;
+	if (!real || stat(real, &status) < 0)
+		return error_sys(err, "cannot find %s", path);
+	return file_replace(real, text, status.st_mode & 0777, err);
+}
+
 struct config *
 config_load(const char *home, struct error *err)
 {
 	autofree char *path = path_join(home, CONFIG_FILE);
 	autobuf struct buf text = { 0 };
 
-	bool read = file_read_text(path, MAX_CONFIG, &text, err);
+	bool read = config_text(home, &text, err);
 
 	if (read && slice_trim(buf_slice(&text)).len > 0)
 		return config_parse(home, buf_slice(&text), err);

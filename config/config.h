@@ -1,10 +1,12 @@
 /* gatelatch.yaml: where the daemon listens, which gateway it fronts, and who may do what. */
 #pragma once
 
+#include "base/buf.h"
 #include "base/yaml.h"
 #include "config/credentials.h"
 #include "config/network.h"
 #include "config/outputs.h"
+#include "config/telegram.h"
 #include "config/users.h"
 
 #define DEFAULT_LISTEN "127.0.0.1:18600"
@@ -34,6 +36,7 @@ struct config {
 
 	struct syslog_config syslog;
 	struct notifications_config notifications;
+	struct telegram_config telegram;
 
 	struct {
 		const char *trust; /* roots besides the system's; or NULL */
@@ -51,6 +54,11 @@ struct config {
 MUST_USE struct config *config_load(const char *home, struct error *err);
 /* The same, from the file's text. */
 MUST_USE struct config *config_parse(const char *home, struct slice text, struct error *err);
+/* Appends the file's text, to be edited. */
+MUST_USE bool config_text(const char *home, struct buf *out, struct error *err);
+/* Replaces the file, or the one that it links to, and keeps its mode. Refuses what would not load.
+ */
+MUST_USE bool config_save(const char *home, struct slice text, struct error *err);
 /* Reads that one section again, and frees the old credentials. On failure they stay. */
 MUST_USE bool config_reload_credentials(struct config *config, struct error *err);
 void config_free(struct config *config);

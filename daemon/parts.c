@@ -22,6 +22,7 @@
 #include "gateway/upstream.h"
 #include "notify/notify.h"
 #include "notify/syslog.h"
+#include "scopes/lockdown.h"
 
 static void
 raise_alert(void *ctx, const char *title, const char *text)
@@ -98,6 +99,25 @@ open_judge(struct daemon *daemon, struct error *err)
 	return fd >= 0;
 }
 
+static void
+on_locked_down(UNUSED void *ctx, const struct error *unsaved)
+{
+	if (unsaved)
+		daemon_warn("the lockdown is in force, but not yet stored: %s", unsaved->text);
+}
+
+static bool
+lock_down(void *ctx, const char *user)
+{
+	struct daemon *daemon = ctx;
+
+	if (tokens_locked_down(daemon->tokens))
+		return false;
+	lockdown_announce(daemon, user);
+	lockdown_start(daemon->tokens, user, on_locked_down, NULL);
+	return true;
+}
+
 static bool
 open_notify(struct daemon *daemon, struct error *err)
 {
@@ -111,9 +131,12 @@ open_notify(struct daemon *daemon, struct error *err)
 		.redactor = daemon->redactor,
 		.approvals = daemon->approvals,
 		.console_origin = console,
+		.ctx = daemon,
+		.lock_down = lock_down,
 	};
 
-	return config->notifications.count == 0 || (daemon->notify = notify_open(&env, err));
+	return (config->notifications.count == 0 && !config->telegram.node) ||
+	       (daemon->notify = notify_open(&env, err));
 }
 
 static bool

@@ -5,6 +5,7 @@
 #include "audit/store.h"
 #include "base/alloc.h"
 #include "base/text.h"
+#include "notify/phone/phone.h"
 #include "notify/webhook.h"
 
 #define MAX_TITLE 200
@@ -14,6 +15,7 @@ struct notify {
 	struct notify_env env;
 	struct approvals_watcher watcher;
 	char *console;
+	struct phone *phone; /* or NULL */
 	size_t count;
 	struct webhook webhooks[];
 };
@@ -54,9 +56,13 @@ notify_send(struct notify *notify, const struct notice *notice)
 		struct webhook *webhook = &notify->webhooks[i];
 
 		if (webhook_wants(webhook->config, notice->event))
-			webhook_post(webhook, post_make(webhook->config->format, &safe,
-			                                store_gateway(notify->env.store), link));
+			outbox_add(&webhook->outbox,
+			           post_make(webhook->config->format, &safe,
+			                     store_gateway(notify->env.store), link));
 	}
+	/* The phone shows requests in full, by itself. */
+	if (notify->phone && !slice_starts(slice_of(notice->event), "approval."))
+		phone_tell(notify->phone, &safe, link_for_phone(link));
 }
 
 /* Only their codes: a warning's own text can quote a URL, and a URL can be a secret. */
@@ -136,6 +142,7 @@ notify_close(struct notify *notify)
 	approvals_unwatch(notify->env.approvals, &notify->watcher);
 	for (size_t i = 0; i < notify->count; i++)
 		webhook_stop(&notify->webhooks[i]);
+	phone_close(notify->phone);
 	free(notify->console);
 	free(notify);
 }
@@ -155,11 +162,15 @@ notify_open(const struct notify_env *env, struct error *err)
 	for (size_t i = 0; i < config->count; i++) {
 		struct webhook *webhook = &notify->webhooks[notify->count++];
 
-		*webhook = (struct webhook){ env->loop, env->store, &config->webhooks[i] };
-		if (!webhook_start(webhook, env->helpers, env->config->home, err)) {
+		webhook->config = &config->webhooks[i];
+		if (!webhook_start(webhook, env, err)) {
 			notify_close(notify);
 			return NULL;
 		}
+	}
+	if (env->config->telegram.node && (notify->phone = phone_open(env, err)) == NULL) {
+		notify_close(notify);
+		return NULL;
 	}
 	return notify;
 }

@@ -1,13 +1,18 @@
 /* A notice in each of the three formats. */
-#include "base/alloc.h"
 #include "base/clock.h"
 #include "base/crypto.h"
 #include "base/encode.h"
+#include "base/net/url.h"
 #include "base/random.h"
 #include "notify/webhook.h"
 
 #define ID_PREFIX "msg_"
 #define JSON_TYPE "Content-Type: application/json\n"
+
+struct post {
+	struct buf headers; /* a line each */
+	struct buf body;
+};
 
 static void
 put_json(struct post *post, json_t *body)
@@ -43,7 +48,8 @@ as_ntfy(struct post *post, const struct notice *notice, const char *link)
 {
 	put_header(&post->headers, "Content-Type", "text/plain; charset=utf-8");
 	put_header(&post->headers, "Title", notice->title);
-	put_header(&post->headers, "Click", link);
+	if (link)
+		put_header(&post->headers, "Click", link);
 	put_header(&post->headers, "Priority", notice->urgent ? "high" : "default");
 	put_header(&post->headers, "Tags", notice->urgent ? "warning" : "lock");
 	buf_puts(&post->body, notice->text);
@@ -70,57 +76,70 @@ as_slack(struct post *post, const struct notice *notice, const char *link)
 	slack_escape(&text, notice->title);
 	buf_putc(&text, '\n');
 	slack_escape(&text, notice->text);
-	buf_putc(&anchor, '<');
-	slack_escape(&anchor, link);
-	buf_puts(&anchor, "|Open in the gatelatch console>");
-	put_json(post,
-	         json_pack("{ss sb sb s[{ss s{ss ss sb}} {ss s{ss ss}}]}", "text", buf_str(&text),
-	                   "mrkdwn", false, "unfurl_links", false, "blocks", "type", "section",
-	                   "text", "type", "plain_text", "text", buf_str(&text), "emoji", false,
-	                   "type", "section", "text", "type", "mrkdwn", "text", buf_str(&anchor)));
+
+	json_t *blocks = json_pack("[{ss s{ss ss sb}}]", "type", "section", "text", "type",
+	                           "plain_text", "text", buf_str(&text), "emoji", false);
+
+	if (link) {
+		buf_putc(&anchor, '<');
+		slack_escape(&anchor, link);
+		buf_puts(&anchor, "|Open in the gatelatch console>");
+		json_array_append_new(blocks,
+		                      json_pack("{ss s{ss ss}}", "type", "section", "text", "type",
+		                                "mrkdwn", "text", buf_str(&anchor)));
+	}
+	put_json(post, json_pack("{ss sb sb so}", "text", buf_str(&text), "mrkdwn", false,
+	                         "unfurl_links", false, "blocks", blocks));
 }
 
-struct post *
+json_t *
 post_make(enum webhook_format format, const struct notice *notice, const char *gateway,
           const char *link)
 {
-	struct post *post = NEW(struct post);
+	struct post post = { 0 };
+	char id[32] = ID_PREFIX;
 
-	memcpy(post->id, ID_PREFIX, sizeof(ID_PREFIX));
-	random_name(&post->id[strlen(ID_PREFIX)], sizeof(post->id) - strlen(ID_PREFIX));
-	post->event = xstrdup(notice->event);
-	post->queued = clock_steady();
+	random_name(&id[strlen(ID_PREFIX)], sizeof(id) - strlen(ID_PREFIX));
 	if (format == WEBHOOK_NTFY)
-		as_ntfy(post, notice, link);
+		as_ntfy(&post, notice, link_for_phone(link));
 	else if (format == WEBHOOK_SLACK)
-		as_slack(post, notice, link);
+		as_slack(&post, notice, link_for_phone(link));
 	else
-		as_generic(post, notice, gateway, link);
-	return post;
+		as_generic(&post, notice, gateway, link);
+
+	json_t *item = json_pack("{ss ss ss ss}", "id", id, "event", notice->event, "headers",
+	                         buf_str(&post.headers), "body", buf_str(&post.body));
+
+	buf_free(&post.headers);
+	buf_free(&post.body);
+	return item;
+}
+
+const char *
+link_for_phone(const char *link)
+{
+	struct url url;
+
+	return url_parse(slice_at(link, strcspn(link, "#")), &url) &&
+	               !destination_is_loopback(&url.to)
+	           ? link
+	           : NULL;
 }
 
 void
-post_free(struct post *post)
+post_sign(struct buf *headers, const json_t *post, struct slice key)
 {
-	free(post->event);
-	buf_free(&post->headers);
-	buf_free(&post->body);
-	free(post);
-}
-
-void
-post_sign(struct buf *headers, const struct post *post, struct slice key)
-{
+	const char *id = json_get_str(post, "id") ?: "";
 	long long now = clock_now() / SECOND_MS;
 	autobuf struct buf content = { 0 };
 
-	buf_printf(&content, "%s.%lld.", post->id, now);
-	buf_add(&content, buf_slice(&post->body));
+	buf_printf(&content, "%s.%lld.", id, now);
+	buf_add(&content, json_slice(json_object_get(post, "body")));
 
 	struct digest mac = hmac_sha256(key, buf_slice(&content));
 
-	buf_printf(headers, "webhook-id: %s\nwebhook-timestamp: %lld\nwebhook-signature: v1,",
-	           post->id, now);
+	buf_printf(headers, "webhook-id: %s\nwebhook-timestamp: %lld\nwebhook-signature: v1,", id,
+	           now);
 	base64_encode(headers, slice_at(mac.bytes, sizeof(mac.bytes)));
 	buf_putc(headers, '\n');
 }

@@ -55,8 +55,10 @@ static const struct {
 	/* The jail's connection has ended. */
 	[MSG_CLOSED]    = { EGRESS, "id:n" },
 
-	/* What came of the last POST or SETTLE; for a webhook, with the HTTP status. */
-	[MSG_SENT]      = { SENDER, "status:n? problem:s?" },
+	/* What came of the last POST or SETTLE; see notify/sender/telegram.h for the last two. */
+	[MSG_SENT]      = { SENDER, "status:n? problem:s? pause:n? message:n?" },
+	/* Someone wrote to the bot, or pressed one of its buttons. */
+	[MSG_HEARD]     = { SENDER, "from:n direct:b message:n text:s press:s?" },
 
 	/* Some of the lines that answer a query; then its result as JSON, or its failure. */
 	[MSG_ITEMS]     = { QUERY, "", 64 * MIB },

@@ -34,6 +34,7 @@ enum message_type {
 	MSG_HUNG_UP,
 	MSG_CLOSED,
 	MSG_SENT,
+	MSG_HEARD,
 	MSG_ITEMS,
 	MSG_RESULT,
 

@@ -177,6 +177,8 @@ read_ballot(const struct held *held, const struct ballot *ballot, struct error *
 	if (!vote)
 		return NULL;
 	json_object_set_new(vote, "user", json_text(slice_of(ballot->user)));
+	if (ballot->via)
+		json_object_set_new(vote, "via", json_string(ballot->via));
 	json_object_set_new(vote, "votedAt", json_string(clock_format(clock_now()).text));
 	if (ballot->approve && ballot->grant_ms == GRANT_ALWAYS)
 		json_object_set_new(vote, "always", json_true());

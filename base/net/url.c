@@ -56,6 +56,13 @@ destination_of(struct ip ip, uint16_t port)
 }
 
 bool
+destination_is_loopback(const struct destination *to)
+{
+	return to->literal ? ip_classify(to->ip) == IP_LOOPBACK
+	                   : strcmp(to->host, "localhost") == 0;
+}
+
+bool
 destination_eq(const struct destination *a, const struct destination *b)
 {
 	return a->port == b->port && strcmp(a->host, b->host) == 0;

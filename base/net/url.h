@@ -29,6 +29,7 @@ MUST_USE bool destination_set_host(struct destination *to, struct slice host);
 MUST_USE bool destination_parse(struct slice text, uint16_t port, struct destination *to);
 struct destination destination_of(struct ip ip, uint16_t port);
 bool destination_eq(const struct destination *a, const struct destination *b);
+bool destination_is_loopback(const struct destination *to);
 /* HOST:PORT, or HOST alone if that is the usual port. */
 struct authority destination_format(const struct destination *to, uint16_t usual);
 

@@ -11,7 +11,6 @@
 
 #define FOLDER "credentials"
 #define SECTION "\ncredentials:\n"
-#define MAX_CONFIG ((size_t)1 << 20)
 
 /* The string that holds a skill's key: under `env` by that name, or else its apiKey. */
 static json_t *
@@ -74,10 +73,9 @@ add_entry(struct buf *out, const json_t *move)
 static bool
 edit_config(const json_t *moves, const struct config *ours, struct buf *out, struct error *err)
 {
-	autofree char *path = path_join(ours->home, CONFIG_FILE);
 	autobuf struct buf old = { 0 };
 
-	if (!file_read_text(path, MAX_CONFIG, &old, err))
+	if (!config_text(ours->home, &old, err))
 		return false;
 	if (!strstr(buf_str(&old), SECTION))
 		buf_puts(&old, "\n# Keys that the daemon adds to a jail's requests." SECTION);
@@ -139,18 +137,6 @@ keys_replace(const json_t *moves, json_t *own, struct error *err)
 	return true;
 }
 
-static bool
-save_config(const struct config *ours, const struct buf *text, struct error *err)
-{
-	autofree char *config = path_join(ours->home, CONFIG_FILE);
-	autofree char *real = realpath(config, NULL);
-	struct stat status;
-
-	if (!real || stat(real, &status) < 0)
-		return error_sys(err, "cannot find %s", config);
-	return file_replace(real, buf_slice(text), status.st_mode & 0777, err);
-}
-
 bool
 keys_store(const json_t *moves, const struct config *ours, struct error *err)
 {
@@ -168,19 +154,18 @@ keys_store(const json_t *moves, const struct config *ours, struct error *err)
 		if (!file_create(path, json_slice(json_object_get(move, "key")), 0600, err))
 			return false;
 	}
-	return save_config(ours, &text, err);
+	return config_save(ours->home, buf_slice(&text), err);
 }
 
 /* The operator may have laid an entry out anew. It then stays, and does no harm. */
 bool
 keys_drop(const json_t *names, const struct config *ours, struct error *err)
 {
-	autofree char *path = path_join(ours->home, CONFIG_FILE);
 	json_auto_t *files = json_array();
 	autobuf struct buf old = { 0 };
 	autobuf struct buf text = { 0 };
 
-	if (!file_read_text(path, MAX_CONFIG, &old, err))
+	if (!config_text(ours->home, &old, err))
 		return false;
 	for (struct slice line, rest = buf_slice(&old); slice_split(&rest, '\n', &line);) {
 		struct slice entry = slice_skip(line, 2), key = NO_SLICE;
@@ -192,7 +177,7 @@ keys_drop(const json_t *names, const struct config *ours, struct error *err)
 		else
 			buf_printf(&text, "%.*s%s", SLICE_ARG(line), rest.ptr ? "\n" : "");
 	}
-	if (!save_config(ours, &text, err))
+	if (!config_save(ours->home, buf_slice(&text), err))
 		return false;
 	for (size_t i = 0; i < json_array_size(files); i++)
 		unlink(json_string_value(json_array_get(files, i)));

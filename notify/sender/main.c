@@ -1,15 +1,25 @@
 /*
- * A sender: the process that talks to one webhook or syslog collector. It blocks on one message at
- * a time. The core keeps the queue and the retries, so nothing is lost with it.
+ * A sender: the process that talks to one webhook, messenger or syslog collector. It blocks on one
+ * message at a time. The core keeps the queue and the retries, so nothing is lost with it.
  */
 #include "notify/sender/collector.h"
 #include "notify/sender/post.h"
+#include "notify/sender/telegram.h"
 
 struct sender {
 	struct child child;
-	struct collector *collector; /* NULL for a webhook's sender */
+	struct collector *collector; /* for syslog alone */
 	char *url;
+	struct telegram bot; /* for a messenger alone */
 };
+
+static void
+pass_on(void *ctx, json_t *heard)
+{
+	const struct sender *sender = ctx;
+
+	ipc_send(sender->child.core, (struct message){ MSG_HEARD, json_incref(heard) });
+}
 
 static void
 set_up(struct sender *sender, json_t *setup)
@@ -24,6 +34,8 @@ set_up(struct sender *sender, json_t *setup)
 		sender->url = post_prepare(setup, &needs, &err);
 	if ((!sender->collector && !sender->url) || !child_confine(&sender->child, &needs, &err))
 		child_fail(&sender->child, &err);
+	if (json_object_get(setup, "telegram"))
+		sender->bot = (struct telegram){ sender->url, pass_on, sender };
 	child_ready(&sender->child, NULL);
 }
 
@@ -36,8 +48,9 @@ deliver(const struct sender *sender, const struct message *message, int *status,
 		return collector_confirm(sender->collector, err);
 	if (sender->collector)
 		return collector_send(sender->collector, message->payload, err);
-	*status = post(sender->url, slice_head(message->payload, headers),
-	               slice_skip(message->payload, headers), err);
+	*status = post_send(&(struct post){ sender->url, slice_head(message->payload, headers),
+	                                    slice_skip(message->payload, headers) },
+	                    NULL, err);
 	return *status != 0;
 }
 
@@ -50,6 +63,12 @@ on_message(void *ctx, struct message *message)
 
 	if (message->type == MSG_SETUP) {
 		set_up(sender, message->fields);
+		return;
+	}
+	if (sender->bot.url) {
+		ipc_send(sender->child.core,
+		         (struct message){ MSG_SENT, telegram_do(&sender->bot, message->fields,
+		                                                 message->payload) });
 		return;
 	}
 

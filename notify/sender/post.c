@@ -6,6 +6,7 @@
 
 #define CONNECT_SECONDS 5L
 #define TOTAL_SECONDS 10L
+#define MAX_ANSWER ((size_t)8 << 20)
 #define CURL_PROXY_PORT 1080
 
 /* fallback if the URL names none; or, if that is 0, its scheme's. */
@@ -49,9 +50,33 @@ post_prepare(const json_t *setup, struct child_needs *needs, struct error *err)
 }
 
 static size_t
-discard(UNUSED char *data, size_t size, size_t count, UNUSED void *ctx)
+collect(char *data, size_t size, size_t count, void *ctx)
 {
+	struct buf *answer = ctx;
+
+	if (answer && answer->len < MAX_ANSWER)
+		buf_add(answer, slice_at(data, size * count));
 	return size * count;
+}
+
+static curl_mime *
+make_form(CURL *curl, const struct post *post)
+{
+	curl_mime *form = curl_mime_init(curl);
+	const char *name;
+	json_t *value;
+
+	json_object_foreach (post->form, name, value) {
+		curl_mimepart *part = curl_mime_addpart(form);
+		bool file = strcmp(name, post->file_field) == 0;
+		struct slice data = file ? post->body : json_slice(value);
+
+		curl_mime_name(part, name);
+		curl_mime_data(part, data.ptr, data.len);
+		if (file)
+			curl_mime_filename(part, json_string_value(value));
+	}
+	return form;
 }
 
 static struct curl_slist *
@@ -71,23 +96,31 @@ list_headers(struct slice headers)
 }
 
 int
-post(const char *url, struct slice headers, struct slice body, struct error *err)
+post_send(const struct post *post, struct buf *answer, struct error *err)
 {
-	struct curl_slist *list = list_headers(headers);
+	struct curl_slist *list = list_headers(post->headers);
 	CURL *curl = curl_easy_init();
 	long status = 0;
 
 	if (!curl)
 		abort();
-	curl_easy_setopt(curl, CURLOPT_URL, url);
+
+	curl_mime *form = post->form ? make_form(curl, post) : NULL;
+
+	curl_easy_setopt(curl, CURLOPT_URL, post->url);
 	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, list);
 	curl_easy_setopt(curl, CURLOPT_USERAGENT, "gatelatch/" GATELATCH_VERSION);
-	curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, (long)body.len);
-	curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body.ptr);
+	if (form) {
+		curl_easy_setopt(curl, CURLOPT_MIMEPOST, form);
+	} else {
+		curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, (long)post->body.len);
+		curl_easy_setopt(curl, CURLOPT_POSTFIELDS, post->body.ptr);
+	}
 	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
 	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
-	curl_easy_setopt(curl, CURLOPT_TIMEOUT, TOTAL_SECONDS);
-	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, discard);
+	curl_easy_setopt(curl, CURLOPT_TIMEOUT, TOTAL_SECONDS + post->more_seconds);
+	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);
+	curl_easy_setopt(curl, CURLOPT_WRITEDATA, answer);
 
 	CURLcode code = curl_easy_perform(curl);
 
@@ -96,6 +129,7 @@ post(const char *url, struct slice headers, struct slice body, struct error *err
 	if (status == 0)
 		error_set(err, "%s", curl_easy_strerror(code));
 	curl_easy_cleanup(curl);
+	curl_mime_free(form);
 	curl_slist_free_all(list);
 	return (int)status;
 }

@@ -6,8 +6,19 @@
 /* Takes {url, environment} from the core, and adds the ports that it needs. Returns the URL. */
 MUST_USE char *post_prepare(const json_t *setup, struct child_needs *needs, struct error *err);
 
+/* All borrowed. */
+struct post {
+	const char *url;
+	struct slice headers; /* a line each */
+	struct slice body;
+	long more_seconds; /* of patience */
+	/* Strings, to be sent as a form. One of them names a file, whose content is body. */
+	json_t *form;
+	const char *file_field;
+};
+
 /*
- * headers has a line each. Returns the HTTP status, or 0 with err, which never quotes the URL. It
- * follows no redirect.
+ * Returns the HTTP status, or 0 with err, which never quotes the URL. It follows no redirect.
+ * answer may be NULL.
  */
-MUST_USE int post(const char *url, struct slice headers, struct slice body, struct error *err);
+MUST_USE int post_send(const struct post *post, struct buf *answer, struct error *err);

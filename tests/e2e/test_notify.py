@@ -116,8 +116,30 @@ def test_a_dead_webhook_delays_neither_approvals_nor_other_webhooks(stopped, rec
         Held(daemon, client, *job(name=name)).approve()
     receiver.wait("/live", 2)
     assert len({post.headers["webhook-id"] for post in receiver.got("/hangs")}) == 1
+
+
+def test_a_notice_outlasts_a_kill_and_is_sent_once(stopped, receiver):
+    receiver.statuses = {"/hook": [503] * 100}
+    daemon = serve(stopped, {"url": f"{receiver.url}/hook"})
+    Held(daemon, daemon.connect("operator"), *job()).deny()
+    first = receiver.wait("/hook").headers["webhook-id"]
+    daemon.kill()
+    receiver.statuses, receiver.posts = {}, []
+    Held(daemon.start(wait="readyz"), daemon.connect("operator"), *job(name="second")).deny()
+    assert receiver.wait("/hook", 2) and receiver.wait("/hook").headers["webhook-id"] == first
     daemon.stop()
-    assert len(daemon.records(kind="notification", event="undelivered")) == 4
+    Held(daemon.start(wait="readyz"), daemon.connect("operator"), *job(name="third"))
+    wait_for(lambda: b"third" in receiver.posts[-1].body, "the third notice")
+    assert [post.headers["webhook-id"] for post in receiver.posts].count(first) == 1
+
+
+@pytest.mark.parametrize("more", [{}, {"consoleUrl": "http://[::1]:8080"}])
+def test_a_phone_gets_no_link_to_localhost(stopped, receiver, more):
+    daemon = serve(stopped, *({"url": f"{receiver.url}/{name}", "format": name}
+                              for name in ("ntfy", "slack")), **more)
+    Held(daemon, daemon.connect("operator"), *job())
+    assert "Click" not in receiver.wait("/ntfy").headers
+    assert b"http" not in receiver.wait("/slack").body
 
 
 def test_a_webhook_over_tls_must_have_a_trusted_certificate(stopped, tmp_path):

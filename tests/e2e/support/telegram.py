@@ -1,4 +1,4 @@
-"""A local Telegram Bot API, through which a test chats with a real gateway's bot."""
+"""A local Telegram Bot API, through which a test chats with a bot: the agent's or gatelatch's."""
 
 import json
 import re
@@ -16,13 +16,19 @@ GROUP = -1003
 BOT = {"id": 123456, "is_bot": True, "first_name": "Test", "username": "test_bot"}
 TOKEN = f"{BOT['id']}:TEST"
 POLL_SECONDS = 1
+MAX_TEXT = 4096
+MAX_BUTTON_DATA = 64
 
 
 class Telegram:
-    """`sent` lists what the bot has sent: each call's params, its `method`, and any `files`."""
+    """`sent` lists what the bot has sent: each call's params, its `method`, any `files`, and its
+    `message_id`. `failures` are answers that the next calls to send something get instead."""
 
-    def __init__(self, port=0):
+    def __init__(self, port=0, token=TOKEN):
+        self.token = token
         self.sent = []
+        self.toasts = {}
+        self.failures = []
         self.polls = 0
         self._updates = []
         self._files = {}
@@ -54,7 +60,7 @@ class Telegram:
         before = self.polls
         wait_for(lambda: self.polls > before, "the bot to poll")
 
-    def send(self, text, sender=OWNER, chat=None, document=None):
+    def send(self, text, sender=OWNER, chat=None, document=None, **more):
         """A user's message. `document` is a file's name and its bytes."""
         message = self._message(chat or sender, {"id": sender, "is_bot": False, "first_name": "Al"})
         if document:
@@ -68,9 +74,15 @@ class Telegram:
             if command := re.match(r"/\w+(@\w+)?", text, re.ASCII):
                 message["entities"] = [
                     {"type": "bot_command", "offset": 0, "length": command.end()}]
-        with self._changed:
-            self._updates.append({"update_id": self._new_id(), "message": message})
-            self._changed.notify_all()
+        self._update(message=message | more)
+
+    def press(self, sent, data, sender=OWNER, **more):
+        """Presses a button of an item of `sent`. Returns the press's key in `toasts`."""
+        message = self._message(int(sent["chat_id"]), BOT) | {"message_id": sent["message_id"]}
+        press = str(self._new_id())
+        self._update(callback_query={"id": press, "from": {"id": sender, "is_bot": False},
+                                     "message": message | more, "data": data})
+        return press
 
     def ask(self, text, **how):
         """Sends a message, and returns the text of the next one that the bot sends."""
@@ -85,9 +97,29 @@ class Telegram:
         if method == "getFile":
             return {"file_id": params["file_id"], "file_path": params["file_id"]}
         if method.startswith(("send", "edit")) and method != "sendChatAction":
-            self.sent.append({"method": method, **params})
-            return self._message(int(params["chat_id"]), BOT)
+            message = self._message(int(params["chat_id"]), BOT)
+            self.sent.append({"method": method, "message_id": message["message_id"], **params})
+            return message
+        if method == "answerCallbackQuery":
+            self.toasts[params["callback_query_id"]] = params.get("text")
         return {"getMe": BOT, "getWebhookInfo": {"url": ""}}.get(method, True)
+
+    def refusal(self, method, params):
+        """The answer to a call that fails, as ordered or for passing one of Telegram's limits."""
+        markup = params.get("reply_markup")
+        rows = markup.get("inline_keyboard", []) if isinstance(markup, dict) else []
+        if self.failures and method.startswith(("send", "edit")):
+            return self.failures.pop(0)
+        if len(params.get("text", "").encode("utf-16-le")) > 2 * MAX_TEXT or any(
+                len(button.get("callback_data", "").encode()) > MAX_BUTTON_DATA
+                for row in rows for button in row):
+            return {"error_code": 400, "description": "Bad Request: too long"}
+        return None
+
+    def _update(self, **content):
+        with self._changed:
+            self._updates.append({"update_id": self._new_id(), **content})
+            self._changed.notify_all()
 
     def _new_id(self):
         with self._changed:
@@ -122,16 +154,19 @@ def read_form(content_type, body):
 
 class BotApi(BaseHTTPRequestHandler):
     def do_GET(self):
-        if self.path.startswith(f"/file/bot{TOKEN}/"):
+        if self.path.startswith(f"/file/bot{self.server.telegram.token}/"):
             return self._reply(self.server.telegram._files[self.path.rsplit("/", 1)[1]])
         self.do_POST()
 
     def do_POST(self):
-        if not self.path.startswith(f"/bot{TOKEN}/"):
+        if not self.path.startswith(f"/bot{self.server.telegram.token}/"):
             return self.send_error(401)
         kind, body = self.headers.get("Content-Type", ""), self._body()
         params = read_form(kind, body) if "multipart" in kind else json.loads(body or "{}")
-        result = self.server.telegram.answer(self.path.split("/")[2].split("?")[0], params)
+        method = self.path.split("/")[2].split("?")[0]
+        if refusal := self.server.telegram.refusal(method, params):
+            return self._reply(json.dumps({"ok": False, **refusal}).encode(), refusal["error_code"])
+        result = self.server.telegram.answer(method, params)
         self._reply(json.dumps({"ok": True, "result": result}).encode())
 
     def _body(self):
@@ -143,9 +178,9 @@ class BotApi(BaseHTTPRequestHandler):
         self.rfile.readline()
         return body
 
-    def _reply(self, body):
+    def _reply(self, body, status=200):
         try:
-            self.send_response(200)
+            self.send_response(status)
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
             self.wfile.write(body)

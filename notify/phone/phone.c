@@ -1,0 +1,123 @@
+#include "base/alloc.h"
+#include "base/file.h"
+#include "notify/phone/private.h"
+
+#define MAX_TOKEN_FILE 4096
+
+void
+phone_send_all(struct phone *phone, json_t *order)
+{
+	for (size_t i = 0; i < phone->approvers->count; i++) {
+		json_t *copy = json_copy(order);
+
+		json_object_set_new(
+		    copy, "to", json_integer(strtoll(phone->approvers->children[i].key, NULL, 10)));
+		outbox_add(&phone->speaker, copy);
+	}
+	json_decref(order);
+}
+
+void
+phone_tell(struct phone *phone, const struct notice *notice, const char *link)
+{
+	const char *heading = strcmp(notice->event, "drift") == 0 ? "Drift" : "Alert";
+
+	phone_send_all(phone,
+	               json_pack("{ss so so}", "event", notice->event, "text",
+	                         json_sprintf("%s%s%s", heading, link ? "\n" : "", link ?: ""),
+	                         "quote", json_sprintf("%s\n%s", notice->title, notice->text)));
+}
+
+static json_t *
+describe(void *ctx)
+{
+	const struct phone *phone = ctx;
+
+	return json_pack("{ss sb}", "url", buf_str(&phone->url), "telegram", true);
+}
+
+/* An item from an earlier run may be for someone who has since been taken off the list. */
+static bool
+prepare(void *ctx, json_t *item, json_t *order, struct buf *payload)
+{
+	struct phone *phone = ctx;
+	autofree char *to = xasprintf("%lld", (long long)json_get_int(item, "to", 0));
+
+	if (json_object_get(item, "event") && !node_get(phone->approvers, to))
+		return false;
+	if (json_object_get(item, "heard")) {
+		phone_obey(phone, json_object_get(item, "heard"));
+		return false;
+	}
+	if (json_object_get(item, "request"))
+		return card_prepare(phone, item, order, payload);
+	json_object_update(order, item);
+	return true;
+}
+
+static bool
+on_ended(void *ctx, json_t *item, const json_t *answer)
+{
+	return json_object_get(item, "request") ? card_ended(ctx, item, answer)
+	                                        : json_object_get(item, "listen") != NULL;
+}
+
+static bool
+read_token(struct phone *phone, struct error *err)
+{
+	const struct config *config = phone->env.config;
+	CLEANUP(buf_wipe) struct buf token = { 0 };
+	struct error why;
+
+	return (file_read_text(config->telegram.token_file, MAX_TOKEN_FILE, &token, &why) &&
+	        telegram_url(&phone->url, config->telegram.api_root, buf_slice(&token),
+	                     &config->upstream.secret, &why)) ||
+	       node_error(config->telegram.node, err, "telegram: %s", why.text);
+}
+
+/* The bot's number, which is its token up to the colon, lasts when the token is replaced. */
+static struct slice
+bot_of(const struct phone *phone)
+{
+	return slice_head(buf_slice(&phone->url),
+	                  (size_t)(strrchr(phone->url.data, ':') - phone->url.data));
+}
+
+struct phone *
+phone_open(const struct notify_env *env, struct error *err)
+{
+	static const struct outbox_handler speaking = { describe, prepare, on_ended };
+	static const struct outbox_handler listening = { describe, prepare, on_ended, phone_heard };
+	struct phone *phone = NEW(struct phone);
+
+	*phone = (struct phone){
+		.env = *env,
+		.approvers = env->config->telegram.approvers,
+		.speaker = { env->loop, env->store, "Telegram", &speaking, phone },
+		.listener = { env->loop, env->store, "Telegram", &listening, phone },
+		.cards = json_object(),
+	};
+	if (!read_token(phone, err) || !cards_load(phone, err) ||
+	    !outbox_start(&phone->speaker, env->helpers, bot_of(phone), err) ||
+	    !outbox_start(&phone->listener, env->helpers, SLICE("listener"), err) ||
+	    !cards_follow(phone, err)) {
+		phone_close(phone);
+		return NULL;
+	}
+	outbox_add(&phone->listener, json_pack("{sb}", "listen", true));
+	return phone;
+}
+
+void
+phone_close(struct phone *phone)
+{
+	if (!phone)
+		return;
+	if (phone->watcher.changed)
+		approvals_unwatch(phone->env.approvals, &phone->watcher);
+	outbox_stop(&phone->speaker);
+	outbox_stop(&phone->listener);
+	json_decref(phone->cards);
+	buf_wipe(&phone->url);
+	free(phone);
+}
