@@ -115,7 +115,7 @@ static bool
 on_keeper(struct watch *watch, int fd, UNUSED int events)
 {
 	watch->launch->emptied = channel_receive(fd, watch->ended, sizeof(*watch->ended), NULL);
-	/* No sooner: the shell then has the terminal, and a command that still reads would rob it. */
+	/* No sooner, or a command that still reads would rob the shell of the terminal. */
 	if (watch->launch->emptied && watch->ended->type == MESSAGE_STOPPED) {
 		watch->launch->emptied = false;
 		if (watch->suspending)

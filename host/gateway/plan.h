@@ -37,7 +37,7 @@ MUST_USE bool plan_renew(const struct setting *setting, struct error *err);
 /* With a hold for the caller. Any thread may ask. */
 MUST_USE struct plan *plan_current(void);
 /* For CLEANUP: ends a hold. */
-void plan_cleanup(struct plan **plan);
+void plan_cleanup(struct plan **held);
 
 /* The base of the agents' jails, borrowed. */
 const char *plan_tool_policy(const struct plan *plan);
