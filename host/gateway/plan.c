@@ -239,7 +239,8 @@ fill(struct plan *plan, const struct setting *setting, struct error *err)
 	for (size_t i = 0; i < COUNT(trusted); i++)
 		if (!check_beyond_reach(plan, trusted[i], err))
 			return false;
-	plan->survey = survey_take(setting, plan, current ? current->survey : NULL, err);
+	plan->survey = survey_take(setting, plan->oc, plan->state, plan->needs,
+	                           current ? current->survey : NULL, err);
 	if (!plan->survey)
 		return false;
 	needs_add_readable(plan->needs, plan->oc, json_object_get(plan->survey, "places"));

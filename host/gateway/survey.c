@@ -10,23 +10,24 @@
 #define PREPENDED "tools.exec.pathPrepend"
 
 static json_t *
-question_of(const struct setting *setting, const struct plan *plan)
+question_of(const struct setting *setting, const struct openclaw *oc, const char *state,
+            json_t *needs)
 {
-	const json_t *config = plan->oc->config;
+	const json_t *config = oc->config;
 	const char *browser = json_str_at(config, "browser.executablePath"), *key;
 	autofree char *beside = browser ? path_parent(browser) : NULL;
 	json_t *more = json_pack("[s*]", beside), *workspaces = json_array(), *value;
-	json_t *secrets = openclaw_files(plan->oc);
+	json_t *secrets = openclaw_files(oc);
 
 	json_array_extend(more, json_at(config, PREPENDED));
 	json_object_foreach (json_at(config, "agents.entries"), key, value)
 		json_array_extend(more, json_at(value, PREPENDED));
-	json_object_foreach (plan->needs, key, value)
-		if (need_of(key, "rw") && strcmp(need_of(key, "rw"), plan->state) != 0)
+	json_object_foreach (needs, key, value)
+		if (need_of(key, "rw") && strcmp(need_of(key, "rw"), state) != 0)
 			json_array_append_new(workspaces, json_string(need_of(key, "rw")));
 	json_array_append_new(secrets, json_string(setting->options->site->agent_socket));
-	return json_pack("{ss ss so so so}", "state", plan->state, "folder", setting->survey,
-	                 "more", more, "workspaces", workspaces, "secrets", secrets);
+	return json_pack("{ss ss so so so}", "state", state, "folder", setting->survey, "more",
+	                 more, "workspaces", workspaces, "secrets", secrets);
 }
 
 static json_t *
@@ -55,10 +56,11 @@ ask(const struct setting *setting, const char *node, const json_t *question, str
 }
 
 json_t *
-survey_take(const struct setting *setting, const struct plan *plan, json_t *last, struct error *err)
+survey_take(const struct setting *setting, const struct openclaw *oc, const char *state,
+            json_t *needs, json_t *last, struct error *err)
 {
 	const char *program = setting->options->command[0];
-	json_auto_t *question = question_of(setting, plan);
+	json_auto_t *question = question_of(setting, oc, state, needs);
 
 	if (json_equal(question, json_object_get(last, "question")))
 		return json_incref(last);

@@ -8,11 +8,12 @@
  */
 #pragma once
 
-#include "host/gateway/plan.h"
+#include "config/openclaw.h"
+#include "host/gateway/setting.h"
 
 /*
  * A new reference: last, if the config asks the same as it did for that. Without a node on PATH,
  * the object is empty. last may be NULL.
  */
-MUST_USE json_t *survey_take(const struct setting *setting, const struct plan *plan, json_t *last,
-                             struct error *err);
+MUST_USE json_t *survey_take(const struct setting *setting, const struct openclaw *oc,
+                             const char *state, json_t *needs, json_t *last, struct error *err);
