@@ -5,7 +5,7 @@
 #include "audit/store.h"
 #include "base/alloc.h"
 #include "base/text.h"
-#include "notify/phone/phone.h"
+#include "notify/phone.h"
 #include "notify/webhook.h"
 
 #define MAX_TITLE 200

@@ -116,7 +116,9 @@ end_attempt(struct outbox *outbox, const json_t *answer, const char *problem)
 			drop_first(outbox);
 	}
 	outbox->sending = false;
-	send_first(outbox);
+	/* Not at once: a sender that is lost has yet to be replaced. */
+	if (!outbox->retry.running)
+		timer_start(&outbox->retry, outbox->loop, 0, send_first, outbox);
 }
 
 static bool
@@ -164,23 +166,47 @@ on_sender_started(void *ctx, struct helper *sender)
 }
 
 static void
-enqueue(struct outbox *outbox, json_t *item)
+insert(struct outbox *outbox, size_t at, json_t *item)
 {
 	json_object_set_new(item, "since", json_integer(clock_steady()));
-	json_array_append_new(outbox->items, item);
+	json_array_insert_new(outbox->items, MIN(at, json_array_size(outbox->items)), item);
+}
+
+/* How many wait with that topic, or with none. The first may be on its way already. */
+static size_t
+count_waiting(const struct outbox *outbox, const json_t *topic)
+{
+	size_t count = 0;
+
+	for (size_t i = 1; i < json_array_size(outbox->items); i++) {
+		const json_t *other = json_object_get(json_array_get(outbox->items, i), "topic");
+
+		count += other == topic || json_equal(other, topic);
+	}
+	return count;
 }
 
 void
 outbox_add(struct outbox *outbox, json_t *item)
 {
-	if (json_array_size(outbox->items) >= MAX_QUEUED) {
-		record_undelivered(outbox, item, "too many are waiting for it already");
+	const json_t *topic = json_object_get(item, "topic");
+
+	if (count_waiting(outbox, topic) >= (topic ? 1 : MAX_QUEUED)) {
+		if (!topic)
+			record_undelivered(outbox, item, "too many are waiting for it already");
 		json_decref(item);
 		return;
 	}
-	if (json_object_get(item, "event"))
+	if (json_object_get(item, "event") && !topic)
 		keep(outbox, item);
-	enqueue(outbox, item);
+	insert(outbox, SIZE_MAX, item);
+	send_first(outbox);
+}
+
+void
+outbox_add_next(struct outbox *outbox, json_t *item)
+{
+	insert(outbox, 1, item);
 	send_first(outbox);
 }
 
@@ -192,7 +218,7 @@ load_item(void *ctx, struct slice key, struct slice value, struct error *err)
 	if (!item)
 		return error_wrap(err, "a stored notice is damaged");
 	json_object_set_new(item, "key", json_text(key));
-	enqueue(ctx, item);
+	insert(ctx, SIZE_MAX, item);
 	return true;
 }
 

@@ -1,6 +1,7 @@
 /*
  * What waits for one receiver, and the sender process that delivers it in order, with retries. An
  * item is any object. One with an `event` outlasts the daemon, and is recorded if it is given up.
+ * One with a `topic` stands for all later ones on that topic while it waits, and is not stored.
  */
 #pragma once
 
@@ -39,5 +40,7 @@ MUST_USE bool outbox_start(struct outbox *outbox, struct helpers *helpers, struc
                            struct error *err);
 /* Takes the item. */
 void outbox_add(struct outbox *outbox, json_t *item);
+/* The same, ahead of all that wait, and for one that need not be stored. */
+void outbox_add_next(struct outbox *outbox, json_t *item);
 /* Also after a failed start, or none. */
 void outbox_stop(struct outbox *outbox);

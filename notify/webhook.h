@@ -2,7 +2,8 @@
 #pragma once
 
 #include "config/config.h"
-#include "notify/notify.h"
+#include "notify/env.h"
+#include "notify/notice.h"
 #include "notify/outbox.h"
 
 /* Set config, and zero the rest. */

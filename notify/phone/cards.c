@@ -4,6 +4,7 @@
  */
 #include "approvals/show.h"
 #include "base/alloc.h"
+#include "base/crypto.h"
 #include "base/text.h"
 #include "notify/phone/private.h"
 
@@ -16,9 +17,9 @@
 #define DIGEST_SHOWN 48
 
 static char *
-key_of(const json_t *item)
+key_of(const struct phone *phone, const json_t *item)
 {
-	return xasprintf("%s %lld", approval_text(item, "request"),
+	return xasprintf("%s%s %lld", phone->bot, approval_text(item, "request"),
 	                 (long long)json_get_int(item, "to", 0));
 }
 
@@ -139,7 +140,7 @@ write_quote(struct buf *out, const json_t *approval)
 		buf_truncate(&change, 0);
 		approval_show_gist(&(struct screen){ &change }, approval);
 		clip(&change, MAX_QUOTE);
-		buf_printf(&change, "\nThe whole change is in %s.txt, above.",
+		buf_printf(&change, "\nThe whole change is in the file %s.txt.",
 		           approval_text(approval, "id"));
 	}
 	buf_add(out, buf_slice(&change));
@@ -177,7 +178,7 @@ prepare_question(const json_t *card, json_t *order)
 bool
 card_prepare(struct phone *phone, json_t *item, json_t *order, struct buf *payload)
 {
-	autofree char *key = key_of(item);
+	autofree char *key = key_of(phone, item);
 	const json_t *card = json_object_get(phone->cards, key);
 	struct error gone;
 	json_auto_t *approval =
@@ -190,23 +191,27 @@ card_prepare(struct phone *phone, json_t *item, json_t *order, struct buf *paylo
 		return prepare_question(card, order);
 	if (!approval || (!card && !is_pending(approval)))
 		return false;
-	write_heading(&heading, approval);
-	if (slice_is(buf_slice(&heading), approval_text(card, "heading")))
-		return false;
 
 	/* No button comes before the whole change has arrived. */
 	write_change(payload, approval);
-	if (!card && payload->len > MAX_QUOTE && !json_object_get(item, "filed")) {
+	if (is_pending(approval) && payload->len > MAX_QUOTE && !json_object_get(item, "filed") &&
+	    !json_object_get(card, "filed")) {
+		json_object_del(item, "shown");
 		json_object_set_new(order, "file",
 		                    json_sprintf("%s.txt", approval_text(approval, "id")));
 		return true;
 	}
 	buf_truncate(payload, 0);
+	write_heading(&heading, approval);
 	write_quote(&quote, approval);
+	json_object_set_new(item, "shown",
+	                    json_sprintf("%.16s%.16s", sha256_hex(buf_slice(&heading)).text,
+	                                 sha256_hex(buf_slice(&quote)).text));
+	if (json_equal(json_object_get(item, "shown"), json_object_get(card, "shown")))
+		return false;
 	json_object_set(item, "digest", json_object_get(approval, "digest"));
-	json_object_set_new(item, "heading", json_text(buf_slice(&heading)));
 	json_object_set_new(item, "last", json_boolean(!approval_is_open(approval)));
-	json_object_set(order, "text", json_object_get(item, "heading"));
+	json_object_set_new(order, "text", json_text(buf_slice(&heading)));
 	json_object_set_new(order, "quote", json_text(buf_slice(&quote)));
 	json_object_set(order, "replace", json_object_get(card, "message"));
 	if (approval_is_open(approval))
@@ -217,8 +222,8 @@ card_prepare(struct phone *phone, json_t *item, json_t *order, struct buf *paylo
 bool
 card_ended(struct phone *phone, json_t *item, const json_t *answer)
 {
-	static const char *const kept[] = { "request", "to", "digest", "heading" };
-	autofree char *key = key_of(item);
+	static const char *const kept[] = { "request", "to", "digest", "shown", "filed" };
+	autofree char *key = key_of(phone, item);
 	json_t *message = json_object_get(answer, "message");
 
 	if (json_is_true(json_object_get(item, "last"))) {
@@ -227,7 +232,7 @@ card_ended(struct phone *phone, json_t *item, const json_t *answer)
 	}
 	if (!answer)
 		return false;
-	if (!json_object_get(item, "heading") && !json_object_get(item, "asks")) {
+	if (!json_object_get(item, "shown") && !json_object_get(item, "asks")) {
 		json_object_set_new(item, "filed", json_true());
 		return true;
 	}
@@ -244,19 +249,21 @@ card_ended(struct phone *phone, json_t *item, const json_t *answer)
 }
 
 static void
-refresh(struct phone *phone, const char *id, const char *state)
+refresh(struct phone *phone, const char *id, json_int_t person)
 {
-	phone_send_all(phone, json_pack("{so ss}", "event", json_sprintf("approval.%s", state),
-	                                "request", id));
+	outbox_add(&phone->speaker,
+	           json_pack("{so so ss sI}", "event", json_sprintf("request %s", id), "topic",
+	                     json_sprintf("%s %lld", id, person), "request", id, "to", person));
 }
 
 /* What a grant approves is never pending, and so gets no card. */
 static void
 on_changed(struct approvals_watcher *watcher, const json_t *approval)
 {
-	if (!json_object_get(approval, "grant"))
-		refresh(CONTAINER(watcher, struct phone, watcher), approval_text(approval, "id"),
-		        approval_text(approval, "state"));
+	struct phone *phone = CONTAINER(watcher, struct phone, watcher);
+
+	for (size_t i = 0; i < phone->approvers->count && !json_object_get(approval, "grant"); i++)
+		refresh(phone, approval_text(approval, "id"), phone_person(phone, i));
 }
 
 static bool
@@ -279,9 +286,7 @@ cards_follow(struct phone *phone, struct error *err)
 	phone->watcher.changed = on_changed;
 	approvals_watch(phone->env.approvals, &phone->watcher);
 	json_object_foreach (phone->cards, key, card)
-		outbox_add(&phone->speaker, json_pack("{ss sO sO}", "event", "approval.changed",
-		                                      "request", json_object_get(card, "request"),
-		                                      "to", json_object_get(card, "to")));
+		refresh(phone, approval_text(card, "request"), json_get_int(card, "to", 0));
 	return approvals_list(phone->env.store, refresh_open, phone, err);
 }
 
@@ -299,5 +304,6 @@ load_card(void *ctx, struct slice key, struct slice value, struct error *err)
 bool
 cards_load(struct phone *phone, struct error *err)
 {
-	return store_each(phone->env.store, TABLE, SLICE(""), load_card, phone->cards, err);
+	return store_each(phone->env.store, TABLE, slice_of(phone->bot), load_card, phone->cards,
+	                  err);
 }

@@ -14,11 +14,6 @@
 
 static const struct rate strangers_answered = { 3, MINUTE_MS };
 
-struct voter {
-	struct phone *phone;
-	json_t *heard;
-};
-
 static json_int_t
 person_of(const json_t *heard)
 {
@@ -34,9 +29,9 @@ account_of(const json_t *heard)
 static void
 answer(struct phone *phone, const json_t *heard, const char *text)
 {
-	outbox_add(&phone->speaker,
-	           json_pack("{sI sO* so}", "to", person_of(heard), "press",
-	                     json_object_get(heard, "press"), "text", json_text(slice_of(text))));
+	outbox_add_next(&phone->speaker, json_pack("{sI sO* so}", "to", person_of(heard), "press",
+	                                           json_object_get(heard, "press"), "text",
+	                                           json_text(slice_of(text))));
 }
 
 static void
@@ -64,6 +59,9 @@ on_voted(void *ctx, const json_t *approval, const struct error *err)
 	autofree struct voter *voter = ctx;
 	json_auto_t *heard = voter->heard;
 
+	if (!voter->phone)
+		return;
+	LIST_REMOVE(voter, link);
 	if (err)
 		refuse(voter->phone, heard, *err->reason ? err->reason : REASON_STALE_PRESS,
 		       err->text);
@@ -80,6 +78,7 @@ vote(struct phone *phone, const json_t *heard, const json_t *card, struct ballot
 	struct voter *voter = NEW(struct voter);
 
 	*voter = (struct voter){ phone, json_deep_copy(heard) };
+	LIST_INSERT_HEAD(&phone->voters, voter, link);
 	ballot.via = account;
 	ballot.digest = approval_text(card, "digest");
 	approvals_vote(phone->env.approvals, approval_text(card, "request"), &ballot, on_voted,
@@ -95,11 +94,12 @@ offer_lockdown(struct phone *phone, const json_t *heard)
 	offer[0] = BUTTON_LOCKDOWN;
 	offer[1] = ':';
 	random_name(&offer[2], sizeof(phone->lockdown_offer) - 2);
-	outbox_add(&phone->speaker,
-	           json_pack("{sI ss s[[[ss]]]}", "to", person_of(heard), "text",
-	                     "A lockdown ends turns, pauses jobs and refuses all changes. Only an "
-	                     "admin, on the host, can lift it.",
-	                     "buttons", "Start a lockdown", offer));
+	outbox_add_next(
+	    &phone->speaker,
+	    json_pack("{sI ss s[[[ss]]]}", "to", person_of(heard), "text",
+	              "A lockdown ends turns, pauses jobs and refuses all changes. Only an "
+	              "admin, on the host, can lift it.",
+	              "buttons", "Start a lockdown", offer));
 }
 
 static bool
@@ -130,9 +130,9 @@ on_press(struct phone *phone, const json_t *heard, const char *name)
 		refuse(phone, heard, REASON_STALE_PRESS, "That button is no longer in use.");
 	} else if (*data == BUTTON_EXPLAIN) {
 		answer(phone, heard, "");
-		outbox_add(&phone->speaker,
-		           json_pack("{sI ss sb}", "to", person_of(heard), "request",
-		                     approval_text(card, "request"), "asks", true));
+		outbox_add_next(&phone->speaker,
+		                json_pack("{sI ss sb}", "to", person_of(heard), "request",
+		                          approval_text(card, "request"), "asks", true));
 	} else {
 		vote(phone, heard, card,
 		     (struct ballot){ .approve = *data != BUTTON_DENY,

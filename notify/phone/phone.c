@@ -4,28 +4,24 @@
 
 #define MAX_TOKEN_FILE 4096
 
-void
-phone_send_all(struct phone *phone, json_t *order)
+json_int_t
+phone_person(const struct phone *phone, size_t index)
 {
-	for (size_t i = 0; i < phone->approvers->count; i++) {
-		json_t *copy = json_copy(order);
-
-		json_object_set_new(
-		    copy, "to", json_integer(strtoll(phone->approvers->children[i].key, NULL, 10)));
-		outbox_add(&phone->speaker, copy);
-	}
-	json_decref(order);
+	return strtoll(phone->approvers->children[index].key, NULL, 10);
 }
 
 void
 phone_tell(struct phone *phone, const struct notice *notice, const char *link)
 {
-	const char *heading = strcmp(notice->event, "drift") == 0 ? "Drift" : "Alert";
+	autofree char *text =
+	    xasprintf("%s%s%s", strcmp(notice->event, "drift") == 0 ? "Drift" : "Alert",
+	              link ? "\n" : "", link ?: "");
+	autofree char *quote = xasprintf("%s\n%s", notice->title, notice->text);
 
-	phone_send_all(phone,
-	               json_pack("{ss so so}", "event", notice->event, "text",
-	                         json_sprintf("%s%s%s", heading, link ? "\n" : "", link ?: ""),
-	                         "quote", json_sprintf("%s\n%s", notice->title, notice->text)));
+	for (size_t i = 0; i < phone->approvers->count; i++)
+		outbox_add(&phone->speaker,
+		           json_pack("{ss sI ss ss}", "event", notice->event, "to",
+		                     phone_person(phone, i), "text", text, "quote", quote));
 }
 
 static json_t *
@@ -69,18 +65,12 @@ read_token(struct phone *phone, struct error *err)
 	CLEANUP(buf_wipe) struct buf token = { 0 };
 	struct error why;
 
-	return (file_read_text(config->telegram.token_file, MAX_TOKEN_FILE, &token, &why) &&
-	        telegram_url(&phone->url, config->telegram.api_root, buf_slice(&token),
-	                     &config->upstream.secret, &why)) ||
-	       node_error(config->telegram.node, err, "telegram: %s", why.text);
-}
-
-/* The bot's number, which is its token up to the colon, lasts when the token is replaced. */
-static struct slice
-bot_of(const struct phone *phone)
-{
-	return slice_head(buf_slice(&phone->url),
-	                  (size_t)(strrchr(phone->url.data, ':') - phone->url.data));
+	if (!file_read_text(config->telegram.token_file, MAX_TOKEN_FILE, &token, &why) ||
+	    !telegram_url(&phone->url, config->telegram.api_root, buf_slice(&token),
+	                  &config->upstream.secret, &why))
+		return node_error(config->telegram.node, err, "telegram: %s", why.text);
+	phone->bot = xasprintf("%lld ", strtoll(buf_str(&token), NULL, 10));
+	return true;
 }
 
 struct phone *
@@ -98,7 +88,7 @@ phone_open(const struct notify_env *env, struct error *err)
 		.cards = json_object(),
 	};
 	if (!read_token(phone, err) || !cards_load(phone, err) ||
-	    !outbox_start(&phone->speaker, env->helpers, bot_of(phone), err) ||
+	    !outbox_start(&phone->speaker, env->helpers, slice_of(phone->bot), err) ||
 	    !outbox_start(&phone->listener, env->helpers, SLICE("listener"), err) ||
 	    !cards_follow(phone, err)) {
 		phone_close(phone);
@@ -111,13 +101,18 @@ phone_open(const struct notify_env *env, struct error *err)
 void
 phone_close(struct phone *phone)
 {
+	struct voter *voter;
+
 	if (!phone)
 		return;
+	LIST_FOREACH (voter, &phone->voters, link)
+		voter->phone = NULL;
 	if (phone->watcher.changed)
 		approvals_unwatch(phone->env.approvals, &phone->watcher);
 	outbox_stop(&phone->speaker);
 	outbox_stop(&phone->listener);
 	json_decref(phone->cards);
 	buf_wipe(&phone->url);
+	free(phone->bot);
 	free(phone);
 }

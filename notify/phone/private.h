@@ -4,7 +4,7 @@
 #include "approvals/review.h"
 #include "config/config.h"
 #include "notify/outbox.h"
-#include "notify/phone/phone.h"
+#include "notify/phone.h"
 
 /* A button's data is one of these letters, a colon, and what it is about. */
 enum button {
@@ -15,25 +15,35 @@ enum button {
 	BUTTON_LOCKDOWN = 'l',
 };
 
+/* A vote that is being counted. */
+struct voter {
+	struct phone *phone; /* NULL once that is closed */
+	json_t *heard;
+	LIST_ENTRY(voter) link;
+};
+
 struct phone {
 	struct notify_env env;
 	const struct node *approvers;
 	struct buf url;
+	char *bot; /* its number and a space. It lasts when its token is replaced */
 	struct outbox speaker;
 	struct outbox listener; /* a process of its own, since it blocks */
 	struct approvals_watcher watcher;
 
 	/*
-	 * A card is one open request in one person's chat. By "ID PERSON": {request, to, digest,
-	 * message, heading, question?}. question is the message that asks for a denial's reason.
+	 * A card is one open request in one person's chat. By "BOT ID PERSON": {request, to,
+	 * digest, message, shown, filed?, question?}. shown is a hash of its text, filed says that
+	 * the change went as a file, and question is the message that asks for a denial's reason.
 	 */
 	json_t *cards;
 	char lockdown_offer[sizeof("l:") + 16]; /* the data of the one button that starts it */
 	struct bucket strangers;
+	LIST_HEAD(, voter) voters;
 };
 
-/* phone.c. It takes the order, and queues a copy for each approver. */
-void phone_send_all(struct phone *phone, json_t *order);
+/* phone.c: the id of the approver at that place in the list. */
+json_int_t phone_person(const struct phone *phone, size_t index);
 
 /* cards.c. These two serve the outbox, for the items that have a `request`. */
 bool card_prepare(struct phone *phone, json_t *item, json_t *order, struct buf *payload);

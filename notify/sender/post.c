@@ -116,6 +116,8 @@ post_send(const struct post *post, struct buf *answer, struct error *err)
 		curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, (long)post->body.len);
 		curl_easy_setopt(curl, CURLOPT_POSTFIELDS, post->body.ptr);
 	}
+	if (post->direct)
+		curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
 	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
 	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
 	curl_easy_setopt(curl, CURLOPT_TIMEOUT, TOTAL_SECONDS + post->more_seconds);

@@ -12,6 +12,7 @@ struct post {
 	struct slice headers; /* a line each */
 	struct slice body;
 	long more_seconds; /* of patience */
+	bool direct;       /* through no proxy */
 	/* Strings, to be sent as a form. One of them names a file, whose content is body. */
 	json_t *form;
 	const char *file_field;

@@ -36,6 +36,8 @@ send_post(const struct telegram *bot, const char *method, struct post post, json
 	struct error err;
 
 	post.url = url;
+	/* Such a URL is on loopback, and a proxy would read the token in it. */
+	post.direct = slice_starts(slice_of(url), "http:");
 
 	int status = post_send(&post, &text, &err);
 	json_auto_t *answer = status ? json_parse(buf_slice(&text), &err) : NULL;
@@ -112,6 +114,9 @@ await_updates(struct telegram *bot)
 		bot->next_update = MIN(number_at(update, "update_id"), INT64_MAX - 1) + 1;
 		hear(bot, update);
 	}
+	/* All is confirmed, and after a quiet week Telegram numbers its updates anew. */
+	if (updates && json_array_size(updates) == 0)
+		bot->next_update = 0;
 	/* A server that does not wait must not make this spin. */
 	if (json_array_size(updates) == 0 && clock_steady() - started < MIN_POLL_MS)
 		poll(NULL, 0, MIN_POLL_MS);

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from support import wait_for
+from support import free_port, wait_for
 from support.held import Held, job, soul
 from support.phone import ANA, BEN, BOT_TOKEN, STRANGER, Phone, buttons
 from support.telegram import GROUP
@@ -187,6 +187,30 @@ def test_messages_buttons_and_alerts_outlast_a_kill(stopped, phone):
     assert len(phone.saying(shown.id)) == len(phone.saying(unseen.id)) == 1
 
 
+def test_a_lockdown_is_offered_ahead_of_the_requests_that_wait(stopped, phone):
+    daemon = serve(stopped, phone)
+    with phone.stalled():
+        waiting = [ask(daemon, job(name=str(number))) for number in range(3)]
+        phone.send("/lockdown")
+        phone.send("/start", sender=STRANGER, chat=GROUP)
+        refusals(daemon, 1)
+    phone.wait(waiting[-1].id)
+    assert "Start a lockdown" in buttons(phone.sent[1])
+
+
+def test_another_bot_shows_what_is_open_again_and_skips_the_proxy(stopped, phone):
+    held = ask(serve(stopped, phone), job())
+    phone.tap(phone.wait(held.id), "Deny, and say why")
+    phone.wait("Why deny")
+    stopped.stop()
+    phone.token, phone.sent = "888000:another", []
+    (stopped.home / "keys/telegram").write_text(phone.token)
+    stopped.env["http_proxy"] = f"http://127.0.0.1:{free_port()}"
+    stopped.start(wait="readyz")
+    phone.tap(phone.wait(held.id), "Approve")
+    held.wait("applied")
+
+
 def test_an_approver_who_is_taken_off_the_list_gets_nothing_more(stopped, phone):
     daemon = serve(stopped, phone, BOTH)
     phone.failures.append({"error_code": 429, "parameters": {"retry_after": 600}})
@@ -223,11 +247,11 @@ def test_drift_arrives_and_an_approver_can_start_a_lockdown(stopped, gateway, ph
 
 
 def test_strangers_cannot_make_the_bot_talk_without_end(stopped, phone):
-    serve(stopped, phone)
+    daemon = serve(stopped, phone)
     for _ in range(10):
         phone.send("/start", sender=STRANGER)
-    phone.send("/start")
-    phone.wait("/lockdown")
+    refusals(daemon, 10)
+    phone.wait(ask(daemon, job()).id)
     assert len(phone.saying("", chat=STRANGER)) == 3
 
 

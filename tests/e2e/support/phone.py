@@ -1,5 +1,7 @@
 """The approvers' side of gatelatch's own bot."""
 
+import threading
+
 from .system import wait_for
 from .telegram import OWNER, Telegram
 
@@ -15,7 +17,16 @@ def buttons(message):
 class Phone(Telegram):
     def __init__(self):
         super().__init__(token=BOT_TOKEN)
+        self._sending = threading.Lock()
         self.root = f"http://127.0.0.1:{self.port}"
+
+    def answer(self, method, params):
+        with self._sending if method == "sendMessage" else threading.Lock():
+            return super().answer(method, params)
+
+    def stalled(self):
+        """While this is held, a message that is sent gets no answer."""
+        return self._sending
 
     def connect(self, stopped, approvers=None):
         (stopped.home / "keys/telegram").write_text(f"\ufeff{BOT_TOKEN}\r\n")

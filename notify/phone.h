@@ -1,7 +1,8 @@
 /* The approvers' phones, through a messenger's bot. */
 #pragma once
 
-#include "notify/notify.h"
+#include "notify/env.h"
+#include "notify/notice.h"
 
 struct phone;
 

@@ -1,0 +1,19 @@
+/* What the webhooks and the bot get from the daemon. */
+#pragma once
+
+#include "privsep/helper.h"
+
+/* Copied; what it points to must outlive the notifier. */
+struct notify_env {
+	struct loop *loop;
+	struct helpers *helpers;
+	const struct config *config;
+	struct store *store;
+	struct redactor *redactor;
+	struct approvals *approvals; /* whose requests it announces by itself */
+	const char *console_origin;  /* copied; for links, unless the config names another */
+
+	void *ctx;
+	/* Starts a lockdown in that name. False if there is one already. */
+	bool (*lock_down)(void *ctx, const char *user);
+};
