@@ -110,21 +110,18 @@ read_line(struct rpc *rpc, struct slice *line, struct error *err)
 	}
 }
 
-json_t *
-rpc_receive(struct rpc *rpc, rpc_item_fn *on_item, void *ctx, struct error *err)
+static bool
+take_item(struct slice line, struct slice *item)
 {
-	static const char item[] = "{\"item\":";
-	struct slice line;
+	static const char start[] = "{\"item\":";
 
-	for (;;) {
-		if (!read_line(rpc, &line, err))
-			return NULL;
-		if (!slice_starts(line, item))
-			break;
-		line.len--;
-		if (on_item && !on_item(ctx, slice_skip(line, strlen(item)), err))
-			return NULL;
-	}
+	*item = slice_skip(slice_head(line, line.len - 1), strlen(start));
+	return slice_starts(line, start);
+}
+
+static json_t *
+read_answer(struct slice line, struct error *err)
+{
 	json_auto_t *answer = json_parse(line, err);
 	if (answer == NULL)
 		return NULL;
@@ -136,6 +133,39 @@ rpc_receive(struct rpc *rpc, rpc_item_fn *on_item, void *ctx, struct error *err)
 	error_as(err, json_get_str(fault, "reason"), "%s",
 	         message ? message : "the daemon refused");
 	return NULL;
+}
+
+json_t *
+rpc_receive(struct rpc *rpc, rpc_item_fn *on_item, void *ctx, struct error *err)
+{
+	struct slice line, item;
+
+	while (read_line(rpc, &line, err)) {
+		if (!take_item(line, &item))
+			return read_answer(line, err);
+		if (on_item && !on_item(ctx, item, err))
+			break;
+	}
+	return NULL;
+}
+
+bool
+rpc_receive_ready(struct rpc *rpc, rpc_item_fn *on_item, void *ctx, struct error *err)
+{
+	struct slice line, item;
+
+	do {
+		if (!read_line(rpc, &line, err))
+			return false;
+		if (!take_item(line, &item)) {
+			json_auto_t *result = read_answer(line, err);
+
+			return result && daemon_left(err);
+		}
+		if (!on_item(ctx, item, err))
+			return false;
+	} while (rpc->taken < rpc->in.len);
+	return true;
 }
 
 json_t *

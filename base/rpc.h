@@ -33,7 +33,10 @@ void rpc_close(struct rpc *rpc);
 MUST_USE bool rpc_send(struct rpc *rpc, const char *op, json_t *params, struct error *err);
 /* Reads one call's items, if on_item is set, and returns a new reference to its result. */
 MUST_USE json_t *rpc_receive(struct rpc *rpc, rpc_item_fn *on_item, void *ctx, struct error *err);
-/* Both, for a call without items. */
+/* For a call that never ends, once rpc->fd is readable: gives the items that have come. */
+MUST_USE bool rpc_receive_ready(struct rpc *rpc, rpc_item_fn *on_item, void *ctx,
+                                struct error *err);
+/* Sends and receives, for a call without items. */
 MUST_USE json_t *rpc_call(struct rpc *rpc, const char *op, json_t *params, struct error *err);
 
 /* Appends the line for an item. */

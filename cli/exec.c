@@ -8,6 +8,7 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include "cli/approvals/on_the_spot.h"
 #include "cli/token/order.h"
 
 #define RETRY_MS 500
@@ -83,39 +84,65 @@ start(pid_t *pid, char **argv, const sigset_t *mask)
 	return failure;
 }
 
-/* What a terminal sends reaches the whole process group, and must not arrive twice. */
-static void
+/*
+ * True unless it is SIGCHLD. What a terminal sends reaches the whole process group, and must not
+ * arrive twice. child is 0 once it has ended.
+ */
+static bool
 pass_signal(int signals, pid_t child)
 {
 	struct signalfd_siginfo info;
 
-	if (read(signals, &info, sizeof(info)) == sizeof(info) && info.ssi_signo != SIGCHLD &&
-	    info.ssi_code != SI_KERNEL)
+	if (read(signals, &info, sizeof(info)) != sizeof(info) || info.ssi_signo == SIGCHLD)
+		return false;
+	if (child && info.ssi_code != SI_KERNEL)
 		kill(child, (int)info.ssi_signo);
+	return true;
 }
 
+/* A command that has given up waiting fails, so then the status is that of the requests. */
 static int
-supervise(struct lease *lease, int signals, pid_t child)
+supervise(struct lease *lease, struct spot *spot, int signals, pid_t child)
 {
+	bool interrupted = false, outlived = false;
 	struct error ignored;
 	int status = 0;
 
-	while (waitpid(child, &status, WNOHANG) == 0) {
-		struct pollfd waits[] = { { signals, POLLIN }, { lease->rpc.fd, POLLIN } };
-		bool retry = lease->rpc.fd < 0 && !lease->refused;
+	for (;;) {
+		if (child && waitpid(child, &status, WNOHANG) != 0) {
+			child = 0;
+			outlived = !interrupted && spot_ask(spot);
+		}
 
+		bool asking = !interrupted && spot_ask(spot);
+		bool retry = lease->rpc.fd < 0 && !lease->refused;
+		struct pollfd waits[] = { { signals, POLLIN },
+			                  { lease->rpc.fd, POLLIN },
+			                  { spot->feed.fd, POLLIN },
+			                  { asking ? STDIN_FILENO : -1, POLLIN } };
+
+		if (!child && !asking)
+			break;
 		if (poll(waits, COUNT(waits), retry ? RETRY_MS : -1) == 0)
 			lease_take(lease, &ignored);
 		if (waits[0].revents)
-			pass_signal(signals, child);
+			interrupted |= pass_signal(signals, child);
 		if (waits[1].revents)
 			lease_lost(lease);
+		if (waits[3].revents)
+			spot_answer(spot);
+		if (waits[2].revents)
+			spot_follow(spot);
 	}
-	return WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+	if (WIFSIGNALED(status))
+		return STATUS_SIGNALLED + WTERMSIG(status);
+	if (outlived)
+		return spot->refused || spot->current;
+	return WEXITSTATUS(status);
 }
 
 static bool
-run_command(struct cli *cli, struct lease *lease, struct error *err)
+run_command(struct cli *cli, struct lease *lease, struct spot *spot, struct error *err)
 {
 	static const int watched[] = {
 		SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2
@@ -142,7 +169,7 @@ run_command(struct cli *cli, struct lease *lease, struct error *err)
 		cli_say("gatelatch: cannot run %s: %s", cli->operands[0], strerror(failure));
 		cli->status = failure == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 	} else {
-		cli->status = supervise(lease, signals, child);
+		cli->status = supervise(lease, spot, signals, child);
 	}
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	return true;
@@ -165,7 +192,11 @@ run(struct cli *cli, struct error *err)
 	order_warn(minted);
 	set_environment(minted);
 
-	bool ran = run_command(cli, &lease, err);
+	CLEANUP(spot_close) struct spot spot;
+
+	spot_open(&spot, cli, json_get_str(minted, "id"));
+
+	bool ran = run_command(cli, &lease, &spot, err);
 
 	lease_end(&lease);
 	return ran;

@@ -90,7 +90,7 @@ show(struct cli *cli, struct error *err)
 	if (approval && cli->json)
 		cli_print_json(approval);
 	else if (approval)
-		approval_print(approval);
+		approval_print(stdout, approval);
 	return approval != NULL;
 }
 
@@ -122,7 +122,7 @@ confirm(const struct cli *cli, const json_t *approval, int64_t grant_ms, struct 
 	    (grant_ms == GRANT_ALWAYS && !json_object_get(approval, "alwaysCovers")))
 		return true;
 	if (!cli->json)
-		approval_print(approval);
+		approval_print(stdout, approval);
 	buf_printf(&question, "\nApprove %s", approval_text(approval, "id"));
 	if (grant_ms == GRANT_ALWAYS)
 		buf_printf(&question, ", and from now on %s",

@@ -1,19 +1,18 @@
 #include "cli/approvals/show.h"
 
-#include <stdio.h>
 #include <sys/ioctl.h>
 
 #define MIN_COLUMNS 40
 
 void
-approval_print(const json_t *approval)
+approval_print(FILE *to, const json_t *approval)
 {
 	const char *term = getenv("TERM");
 	autobuf struct buf text = { 0 };
 	struct screen screen = { &text };
 	struct winsize size = { 0 };
 
-	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0) {
+	if (ioctl(fileno(to), TIOCGWINSZ, &size) == 0) {
 		screen.colour = !getenv("NO_COLOR") && term && strcmp(term, "dumb") != 0;
 		screen.columns = size.ws_col >= MIN_COLUMNS ? size.ws_col : 0;
 	}
@@ -24,6 +23,6 @@ approval_print(const json_t *approval)
 		           screen.lines);
 		approval_show_gist(&screen, approval);
 	}
-	fputs(buf_str(&text), stdout);
-	fflush(stdout);
+	fputs(buf_str(&text), to);
+	fflush(to);
 }

@@ -1,7 +1,9 @@
 /* A held request, as a person reads it in a terminal. */
 #pragma once
 
+#include <stdio.h>
+
 #include "approvals/show.h"
 
-/* Writes the whole request, as approvals.get gives it, to stdout. */
-void approval_print(const json_t *approval);
+/* Writes the whole request, as approvals.get gives it. */
+void approval_print(FILE *to, const json_t *approval);

@@ -21,7 +21,6 @@
 struct session {
 	const struct cli *cli;
 	struct rpc feed;
-	struct buf input; /* from the feed, not yet a whole line */
 	int signals;
 	struct termios saved;
 
@@ -58,7 +57,7 @@ static void
 present(struct session *s)
 {
 	printf("\n");
-	approval_print(s->current);
+	approval_print(stdout, s->current);
 	s->prompt_at = clock_steady() + SETTLE_MS;
 }
 
@@ -187,29 +186,14 @@ on_change(struct session *s, const json_t *approval)
 	}
 }
 
-/* base/rpc.h blocks until a call ends, and this must also hear the keyboard. */
 static bool
-on_feed(struct session *s, struct error *err)
+on_item(void *ctx, struct slice item, struct error *err)
 {
-	ssize_t count = read(s->feed.fd, buf_reserve(&s->input, BUFSIZ), BUFSIZ);
-	struct slice line;
+	json_auto_t *approval = json_parse(item, err);
 
-	if (count <= 0)
-		return error_as(err, REASON_NO_DAEMON, "the daemon has stopped");
-	buf_grew(&s->input, (size_t)count);
-	for (struct slice rest = buf_slice(&s->input);
-	     slice_split(&rest, '\n', &line) && rest.ptr;) {
-		json_auto_t *message = json_parse(line, err);
-		const json_t *failure = json_object_get(message, "error");
-
-		if (!json_object_get(message, "item"))
-			return error_set(err, "%s",
-			                 failure ? approval_text(failure, "message")
-			                         : "the daemon has stopped");
-		on_change(s, json_object_get(message, "item"));
-	}
-	buf_consume(&s->input, s->input.len - line.len);
-	return true;
+	if (approval)
+		on_change(ctx, approval);
+	return approval != NULL;
 }
 
 static bool
@@ -230,7 +214,7 @@ converse(struct session *s, struct error *err)
 		s->quit = fds[2].revents != 0;
 		if (fds[0].revents)
 			on_keys(s);
-		if (fds[1].revents && !on_feed(s, err))
+		if (fds[1].revents && !rpc_receive_ready(&s->feed, on_item, s, err))
 			return false;
 	}
 	return true;
@@ -269,7 +253,6 @@ watch_on_terminal(const struct cli *cli, struct error *err)
 	json_decref(s.waiting);
 	json_decref(s.seen);
 	json_decref(s.voted);
-	buf_free(&s.input);
 	rpc_close(&s.feed);
 	return ok;
 }
