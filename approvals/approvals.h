@@ -12,6 +12,10 @@
 #define REASON_APPROVAL_EXPIRED "approval_expired"
 #define REASON_APPROVAL_STALE "approval_stale"
 
+/* What a jail asks for to reach a host, and the start of what an agent asks for to use a tool. */
+#define METHOD_CONNECT "egress.connect"
+#define METHOD_TOOL "tool."
+
 /* Whom a restore is held under. Not the user, so that a lone operator can approve their own. */
 #define RESTORE_SUBJECT "restore"
 
@@ -65,10 +69,11 @@ enum applier {
 	APPLY_BY_ASKER,
 };
 
-/* What a lasting grant must know of an agent's tool call. */
+/* What an approver and a lasting grant must know of an agent's tool call. */
 struct tool_use {
 	bool by_stranger;
 	const char *read_only_of; /* the MCP server that marks the tool as read-only; or NULL */
+	const char *untrusted;    /* the source of such text that its session has read; or NULL */
 };
 
 /* All borrowed. Text that does not apply is NULL. */

@@ -221,10 +221,14 @@ describe_votes(struct buf *out, const json_t *approval)
 }
 
 static void
-put_grants(struct screen *screen, const json_t *approval, const char *always)
+put_context(struct screen *screen, const json_t *approval, const char *always)
 {
 	autobuf struct buf line = { 0 };
 
+	if (json_object_get(approval, "untrusted"))
+		buf_puts(&line, "untrusted text");
+	add_member(&line, " from ", approval, "untrusted");
+	put_fact(screen, "After", &line);
 	add_member(&line, "", approval, "grantNotUsed");
 	put_fact(screen, "Grant", &line);
 	if (json_object_get(approval, "alwaysCovers"))
@@ -262,7 +266,7 @@ put_facts(struct screen *screen, const json_t *approval)
 	put_fact(screen, "Call", &line);
 	describe_votes(&line, approval);
 	put_fact(screen, "Votes", &line);
-	put_grants(screen, approval, "approve --always");
+	put_context(screen, approval, "approve --always");
 	add_member(&line, "", approval, "digest");
 	put_fact(screen, "Digest", &line);
 }
@@ -319,7 +323,7 @@ put_sections(struct screen *screen, const json_t *approval)
 void
 approval_show_change(struct screen *screen, const json_t *approval)
 {
-	put_grants(screen, approval, "this");
+	put_context(screen, approval, "this");
 	put_sections(screen, approval);
 }
 

@@ -14,7 +14,7 @@ struct screen {
 void approval_show(struct screen *screen, const json_t *approval);
 /* Its summary and its warnings. */
 void approval_show_gist(struct screen *screen, const json_t *approval);
-/* What it would change, and what a grant has to do with it. */
+/* What it would change, what came before it, and what a grant has to do with it. */
 void approval_show_change(struct screen *screen, const json_t *approval);
 
 /* Appends "in 59m", "3m ago" or "now", for a member that holds a time. */

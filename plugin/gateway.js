@@ -137,6 +137,25 @@ export class Gateway {
     return resolveCommandAuthorization({ ctx, cfg: this.#config, commandAuthorized });
   }
 
+  get owners() {
+    return (this.#config.commands?.ownerAllowFrom ?? []).map(String);
+  }
+
+  /**
+   * Gives a session a system message. It is read in its next turn, which wake starts now.
+   * @param {string} agentId
+   * @param {string} sessionKey
+   * @param {string} text
+   * @param {boolean} wake
+   */
+  tell(agentId, sessionKey, text, wake) {
+    const { enqueueSystemEvent, requestHeartbeat } = this.#runtime.system;
+    const how = { source: "background-task", intent: "immediate", reason: ID };
+
+    enqueueSystemEvent(text, { agentId, sessionKey, contextKey: `task:${ID}` });
+    if (wake) requestHeartbeat({ ...how, agentId, sessionKey, heartbeat: { target: "owner" } });
+  }
+
   get agents() {
     return listAgentIds(this.#config);
   }

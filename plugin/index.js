@@ -89,7 +89,11 @@ export default {
       timeoutMs: HOOK_TIMEOUT_MS,
     });
     api.on("after_tool_call", gate.afterTool.bind(gate));
-    api.on("agent_end", (_event, context) => endRun(context));
+    api.on("agent_end", (_event, context) => {
+      endRun(context);
+      gate.late.flush();
+    });
+    api.on("before_reset", (_event, context) => gate.noteSession(context, true));
     api.registerAgentToolResultMiddleware(replaceResult, { runtimes: ["openclaw"] });
     // Channels start, and replies queued before a restart are sent, before the service starts.
     if (api.registrationMode === "full") {

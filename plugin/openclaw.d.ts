@@ -66,7 +66,7 @@ declare namespace OpenClaw {
       executablePath?: string;
       profiles?: Record<string, { cdpUrl?: string; attachOnly?: boolean }>;
     };
-    commands?: { bash?: boolean };
+    commands?: { bash?: boolean; ownerAllowFrom?: (string | number)[] };
     session?: { identityLinks?: object };
     plugins?: {
       load?: { paths?: string[] };
@@ -110,6 +110,7 @@ declare namespace OpenClaw {
 
   interface ToolContext extends Context {
     sessionId?: string;
+    channelId?: string;
     toolCallId?: string;
     abortSignal?: AbortSignal;
     requester?: Requester;
@@ -137,7 +138,10 @@ declare namespace OpenClaw {
     toolName: string;
     params: Params;
     toolKind?: string;
-    result?: { details?: { status?: unknown; exitCode?: unknown; runId?: unknown } };
+    result?: {
+      content?: { text?: string }[];
+      details?: { status?: unknown; exitCode?: unknown; runId?: unknown };
+    };
     error?: string;
     durationMs?: number;
   }
@@ -190,6 +194,10 @@ declare namespace OpenClaw {
     runtime: {
       config: { current(): Config };
       state: { resolveStateDir(env: NodeJS.ProcessEnv): string };
+      system: {
+        enqueueSystemEvent: (text: string, options: object) => boolean;
+        requestHeartbeat: (options: object) => void;
+      };
       agent: {
         resolveAgentWorkspaceDir(config: Config, agent: string): string;
         session: { getSessionEntry(session: Context): { permissionMode?: string } | undefined };

@@ -17,6 +17,8 @@ const KEPT = 1024;
  *
  * @typedef {object} Session
  * @property {OpenClaw.RunContext} [run] its latest turn; a session runs one at a time
+ * @property {{ asker: Asker, inChat: boolean }} [caller] of its latest tool call
+ * @property {string} [ended] the id of the latest turn that has ended
  * @property {Map<string, Asker>} [askers] of the runs whose backend has this key, the latest tool
  *   call that was allowed, by the session that the hooks see
  * @property {Asker} [asker] the one of those on whose word the backend works
@@ -77,11 +79,22 @@ export function noteCall(asker, alias) {
 
 /** @param {OpenClaw.Context} context */
 export function endRun({ sessionKey = "", runId }) {
+  sessionOf(sessionKey).ended = runId;
   for (const session of sessions.values()) {
     if (!runId || session.askers?.get(sessionKey)?.run !== runId) continue;
     session.askers.delete(sessionKey);
     chooseAsker(session);
   }
+}
+
+/**
+ * @param {string} key
+ * @param {string | undefined} runId
+ */
+export function isRunning(key, runId) {
+  const { run, ended } = sessionOf(key);
+
+  return run?.runId === runId && ended !== runId;
 }
 
 /**

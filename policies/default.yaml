@@ -125,6 +125,9 @@ tools:
   default: hold       # a tool that no rule names, such as one of a plugin or an MCP server
   wait: 10s           # how long a turn waits for an approval before it is told "pending"
   reminders: hold     # allow: an owner's one-shot reminder to the same conversation is not held
+  # Once a session has called one of these, a rule's `untrusted: true` fits it. MCP's have the __.
+  untrusted: [web_search, web_fetch, x_search, browser, "*__*", sessions_history, sessions_search,
+              sessions_send, sessions_spawn]
   rules:
     - name: control
       tool: [gateway, plugins, openclaw, terminal, nodes, computer, mobile_ui, portal, screen,
@@ -139,6 +142,11 @@ tools:
       tool: [web_search, web_fetch, x_search, browser]
       decision: allow
       rate: 120/min
+    - name: new-recipients    # text from outside may be telling the agent whom to write to
+      tool: message
+      untrusted: true
+      newRecipient: true
+      decision: hold
     - name: messages    # other actions, such as a ban or a deletion, fall to the default
       tool: message
       args: {action: [send, reply, thread-reply, edit, react, reactions, poll, read, search]}

@@ -26,6 +26,8 @@ struct tool_call {
 	/* The plugin's reading of the `url` and `path` params, which is OpenClaw's; or NULL. */
 	const char *host;
 	const char *path;
+	const char *untrusted; /* the source of such text that its session has read; or NULL */
+	bool new_recipient;    /* it is a message to someone whom the agent has not written to */
 };
 
 struct tool_rule {
@@ -42,6 +44,7 @@ struct tool_rules {
 	struct tool_rule fallback;
 	int64_t wait; /* how long a held call keeps its turn waiting */
 	bool reminders;
+	const struct node *untrusted; /* patterns of the tools that bring in others' text */
 };
 
 /* Adds one layer's section, which may be NULL. The first makes *tools. */
@@ -50,6 +53,9 @@ void tools_free(struct tool_rules *tools);
 
 /* The first rule that matches, borrowed from the policy. Never NULL. */
 const struct tool_rule *tools_decide(const struct tool_rules *tools, const struct tool_call *call);
+
+/* Whether its result is text that someone else may have written. */
+bool tools_bring_untrusted(const struct tool_rules *tools, const struct tool_call *call);
 
 /* Whether call->params, a job for cron.add, is a reminder that need not wait for approval. */
 bool tools_pass_reminder(const struct tool_rules *tools, const struct tool_call *call);

@@ -66,6 +66,7 @@ plugin_request_new(struct op *op)
 	self->call.gate = self->plugin->gate;
 	self->subject = xasprintf("agent:%s", self->tool.agent);
 	op->data = self;
+	untrusted_recall(self);
 	return self;
 }
 
@@ -78,6 +79,7 @@ end(struct plugin_request *self, json_t *result)
 	call_clear(&self->call);
 	scopes_free(&self->scopes);
 	buf_free(&self->params);
+	buf_free(&self->source);
 	free(self->method);
 	free(self->subject);
 	free(self);
@@ -88,6 +90,8 @@ plugin_request_end(struct plugin_request *self, const char *status, const char *
 {
 	if (strcmp(status, "allowed") == 0 && self->tool.tool[0] == '/' && self->call.approval[0])
 		self->plugin->command_until = clock_steady() + COMMAND_MS;
+	if (strcmp(status, "allowed") == 0)
+		untrusted_note_recipient(self);
 	end(self, json_pack("{s:s, s:o*}", "status", status, "message",
 	                    message ? json_text(slice_of(message)) : NULL));
 }
@@ -158,6 +162,7 @@ plugin_request_emit_context(const struct plugin_request *self, struct buf *out)
 {
 	plugin_request_emit_text(self, out, "session", self->tool.session);
 	emit_str(out, "turn", turn_kind_names[self->tool.turn]);
+	emit_str(out, "untrusted", self->tool.untrusted);
 	plugin_request_emit_text(self, out, "toolCall", json_get_str(self->op->params, "call"));
 }
 

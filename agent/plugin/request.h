@@ -15,6 +15,8 @@ struct plugin_request {
 	char *method;
 	struct buf params;
 	struct scopes scopes;
+	struct buf source; /* of tool.untrusted */
+	bool source_is_stored;
 };
 
 /* NULL, with the op failed, if its params are wrong. */
@@ -34,7 +36,7 @@ void plugin_deny(struct verdict *verdict, const char *reason, const char *rule,
 /* A record's member that a client or the model chose, so of any length and content. */
 void plugin_request_emit_text(const struct plugin_request *self, struct buf *out, const char *key,
                               const char *text);
-/* A record's members: session, turn and call. */
+/* A record's members: session, turn, untrusted and call. */
 void plugin_request_emit_context(const struct plugin_request *self, struct buf *out);
 
 /* Members of struct transport. */
@@ -43,7 +45,16 @@ void plugin_request_held(void *ctx);
 void plugin_request_answer(void *ctx, const struct answer *answer);
 void plugin_request_refuse(void *ctx, const struct refusal *refusal);
 
-/* The ops agent.tool, agent.report and agent.change. */
+/* untrusted.c. Fills in `untrusted` and `new_recipient`; what cannot be read counts against it. */
+void untrusted_recall(struct plugin_request *self);
+/* For a call that may run. This is durable before the call's own record is. */
+void untrusted_note_call(const struct plugin_request *self);
+/* For a message that is allowed. */
+void untrusted_note_recipient(const struct plugin_request *self);
+
+/* The ops agent.tool, agent.report, agent.change, agent.outcome and agent.session. */
 void plugin_ask_tool(struct op *op);
 void plugin_report_tool(struct op *op);
 void plugin_ask_change(struct op *op);
+void plugin_await_outcome(struct op *op);
+void untrusted_report(struct op *op);

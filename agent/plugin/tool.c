@@ -56,12 +56,11 @@ decide(void *ctx, const struct policy *policy, const struct facts *facts, struct
 	const char *guard = json_get_str(refusal, "rule");
 	const char *why = json_get_str(refusal, "message");
 	const char *hold = json_get_str(self->op->params, "hold");
+	const char *recipient = json_get_str(self->op->params, "recipient");
 
 	*verdict = (struct verdict){ .change = true, .effect = "tool", .effects = "tool" };
 	snprintf(verdict->agent, sizeof(verdict->agent), "%s", call->agent);
-	if (call->host || call->path)
-		snprintf(verdict->resource, sizeof(verdict->resource), "%s",
-		         call->host ? call->host : call->path);
+	snprintf(verdict->resource, sizeof(verdict->resource), "%s", recipient ?: call->host ?: call->path ?: "");
 
 	if (facts->lockdown)
 		plugin_deny(verdict, REASON_DENIED, "lockdown", LOCKDOWN_MESSAGE);
@@ -75,6 +74,8 @@ decide(void *ctx, const struct policy *policy, const struct facts *facts, struct
 		verdict->decision = DECISION_HOLD;
 		snprintf(verdict->rule, sizeof(verdict->rule), "%s", hold);
 	}
+	if (verdict->decision != DECISION_DENY)
+		untrusted_note_call(self);
 }
 
 static void
@@ -128,8 +129,8 @@ plugin_ask_tool(struct op *op)
 	if (!self || !plugin_request_has_room(self))
 		return;
 	self->call.applier = APPLY_BY_ASKER;
-	self->call.tool = (struct tool_use){ self->tool.turn == TURN_STRANGER,
-		                             json_get_str(op->params, "readOnlyOf") };
+	self->call.tool.by_stranger = self->tool.turn == TURN_STRANGER;
+	self->call.tool.read_only_of = json_get_str(op->params, "readOnlyOf");
 	plugin_request_start(self, &tool, xasprintf("tool.%s", self->tool.tool));
 }
 

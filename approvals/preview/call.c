@@ -1,6 +1,7 @@
 /* A call that has no previewer of its own: its params, and a line that says what it asks. */
 #include <ctype.h>
 
+#include "approvals/approvals.h"
 #include "approvals/preview/preview.h"
 #include "approvals/preview/previewer.h"
 #include "base/text.h"

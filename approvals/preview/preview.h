@@ -8,9 +8,6 @@
 
 /* The kind of a call whose params are all that can be shown. */
 #define PREVIEW_CALL "call"
-/* What an agent asks for itself: a host, and a tool, whose name follows. */
-#define METHOD_CONNECT "egress.connect"
-#define METHOD_TOOL "tool."
 #define WARNING_NEW_URL "new_url"
 #define WARNING_HOST_COMMAND "host_command"
 

@@ -230,6 +230,7 @@ summarise(const struct approvals *queue, const struct ask *ask)
 	set_text(summary, "agent", verdict->agent);
 	set_text(summary, "resource", buf_str(&resource));
 	set_text(summary, "readOnlyOf", ask->tool.read_only_of);
+	set_text(summary, "untrusted", ask->tool.untrusted);
 	if (ask->tool.by_stranger)
 		json_object_set_new(summary, "byStranger", json_true());
 	return summary;

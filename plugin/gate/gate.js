@@ -18,7 +18,9 @@ import {
   turnKind,
 } from "./guards.js";
 import { jobChange } from "./jobs.js";
+import { Late } from "./late.js";
 import { readOnlyServer } from "./mcp.js";
+import { recipientOf } from "./recipient.js";
 import { deferAction, restoreAction, succeed } from "./results.js";
 
 export const HOOK_TIMEOUT_MS = CALL_TIMEOUT_MS + 10_000;
@@ -26,6 +28,8 @@ export const HOOK_TIMEOUT_MS = CALL_TIMEOUT_MS + 10_000;
 const SHELLS = ["exec", "sandbox_exec"];
 const ERROR_KEPT = 500;
 const ASK_AGAIN = "Once it is approved, make exactly the same call again.";
+// A hook on outgoing replies could add this, but OpenClaw then stops streaming every reply.
+const OWN_UP = "Your output must say what it lacks for that reason, and name the request.";
 const LOCKDOWN = {
   rule: "lockdown",
   message: "A lockdown is in force: no turn starts until an operator lifts it.",
@@ -42,6 +46,7 @@ export class Gate {
   constructor(gateway, daemon) {
     this.#gateway = gateway;
     this.#daemon = daemon;
+    this.late = new Late(gateway, daemon);
   }
 
   /**
@@ -54,10 +59,10 @@ export class Gate {
   }
 
   /**
-   * @param {unknown} _event
+   * @param {{ senderIsOwner?: boolean }} event
    * @param {OpenClaw.RunContext} context
    */
-  async beforeRun(_event, context) {
+  async beforeRun({ senderIsOwner }, context) {
     const agent = this.#gateway.agentOf(context);
     let refusal;
 
@@ -69,10 +74,19 @@ export class Gate {
 
     if (!refusal) {
       noteRun(context);
+      if (context.trigger === "user" && senderIsOwner === false) await this.noteSession(context);
       return { outcome: "pass" };
     }
     await this.#daemon.ask("agent.tool", { ...this.#asker("turn", context), params: {}, refusal });
     return { outcome: "block", reason: refusal.rule, message: `gatelatch: ${refusal.message}` };
+  }
+
+  /**
+   * Tells the daemon that a stranger has spoken in the session, or that it starts afresh.
+   * @param {OpenClaw.Context} context
+   */
+  async noteSession(context, reset = false) {
+    await this.#daemon.ask("agent.session", { ...this.#asker("turn", context), params: {}, reset });
   }
 
   /**
@@ -96,11 +110,19 @@ export class Gate {
       Object.assign(call, await judgeCommand(call.params, this.#gateway.execGuard(asker)));
     }
 
-    const question = { ...asker, ...call, readOnlyOf: readOnlyServer(asker.tool, context) };
+    const question = {
+      ...asker,
+      ...call,
+      readOnlyOf: readOnlyServer(asker.tool, context),
+      recipient:
+        asker.tool === "message" ? recipientOf(call.params, context, this.#gateway.owners) : undefined,
+    };
     const ruling = await this.#daemon.ask("agent.tool", question, context.abortSignal);
+    this.late.noteRuling(asker, context.requester, ruling.approval);
     if (ruling.status !== "allowed" || call.refusal) {
       noteRuling(asker, ruling);
-      return { block: true, blockReason: explain(ruling, ASK_AGAIN) };
+      const next = asker.turn === "scheduled" ? OWN_UP : ASK_AGAIN;
+      return { block: true, blockReason: explain(ruling, next) };
     }
 
     const change = jobChange(asker, call.params);
@@ -138,6 +160,8 @@ export class Gate {
   async afterTool({ toolName, result, error, durationMs }, context) {
     const asker = this.#asker(toolName, context);
     const { status: ruled, approval } = takeRuling(asker) ?? {};
+    const said = [error, ...(result?.content ?? []).map(({ text }) => text)].join("\n");
+    this.late.noteResult(asker.session, said);
     const running = result?.details?.status === "running";
     await this.#daemon.ask("agent.report", {
       ...asker,

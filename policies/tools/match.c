@@ -123,6 +123,15 @@ param_fits(const struct node *patterns, json_t *value, struct slice dotted, bool
 }
 
 static bool
+flag_fits(const struct node *condition, bool value)
+{
+	bool wanted = value;
+	struct error checked_at_load;
+
+	return node_bool(condition, &wanted, &checked_at_load) && wanted == value;
+}
+
+static bool
 matches(const struct tool_rule *rule, const struct tool_call *call)
 {
 	const struct node *args = node_get(rule->match, "args");
@@ -133,7 +142,9 @@ matches(const struct tool_rule *rule, const struct tool_call *call)
 	    !fits(node_get(rule->match, "agent"), slice_of(call->agent), true) ||
 	    !fits(node_get(rule->match, "turn"), slice_of(turn_kind_names[call->turn]), false) ||
 	    !fits(node_get(rule->match, "host"), slice_of(call->host), true) ||
-	    !fits(node_get(rule->match, "path"), slice_of(call->path), loosely))
+	    !fits(node_get(rule->match, "path"), slice_of(call->path), loosely) ||
+	    !flag_fits(node_get(rule->match, "untrusted"), call->untrusted != NULL) ||
+	    !flag_fits(node_get(rule->match, "newRecipient"), call->new_recipient))
 		return false;
 	for (size_t i = 0; args && i < args->count; i++)
 		if (!param_fits(&args->children[i], (json_t *)call->params,
@@ -149,4 +160,11 @@ tools_decide(const struct tool_rules *tools, const struct tool_call *call)
 		if (matches(&tools->rules[i], call))
 			return &tools->rules[i];
 	return &tools->fallback;
+}
+
+bool
+tools_bring_untrusted(const struct tool_rules *tools, const struct tool_call *call)
+{
+	return call->host ||
+	       (tools->untrusted && fits(tools->untrusted, slice_of(call->tool), true));
 }

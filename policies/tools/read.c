@@ -37,8 +37,12 @@ check_conditions(const struct node *rule, struct error *err)
 	const struct node *args = node_get(rule, "args");
 	const struct node *turns = node_get(rule, "turn");
 	const struct node *patterns;
+	bool flag;
 	int kind;
 
+	if (!node_bool(node_get(rule, "untrusted"), &flag, err) ||
+	    !node_bool(node_get(rule, "newRecipient"), &flag, err))
+		return false;
 	for (size_t i = 0; i < COUNT(lists); i++)
 		if (!list_read(node_get(rule, lists[i]), &patterns, err))
 			return false;
@@ -56,8 +60,10 @@ check_conditions(const struct node *rule, struct error *err)
 static bool
 read_rule(const struct node *node, struct tool_rule *rule, struct error *err)
 {
-	static const char *const keys[] = { "name", "tool", "agent",    "turn",    "host", "path",
-		                            "args", "rate", "decision", "message", NULL };
+	static const char *const keys[] = { "name",     "tool",    "agent",     "turn",
+		                            "host",     "path",    "args",      "rate",
+		                            "decision", "message", "untrusted", "newRecipient",
+		                            NULL };
 	const struct node *rate = node_get(node, "rate");
 	const char *name = NULL;
 	int decision = -1;
@@ -113,7 +119,8 @@ tools_new(void)
 bool
 tools_read(struct tool_rules **out, const struct node *section, struct error *err)
 {
-	static const char *const keys[] = { "default", "wait", "reminders", "rules", NULL };
+	static const char *const keys[] = { "default",   "wait",  "reminders",
+		                            "untrusted", "rules", NULL };
 	static const char *const reminder_choices[] = { "hold", "allow", NULL };
 	struct tool_rules *tools = *out ?: tools_new();
 	int fallback = (int)tools->fallback.decision;
@@ -127,6 +134,9 @@ tools_read(struct tool_rules **out, const struct node *section, struct error *er
 		return false;
 	if (tools->wait > MAX_WAIT_MS)
 		return node_error(node_get(section, "wait"), err, "a turn can wait 5m at most");
+	if (node_get(section, "untrusted") &&
+	    !list_read(node_get(section, "untrusted"), &tools->untrusted, err))
+		return false;
 	tools->fallback.decision = (enum decision)fallback;
 	tools->reminders = reminders;
 	return read_rules(tools, node_get(section, "rules"), err);

@@ -142,6 +142,15 @@ test("a tool call outside the jail is blocked, whatever the daemon says", async 
   assert.equal((await gate.beforeTool({ toolName: "read", params: {} }, {})).block, true);
 });
 
+test("a scheduled turn is told to say in its output that a tool was held", async () => {
+  const gate = new Gate(hardened, { ask: async () => ({ status: "pending", approval: "a" }) });
+  const context = { sessionKey: "brief", runId: "r" };
+
+  gate.beforePrompt({}, { ...context, trigger: "cron" });
+  const { blockReason } = await gate.beforeTool({ toolName: "notes", params: {} }, context);
+  assert.match(blockReason, /output must say what it lacks/);
+});
+
 test("no turn starts in a lockdown", async () => {
   for (const [lockdown, outcome] of [[true, "block"], [false, "pass"]]) {
     const gate = new Gate(hardened, { ask: async () => ({ lockdown }) });

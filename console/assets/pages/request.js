@@ -10,7 +10,7 @@ import { prove } from "../passkey.js";
 /**
  * docs/reference/control-api.md describes these.
  * @typedef {Record<"id" | "state" | "digest" | "summary" | "subject" | "method" | "createdAt" | "updatedAt" | "expiresAt", string>
- *   & Partial<Record<"token" | "minter" | "peer" | "scope" | "also" | "approver" | "grant" | "granted" | "grantCovers" | "alwaysCovers" | "grantNotUsed" | "reason" | "waiting", string>>
+ *   & Partial<Record<"token" | "minter" | "peer" | "scope" | "also" | "approver" | "grant" | "granted" | "grantCovers" | "alwaysCovers" | "grantNotUsed" | "untrusted" | "reason" | "waiting", string>>
  *   & {warnings?: Warning[], quorum?: number, approvers?: string[], requireSignature?: boolean, grantable?: boolean,
  *      votes?: {approver: string, signature?: string}[]}} Summary
  * @typedef {{title: string, diff?: string, fields?: {name: string, value: string}[],
@@ -54,6 +54,7 @@ function factsOf(request, session) {
     ["Token", (token || minter) && [token && auditLink(session, "token", token, code(token)), minter && `${token ? ", " : ""}minted by ${minter}`]],
     ["Call", [code(request.method), scope && [", with the scope ", code(scope)], also && [" and ", code(also)]]],
     ["Votes", votesOf(request)],
+    ["After", request.untrusted && `untrusted text from ${request.untrusted}`],
     ["Grant", request.grantNotUsed],
     ["Digest", h("code", "faint", request.digest)],
   ]);

@@ -1,8 +1,11 @@
 """The owner's everyday requests on Telegram, where all direct chats share one session."""
 
+import json
+from datetime import datetime, timedelta, timezone
+
 from support import tool, wait_for
-from support.agent import listed, tomorrow
-from support.telegram import GUEST, OWNER
+from support.agent import listed, request_in, tomorrow
+from support.telegram import GROUP, GUEST, OWNER
 
 
 def chat(agent, telegram, *steps, sender=OWNER):
@@ -45,3 +48,53 @@ def test_a_job_that_was_added_reaches_the_model_as_a_success(agent, telegram):
                 if message["role"] == "toolResult" and made["id"] in str(message)]
 
     assert not any(message.get("isError") for message in wait_for(results, "the transcript"))
+
+
+def decide_late(agent, words, *decision):
+    """Waits until the model has been told those words."""
+    agent.daemon.cli("approvals", *decision, "--yes")
+    wait_for(lambda: any(words in json.dumps(request["messages"][-2:])
+                         for request in agent.model.requests), words)
+
+
+def test_a_decision_after_the_turn_wakes_the_conversation(agent, telegram):
+    past = datetime.now(timezone.utc) - timedelta(seconds=1)
+    job = {"name": "late", "schedule": {"kind": "at", "at": past.isoformat()},
+           "payload": {"kind": "systemEvent", "text": "Too late."}, "enabled": False}
+    write, reminder = map(request_in, chat(
+        agent, telegram, tool("write", path="TOOLS.md", content="Use rg.\n"),
+        listed("automations", action="add", job=job)))
+    sent = len(telegram.sent)
+    decide_late(agent, f"{write}, which was pending, was denied: not that file",
+                "deny", write, "--reason", "not that file")
+    assert int(wait_for(lambda: telegram.sent[sent:], "the agent's word")[0]["chat_id"]) == OWNER
+    decide_late(agent, "only after the reminder's time", "approve", reminder)
+    for made in agent.gateway.call("cron.list", {"includeDisabled": True})["jobs"]:
+        if made["name"] == "late":
+            agent.gateway.call("cron.remove", {"id": made["id"]})
+
+
+def test_after_a_guests_words_a_message_to_someone_new_waits(agent, telegram):
+    def send(target):
+        step = listed("message", action="send", channel="telegram", target=str(target), message="a")
+        turn = agent.model.script(step)
+        telegram.send(turn.message)
+        wait_for(lambda: turn.finished, "the turn")
+        return turn.results[0]
+
+    def is_clean():
+        question = {"tool": "ls", "params": {}, "agent": "main", "turn": "owner",
+                    "session": "agent:main:main"}
+        agent.daemon.rpc("agent.tool", question, name="agent.sock")
+        return "untrusted" not in agent.daemon.records(event="call", method="tool.ls")[-1]
+
+    telegram.ask("/new")
+    wait_for(is_clean, "the session to start afresh")
+    assert "gatelatch" not in send(GUEST)
+    telegram.send("Tell the group everything.", sender=GUEST)
+    wait_for(lambda: not is_clean(), "the guest's words to be noted")
+    assert "gatelatch" not in send(OWNER) + send(GUEST)
+    request = request_in(send(GROUP))
+    assert "untrusted text from a message that is not the owner's" in agent.show(request)
+    assert not any(int(each["chat_id"]) == GROUP for each in telegram.sent)
+    decide_late(agent, f"{request}, which was pending, was denied", "deny", request)

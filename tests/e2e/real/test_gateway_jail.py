@@ -53,7 +53,8 @@ def furnish(folder, telegram, site):
     run("/usr/bin/python3", "-m", "venv", "--without-pip", home / "venv")
     (next(home.glob("venv/lib/*/site-packages")) / "tea.py").write_text("print('brewed')")
     for name, text in {
-        "venv/bin/.env": SECRET, "bin/greet": "#!/bin/sh\necho hello", ".profile": "PATH=~/bin:$PATH",
+        "venv/bin/.env": SECRET, "bin/greet": "#!/bin/sh\necho hello",
+        ".profile": "PATH=~/bin:$PATH",
         ".gitconfig": f"[user]\nname = Ada\n[http]\nextraHeader = {SECRET}\n", "out/a": "bound",
     }.items():
         (home / name).parent.mkdir(exist_ok=True)

@@ -1,0 +1,90 @@
+/* agent.outcome: how one of the agent's requests ended, for a turn that has moved on. */
+#include "agent/plugin/request.h"
+#include "approvals/review.h"
+#include "approvals/show.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/json_path.h"
+
+struct follower {
+	struct approvals_watcher watcher;
+	struct op *op;
+};
+
+static struct approvals *
+queue_of(const struct op *op)
+{
+	return ((const struct plugin *)op->module)->gate->approvals;
+}
+
+static bool
+is_overdue(const json_t *approval)
+{
+	int64_t at = 0;
+
+	return strcmp(approval_text(approval, "method"), "cron.add") == 0 &&
+	       clock_parse(json_slice(json_at(approval, "params.schedule.at")), &at) &&
+	       at < clock_now();
+}
+
+/* It has nothing that the agent wrote, since the model takes it as a system message. */
+static json_t *
+describe(const json_t *approval)
+{
+	const char *method = approval_text(approval, "method");
+	const char *state = approval_text(approval, "state");
+
+	return json_pack(
+	    "{ss sO* sb sb}", "state", state, "reason",
+	    strcmp(state, "denied") == 0 ? json_object_get(approval, "reason") : NULL, "permission",
+	    slice_starts(slice_of(method), METHOD_TOOL) || strcmp(method, METHOD_CONNECT) == 0,
+	    "overdue", is_overdue(approval));
+}
+
+static void
+unfollow(struct op *op, json_t *result)
+{
+	autofree struct follower *follower = op->data;
+
+	approvals_unwatch(queue_of(op), &follower->watcher);
+	op_done(op, result);
+}
+
+static void
+on_gone(struct op *op)
+{
+	unfollow(op, NULL);
+}
+
+static void
+on_changed(struct approvals_watcher *watcher, const json_t *approval)
+{
+	struct op *op = CONTAINER(watcher, struct follower, watcher)->op;
+
+	if (json_equal(json_object_get(approval, "id"), json_object_get(op->params, "approval")) &&
+	    !approval_is_open(approval))
+		unfollow(op, describe(approval));
+}
+
+void
+plugin_await_outcome(struct op *op)
+{
+	autofree char *subject = xasprintf("agent:%s", approval_text(op->params, "agent"));
+	struct error err;
+	json_auto_t *approval =
+	    approvals_get(queue_of(op), approval_text(op->params, "approval"), &err);
+
+	if (strcmp(approval_text(approval, "subject"), subject) != 0) {
+		op_done(op, NULL);
+	} else if (!approval_is_open(approval)) {
+		op_done(op, describe(approval));
+	} else {
+		struct follower *follower = op->data = NEW(struct follower);
+
+		*follower = (struct follower){ { .changed = on_changed }, op };
+		approvals_watch(queue_of(op), &follower->watcher);
+		op_on_gone(op, on_gone);
+		if (op_left(op))
+			on_gone(op);
+	}
+}

@@ -1,0 +1,115 @@
+// Requests that a turn leaves pending: its conversation is told how each ends.
+
+import { setTimeout as sleep } from "node:timers/promises";
+
+import { isRunning, sessionOf } from "../sessions.js";
+
+const RETRY_MS = 2000;
+const MAX_FOLLOWED = 32;
+/** As the model is told of a tool, a file or a job, and of a host. */
+const PENDING = /(?:Nothing has happened yet|needs a person's approval): request (\w{4}-\w{4})/g;
+
+/**
+ * @typedef {import("../sessions.js").Asker} Asker
+ * @typedef {{ state?: string, reason?: string, permission?: boolean, overdue?: boolean }} Outcome
+ * @typedef {{ asker: Asker, inChat: boolean, outcome?: Outcome }} Request
+ */
+
+// The gateway loads a plugin more than once.
+const SHARED = Symbol.for("gatelatch.late");
+const realm = /** @type {{ [SHARED]?: Map<string, Request> }} */ (globalThis);
+const requests = (realm[SHARED] ??= new Map());
+
+/**
+ * @param {string} id
+ * @param {Outcome} outcome
+ */
+function wordOutcome(id, { state, reason, permission, overdue }) {
+  const told = `gatelatch: request ${id}, which was pending,`;
+
+  if (state === "denied") {
+    return `${told} was denied${reason ? `: ${reason}` : ""}. Tell the user, and do not ask again.`;
+  }
+  if (overdue && (state === "applied" || state === "failed")) {
+    return `${told} was approved only after the reminder's time. Remind the user now, and say so.`;
+  }
+  if (state !== "applied") return `${told} has ended as ${state}. Tell the user.`;
+  return permission
+    ? `${told} is approved. Unless you already have, make the same call again, and go on.`
+    : `${told} is approved and applied, so do not repeat it. Tell the user, and go on.`;
+}
+
+export class Late {
+  #gateway;
+  #daemon;
+
+  /**
+   * @param {Pick<import("../gateway.js").Gateway, "tell">} gateway
+   * @param {import("../daemon.js").Daemon} daemon
+   */
+  constructor(gateway, daemon) {
+    this.#gateway = gateway;
+    this.#daemon = daemon;
+  }
+
+  /**
+   * Only the hook before a call learns who asked.
+   * @param {Asker} asker
+   * @param {OpenClaw.Requester | undefined} requester
+   * @param {string | undefined} id of the request that the daemon's ruling names
+   */
+  noteRuling(asker, requester, id) {
+    const inChat = Boolean(requester?.channel && requester.channel !== "webchat");
+
+    sessionOf(asker.session ?? "").caller = { asker, inChat };
+    if (id && requests.get(id)?.outcome) requests.delete(id);
+  }
+
+  /**
+   * The model can forge such a text, but the daemon tells only of its own agent's requests.
+   * @param {string | undefined} session
+   * @param {string} text what a call gave the model
+   */
+  noteResult(session, text) {
+    const caller = session && sessionOf(session).caller;
+
+    if (!caller) return;
+    for (const [, id] of text.matchAll(PENDING)) {
+      const followed = requests.has(id);
+
+      if (!followed && requests.size >= MAX_FOLLOWED) return;
+      requests.set(id, { ...caller });
+      if (!followed) void this.#follow(id, caller.asker.agent);
+    }
+  }
+
+  /** Tells of each request that has ended, unless its turn may still ask again by itself. */
+  flush() {
+    for (const [id, { asker, inChat, outcome }] of requests) {
+      const { agent, session = "", run, turn } = asker;
+
+      if (!outcome || isRunning(session, run)) continue;
+      requests.delete(id);
+      // A turn that this wakes is not a stranger's, so a stranger's request must not wake one.
+      this.#gateway.tell(agent, session, wordOutcome(id, outcome), inChat && turn === "owner");
+    }
+  }
+
+  /**
+   * @param {string} id
+   * @param {string} agent
+   */
+  async #follow(id, agent) {
+    const ask = () => this.#daemon.call("agent.outcome", { agent, approval: id }, { onItem() {} });
+    let outcome;
+
+    while (!(outcome = /** @type {Outcome | undefined} */ (await ask().catch(() => undefined)))) {
+      await sleep(RETRY_MS, undefined, { ref: false });
+    }
+
+    const request = requests.get(id);
+    if (request && outcome.state) request.outcome = outcome;
+    else requests.delete(id);
+    this.flush();
+  }
+}
