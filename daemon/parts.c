@@ -90,7 +90,13 @@ open_judge(struct daemon *daemon, struct error *err)
 	daemon->plugin = plugin_open(&daemon->gate);
 	daemon->judge = (struct judge){ daemon->loop, daemon->config, daemon->policy,
 		                        daemon->tokens, daemon->upstream };
+	return true;
+}
 
+/* Last, since `gateway run --wait` takes this socket as the sign that the others are there. */
+static bool
+open_gateway_socket(struct daemon *daemon, struct error *err)
+{
 	autofree char *path = path_join(daemon->config->sockets, GATEWAY_SOCKET);
 	int fd = local_listen(daemon->config, path, err);
 
@@ -251,7 +257,8 @@ parts_open(struct daemon *daemon, struct error *err)
 	return open_log(daemon, err) && open_judge(daemon, err) && queue_open(daemon, err) &&
 	       open_notify(daemon, err) && lockdown_watch_open(daemon, err) &&
 	       drift_open(daemon, err) && open_listener(daemon, err) && open_jails(daemon, err) &&
-	       open_console(daemon, err) && open_control(daemon, err);
+	       open_console(daemon, err) && open_control(daemon, err) &&
+	       open_gateway_socket(daemon, err);
 }
 
 void
