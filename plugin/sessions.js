@@ -17,7 +17,7 @@ const KEPT = 1024;
  *
  * @typedef {object} Session
  * @property {OpenClaw.RunContext} [run] its latest turn; a session runs one at a time
- * @property {{ asker: Asker, inChat: boolean }} [caller] of its latest tool call
+ * @property {{ asker: Asker, inChat: boolean, since: number }} [caller] of its latest tool call
  * @property {string} [ended] the id of the latest turn that has ended
  * @property {Map<string, Asker>} [askers] of the runs whose backend has this key, the latest tool
  *   call that was allowed, by the session that the hooks see

@@ -66,6 +66,16 @@ on_changed(struct approvals_watcher *watcher, const json_t *approval)
 		unfollow(op, describe(approval));
 }
 
+static bool
+is_old_news(const json_t *approval, int64_t since)
+{
+	int64_t ended = 0;
+
+	return !approval_is_open(approval) &&
+	       clock_parse(json_slice(json_object_get(approval, "updatedAt")), &ended) &&
+	       ended < since;
+}
+
 void
 plugin_await_outcome(struct op *op)
 {
@@ -74,7 +84,8 @@ plugin_await_outcome(struct op *op)
 	json_auto_t *approval =
 	    approvals_get(queue_of(op), approval_text(op->params, "approval"), &err);
 
-	if (strcmp(approval_text(approval, "subject"), subject) != 0) {
+	if (strcmp(approval_text(approval, "subject"), subject) != 0 ||
+	    is_old_news(approval, json_get_int(op->params, "since", 0))) {
 		op_done(op, NULL);
 	} else if (!approval_is_open(approval)) {
 		op_done(op, describe(approval));

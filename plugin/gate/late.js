@@ -12,7 +12,7 @@ const PENDING = /(?:Nothing has happened yet|needs a person's approval): request
 /**
  * @typedef {import("../sessions.js").Asker} Asker
  * @typedef {{ state?: string, reason?: string, permission?: boolean, overdue?: boolean }} Outcome
- * @typedef {{ asker: Asker, inChat: boolean, outcome?: Outcome }} Request
+ * @typedef {{ asker: Asker, inChat: boolean, since: number, outcome?: Outcome }} Request
  */
 
 // The gateway loads a plugin more than once.
@@ -61,12 +61,13 @@ export class Late {
   noteRuling(asker, requester, id) {
     const inChat = Boolean(requester?.channel && requester.channel !== "webchat");
 
-    sessionOf(asker.session ?? "").caller = { asker, inChat };
+    sessionOf(asker.session ?? "").caller = { asker, inChat, since: Date.now() };
     if (id && requests.get(id)?.outcome) requests.delete(id);
   }
 
   /**
-   * The model can forge such a text, but the daemon tells only of its own agent's requests.
+   * Such a text may be forged, or quoted from an earlier turn. So the daemon tells only of this
+   * agent's requests, and of none that had ended when the call began.
    * @param {string | undefined} session
    * @param {string} text what a call gave the model
    */
@@ -75,11 +76,9 @@ export class Late {
 
     if (!caller) return;
     for (const [, id] of text.matchAll(PENDING)) {
-      const followed = requests.has(id);
-
-      if (!followed && requests.size >= MAX_FOLLOWED) return;
+      if (requests.has(id) || requests.size >= MAX_FOLLOWED) continue;
       requests.set(id, { ...caller });
-      if (!followed) void this.#follow(id, caller.asker.agent);
+      void this.#follow({ agent: caller.asker.agent, approval: id, since: caller.since });
     }
   }
 
@@ -95,12 +94,11 @@ export class Late {
     }
   }
 
-  /**
-   * @param {string} id
-   * @param {string} agent
-   */
-  async #follow(id, agent) {
-    const ask = () => this.#daemon.call("agent.outcome", { agent, approval: id }, { onItem() {} });
+  /** @param {{ agent: string, approval: string, since: number }} question */
+  async #follow(question) {
+    // With onItem the call has no time limit, and does not keep the gateway from stopping.
+    const ask = () => this.#daemon.call("agent.outcome", question, { onItem() {} });
+    const id = question.approval;
     let outcome;
 
     while (!(outcome = /** @type {Outcome | undefined} */ (await ask().catch(() => undefined)))) {

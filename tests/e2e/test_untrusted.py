@@ -1,5 +1,7 @@
 """What follows once a session has read text from outside, and outcomes that come late."""
 
+import time
+
 import pytest
 
 
@@ -63,12 +65,12 @@ def test_only_a_message_to_someone_new_waits_and_only_the_first_time(daemon):
 
 
 def test_an_agent_learns_the_outcome_of_its_own_requests_alone(daemon):
-    def outcome(agent):
-        return daemon.rpc("agent.outcome", {"agent": agent, "approval": request},
+    def outcome(agent, **more):
+        return daemon.rpc("agent.outcome", {"agent": agent, "approval": request, **more},
                           name="agent.sock")["result"]
 
     request = call(daemon, "notes")["approval"]
     daemon.cli("approvals", "deny", request, "--reason", "no")
     assert outcome("main") == {
         "state": "denied", "reason": "no", "permission": True, "overdue": False}
-    assert outcome("other") == {}
+    assert outcome("other") == outcome("main", since=int(time.time() * 1000) + 1) == {}
