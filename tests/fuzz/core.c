@@ -9,7 +9,7 @@
 
 #define GATEWAY_TOKEN "the-token-of-the-fuzzed-gateway"
 
-static const char config_text[] = "upstream: {url: 'ws://127.0.0.1:1', tokenFile: token}\n"
+static const char config_yaml[] = "upstream: {url: 'ws://127.0.0.1:1', tokenFile: token}\n"
                                   "listen: {address: '127.0.0.1:0'}\n"
                                   "console: {address: '127.0.0.2:0'}\n"
                                   "notifications: {webhooks: [{url: 'https://hook.test/'}]}\n"
@@ -130,7 +130,7 @@ fuzz_core(void)
 	if (core.loop)
 		return &core;
 
-	autofree char *config = xasprintf("%susers: {admins: [%u]}\n", config_text, geteuid());
+	autofree char *config = xasprintf("%susers: {admins: [%u]}\n", config_yaml, geteuid());
 	struct error err;
 
 	put_file("gatelatch.yaml", config);
