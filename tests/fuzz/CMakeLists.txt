@@ -21,7 +21,8 @@ list(TRANSFORM folders REPLACE ".+" "${root}/\\0/*.c")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${root} ${folders})
 list(FILTER sources EXCLUDE REGEX
      "/main[.]c$|^privsep/helper[.]c$|^(gateway/front|egress/proxy|notify/sender|daemon/supervisor)/")
-list(APPEND sources egress/proxy/http_message.c egress/proxy/tls.c jail/egress/names.c)
+list(APPEND sources egress/proxy/http_message.c egress/proxy/swap.c egress/proxy/tls.c
+     jail/egress/names.c)
 list(TRANSFORM sources PREPEND ${root}/)
 add_library(parsers STATIC ${sources})
 
