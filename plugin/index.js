@@ -11,6 +11,7 @@ import { byJailRules, noteFetcher } from "./fetch/rules.js";
 import { Chat } from "./gate/chat.js";
 import { serveFiles } from "./gate/files.js";
 import { Gate, HOOK_TIMEOUT_MS } from "./gate/gate.js";
+import { tellOutcomes, tellThrough } from "./gate/late.js";
 import { replaceResult } from "./gate/results.js";
 import { Gateway, ID } from "./gateway.js";
 import { Backend } from "./jail/backend.js";
@@ -59,6 +60,7 @@ function service(gateway, daemon, judge) {
           capabilities: { readOnlyResourceMounts: true },
         }),
         daemon.attach((method, params) => serveFiles(gateway, method, params), gateway.logger),
+        tellThrough(gateway),
       );
     },
     stop() {
@@ -91,7 +93,7 @@ export default {
     api.on("after_tool_call", gate.afterTool.bind(gate));
     api.on("agent_end", (_event, context) => {
       endRun(context);
-      gate.late.flush();
+      tellOutcomes();
     });
     api.on("before_reset", (_event, context) => gate.noteSession(context, true));
     api.registerAgentToolResultMiddleware(replaceResult, { runtimes: ["openclaw"] });

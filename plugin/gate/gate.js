@@ -38,6 +38,7 @@ const LOCKDOWN = {
 export class Gate {
   #gateway;
   #daemon;
+  #late;
 
   /**
    * @param {import("../gateway.js").Gateway} gateway
@@ -46,7 +47,7 @@ export class Gate {
   constructor(gateway, daemon) {
     this.#gateway = gateway;
     this.#daemon = daemon;
-    this.late = new Late(gateway, daemon);
+    this.#late = new Late(daemon);
   }
 
   /**
@@ -118,7 +119,7 @@ export class Gate {
         asker.tool === "message" ? recipientOf(call.params, context, this.#gateway.owners) : undefined,
     };
     const ruling = await this.#daemon.ask("agent.tool", question, context.abortSignal);
-    this.late.noteRuling(asker, context.requester, ruling.approval);
+    this.#late.noteRuling(asker, context.requester, ruling.approval);
     if (ruling.status !== "allowed" || call.refusal) {
       noteRuling(asker, ruling);
       const next = asker.turn === "scheduled" ? OWN_UP : ASK_AGAIN;
@@ -161,7 +162,7 @@ export class Gate {
     const asker = this.#asker(toolName, context);
     const { status: ruled, approval } = takeRuling(asker) ?? {};
     const said = [error, ...(result?.content ?? []).map(({ text }) => text)].join("\n");
-    this.late.noteResult(asker.session, said);
+    this.#late.noteResult(asker.session, said);
     const running = result?.details?.status === "running";
     await this.#daemon.ask("agent.report", {
       ...asker,

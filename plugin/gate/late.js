@@ -2,6 +2,7 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 
+import { messageOf } from "../daemon.js";
 import { isRunning, sessionOf } from "../sessions.js";
 
 const RETRY_MS = 2000;
@@ -13,12 +14,16 @@ const PENDING = /(?:Nothing has happened yet|needs a person's approval): request
  * @typedef {import("../sessions.js").Asker} Asker
  * @typedef {{ state?: string, reason?: string, permission?: boolean, overdue?: boolean }} Outcome
  * @typedef {{ asker: Asker, inChat: boolean, since: number, outcome?: Outcome }} Request
+ * @typedef {Pick<import("../gateway.js").Gateway, "tell" | "logger">} Teller
+ * @typedef {{ requests: Map<string, Request>, teller?: Teller }} Shared
  */
 
 // The gateway loads a plugin more than once.
 const SHARED = Symbol.for("gatelatch.late");
-const realm = /** @type {{ [SHARED]?: Map<string, Request> }} */ (globalThis);
-const requests = (realm[SHARED] ??= new Map());
+const realm = /** @type {{ [SHARED]?: Shared }} */ (globalThis);
+/** @type {Shared} */
+const shared = (realm[SHARED] ??= { requests: new Map() });
+const { requests } = shared;
 
 /**
  * @param {string} id
@@ -39,16 +44,43 @@ function wordOutcome(id, { state, reason, permission, overdue }) {
     : `${told} is approved and applied, so do not repeat it. Tell the user, and go on.`;
 }
 
+/** Tells of each request that has ended, unless its turn may still ask again by itself. */
+export function tellOutcomes() {
+  const { teller } = shared;
+
+  for (const [id, { asker, inChat, outcome }] of requests) {
+    const { agent, session = "", run, turn } = asker;
+
+    if (!teller || !outcome || isRunning(session, run)) continue;
+    requests.delete(id);
+    try {
+      // A turn that this wakes is not a stranger's, so a stranger's request must not wake one.
+      teller.tell(agent, session, wordOutcome(id, outcome), inChat && turn === "owner");
+    } catch (error) {
+      // Such as for an agent that is gone. A rejection that nobody handles ends the gateway.
+      teller.logger.warn(`gatelatch: ${session} was not told of ${id}: ${messageOf(error)}`);
+    }
+  }
+}
+
+/**
+ * A request can outlast the copy of the plugin that saw it, whose runtime then refuses all calls.
+ * @param {Teller} teller of the copy whose service runs
+ * @returns {() => void} what undoes it
+ */
+export function tellThrough(teller) {
+  shared.teller = teller;
+  tellOutcomes();
+  return () => {
+    if (shared.teller === teller) shared.teller = undefined;
+  };
+}
+
 export class Late {
-  #gateway;
   #daemon;
 
-  /**
-   * @param {Pick<import("../gateway.js").Gateway, "tell">} gateway
-   * @param {import("../daemon.js").Daemon} daemon
-   */
-  constructor(gateway, daemon) {
-    this.#gateway = gateway;
+  /** @param {import("../daemon.js").Daemon} daemon */
+  constructor(daemon) {
     this.#daemon = daemon;
   }
 
@@ -82,18 +114,6 @@ export class Late {
     }
   }
 
-  /** Tells of each request that has ended, unless its turn may still ask again by itself. */
-  flush() {
-    for (const [id, { asker, inChat, outcome }] of requests) {
-      const { agent, session = "", run, turn } = asker;
-
-      if (!outcome || isRunning(session, run)) continue;
-      requests.delete(id);
-      // A turn that this wakes is not a stranger's, so a stranger's request must not wake one.
-      this.#gateway.tell(agent, session, wordOutcome(id, outcome), inChat && turn === "owner");
-    }
-  }
-
   /** @param {{ agent: string, approval: string, since: number }} question */
   async #follow(question) {
     // With onItem the call has no time limit, and does not keep the gateway from stopping.
@@ -108,6 +128,6 @@ export class Late {
     const request = requests.get(id);
     if (request && outcome.state) request.outcome = outcome;
     else requests.delete(id);
-    this.flush();
+    tellOutcomes();
   }
 }

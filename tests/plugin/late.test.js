@@ -3,7 +3,7 @@ import test from "node:test";
 import { setImmediate as settle } from "node:timers/promises";
 
 import { explain } from "../../plugin/daemon.js";
-import { Late } from "../../plugin/gate/late.js";
+import { Late, tellOutcomes, tellThrough } from "../../plugin/gate/late.js";
 import { recipientOf } from "../../plugin/gate/recipient.js";
 import { endRun, noteRun } from "../../plugin/sessions.js";
 
@@ -11,7 +11,9 @@ const pending = (approval) => explain({ status: "pending", approval }, "");
 
 function watch(outcome) {
   const told = [];
-  const late = new Late({ tell: (...all) => told.push(all) }, { call: async () => outcome });
+  const late = new Late({ call: async () => outcome });
+
+  tellThrough({ tell: (...all) => told.push(all) });
   return { late, told };
 }
 
@@ -29,7 +31,7 @@ test("only the owner's chat is woken, and not before its turn has ended", async 
     await settle();
     assert.deepEqual(told, []);
     endRun(run);
-    late.flush();
+    tellOutcomes();
     assert.match(told[0][2], /abcd-efgh.*make the same call again/);
     assert.equal(told[0][3], wakes);
   }
@@ -47,9 +49,21 @@ test("nothing is told of a request that is made up, or that the turn has collect
     await settle();
     if (outcome.state) late.noteRuling(asker, {}, "1111-2222");
     endRun(run);
-    late.flush();
+    tellOutcomes();
     assert.deepEqual(told, []);
   }
+});
+
+test("an outcome waits for the next copy of the plugin, and a refusal ends nothing", async () => {
+  const { late } = watch({ state: "expired" });
+  const warned = [];
+
+  tellThrough({})();
+  late.noteRuling({ agent: "gone", session: "reloads", run: "r" });
+  late.noteResult("reloads", pending("3333-4444"));
+  await settle();
+  tellThrough({ tell: assert.fail, logger: { warn: (text) => warned.push(text) } });
+  assert.match(warned.join(), /reloads was not told of 3333-4444/);
 });
 
 test("a message's recipients are all but its own conversation and the owners", () => {
