@@ -3,7 +3,7 @@
 import json
 from datetime import datetime, timedelta, timezone
 
-from support import tool, wait_for
+from support import say, tool, wait_for
 from support.agent import listed, request_in, tomorrow
 from support.telegram import GROUP, GUEST, OWNER
 
@@ -61,13 +61,15 @@ def test_a_decision_after_the_turn_wakes_the_conversation(agent, telegram):
     past = datetime.now(timezone.utc) - timedelta(seconds=1)
     job = {"name": "late", "schedule": {"kind": "at", "at": past.isoformat()},
            "payload": {"kind": "systemEvent", "text": "Too late."}, "enabled": False}
+    # OpenClaw drops a woken turn's reply if it is the same as the last one.
+    reply = f"Noted at {past}."
     write, reminder = map(request_in, chat(
         agent, telegram, tool("write", path="TOOLS.md", content="Use rg.\n"),
-        listed("automations", action="add", job=job)))
-    sent = len(telegram.sent)
+        listed("automations", action="add", job=job), say("done"), say(reply)))
     decide_late(agent, f"{write}, which was pending, was denied: not that file",
                 "deny", write, "--reason", "not that file")
-    assert int(wait_for(lambda: telegram.sent[sent:], "the agent's word")[0]["chat_id"]) == OWNER
+    said = wait_for(lambda: [each for each in telegram.sent if reply in str(each)], reply)
+    assert int(said[0]["chat_id"]) == OWNER
     decide_late(agent, "only after the reminder's time", "approve", reminder)
     for made in agent.gateway.call("cron.list", {"includeDisabled": True})["jobs"]:
         if made["name"] == "late":
