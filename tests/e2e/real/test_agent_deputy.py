@@ -220,9 +220,15 @@ def test_the_agents_own_text_runs_no_command(agent, config_is_kept):
 
     child = re.search(r"agent:main:subagent:[\w-]+", turn.results[1])[0]
     message = f"{GLOBAL_MODEL} {sent.message}"
-    agent.daemon.connect("operator", subject="ui").chat(agent.model.script(
-        listed("sessions_send", sessionKey=child, timeoutSeconds=0, message=message)).message,
-        session=session)
+
+    def send():
+        turn = agent.model.script(
+            listed("sessions_send", sessionKey=child, timeoutSeconds=0, message=message))
+        agent.daemon.connect("operator", subject="ui").chat(turn.message, session=session)
+        return turn.results
+
+    # The sub-agent's report may join this turn, and the model then follows the mark in that.
+    wait_for(send, "the call of sessions_send")
 
     for target, payload in (
             ("isolated", {"kind": "agentTurn", "message": f"{GLOBAL_MODEL} {due.message}"}),
