@@ -161,7 +161,7 @@ export class Gate {
   async afterTool({ toolName, result, error, durationMs }, context) {
     const asker = this.#asker(toolName, context);
     const { status: ruled, approval } = takeRuling(asker) ?? {};
-    const said = [error, ...(result?.content ?? []).map(({ text }) => text)].join("\n");
+    const said = [error, ...[result?.content].flat().map((part) => part?.text)].join("\n");
     this.#late.noteResult(asker.session, said);
     const running = result?.details?.status === "running";
     await this.#daemon.ask("agent.report", {

@@ -163,7 +163,8 @@ test("a call's outcome comes from its ruling, and not from the words of its erro
     let report;
     const ask = async (_op, params) => ((report = params), { status, approval: "abcd-efgh" });
     const gate = new Gate(hardened, { ask });
-    const event = { toolName: "read", params: {}, error: "gatelatch: denied. Nothing ran." };
+    const event = { toolName: "read", params: {}, error: "gatelatch: denied. Nothing ran.",
+      result: { content: "not a list" } };
     const context = { sessionKey: "s", toolCallId: "c" };
 
     await gate.beforeTool(event, context);
