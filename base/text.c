@@ -157,6 +157,17 @@ text_vshow(struct buf *out, const char *format, va_list args)
 	text_show(out, buf_slice(&text));
 }
 
+void
+text_clip(struct buf *text, size_t limit, const char *mark)
+{
+	if (text->len <= limit)
+		return;
+	while (!utf8_valid(slice_head(buf_slice(text), limit)))
+		limit--;
+	buf_truncate(text, limit);
+	buf_puts(text, mark);
+}
+
 bool
 text_match(struct slice pattern, struct slice text)
 {

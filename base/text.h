@@ -23,6 +23,9 @@ void text_show_lines(struct buf *out, struct slice text);
 /* text_show of a formatted message. */
 void text_vshow(struct buf *out, const char *format, va_list args) PRINTF(2, 0);
 
+/* Cuts valid text that is over limit bytes, between characters, and then appends mark. */
+void text_clip(struct buf *text, size_t limit, const char *mark);
+
 /* Whether all of text fits a pattern in which '*' stands for any run of bytes. */
 bool text_match(struct slice pattern, struct slice text);
 

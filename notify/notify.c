@@ -29,12 +29,7 @@ tidy(const struct notify *notify, const char *text, size_t limit)
 
 	redact_text(notify->env.redactor, &redacted, slice_of(text));
 	text_show_lines(&shown, buf_slice(&redacted));
-	if (shown.len > limit) {
-		while (!utf8_valid(slice_head(buf_slice(&shown), limit)))
-			limit--;
-		buf_truncate(&shown, limit);
-		buf_puts(&shown, " [...]");
-	}
+	text_clip(&shown, limit, " [...]");
 	return buf_take(&shown);
 }
 

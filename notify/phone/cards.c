@@ -13,6 +13,7 @@
 #define MAX_QUOTE 2800
 #define MAX_REASON 600
 #define MAX_HEADING 500
+#define CUT " [...]\n"
 /* A button holds 64 bytes. */
 #define DIGEST_SHOWN 48
 
@@ -61,17 +62,6 @@ save(struct phone *phone, const char *key, json_t *card)
 	store_commit(phone->env.store, &change, NULL, NULL);
 }
 
-static void
-clip(struct buf *text, size_t limit)
-{
-	if (text->len <= limit)
-		return;
-	while (!utf8_valid(slice_head(buf_slice(text), limit)))
-		limit--;
-	buf_truncate(text, limit);
-	buf_puts(text, " [...]\n");
-}
-
 static bool
 is_pending(const json_t *approval)
 {
@@ -112,7 +102,7 @@ write_heading(struct buf *out, const json_t *approval)
 		           (int)json_get_int(approval, "quorum", 1));
 	if (is_pending(approval) && needs_signature(approval))
 		buf_puts(out, "\nIt takes a signature: use the console, or a terminal");
-	clip(out, MAX_HEADING);
+	text_clip(out, MAX_HEADING, CUT);
 }
 
 static void
@@ -132,14 +122,14 @@ write_quote(struct buf *out, const json_t *approval)
 
 	if (reason) {
 		text_show(out, slice_of(reason));
-		clip(out, MAX_REASON);
+		text_clip(out, MAX_REASON, CUT);
 		buf_puts(out, "\n\n");
 	}
 	write_change(&change, approval);
 	if (change.len > MAX_QUOTE) {
 		buf_truncate(&change, 0);
 		approval_show_gist(&(struct screen){ &change }, approval);
-		clip(&change, MAX_QUOTE);
+		text_clip(&change, MAX_QUOTE, CUT);
 		buf_printf(&change, "\nThe whole change is in the file %s.txt.",
 		           approval_text(approval, "id"));
 	}
