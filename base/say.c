@@ -18,10 +18,10 @@ PRINTF(2, 0)
 static void
 say(const char *rank, const char *format, va_list args)
 {
-	autobuf struct buf shown = { 0 };
+	autobuf struct buf prefix = { 0 };
 
-	text_vshow(&shown, format, args);
-	fprintf(stderr, "%sgatelatch: %s\n", in_journal() ? rank : "", buf_str(&shown));
+	buf_printf(&prefix, "%sgatelatch: ", in_journal() ? rank : "");
+	text_vprint(stderr, buf_str(&prefix), format, args);
 }
 
 void

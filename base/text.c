@@ -149,12 +149,14 @@ text_show_lines(struct buf *out, struct slice text)
 }
 
 void
-text_vshow(struct buf *out, const char *format, va_list args)
+text_vprint(FILE *out, const char *prefix, const char *format, va_list args)
 {
 	autobuf struct buf text = { 0 };
+	autobuf struct buf shown = { 0 };
 
 	buf_vprintf(&text, format, args);
-	text_show(out, buf_slice(&text));
+	text_show(&shown, buf_slice(&text));
+	fprintf(out, "%s%s\n", prefix, buf_str(&shown));
 }
 
 void

@@ -1,6 +1,8 @@
 /* Text that someone else wrote: decoding it, matching it, and showing it safely. */
 #pragma once
 
+#include <stdio.h>
+
 #include "base/buf.h"
 
 /* The length of the valid UTF-8 sequence that starts s, or 0. */
@@ -20,8 +22,8 @@ MUST_USE bool utf16_join(uint32_t *point, uint32_t low);
  */
 void text_show(struct buf *out, struct slice text);
 void text_show_lines(struct buf *out, struct slice text);
-/* text_show of a formatted message. */
-void text_vshow(struct buf *out, const char *format, va_list args) PRINTF(2, 0);
+/* Prints prefix, and text_show of a formatted message, as one line. */
+void text_vprint(FILE *out, const char *prefix, const char *format, va_list args) PRINTF(3, 0);
 
 /* Cuts valid text that is over limit bytes, between characters, and then appends mark. */
 void text_clip(struct buf *text, size_t limit, const char *mark);

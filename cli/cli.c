@@ -95,23 +95,13 @@ cli_print_json(const json_t *value)
 	cli_write(buf_slice(&line), NULL);
 }
 
-PRINTF(2, 0)
-static void
-put_line(FILE *out, const char *format, va_list args)
-{
-	autobuf struct buf shown = { 0 };
-
-	text_vshow(&shown, format, args);
-	fprintf(out, "%s\n", buf_str(&shown));
-}
-
 void
 cli_print(const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
-	put_line(stdout, format, args);
+	text_vprint(stdout, "", format, args);
 	va_end(args);
 }
 
@@ -123,7 +113,7 @@ cli_say(const char *format, ...)
 	/* So that both streams keep their order in one pipe. */
 	fflush(stdout);
 	va_start(args, format);
-	put_line(stderr, format, args);
+	text_vprint(stderr, "", format, args);
 	va_end(args);
 }
 

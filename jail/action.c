@@ -9,13 +9,11 @@
 void
 action_say(const char *format, ...)
 {
-	autobuf struct buf safe = { 0 };
 	va_list args;
 
 	va_start(args, format);
-	text_vshow(&safe, format, args);
+	text_vprint(stderr, "gatelatch-jail: ", format, args);
 	va_end(args);
-	fprintf(stderr, "gatelatch-jail: %s\n", buf_str(&safe));
 }
 
 /* Otherwise one of our own descriptors would take a stream's number, and pass into the jail. */

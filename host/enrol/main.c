@@ -26,13 +26,11 @@ struct enrolment {
 
 static void PRINTF(1, 2) say(const char *format, ...)
 {
-	autobuf struct buf line = { 0 };
 	va_list args;
 
 	va_start(args, format);
-	text_vshow(&line, format, args);
+	text_vprint(stderr, "", format, args);
 	va_end(args);
-	fprintf(stderr, "%s\n", buf_str(&line));
 }
 
 static bool
