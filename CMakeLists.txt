@@ -17,7 +17,8 @@ include(cmake/module.cmake)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-foreach(library libuv libh2o libcurl libjwt libssl libcrypto lmdb yaml-0.1 libseccomp jansson libqrencode)
+foreach(library libuv libh2o libcurl libjwt libssl libcrypto lmdb yaml-0.1 libseccomp jansson libqrencode
+        libzstd)
   pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
 find_library(http_parser http_parser REQUIRED)
@@ -25,7 +26,7 @@ find_library(http_parser http_parser REQUIRED)
 # From the bottom up: a module may use only those before it.
 add_module(base PkgConfig::jansson PkgConfig::libcrypto PkgConfig::libuv PkgConfig::yaml-0.1)
 add_module(privsep base PkgConfig::libseccomp)
-add_module(audit privsep PkgConfig::lmdb Threads::Threads)
+add_module(audit privsep PkgConfig::lmdb PkgConfig::libzstd Threads::Threads)
 add_module(scopes audit PkgConfig::libjwt)
 add_module(config scopes)
 add_module(policies config)

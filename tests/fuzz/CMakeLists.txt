@@ -5,7 +5,7 @@ project(gatelatch-fuzz LANGUAGES C)
 cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../..)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libjwt libssl libcrypto lmdb yaml-0.1 jansson
-                  libuv libseccomp)
+                  libuv libseccomp libzstd)
 
 set(CMAKE_C_STANDARD 11)
 include_directories(${root})
