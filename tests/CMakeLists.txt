@@ -1,4 +1,4 @@
-# Labels: unit, e2e (the stand-in gateway) and real (the real OpenClaw).
+# Labels: unit, e2e (the stand-in gateway), real (the real OpenClaw) and long.
 
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
@@ -24,8 +24,8 @@ add_test(NAME javascript COMMAND sh -c
          sh ${sources})
 set_tests_properties(javascript PROPERTIES LABELS real TIMEOUT 300)
 
-function(add_pytest name path label)
-  add_test(NAME ${name} COMMAND ${GATELATCH_PYTHON} -m pytest -q --durations=5 ${path})
+function(add_pytest name path label marks)
+  add_test(NAME ${name} COMMAND ${GATELATCH_PYTHON} -m pytest -q --durations=5 -m ${marks} ${path})
   set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 900
                        ENVIRONMENT GATELATCH_BIN=${PROJECT_BINARY_DIR}/bin)
 endfunction()
@@ -34,11 +34,13 @@ file(GLOB sources CONFIGURE_DEPENDS e2e/test_*.py)
 foreach(source ${sources})
   cmake_path(GET source STEM name)
   string(REPLACE test_ e2e_ name ${name})
-  add_pytest(${name} ${source} e2e)
+  add_pytest(${name} ${source} e2e "not long")
 endforeach()
 # One run for all, since a gateway takes long to start.
-add_pytest(real ${CMAKE_CURRENT_SOURCE_DIR}/e2e/real real)
+add_pytest(real ${CMAKE_CURRENT_SOURCE_DIR}/e2e/real real "not long")
 set_tests_properties(real PROPERTIES TIMEOUT 2000)
+add_pytest(long ${CMAKE_CURRENT_SOURCE_DIR}/e2e/real long long)
+set_tests_properties(long PROPERTIES TIMEOUT 7200)
 
 # Programs that tests run inside a jail, where a sanitizer cannot work.
 file(GLOB sources CONFIGURE_DEPENDS helpers/*.c)

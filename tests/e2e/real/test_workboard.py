@@ -4,6 +4,8 @@ import pytest
 
 from support import OpenClaw
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def gateway(tmp_path):
