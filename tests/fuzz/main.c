@@ -1,4 +1,5 @@
 /* One libFuzzer program for every target: fuzz --target=NAME. With none, it lists the names. */
+#include <openssl/crypto.h>
 #include <stdio.h>
 
 #include "audit/redact.h"
@@ -32,6 +33,8 @@ LLVMFuzzerInitialize(UNUSED const int *argc, char **const *argv)
 		                          helper_targets, stranger_targets };
 	const char *name = flag(*argv, "--target=");
 
+	/* The store's thread may still sign while the process exits. */
+	OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
 	home = flag(*argv, "--home=");
 	for (size_t i = 0; i < COUNT(tables); i++) {
 		for (const struct target *target = tables[i]; target->name; target++) {
