@@ -110,10 +110,12 @@ export class Browsers {
     if (page?.protocol.startsWith("http") && !["localhost", "127.0.0.1"].includes(page.hostname)) {
       await admitFetch(this.#daemon, launcher, page, "web_fetch");
     }
+    const jail = await launcher.held();
     let browser = this.#running.get(agent);
-    if (browser?.port !== port || browser.stopped) {
+
+    if (browser?.port !== port || browser.jail !== jail || browser.stopped) {
       browser?.stop();
-      browser = new Browser(this.#gateway, agent, launcher, port);
+      browser = new Browser(this.#gateway, agent, launcher, { port, jail });
       this.#running.set(agent, browser);
     }
     await browser.use();
@@ -135,10 +137,11 @@ class Browser {
    * @param {import("./gateway.js").Gateway} gateway
    * @param {string} agent
    * @param {Launcher} launcher
-   * @param {number} port the same on the host and in the jail
+   * @param {{ port: number, jail: string }} place the port is the same on the host and in the jail
    */
-  constructor(gateway, agent, launcher, port) {
+  constructor(gateway, agent, launcher, { port, jail }) {
     this.port = port;
+    this.jail = jail;
     this.#launcher = launcher;
     this.#ready = this.#start(gateway, agent).catch((cause) => {
       this.stop();

@@ -176,7 +176,7 @@ class Handle {
   };
 
   /** @type {import("./bridge.js").Serve} */
-  #serve = (request) => {
+  #serve = async (request) => {
     const { launcher, files } = this.#site;
     const { mounts } = this.#view();
     const policy = { filesystem: { mounts }, process: { workdir: WORKDIR } };
@@ -187,7 +187,7 @@ class Handle {
         return [found?.ino, found?.birthtimeMs];
       }),
     );
-    const key = JSON.stringify([policy, folders, launcher.policyState]);
+    const key = JSON.stringify([policy, folders, launcher.policyState, await launcher.held()]);
 
     return files.ask({ key, launch: () => launcher.serveFiles(policy, this.#labels()) }, request);
   };

@@ -3,6 +3,7 @@
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import fs from "node:fs";
+import { createInterface } from "node:readline";
 
 import { containerLimits } from "./limits.js";
 import { whereabouts } from "./loaded.js";
@@ -130,13 +131,10 @@ export class Launcher {
 
   async #hold() {
     const launch = this.#launch(["hold", "--follow"], {}, {});
-    const { policyState } = this;
 
-    if (this.#shared?.isOf(launch) && (await this.#shared.follow(policyState))) {
-      return this.#shared.name;
-    }
+    if (this.#shared?.isOf(launch) && (await this.#shared.follow())) return this.#shared.name;
     this.stop();
-    const jail = (this.#shared = new HeldJail(launch, policyState));
+    const jail = (this.#shared = new HeldJail(launch));
 
     await jail.started();
     return jail.name;
@@ -147,26 +145,25 @@ export class Launcher {
 class HeldJail {
   name = `agent-${randomBytes(8).toString("hex")}`;
   #launch;
-  #policyState;
   #child;
+  #lines;
   #ended;
-  #running = true;
 
-  /**
-   * @param {Launch} launch of `jail hold`, without the name
-   * @param {string} policyState
-   */
-  constructor(launch, policyState) {
+  /** @param {Launch} launch of `jail hold`, without the name */
+  constructor(launch) {
     const [program, verb, ...flags] = launch.argv;
 
     this.#launch = JSON.stringify(launch);
-    this.#policyState = policyState;
     this.#child = start({ argv: [program, verb, this.name, ...flags], env: launch.env });
-    this.#ended = ending(this.#child).finally(() => (this.#running = false));
+
+    const reader = createInterface(this.#child.stdout);
+
+    this.#lines = reader[Symbol.asyncIterator]();
+    this.#ended = ending(this.#child).finally(() => reader.close());
   }
 
   async started() {
-    if (await this.#answer()) return;
+    if (await this.#answers()) return;
     const { stderr } = await this.#ended;
     throw new Error(`gatelatch: denied. The jail did not start. ${stderr.trim()}`);
   }
@@ -177,28 +174,21 @@ class HeldJail {
   }
 
   /**
-   * Whether it still runs. If it cannot take the policy, the next command says why.
-   * @param {string} policyState
+   * Whether it still runs, with the policy as it is now. If it cannot take that, the next command
+   * says why. The holder is asked each time, since the news of its end may still be on its way.
    */
-  async follow(policyState) {
-    if (!this.#running || policyState === this.#policyState) return this.#running;
+  async follow() {
+    if (this.#child.stdin.writableEnded) return false;
     this.#child.stdin.write("\n");
-
-    const answer = await this.#answer();
-    if (answer === "ready\n") this.#policyState = policyState;
-    return answer !== undefined;
+    return this.#answers();
   }
 
   end() {
-    this.#running = false;
     this.#child.stdin.end();
   }
 
-  /** @returns {Promise<string | undefined>} its next line; nothing if it ends first */
-  #answer() {
-    return new Promise((resolve) => {
-      this.#child.stdout.once("data", (line) => resolve(String(line)));
-      void this.#ended.then(() => resolve(undefined));
-    });
+  /** False if it ends first. */
+  async #answers() {
+    return !(await this.#lines.next()).done;
   }
 }

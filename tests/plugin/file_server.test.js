@@ -1,11 +1,13 @@
 // The file server's client, with a shell in place of the jail.
 
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import test from "node:test";
 
 import { Bridge } from "../../plugin/jail/bridge.js";
 import { FileServer } from "../../plugin/jail/file_server.js";
 import { Launcher } from "../../plugin/jail/launcher.js";
+import { scratch } from "./scratch.js";
 
 const A = { filePath: "/a" };
 const sh = (script) => ["/bin/sh", "-c", script];
@@ -67,4 +69,22 @@ test("no policy of the operator's lets the plugin's launches go unrecorded", asy
   const { env } = await launcher.run(["true"], {}, {});
 
   assert.equal(JSON.parse(env.GATELATCH_JAIL_POLICY).unrecorded, false);
+});
+
+test("a holder that has ended is not joined, though its exit is not known yet", async (t) => {
+  const program = `${scratch(t)}/launcher`;
+  // It answers one question, and ends at the next.
+  fs.writeFileSync(program, "#!/bin/sh\necho ready; read _; echo ready; read _", { mode: 0o755 });
+  const launcher = new Launcher({ ...GATEWAY, settings: { launcher: program, socket: "-" } }, "a");
+  t.after(() => launcher.stop());
+  const first = await launcher.held();
+
+  assert.equal(await launcher.held(), first);
+  assert.notEqual(await launcher.held(), first);
+});
+
+test("a launcher that is missing holds no jail, and says why", async () => {
+  const settings = { launcher: "/nowhere/gatelatch-jail", socket: "-" };
+
+  await assert.rejects(new Launcher({ ...GATEWAY, settings }, "a").held(), /ENOENT/);
 });
