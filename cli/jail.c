@@ -64,7 +64,9 @@ add_command(struct table *table, const json_t *jail)
 	json_t *word;
 
 	if (json_get_str(jail, "holds"))
-		buf_printf(&text, "(held as %s)", json_get_str(jail, "holds"));
+		buf_printf(&text, "(%s as %s)",
+		           json_object_get(jail, "released") ? "idle, held" : "held",
+		           json_get_str(jail, "holds"));
 	json_array_foreach (json_object_get(jail, "command"), i, word) {
 		buf_puts(&text, i ? " " : "");
 		buf_add(&text, json_slice(word));

@@ -13,6 +13,7 @@ enum message_type {
 	MESSAGE_SIGNAL_JOB, /* ...to its process group */
 	MESSAGE_SIGNAL_ALL, /* ...to all that this launch owns */
 	MESSAGE_STOPPED,    /* from the keeper: a SIGSTOP to all has taken effect */
+	MESSAGE_EMPTY,      /* to a held jail's keeper, which says it back if it is alone */
 	MESSAGE_EGRESS,     /* from the command, with one descriptor; value is an enum egress_fd */
 	MESSAGE_INPUT,      /* from the command, with its copy of a file on stdin */
 	MESSAGE_READY,      /* from the command, with its tmpfs, meter, network and listener */

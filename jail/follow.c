@@ -31,8 +31,8 @@ listen_again(struct launch *launch, struct error *err)
 	CLEANUP(fds_close) struct fds fds = { 0 };
 	bool heard;
 
-	jail_network_change(&launch->network, &launch->policy->allow);
-	if (!launch->record.egress)
+	jail_network_change(&launch->network, &launch->followed->allow);
+	if (!launch->record.egress || !launch->keeper)
 		return true;
 
 	pid_t child = channel_open(&ours, &theirs) ? fork() : -1;
@@ -74,7 +74,7 @@ follow_policy(struct launch *launch, bool asked, struct error *err)
 		return FOLLOW_ENDS;
 	}
 
-	json_auto_t *old = egress_rules_describe(&launch->policy->allow);
+	json_auto_t *old = egress_rules_describe(launch->network.rules);
 	json_auto_t *new = egress_rules_describe(&policy->allow);
 
 	if (json_equal(old, new))
@@ -82,7 +82,7 @@ follow_policy(struct launch *launch, bool asked, struct error *err)
 	if (!record_change_rules(&launch->record, policy, err))
 		return FOLLOW_FAILED;
 	jail_policy_free(launch->followed);
-	launch->policy = launch->followed = TAKE(policy);
+	launch->followed = TAKE(policy);
 	launch->share.egress = launch->record.egress != NULL;
 	return listen_again(launch, err) ? FOLLOW_CHANGED : FOLLOW_ENDS;
 }

@@ -271,7 +271,7 @@ must_reap(const struct launch *launch)
 }
 
 static void
-launch_close(struct launch *launch)
+unmake(struct launch *launch)
 {
 	/* The end of its channels is what tells a keeper, in any state, to go. */
 	fd_close(&launch->control);
@@ -280,10 +280,37 @@ launch_close(struct launch *launch)
 	fd_close(&launch->calls);
 	fd_close(&launch->scratch);
 	meter_close(&launch->meter);
-	share_close(&launch->share);
-	jail_network_close(&launch->network);
+	fds_close(&launch->share.namespaces);
+	jail_network_leave(&launch->network);
 	if (launch->keeper > 0 && must_reap(launch))
 		TEMP_FAILURE_RETRY(waitpid(launch->keeper, NULL, 0));
+	launch->keeper = 0;
+}
+
+void
+launch_release(struct launch *launch)
+{
+	unmake(launch);
+	record_released(&launch->record, true);
+}
+
+bool
+launch_restore(struct launch *launch, struct error *err)
+{
+	if (!sources_open(&launch->sources, launch->request, &launch->identity, err) ||
+	    !make(launch, err))
+		return false;
+	sources_close(&launch->sources);
+	record_released(&launch->record, false);
+	return true;
+}
+
+static void
+launch_close(struct launch *launch)
+{
+	share_close(&launch->share);
+	unmake(launch);
+	jail_network_close(&launch->network);
 	limits_close(&launch->limits);
 	sources_close(&launch->sources);
 	record_close(&launch->record);

@@ -14,7 +14,7 @@
 struct launch {
 	const struct jail_request *request;
 	const struct jail_policy *policy;
-	struct jail_policy *followed; /* owned: the same, once it has changed; or NULL */
+	struct jail_policy *followed; /* owned: a later one, whose rules hold; or NULL */
 	uint32_t policy_seen;         /* a hash of its text, when it was last read again */
 	struct identity identity;
 	struct sources sources;
@@ -30,8 +30,8 @@ struct launch {
 	int control; /* between the launcher and the keeper */
 	int setup;   /* between the launcher and the command, until it execs */
 
-	int input; /* the command's copy of a file on stdin, or -1 */
-	pid_t keeper;
+	int input;    /* the command's copy of a file on stdin, or -1 */
+	pid_t keeper; /* 0 while a held jail is released */
 	bool emptied; /* the keeper has reaped all else, and said so */
 	bool lingers; /* the keeper stays, to write for what the command left running */
 	int calls;    /* the seccomp listener, or the writer's channel */
@@ -67,6 +67,13 @@ launch_is_metered(const struct launch *launch)
 
 /* In the launcher: starts the command and watches it to its end, which is put in ended. */
 MUST_USE bool launch_watch(struct launch *launch, struct message *ended, struct error *err);
+
+/*
+ * An empty held jail gives up its processes and namespaces, and gets new ones when it is next
+ * joined. Its name stays, and so does all that the daemon keeps for it, such as approvals and caps.
+ */
+void launch_release(struct launch *launch);
+MUST_USE bool launch_restore(struct launch *launch, struct error *err);
 
 _Noreturn void keeper_main(struct launch *launch);
 /*

@@ -53,6 +53,7 @@ struct jail_policy {
 	const char *workdir;               /* or NULL */
 	const char **inherited;            /* names of variables; '*' matches any run of bytes */
 	const struct node *environment[JAIL_POLICY_LAYERS]; /* maps of texts, or NULL */
+	int64_t idle; /* ms after which an unused held jail is released; 0 for never */
 	int64_t landlock_abi;
 	bool unrecorded;
 };

@@ -300,6 +300,18 @@ record_count(struct record *record, const char *event, const char *name, int64_t
 		report(record, owned, &ignored);
 }
 
+void
+record_released(struct record *record, bool released)
+{
+	json_auto_t *event = json_pack("{ss}", "event", released ? "release" : "restore");
+	struct error ignored;
+
+	/* For a later daemon, which gets it when the jail resumes. */
+	json_object_set_new(record->launch, "released", json_boolean(released));
+	if (record->launched && record->presence.fd >= 0)
+		report(record, event, &ignored);
+}
+
 /* A daemon that has just come back must learn of the jail before it can take its exit. */
 static bool
 be_present(struct record *record, struct error *err)

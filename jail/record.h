@@ -47,5 +47,7 @@ MUST_USE json_t *record_call(struct record *record, const char *op, json_t *para
 /* Adds to the count of name, and reports it the first time. Takes the reference to details. */
 void record_count(struct record *record, const char *event, const char *name, int64_t times,
                   json_t *details);
+/* That a held jail has been released, or is back. */
+void record_released(struct record *record, bool released);
 /* Waits until the daemon has the exit. Takes the reference to details, and adds the counts. */
 void record_exit(struct record *record, json_t *details);

@@ -1,7 +1,9 @@
 /* The launcher while the command runs: one poll loop over all that can happen to a jail. */
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/signalfd.h>
 #include <sys/vfs.h>
 #include <sys/wait.h>
@@ -32,6 +34,11 @@ struct watch {
 	int64_t next_metering;
 	int64_t deadline; /* of resources.seconds */
 	int64_t kill_at;
+	int64_t idle_at; /* when a held jail's keeper is next asked whether it is alone */
+	size_t joiners;
+	bool asked_keeper; /* and nobody has joined since */
+	bool failed;       /* to restore the jail, as err says */
+	struct error *err;
 	int64_t hits[CGROUP_RESOURCES];
 	bool follow_failed;
 	bool disk_full;
@@ -62,6 +69,14 @@ watch_add(struct watch *watch, int fd, handler_fn *handler)
 	}
 	watch->fds[at] = (struct pollfd){ fd, POLLIN };
 	watch->handlers[at] = handler;
+}
+
+static void
+watch_forget(struct watch *watch, handler_fn *handler)
+{
+	for (size_t i = 0; i < watch->count; i++)
+		if (watch->handlers[i] == handler)
+			watch->fds[i] = (struct pollfd){ -1 };
 }
 
 static void
@@ -101,6 +116,7 @@ stop(struct watch *watch)
 	channel_tell(watch->launch->control, MESSAGE_SIGNAL_ALL, holds ? SIGKILL : SIGTERM);
 	if (watch->kill_at == NEVER)
 		watch->kill_at = clock_steady() + STOP_GRACE_MS;
+	watch->done |= !watch->launch->keeper;
 }
 
 static bool
@@ -109,25 +125,6 @@ on_daemon(struct watch *watch, UNUSED int fd, UNUSED int events)
 	if (record_heed(&watch->launch->record))
 		stop(watch);
 	return true;
-}
-
-static bool
-on_keeper(struct watch *watch, int fd, UNUSED int events)
-{
-	watch->launch->emptied = channel_receive(fd, watch->ended, sizeof(*watch->ended), NULL);
-	/* No sooner, or a command that still reads would rob the shell of the terminal. */
-	if (watch->launch->emptied && watch->ended->type == MESSAGE_STOPPED) {
-		watch->launch->emptied = false;
-		if (watch->suspending)
-			raise(SIGSTOP);
-		return true;
-	}
-	/* With no last word, the keeper was killed, and the kernel did the same to the rest. */
-	if (!watch->launch->emptied)
-		*watch->ended = (struct message){ .type = MESSAGE_ENDED, .value = SIGKILL };
-	watch->launch->lingers = watch->ended->lingers;
-	watch->done = true;
-	return false;
 }
 
 /* After `bg` it would read what is typed for the shell, so it waits for `fg`, or for its end. */
@@ -160,6 +157,8 @@ on_signal(struct watch *watch, int fd, UNUSED int events)
 	if (number == SIGTSTP) {
 		watch->suspending = true;
 		channel_tell(launch->control, MESSAGE_SIGNAL_ALL, SIGSTOP);
+		if (!launch->keeper)
+			raise(SIGSTOP);
 	} else if (number == SIGCONT) {
 		watch->suspending = false;
 		resume(watch);
@@ -215,29 +214,6 @@ on_inherited_call(struct watch *watch, int fd, int events)
 }
 
 static bool
-on_joiner(struct watch *watch, int fd, UNUSED int events)
-{
-	int calls = share_inherit(fd);
-
-	if (calls >= 0)
-		watch_add(watch, calls, on_inherited_call);
-	/* A joiner whose command failed waits for the close, so as to hear the reason. */
-	jail_network_report_resets(&watch->launch->network);
-	close(fd);
-	return false;
-}
-
-static bool
-on_listener(struct watch *watch, UNUSED int fd, UNUSED int events)
-{
-	int joiner = share_accept(&watch->launch->share, &watch->launch->limits);
-
-	if (joiner >= 0)
-		watch_add(watch, joiner, on_joiner);
-	return true;
-}
-
-static bool
 on_connection(struct watch *watch, int fd, UNUSED int events)
 {
 	jail_network_accept(&watch->launch->network, fd);
@@ -270,14 +246,74 @@ watch_network(struct watch *watch)
 {
 	const struct jail_network *network = &watch->launch->network;
 
-	for (size_t i = 0; i < watch->count; i++)
-		if (watch->handlers[i] == on_connection || watch->handlers[i] == on_query ||
-		    watch->handlers[i] == on_reset)
-			watch->fds[i] = (struct pollfd){ -1 };
+	watch_forget(watch, on_connection);
+	watch_forget(watch, on_query);
+	watch_forget(watch, on_reset);
 	for (size_t i = 0; i < network->count; i++)
 		watch_add(watch, network->listeners[i], on_connection);
 	watch_add(watch, network->dns, on_query);
 	watch_add(watch, network->resets, on_reset);
+}
+
+static void
+put_off_release(struct watch *watch)
+{
+	const struct launch *launch = watch->launch;
+	bool may = launch->request->hold && launch->policy->idle > 0 && watch->joiners == 0;
+
+	watch->idle_at = may ? clock_steady() + launch->policy->idle : NEVER;
+	watch->asked_keeper = false;
+}
+
+static void
+release(struct watch *watch)
+{
+	launch_release(watch->launch);
+	watch_forget(watch, on_call);
+	watch_forget(watch, on_ssh_agent);
+	watch_network(watch);
+	watch->next_metering = watch->idle_at = NEVER;
+}
+
+static bool
+on_keeper(struct watch *watch, int fd, UNUSED int events)
+{
+	struct message said;
+
+	watch->launch->emptied = channel_receive(fd, &said, sizeof(said), NULL);
+	/* With no last word, the keeper was killed, and the kernel did the same to the rest. */
+	if (!watch->launch->emptied)
+		said = (struct message){ .type = MESSAGE_ENDED, .value = SIGKILL };
+	if (said.type == MESSAGE_ENDED) {
+		*watch->ended = said;
+		watch->launch->lingers = said.lingers;
+		watch->done = true;
+		return false;
+	}
+	watch->launch->emptied = false;
+	/* No sooner, or a command that still reads would rob the shell of the terminal. */
+	if (said.type == MESSAGE_STOPPED && watch->suspending)
+		raise(SIGSTOP);
+	if (said.type != MESSAGE_EMPTY || !watch->asked_keeper || watch->kill_at != NEVER)
+		return true;
+	release(watch);
+	return false;
+}
+
+/* Starts a jail that has just been made. */
+static void
+watch_jail(struct watch *watch)
+{
+	const struct launch *launch = watch->launch;
+
+	watch_add(watch, launch->calls, on_call);
+	watch_add(watch, launch->control, on_keeper);
+	watch_network(watch);
+	watch_add(watch, launch->network.ssh_agent, on_ssh_agent);
+	watch->next_metering =
+	    launch_is_metered(launch) ? clock_steady() + METER_MIN_PAUSE_MS : NEVER;
+	put_off_release(watch);
+	channel_tell(launch->setup, MESSAGE_GO, 0);
 }
 
 /* False if the jail does not follow its policy, or is ending. */
@@ -303,6 +339,50 @@ follow(struct watch *watch, bool asked)
 	if (result == FOLLOW_ENDS)
 		stop(watch);
 	return result != FOLLOW_ENDS;
+}
+
+static bool
+on_joiner(struct watch *watch, int fd, UNUSED int events)
+{
+	int calls = share_inherit(fd);
+
+	if (calls >= 0)
+		watch_add(watch, calls, on_inherited_call);
+	/* A joiner whose command failed waits for the close, so as to hear the reason. */
+	jail_network_report_resets(&watch->launch->network);
+	close(fd);
+	watch->joiners--;
+	put_off_release(watch);
+	return false;
+}
+
+/* A released jail does not watch its policy, so that is read first. */
+static bool
+restore(struct watch *watch)
+{
+	follow(watch, true);
+	if (watch->done)
+		return false;
+	watch->done = watch->failed = !launch_restore(watch->launch, watch->err);
+	if (!watch->failed)
+		watch_jail(watch);
+	return !watch->failed;
+}
+
+static bool
+on_listener(struct watch *watch, UNUSED int fd, UNUSED int events)
+{
+	if (!watch->launch->keeper && !restore(watch))
+		return false;
+
+	int joiner = share_accept(&watch->launch->share, &watch->launch->limits);
+
+	if (joiner >= 0) {
+		watch_add(watch, joiner, on_joiner);
+		watch->joiners++;
+		put_off_release(watch);
+	}
+	return true;
 }
 
 static bool
@@ -335,27 +415,36 @@ meter_memory(struct watch *watch)
 static int
 run_timers(struct watch *watch)
 {
+	struct launch *launch = watch->launch;
 	int64_t now = clock_steady();
 
 	if (now >= watch->deadline || now >= watch->kill_at) {
-		channel_tell(watch->launch->control, MESSAGE_SIGNAL_ALL, SIGKILL);
+		channel_tell(launch->control, MESSAGE_SIGNAL_ALL, SIGKILL);
 		hit(watch, RESOURCE_SECONDS, now >= watch->deadline);
-		watch->deadline = watch->kill_at = NEVER;
+		watch->deadline = watch->kill_at = watch->idle_at = NEVER;
+		watch->asked_keeper = false;
+		watch->done |= !launch->keeper;
 	}
 	if (now >= watch->next_tick) {
 		watch->next_tick = now + TICK_MS;
 		look_for_hits(watch);
-		record_tick(&watch->launch->record);
+		record_tick(&launch->record);
 		follow(watch, false);
 	}
 	if (now >= watch->next_metering)
 		meter_memory(watch);
-	int64_t next = watch->next_tick;
+	if (now >= watch->idle_at) {
+		put_off_release(watch);
+		watch->asked_keeper = true;
+		channel_tell(launch->control, MESSAGE_EMPTY, 0);
+	}
 
-	next = watch->next_metering < next ? watch->next_metering : next;
-	next = watch->deadline < next ? watch->deadline : next;
-	next = watch->kill_at < next ? watch->kill_at : next;
-	return (int)(next - now);
+	/* A released jail sleeps, unless it must find a new daemon. */
+	bool ticks = launch->keeper || (launch->record.launched && launch->record.presence.fd < 0);
+	int64_t next = MIN(ticks ? watch->next_tick : NEVER, watch->next_metering);
+
+	next = MIN(MIN(next, watch->idle_at), MIN(watch->deadline, watch->kill_at));
+	return watch->done ? 0 : (int)MIN(next - now, INT_MAX);
 }
 
 static void
@@ -441,10 +530,9 @@ launch_watch(struct launch *launch, struct message *ended, struct error *err)
 	struct watch watch = {
 		.launch = launch,
 		.next_tick = clock_steady() + TICK_MS,
-		.next_metering =
-		    launch_is_metered(launch) ? clock_steady() + METER_MIN_PAUSE_MS : NEVER,
 		.deadline = seconds ? clock_steady() + seconds * SECOND_MS : NEVER,
 		.kill_at = NEVER,
+		.err = err,
 		.ended = ended,
 	};
 	int signals = catch_signals();
@@ -453,18 +541,18 @@ launch_watch(struct launch *launch, struct message *ended, struct error *err)
 		return error_sys(err, "cannot watch for signals");
 	watch_add(&watch, -1, on_daemon);
 	watch_add(&watch, signals, on_signal);
-	watch_add(&watch, launch->calls, on_call);
-	watch_add(&watch, launch->control, on_keeper);
-	watch_network(&watch);
-	watch_add(&watch, launch->network.ssh_agent, on_ssh_agent);
 	if (launch->request->hold) {
 		watch_add(&watch, launch->share.listener, on_listener);
 		watch_add(&watch, STDIN_FILENO, on_stdin);
 		if (!fd_write_all(STDOUT_FILENO, SLICE("ready\n"), err))
 			return false;
 	}
-	channel_tell(launch->setup, MESSAGE_GO, 0);
+	watch_jail(&watch);
 	loop(&watch);
+	if (watch.failed)
+		return false;
+	if (!launch->keeper)
+		ended->value = 0;
 	note_last_hits(&watch);
 	return did_start(launch, ended, err);
 }

@@ -18,7 +18,8 @@ struct jail {
 	struct buf who;  /* the members of all its records */
 	struct buf what; /* those of its launch */
 	int64_t started;
-	bool stopped; /* by jail.stop */
+	bool released; /* a held one, while it is idle */
+	bool stopped;  /* by jail.stop */
 	bool ended;
 	bool writing; /* the launch's commit holds a pointer to this */
 };

@@ -27,6 +27,7 @@ jail_new(const struct op *launch, const char *id)
 	if (jail->started <= 0 || jail->started > clock_now())
 		jail->started = clock_now();
 	memcpy(jail->id, id, strlen(id));
+	jail->released = json_is_true(json_object_get(launch->params, "released"));
 	jail_describe(jail, launch);
 	return jail;
 }
@@ -219,10 +220,17 @@ take_report(struct jail *jail, const json_t *report, struct error *err)
 		end(jail, outcome.ptr, report);
 		return true;
 	}
-	if (!slice_is(event, "blocked") && !slice_is(event, "limit") && !slice_is(event, "path"))
-		return error_as(err, "bad_request",
-		                "event is blocked, limit, path, or exit with an outcome");
-	jail_emit(jail, &members, event.ptr, "deny");
+
+	bool idling = slice_is(event, "release") || slice_is(event, "restore");
+
+	if (idling)
+		jail->released = slice_is(event, "release");
+	else if (!slice_is(event, "blocked") && !slice_is(event, "limit") &&
+	         !slice_is(event, "path"))
+		return error_as(
+		    err, "bad_request",
+		    "event is blocked, limit, path, release, restore, or exit with an outcome");
+	jail_emit(jail, &members, event.ptr, idling ? "allow" : "deny");
 	jail_emit_report(jail, &members, report);
 	quota_append(jail->jails->env.throttle, jail->subject, "jail", buf_slice(&members));
 	return true;

@@ -24,6 +24,8 @@ describe(const struct jail *jail)
 	emit_str(&text, "id", jail->id);
 	emit_time(&text, "startedAt", jail->started);
 	emit_int(&text, "ageMs", age > 0 ? age : 0);
+	if (jail->released)
+		emit_bool(&text, "released", true);
 	buf_printf(&text, ",%s,%s}", buf_str(&jail->who), buf_str(&jail->what));
 	return json_parse(buf_slice(&text), NULL);
 }

@@ -68,6 +68,8 @@ void jail_network_answer(struct jail_network *network);
 void jail_network_report_resets(struct jail_network *network);
 /* Borrows new rules, and closes the sockets of the old ones. */
 void jail_network_change(struct jail_network *network, const struct egress_rules *rules);
+/* Closes all that leads into the jail's namespaces. */
+void jail_network_leave(struct jail_network *network);
 void jail_network_close(struct jail_network *network);
 
 /* Takes fd, and sends it to the launcher. */

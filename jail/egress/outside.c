@@ -226,11 +226,17 @@ jail_network_change(struct jail_network *network, const struct egress_rules *rul
 }
 
 void
-jail_network_close(struct jail_network *network)
+jail_network_leave(struct jail_network *network)
 {
 	close_sockets(network);
 	fd_close(&network->proc);
 	fd_close(&network->ssh_agent);
+}
+
+void
+jail_network_close(struct jail_network *network)
+{
+	jail_network_leave(network);
 	names_free(&network->names);
 	rpc_close(&network->daemon);
 	free(network->listeners);

@@ -186,6 +186,11 @@ obey(struct keeper *keeper)
 			waitpid(keeper->command, NULL, 0);
 		leave(keeper);
 	}
+	if (order.type == MESSAGE_EMPTY) {
+		if (kill(-1, 0) < 0 && errno == ESRCH)
+			channel_tell(keeper->control, MESSAGE_EMPTY, 0);
+		return;
+	}
 	if (keeper->holds && order.value == SIGKILL)
 		finish(keeper, 0);
 	keeper->stopping |= order.value == SIGSTOP;

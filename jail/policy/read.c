@@ -1,6 +1,7 @@
 #include "jail/policy.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "jail/policy/reading.h"
 
 const char *const resource_names[] = { "memoryMb", "processes", "cpu", "diskMb", "seconds", NULL };
@@ -131,7 +132,7 @@ read_policy(struct jail_policy *policy, const struct node *root, const char *fol
 
 	return node_map(root,
 	                KEYS("command", "filesystem", "network", "resources", "process", "kernel",
-	                     "unrecorded"),
+	                     "idle", "unrecorded"),
 	                err) &&
 	       read_command(policy, node_get(root, "command"), err) &&
 	       jail_read_filesystem(policy, node_get(root, "filesystem"), folder, err) &&
@@ -140,6 +141,7 @@ read_policy(struct jail_policy *policy, const struct node *root, const char *fol
 	       read_process(policy, node_get(root, "process"), err) &&
 	       node_map(kernel, KEYS("landlockAbi"), err) &&
 	       node_int(node_get(kernel, "landlockAbi"), 1, 1000, &policy->landlock_abi, err) &&
+	       node_duration(node_get(root, "idle"), &policy->idle, err) &&
 	       node_bool(node_get(root, "unrecorded"), &policy->unrecorded, err);
 }
 
@@ -163,6 +165,7 @@ jail_policy_parse(const char *name, struct slice text, const char *folder, struc
 
 	policy->name = xstrdup(name);
 	policy->loopback = true;
+	policy->idle = 10 * MINUTE_MS;
 	policy->landlock_abi = 1;
 	return add_layer(policy, name, text, folder, err) ? TAKE(policy) : NULL;
 }
