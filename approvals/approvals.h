@@ -97,6 +97,7 @@ struct outcome {
 	/* Set when gatelatch itself refuses: the reason, and a message for the client. */
 	const char *reason;
 	const char *message;
+	struct slice details; /* members that the gateway's own error would have had */
 	/* Otherwise the gateway's payload if ok, or its error object. */
 	struct slice body;
 };

@@ -146,8 +146,9 @@ on_settled(struct waiter *waiter, const struct outcome *outcome)
 	if (outcome->id)
 		snprintf(call->approval, sizeof(call->approval), "%s", outcome->id);
 	if (outcome->reason)
-		refuse(call, (struct refusal){ outcome->reason, outcome->message,
-		                               .approval = outcome->id });
+		refuse(call,
+		       (struct refusal){ outcome->reason, outcome->message, .approval = outcome->id,
+		                         .details = outcome->details });
 	else
 		call->transport->answer(call, &answer);
 }

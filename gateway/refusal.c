@@ -70,6 +70,7 @@ refusal_format(struct buf *out, const struct refusal *refusal)
 		emit_int(out, "retryAfterMs", refusal->retry_ms ?: RETRY_AFTER_MS);
 	}
 	buf_puts(out, ",\"details\":{");
+	buf_add(out, refusal->details);
 	emit_str(out, "code", refusal->code);
 	emit_key(out, "gatelatch");
 	buf_putc(out, '{');

@@ -9,9 +9,10 @@ struct refusal {
 	const char *message;
 	const char *scope;
 	const char *approval;
-	const char *code; /* OpenClaw's own details.code */
-	bool final;       /* it may have run, so it is not retryable whatever its reason */
-	int64_t retry_ms; /* 0: soon */
+	const char *code;     /* OpenClaw's own details.code */
+	struct slice details; /* further members of those details */
+	bool final;           /* it may have run, so it is not retryable whatever its reason */
+	int64_t retry_ms;     /* 0: soon */
 };
 
 struct refusal refusal_of(const struct verdict *verdict);

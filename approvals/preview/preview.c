@@ -3,6 +3,7 @@
 #include "approvals/approvals.h"
 #include "approvals/preview/previewer.h"
 #include "audit/redact.h"
+#include "base/emit.h"
 #include "base/scan.h"
 
 #define MAX_READS 50
@@ -23,6 +24,23 @@ static const struct {
 	{ "cron.run", &job_previewer },
 	{ "skills.proposals.apply", &skill_previewer },
 };
+
+/* How the gateway says that a guard refused a write. Its clients offer a way out only then. */
+static const struct conflict {
+	const char *method;
+	const char *key, *mark; /* in the error's details */
+	const char *echo;       /* a param that they repeat */
+	const char *current;    /* what they call the guard's value */
+} conflicts[] = {
+	{ "agents.files.set", "type", "agent_file_conflict", "name", "currentHash" },
+	{ "sessions.files.set", "type", "session_file_conflict", "path", "currentHash" },
+	{ "cron.update", "code", "CRON_JOB_CHANGED", "expectedConfigRevision",
+	  "actualConfigRevision" },
+	{ "skills.proposals.apply", "code", "SKILL_PROPOSAL_REVISION_CHANGED",
+	  "expectedRevisionHash", "currentRevisionHash" },
+};
+/* For the config it has no details, and they look for these words. */
+#define CONFIG_CONFLICT "config changed since last load"
 
 static const struct previewer *
 previewer_for(const char *method)
@@ -112,6 +130,24 @@ preview_read_live(struct live_state *live)
 		live->done(live, &err);
 }
 
+static const char *
+conflict_words(const struct live_state *live)
+{
+	return live->previewer == &config_previewer ? " (" CONFIG_CONFLICT ")" : "";
+}
+
+void
+preview_emit_conflict(const struct live_state *live, struct buf *out)
+{
+	for (const struct conflict *each = conflicts; each < &conflicts[COUNT(conflicts)]; each++) {
+		if (!live_state_is_for(live, each->method))
+			continue;
+		emit_str(out, each->key, each->mark);
+		emit_str(out, each->echo, json_get_str(live->params, each->echo));
+		emit_str(out, each->current, json_string_value(live->guard));
+	}
+}
+
 bool
 preview_check_guard(const struct live_state *live, struct error *err)
 {
@@ -119,9 +155,10 @@ preview_check_guard(const struct live_state *live, struct error *err)
 
 	if (!given || (live->guard && slice_is_nocase(json_slice(live->guard), given)))
 		return true;
-	return error_as(err, REASON_APPROVAL_STALE,
-	                "%s since it was read, so its %s is out of date; read it again, and retry",
-	                live->previewer->changed, live->guard_key);
+	return error_as(
+	    err, REASON_APPROVAL_STALE,
+	    "%s since it was read, so its %s is out of date%s; read it again, and retry",
+	    live->previewer->changed, live->guard_key, conflict_words(live));
 }
 
 json_t *
@@ -161,11 +198,14 @@ preview_still_true(const struct live_state *live, const json_t *basis, const jso
 	if (!basis && !live->basis)
 		return true;
 	if (!json_equal(json_object_get(basis, "state"), json_object_get(live->basis, "state")))
-		return error_set(err, "%s after the preview was made", live->previewer->changed);
+		return error_set(err, "%s after the preview was made%s", live->previewer->changed,
+		                 conflict_words(live));
 	if (live->previewer == &config_previewer &&
 	    !config_secrets_unchanged(live, basis, revisions))
-		return error_set(err, "the config was written after the preview was made, and a "
-		                      "secret that this replaces may have changed");
+		return error_set(err,
+		                 "the config was written after the preview was made, and a "
+		                 "secret that this replaces may have changed%s",
+		                 conflict_words(live));
 	return true;
 }
 
@@ -188,10 +228,8 @@ preview_is_conflict(const struct live_state *live, struct slice error)
 	/* Any other call may fail in the same words after it has done part of its work. */
 	if (!live->guard_key)
 		return false;
-
-	return scan_string_is(scan_get(details, "type"), "agent_file_conflict") ||
-	       scan_string_is(scan_get(details, "type"), "session_file_conflict") ||
-	       scan_string_is(scan_get(details, "code"), "CRON_JOB_CHANGED") ||
-	       slice_starts(scan_plain(scan_get(error, "message")),
-	                    "config changed since last load");
+	for (size_t i = 0; i < COUNT(conflicts); i++)
+		if (scan_string_is(scan_get(details, conflicts[i].key), conflicts[i].mark))
+			return true;
+	return slice_starts(scan_plain(scan_get(error, "message")), CONFIG_CONFLICT);
 }

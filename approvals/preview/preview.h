@@ -35,6 +35,8 @@ MUST_USE bool preview_still_true(const struct live_state *live, const json_t *ba
 void preview_guarded_params(const struct live_state *live, struct buf *out);
 /* Whether the gateway's error says that the guard refused the call, which then did nothing. */
 bool preview_is_conflict(const struct live_state *live, struct slice error);
+/* The members of such an error's details, for a call that is found stale before it is sent. */
+void preview_emit_conflict(const struct live_state *live, struct buf *out);
 /*
  * The gateway never shows a config's secrets, so a changed one cannot be seen. revisions, an
  * object, remembers which secrets each of our own writes touched, so that other requests can

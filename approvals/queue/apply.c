@@ -141,6 +141,13 @@ succeed(struct held *held, struct slice payload)
 }
 
 static void
+end_in_conflict(struct held *held, const char *why)
+{
+	preview_emit_conflict(&held->live, &held->conflict);
+	held_end(held, STATE_STALE, NULL, "%s", why);
+}
+
+static void
 fail(struct held *held, struct slice error)
 {
 	autobuf struct buf message = { 0 };
@@ -152,7 +159,7 @@ fail(struct held *held, struct slice error)
 	} else if (++held->conflicts < MAX_CONFLICTS) {
 		put_off(held, "another write came first, so it is being compared again");
 	} else {
-		held_end(held, STATE_STALE, NULL, "%s", buf_str(&message));
+		end_in_conflict(held, buf_str(&message));
 	}
 }
 
@@ -236,7 +243,7 @@ on_live_state(struct live_state *live, const struct error *err)
 		held_end(held, STATE_STALE, NULL, "%s", err->text);
 	} else if (!preview_still_true(live, json_object_get(held->sealed, "basis"),
 	                               held->queue->revisions, &why)) {
-		held_end(held, STATE_STALE, NULL, "%s", why.text);
+		end_in_conflict(held, why.text);
 	} else if (obstacle(held)) {
 		put_off(held, obstacle(held));
 	} else if (!still_approved(held)) {

@@ -42,7 +42,7 @@ record_refusal(struct approvals *queue, const json_t *summary, const char *reaso
 static void
 turn_away(struct held *held, const struct error *err, struct slice body)
 {
-	struct outcome outcome = { .body = body };
+	struct outcome outcome = { .body = body, .details = buf_slice(&held->conflict) };
 
 	if (!body.ptr) {
 		outcome.reason = *err->reason ? err->reason : REASON_BAD_REQUEST;
@@ -149,8 +149,12 @@ make_preview(struct held *held, struct error *err)
 	const struct effect *effect =
 	    catalog_effect(env->policy(env->ctx)->catalog, slice_of(held_text(held, "effect")));
 
-	if (!has_memory(held, err) || !preview_check_guard(&held->live, err))
+	if (!has_memory(held, err))
 		return false;
+	if (!preview_check_guard(&held->live, err)) {
+		preview_emit_conflict(&held->live, &held->conflict);
+		return false;
+	}
 	held->shown = preview_make(&held->live, held->summary, effect ? effect->about : NULL,
 	                           env->store, err);
 	if (!held->shown)

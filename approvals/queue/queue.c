@@ -30,6 +30,7 @@ held_free(struct held *held)
 	json_decref(held->draft);
 	json_decref(held->grant);
 	buf_free(&held->answer);
+	buf_free(&held->conflict);
 	buf_free(&held->call_record);
 	free(held);
 }

@@ -59,6 +59,7 @@ struct held {
 	json_t *shown;   /* params and preview, redacted; never changes */
 	json_t *sealed;  /* the exact call, and what it was compared with; never changes */
 	struct buf answer;
+	struct buf conflict; /* from preview_emit_conflict, if another write made it stale */
 
 	struct waiter *waiters;
 	STAILQ_HEAD(, queued_vote) queued_votes;

@@ -143,6 +143,7 @@ hand_over(struct held *held)
 		buf_puts(&message, held->replayed ? REPLAYED : "");
 		outcome.reason = explain(held, &message);
 		outcome.message = buf_str(&message);
+		outcome.details = buf_slice(&held->conflict);
 	}
 	waiters_finish(held, &outcome);
 }
