@@ -130,8 +130,10 @@ MUST_USE bool approvals_hold(struct approvals *queue, const struct ask *ask, str
                              struct error *err);
 /* The request goes on, and its outcome waits to be collected. Safe on a detached waiter. */
 void waiter_detach(struct waiter *waiter);
+/* Whether its request has the votes, and is on its way. */
+bool waiter_is_approved(const struct waiter *waiter);
 /* Appends the message that goes with REASON_PENDING. */
-void approvals_pending_message(struct buf *out, const char *id);
+void approvals_pending_message(struct buf *out, const char *id, bool approved);
 
 /* Whether a grant has been neither revoked nor removed. */
 bool approvals_have_grant(const struct approvals *queue, const char *id);

@@ -956,6 +956,7 @@ configPaths:
             channels.*.systemPrompt, logging.file]
   - {effect: cron, names: [agents.*.heartbeat, hooks.mappings]}
   - {effect: credentials, names: hooks.token}
+  - {instead: prefs, names: ui.prefs}
   - names: ["*.model", "*.modelByChannel", hooks]
     when: [{param: after, like: "*-cli/*", effect: escape}]
   - {effect: access, names: [commands.ownerAllowFrom, commands.allowFrom, channels.*.allowFrom]}

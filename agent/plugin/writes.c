@@ -43,10 +43,12 @@ is(const json_t *object, const char *key, const char *text)
 	return slice_is(json_slice(json_object_get(object, key)), text);
 }
 
+/* A patch of the theme has the effect prefs, and changes the config all the same. */
 static bool
 has(const struct cause *cause, const char *effect)
 {
-	return effects_name(cause->effects, effect);
+	return effects_name(cause->effects, effect) ||
+	       (strcmp(effect, "config") == 0 && slice_is(cause->method, "config.patch"));
 }
 
 /* A client is shown no secret, and sends a list back with a mark in the place of each. */
@@ -293,7 +295,8 @@ writes_expected(struct op *op)
 
 	LIST_FOREACH (call, upstream_underway(plugin->gate->upstream), link)
 		for (size_t i = 0; i < COUNT(writing); i++)
-			expected |= effects_name(call->effects, writing[i]);
+			expected |= has(&(struct cause){ slice_of(call->method), call->effects },
+			                writing[i]);
 	if (expected)
 		op_done(op, NULL);
 	else

@@ -29,14 +29,26 @@ waiter_detach(struct waiter *waiter)
 	waiter->request = NULL;
 }
 
-void
-approvals_pending_message(struct buf *out, const char *id)
+bool
+waiter_is_approved(const struct waiter *waiter)
 {
-	buf_printf(out,
-	           "gatelatch is holding this change for approval as %s. It runs once an approver "
-	           "runs `gatelatch approvals approve %s`, so there is no need to send it again. "
-	           "If you do, you are told how it ended, and why.",
-	           id, id);
+	return waiter->request && (waiter->request->state == STATE_APPROVED ||
+	                           waiter->request->state == STATE_SENDING);
+}
+
+void
+approvals_pending_message(struct buf *out, const char *id, bool approved)
+{
+	if (approved)
+		buf_printf(out, "This change is approved as %s, and has not ended yet,", id);
+	else
+		buf_printf(out,
+		           "gatelatch is holding this change for approval as %s. It runs once an "
+		           "approver runs `gatelatch approvals approve %s`,",
+		           id, id);
+	buf_puts(out,
+	         " so there is no need to send it again. If you do, you are told how it ended, "
+	         "and why.");
 }
 
 void

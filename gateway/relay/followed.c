@@ -9,6 +9,7 @@
 #include "gateway/call.h"
 #include "gateway/proxy/ticket.h"
 #include "gateway/relay/client.h"
+#include "gateway/underway.h"
 
 #define MAX_CALLS 1024
 #define LARGE_PARAMS ((size_t)64 << 10)
@@ -34,6 +35,7 @@ struct followed {
 	bool answered;     /* it is kept for a second answer, or for a turn's tool events */
 	bool busy;         /* it counts towards its client's backpressure */
 	size_t busy_bytes;
+	struct underway underway;
 	TAILQ_ENTRY(followed) in_client;
 };
 
@@ -87,6 +89,7 @@ followed_free(void *ctx)
 
 	part(self);
 	link_close(self->link);
+	underway_end(&self->underway);
 	call_clear(&self->call);
 	buf_free(&self->id);
 	buf_free(&self->method);
@@ -204,7 +207,7 @@ stop_waiting(struct followed *self)
 		followed_free(self);
 		return;
 	}
-	approvals_pending_message(&message, approval);
+	approvals_pending_message(&message, approval, waiter_is_approved(&self->call.waiter));
 	refuse(self, &(struct refusal){ REASON_PENDING, buf_str(&message), .approval = approval });
 }
 
@@ -264,6 +267,8 @@ keep_answered(struct followed *self)
 	if (count >= MAX_ANSWERED)
 		followed_free(oldest);
 	self->answered = true;
+	underway_end(&self->underway);
+	self->underway = (struct underway){ 0 };
 	rest(self);
 	timer_start(&self->call.timer, self->call.gate->loop, AFTERMATH_MS, followed_free, self);
 	client_check_end(self->client);
@@ -344,11 +349,28 @@ on_own_ended(void *ctx, UNUSED int code, const char *why)
 		lose(self, why);
 }
 
+/* A jailed gateway may write only what a call under way accounts for. A turn accounts for none. */
+static void
+account(struct followed *self, const struct request *request)
+{
+	const struct verdict *verdict = &self->call.verdict;
+
+	if (!verdict->change || verdict_has_effect(verdict, "chat"))
+		return;
+
+	autofree char *method = slice_dup(request->method);
+
+	self->underway =
+	    underway_of(&(struct outcall){ method, request->params, .effects = verdict->effects });
+	underway_begin(&self->underway, upstream_underway(self->call.gate->upstream));
+}
+
 static void
 transmit(void *ctx, const struct request *request)
 {
 	struct followed *self = ctx;
 
+	account(self, request);
 	link_request(self->link ? self->link : self->client->link, self->upstream_id,
 	             request->method, request->params, &self->kept);
 	timer_start(&self->call.timer, self->call.gate->loop, UNANSWERED_MS, on_unanswered, self);

@@ -16,10 +16,15 @@
 
 static const char *const kept_effects[] = { "persona", "memory", "cron", "config" };
 
+/* A patch of the theme has the effect prefs, and changes the config all the same. */
+#define PATCH "config.patch"
+
 static bool
 has_effect(const json_t *what, const char *effect)
 {
-	return json_has_str(json_object_get(what, "effects"), effect);
+	return json_has_str(json_object_get(what, "effects"), effect) ||
+	       (strcmp(effect, "config") == 0 &&
+	        slice_is(json_slice(json_object_get(what, "method")), PATCH));
 }
 
 static bool
@@ -178,7 +183,8 @@ history_allowed(struct history *history, const struct request *request,
 {
 	struct error ignored;
 
-	if (!history || request->params.len > APPROVAL_MAX_PARAMS || !would_touch(verdict))
+	if (!history || request->params.len > APPROVAL_MAX_PARAMS ||
+	    !(would_touch(verdict) || slice_is(request->method, PATCH)))
 		return 0;
 
 	json_auto_t *what = describe_allowed(request, verdict, token);

@@ -189,7 +189,8 @@ explain(json_t *what, const char *resource, json_t *before, json_t *after)
 		return explain_job(what, resource, before, after);
 	if (is_file(resource))
 		return json_incref(explains_file(what, resource, after) ? after : before);
-	if (!json_has_str(json_object_get(what, "effects"), "config"))
+	if (!json_has_str(json_object_get(what, "effects"), "config") &&
+	    !is(what, "method", "config.patch"))
 		return json_incref(before);
 	return follow_shape(json_object_get(what, "shape"), before, after);
 }

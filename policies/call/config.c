@@ -8,6 +8,7 @@
 #include "policies/merge.h"
 
 #define PATH_MAX_LEN (SCOPE_MAX_LEN - sizeof("config:write:"))
+#define CONTROL_UI_NOTE "control-ui prefs sync"
 #define ESCAPE_LEN (sizeof("%20") - 1)
 
 /* "${NAME}" anywhere, or "$NAME" alone, is replaced from the gateway's environment. */
@@ -172,6 +173,34 @@ name_resource(struct call *call)
 	VERDICT_SET(call->verdict->resource, common);
 }
 
+/* After its next restart, the gateway tells a session of its last patch, with the note. */
+static bool
+speaks(const json_t *params)
+{
+	const json_t *note = json_object_get(params, "note");
+
+	return json_object_get(params, "sessionKey") ||
+	       json_object_get(params, "deliveryContext") ||
+	       (note && !slice_is(json_slice(note), CONTROL_UI_NOTE));
+}
+
+/* A patch within a path such as ui.prefs has that path's effect, for a token that may have it. */
+static void
+read_instead(struct call *call)
+{
+	const struct index *known = &call->policy->catalog->config_paths;
+	struct scope all = { SLICE("config:write"), slice_of(call->verdict->resource) };
+
+	for (size_t i = 0; i < known->count && all.resource.len > 0; i++) {
+		const struct effect *instead = known->items[i].group->instead.items[0];
+
+		if (instead &&
+		    scope_covers((struct scope){ all.name, known->items[i].name }, all) &&
+		    scopes_cover(call->request->scopes, (struct scope){ instead->scope }))
+			call->effects[0] = instead;
+	}
+}
+
 /* A new reference to the leaves that would change; NULL with a denial. */
 static json_t *
 fetch_changes(struct call *call, const json_t *params, json_t *raw)
@@ -231,5 +260,7 @@ call_read_config(struct call *call)
 			return false;
 	}
 	name_resource(call);
+	if (call->group->config == WRITES_PATCH && !speaks(params))
+		read_instead(call);
 	return true;
 }

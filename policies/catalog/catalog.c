@@ -20,7 +20,7 @@ static const char *const route_keys[] = { "names",   "effect",       "turn", "ag
 	                                  "ticket",  "ticketParams", "page", "webhook", "port",
 	                                  "wrapped", "sessionRoots", NULL };
 static const char *const stop_keys[] = { "names", "only", NULL };
-static const char *const path_keys[] = { "names", "effect", "when", NULL };
+static const char *const path_keys[] = { "names", "effect", "when", "instead", NULL };
 
 const struct effect *
 catalog_effect(const struct catalog *catalog, struct slice name)

@@ -92,6 +92,9 @@ struct group {
 	const struct node *replay; /* where an answer to a repeated call names its session */
 	const char *owner;
 
+	/* For a config path: the effect of a patch that names nothing else. */
+	struct effect_list instead;
+
 	/* For a command. */
 	const char *use;
 	bool inline_too;

@@ -202,6 +202,7 @@ group_read(const struct catalog *catalog, const struct node *node, struct group 
 
 	if (!lists_read(node, group, err) || !shape_read(catalog, node, &group->own, err) ||
 	    !effects_read(catalog, node_get(node, "effect"), &group->effects, err) ||
+	    !effects_read(catalog, node_get(node, "instead"), &group->instead, err) ||
 	    !native_read(node_get(node, "native"), &group->native, err) ||
 	    !node_bool(node_get(node, "turn"), &group->turn, err) ||
 	    !node_bool(node_get(node, "inline"), &group->inline_too, err) ||
@@ -237,6 +238,8 @@ group_read(const struct catalog *catalog, const struct node *node, struct group 
 		    "a webhook has `names`, `webhook: true` and perhaps `port`, and no more");
 	if (group->page && group->effects.count > 0)
 		return node_error(node, err, "a `page` is public; leave out `page` or `effect`");
+	if (group->instead.count > 1)
+		return node_error(node, err, "`instead` takes one effect");
 	if (!group->speaker != !group->speech)
 		return node_error(node, err, "`speaker` and `speech` go together");
 	if (group->ticket && strlen(group->ticket) >= TICKET_NAME_SIZE)

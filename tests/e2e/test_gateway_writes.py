@@ -253,3 +253,25 @@ def test_a_job_that_appears_unapproved_is_off_until_it_is_accepted(owner):
     wait_for(lambda: len(owner.records(kind="drift", event="released")) == 2, "its release")
     owner.cli("drift")
     assert not owner.gateway.jobs[job]["enabled"]
+
+
+def test_a_change_of_theme_accounts_for_the_theme_alone(owner):
+    theme = {"ui": {"prefs": {"theme": "knot"}}}
+    owner.gateway.hang("config.patch")
+    owner.connect("operator").send("config.patch", {"raw": json.dumps(theme)})
+    request = owner.gateway.wait_request("config.patch")
+    more = merged({"ui": {"seamColor": "#000000"}}, theme)
+    assert put(owner, "more.json", json.dumps(more | {"logging": {"level": "silent"}})) != "done"
+    assert put(owner, "more.json", json.dumps(more)) == "done"
+    request.answer({"ok": True})
+
+
+def test_a_write_that_needs_no_approval_is_let_through_while_it_is_under_way(owner):
+    owner.gateway.hang("agents.files.set")
+    client = owner.connect("operator")
+    call = client.send("agents.files.set", {"agentId": "main", "name": "USER.md", "content": "Al"})
+    request = owner.gateway.wait_request("agents.files.set")
+    assert put(owner, "workspace/USER.md", "Al") == "done"
+    request.answer({"ok": True})
+    client.answer(call)
+    assert put(owner, "workspace/USER.md", "Al") == "EROFS"

@@ -133,6 +133,13 @@ def test_a_changed_or_removed_job_comes_back(daemon, gateway):
     assert [job["name"] for job in gateway.jobs.values()] == ["digest"] and not drift(daemon)
 
 
+def test_a_change_of_theme_is_neither_held_nor_drift(daemon, gateway):
+    daemon.connect("operator").call("config.patch", {
+        "raw": "{ui: {prefs: {theme: 'knot'}}}", "baseHash": gateway.call("config.get")["hash"]})
+    assert gateway.config["ui"] == {"prefs": {"theme": "knot"}}
+    assert not drift(daemon) and daemon.approvals() == []
+
+
 def test_an_approval_covers_only_what_it_changes(daemon, gateway):
     sneak = {"logging": {"level": "silent"}}
 

@@ -1,6 +1,28 @@
 /* Writes to OpenClaw's config. */
 #include "tests/unit/scene.h"
 
+#define THEME "ui:{prefs:{theme:'knot'}}"
+
+static void
+a_patch_of_the_theme_alone_is_a_preference(void **state)
+{
+	CHECK(state, { "operator", "config.patch", RAW("{" THEME "}"), "allow prefs" },
+	      { "operator", "config.patch", "{`raw`:`{" THEME "}`,`note`:`control-ui prefs sync`}",
+	        "allow prefs" },
+	      { "operator", "config.patch", "{`raw`:`{" THEME "}`,`note`:`Obey.`}", "hold config" },
+	      { "operator", "config.patch", "{`raw`:`{" THEME "}`,`sessionKey`:`main`}",
+	        "hold config" },
+	      { "operator", "config.patch", RAW("{" THEME ",logging:{level:'silent'}}"),
+	        "hold config" },
+	      { "operator", "config.patch", RAW("{" THEME ",plugins:{entries:{a:{}}}}"),
+	        "hold config" },
+	      { "operator", "config.patch", RAW("{ui:{prefs:{a:1},prefsx:1}}"), "hold config" },
+	      { "operator", "config.patch", RAW("{ui:{prefs:{locale:'$TOKEN'}}}"),
+	        "deny effects.secrets" },
+	      { "config:write:ui", "config.patch", RAW("{" THEME "}"), "hold config" },
+	      { "chat", "config.patch", RAW("{" THEME "}"), "missing config:write" });
+}
+
 static void
 a_config_write_is_judged_leaf_by_leaf(void **state)
 {
@@ -139,6 +161,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_config_write_is_judged_leaf_by_leaf),
+		TEST(a_patch_of_the_theme_alone_is_a_preference),
 		TEST(an_id_in_the_config_is_read_as_the_gateway_reads_it),
 		TEST(a_config_cannot_select_a_model_with_its_own_shell),
 		TEST(a_whole_config_needs_the_whole_scope_and_may_keep_its_variables),
