@@ -12,6 +12,7 @@ extern const struct op_type plugin_ops[];
 
 /* Borrows gate, which it first uses when an op comes. */
 struct plugin *plugin_open(struct gate *gate);
+void plugin_tick(struct plugin *plugin);
 /* Ends every call that the plugin owes an answer, and takes no more. */
 void plugin_stop(struct plugin *plugin);
 /* Takes NULL. */

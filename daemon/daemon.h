@@ -24,7 +24,7 @@ struct daemon {
 	struct gate gate;
 	struct plugin *plugin;
 	struct approvals *approvals;
-	struct notify *notify; /* NULL without a webhook or a bot */
+	struct notify *notify;
 	struct halt *halt;
 	struct lockdown_watch *lockdown_watch;
 	struct history *history; /* NULL if it is turned off */

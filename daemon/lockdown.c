@@ -8,7 +8,6 @@
 #include "notify/notify.h"
 #include "policies/decide.h"
 #include "policies/stops.h"
-#include "scopes/lockdown.h"
 
 struct lockdown_watch {
 	struct daemon *daemon;
@@ -16,14 +15,20 @@ struct lockdown_watch {
 	bool taking_order;
 };
 
-void
-lockdown_announce(struct daemon *daemon, const char *user)
+bool
+lockdown_begin(struct daemon *daemon, const char *user, tokens_done_fn *done, void *ctx)
 {
+	bool is_new = !tokens_locked_down(daemon->tokens);
 	autofree char *text = xasprintf(
 	    "%s started a lockdown: turns end, jobs pause, and changes are refused.", user);
 
-	daemon_warn("%s", text);
-	notify_send(daemon->notify, &(struct notice){ "alert", "Lockdown", text, .urgent = true });
+	if (is_new) {
+		daemon_warn("%s", text);
+		notify_send(daemon->notify,
+		            &(struct notice){ "alert", "Lockdown", text, .urgent = true });
+	}
+	lockdown_start(daemon->tokens, user, done, ctx);
+	return is_new;
 }
 
 /* An order that cannot be removed is not taken again until the next start. */
@@ -49,14 +54,11 @@ take_order(struct daemon *daemon)
 		return;
 
 	autofree char *user = lockdown_order_read(daemon->config->home);
-	bool locked = tokens_locked_down(daemon->tokens);
 
-	if (!user || (locked && !store_writable(daemon->store, NULL)))
+	if (!user || (tokens_locked_down(daemon->tokens) && !store_writable(daemon->store, NULL)))
 		return;
-	if (!locked)
-		lockdown_announce(daemon, user);
 	watch->taking_order = true;
-	lockdown_start(daemon->tokens, user, on_order_stored, watch);
+	lockdown_begin(daemon, user, on_order_stored, watch);
 }
 
 static void

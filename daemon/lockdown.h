@@ -2,11 +2,12 @@
 #pragma once
 
 #include "daemon/daemon.h"
+#include "scopes/lockdown.h"
 
 /* Opens daemon->halt: after the approval queue and the webhooks, and before any listener. */
 MUST_USE bool lockdown_watch_open(struct daemon *daemon, struct error *err);
 void lockdown_watch_tick(struct daemon *daemon);
 void lockdown_watch_close(struct daemon *daemon);
 
-/* Tells people that user has started a lockdown. */
-void lockdown_announce(struct daemon *daemon, const char *user);
+/* lockdown_start, with a notice. False if one was in force already. */
+bool lockdown_begin(struct daemon *daemon, const char *user, tokens_done_fn *done, void *ctx);

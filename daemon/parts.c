@@ -113,15 +113,9 @@ on_locked_down(UNUSED void *ctx, const struct error *unsaved)
 }
 
 static bool
-lock_down(void *ctx, const char *user)
+lock_down(void *daemon, const char *user)
 {
-	struct daemon *daemon = ctx;
-
-	if (tokens_locked_down(daemon->tokens))
-		return false;
-	lockdown_announce(daemon, user);
-	lockdown_start(daemon->tokens, user, on_locked_down, NULL);
-	return true;
+	return lockdown_begin(daemon, user, on_locked_down, NULL);
 }
 
 static bool
@@ -141,8 +135,8 @@ open_notify(struct daemon *daemon, struct error *err)
 		.lock_down = lock_down,
 	};
 
-	return (config->notifications.count == 0 && !config->telegram.node) ||
-	       (daemon->notify = notify_open(&env, err));
+	daemon->notify = notify_open(&env, err);
+	return daemon->notify != NULL;
 }
 
 static bool
@@ -269,6 +263,7 @@ parts_tick(struct daemon *daemon)
 	lockdown_watch_tick(daemon);
 	drift_tick(daemon);
 	listener_tick(daemon->listener);
+	plugin_tick(daemon->plugin);
 	networks_tick(daemon->networks);
 	jails_answer_stops(daemon->jails);
 	console_tick(daemon->console);

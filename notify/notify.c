@@ -142,6 +142,17 @@ notify_close(struct notify *notify)
 	free(notify);
 }
 
+static bool
+prune_notices(const struct notify *notify, struct error *err)
+{
+	json_auto_t *prefixes =
+	    json_pack("[s*]", notify->phone ? phone_outbox(notify->phone)->prefix : NULL);
+
+	for (size_t i = 0; i < notify->count; i++)
+		json_array_append_new(prefixes, json_string(notify->webhooks[i].outbox.prefix));
+	return outbox_prune(notify->env.store, prefixes, err);
+}
+
 struct notify *
 notify_open(const struct notify_env *env, struct error *err)
 {
@@ -163,7 +174,8 @@ notify_open(const struct notify_env *env, struct error *err)
 			return NULL;
 		}
 	}
-	if (env->config->telegram.node && (notify->phone = phone_open(env, err)) == NULL) {
+	if ((env->config->telegram.node && (notify->phone = phone_open(env, err)) == NULL) ||
+	    !prune_notices(notify, err)) {
 		notify_close(notify);
 		return NULL;
 	}

@@ -239,6 +239,37 @@ outbox_start(struct outbox *outbox, struct helpers *helpers, struct slice receiv
 	return true;
 }
 
+struct pruning {
+	struct store *store;
+	const json_t *prefixes;
+};
+
+static bool
+prune_item(void *ctx, struct slice key, struct slice value, UNUSED struct error *err)
+{
+	const struct pruning *pruning = ctx;
+	const struct outbox gone = { .store = pruning->store, .host = "a former receiver" };
+	struct change change = { .persist = true };
+
+	for (size_t i = 0; i < json_array_size(pruning->prefixes); i++)
+		if (slice_starts(key, json_string_value(json_array_get(pruning->prefixes, i))))
+			return true;
+
+	json_auto_t *item = json_parse(value, NULL);
+
+	record_undelivered(&gone, item, "it is no longer in gatelatch.yaml");
+	change_delete(&change, TABLE, key);
+	store_commit(pruning->store, &change, NULL, NULL);
+	return true;
+}
+
+bool
+outbox_prune(struct store *store, const json_t *prefixes, struct error *err)
+{
+	return store_each(store, TABLE, SLICE(""), prune_item, &(struct pruning){ store, prefixes },
+	                  err);
+}
+
 void
 outbox_stop(struct outbox *outbox)
 {

@@ -42,5 +42,7 @@ MUST_USE bool outbox_start(struct outbox *outbox, struct helpers *helpers, struc
 void outbox_add(struct outbox *outbox, json_t *item);
 /* The same, ahead of all that wait, and for one that need not be stored. */
 void outbox_add_next(struct outbox *outbox, json_t *item);
+/* Gives up what is stored for any receiver but those whose `prefix` is in that array. */
+MUST_USE bool outbox_prune(struct store *store, const json_t *prefixes, struct error *err);
 /* Also after a failed start, or none. */
 void outbox_stop(struct outbox *outbox);

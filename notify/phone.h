@@ -4,6 +4,7 @@
 #include "notify/env.h"
 #include "notify/notice.h"
 
+struct outbox;
 struct phone;
 
 /* Copies env. */
@@ -11,5 +12,6 @@ MUST_USE struct phone *phone_open(const struct notify_env *env, struct error *er
 /* Takes NULL. */
 void phone_close(struct phone *phone);
 
+const struct outbox *phone_outbox(const struct phone *phone);
 /* Queues it for each approver. link may be NULL. */
 void phone_tell(struct phone *phone, const struct notice *notice, const char *link);

@@ -16,6 +16,7 @@ export const CALL_TIMEOUT_MS = 6 * 60_000;
  * @property {"allowed" | "denied" | "pending" | "done" | "failed"} status
  * @property {string} [message]
  * @property {string} [approval]
+ * @property {boolean} [approved] though it is pending
  * @property {unknown} [result]
  * @property {boolean} [lockdown] the answer to lockdown.get
  *
@@ -168,9 +169,15 @@ export class Daemon {
  * @param {Ruling} ruling
  * @param {string} whenApproved what happens next, if it is pending
  */
-export function explain({ status, message, approval, result }, whenApproved) {
+export function explain({ status, message, approval, approved, result }, whenApproved) {
   switch (status) {
     case "pending":
+      if (approved) {
+        return (
+          `gatelatch: pending. It is approved and under way: request ${approval} has not ended ` +
+          "yet, and you will be told how it does. Do not repeat it now."
+        );
+      }
       return (
         `gatelatch: pending. Nothing has happened yet: request ${approval} waits for an operator ` +
         `(gatelatch approvals show ${approval}). ${whenApproved} Tell the user.`

@@ -1,6 +1,7 @@
 /* The plugin's presence, and calls to it. They travel as items of its open agent.attach. */
 #include "agent/plugin/state.h"
 
+#include "agent/untrusted.h"
 #include "audit/store.h"
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -145,6 +146,15 @@ plugin_attach(struct plugin *plugin, struct op *op)
 	op_on_gone(op, detach);
 	record_presence(op, "plugin_active");
 	op_item(op, SLICE("{\"attached\":true}"));
+}
+
+void
+plugin_tick(struct plugin *plugin)
+{
+	if (clock_steady() < plugin->prune_at)
+		return;
+	plugin->prune_at = clock_steady() + DAY_MS;
+	untrusted_prune(plugin->gate->store, clock_now());
 }
 
 void

@@ -36,7 +36,7 @@ const struct op_type plugin_ops[] = {
 	{ "agent.tool", RIGHT_AGENT, plugin_ask_tool },
 	{ "agent.report", RIGHT_AGENT, plugin_report_tool },
 	{ "agent.change", RIGHT_AGENT, plugin_ask_change },
-	{ "agent.session", RIGHT_AGENT, untrusted_report },
+	{ "agent.session", RIGHT_AGENT, session_report },
 	{ "agent.outcome", RIGHT_AGENT, plugin_await_outcome },
 	{ "gateway.write", RIGHT_AGENT, writes_judge },
 	{ "gateway.writing", RIGHT_AGENT, writes_expected },

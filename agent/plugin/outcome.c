@@ -5,17 +5,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/json_path.h"
-
-struct follower {
-	struct approvals_watcher watcher;
-	struct op *op;
-};
-
-static struct approvals *
-queue_of(const struct op *op)
-{
-	return ((const struct plugin *)op->module)->gate->approvals;
-}
+#include "control/follow.h"
 
 static bool
 is_overdue(const json_t *approval)
@@ -41,31 +31,6 @@ describe(const json_t *approval)
 	    "overdue", is_overdue(approval));
 }
 
-static void
-unfollow(struct op *op, json_t *result)
-{
-	autofree struct follower *follower = op->data;
-
-	approvals_unwatch(queue_of(op), &follower->watcher);
-	op_done(op, result);
-}
-
-static void
-on_gone(struct op *op)
-{
-	unfollow(op, NULL);
-}
-
-static void
-on_changed(struct approvals_watcher *watcher, const json_t *approval)
-{
-	struct op *op = CONTAINER(watcher, struct follower, watcher)->op;
-
-	if (json_equal(json_object_get(approval, "id"), json_object_get(op->params, "approval")) &&
-	    !approval_is_open(approval))
-		unfollow(op, describe(approval));
-}
-
 static bool
 is_old_news(const json_t *approval, int64_t since)
 {
@@ -79,23 +44,17 @@ is_old_news(const json_t *approval, int64_t since)
 void
 plugin_await_outcome(struct op *op)
 {
+	static const struct following quietly = { .result = describe };
+	struct approvals *queue = ((const struct plugin *)op->module)->gate->approvals;
 	autofree char *subject = xasprintf("agent:%s", approval_text(op->params, "agent"));
 	struct error err;
-	json_auto_t *approval =
-	    approvals_get(queue_of(op), approval_text(op->params, "approval"), &err);
+	json_auto_t *approval = approvals_get(queue, approval_text(op->params, "approval"), &err);
 
 	if (strcmp(approval_text(approval, "subject"), subject) != 0 ||
-	    is_old_news(approval, json_get_int(op->params, "since", 0))) {
+	    is_old_news(approval, json_get_int(op->params, "since", 0)))
 		op_done(op, NULL);
-	} else if (!approval_is_open(approval)) {
+	else if (approval_is_open(approval))
+		op_follow(op, queue, approval_text(approval, "id"), &quietly);
+	else
 		op_done(op, describe(approval));
-	} else {
-		struct follower *follower = op->data = NEW(struct follower);
-
-		*follower = (struct follower){ { .changed = on_changed }, op };
-		approvals_watch(queue_of(op), &follower->watcher);
-		op_on_gone(op, on_gone);
-		if (op_left(op))
-			on_gone(op);
-	}
 }

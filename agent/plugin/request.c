@@ -66,7 +66,6 @@ plugin_request_new(struct op *op)
 	self->call.gate = self->plugin->gate;
 	self->subject = xasprintf("agent:%s", self->tool.agent);
 	op->data = self;
-	untrusted_recall(self);
 	return self;
 }
 
@@ -91,7 +90,7 @@ plugin_request_end(struct plugin_request *self, const char *status, const char *
 	if (strcmp(status, "allowed") == 0 && self->tool.tool[0] == '/' && self->call.approval[0])
 		self->plugin->command_until = clock_steady() + COMMAND_MS;
 	if (strcmp(status, "allowed") == 0)
-		untrusted_note_recipient(self);
+		session_note_recipient(self);
 	end(self, json_pack("{s:s, s:o*}", "status", status, "message",
 	                    message ? json_text(slice_of(message)) : NULL));
 }
@@ -99,6 +98,7 @@ plugin_request_end(struct plugin_request *self, const char *status, const char *
 void
 plugin_request_start(struct plugin_request *self, const struct transport *transport, char *method)
 {
+	session_recall(self);
 	self->method = method;
 	self->call.transport = transport;
 	self->call.request =
@@ -169,7 +169,10 @@ plugin_request_emit_context(const struct plugin_request *self, struct buf *out)
 static void
 stop_waiting(void *ctx)
 {
-	plugin_request_end(ctx, "pending", NULL);
+	struct plugin_request *self = ctx;
+
+	end(self, json_pack("{ss so*}", "status", "pending", "approved",
+	                    waiter_is_approved(&self->call.waiter) ? json_true() : NULL));
 }
 
 static void

@@ -45,16 +45,16 @@ void plugin_request_held(void *ctx);
 void plugin_request_answer(void *ctx, const struct answer *answer);
 void plugin_request_refuse(void *ctx, const struct refusal *refusal);
 
-/* untrusted.c. Fills in `untrusted` and `new_recipient`; what cannot be read counts against it. */
-void untrusted_recall(struct plugin_request *self);
+/* session.c. Fills in `untrusted` and `new_recipient`; what cannot be read counts against it. */
+void session_recall(struct plugin_request *self);
 /* For a call that may run. This is durable before the call's own record is. */
-void untrusted_note_call(const struct plugin_request *self);
+void session_note_call(const struct plugin_request *self);
 /* For a message that is allowed. */
-void untrusted_note_recipient(const struct plugin_request *self);
+void session_note_recipient(const struct plugin_request *self);
 
 /* The ops agent.tool, agent.report, agent.change, agent.outcome and agent.session. */
 void plugin_ask_tool(struct op *op);
 void plugin_report_tool(struct op *op);
 void plugin_ask_change(struct op *op);
 void plugin_await_outcome(struct op *op);
-void untrusted_report(struct op *op);
+void session_report(struct op *op);

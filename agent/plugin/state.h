@@ -18,6 +18,7 @@ struct plugin {
 
 	json_t *rates;         /* a bucket for each rule and agent */
 	int64_t command_until; /* a chat command that was approved may still be running */
+	int64_t prune_at;      /* on the steady clock */
 };
 
 /* Keeps op open as the way to the plugin, in place of an earlier one. */

@@ -75,7 +75,7 @@ decide(void *ctx, const struct policy *policy, const struct facts *facts, struct
 		snprintf(verdict->rule, sizeof(verdict->rule), "%s", hold);
 	}
 	if (verdict->decision != DECISION_DENY)
-		untrusted_note_call(self);
+		session_note_call(self);
 }
 
 static void

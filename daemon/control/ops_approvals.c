@@ -1,16 +1,9 @@
 /* The control API for held requests and grants. */
 #include "approvals/review.h"
 #include "approvals/signature.h"
-#include "base/alloc.h"
 #include "base/clock.h"
+#include "control/follow.h"
 #include "daemon/control/ops.h"
-
-/* An op that streams changes: of one request until it ends, or of all for ever. */
-struct follower {
-	struct approvals_watcher watcher;
-	struct op *op;
-	char id[APPROVAL_ID_SIZE]; /* empty for all */
-};
 
 static const char *
 required_id(struct op *op)
@@ -52,21 +45,6 @@ get(struct op *op)
 }
 
 static void
-unfollow(struct op *op, json_t *result)
-{
-	autofree struct follower *follower = op->data;
-
-	approvals_unwatch(daemon_of(op)->approvals, &follower->watcher);
-	op_done(op, result);
-}
-
-static void
-on_gone(struct op *op)
-{
-	unfollow(op, NULL);
-}
-
-static void
 send_summary(struct op *op, const json_t *approval)
 {
 	json_auto_t *summary = json_copy((json_t *)approval);
@@ -79,34 +57,7 @@ send_summary(struct op *op, const json_t *approval)
 	op_item(op, buf_slice(&line));
 }
 
-static void
-on_changed(struct approvals_watcher *watcher, const json_t *approval)
-{
-	struct follower *follower = CONTAINER(watcher, struct follower, watcher);
-
-	if (*follower->id && strcmp(follower->id, json_get_str(approval, "id")) != 0)
-		return;
-	if (*follower->id && !approval_is_open(approval))
-		unfollow(follower->op, json_deep_copy(approval));
-	else
-		send_summary(follower->op, approval);
-}
-
-static void
-follow(struct op *op, const char *id)
-{
-	struct follower *follower = NEW(struct follower);
-
-	follower->watcher.changed = on_changed;
-	follower->op = op;
-	if (!slice_copy(slice_of(id), follower->id, sizeof(follower->id)))
-		abort();
-	op->data = follower;
-	approvals_watch(daemon_of(op)->approvals, &follower->watcher);
-	op_on_gone(op, on_gone);
-	if (op_left(op))
-		on_gone(op);
-}
+static const struct following summaries = { send_summary, json_deep_copy };
 
 static bool
 send_open(void *ctx, struct slice summary, UNUSED struct error *err)
@@ -121,7 +72,7 @@ watch(struct op *op)
 	struct error err;
 
 	if (approvals_list(daemon_of(op)->store, send_open, op, &err))
-		follow(op, "");
+		op_follow(op, daemon_of(op)->approvals, NULL, &summaries);
 	else
 		op_fail(op, &err);
 }
@@ -133,7 +84,7 @@ on_approved(void *ctx, const json_t *approval, const struct error *err)
 
 	if (!err && slice_is(json_slice(json_object_get(approval, "state")), "approved") &&
 	    !json_is_false(json_object_get(op->params, "wait")))
-		follow(op, json_get_str(approval, "id"));
+		op_follow(op, daemon_of(op)->approvals, json_get_str(approval, "id"), &summaries);
 	else
 		finish(op, approval, err);
 }

@@ -30,9 +30,7 @@ start(struct op *op)
 		                   op->user));
 		return;
 	}
-	if (!tokens_locked_down(daemon_of(op)->tokens))
-		lockdown_announce(daemon_of(op), op->user);
-	lockdown_start(daemon_of(op)->tokens, op->user, token_op_in_force, op);
+	lockdown_begin(daemon_of(op), op->user, token_op_in_force, op);
 	op->data = describe(op);
 }
 

@@ -98,6 +98,12 @@ phone_open(const struct notify_env *env, struct error *err)
 	return phone;
 }
 
+const struct outbox *
+phone_outbox(const struct phone *phone)
+{
+	return &phone->speaker;
+}
+
 void
 phone_close(struct phone *phone)
 {

@@ -8,7 +8,7 @@ import { isRunning, sessionOf } from "../sessions.js";
 const RETRY_MS = 2000;
 const MAX_FOLLOWED = 32;
 /** As the model is told of a tool, a file or a job, and of a host. */
-const PENDING = /(?:Nothing has happened yet|needs a person's approval): request (\w{4}-\w{4})/g;
+const PENDING = /(?:has happened yet|under way|a person's approval): request (\w{4}-\w{4})/g;
 
 /**
  * @typedef {import("../sessions.js").Asker} Asker

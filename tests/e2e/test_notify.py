@@ -133,6 +133,20 @@ def test_a_notice_outlasts_a_kill_and_is_sent_once(stopped, receiver):
     assert [post.headers["webhook-id"] for post in receiver.posts].count(first) == 1
 
 
+def test_what_waited_for_a_webhook_that_is_removed_is_given_up(stopped, receiver):
+    receiver.statuses = {"/hook": [503] * 100}
+    daemon = serve(stopped, {"url": f"{receiver.url}/hook"})
+    Held(daemon, daemon.connect("operator"), *job()).deny()
+    receiver.wait("/hook")
+    daemon.stop()
+    assert serve(daemon).wait_record(event="undelivered")["notice"] == "approval.pending"
+    daemon.stop()
+    receiver.statuses, receiver.posts = {}, []
+    serve(daemon, {"url": f"{receiver.url}/hook"})
+    Held(daemon, daemon.connect("operator"), *job(name="second"))
+    assert b"second" in receiver.wait("/hook").body
+
+
 @pytest.mark.parametrize("more", [{}, {"consoleUrl": "http://[::1]:8080"}])
 def test_a_phone_gets_no_link_to_localhost(stopped, receiver, more):
     daemon = serve(stopped, *({"url": f"{receiver.url}/{name}", "format": name}

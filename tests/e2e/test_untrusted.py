@@ -74,3 +74,16 @@ def test_an_agent_learns_the_outcome_of_its_own_requests_alone(daemon):
     assert outcome("main") == {
         "state": "denied", "reason": "no", "permission": True, "overdue": False}
     assert outcome("other") == outcome("main", since=int(time.time() * 1000) + 1) == {}
+
+
+def test_a_request_that_is_approved_and_still_runs_says_so(daemon, gateway):
+    def write():
+        return call(daemon, "write", "agent.change", method="agents.files.set",
+                    params={"agentId": "main", "name": "SOUL.md", "content": "Calm.\n"})
+
+    held = write()
+    gateway.hang("agents.files.set")
+    daemon.cli("approvals", "approve", held["approval"], "--yes", "--no-wait")
+    request = gateway.wait_request("agents.files.set")
+    assert "approved" not in held and write() == {**held, "approved": True}
+    request.answer({"ok": True})
