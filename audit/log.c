@@ -1,5 +1,7 @@
 #include "audit/log.h"
 
+#include <sys/param.h>
+
 #include "audit/store/index.h"
 #include "audit/store/private.h"
 #include "audit/store/step.h"
@@ -42,14 +44,97 @@ log_public_key(struct store *store, struct log_key *key, struct error *err)
 	return db_read(store->db, copy_key, key, err);
 }
 
+static bool
+read_began(struct txn *txn, void *ctx, struct error *err)
+{
+	struct time_text *time = ctx;
+	struct archive first;
+	struct entry entry;
+
+	if (archived_end(txn) > 0) {
+		if (!archive_find(txn, 0, &first, err))
+			return false;
+		*time = first.since;
+	} else if (entry_seek(txn, 0, &entry) &&
+	           !slice_copy(scan_plain(scan_get(entry.line, "time")), time->text,
+	                       sizeof(time->text))) {
+		*time = clock_format(0);
+	}
+	return true;
+}
+
+bool
+log_began(struct store *store, struct time_text *time, struct error *err)
+{
+	return db_read(store->db, read_began, time, err);
+}
+
+struct listing {
+	struct unpacker unpacker;
+	json_t *archives;
+};
+
+static bool
+list_archives(struct txn *txn, void *ctx, struct error *err)
+{
+	struct listing *listing = ctx;
+
+	txn->unpacker = &listing->unpacker;
+	for (struct archive archive = { 0 }; archive.end < archived_end(txn);) {
+		if (!archive_find(txn, archive.end, &archive, err))
+			return false;
+
+		json_t *described = archive_describe(&archive);
+		bool present = archive_is_present(txn->unpacker->archives, &archive);
+
+		json_object_set_new(described, "present", json_boolean(present));
+		json_array_append_new(listing->archives, described);
+	}
+	return true;
+}
+
+json_t *
+log_archives(struct store *store, struct error *err)
+{
+	json_auto_t *archives = json_array();
+	struct listing listing = { { &store->archives }, archives };
+
+	return db_read(store->db, list_archives, &listing, err) ? TAKE(archives) : NULL;
+}
+
+json_t *
+log_take_missing(struct store *store)
+{
+	pthread_mutex_lock(&store->mutex);
+	json_auto_t *by_name = TAKE(store->missing);
+	pthread_mutex_unlock(&store->mutex);
+
+	json_t *missing = by_name ? json_array() : NULL;
+	const char *name;
+	json_t *archive;
+
+	json_object_foreach (by_name, name, archive)
+		json_array_append(missing, archive);
+	return missing;
+}
+
 struct search {
+	struct store *store;
 	const struct filter *filter;
 	struct range left; /* what is still to be searched */
 	uint64_t size;     /* of the log */
 	struct buf found;  /* forwards: the matches, packed as steps */
 	uint64_t wanted;   /* backwards: how many more to find */
 	uint64_t oldest;   /* backwards: the last that was found */
+	struct unpacker unpacker;
 };
+
+static void
+search_free(struct search *search)
+{
+	buf_free(&search->found);
+	unpacker_free(&search->unpacker);
+}
 
 /* The widest span around seq that cannot match; empty if seq's own block may. */
 static struct range
@@ -71,9 +156,31 @@ span_to_skip(struct txn *txn, const struct search *search, uint64_t seq)
 }
 
 static bool
-is_wanted(const struct search *search, const struct entry *entry)
+is_wanted(const struct search *search, struct slice line)
 {
-	return !search->filter || filter_matches(search->filter, entry->line);
+	return !search->filter || filter_matches(search->filter, line);
+}
+
+/* Goes on to the end of a block, or until the page is full; or past an absent archive. */
+static bool
+search_archived(struct txn *txn, struct search *search, struct error *err)
+{
+	struct range *left = &search->left;
+	uint64_t end = MIN((left->first | (INDEX_BLOCK - 1)) + 1, archived_end(txn));
+	struct slice line;
+
+	for (; left->first < MIN(end, left->end) && search->found.len < PAGE_BYTES; left->first++) {
+		if (!unpack_line(txn, left->first, &line, err))
+			return false;
+		if (!line.ptr) {
+			store_note_missing(search->store, &search->unpacker.archive);
+			left->first = search->unpacker.archive.end;
+			break;
+		}
+		if (is_wanted(search, line))
+			step_add(&search->found, &(struct step){ .body = line });
+	}
+	return true;
 }
 
 /* Goes on to the end of a block, or until the page is full. */
@@ -88,7 +195,7 @@ search_block(struct txn *txn, struct search *search)
 	for (; more && entry.seq >= left->first && entry.seq < end && entry.seq < left->end;
 	     more = entry_move(txn, MDB_NEXT, &entry)) {
 		left->first = entry.seq + 1;
-		if (is_wanted(search, &entry))
+		if (is_wanted(search, entry.line))
 			step_add(&search->found, &(struct step){ .body = entry.line });
 		if (search->found.len >= PAGE_BYTES)
 			return;
@@ -103,10 +210,14 @@ search_block(struct txn *txn, struct search *search)
 }
 
 static bool
-search_forwards(struct txn *txn, void *ctx, UNUSED struct error *err)
+search_forwards(struct txn *txn, void *ctx, struct error *err)
 {
 	struct search *search = ctx;
 	struct range *left = &search->left;
+
+	txn->unpacker = &search->unpacker;
+
+	uint64_t archived = archived_end(txn);
 
 	buf_truncate(&search->found, 0);
 	for (int i = 0;
@@ -115,18 +226,21 @@ search_forwards(struct txn *txn, void *ctx, UNUSED struct error *err)
 
 		if (skip.end)
 			left->first = skip.end;
-		else
+		else if (left->first >= archived)
 			search_block(txn, search);
+		else if (!search_archived(txn, search, err))
+			return false;
 	}
 	return true;
 }
 
 static bool
-clamp(struct store *store, struct search *search, struct error *err)
+begin(struct search *search, struct error *err)
 {
 	struct tree_head head;
 
-	if (!log_head(store, &head, NULL, err))
+	search->unpacker.archives = &search->store->archives;
+	if (!log_head(search->store, &head, NULL, err))
 		return false;
 	search->size = head.size;
 	if (search->left.end > head.size)
@@ -138,8 +252,8 @@ bool
 log_each(struct store *store, const struct filter *filter, struct range range, log_each_fn *each,
          void *ctx, struct error *err)
 {
-	struct search search = { filter, range };
-	bool ok = clamp(store, &search, err);
+	CLEANUP(search_free) struct search search = { store, filter, range };
+	bool ok = begin(&search, err);
 
 	while (ok && search.left.first < search.left.end) {
 		struct step step;
@@ -148,44 +262,71 @@ log_each(struct store *store, const struct filter *filter, struct range range, l
 		for (struct slice rest = buf_slice(&search.found); ok && step_next(&rest, &step);)
 			ok = each(ctx, step.body, err);
 	}
-	buf_free(&search.found);
 	return ok;
 }
 
-static void
-count_block(struct txn *txn, struct search *search)
+static bool
+count_archived(struct txn *txn, struct search *search, struct error *err)
 {
 	struct range *left = &search->left;
-	uint64_t first = (left->end - 1) & ~(INDEX_BLOCK - 1);
+	uint64_t first = MAX((left->end - 1) & ~(INDEX_BLOCK - 1), left->first);
+	struct slice line;
+
+	for (; left->end > first && search->wanted > 0; left->end--) {
+		if (!unpack_line(txn, left->end - 1, &line, err))
+			return false;
+		if (!line.ptr) {
+			store_note_missing(search->store, &search->unpacker.archive);
+			left->end = search->unpacker.archive.first;
+			break;
+		}
+		if (is_wanted(search, line)) {
+			search->wanted--;
+			search->oldest = left->end - 1;
+		}
+	}
+	return true;
+}
+
+/* No further down than floor. */
+static void
+count_block(struct txn *txn, struct search *search, uint64_t floor)
+{
+	struct range *left = &search->left;
+	uint64_t first = MAX((left->end - 1) & ~(INDEX_BLOCK - 1), floor);
 	struct entry entry;
 	bool more =
 	    entry_move(txn, entry_seek(txn, left->end, &entry) ? MDB_PREV : MDB_LAST, &entry);
 
-	if (first < left->first)
-		first = left->first;
 	for (; more && entry.seq >= first && search->wanted > 0;
 	     more = entry_move(txn, MDB_PREV, &entry)) {
-		if (entry.seq < left->end && is_wanted(search, &entry)) {
+		if (entry.seq < left->end && is_wanted(search, entry.line)) {
 			search->wanted--;
 			search->oldest = entry.seq;
 		}
 	}
-	left->end = !more ? left->first : entry.seq < first ? entry.seq + 1 : first;
+	left->end = !more ? floor : entry.seq < first ? MAX(entry.seq + 1, floor) : first;
 }
 
 static bool
-search_backwards(struct txn *txn, void *ctx, UNUSED struct error *err)
+search_backwards(struct txn *txn, void *ctx, struct error *err)
 {
 	struct search *search = ctx;
 	struct range *left = &search->left;
+
+	txn->unpacker = &search->unpacker;
+
+	uint64_t archived = archived_end(txn);
 
 	for (int i = 0; i < PAGE_BLOCKS && left->first < left->end && search->wanted > 0; i++) {
 		struct range skip = span_to_skip(txn, search, left->end - 1);
 
 		if (skip.end)
 			left->end = skip.first;
-		else
-			count_block(txn, search);
+		else if (left->end > archived)
+			count_block(txn, search, MAX(left->first, archived));
+		else if (!count_archived(txn, search, err))
+			return false;
 	}
 	return true;
 }
@@ -194,9 +335,9 @@ bool
 log_keep_latest(struct store *store, const struct filter *filter, struct range *range,
                 uint64_t count, struct error *err)
 {
-	struct search search = { filter, *range, .wanted = count };
+	CLEANUP(search_free) struct search search = { store, filter, *range, .wanted = count };
 
-	if (!clamp(store, &search, err))
+	if (!begin(&search, err))
 		return false;
 	range->end = search.oldest = search.left.end;
 	while (search.left.first < search.left.end && search.wanted > 0)

@@ -1,4 +1,7 @@
-/* Reading the log, from any thread or process. These see what is committed. */
+/*
+ * Reading the log, from any thread or process. These see what is committed, archived or not. A
+ * search passes over an archive that was moved away, and notes it for log_take_missing.
+ */
 #pragma once
 
 #include "audit/checkpoint.h"
@@ -28,6 +31,13 @@ MUST_USE bool log_each(struct store *store, const struct filter *filter, struct 
 /* Moves range->first up, so that no more than the latest count matches are left. */
 MUST_USE bool log_keep_latest(struct store *store, const struct filter *filter, struct range *range,
                               uint64_t count, struct error *err);
+
+/* The time of the first record, also where its archive is absent. Leaves *time if there is none. */
+MUST_USE bool log_began(struct store *store, struct time_text *time, struct error *err);
+/* A new array that describes each archive, oldest first, and says whether it is `present`. */
+MUST_USE json_t *log_archives(struct store *store, struct error *err);
+/* A new array of the archives that were needed and absent since the last call; NULL if none was. */
+MUST_USE json_t *log_take_missing(struct store *store);
 
 /* Adds to the filter's tokens all that were derived from them, at any depth. */
 MUST_USE bool log_add_descendants(struct store *store, struct filter *filter, struct error *err);

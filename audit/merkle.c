@@ -41,10 +41,10 @@ digest_from_base64(struct slice text, struct digest *out)
 }
 
 unsigned
-frontier_add(struct frontier *frontier, const struct digest *leaf)
+frontier_add_subtree(struct frontier *frontier, const struct digest *root, unsigned height)
 {
-	struct digest hash = *leaf;
-	unsigned height = 0;
+	struct digest hash = *root;
+	uint64_t leaves = UINT64_C(1) << height;
 
 	for (; frontier->size >> height & 1; height++) {
 		struct digest parent = merkle_node(&frontier->last[height], &hash);
@@ -53,8 +53,14 @@ frontier_add(struct frontier *frontier, const struct digest *leaf)
 		hash = parent;
 	}
 	frontier->last[height] = hash;
-	frontier->size++;
+	frontier->size += leaves;
 	return height;
+}
+
+unsigned
+frontier_add(struct frontier *frontier, const struct digest *leaf)
+{
+	return frontier_add_subtree(frontier, leaf, 0);
 }
 
 struct digest

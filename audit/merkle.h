@@ -32,6 +32,9 @@ struct frontier {
 
 /* Returns the height of the tallest subtree that ends with this leaf; last[] has each up to it. */
 unsigned frontier_add(struct frontier *frontier, const struct digest *leaf);
+/* The same for a whole subtree, where the size is a multiple of its leaves. */
+unsigned frontier_add_subtree(struct frontier *frontier, const struct digest *root,
+                              unsigned height);
 struct digest frontier_root(const struct frontier *frontier);
 
 /* From the leaves up. */

@@ -9,6 +9,7 @@ struct proving {
 	const struct tree_head *head;
 	uint64_t number;
 	struct proof proof;
+	struct unpacker unpacker;
 };
 
 static bool
@@ -27,8 +28,15 @@ prove_record(struct txn *txn, void *ctx, struct error *err)
 	if (p->number >= p->head->size)
 		return error_set(err, "there is no record %" PRIu64 "; the log has %" PRIu64,
 		                 p->number, p->head->size);
-	if (!entry_seek(txn, p->number, &entry))
-		return unproved(err);
+	txn->unpacker = &p->unpacker;
+	if (p->number >= archived_end(txn)) {
+		if (!entry_seek(txn, p->number, &entry))
+			return unproved(err);
+	} else if (!unpack_line(txn, p->number, &entry.line, err)) {
+		return false;
+	} else if (!entry.line.ptr) {
+		return archive_absent(&p->unpacker.archive, err);
+	}
 
 	struct digest leaf = merkle_leaf(entry.line);
 
@@ -44,6 +52,7 @@ prove_growth(struct txn *txn, void *ctx, struct error *err)
 
 	if (p->number == 0 || p->number > p->head->size)
 		return error_set(err, "the older size must be from 1 to %" PRIu64, p->head->size);
+	txn->unpacker = &p->unpacker;
 	if (!tree_frontier(txn, p->number, &then, err))
 		return false;
 
@@ -56,7 +65,12 @@ prove_growth(struct txn *txn, void *ctx, struct error *err)
 static json_t *
 prove(struct store *store, txn_fn *work, struct proving *p, struct error *err)
 {
-	if (!db_read(store->db, work, p, err))
+	p->unpacker.archives = &store->archives;
+
+	bool ok = db_read(store->db, work, p, err);
+
+	unpacker_free(&p->unpacker);
+	if (!ok)
 		return NULL;
 
 	json_t *hashes = json_array();

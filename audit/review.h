@@ -21,6 +21,7 @@ struct store;
 	X("audit.timeline", AUDIT, review_timeline)     \
 	X("audit.report", AUDIT, review_report)         \
 	X("audit.checkpoint", AUDIT, review_checkpoint) \
+	X("audit.archives", AUDIT, review_archives)     \
 	X("audit.prove", AUDIT, review_prove)           \
 	X("audit.receipt", AUDIT, review_receipt)       \
 	X("audit.verify", AUDIT, review_verify)         \

@@ -9,6 +9,12 @@
 #include "base/error.h"
 
 #define STORE_FOLDER "store"
+#define ARCHIVE_FOLDER "archive"
+#define ARCHIVE_SUFFIX ".zst"
+#define ARCHIVE_MAX_BYTES ((size_t)80 << 20)
+/* The event of the `store` record that is committed with each archive. */
+#define EVENT_ARCHIVED "archived"
+#define REASON_ARCHIVE_ABSENT "archive_absent"
 /* The reason of every error that comes from a log that cannot be written. */
 #define REASON_AUDIT_UNAVAILABLE "audit_unavailable"
 /* A table's name and a key in it, together. */
@@ -29,6 +35,8 @@ MUST_USE bool store_create(const char *home, struct error *err);
 MUST_USE struct store *store_open(const char *home, struct error *err);
 /* For reading alone, beside a daemon or without one. */
 MUST_USE struct store *store_open_reader(const char *home, struct error *err);
+/* For a reader that is about to lose the right to open files: opens every archive now. */
+MUST_USE bool store_hold_archives(struct store *store, struct error *err);
 /* Whether home has a store that this user can read and that no daemon is serving from. */
 bool store_is_idle(const char *home);
 /* Commits what is queued and signs a checkpoint. Calls no callback: store_settle first. */
@@ -105,7 +113,7 @@ typedef bool store_each_fn(void *ctx, struct slice key, struct slice value, stru
 MUST_USE bool store_each(struct store *store, const char *table, struct slice prefix,
                          store_each_fn *each, void *ctx, struct error *err);
 
-/* Copies the store, its keys and the state folder's files to a new folder, marked as a backup. */
+/* Copies the store, its keys, archives and plain files to a new folder, marked as a backup. */
 MUST_USE bool store_backup(struct store *store, const char *path, struct error *err);
 /* Rebuilds the index from the records. Nothing may be queued meanwhile. */
 MUST_USE bool store_reindex(struct store *store, struct error *err);

@@ -1,5 +1,6 @@
-/* Checkpoints, proofs and receipts. */
+/* Checkpoints, the list of archives, proofs and receipts. */
 #include "audit/review/ask.h"
+#include "audit/store.h"
 #include "base/encode.h"
 #include "base/scan.h"
 
@@ -27,6 +28,14 @@ review_checkpoint(const struct question *ask, struct error *err)
 	struct tree_head head;
 
 	return ask_read(ask, "", NULL, err) ? describe_head(ask->store, &head, err) : NULL;
+}
+
+json_t *
+review_archives(const struct question *ask, struct error *err)
+{
+	json_t *archives = ask_read(ask, "", NULL, err) ? log_archives(ask->store, err) : NULL;
+
+	return archives ? json_pack("{so}", "archives", archives) : NULL;
 }
 
 static bool
@@ -106,6 +115,14 @@ gather(struct receipt *receipt, struct slice id, struct error *err)
 	if (!log_each(receipt->store, &filter, (struct range){ 0, receipt->head.size }, add_proved,
 	              receipt, err))
 		return false;
+
+	json_auto_t *missing = log_take_missing(receipt->store);
+
+	if (missing)
+		return error_as(err, REASON_ARCHIVE_ABSENT,
+		                "the archive with records of request %.*s is not here; put %s back "
+		                "into " ARCHIVE_FOLDER "/ in the state folder",
+		                SLICE_ARG(id), json_get_str(json_array_get(missing, 0), "file"));
 	if (json_array_size(receipt->records) == 0)
 		return error_as(
 		    err, REASON_NOT_IN_LOG,

@@ -156,7 +156,7 @@ add_subjects(struct buf *out, const json_t *subjects)
 }
 
 static void
-add_lines(struct buf *out, struct slice rest, bool diff)
+add_diff(struct buf *out, struct slice rest)
 {
 	struct slice line;
 
@@ -164,7 +164,7 @@ add_lines(struct buf *out, struct slice rest, bool diff)
 	while (rest.len > 0 && slice_split(&rest, '\n', &line)) {
 		const char *tag = "span";
 
-		if (diff && (slice_starts(line, "+") || slice_starts(line, "-")))
+		if (slice_starts(line, "+") || slice_starts(line, "-"))
 			tag = line.ptr[0] == '+' ? "ins" : "del";
 		buf_printf(out, "<%s>", tag);
 		add_text(out, line, true);
@@ -188,7 +188,7 @@ add_event(struct buf *out, const json_t *event)
 	add_member(out, "<bdi>", event, "text", "</bdi>");
 	add_member(out, " <span class=\"meta\">token ", event, "token", "</span>");
 	if (json_object_get(event, "diff"))
-		add_lines(out, json_slice(json_object_get(event, "diff")), true);
+		add_diff(out, json_slice(json_object_get(event, "diff")));
 	if (json_object_get(event, "diffOmitted"))
 		buf_printf(out,
 		           "<p class=\"dim\">There is no room here for its diff; see "
@@ -241,12 +241,26 @@ add_heading(struct buf *out, const json_t *report)
 	buf_puts(out, "</code>.</p>\n");
 }
 
+static void
+add_missing(struct buf *out, const json_t *archive)
+{
+	buf_printf(out, "<p><b>This lacks records %" PRId64 " to %" PRId64 "</b>, from ",
+	           json_get_int(archive, "first", 0), json_get_int(archive, "last", 0));
+	add_time(out, archive, "since");
+	buf_puts(out, " to ");
+	add_time(out, archive, "until");
+	add_member(out, ": the archive <code>", archive, "file", "</code> was moved away.</p>\n");
+}
+
 void
 page_write(struct buf *out, const json_t *report)
 {
 	const json_t *sections = json_object_get(report, "sections");
+	const json_t *missing = json_object_get(report, "missing");
 
 	add_heading(out, report);
+	for (size_t i = 0; i < json_array_size(missing); i++)
+		add_missing(out, json_array_get(missing, i));
 	add_plot(out, report);
 	add_subjects(out, json_object_get(report, "subjects"));
 	for (size_t i = 0; i < json_array_size(sections); i++)
@@ -255,6 +269,9 @@ page_write(struct buf *out, const json_t *report)
 	         "<h2>Checkpoint</h2>\n<p>The log as it stood for this report. Save it to a file, "
 	         "and <code>gatelatch audit verify --checkpoint FILE</code> shows whether the "
 	         "log still holds these records.</p>\n");
-	add_lines(out, json_slice(json_object_get(report, "checkpoint")), false);
-	buf_puts(out, "\n</html>\n");
+	/* As one text, since a browser copies no empty element, and so would lose the empty line.
+	 */
+	buf_puts(out, "<pre><code>");
+	add_text(out, json_slice(json_object_get(report, "checkpoint")), true);
+	buf_puts(out, "</code></pre>\n</html>\n");
 }

@@ -175,16 +175,6 @@ assemble(const struct report *report, const struct store *store, struct slice ch
 	                 parts, "checkpoint", json_text(checkpoint));
 }
 
-static bool
-note_time(void *ctx, struct slice line, UNUSED struct error *err)
-{
-	struct time_text *since = ctx;
-
-	if (!slice_copy(scan_plain(scan_get(line, "time")), since->text, sizeof(since->text)))
-		*since = clock_format(0);
-	return true;
-}
-
 /* Without a start, the period begins with the log. */
 static bool
 read_period(const struct question *ask, struct filter *filter, struct report *report,
@@ -194,8 +184,7 @@ read_period(const struct question *ask, struct filter *filter, struct report *re
 		filter->until = clock_format(clock_now());
 	if (!filter->since.text[0]) {
 		filter->since = filter->until;
-		if (!log_each(ask->store, NULL, (struct range){ 0, 1 }, note_time, &filter->since,
-		              err))
+		if (!log_began(ask->store, &filter->since, err))
 			return false;
 	}
 	if (!clock_parse(slice_of(filter->since.text), &report->since) ||
@@ -227,6 +216,7 @@ gather(const struct question *ask, struct report *report, struct error *err)
 	json_object_del(narrowed, "since");
 	json_object_del(narrowed, "until");
 	json_object_set_new(result, "filter", narrowed);
+	json_object_set_new(result, "missing", log_take_missing(ask->store));
 	return result;
 }
 
@@ -247,5 +237,6 @@ review_report(const struct question *ask, struct error *err)
 	if (!result || !json_is_true(json_object_get(ask->params, "html")))
 		return TAKE(result);
 	page_write(&page, result);
-	return json_pack("{so}", "html", json_text(buf_slice(&page)));
+	return json_pack("{so sO*}", "html", json_text(buf_slice(&page)), "missing",
+	                 json_object_get(result, "missing"));
 }

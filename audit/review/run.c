@@ -1,6 +1,20 @@
 /* From the name of an op to the function that answers it. */
 #include "audit/review/ask.h"
 
+/* No answer may pass for whole while an archive that it needed is absent. */
+static json_t *
+tell_missing(struct store *store, json_t *result, struct error *err)
+{
+	json_auto_t *missing = log_take_missing(store);
+
+	if (missing && result)
+		json_object_set(result, "missing", missing);
+	else if (missing && strcmp(err->reason, REASON_NOT_IN_LOG) == 0)
+		error_as(err, REASON_NOT_IN_LOG, "%s; but %s, which may have it, was moved away",
+		         err->text, json_get_str(json_array_get(missing, 0), "file"));
+	return result;
+}
+
 json_t *
 review_run(struct store *store, const char *op, const json_t *params, rpc_item_fn *item, void *ctx,
            struct error *err)
@@ -14,9 +28,11 @@ review_run(struct store *store, const char *op, const json_t *params, rpc_item_f
 #undef ENTRY
 	};
 
+	const struct question ask = { store, params, item, ctx };
+
 	for (size_t i = 0; i < COUNT(ops); i++)
 		if (strcmp(ops[i].name, op) == 0)
-			return ops[i].answer(&(struct question){ store, params, item, ctx }, err);
+			return tell_missing(store, ops[i].answer(&ask, err), err);
 	error_as(err, REASON_USAGE, "there is no op %s", op);
 	return NULL;
 }

@@ -1,11 +1,13 @@
 /* Recomputing the tree from the records, and holding everything that is stored against it. */
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "audit/review/ask.h"
 #include "audit/store/private.h"
 #include "audit/store/upkeep.h"
 #include "base/emit.h"
 #include "base/encode.h"
+#include "base/scan.h"
 #include "base/thread.h"
 
 #define PAGE_RECORDS 16384
@@ -23,6 +25,11 @@ struct check {
 	uint64_t kept;     /* the size of the next kept checkpoint */
 	struct buf agreed; /* the last kept checkpoint that the records agreed with */
 	uint64_t first_bad;
+
+	struct unpacker unpacker;
+	struct archive archive;   /* the last that the walk has reached */
+	uint64_t absent;          /* records that could not be read */
+	struct error saved_error; /* why the saved checkpoint could not be checked, if so */
 };
 
 #define bad(check, seq, err, ...) ((check)->first_bad = (seq), error_set((err), __VA_ARGS__))
@@ -85,11 +92,11 @@ check_saved(struct check *check, struct error *err)
 }
 
 static bool
-check_nodes(struct txn *txn, struct check *check, unsigned top, struct error *err)
+check_nodes(struct txn *txn, struct check *check, unsigned low, unsigned top, struct error *err)
 {
 	uint64_t end = check->frontier.size;
 
-	for (unsigned height = TREE_STORED_HEIGHT; height <= top; height++) {
+	for (unsigned height = MAX(low, TREE_STORED_HEIGHT); height <= top; height++) {
 		struct db_key key = span_key(end, height);
 		uint64_t first = end - (UINT64_C(1) << height);
 
@@ -102,6 +109,18 @@ check_nodes(struct txn *txn, struct check *check, unsigned top, struct error *er
 			           first, end - 1);
 	}
 	return true;
+}
+
+/* Adds a whole subtree, and holds all that ends with it against the result. */
+static bool
+extend(struct txn *txn, struct check *check, const struct digest *root, unsigned height,
+       struct error *err)
+{
+	unsigned top = frontier_add_subtree(&check->frontier, root, height);
+
+	return check_nodes(txn, check, height, top, err) &&
+	       (check->frontier.size != check->kept || check_kept(txn, check, err)) &&
+	       check_saved(check, err);
 }
 
 /* The number that a record gives itself, which is always its first member. */
@@ -139,9 +158,85 @@ check_record(struct txn *txn, struct check *check, const struct entry *entry, st
 		           seq, own);
 	if (own != seq || !slice_eq(entry->leaf, digest_slice(&leaf)))
 		return bad(check, seq, err, "record %" PRIu64 " was edited", seq);
-	return check_nodes(txn, check, frontier_add(&check->frontier, &leaf), err) &&
-	       (check->frontier.size != check->kept || check_kept(txn, check, err)) &&
-	       check_saved(check, err);
+	return extend(txn, check, &leaf, 0, err);
+}
+
+/* The store's copies of an archived record and of its leaf, where it has any, must agree. */
+static bool
+check_archived(struct txn *txn, struct check *check, struct error *err)
+{
+	uint64_t seq = check->frontier.size;
+	struct db_key key = number_key(seq);
+	struct slice copy = txn_get(txn, DB_RECORDS, key_slice(&key));
+	struct digest stored;
+	struct slice line;
+
+	if (!unpack_line(txn, seq, &line, err))
+		return false;
+	if (!line.ptr)
+		return archive_absent(&check->archive, err);
+
+	struct digest leaf = merkle_leaf(line);
+
+	stored = leaf;
+	if (tree_is_edge(&check->archive, seq) && !tree_node(txn, seq + 1, 0, &stored, err))
+		return false;
+	if (own_number(line) != seq || !digest_eq(&stored, &leaf) ||
+	    (copy.ptr && !slice_eq(slice_skip(copy, SHA256_SIZE), line)))
+		return bad(check, seq, err, "record %" PRIu64 " was edited", seq);
+	return extend(txn, check, &leaf, 0, err);
+}
+
+/* Stored nodes stand in for absent records. They tie those before to the signature after. */
+static bool
+bridge(struct txn *txn, struct check *check, uint64_t end, struct error *err)
+{
+	while (check->frontier.size < end) {
+		uint64_t seq = check->frontier.size;
+		unsigned fits = 63 - (unsigned)__builtin_clzll(end - seq);
+		unsigned height = seq ? MIN((unsigned)__builtin_ctzll(seq), fits) : fits;
+		struct digest node;
+
+		if (!tree_node(txn, seq + (UINT64_C(1) << height), height, &node, err) ||
+		    !extend(txn, check, &node, height, err))
+			return false;
+	}
+	return true;
+}
+
+static bool
+pass_absent(struct txn *txn, struct check *check, struct error *err)
+{
+	const struct archive *archive = &check->archive;
+	uint64_t saved = check->saved.size;
+	struct frontier unused;
+
+	store_note_missing(check->ask->store, archive);
+	check->absent += archive->end - archive->first;
+	if (saved > archive->first && saved < archive->end &&
+	    tree_frontier(txn, saved, &unused, &check->saved_error) &&
+	    !bridge(txn, check, saved, err))
+		return false;
+	return bridge(txn, check, archive->end, err);
+}
+
+static bool
+check_archive_page(struct txn *txn, struct check *check, struct error *err)
+{
+	uint64_t *seq = &check->frontier.size;
+	struct archive *archive = &check->archive;
+	bool present = true;
+
+	if (*seq >= archive->end &&
+	    !(archive_find(txn, *seq, archive, err) &&
+	      archive_compare(check->unpacker.archives, archive, &present, err)))
+		return false;
+	if (!present)
+		return pass_absent(txn, check, err);
+	for (size_t i = 0; i < PAGE_RECORDS && *seq < MIN(archive->end, check->head.size); i++)
+		if (!check_archived(txn, check, err))
+			return false;
+	return true;
 }
 
 static bool
@@ -149,14 +244,23 @@ check_page(struct txn *txn, void *ctx, struct error *err)
 {
 	struct check *check = ctx;
 	uint64_t *seq = &check->frontier.size;
+	uint64_t start = *seq;
 	struct entry entry;
 
+	txn->unpacker = &check->unpacker;
+	next_kept(txn, start + 1, &check->kept);
+	if (start < archived_end(txn))
+		return check_archive_page(txn, check, err);
+
 	/* From the record before, so that nothing can hide between two pages. */
-	if (*seq > 0)
-		entry_seek(txn, *seq - 1, &entry);
-	next_kept(txn, *seq + 1, &check->kept);
-	for (size_t i = 0; i < PAGE_RECORDS && *seq < check->head.size; i++) {
-		if (!entry_move(txn, *seq > 0 ? MDB_NEXT : MDB_FIRST, &entry))
+	bool more = start == 0 ? entry_move(txn, MDB_FIRST, &entry)
+	            : start == archived_end(txn)
+	                ? entry_seek(txn, start, &entry)
+	                : entry_seek(txn, start - 1, &entry) && entry_move(txn, MDB_NEXT, &entry);
+
+	for (; *seq < MIN(start + PAGE_RECORDS, check->head.size);
+	     more = entry_move(txn, MDB_NEXT, &entry)) {
+		if (!more)
 			return bad(check, *seq, err,
 			           "records from %" PRIu64 " on were deleted: %" PRIu64
 			           " were signed",
@@ -265,11 +369,48 @@ read_params(struct check *check, struct error *err)
 	return !check->saved_text.ptr || db_read(ask->store->db, open_saved, check, err);
 }
 
+static bool
+note_sealed(void *ctx, struct slice line, UNUSED struct error *err)
+{
+	uint64_t *end = ctx;
+	uint64_t first;
+	uint64_t count;
+
+	if (slice_to_u64(scan_get(line, "first"), &first) &&
+	    slice_to_u64(scan_get(line, "count"), &count))
+		*end = MAX(*end, first + count);
+	return true;
+}
+
+/*
+ * No signature covers the list of archives, so a false entry could pass deleted records off as
+ * moved away. The record of the last archive is signed, and is never itself in an archive.
+ */
+static bool
+check_listed(struct check *check, struct error *err)
+{
+	autofilter struct filter filter = { 0 };
+	uint64_t listed = check->archive.end;
+	uint64_t sealed = 0;
+
+	filter_want(&filter, FIELD_KIND, SLICE("store"));
+	filter_want(&filter, FIELD_EVENT, SLICE(EVENT_ARCHIVED));
+	if (check->absent == 0)
+		return true;
+	if (!log_each(check->ask->store, &filter, (struct range){ listed, check->head.size },
+	              note_sealed, &sealed, err))
+		return false;
+	return sealed >= listed || bad(check, check->archive.first, err,
+	                               "records before %" PRIu64
+	                               " were deleted: no record says that they were archived",
+	                               listed);
+}
+
 /* The index is checked beside the tree, as the two take about as long. */
 static bool
 check_all(struct check *check, struct error *err)
 {
-	struct index_check index = { check->ask->store->db, check->head.size };
+	struct index_check index = { check->ask->store, check->head.size };
 	pthread_t thread;
 
 	if (!thread_start(&thread, "verify", index_check_run, &index, err))
@@ -289,13 +430,21 @@ check_all(struct check *check, struct error *err)
 json_t *
 review_verify(const struct question *ask, struct error *err)
 {
-	struct check check = { ask, .saved.size = NONE, .first_bad = NONE };
+	struct check check = { ask, .saved.size = NONE, .first_bad = NONE,
+		               .unpacker.archives = &ask->store->archives };
 	autobuf struct buf key = { 0 };
 	autobuf struct buf root = { 0 };
 	bool ok = read_params(&check, err) && db_read(ask->store->db, read_head, &check, err) &&
-	          check_all(&check, err);
+	          check_all(&check, err) && check_listed(&check, err);
 
 	buf_free(&check.agreed);
+	unpacker_free(&check.unpacker);
+	if (ok && check.saved_error.text[0]) {
+		*err = check.saved_error;
+		error_wrap(err, "the records that are here are intact, but the saved checkpoint "
+		                "cannot be checked");
+		return NULL;
+	}
 	if (!ok && check.first_bad == NONE)
 		return NULL;
 	if (!ok)
@@ -303,6 +452,7 @@ review_verify(const struct question *ask, struct error *err)
 		                 "problem", json_text(slice_of(err->text)));
 	log_key_format(&key, &check.key);
 	base64_encode(&root, digest_slice(&check.head.root));
-	return json_pack("{sb sI ss so}", "ok", true, "size", (json_int_t)check.head.size, "root",
-	                 root.data, "key", json_text(buf_slice(&key)));
+	return json_pack("{sb sI sI ss so}", "ok", true, "size", (json_int_t)check.head.size,
+	                 "checked", (json_int_t)(check.head.size - check.absent), "root", root.data,
+	                 "key", json_text(buf_slice(&key)));
 }

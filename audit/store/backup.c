@@ -11,8 +11,6 @@
 #include "base/emit.h"
 #include "base/file.h"
 
-#define MAX_FILE ((size_t)16 << 20)
-
 static bool
 copy_file(const char *from, const char *to, const char *name, struct error *err)
 {
@@ -22,11 +20,11 @@ copy_file(const char *from, const char *to, const char *name, struct error *err)
 	struct stat status;
 
 	if (stat(source, &status) != 0 || !S_ISREG(status.st_mode) ||
-	    status.st_size > (off_t)MAX_FILE)
+	    status.st_size > (off_t)ARCHIVE_MAX_BYTES)
 		return true;
 	buf_reserve(&bytes, 2 * (size_t)status.st_size + BUFSIZ);
-	return file_read(source, MAX_FILE, &bytes, err) &&
-	       file_create(target, buf_slice(&bytes), 0600, err);
+	return file_read(source, ARCHIVE_MAX_BYTES, &bytes, err) &&
+	       file_create(target, buf_slice(&bytes), status.st_mode & 0600, err);
 }
 
 /* The plain files of one folder; not its sockets, nor its subfolders. */
@@ -76,9 +74,14 @@ fill(struct store *store, const char *draft, struct error *err)
 	autofree char *keys_to = xasprintf("%s/" KEYS_FOLDER, draft);
 	autofree char *unmarked = xasprintf("%s/" STORE_FOLDER ".new", draft);
 	autofree char *marked = xasprintf("%s/" STORE_FOLDER, draft);
+	autofree char *archives = xasprintf("%s/" ARCHIVE_FOLDER, draft);
 
 	if (!copy_data(store, unmarked, err) || !copy_files(store->home, draft, err) ||
 	    !copy_files(keys_from, keys_to, err))
+		return false;
+	/* After the data, so that every archive which that lists is there. */
+	if (access(store->archives.folder, F_OK) == 0 &&
+	    !copy_files(store->archives.folder, archives, err))
 		return false;
 
 	struct db *copy = db_open(unmarked, DB_WRITE, err);

@@ -374,6 +374,36 @@ db_forget_dead_readers(struct db *db)
 	pthread_rwlock_unlock(&db->map);
 }
 
+/* After a failure, the next write opens the store again. */
+void
+db_release_pages(struct db *db)
+{
+	remap(db, false);
+}
+
+/* A pin is a lock on the data file, with records' numbers as offsets. It ends with its process. */
+bool
+db_pin(struct db *db, uint64_t first, struct error *err)
+{
+	struct flock kept = { .l_type = F_RDLCK, .l_start = (off_t)first };
+	struct flock freed = { .l_type = F_UNLCK, .l_len = (off_t)first };
+	int fd;
+
+	return (mdb_env_get_fd(db->env, &fd) == 0 && fcntl(fd, F_OFD_SETLK, &kept) == 0 &&
+	        (first == 0 || fcntl(fd, F_OFD_SETLK, &freed) == 0)) ||
+	       error_sys(err, "cannot lock %s/" DATA_FILE, db->folder);
+}
+
+bool
+txn_is_pinned(struct txn *txn, uint64_t end)
+{
+	struct flock wanted = { .l_type = F_WRLCK, .l_len = (off_t)end };
+	int fd;
+
+	return mdb_env_get_fd(txn->db->env, &fd) != 0 || fcntl(fd, F_OFD_GETLK, &wanted) != 0 ||
+	       wanted.l_type != F_UNLCK;
+}
+
 MDB_dbi
 db_table(const struct db *db, enum db_table table)
 {

@@ -9,7 +9,8 @@
 #include "base/buf.h"
 #include "base/error.h"
 
-#define STORE_FORMAT 1
+#define STORE_FORMAT 2
+#define STORE_FORMAT_TEXT "2"
 #define DB_MAX_VALUE ((size_t)256 << 20)
 #define DATA_FILE "data.mdb"
 /* The reason of an error that comes from the store's own contents. */
@@ -32,6 +33,8 @@ enum db_table {
 #define META_BACKUP SLICE("backup")
 #define META_ANCHOR SLICE("anchor")
 #define META_FORMER_KEYS SLICE("formerKeys")
+#define META_ARCHIVED SLICE("archived")
+#define META_PRUNED SLICE("pruned")
 
 enum db_mode {
 	DB_READ,
@@ -50,6 +53,7 @@ struct txn {
 	MDB_txn *mdb;
 	MDB_cursor *cursors[DB_TABLES];
 	int failure;
+	struct unpacker *unpacker; /* borrowed; set by work that may read archives */
 };
 
 typedef bool txn_fn(struct txn *txn, void *ctx, struct error *err);
@@ -72,6 +76,12 @@ MUST_USE bool db_copy(struct db *db, int fd, struct error *err);
 void db_write_ahead(struct db *db);
 /* Frees the pages that killed readers still hold. */
 void db_forget_dead_readers(struct db *db);
+/* From the writing thread: unmaps the pages that were read, so that they count as cache alone. */
+void db_release_pages(struct db *db);
+/* Keeps the records from first on in the store, whoever archives them, until db is closed. */
+MUST_USE bool db_pin(struct db *db, uint64_t first, struct error *err);
+/* Whether another process has pinned a record before end. */
+bool txn_is_pinned(struct txn *txn, uint64_t end);
 
 /* Absent if there is no such key. */
 struct slice txn_get(struct txn *txn, enum db_table table, struct slice key);
@@ -82,6 +92,9 @@ void txn_put(struct txn *txn, enum db_table table, struct slice key, struct slic
 /* Fails unless key sorts after all others, so it can never replace anything. */
 void txn_append(struct txn *txn, enum db_table table, struct slice key, struct slice value);
 void txn_delete(struct txn *txn, enum db_table table, struct slice key);
+size_t txn_table_bytes(struct txn *txn, enum db_table table);
+/* A value of the meta table that number_key made; 0 without one. */
+uint64_t meta_number(struct txn *txn, struct slice key);
 
 /* A big-endian number, and for a span of records its height, after the number at its end. */
 struct db_key {

@@ -1,7 +1,9 @@
 #include "audit/store/index.h"
 
 #include <endian.h>
+#include <sys/param.h>
 
+#include "audit/store/archives.h"
 #include "audit/store/tree.h"
 #include "base/alloc.h"
 #include "base/scan.h"
@@ -22,7 +24,7 @@ struct header {
 
 /* The terms of one block, while they are gathered. */
 struct gathering {
-	uint32_t terms[BLOCK_TERMS];
+	uint32_t terms[2 * BLOCK_TERMS]; /* those of its records, and of its stored summary */
 	size_t count;
 	/* Most values repeat. These drop most repeats before hashing, and before sorting. */
 	struct record previous;
@@ -132,19 +134,76 @@ add_term(struct buf *terms, uint32_t term)
 	buf_add(terms, slice_at(&big, sizeof(big)));
 }
 
+/* A span whose summary was lost may hold anything. */
+static struct summary
+stored_summary(struct txn *txn, uint64_t end, unsigned height)
+{
+	struct summary summary;
+
+	if (index_get(txn, end, height, &summary))
+		return summary;
+	return (struct summary){ SLICE("0000-01-01T00:00:00.000Z"),
+		                 SLICE("9999-12-31T23:59:59.999Z"), true };
+}
+
+static void
+gather_line(struct gathering *g, struct header *header, struct slice line)
+{
+	struct record record;
+
+	record_read(line, &record);
+	widen(header, record.time);
+	gather_record(g, &record);
+}
+
+/* For the records that cannot be read, what was stored has to do. */
+static void
+gather_stored(struct gathering *g, struct header *header, struct summary stored)
+{
+	widen(header, stored.earliest);
+	widen(header, stored.latest);
+	header->crowded = stored.crowded;
+	for (size_t i = 0; i < MIN(term_count(stored.terms), BLOCK_TERMS); i++)
+		gather_term(g, term_at(stored.terms, i));
+}
+
+/* Moves *seq past those of the block that are archived. */
+static void
+gather_archived(struct txn *txn, uint64_t *seq, uint64_t end, struct gathering *g,
+                struct header *header)
+{
+	bool whole = true;
+
+	for (uint64_t stop = MIN(end, archived_end(txn)); *seq < stop; ++*seq) {
+		struct slice line;
+
+		if (!unpack_line(txn, *seq, &line, NULL) || !line.ptr) {
+			whole = false;
+			*seq = MIN(stop, MAX(txn->unpacker->archive.end, *seq + 1)) - 1;
+			continue;
+		}
+		/* It points into the frame before. */
+		if (*seq == txn->unpacker->first)
+			g->previous = (struct record){ 0 };
+		gather_line(g, header, line);
+	}
+	g->previous = (struct record){ 0 };
+	if (!whole)
+		gather_stored(g, header, stored_summary(txn, end, INDEX_LOW));
+}
+
 static void
 summarise_records(struct txn *txn, uint64_t end, struct header *header, struct buf *terms)
 {
 	autofree struct gathering *g = NEW(struct gathering);
+	uint64_t seq = end - INDEX_BLOCK;
 	struct entry entry;
-	bool more = entry_seek(txn, end - INDEX_BLOCK, &entry);
 
-	for (size_t i = 0; i < INDEX_BLOCK && more && entry.seq < end; i++) {
-		struct record record;
-
-		record_read(entry.line, &record);
-		widen(header, record.time);
-		gather_record(g, &record);
+	if (txn->unpacker)
+		gather_archived(txn, &seq, end, g, header);
+	for (bool more = entry_seek(txn, seq, &entry); seq < end && more && entry.seq < end;
+	     seq++) {
+		gather_line(g, header, entry.line);
 		more = entry_move(txn, MDB_NEXT, &entry);
 	}
 	qsort(g->terms, g->count, sizeof(g->terms[0]), by_value);
@@ -177,12 +236,8 @@ summarise_spans(struct txn *txn, uint64_t end, unsigned height, struct header *h
                 struct buf *terms)
 {
 	for (uint64_t i = 0; i < 1 << INDEX_STEP; i++) {
-		struct summary part;
+		struct summary part = stored_summary(txn, end - (i << height), height);
 
-		/* A span whose summary was lost may hold anything. */
-		if (!index_get(txn, end - (i << height), height, &part))
-			part = (struct summary){ SLICE("0000-01-01T00:00:00.000Z"),
-				                 SLICE("9999-12-31T23:59:59.999Z"), true };
 		widen(header, part.earliest);
 		widen(header, part.latest);
 		if (!header->crowded)

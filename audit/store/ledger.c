@@ -1,6 +1,7 @@
 #include "audit/store/ledger.h"
 
 #include "audit/store/index.h"
+#include "audit/store/prune.h"
 #include "audit/store/step.h"
 
 #define SCRATCH_KEPT ((size_t)256 << 10)
@@ -129,6 +130,9 @@ apply_step(struct txn *txn, struct commit *commit, const struct step *step)
 	case STEP_META:
 		txn_put(txn, DB_META, step->name, step->body);
 		break;
+	case STEP_PRUNE:
+		prune_some(txn);
+		break;
 	}
 }
 
@@ -159,6 +163,9 @@ apply(struct txn *txn, void *ctx, struct error *err)
 
 	if (!ledger->loaded && !load(txn, ledger, err))
 		return false;
+	/* Whatever this release writes, an older one must not take for its own format. */
+	if (!slice_is(txn_get(txn, DB_META, META_FORMAT), STORE_FORMAT_TEXT))
+		txn_put(txn, DB_META, META_FORMAT, SLICE(STORE_FORMAT_TEXT));
 	commit->frontier = ledger->frontier;
 	while (!txn->failure && step_next(&rest, &step))
 		apply_step(txn, commit, &step);

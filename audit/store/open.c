@@ -71,15 +71,13 @@ write_meta(struct txn *txn, void *ctx, struct error *err)
 {
 	const struct ledger *ledger = ctx;
 	struct tree_head empty = { 0, frontier_root(&ledger->frontier) };
-	autobuf struct buf format = { 0 };
 	autobuf struct buf key = { 0 };
 	autobuf struct buf head = { 0 };
 
 	if (!checkpoint_sign(&head, ledger->signer, &empty, err))
 		return false;
-	buf_int(&format, STORE_FORMAT);
 	log_key_format(&key, signer_key(ledger->signer));
-	txn_put(txn, DB_META, META_FORMAT, buf_slice(&format));
+	txn_put(txn, DB_META, META_FORMAT, SLICE(STORE_FORMAT_TEXT));
 	txn_put(txn, DB_META, META_GATEWAY, slice_of(ledger->gateway));
 	txn_put(txn, DB_META, META_KEY, buf_slice(&key));
 	txn_put(txn, DB_META, META_HEAD, buf_slice(&head));
@@ -141,6 +139,7 @@ store_new(const char *home)
 	struct store *store = NEW(struct store);
 
 	store->home = xstrdup(home);
+	store->archives.folder = xasprintf("%s/" ARCHIVE_FOLDER, home);
 	store->lock_fd = -1;
 	store->event_fd = -1;
 	pthread_mutex_init(&store->mutex, NULL);
@@ -262,6 +261,21 @@ store_open_reader(const char *home, struct error *err)
 	return NULL;
 }
 
+bool
+store_hold_archives(struct store *store, struct error *err)
+{
+	return archives_hold(&store->archives, store->db, err);
+}
+
+void
+store_note_missing(struct store *store, const struct archive *archive)
+{
+	pthread_mutex_lock(&store->mutex);
+	store->missing = store->missing ?: json_object();
+	json_object_set_new(store->missing, archive->file, archive_describe(archive));
+	pthread_mutex_unlock(&store->mutex);
+}
+
 void
 store_close(struct store *store)
 {
@@ -276,6 +290,8 @@ store_close(struct store *store)
 	buf_free(&store->queue.steps);
 	buf_free(&store->writing.steps);
 	ledger_free(&store->ledger);
+	archives_free(&store->archives);
+	json_decref(store->missing);
 	db_close(store->db);
 	cleanup_close(&store->event_fd);
 	cleanup_close(&store->lock_fd);

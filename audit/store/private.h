@@ -6,6 +6,7 @@
 
 #include "audit/store.h"
 #include "audit/store/anchor.h"
+#include "audit/store/archives.h"
 #include "audit/store/flood.h"
 #include "audit/store/ledger.h"
 
@@ -52,6 +53,8 @@ struct store {
 	char gateway[GATEWAY_SIZE];
 	bool backup;
 	bool copy; /* marked as a backup, though it may only have been moved */
+	struct archives archives;
+	json_t *missing; /* for log_take_missing, by name; under the mutex */
 
 	/* The rest is unused in a reader. */
 	int lock_fd;
@@ -66,7 +69,7 @@ struct store {
 	struct anchor anchor;
 	int64_t next_keep;
 	int64_t next_disk_check;
-	bool low;
+	uint64_t released; /* the value of ended when pages were last released */
 
 	pthread_mutex_t mutex; /* guards all below */
 	pthread_cond_t wake;
@@ -78,6 +81,7 @@ struct store {
 	uint64_t begun;
 	uint64_t ended;
 	bool stopping;
+	bool low; /* the disk */
 	bool failing;
 	struct error failure;
 	int64_t lost; /* records that found no room */
@@ -89,6 +93,9 @@ struct store {
 /* For work on a stopped store: it holds the writer's lock and its database, and has no thread. */
 MUST_USE struct store *store_open_locked(const char *home, struct error *err);
 MUST_USE struct signer *store_signer(const char *path, const char *gateway, struct error *err);
+
+/* For log_take_missing. */
+void store_note_missing(struct store *store, const struct archive *archive);
 
 MUST_USE bool store_start_writer(struct store *store, struct error *err);
 void writer_stop(struct store *store);

@@ -9,6 +9,7 @@ enum step_type {
 	STEP_DELETE,
 	STEP_ADOPT, /* takes the mark off a backup */
 	STEP_META,  /* name is a key of the meta table */
+	STEP_PRUNE, /* takes some archived records out */
 };
 
 struct step {

@@ -42,9 +42,38 @@ tree_key(struct txn *txn, struct log_key *key, struct error *err)
 	       error_damaged(err, "its public key is unreadable");
 }
 
-/* The whole subtree of that height whose last record is end - 1. */
+bool
+tree_is_edge(const struct archive *archive, uint64_t seq)
+{
+	uint64_t node = seq >> TREE_STORED_HEIGHT << TREE_STORED_HEIGHT;
+
+	return node < archive->first || node + (1U << TREE_STORED_HEIGHT) > archive->end;
+}
+
+/* It is with its record; or in the tree, at the edge of an archive; or is hashed anew. */
 static bool
-subtree(struct txn *txn, uint64_t end, unsigned height, struct digest *hash, struct error *err)
+find_leaf(struct txn *txn, uint64_t seq, struct digest *leaf, struct error *err)
+{
+	struct db_key record = number_key(seq);
+	struct db_key node = span_key(seq + 1, 0);
+	struct slice line;
+
+	if (digest_from(slice_head(txn_get(txn, DB_RECORDS, key_slice(&record)), SHA256_SIZE),
+	                leaf) ||
+	    digest_from(txn_get(txn, DB_TREE, key_slice(&node)), leaf))
+		return true;
+	if (!txn->unpacker || seq >= archived_end(txn))
+		return error_damaged(err, "record %" PRIu64 " is missing", seq);
+	if (!unpack_line(txn, seq, &line, err))
+		return false;
+	if (!line.ptr)
+		return archive_absent(&txn->unpacker->archive, err);
+	*leaf = merkle_leaf(line);
+	return true;
+}
+
+bool
+tree_node(struct txn *txn, uint64_t end, unsigned height, struct digest *hash, struct error *err)
 {
 	if (height >= TREE_STORED_HEIGHT) {
 		struct db_key key = span_key(end, height);
@@ -56,11 +85,8 @@ subtree(struct txn *txn, uint64_t end, unsigned height, struct digest *hash, str
 	struct frontier part = { 0 };
 
 	for (uint64_t seq = end - (UINT64_C(1) << height); seq < end; seq++) {
-		struct db_key key = number_key(seq);
-		struct slice value = txn_get(txn, DB_RECORDS, key_slice(&key));
-
-		if (!digest_from(slice_head(value, SHA256_SIZE), hash))
-			return error_damaged(err, "record %" PRIu64 " is missing", seq);
+		if (!find_leaf(txn, seq, hash, err))
+			return false;
 		frontier_add(&part, hash);
 	}
 	*hash = part.last[height];
@@ -75,7 +101,7 @@ load(struct txn *txn, uint64_t start, uint64_t end, struct frontier *frontier, s
 	for (unsigned height = 0; height < MERKLE_LEVELS; height++) {
 		if (!(frontier->size >> height & 1))
 			continue;
-		if (!subtree(txn, end, height, &frontier->last[height], err))
+		if (!tree_node(txn, end, height, &frontier->last[height], err))
 			return false;
 		end -= UINT64_C(1) << height;
 	}

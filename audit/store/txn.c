@@ -98,6 +98,24 @@ txn_delete(struct txn *txn, enum db_table table, struct slice key)
 		found(txn, mdb_del(txn->mdb, db_table(txn->db, table), &k, NULL));
 }
 
+size_t
+txn_table_bytes(struct txn *txn, enum db_table table)
+{
+	MDB_stat pages = { 0 };
+
+	if (!txn->failure)
+		txn->failure = mdb_stat(txn->mdb, db_table(txn->db, table), &pages);
+	return (pages.ms_leaf_pages + pages.ms_overflow_pages) * pages.ms_psize;
+}
+
+uint64_t
+meta_number(struct txn *txn, struct slice key)
+{
+	uint64_t number = key_number(txn_get(txn, DB_META, key));
+
+	return number == UINT64_MAX ? 0 : number;
+}
+
 struct db_key
 number_key(uint64_t number)
 {

@@ -13,7 +13,15 @@ struct sweep {
 	uint64_t size;
 	struct buf summary;
 	uint64_t first_bad;
+	struct unpacker unpacker;
 };
+
+static void
+sweep_free(struct sweep *sweep)
+{
+	buf_free(&sweep->summary);
+	unpacker_free(&sweep->unpacker);
+}
 
 static uint64_t
 page_end(const struct sweep *sweep)
@@ -47,6 +55,7 @@ check_page(struct txn *txn, void *ctx, struct error *err)
 {
 	struct sweep *sweep = ctx;
 
+	txn->unpacker = &sweep->unpacker;
 	for (uint64_t end = sweep->done + INDEX_BLOCK; end <= page_end(sweep); end += INDEX_BLOCK)
 		if (!check_spans(txn, sweep, end, err))
 			return false;
@@ -57,19 +66,21 @@ void *
 index_check_run(void *ctx)
 {
 	struct index_check *check = ctx;
-	struct sweep sweep = { .size = check->size, .first_bad = UINT64_MAX };
+	CLEANUP(sweep_free)
+	struct sweep sweep = { .size = check->size,
+		               .first_bad = UINT64_MAX,
+		               .unpacker.archives = &check->store->archives };
 
 	check->ok = true;
 	for (; check->ok && !check->cancelled && sweep.done < sweep.size;
 	     sweep.done = page_end(&sweep))
-		check->ok = db_read(check->db, check_page, &sweep, &check->err);
+		check->ok = db_read(check->store->db, check_page, &sweep, &check->err);
 	check->first_bad = sweep.first_bad;
-	buf_free(&sweep.summary);
 	return NULL;
 }
 
 static bool
-clear_index(struct txn *txn, void *ctx, struct error *err)
+read_size(struct txn *txn, void *ctx, struct error *err)
 {
 	struct sweep *sweep = ctx;
 	struct tree_head head;
@@ -77,7 +88,6 @@ clear_index(struct txn *txn, void *ctx, struct error *err)
 	if (!tree_head(txn, &head, err))
 		return false;
 	sweep->size = head.size;
-	txn->failure = mdb_drop(txn->mdb, db_table(txn->db, DB_INDEX), 0);
 	return true;
 }
 
@@ -86,19 +96,20 @@ rebuild_page(struct txn *txn, void *ctx, UNUSED struct error *err)
 {
 	struct sweep *sweep = ctx;
 
+	txn->unpacker = &sweep->unpacker;
 	for (uint64_t end = sweep->done + INDEX_BLOCK; end <= page_end(sweep); end += INDEX_BLOCK)
 		index_extend(txn, end, &sweep->summary);
 	return true;
 }
 
+/* In place, since the summaries of an absent archive could not be made again. */
 bool
 store_reindex(struct store *store, struct error *err)
 {
-	struct sweep sweep = { 0 };
-	bool ok = db_write(store->db, clear_index, &sweep, err);
+	CLEANUP(sweep_free) struct sweep sweep = { .unpacker.archives = &store->archives };
+	bool ok = db_read(store->db, read_size, &sweep, err);
 
 	for (; ok && sweep.done < sweep.size; sweep.done = page_end(&sweep))
 		ok = db_write(store->db, rebuild_page, &sweep, err);
-	buf_free(&sweep.summary);
 	return ok;
 }

@@ -3,11 +3,11 @@
 
 #include <stdatomic.h>
 
-#include "audit/store/db.h"
+#include "audit/store.h"
 
 /* Set the first two members, and zero the rest. */
 struct index_check {
-	struct db *db;
+	struct store *store;
 	uint64_t size;
 	atomic_bool cancelled;
 

@@ -135,8 +135,12 @@ static void
 check_disk(struct store *store)
 {
 	struct statvfs disk;
+	bool active = store->released != store->ended;
 
+	store->released = store->ended;
 	pthread_mutex_unlock(&store->mutex);
+	if (active)
+		db_release_pages(store->db);
 	db_forget_dead_readers(store->db);
 	bool known = statvfs(db_folder(store->db), &disk) == 0;
 	pthread_mutex_lock(&store->mutex);

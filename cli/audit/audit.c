@@ -1,6 +1,7 @@
 /* `gatelatch audit`: its table, and its way to the log. */
 #include "cli/audit/audit.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "audit/record.h"
@@ -41,9 +42,9 @@ add_marks(const char *home, const char *op, json_t *params, struct error *err)
 	return opened;
 }
 
-json_t *
-audit_ask(const struct cli *cli, const char *op, json_t *params, rpc_item_fn *item, void *ctx,
-          struct error *err)
+static json_t *
+ask(const struct cli *cli, const char *op, json_t *params, rpc_item_fn *item, void *ctx,
+    struct error *err)
 {
 	json_auto_t *given = params ? params : json_object();
 	autofree char *home = home_find(cli->home, NULL);
@@ -65,6 +66,26 @@ audit_ask(const struct cli *cli, const char *op, json_t *params, rpc_item_fn *it
 	                     : NULL;
 
 	store_close(store);
+	return result;
+}
+
+json_t *
+audit_ask(const struct cli *cli, const char *op, json_t *params, rpc_item_fn *item, void *ctx,
+          struct error *err)
+{
+	json_t *result = ask(cli, op, params, item, ctx, err);
+	const json_t *missing = json_object_get(result, "missing");
+
+	for (size_t i = 0; i < json_array_size(missing); i++) {
+		const json_t *archive = json_array_get(missing, i);
+
+		(void)fflush(stdout);
+		cli_say("this lacks records %" PRId64 " to %" PRId64
+		        ", from %s to %s: " ARCHIVE_FOLDER "/%s is not here",
+		        json_get_int(archive, "first", 0), json_get_int(archive, "last", 0),
+		        json_get_str(archive, "since"), json_get_str(archive, "until"),
+		        json_get_str(archive, "file"));
+	}
 	return result;
 }
 
@@ -146,6 +167,7 @@ audit_save(const struct cli *cli, struct slice bytes, struct error *err)
 	{ "event", "NAME", "of that step, such as approved", true }, \
 	{ "text", "TEXT", "with that exact text anywhere" }
 #define OUTPUT_FLAG { "output", "FILE", "write a new file in place of stdout" }
+#define KEY_FLAG { "key", "KEY", "the log's key, or a file with it; else this state folder's" }
 #define FLAGS(...) (const struct flag[]){ __VA_ARGS__, { 0 } }
 
 static const struct command subcommands[] = {
@@ -178,10 +200,15 @@ static const struct command subcommands[] = {
 	  audit_prove },
 	{ "receipt", "APPROVAL", "Write a request, its votes and its outcome, with their proofs",
 	  FLAGS(OUTPUT_FLAG), audit_receipt },
-	{ "verify-receipt", "FILE", "Check a receipt offline", FLAGS(
-	      { "key", "KEY", "the log's key, or a file with it; else this state folder's" },
+	{ "verify-receipt", "FILE", "Check a receipt offline", FLAGS(KEY_FLAG,
 	      { "signer", "FILE", "an SSH public key that must have signed the approval", true }),
 	  audit_verify_receipt },
+	{ "archive", NULL, "Seal old records into compressed files, which stay searchable", FLAGS(
+	      { "before", "TIME", "the records from before then: 30d, a date, or now" }),
+	  audit_archive },
+	{ "archives", NULL, "List the archives, and which of them are here", NULL, audit_archives },
+	{ "verify-archive", "FILE", "Check an archive offline", FLAGS(KEY_FLAG),
+	  audit_verify_archive },
 	{ "backup", "FOLDER", "Copy the state folder, also while the daemon runs", NULL, audit_backup },
 	{ "moved", NULL, "Keep the tokens and requests of a state folder that was copied here", NULL,
 	  audit_moved },

@@ -1,6 +1,7 @@
 /* What the audit commands share. */
 #pragma once
 
+#include "audit/checkpoint.h"
 #include "cli/cli.h"
 
 /* A reader of the store in the state folder, for store_close. */
@@ -41,10 +42,13 @@ bool audit_verify(struct cli *cli, struct error *err);
 bool audit_prove(struct cli *cli, struct error *err);
 bool audit_receipt(struct cli *cli, struct error *err);
 bool audit_verify_receipt(struct cli *cli, struct error *err);
+bool audit_archive(struct cli *cli, struct error *err);
+bool audit_archives(struct cli *cli, struct error *err);
+bool audit_verify_archive(struct cli *cli, struct error *err);
 bool audit_backup(struct cli *cli, struct error *err);
 bool audit_reindex(struct cli *cli, struct error *err);
 bool audit_moved(struct cli *cli, struct error *err);
 bool audit_rekey(struct cli *cli, struct error *err);
 
-/* Appends a --key, which is the key itself or a file that holds it. */
-MUST_USE bool audit_read_key(const char *given, struct buf *out, struct error *err);
+/* The --key, or else the key of this state folder's log. Never one from the file to be checked. */
+MUST_USE bool audit_trusted_key(const struct cli *cli, struct log_key *key, struct error *err);

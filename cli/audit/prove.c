@@ -39,8 +39,9 @@ audit_key(struct cli *cli, struct error *err)
 	return print_head(cli, "key", "\n", err);
 }
 
-bool
-audit_read_key(const char *given, struct buf *out, struct error *err)
+/* Appends a --key, which is the key itself or a file that holds it. */
+static bool
+read_key(const char *given, struct buf *out, struct error *err)
 {
 	struct log_key key;
 
@@ -49,6 +50,24 @@ audit_read_key(const char *given, struct buf *out, struct error *err)
 	else if (!file_read_text(given, CHECKPOINT_MAX_LEN, out, err))
 		return false;
 	return log_key_parse(buf_slice(out), &key, err) || error_wrap(err, "--key");
+}
+
+bool
+audit_trusted_key(const struct cli *cli, struct log_key *key, struct error *err)
+{
+	autobuf struct buf text = { 0 };
+
+	if (cli_has(cli, "key"))
+		return read_key(cli_value(cli, "key"), &text, err) &&
+		       log_key_parse(buf_slice(&text), key, err);
+
+	json_auto_t *head = audit_ask(cli, "audit.checkpoint", NULL, NULL, NULL, err);
+
+	if (!head)
+		return error_as(err, REASON_USAGE,
+		                "there is no log here to take the key from; give --key what "
+		                "`gatelatch audit key` prints on the gateway's host");
+	return log_key_parse(json_slice(json_object_get(head, "key")), key, err);
 }
 
 static bool
@@ -64,6 +83,27 @@ show_progress(UNUSED void *ctx, struct slice item, UNUSED struct error *err)
 	return true;
 }
 
+/*
+ * As a page, a chat or a mail leaves it: indented, and with more or fewer empty lines. Or inside
+ * JSON: from `audit checkpoint --json`, a syslog message, a receipt or a report.
+ */
+static json_t *
+tidy_checkpoint(struct slice text)
+{
+	json_auto_t *wrapped = json_parse(text, NULL);
+	autobuf struct buf tidy = { 0 };
+	struct slice line;
+
+	if (json_get_str(wrapped, "checkpoint"))
+		text = json_slice(json_object_get(wrapped, "checkpoint"));
+	for (int lines = 0; slice_split(&text, '\n', &line);) {
+		line = slice_trim(line);
+		if (line.len > 0)
+			buf_printf(&tidy, "%.*s%s", SLICE_ARG(line), ++lines == 3 ? "\n\n" : "\n");
+	}
+	return json_text(buf_slice(&tidy));
+}
+
 static json_t *
 verify_params(const struct cli *cli, struct error *err)
 {
@@ -72,14 +112,14 @@ verify_params(const struct cli *cli, struct error *err)
 	autobuf struct buf saved = { 0 };
 
 	if (cli_has(cli, "key")) {
-		if (!audit_read_key(cli_value(cli, "key"), &key, err))
+		if (!read_key(cli_value(cli, "key"), &key, err))
 			return NULL;
 		json_object_set_new(params, "key", json_text(buf_slice(&key)));
 	}
 	if (cli_has(cli, "checkpoint")) {
-		if (!file_read_text(cli_value(cli, "checkpoint"), CHECKPOINT_MAX_LEN, &saved, err))
+		if (!file_read_text(cli_value(cli, "checkpoint"), RPC_MAX_LINE, &saved, err))
 			return NULL;
-		json_object_set_new(params, "checkpoint", json_text(slice_trim(buf_slice(&saved))));
+		json_object_set_new(params, "checkpoint", tidy_checkpoint(buf_slice(&saved)));
 	}
 	return TAKE(params);
 }
@@ -87,8 +127,16 @@ verify_params(const struct cli *cli, struct error *err)
 static void
 print_verified(const struct cli *cli, const json_t *result)
 {
-	printf("ok: %" PRId64 " records, root %s%s\n", json_get_int(result, "size", 0),
-	       json_get_str(result, "root"),
+	int64_t size = json_get_int(result, "size", 0);
+	int64_t checked = json_get_int(result, "checked", size);
+
+	if (checked < size)
+		printf("incomplete: %" PRId64 " records are in absent archives; the other %" PRId64
+		       " are intact",
+		       size - checked, checked);
+	else
+		printf("ok: %" PRId64 " records", size);
+	printf(", root %s%s\n", json_get_str(result, "root"),
 	       cli_has(cli, "checkpoint") ? "; the log extends the saved checkpoint" : "");
 	(void)fflush(stdout);
 	if (!cli_has(cli, "checkpoint"))

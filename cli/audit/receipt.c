@@ -24,25 +24,6 @@ audit_receipt(struct cli *cli, struct error *err)
 	return audit_save(cli, buf_slice(&out), err);
 }
 
-/* Never the receipt's own copy, which a forger would have chosen. */
-static bool
-trusted_key(const struct cli *cli, struct log_key *key, struct error *err)
-{
-	autobuf struct buf text = { 0 };
-
-	if (cli_has(cli, "key"))
-		return audit_read_key(cli_value(cli, "key"), &text, err) &&
-		       log_key_parse(buf_slice(&text), key, err);
-
-	json_auto_t *head = audit_ask(cli, "audit.checkpoint", NULL, NULL, NULL, err);
-
-	if (!head)
-		return error_as(err, REASON_USAGE,
-		                "there is no log here to take the key from; give --key what "
-		                "`gatelatch audit key` prints on the gateway's host");
-	return log_key_parse(json_slice(json_object_get(head, "key")), key, err);
-}
-
 static bool
 check_signer(const json_t *proved, const char *path, struct error *err)
 {
@@ -96,7 +77,7 @@ audit_verify_receipt(struct cli *cli, struct error *err)
 	struct log_key key;
 
 	if (!file_read_text(cli->operands[0], RPC_MAX_LINE, &text, err) ||
-	    !trusted_key(cli, &key, err))
+	    !audit_trusted_key(cli, &key, err))
 		return false;
 
 	json_auto_t *receipt = json_parse(buf_slice(&text), err);

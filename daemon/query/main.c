@@ -58,7 +58,8 @@ list_approvals(struct query *query, struct store *store, json_t *params, struct 
 	return json_pack("{ss*}", "before", *page.earlier ? page.earlier : NULL);
 }
 
-/* The store is opened first, so that the confined process can open no file at all. */
+/* The store and its archives are opened first, so that the confined process can open no file at
+ * all. */
 static json_t *
 answer(struct query *query, const struct message *setup, struct error *err)
 {
@@ -68,7 +69,8 @@ answer(struct query *query, const struct message *setup, struct error *err)
 	struct store *store = store_open_reader(home, err);
 	json_t *result = NULL;
 
-	if (store && child_confine(&query->child, &(struct child_needs){ 0 }, err))
+	if (store && store_hold_archives(store, err) &&
+	    child_confine(&query->child, &(struct child_needs){ 0 }, err))
 		result = strcmp(op, "approvals.list") == 0
 		             ? list_approvals(query, store, params, err)
 		             : review_run(store, op, params, add_item, query, err);

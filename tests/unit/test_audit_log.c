@@ -1,5 +1,8 @@
 #include "tests/unit/unit.h"
 
+#include <stdio.h>
+
+#include "audit/archive.h"
 #include "audit/csv.h"
 #include "audit/log.h"
 #include "audit/review.h"

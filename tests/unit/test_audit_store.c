@@ -253,7 +253,7 @@ a_flood_is_counted_not_listed(void **state)
 static bool
 set_format(struct txn *txn, UNUSED void *ctx, UNUSED struct error *unused)
 {
-	txn_put(txn, DB_META, META_FORMAT, SLICE("2"));
+	txn_put(txn, DB_META, META_FORMAT, SLICE("3"));
 	return true;
 }
 
