@@ -12,7 +12,7 @@ struct jails;
 struct jails_env {
 	const struct config *config;
 	struct redactor *redactor;
-	const struct tokens *tokens;
+	struct tokens *tokens;
 	struct throttle *throttle;
 	const struct turns *turns;
 	struct networks *networks;

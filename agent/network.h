@@ -57,6 +57,8 @@ MUST_USE bool network_change(struct networks *networks, struct op *launch, json_
                              struct error *err);
 /* Adds the member "egress", with all that the launcher puts in the jail. Each takes NULL. */
 void network_offer(const struct jail_network *network, struct buf *out);
+/* Borrowed; NULL for a jail without a role. */
+struct token *network_token(const struct jail_network *network);
 void network_close(struct jail_network *network);
 
 /* Appends {name, running, allow} for each running jail that has rules. */

@@ -244,3 +244,13 @@ nearest_offer(struct nearest *n, const char *name)
 		n->distance = edits;
 	}
 }
+
+bool
+text_is_word(struct slice text, const char *others)
+{
+	for (size_t i = 0; i < text.len; i++)
+		if (!isalnum((unsigned char)text.ptr[i]) &&
+		    (text.ptr[i] == '\0' || !strchr(others, text.ptr[i])))
+			return false;
+	return text.len > 0;
+}

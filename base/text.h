@@ -28,6 +28,8 @@ void text_vprint(FILE *out, const char *prefix, const char *format, va_list args
 /* Cuts valid text that is over limit bytes, between characters, and then appends mark. */
 void text_clip(struct buf *text, size_t limit, const char *mark);
 
+/* Whether text has at least one byte, and only ASCII letters, digits and those of others. */
+bool text_is_word(struct slice text, const char *others);
 /* Whether all of text fits a pattern in which '*' stands for any run of bytes. */
 bool text_match(struct slice pattern, struct slice text);
 

@@ -172,6 +172,12 @@ read_credentials(struct config *config, const struct node *node, struct error *e
 	return config_read_credentials(&config->credentials, &config->paths, node, err);
 }
 
+static bool
+read_storage(struct config *config, const struct node *node, struct error *err)
+{
+	return config_read_storages(&config->storages, &config->paths, node, err);
+}
+
 /* In the order of reading. node is NULL where the file lacks the section. */
 static const struct {
 	const char *name;
@@ -183,7 +189,7 @@ static const struct {
 	{ "sockets", read_sockets },         { "audit", read_audit },
 	{ "history", read_history },         { "notifications", read_notifications },
 	{ "egress", read_egress },           { "credentials", read_credentials },
-	{ "telegram", read_telegram },
+	{ "telegram", read_telegram },       { "storage", read_storage },
 };
 
 static bool
@@ -271,18 +277,23 @@ config_reload_credentials(struct config *config, struct error *err)
 {
 	autofree char *path = path_join(config->home, CONFIG_FILE);
 	CLEANUP(credentials_free) struct credentials other = { .root = node_load(path, err) };
+	CLEANUP(storages_free) struct storages stores = { 0 };
 
 	if (other.root && other.root->count == 0)
 		return error_as(err, REASON_CONFIG, "%s is empty", path);
 	if (!other.root || !node_map(other.root, NULL, err) ||
 	    !config_read_credentials(&other, &config->paths, node_get(other.root, "credentials"),
-	                             err))
+	                             err) ||
+	    !config_read_storages(&stores, &config->paths, node_get(other.root, "storage"), err))
 		return false;
 
 	struct credentials old = config->credentials;
+	struct storages old_stores = config->storages;
 
 	config->credentials = other;
+	config->storages = stores;
 	other = old;
+	stores = old_stores;
 	return true;
 }
 
@@ -301,6 +312,7 @@ config_free(struct config *config)
 	notifications_config_free(&config->notifications);
 	free(config->users.grants);
 	credentials_free(&config->credentials);
+	storages_free(&config->storages);
 	free(config);
 }
 

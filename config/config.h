@@ -6,6 +6,7 @@
 #include "config/credentials.h"
 #include "config/network.h"
 #include "config/outputs.h"
+#include "config/storage.h"
 #include "config/telegram.h"
 #include "config/users.h"
 
@@ -46,6 +47,7 @@ struct config {
 		int64_t idle_ms;
 	} egress;
 	struct credentials credentials;
+	struct storages storages;
 
 	struct config_users users;
 };
@@ -59,7 +61,7 @@ MUST_USE bool config_text(const char *home, struct buf *out, struct error *err);
 /* Replaces the file, or the one that it links to, and keeps its mode. Refuses what would not load.
  */
 MUST_USE bool config_save(const char *home, struct slice text, struct error *err);
-/* Reads that one section again, and frees the old credentials. On failure they stay. */
+/* Reads `credentials` and `storage` again, and frees the old ones. On failure they stay. */
 MUST_USE bool config_reload_credentials(struct config *config, struct error *err);
 void config_free(struct config *config);
 /* For CLEANUP. */

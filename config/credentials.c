@@ -3,19 +3,13 @@
 #include "base/alloc.h"
 #include "base/encode.h"
 #include "base/file.h"
+#include "base/text.h"
 
 #define MAX_KEY 8192
 #define DEFAULT_AGENT "main"
 #define REASON_NOT_GRANTED "credential_not_granted"
-#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 const char *const swap_names[] = { "header", "path", NULL };
-
-static bool
-is_word(const char *text, const char *letters)
-{
-	return text[0] && !text[strspn(text, letters)];
-}
 
 static bool
 is_printable(struct slice text)
@@ -61,7 +55,7 @@ read_header(struct credential *credential, const struct node *node, struct error
 		credential->prefix = "Basic ";
 	if (!node_text(node_get(node, "prefix"), &credential->prefix, err))
 		return false;
-	return (is_word(credential->header, LETTERS "-") &&
+	return (text_is_word(slice_of(credential->header), "_-") &&
 	        is_printable(slice_of(credential->prefix))) ||
 	       node_error(node, err,
 	                  "header is a name such as x-api-key, and prefix is plain text");
@@ -91,6 +85,18 @@ read_holders(struct credential *credential, const struct node *node, struct erro
 	return true;
 }
 
+bool
+credential_read_entry(struct credential *credential, const char *section, const struct node *node,
+                      struct error *err)
+{
+	credential->section = section;
+	credential->name = node->key;
+	if (!text_is_word(slice_of(node->key), "_-"))
+		return node_error(node, err, "a name under %s has letters, digits, - and _",
+		                  section);
+	return read_endpoint(credential, node, err) && read_holders(credential, node, err);
+}
+
 static bool
 read_swap(struct credential *credential, const struct node *node, struct error *err)
 {
@@ -113,18 +119,15 @@ read_one(struct config_paths *paths, struct credential *credential, const struct
 		"agents", "users",  "username", "gateway",  "frames", NULL,
 	};
 
-	credential->name = node->key;
-	if (!is_word(node->key, LETTERS "-"))
-		return node_error(node, err, "a credential's name has letters, digits, - and _");
-	if (!node_map(node, keys, err) || !read_endpoint(credential, node, err) ||
-	    !read_header(credential, node, err) || !read_holders(credential, node, err) ||
-	    !read_swap(credential, node, err) ||
+	if (!node_map(node, keys, err) ||
+	    !credential_read_entry(credential, "credentials", node, err) ||
+	    !read_header(credential, node, err) || !read_swap(credential, node, err) ||
 	    !node_text(node_get(node, "variable"), &credential->variable, err) ||
 	    !node_text(node_get(node, "environment"), &credential->environment, err) ||
 	    !config_read_path(paths, node_get(node, "file"), "a credential", &credential->file,
 	                      err))
 		return false;
-	if (credential->variable && !is_word(credential->variable, LETTERS))
+	if (credential->variable && !text_is_word(slice_of(credential->variable), "_"))
 		return node_error(node, err, "variable is a name such as EXAMPLE_API_KEY");
 	return !credential->file != !credential->environment ||
 	       node_error(node, err, "say where the key of %s is, with either file or environment",
@@ -194,16 +197,15 @@ credential_permits(const struct credential *credential, const struct config_user
                    gid_t gid, const char *agent, struct error *err)
 {
 	if (!(users_rights(users, uid, gid) & RIGHT_ADMIN) && !is_for_user(credential, users, uid))
-		return error_as(
-		    err, REASON_NOT_GRANTED,
-		    "the user %u may not use this key; add them to credentials.%s.users in "
-		    "gatelatch.yaml",
-		    (unsigned)uid, credential->name);
+		return error_as(err, REASON_NOT_GRANTED,
+		                "the user %u may not use this key; add them to %s.%s.users in "
+		                "gatelatch.yaml",
+		                (unsigned)uid, credential->section, credential->name);
 	return !agent || is_for_agent(credential, agent) ||
 	       error_as(err, REASON_NOT_GRANTED,
-	                "the agent %s may not use this key; add it to credentials.%s.agents in "
+	                "the agent %s may not use this key; add it to %s.%s.agents in "
 	                "gatelatch.yaml",
-	                agent, credential->name);
+	                agent, credential->section, credential->name);
 }
 
 bool

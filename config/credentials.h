@@ -22,6 +22,7 @@ extern const char *const swap_names[];
 
 /* Its text is borrowed from the config. */
 struct credential {
+	const char *section; /* of gatelatch.yaml, that it is in */
 	const char *name;
 	struct destination to; /* the only place that it is sent */
 	bool tls;
@@ -47,6 +48,10 @@ struct credentials {
 /* node may be NULL. */
 MUST_USE bool config_read_credentials(struct credentials *all, struct config_paths *paths,
                                       const struct node *node, struct error *err);
+
+/* What each entry with a key has: its name, its url, and who may use it. */
+MUST_USE bool credential_read_entry(struct credential *credential, const char *section,
+                                    const struct node *node, struct error *err);
 
 /* NULL if there is none of that name. */
 const struct credential *credential_find(const struct credentials *all, struct slice name);

@@ -95,7 +95,7 @@ allows(const struct egress_rule *rule, const struct attempt *attempt)
 bool
 egress_rule_inspects(const struct egress_rule *rule)
 {
-	return rule->methods || rule->paths || rule->credential;
+	return rule->methods || rule->paths || rule->credential || rule->storage;
 }
 
 bool
@@ -115,6 +115,10 @@ egress_decide(const struct egress_rules *rules, const struct attempt *attempt)
 
 	if (!attempt->method && egress_inspects(rules, attempt))
 		return NULL;
+	/* No wider rule may take a request past the check of its link. */
+	for (size_t i = 0; i < rules->count; i++)
+		if (rules->items[i].storage && egress_rule_covers(&rules->items[i], attempt))
+			return allows(&rules->items[i], attempt) ? &rules->items[i] : NULL;
 	for (size_t i = 0; i < rules->count; i++) {
 		const struct egress_rule *rule = &rules->items[i];
 
@@ -137,6 +141,9 @@ egress_may_dial(const struct egress_rules *rules, const struct egress_rule *rule
 
 	if (class == IP_PUBLIC || (rule->by_address && ip_range_names(rule->range, ip)) ||
 	    (class == IP_LOOPBACK && strcmp(rule->host, "localhost") == 0))
+		return true;
+	/* The core has checked that gatelatch.yaml names this very host. */
+	if (rule->storage && (class == IP_PRIVATE || class == IP_LOOPBACK))
 		return true;
 	for (size_t i = 0; i < json_array_size(rule->addresses); i++)
 		if (ip_range_parse(json_slice(json_array_get(rule->addresses, i)), &range) &&

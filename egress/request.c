@@ -2,22 +2,6 @@
 
 #include <sys/mman.h>
 
-bool
-allowance_read(struct egress_allowance *allowance, const json_t *allow, struct error *err)
-{
-	autobuf struct buf text = { 0 };
-
-	if (!allow)
-		return true;
-	buf_puts(&text, "{\"allow\":");
-	json_append(&text, allow);
-	buf_putc(&text, '}');
-
-	CLEANUP(node_cleanup) struct node *root = node_parse("the launch", buf_slice(&text), err);
-
-	return root && egress_rules_read(&allowance->rules, node_get(root, "allow"), err);
-}
-
 size_t
 allowance_size(const struct egress_allowance *allowance)
 {

@@ -24,9 +24,6 @@ struct egress_request {
 	struct error why;
 };
 
-/* allow is a list as egress_rules_describe gives it, or NULL. */
-MUST_USE bool allowance_read(struct egress_allowance *allowance, const json_t *allow,
-                             struct error *err);
 /* The size of the counts; 0 if none are needed. */
 size_t allowance_size(const struct egress_allowance *allowance);
 /* Keeps the counts in the file fd, which the caller closes. Without them, a cap allows nothing. */

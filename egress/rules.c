@@ -12,8 +12,8 @@
 EMBED(shipped_sets, "egress/sets.yaml")
 
 static const char *const keys[] = {
-	"name",       "host", "ports", "binaries", "methods", "paths",   "addresses",
-	"credential", "hold", "rate",  "maxSent",  "sshKey",  "hostKey", NULL,
+	"name", "host", "ports",   "binaries", "methods", "paths",   "addresses", "credential",
+	"hold", "rate", "maxSent", "sshKey",   "hostKey", "storage", NULL,
 };
 
 /* Returns what is expected in place of text, or NULL if it is good. */
@@ -220,10 +220,13 @@ read_rule(struct egress_rules *rules, const struct node *map, struct error *err)
 	    !read_list(rule, map, "paths", path_fault, &rule->paths, err) ||
 	    !read_list(rule, map, "addresses", range_fault, &rule->addresses, err) ||
 	    !read_text(rule, map, "credential", &rule->credential, err) ||
+	    !read_text(rule, map, "storage", &rule->storage, err) ||
 	    !read_text(rule, map, "name", &rule->name, err) ||
 	    !node_bool(node_get(map, "hold"), &rule->hold, err) || !read_caps(rule, map, err) ||
 	    !read_ssh_key(rule, map, err))
 		return false;
+	if (rule->storage && (rule->credential || rule->paths))
+		return node_error(map, err, "a rule with storage takes no credential or paths");
 	if (rule->hold)
 		json_object_set_new(rule->written, "hold", json_true());
 	if (!rule->name)
@@ -256,6 +259,22 @@ egress_rules_read(struct egress_rules *rules, const struct node *list, struct er
 			return false;
 	}
 	return true;
+}
+
+bool
+egress_rules_add(struct egress_rules *rules, const json_t *list, struct error *err)
+{
+	autobuf struct buf text = { 0 };
+
+	if (!list)
+		return true;
+	buf_puts(&text, "{\"allow\":");
+	json_append(&text, list);
+	buf_putc(&text, '}');
+
+	CLEANUP(node_cleanup) struct node *root = node_parse("the launch", buf_slice(&text), err);
+
+	return root && egress_rules_read(rules, node_get(root, "allow"), err);
 }
 
 void

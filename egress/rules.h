@@ -29,6 +29,7 @@ struct egress_rule {
 	const json_t *paths;
 	const json_t *addresses; /* other than public ones, that host may resolve to */
 	const char *credential;
+	const char *storage;  /* whose links alone may pass; or NULL */
 	const char *ssh_key;  /* a whole path on the host; or NULL */
 	const char *host_key; /* TYPE BASE64, of the one server that it is for */
 	bool hold;
@@ -53,6 +54,8 @@ struct attempt {
 /* Adds the rules of a list. */
 MUST_USE bool egress_rules_read(struct egress_rules *rules, const struct node *list,
                                 struct error *err);
+/* The same for a list as egress_rules_describe gives it, or NULL. */
+MUST_USE bool egress_rules_add(struct egress_rules *rules, const json_t *list, struct error *err);
 void egress_rules_free(struct egress_rules *rules);
 /* A new array, which egress_rules_read takes back. */
 MUST_USE json_t *egress_rules_describe(const struct egress_rules *rules);
@@ -63,7 +66,7 @@ bool egress_rule_covers(const struct egress_rule *rule, const struct attempt *at
 bool egress_rule_inspects(const struct egress_rule *rule);
 /* Whether a rule that inspects covers this program and destination. No tunnel goes there. */
 bool egress_inspects(const struct egress_rules *rules, const struct attempt *attempt);
-/* The first rule that allows it at once, else the first that holds it; or NULL. */
+/* A store's rule, else the first that allows it at once, else the first that holds it; or NULL. */
 const struct egress_rule *egress_decide(const struct egress_rules *rules,
                                         const struct attempt *attempt);
 /* Whether an attempt that rule has allowed may dial this address of its host. */

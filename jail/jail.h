@@ -49,7 +49,8 @@ struct jail_request {
 	const char *hold; /* share the jail under this name until stdin ends, and run nothing */
 	const char *join; /* run in the jail that is held under this name */
 
-	const char *role; /* give it a token of this role, and a way to the gateway; or NULL */
+	const char *role;    /* give it a token of this role, and a way to the gateway; or NULL */
+	const char *session; /* with a role, an earlier worker's; NULL for a new one */
 
 	/* Runs confined in place of a command, and returns its exit status. */
 	int (*body)(void *ctx);

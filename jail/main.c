@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/home.h"
 #include "jail/action.h"
+#include "jail/egress/egress.h"
 #include "jail/file_server.h"
 
 static void
@@ -57,6 +58,8 @@ launch(struct options *options, struct jail_policy *policy, int *status, struct 
 	request->on_event = on_event;
 	request->reload = options->follow || options->policy_overlay ? reload : NULL;
 	request->event_ctx = options;
+	if (!jail_add_storage_rules(request, policy, err))
+		return false;
 	request->command = (const char *const *)options->operands;
 	if (options->files) {
 		static const char *const shown[] = { "gatelatch-files", NULL };

@@ -19,6 +19,7 @@ enum option_id {
 	LABEL,
 	JOIN,
 	ROLE,
+	SESSION,
 	FILES,
 	FOLLOW,
 	GATEWAY,
@@ -51,6 +52,7 @@ static const struct option {
 	[JOIN] = { "join", "NAME", VERB_RUN, "share a held jail's network and processes" },
 	[ROLE] = { "role", "ROLE", VERB_RUN,
 	           "give it a token of this role, and the gateway's URL" },
+	[SESSION] = { "session", "ID", VERB_RUN, "with --role: take over a worker's session" },
 	[FILES] = { "files", NULL, VERB_RUN,
 	            "serve the plugin's file tools, in place of a command" },
 	[FOLLOW] = { "follow", NULL, VERB_HOLD,
@@ -132,6 +134,7 @@ set(struct options *options, enum option_id id, const char *value, struct error 
 		[WORKDIR] = &request->workdir,
 		[JOIN] = &request->join,
 		[ROLE] = &request->role,
+		[SESSION] = &request->session,
 		[PROBES] = &options->probes,
 		[HOME] = &request->home,
 		[SOCKET] = &request->socket,
@@ -225,6 +228,8 @@ options_parse(struct options *options, char **argv, struct error *err)
 		                options->operands[0]);
 	if (options->verb == VERB_HOLD && !options->request.hold && !options->help)
 		return error_as(err, REASON_USAGE, "hold needs a name: gatelatch jail hold NAME");
+	if (options->request.session && !options->request.role)
+		return error_as(err, REASON_USAGE, "a session is a worker's; add --role");
 	if (options->policy_json && options->policy_env)
 		return error_as(err, REASON_USAGE, "give --policy-json or --policy-env, not both");
 	return true;

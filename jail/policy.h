@@ -49,6 +49,7 @@ struct jail_policy {
 	size_t mount_count;
 	bool loopback;
 	struct egress_rules allow;
+	const char **storage;              /* names in gatelatch.yaml */
 	int64_t resources[RESOURCE_COUNT]; /* 0 where the policy sets none */
 	const char *workdir;               /* or NULL */
 	const char **inherited;            /* names of variables; '*' matches any run of bytes */

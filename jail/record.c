@@ -11,13 +11,19 @@
 #define PATIENCE_S 30
 #define MAX_PATHS 200
 
+char *
+record_socket(const struct jail_request *request)
+{
+	return request->socket ? xstrdup(request->socket)
+	                       : home_socket(request->home, AGENT_SOCKET);
+}
+
 void
 record_init(struct record *record, const struct jail_request *request)
 {
 	*record = (struct record){
 		.request = request,
-		.socket = request->socket ? xstrdup(request->socket)
-		                          : home_socket(request->home, AGENT_SOCKET),
+		.socket = record_socket(request),
 		.presence = RPC_CLOSED,
 		.reports = RPC_CLOSED,
 		.counts = json_pack("{s:{}, s:{}, s:{}}", "blocked", "limit", "path"),
@@ -105,6 +111,19 @@ describe(const struct record *record, json_t *limits, int landlock_abi)
 	                 request->labels, "holds", request->hold, "joins", request->join);
 }
 
+/* With its session as a label, one query finds the records of all who had that session. */
+static void
+describe_worker(const struct record *record)
+{
+	json_t *labels = json_pack("{so}", "session", json_text(slice_of(record_session(record))));
+
+	json_object_update(labels, record->request->labels);
+	json_object_update_new(record->launch,
+	                       json_pack("{sO so so}", "token", record->token, "role",
+	                                 json_text(slice_of(record->request->role)), "labels",
+	                                 labels));
+}
+
 static bool
 announce(struct record *record, struct error *err)
 {
@@ -127,9 +146,7 @@ record_launch(struct record *record, json_t *limits, int landlock_abi, struct er
 	if (request->gateway)
 		json_object_set_new(record->launch, "serves", json_string("gateway"));
 	if (record->token)
-		json_object_update_new(record->launch,
-		                       json_pack("{sO so}", "token", record->token, "role",
-		                                 json_text(slice_of(request->role))));
+		describe_worker(record);
 	/* The daemon can accept the second connection while the jail is built. */
 	if (announce(record, err)) {
 		dial(record, &record->reports, NULL);

@@ -22,6 +22,16 @@ struct record {
 	json_t *counts; /* by event, then by name */
 };
 
+/* The daemon's agent socket, which the caller frees. */
+char *record_socket(const struct jail_request *request);
+
+/* A worker's. */
+static inline const char *
+record_session(const struct record *record)
+{
+	return record->request->session ?: record->id;
+}
+
 void record_init(struct record *record, const struct jail_request *request);
 void record_close(struct record *record);
 

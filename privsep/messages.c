@@ -44,7 +44,10 @@ static const struct {
 	[MSG_CONNECT]   = { FRONT, "id:n length:n", 512 * KIB, 1 },
 
 	/* May this connection of a jail open a tunnel, or request the path in the payload? */
-	[MSG_ADMIT]     = { EGRESS, "id:n to:s method:s? tls:b listener:b plain:b", 256 * KIB },
+	[MSG_ADMIT]     = { EGRESS, "id:n to:s method:s? tls:b listener:b plain:b link:l?",
+	                    256 * KIB },
+	/* A worker asks for a link to storage: NAME/KEY?method=METHOD. */
+	[MSG_LINK]      = { EGRESS, "id:n target:l bearer:l" },
 	/* The admitted host has this address, or none: connect to it, or to a company's proxy. */
 	[MSG_DIAL]      = { EGRESS, "id:n address:s?" },
 	/* It refused an attempt, or the server failed. */

@@ -29,6 +29,7 @@ enum message_type {
 	MSG_GONE,
 	MSG_CONNECT,
 	MSG_ADMIT,
+	MSG_LINK,
 	MSG_DIAL,
 	MSG_REFUSAL,
 	MSG_HUNG_UP,

@@ -102,6 +102,13 @@ check_order(const struct tokens *tokens, const struct order *order, struct error
 		return error_as(err, REASON_USAGE, "a token needs a role or at least one scope");
 	if (order->parent)
 		return check_parent(order, err);
+	/* It becomes part of a path in storage. */
+	if (order->session && (!text_is_word(slice_of(order->session), "_-") ||
+	                       strlen(order->session) > SESSION_MAX_LEN))
+		return error_as(err, REASON_USAGE,
+		                "a session is 1 to %d letters, digits, - and _; give an earlier "
+		                "worker's $GATELATCH_SESSION, or a name of your own",
+		                SESSION_MAX_LEN);
 	if (slice_starts(slice_of(order->subject), "agent:"))
 		return error_as(
 		    err, REASON_USAGE,
@@ -183,6 +190,7 @@ mint_draft(struct tokens *tokens, const struct order *order, struct error *err)
 		token->subject = xstrdup(order->subject);
 		token->minter = xstrdup(order->actor.user);
 		token->device = copy(order->device);
+		token->session = copy(order->session);
 		token->role = copy(order->role);
 	}
 	token_arm(token, now);

@@ -8,6 +8,7 @@
 #include "scopes/tokens.h"
 
 #define SUBJECT_MAX_LEN 64
+#define SESSION_MAX_LEN 64
 /* Of one subject: this many may be live, and as many again are remembered after their end. */
 #define SUBJECT_MAX_TOKENS 1000
 #define TOKEN_MAX_DEPTH 8
@@ -22,6 +23,7 @@ struct order {
 	const char *subject;
 	const char *role;
 	const char *device;
+	const char *session;
 	const struct scopes *scopes; /* NULL: the parent's */
 	int64_t life;                /* cut to the parent's */
 	int64_t renew_ttl;           /* for a grant */

@@ -114,3 +114,19 @@ tokens_expire(struct tokens *tokens, struct token *token, const struct actor *ac
 		token_store_record(&change, "expired", token, actor, NO_SLICE);
 	token_store_insist(tokens, &change, done, ctx);
 }
+
+bool
+token_shares_session(const struct token *a, const struct token *b)
+{
+	return a->session && b->session && strcmp(a->session, b->session) == 0 &&
+	       strcmp(a->minter, b->minter) == 0;
+}
+
+void
+tokens_supersede(struct tokens *tokens, const struct token *token, const struct actor *actor)
+{
+	for (struct token *old = TAILQ_FIRST(&tokens->by_age); old && old != token;
+	     old = TAILQ_NEXT(old, by_age))
+		if (old->state == TOKEN_LIVE && token_shares_session(old, token))
+			tokens_expire(tokens, old, actor, NULL, NULL);
+}

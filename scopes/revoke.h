@@ -22,6 +22,11 @@ MUST_USE int64_t tokens_revoke(struct tokens *tokens, const struct selection *se
 void tokens_expire(struct tokens *tokens, struct token *token, const struct actor *actor,
                    tokens_done_fn *done, void *ctx);
 
+/* Whether both are for workers of one session. Each user has sessions of their own. */
+bool token_shares_session(const struct token *a, const struct token *b);
+/* Makes the earlier tokens of a worker's session expire. */
+void tokens_supersede(struct tokens *tokens, const struct token *token, const struct actor *actor);
+
 /* For the rest of scopes/. */
 
 struct change;

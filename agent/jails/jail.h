@@ -52,6 +52,7 @@ void jail_emit_rules(const struct jail *jail, struct buf *out, const json_t *par
 /* Adds what a launcher may say in a jail.report, which may be NULL. */
 void jail_emit_report(const struct jail *jail, struct buf *out, const json_t *report);
 
+void jail_order_stop(struct jail *jail, const char *user);
 /* The ops jail.list and jail.stop. */
 void jails_list(struct op *op);
 void jails_stop(struct op *op);

@@ -5,6 +5,8 @@
 #include "base/clock.h"
 #include "base/emit.h"
 #include "gateway/quota.h"
+#include "scopes/revoke.h"
+#include "scopes/tokens.h"
 
 struct jail *
 jail_find(const struct jails *jails, const char *id)
@@ -145,6 +147,24 @@ enlist(struct jail *jail, struct op *op)
 	op_on_gone(op, launcher_gone);
 }
 
+/* A session has one worker. The last one may also be away, as after a restart of the daemon. */
+static void
+replace_worker(const struct jail *jail, const struct op *op)
+{
+	const struct token *token = network_token(jail->network);
+	struct jail *each;
+
+	if (!token || !token->session)
+		return;
+	tokens_supersede(jail->jails->env.tokens, token, &(struct actor){ op->user });
+	TAILQ_FOREACH (each, &jail->jails->all, link) {
+		const struct token *old = network_token(each->network);
+
+		if (old && token_shares_session(old, token) && !token_live(old, NULL))
+			jail_order_stop(each, op->user);
+	}
+}
+
 static void
 begin(struct jail *jail, struct op *op)
 {
@@ -156,6 +176,7 @@ begin(struct jail *jail, struct op *op)
 		op_fail(op, &err);
 		return;
 	}
+	replace_worker(jail, op);
 	enlist(jail, op);
 	jail_emit_launch(jail, &members, "launch", "allow");
 	jail->writing = true;

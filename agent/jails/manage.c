@@ -98,8 +98,8 @@ jails_answer_stops(struct jails *jails)
 }
 
 /* Stopping is never refused for the log's sake, so its record is not waited for. */
-static void
-order_stop(struct jail *jail, const char *user)
+void
+jail_order_stop(struct jail *jail, const char *user)
 {
 	autobuf struct buf members = { 0 };
 
@@ -132,7 +132,7 @@ jails_stop(struct op *op)
 	TAILQ_FOREACH (each, &jails_of(op)->all, link) {
 		if (each->ended || (!all && each != jail))
 			continue;
-		order_stop(each, op->user);
+		jail_order_stop(each, op->user);
 		json_array_append_new(stop->ids, json_string(each->id));
 	}
 	LIST_INSERT_HEAD(&jails_of(op)->stops, stop, link);

@@ -8,19 +8,24 @@
 
 /* A key is read again for each request, so one that is missing now need not stop the daemon. */
 static void
-check_keys(const struct networks_env *env)
+check_key(const struct networks_env *env, const struct credential *credential)
 {
-	const struct credentials *all = &env->config->credentials;
+	CLEANUP(buf_wipe) struct buf key = { 0 };
 	struct error err;
 
-	for (size_t i = 0; i < all->count; i++) {
-		CLEANUP(buf_wipe) struct buf key = { 0 };
+	if (credential_read(credential, &key, &err))
+		redactor_know(env->redactor, buf_slice(&key));
+	else
+		daemon_warn("%s", err.text);
+}
 
-		if (credential_read(&all->items[i], &key, &err))
-			redactor_know(env->redactor, buf_slice(&key));
-		else
-			daemon_warn("%s", err.text);
-	}
+static void
+check_keys(const struct networks_env *env)
+{
+	for (size_t i = 0; i < env->config->credentials.count; i++)
+		check_key(env, &env->config->credentials.items[i]);
+	for (size_t i = 0; i < env->config->storages.count; i++)
+		check_key(env, &env->config->storages.items[i].key);
 }
 
 /* Whether it differs from the last look. */
@@ -68,12 +73,18 @@ networks_refresh(struct networks *networks)
 	check_keys(&networks->env);
 }
 
+const char *
+config_fault_hint(const struct networks *networks)
+{
+	return networks->config_fault.text[0]
+	           ? ", whose last change has an error that the daemon has logged"
+	           : "";
+}
+
 bool
 credentials_known(const struct networks *networks, const struct egress_rules *rules,
                   struct error *err)
 {
-	const char *fault = networks->config_fault.text;
-
 	for (size_t i = 0; i < rules->count; i++) {
 		const struct egress_rule *rule = &rules->items[i];
 
@@ -84,9 +95,7 @@ credentials_known(const struct networks *networks, const struct egress_rules *ru
 			    err, REASON_CONFIG,
 			    "the rule %s names the credential %s; add that under `credentials` in "
 			    "gatelatch.yaml%s",
-			    rule->name, rule->credential,
-			    fault[0] ? ", whose last change has an error that the daemon has logged"
-			             : "");
+			    rule->name, rule->credential, config_fault_hint(networks));
 	}
 	return true;
 }

@@ -61,7 +61,7 @@ network_find(const struct networks *networks, const char *key, const char *value
 static bool
 read_rules(struct jail_network *network, const json_t *allow, struct error *err)
 {
-	if (!allowance_read(&network->allowance, allow, err))
+	if (!egress_rules_add(&network->allowance.rules, allow, err))
 		return false;
 	network->requests = xcalloc(network->allowance.rules.count + 1, sizeof(*network->requests));
 	return credentials_known(network->networks, &network->allowance.rules, err);
@@ -180,7 +180,8 @@ network_open(struct networks *networks, struct op *launch, const char *subject, 
 	buf_add(&network->who, who);
 	if (joins ? join(network, holder, allow, err)
 	          : read_rules(network, allow, err) && share_counts(network, err) &&
-	                open_ca(network, err) && adopt_token(network, err)) {
+	                open_ca(network, err) && adopt_token(network, err) &&
+	                storage_admit(network, err)) {
 		LIST_INSERT_HEAD(&networks->all, network, link);
 		*out = network;
 		return true;
@@ -258,6 +259,8 @@ network_offer(const struct jail_network *network, struct buf *out)
 	autobuf struct buf certificate = { 0 };
 	autobuf struct buf sealed = { 0 };
 
+	if (storage_needs_trust(network))
+		json_object_set_new(offer, "storageTls", json_true());
 	if (owner->ca)
 		ca_certificate(owner->ca, &certificate);
 	if (network->ca)
@@ -266,6 +269,12 @@ network_offer(const struct jail_network *network, struct buf *out)
 	    offer, json_pack("{ss* ss*}", "ca", certificate.data, "sealed", sealed.data));
 	emit_key(out, "egress");
 	json_append(out, offer);
+}
+
+struct token *
+network_token(const struct jail_network *network)
+{
+	return network ? network->token : NULL;
 }
 
 void

@@ -125,6 +125,8 @@ void network_record_unlisted(struct jail_network *network);
 
 /* credentials.c */
 void credentials_follow(struct networks *networks);
+/* To end a message that asks for an entry in gatelatch.yaml, which a bad edit may have kept out. */
+const char *config_fault_hint(const struct networks *networks);
 /* Refuses rules that name a credential which there is not. */
 MUST_USE bool credentials_known(const struct networks *networks, const struct egress_rules *rules,
                                 struct error *err);
@@ -171,3 +173,14 @@ MUST_USE bool swaps_read(const struct admission *admission, bool tls, struct buf
                          struct error *err);
 /* The op gateway.keys: the rules that its jail needs for them. */
 void swaps_list(struct op *op);
+
+/* storage.c: the op storage.rules, which gives the rule that a jail needs for a store. */
+void storage_rules(struct op *op);
+/* Refuses a jail whose rules name a store that it may not use. */
+MUST_USE bool storage_admit(const struct jail_network *network, struct error *err);
+/* Whether one of its stores speaks TLS, which the proxy ends. */
+bool storage_needs_trust(const struct jail_network *network);
+/* A new {url, expiresAt} for a MSG_LINK, or NULL for a refusal. The attempt borrows path. */
+MUST_USE json_t *storage_link(struct admission *admission, const json_t *asked, struct buf *path);
+/* Refuses a request to a store unless its target is a live link of this worker's. */
+MUST_USE bool storage_check(struct admission *admission, bool tls, struct slice target);

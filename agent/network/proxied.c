@@ -26,7 +26,8 @@ struct proxied {
 	json_t *programs;
 	char method[MAX_METHOD];
 	struct buf path;
-	bool deciding; /* the proxy waits for an answer */
+	json_t *signed_link; /* to storage, which is given out once it is on record; or NULL */
+	bool deciding;       /* the proxy waits for an answer */
 	bool admitted;
 	bool tls;
 	bool lost; /* with its proxy, while it was being decided */
@@ -54,6 +55,7 @@ proxied_free(struct proxied *proxied)
 {
 	network_release(proxied->network);
 	json_decref(proxied->programs);
+	json_decref(proxied->signed_link);
 	buf_free(&proxied->path);
 	free(proxied);
 }
@@ -96,8 +98,11 @@ on_answered(struct admission *admission)
 	}
 
 	json_t *fields = egress_refusal_fields(request);
+	json_auto_t *link = TAKE(proxied->signed_link);
 
-	proxied->admitted = request->status == 0;
+	proxied->admitted = request->status == 0 && !link;
+	if (request->status == 0 && link)
+		json_object_set(fields, "link", link);
 	if (!proxied->admitted) {
 		buf_wipe(&lines);
 	} else if (credential && credential->swap) {
@@ -197,7 +202,30 @@ on_admit(struct proxied *proxied, const struct message *message)
 	                        json_is_true(json_object_get(message->fields, "plain")) &&
 	                        !admission->credential;
 	proxied->deciding = true;
+	if (matched && request->rule && request->rule->storage)
+		matched = storage_check(admission, proxied->tls,
+		                        json_slice(json_object_get(message->fields, "link")));
 	if (matched)
+		admission_start(admission);
+	else
+		on_answered(admission);
+	return true;
+}
+
+static bool
+on_link(struct proxied *proxied, const struct message *message)
+{
+	struct admission *admission = &proxied->admission;
+
+	if (!proxied->network->token)
+		return false;
+	networks_refresh(proxied->network->networks);
+	clear_attempt(proxied);
+	buf_truncate(&proxied->path, 0);
+	admission->event = "link";
+	proxied->deciding = true;
+	proxied->signed_link = storage_link(admission, message->fields, &proxied->path);
+	if (proxied->signed_link)
 		admission_start(admission);
 	else
 		on_answered(admission);
@@ -307,6 +335,8 @@ on_message(void *ctx, struct message *message)
 		return false;
 	if (message->type == MSG_ADMIT)
 		return on_admit(proxied, message);
+	if (message->type == MSG_LINK)
+		return on_link(proxied, message);
 	if (message->type == MSG_DIAL)
 		return on_dial(proxied, message);
 	if (message->type == MSG_REFUSAL)

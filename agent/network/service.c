@@ -9,6 +9,7 @@ const struct op_type networks_ops[] = {
 	{ "egress.fetch", RIGHT_AGENT, fetch_ask },
 	{ "egress.refused", RIGHT_AGENT, handover_refused },
 	{ "gateway.keys", RIGHT_AGENT, swaps_list },
+	{ "storage.rules", RIGHT_AGENT, storage_rules },
 	{ 0 },
 };
 

@@ -181,10 +181,11 @@ read_mint(const struct op *op, struct mint_request *request, struct error *err)
 	int refresh = false;
 	int leased = false;
 
-	if (!op_params(op, err, "{s?s s?o s?o s?s s?s s?o s?b s?b !}", "subject",
+	if (!op_params(op, err, "{s?s s?o s?o s?s s?s s?o s?b s?b s?s !}", "subject",
 	               &request->order.subject, "roles", &request->role_names, "scopes",
 	               &request->scope_names, "ttl", &request->ttl, "life", &request->life, "uses",
-	               &request->uses, "refresh", &refresh, "leased", &leased))
+	               &request->uses, "refresh", &refresh, "leased", &leased, "session",
+	               &request->order.session))
 		return false;
 	request->order.kind = refresh ? TOKEN_REFRESH : TOKEN_ACCESS;
 	request->order.leased = leased;

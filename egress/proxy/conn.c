@@ -161,13 +161,14 @@ with_attempt(const struct conn *conn, json_t *fields)
 }
 
 bool
-conn_admit(struct conn *conn, bool tls, bool plain)
+conn_admit(struct conn *conn, bool tls, bool plain, struct slice link)
 {
 	if (conn->cut)
 		return false;
 	conn_ask(conn, MSG_ADMIT,
-	         with_attempt(conn, json_pack("{sb sb sb}", "tls", tls, "plain", plain, "listener",
-	                                      conn->asked.rule == NULL)));
+	         with_attempt(conn, json_pack("{sb sb sb so*}", "tls", tls, "plain", plain,
+	                                      "listener", conn->asked.rule == NULL, "link",
+	                                      link.ptr ? json_text(link) : NULL)));
 	conn->admitted = egress_take_refusal(&conn->asked, conn->answer);
 	conn->recorded = !conn->admitted;
 	return conn->admitted && !conn->cut;

@@ -93,8 +93,8 @@ void conns_send_mail(void *ctx); /* of a struct proxy */
 void conn_serve(struct conn *conn);
 /* Takes fields. Blocks until conn->answer is the core's answer. */
 void conn_ask(struct conn *conn, enum message_type type, json_t *fields);
-/* plain says that the request has no body, and is no upgrade. */
-MUST_USE bool conn_admit(struct conn *conn, bool tls, bool plain);
+/* plain says that the request has no body, and is no upgrade. link is its target, at a store. */
+MUST_USE bool conn_admit(struct conn *conn, bool tls, bool plain, struct slice link);
 /* Waits for what either wire wants. False at the deadline, with errno ETIMEDOUT, or when cut. */
 MUST_USE bool conn_wait(struct conn *conn, int64_t ms);
 MUST_USE bool conn_send(struct conn *conn, struct slice bytes);

@@ -114,8 +114,10 @@ write_request_head(struct exchange *exchange)
 	           destination_format(&url->to, url_usual_port(url->tls)).text);
 	if (swaps.len > 0)
 		swap_headers(&head, buf_slice(&exchange->head), swaps);
-	http_message_copy_headers(&exchange->request,
-	                          buf_slice(swaps.len ? &head : &exchange->head), except);
+	else if (exchange_is_to_storage(exchange) && !storage_trim_head(exchange, &head))
+		return false;
+	http_message_copy_headers(&exchange->request, buf_slice(head.len ? &head : &exchange->head),
+	                          except);
 	slice_split(&plain_key, '\n', &key);
 	if (exchange->conn->key.len > 0)
 		buf_puts(out, "Accept-Encoding: identity\r\n");

@@ -31,3 +31,14 @@ MUST_USE bool exchange_forward(struct exchange *exchange);
 void parent_address_request(struct exchange *exchange);
 /* Refuses a response that is a company's proxy asking for a login. */
 MUST_USE bool parent_accepted(struct exchange *exchange, unsigned status);
+
+static inline bool
+exchange_is_to_storage(const struct exchange *exchange)
+{
+	return exchange->conn->asked.rule && exchange->conn->asked.rule->storage;
+}
+
+/* storage.c: answers a worker's request for a link. True if another request may follow. */
+MUST_USE bool storage_serve_link(struct exchange *exchange, struct slice target);
+/* Appends the request's head, with only the headers that may go with a link. */
+MUST_USE bool storage_trim_head(struct exchange *exchange, struct buf *out);

@@ -29,7 +29,8 @@ add_jail(struct proxy *proxy, const struct message *message)
 	jail->has_role = listener.ptr && url_parse(listener, &jail->listener);
 	jail->ca = message->payload.len > 0 ? ca_import(message->payload) : NULL;
 	/* The core has read the same rules. */
-	if (!allowance_read(&jail->allowance, json_object_get(message->fields, "allow"), &err))
+	if (!egress_rules_add(&jail->allowance.rules, json_object_get(message->fields, "allow"),
+	                      &err))
 		abort();
 	if (message->fd_count > 0)
 		allowance_map(&jail->allowance, message->fds[0]);

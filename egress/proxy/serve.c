@@ -5,6 +5,7 @@
 #include "egress/proxy/exchange.h"
 
 #define PROVIDERS "/providers/"
+#define STORAGE "/storage/"
 #define ESTABLISHED SLICE("HTTP/1.1 200 Connection established\r\n\r\n")
 
 static bool
@@ -35,7 +36,8 @@ forward(struct exchange *exchange, bool to_control_plane)
 	attempt->path = conn->path.data;
 	return (to_control_plane || egress_match(&conn->asked)) &&
 	       conn_admit(conn, exchange->url.tls,
-	                  exchange->request.complete && !exchange->websocket) &&
+	                  exchange->request.complete && !exchange->websocket,
+	                  exchange_is_to_storage(exchange) ? exchange->url.target : NO_SLICE) &&
 	       exchange_forward(exchange);
 }
 
@@ -131,13 +133,16 @@ serve_destination(struct conn *conn, struct destination to, struct slice greetin
 	if (inspected || (!to.literal && to.port == url_usual_port(false))) {
 		if (conn_send(conn, greeting))
 			serve_requests_to(conn, to);
-	} else if (conn_admit(conn, false, false) && conn_dial(conn, false, &reused) &&
+	} else if (conn_admit(conn, false, false, NO_SLICE) && conn_dial(conn, false, &reused) &&
 	           conn_send(conn, greeting)) {
 		conn_tunnel(conn, true, NULL, NO_SLICE);
 	}
 }
 
-/* /providers/NAME/PATH is PATH at that credential's endpoint. All else is for the gateway. */
+/*
+ * /providers/NAME/PATH is PATH at that credential's endpoint, and /storage/ gives links. All else
+ * is for the gateway.
+ */
 static bool
 serve_control_plane(struct exchange *exchange, struct slice target)
 {
@@ -149,6 +154,8 @@ serve_control_plane(struct exchange *exchange, struct slice target)
 		return refuse(conn,
 		              "this is the jail's proxy, and takes whole URLs; the gateway is "
 		              "here only under `jail run --role`");
+	if (slice_starts(target, STORAGE))
+		return storage_serve_link(exchange, slice_skip(target, strlen(STORAGE)));
 	if (!slice_starts(target, PROVIDERS)) {
 		exchange->url =
 		    (struct url){ conn->jail->listener.to, conn->jail->listener.tls, target };

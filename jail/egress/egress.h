@@ -66,6 +66,9 @@ void jail_network_accept_ssh_agent(struct jail_network *network);
 void jail_network_answer(struct jail_network *network);
 /* Reports the connections on network.resets to the daemon, for a reason and a record each. */
 void jail_network_report_resets(struct jail_network *network);
+/* Adds a rule for each store that the policy names, unless it has its own. */
+MUST_USE bool jail_add_storage_rules(const struct jail_request *request, struct jail_policy *policy,
+                                     struct error *err);
 /* Borrows new rules, and closes the sockets of the old ones. */
 void jail_network_change(struct jail_network *network, const struct egress_rules *rules);
 /* Closes all that leads into the jail's namespaces. */

@@ -114,7 +114,7 @@ jail_network_set_environment(const struct jail_network *network)
 	const struct variable role_variables[] = {
 		{ "GATELATCH_TOKEN", json_string_value(record->token) },
 		{ "GATELATCH_URL", EGRESS_URL },
-		{ "GATELATCH_SESSION", record->id },
+		{ "GATELATCH_SESSION", record_session(record) },
 		{ 0 },
 	};
 	const char *name;
@@ -125,7 +125,8 @@ jail_network_set_environment(const struct jail_network *network)
 	if (ssh_keys_wanted(network->rules) && setenv("SSH_AUTH_SOCK", SSH_AGENT_SOCKET, 1) < 0)
 		return false;
 	if (record->token)
-		return set_all(role_variables);
+		return set_all(role_variables) &&
+		       (!json_object_get(record->egress, "storageTls") || set_all(trust_variables));
 	json_object_foreach (json_object_get(record->egress, "placeholders"), name, value)
 		if (!json_is_string(value) || setenv(name, json_string_value(value), 1) < 0)
 			return false;

@@ -60,9 +60,11 @@ jail_network_prepare(struct jail_network *network, struct error *err)
 
 	if (!rpc_open(&rpc, path, err))
 		return false;
-	json_auto_t *minted = rpc_call(
-	    &rpc, "token.mint",
-	    json_pack("{s[o] sb}", "roles", json_text(slice_of(role)), "leased", true), err);
+	json_auto_t *minted =
+	    rpc_call(&rpc, "token.mint",
+	             json_pack("{s[o] sb so}", "roles", json_text(slice_of(role)), "leased", true,
+	                       "session", json_text(slice_of(record_session(network->record)))),
+	             err);
 
 	network->record->token = json_incref(json_object_get(minted, "token"));
 	return minted != NULL;

@@ -132,11 +132,12 @@ read_policy(struct jail_policy *policy, const struct node *root, const char *fol
 
 	return node_map(root,
 	                KEYS("command", "filesystem", "network", "resources", "process", "kernel",
-	                     "idle", "unrecorded"),
+	                     "idle", "storage", "unrecorded"),
 	                err) &&
 	       read_command(policy, node_get(root, "command"), err) &&
 	       jail_read_filesystem(policy, node_get(root, "filesystem"), folder, err) &&
 	       read_network(policy, node_get(root, "network"), err) &&
+	       jail_read_texts(node_get(root, "storage"), &policy->storage, err) &&
 	       read_resources(policy, node_get(root, "resources"), err) &&
 	       read_process(policy, node_get(root, "process"), err) &&
 	       node_map(kernel, KEYS("landlockAbi"), err) &&
@@ -189,6 +190,7 @@ jail_policy_free(struct jail_policy *policy)
 	egress_rules_free(&policy->allow);
 	free(policy->command);
 	free(policy->inherited);
+	free(policy->storage);
 	free(policy->name);
 	buf_free(&policy->text);
 	for (size_t i = 0; i < policy->layer_count; i++)

@@ -140,6 +140,7 @@ token_release(struct token *token)
 		free(token->minter);
 		free(token->role);
 		free(token->device);
+		free(token->session);
 		scopes_free(&token->scopes);
 		free(token);
 		token = parent;

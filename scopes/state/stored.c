@@ -29,6 +29,7 @@ emit_terms(struct buf *out, const struct token *token)
 	emit_str(out, "role", token->role);
 	emit_scopes(out, &token->scopes);
 	emit_str(out, "device", token->device);
+	emit_str(out, "session", token->session);
 	emit_str(out, "parent", token->parent_id[0] ? token->parent_id : NULL);
 	emit_time(out, "expiresAt", token->expires);
 	if (token->uses_left >= 0)
@@ -196,6 +197,7 @@ read_token(const json_t *saved, struct token *token)
 	token->minter = copy_member(saved, "minter");
 	token->role = copy_member(saved, "role");
 	token->device = copy_member(saved, "device");
+	token->session = copy_member(saved, "session");
 	token->uses_left = json_get_int(saved, "usesLeft", -1);
 	token->renew_ttl = seconds * SECOND_MS;
 	token->leased = json_is_true(json_object_get(saved, "leased"));

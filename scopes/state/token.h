@@ -52,9 +52,10 @@ struct token {
 	enum token_kind kind;
 	enum token_state state;
 	char *subject;
-	char *minter; /* the Unix user who minted it, or its root */
-	char *role;   /* where its scopes came from, or NULL */
-	char *device; /* the name of the enrolled device that it is, or belongs to; or NULL */
+	char *minter;  /* the Unix user who minted it, or its root */
+	char *role;    /* where its scopes came from, or NULL */
+	char *session; /* of the worker that it is for; or NULL */
+	char *device;  /* the name of the enrolled device that it is, or belongs to; or NULL */
 	struct scopes scopes;
 	struct token *parent; /* held; or NULL */
 	int64_t issued;

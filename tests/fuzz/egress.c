@@ -1,6 +1,7 @@
 /* What a jailed program, or a server it calls, sends to the egress proxy. Nothing is dialled. */
 #include "base/net/http_syntax.h"
 #include "config/parent_proxy.h"
+#include "egress/link.h"
 #include "egress/proxy/http_message.h"
 #include "egress/proxy/swap.h"
 #include "egress/proxy/tls.h"
@@ -158,6 +159,23 @@ fuzz_swap(struct slice input)
 	       slice_has(input, SLICE("\\")) || slice_has(input, SLICE("hunter")));
 }
 
+/* A key that is accepted stays as it is in a path, and so under its prefix. */
+static void
+fuzz_link(struct slice input)
+{
+	autobuf struct buf path = { 0 };
+	autobuf struct buf canonical = { 0 };
+	struct error err;
+	int64_t at;
+
+	(void)!link_date(input, &at);
+	if (!link_check_key(input, &err))
+		return;
+	buf_printf(&path, "/prefix/%.*s", SLICE_ARG(input));
+	assert(url_canonical_path(buf_slice(&path), &canonical) &&
+	       slice_eq(buf_slice(&path), buf_slice(&canonical)));
+}
+
 const struct target egress_targets[] = {
 	{ "url", fuzz_url },
 	{ "egress-rules", fuzz_egress_rules },
@@ -165,6 +183,7 @@ const struct target egress_targets[] = {
 	{ "hello", fuzz_hello },
 	{ "dns", fuzz_dns },
 	{ "swap", fuzz_swap },
+	{ "link", fuzz_link },
 	{ "parent-proxy", fuzz_parent_proxy },
 	{ 0 },
 };
