@@ -64,8 +64,8 @@ set_environment(const json_t *minted)
 	setenv("OPENCLAW_GATEWAY_URL", json_get_str(minted, "url"), true);
 	setenv("OPENCLAW_GATEWAY_TOKEN", json_get_str(minted, "token"), true);
 	setenv("GATELATCH_TOKEN", json_get_str(minted, "token"), true);
-	/* It would be the gateway's own. */
-	unsetenv("OPENCLAW_GATEWAY_PASSWORD");
+	/* `openclaw status` prefers its config's token to the one above, but sends this too. */
+	setenv("OPENCLAW_GATEWAY_PASSWORD", json_get_str(minted, "token"), true);
 }
 
 /* An errno, or 0. The command gets the mask that this process started with. */

@@ -125,12 +125,39 @@ read_names(const struct node *list, bool origin, const char ***out, struct error
 	return true;
 }
 
+static bool
+read_proxies(const struct node *list, struct ip_ranges *out, struct error *err)
+{
+	out->items = xcalloc(node_count(list) + 1, sizeof(*out->items));
+	for (; out->count < node_count(list); out->count++) {
+		const struct node *node = node_item(list, out->count);
+		struct ip_range *range = &out->items[out->count];
+		const char *text = "";
+
+		if (!node_text(node, &text, err))
+			return false;
+		if (!ip_range_parse(slice_of(text), range))
+			return node_error(
+			    node, err,
+			    "\"%s\" is not the address that a proxy connects from, such "
+			    "as 127.0.0.1 or 10.0.0.0/24",
+			    text);
+		if (slice_ends(slice_of(text), "/0"))
+			return node_error(node, err,
+			                  "%s would let any client choose its address in the log; "
+			                  "list the proxy alone",
+			                  text);
+	}
+	return true;
+}
+
 bool
 config_read_listener(struct listener_config *out, struct config_paths *paths,
                      const struct node *node, const char *text, struct error *err)
 {
-	static const char *const keys[] = { "address", "certificate", "key", "insecure",
-		                            "origins", "hosts",       NULL };
+	static const char *const keys[] = { "address",        "certificate", "key",
+		                            "insecure",       "origins",     "hosts",
+		                            "trustedProxies", NULL };
 	/* `listen: HOST:PORT` is short for its address alone. */
 	const struct node *map = node && node->kind == NODE_TEXT ? NULL : node;
 	const struct node *address = map ? node_get(map, "address") : node;
@@ -141,7 +168,8 @@ config_read_listener(struct listener_config *out, struct config_paths *paths,
 	    !config_read_path(paths, node_get(map, "certificate"), NULL, &out->certificate, err) ||
 	    !config_read_path(paths, node_get(map, "key"), TLS_KEY, &out->key, err) ||
 	    !read_names(node_get(map, "origins"), true, &out->origins, err) ||
-	    !read_names(node_get(map, "hosts"), false, &out->hosts, err))
+	    !read_names(node_get(map, "hosts"), false, &out->hosts, err) ||
+	    !read_proxies(node_get(map, "trustedProxies"), &out->proxies, err))
 		return false;
 	if (!endpoint_parse(slice_of(text), &out->endpoint, err))
 		return blame(address, err);
@@ -170,4 +198,5 @@ listener_config_free(struct listener_config *listener)
 {
 	free_names(listener->origins);
 	free_names(listener->hosts);
+	free(listener->proxies.items);
 }

@@ -1,6 +1,7 @@
 /* gatelatch.yaml's addresses: `upstream`, `listen` and `console`. */
 #pragma once
 
+#include "base/net/ip.h"
 #include "config/endpoint.h"
 #include "config/paths.h"
 #include "config/secret_source.h"
@@ -23,6 +24,7 @@ struct listener_config {
 	/* Accepted besides the listener's own. Each list is in lower case, and ends with NULL. */
 	const char **origins;
 	const char **hosts;
+	struct ip_ranges proxies; /* whose X-Forwarded-For is believed */
 };
 
 /* Each takes a NULL node. A listener then has the address in text. */

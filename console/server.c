@@ -167,6 +167,7 @@ start_server(struct console *console, struct error *err)
 		.socket_count = 1,
 		.certificate = config->certificate,
 		.key = config->key,
+		.proxies = config->proxies,
 		.max_body = MAX_BODY,
 		.max_connections = MAX_CONNECTIONS,
 		.handle = on_request,

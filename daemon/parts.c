@@ -22,6 +22,7 @@
 #include "gateway/upstream.h"
 #include "notify/notify.h"
 #include "notify/syslog.h"
+#include "scopes/api_key.h"
 #include "scopes/lockdown.h"
 
 static void
@@ -82,6 +83,7 @@ open_judge(struct daemon *daemon, struct error *err)
 	    tokens_open(daemon->config->home, daemon->store, on_token_ended, daemon, err);
 	if (daemon->tokens == NULL)
 		return false;
+	api_keys_alert_with(daemon->tokens, (struct alerts){ raise_alert, daemon });
 	daemon->throttle =
 	    throttle_new(daemon->policy, daemon->store, (struct alerts){ raise_alert, daemon });
 	daemon->upstream = upstream_open(&(struct upstream_env){ daemon->loop, daemon->config,

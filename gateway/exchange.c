@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/net/http_syntax.h"
+#include "gateway/forwarded.h"
 
 #define MAX_ADDRESS_TEXT 64
 
@@ -28,6 +29,7 @@ struct http_exchange {
 	json_t *fields;
 	struct buf text; /* its headers, then its body */
 	struct slice headers;
+	char *client; /* as a trusted proxy names it; or NULL */
 	struct http_request request;
 
 	loop_fn *gone, *more;
@@ -81,6 +83,7 @@ dispose(void *ctx)
 	LIST_REMOVE(exchange, link);
 	timer_stop(&exchange->disposal);
 	json_decref(exchange->fields);
+	free(exchange->client);
 	buf_wipe(&exchange->text);
 }
 
@@ -264,6 +267,9 @@ on_request(struct http_server *server, const struct message *message)
 	server->counts[0]++;
 	buf_add(&exchange->text, message->payload);
 	exchange->headers = slice_head(buf_slice(&exchange->text), headers_len);
+	exchange->client =
+	    forwarded_client(&server->options.proxies, request.peer, exchange->headers);
+	request.peer = exchange->client ?: request.peer;
 	slice_split(&request.query, '?', &request.path);
 	request.host = http_get(exchange, "host");
 	if (exchange->text.len > headers_len)

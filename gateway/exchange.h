@@ -1,6 +1,7 @@
 /* HTTP as the core sees it: requests that a front or console process has parsed, and answers. */
 #pragma once
 
+#include "base/net/ip.h"
 #include "base/net/stream.h"
 #include "privsep/helper.h"
 
@@ -18,7 +19,7 @@ struct http_request {
 	struct slice query;
 	struct slice host;
 	struct slice body;
-	const char *peer;  /* ADDRESS:PORT */
+	const char *peer;  /* ADDRESS:PORT; behind a trusted proxy, of the client */
 	const char *local; /* the same, of the listener's end */
 	bool tls;
 };
@@ -37,8 +38,9 @@ struct http_options {
 	int socket_count;
 	const char *certificate; /* with key, PEM files that turn TLS on */
 	const char *key;
-	size_t max_body;        /* h2o reads a whole body before anyone is authenticated */
-	size_t max_connections; /* beyond it, the one that has been idle longest is closed */
+	struct ip_ranges proxies; /* trusted to name the client; borrowed */
+	size_t max_body;          /* h2o reads a whole body before anyone is authenticated */
+	size_t max_connections;   /* beyond it, the one that has been idle longest is closed */
 	http_fn *handle;
 	/* A request was answered with 400, since it could be read in two ways. */
 	void (*malformed)(void *ctx, const char *peer, const char *why);

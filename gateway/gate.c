@@ -69,10 +69,11 @@ gate_login_failed(struct gate *gate, const struct token *ended, const char *peer
 }
 
 struct token *
-gate_authenticate(struct gate *gate, struct slice text, const char *peer, struct error *err)
+gate_authenticate(struct gate *gate, struct slice text, struct slice path, const char *peer,
+                  struct error *err)
 {
 	const struct token *ended = NULL;
-	struct token *token = tokens_check(gate->tokens, text, &ended, err);
+	struct token *token = tokens_check_at(gate->tokens, text, path, &ended, err);
 
 	if (token == NULL)
 		gate_login_failed(gate, ended, peer, err);

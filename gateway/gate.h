@@ -36,10 +36,10 @@ struct gate {
 
 /*
  * The token that text presents, with a hold for the caller. A failure is recorded, and err has a
- * reason and a message for the client.
+ * reason and a message for the client. path is an HTTP route's, or absent.
  */
-MUST_USE struct token *gate_authenticate(struct gate *gate, struct slice text, const char *peer,
-                                         struct error *err);
+MUST_USE struct token *gate_authenticate(struct gate *gate, struct slice text, struct slice path,
+                                         const char *peer, struct error *err);
 
 /* Records a failed login, and counts it: past the peer's limit, err becomes REASON_RATE_LIMITED. */
 void gate_login_failed(struct gate *gate, const struct token *ended, const char *peer,

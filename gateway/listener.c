@@ -92,6 +92,7 @@ start_server(struct listener *listener, struct helpers *helpers, struct error *e
 		.socket_count = 1,
 		.certificate = config->certificate,
 		.key = config->key,
+		.proxies = config->proxies,
 		.max_body = MAX_BODY,
 		.max_connections = MAX_CONNECTIONS,
 		.handle = on_request,

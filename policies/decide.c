@@ -251,8 +251,7 @@ call_decide(struct call *call)
 		    strcmp(call->use, "sessions.reset") ? "" : ", or send a bare /reset");
 	else if (finding.ruling.decision == DECISION_HOLD && call->http)
 		refuse(call, finding.ruling.rule,
-		       "it needs approval, which cannot be given over HTTP; leave out the system "
-		       "prompt, or use the WebSocket");
+		       "it needs approval, which cannot be given over HTTP; use the WebSocket");
 	else
 		admit(call, finding.ruling.decision);
 }

@@ -22,6 +22,7 @@ effects:
 
   chat: allow
   owner: allow
+  system-prompt: allow    # of one request over /v1; only the role api has its scope
   sessions: allow
   reset: allow
   prefs: allow
@@ -29,7 +30,7 @@ effects:
   invoke: allow       # tools that only read, called without a turn
   memory: allow       # MEMORY.md and USER.md
 
-  persona: hold       # SOUL.md and the like, skills, and per-run system prompts
+  persona: hold       # SOUL.md and the like, and skills
   cron: hold
   cron-exec: hold     # jobs that run a command on the host, outside the jail
   config: hold
@@ -95,6 +96,11 @@ roles:
     - access:write
     - messages:send
     - prompts:answer
+  api:                # Open WebUI and other clients of the /v1 routes
+    - sessions:read   # their list of models
+    - chat:send
+    - chat:owner
+    - chat:system
 
 # Unix users who get tokens over the control socket, with no stored secret. See docs/tokens.md.
 #

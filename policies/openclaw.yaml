@@ -19,6 +19,7 @@ effects:
 
   chat: {scope: "chat:send", per: agent, about: "send to, steer or stop an agent"}
   owner: {scope: "chat:owner", per: agent, about: run a turn as the agent's owner}
+  system-prompt: {scope: "chat:system", per: agent, about: add to the system prompt of one request}
   sessions: {scope: "sessions:write", per: agent, about: create and label sessions}
   reset: {scope: "sessions:reset", per: agent, about: reset or rewind a session}
   prefs: {scope: "prefs:write", about: set display and notification preferences}
@@ -1078,13 +1079,13 @@ routes:
     turn: true
     names: [POST /v1/chat/completions, POST /v1/responses]
     when:
-      # The gateway puts each of these in the system prompt.
+      # The gateway puts each of these in the system prompt, for this request alone.
       - param: [body.instructions, body.tool_choice.name, body.tool_choice.function.name]
-        effect: persona
-      - {param: "body.input[].content[].type", is: input_file, effect: persona}
+        effect: system-prompt
+      - {param: "body.input[].content[].type", is: input_file, effect: system-prompt}
       - param: ["body.messages[].role", "body.input[].role"]
         isNot: [user, assistant, tool, function]
-        effect: persona
+        effect: system-prompt
       - {param: body.previous_response_id, anyAgent: true}
   - effect: invoke
     agent: body.agentId

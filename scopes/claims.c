@@ -51,6 +51,11 @@ explain_unknown(struct slice text, struct error *err)
 		error_fill(
 		    err, REASON_TOKEN_INVALID, 0,
 		    "that is a refresh token; trade it for an access token at /gatelatch/token");
+	else if (slice_starts(text, API_KEY_PREFIX))
+		error_fill(
+		    err, REASON_TOKEN_INVALID, 0,
+		    "this gatelatch does not know that API key: it has ended, or was altered; "
+		    "get one with `gatelatch token mint --api-key`");
 	else if (!claims)
 		error_fill(err, REASON_TOKEN_INVALID, 0, INVALID ": %s; " CURE, why.text);
 	else if (expires <= clock_now() / SECOND_MS)
@@ -75,16 +80,33 @@ tokens_identify(const struct tokens *tokens, struct slice text, struct error *er
 	return token;
 }
 
+bool
+token_opens(const struct token *token, struct slice path, struct error *err)
+{
+	return token->kind != TOKEN_API_KEY || slice_starts(path, API_KEY_ROUTES) ||
+	       error_as(err, REASON_TOKEN_INVALID,
+	                "an API key opens only the routes under " API_KEY_ROUTES
+	                "; for anything else, get a token with `gatelatch token mint`");
+}
+
 struct token *
-tokens_check(struct tokens *tokens, struct slice text, const struct token **ended,
-             struct error *err)
+tokens_check_at(struct tokens *tokens, struct slice text, struct slice path,
+                const struct token **refused, struct error *err)
 {
 	struct token *token = tokens_identify(tokens, text, err);
-	bool usable = token && token_usable(token, err);
+	bool usable = token && token_usable(token, err) && token_opens(token, path, err);
 
-	if (ended)
-		*ended = usable ? NULL : token;
-	if (!usable || (!token->verified && !verify(tokens, token, text, err)))
+	if (refused)
+		*refused = usable ? NULL : token;
+	if (!usable ||
+	    (token->kind == TOKEN_ACCESS && !token->verified && !verify(tokens, token, text, err)))
 		return NULL;
 	return token_hold(token);
+}
+
+struct token *
+tokens_check(struct tokens *tokens, struct slice text, const struct token **refused,
+             struct error *err)
+{
+	return tokens_check_at(tokens, text, NO_SLICE, refused, err);
 }

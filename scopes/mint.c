@@ -71,6 +71,17 @@ check_span(const char *what, int64_t ms, int64_t most, struct error *err)
 }
 
 static bool
+check_life(const struct order *order, struct error *err)
+{
+	if (order->kind == TOKEN_API_KEY)
+		return check_span("an API key", order->life, API_KEY_MAX_LIFE, err);
+	if (order->kind == TOKEN_ACCESS)
+		return check_span("a token", order->life, TOKEN_MAX_TTL, err);
+	return check_span("a token", order->renew_ttl, TOKEN_MAX_TTL, err) &&
+	       check_span("a refresh token or device", order->life, GRANT_MAX_LIFE, err);
+}
+
+static bool
 check_parent(const struct order *order, struct error *err)
 {
 	const char *excess =
@@ -93,10 +104,7 @@ check_parent(const struct order *order, struct error *err)
 static bool
 check_order(const struct tokens *tokens, const struct order *order, struct error *err)
 {
-	bool grant = order->kind != TOKEN_ACCESS;
-
-	if (!check_span("a token", grant ? order->renew_ttl : order->life, TOKEN_MAX_TTL, err) ||
-	    (grant && !check_span("a refresh token or device", order->life, GRANT_MAX_LIFE, err)))
+	if (!check_life(order, err))
 		return false;
 	if (order->scopes ? order->scopes->count == 0 : !order->parent)
 		return error_as(err, REASON_USAGE, "a token needs a role or at least one scope");
@@ -267,6 +275,17 @@ write_grant(struct token *token, struct buf *text)
 	token->secret = mint_secret(text);
 }
 
+/* No JWT, since whoever checks those against the public keys cannot see a revocation. */
+static void
+write_api_key(struct token *token, struct buf *text)
+{
+	size_t start = text->len;
+
+	buf_printf(text, API_KEY_PREFIX "%s.", token->id);
+	mint_secret(text);
+	token->secret = sha256(slice_skip(buf_slice(text), start));
+}
+
 struct token *
 tokens_mint(struct tokens *tokens, const struct order *order, struct buf *text,
             tokens_done_fn *done, void *ctx, struct error *err)
@@ -276,7 +295,9 @@ tokens_mint(struct tokens *tokens, const struct order *order, struct buf *text,
 
 	if (!token)
 		return NULL;
-	if (token->kind != TOKEN_ACCESS)
+	if (token->kind == TOKEN_API_KEY)
+		write_api_key(token, text);
+	else if (token_is_grant(token->kind))
 		write_grant(token, text);
 	else if (!mint_sign(tokens, token, text, err))
 		return NULL;

@@ -1,6 +1,7 @@
 #include "scopes/tokens.h"
 
 #include "base/alloc.h"
+#include "scopes/api_key.h"
 #include "scopes/lockdown.h"
 #include "scopes/revoke.h"
 #include "scopes/state/registry.h"
@@ -90,6 +91,8 @@ tokens_tick(struct tokens *tokens)
 		           registry_may_forget(tokens, token)) {
 			token_store_delete(&change, token);
 			registry_remove(tokens, token);
+		} else {
+			api_key_tick(tokens, token, now, &change);
 		}
 	}
 	if (change.steps.len > 0)
@@ -99,6 +102,8 @@ tokens_tick(struct tokens *tokens)
 static const char *
 cure(const struct token *token)
 {
+	if (token->kind == TOKEN_API_KEY)
+		return "get a new one with `gatelatch token mint --api-key`";
 	if (token->device)
 		return "get a new link with `gatelatch ui --device`";
 	return "get a new one with `gatelatch token mint`";

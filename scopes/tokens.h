@@ -20,12 +20,17 @@ void tokens_tick(struct tokens *tokens);
 /*
  * The live access token that text presents, with a hold for the caller. A repeated check costs a
  * hash. On failure err has a REASON_TOKEN_* and a message for the client, and if the token is
- * ours but has ended, *ended (optional) borrows it for the record.
+ * ours but is refused, *refused (optional) borrows it for the record.
  */
 MUST_USE struct token *tokens_check(struct tokens *tokens, struct slice text,
-                                    const struct token **ended, struct error *err);
+                                    const struct token **refused, struct error *err);
+/* The same for an HTTP request to that canonical path, where an API key may do too. */
+MUST_USE struct token *tokens_check_at(struct tokens *tokens, struct slice text, struct slice path,
+                                       const struct token **refused, struct error *err);
+/* Whether its kind is good at that path, which is absent for anything but an HTTP route. */
+MUST_USE bool token_opens(const struct token *token, struct slice path, struct error *err);
 
-/* The access token that text presents, live or not. Borrowed, and unverified: it opens nothing. */
+/* The access token or API key that text presents, live or not. Borrowed, and it opens nothing. */
 MUST_USE struct token *tokens_identify(const struct tokens *tokens, struct slice text,
                                        struct error *err);
 

@@ -219,9 +219,10 @@ secret_at(struct slice text, struct slice word)
 	struct slice after = slice_skip(text, word.len);
 	int next = after.len ? after.ptr[0] : '\0';
 
-	/* gatelatch's own refresh tokens and enrolment codes. */
+	/* gatelatch's own refresh tokens, enrolment codes and API keys. */
 	if (word.len >= SHORTEST_PATTERN && word.ptr[3] == '_' &&
-	    (slice_starts(word, "glr_") || slice_starts(word, "gld_")))
+	    (slice_starts(word, "glr_") || slice_starts(word, "gld_") ||
+	     slice_starts(word, "glk_")))
 		return run_of(text, "-_.");
 	if (next == '.' && word.len >= SHORTEST_PATTERN && slice_starts(word, "eyJ"))
 		return jwt_at(text);

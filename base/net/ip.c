@@ -146,6 +146,16 @@ ip_range_names(struct ip_range range, struct ip ip)
 	return holds(range, ip) && (block->class == IP_PUBLIC || range.bits >= block->range.bits);
 }
 
+bool
+ip_ranges_hold(const struct ip_ranges *ranges, struct ip ip)
+{
+	for (size_t i = 0; i < ranges->count; i++) {
+		if (holds(ranges->items[i], ip))
+			return true;
+	}
+	return false;
+}
+
 socklen_t
 ip_to_socket(struct ip ip, uint16_t port, union ip_socket *out)
 {

@@ -22,6 +22,11 @@ struct ip_range {
 	unsigned bits; /* of all 128 */
 };
 
+struct ip_ranges {
+	struct ip_range *items;
+	size_t count;
+};
+
 enum ip_class {
 	IP_PUBLIC,
 	IP_LOOPBACK,
@@ -54,6 +59,7 @@ enum ip_class ip_classify(struct ip ip);
 MUST_USE bool ip_range_parse(struct slice text, struct ip_range *range);
 /* Whether range holds ip, and is narrow enough to mean it: 0.0.0.0/0 names no private address. */
 bool ip_range_names(struct ip_range range, struct ip ip);
+bool ip_ranges_hold(const struct ip_ranges *ranges, struct ip ip);
 
 /* Returns the length of *out. */
 socklen_t ip_to_socket(struct ip ip, uint16_t port, union ip_socket *out);

@@ -2,6 +2,7 @@
 
 #include "cli/table.h"
 #include "cli/token/order.h"
+#include "scopes/tokens.h"
 
 static bool
 print_minted(const struct cli *cli, const char *op, json_t *params, struct error *err)
@@ -25,6 +26,8 @@ run_mint(struct cli *cli, struct error *err)
 
 	if (params && cli_has(cli, "refresh"))
 		json_object_set_new(params, "refresh", json_true());
+	if (params && cli_has(cli, "api-key"))
+		json_object_set_new(params, "apiKey", json_true());
 	return params && print_minted(cli, "token.mint", params, err);
 }
 
@@ -75,6 +78,19 @@ state_word(const json_t *token)
 	return json_get_int(token, "usesLeft", -1) == 0 ? "spent" : state;
 }
 
+static void
+warn_of_end(const json_t *token)
+{
+	const char *expires = json_get_str(token, "expiresAt");
+	int64_t end;
+
+	if (slice_is(slice_of(json_get_str(token, "type")), "api-key") &&
+	    slice_is(slice_of(state_word(token)), "live") && clock_parse(slice_of(expires), &end) &&
+	    end - clock_now() <= API_KEY_NOTICE)
+		cli_say("Warning: the API key %s of %s ends soon, at %s.",
+		        json_get_str(token, "id"), json_get_str(token, "subject"), expires);
+}
+
 static bool
 add_row(void *table, struct slice item, struct error *err)
 {
@@ -83,6 +99,7 @@ add_row(void *table, struct slice item, struct error *err)
 
 	if (!token)
 		return false;
+	warn_of_end(token);
 	table_add(table, json_get_str(token, "id"));
 	table_add(table, json_get_str(token, "subject"));
 	table_add(table, json_get_str(token, "type"));
@@ -227,7 +244,8 @@ static const struct flag mint_flags[] = {
 	{ "ttl", "DURATION", "how long it lasts: 15m by default, 24h at most" },
 	{ "uses", "N", "how many calls it may make" },
 	{ "refresh", NULL, "print a refresh token, which yields such tokens over HTTP" },
-	{ "life", "DURATION", "how long a refresh token lasts: 30d by default and at most" },
+	{ "api-key", NULL, "print a key for the /v1 routes alone, for a client that cannot renew" },
+	{ "life", "DURATION", "by default and at most: 30d for a refresh token, 90d for a key" },
 	{ 0 },
 };
 

@@ -66,7 +66,12 @@ read_token(const struct op *op, struct question *question, struct error *err)
 
 	if (!token)
 		token = tokens_identify(daemon_of(op)->tokens, slice_of(text), err);
-	if (!token || !token_usable(token, err))
+
+	/* A route is asked about as VERB PATH. */
+	const char *path = strchr(question->method, ' ');
+
+	if (!token || !token_usable(token, err) ||
+	    !token_opens(token, slice_skip(slice_of(path), 1), err))
 		return false;
 	free(question->subject);
 	question->subject = xstrdup(token->subject);

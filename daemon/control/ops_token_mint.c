@@ -83,10 +83,12 @@ read_limits(struct mint_request *request, int64_t ttl, struct error *err)
 		order->life = ttl;
 		return !request->life ||
 		       error_as(err, REASON_USAGE,
-		                "--life is for a refresh token or a device; use --ttl");
+		                "--life is for a refresh token, a device or an API key; use --ttl");
 	}
-	order->renew_ttl = ttl;
-	order->life = GRANT_MAX_LIFE;
+	if (order->kind == TOKEN_API_KEY && request->ttl)
+		return error_as(err, REASON_USAGE, "--ttl is not for an API key; use --life");
+	order->renew_ttl = token_is_grant(order->kind) ? ttl : 0;
+	order->life = token_is_grant(order->kind) ? GRANT_MAX_LIFE : API_KEY_MAX_LIFE;
 	return !request->life || duration_parse(slice_of(request->life), &order->life, err);
 }
 
@@ -103,8 +105,9 @@ fits_workload(const struct op *op, const struct workload *workload, const struct
 	const char *excess = scopes_excess(order->scopes, &workload->scopes);
 
 	if (order->kind != TOKEN_ACCESS)
-		return error_as(err, REASON_NOT_PERMITTED,
-		                "only an admin may make a refresh token or enrol a device");
+		return error_as(
+		    err, REASON_NOT_PERMITTED,
+		    "only an admin may make a refresh token or an API key, or enrol a device");
 	if (strcmp(order->subject, workload->subject) != 0)
 		return error_as(err, REASON_NOT_PERMITTED,
 		                "%s mints as %s alone; leave out --subject", op->user,
@@ -148,6 +151,19 @@ complete(const struct op *op, struct mint_request *request, const char *subject,
 	                "say what it may do with --role or --scope, as in --role viewer");
 }
 
+static const char *
+warning_for(const struct daemon *daemon, const struct token *token)
+{
+	const char *unhardened = hardened_warning(daemon->config);
+
+	if (unhardened && policy_starts_turns(daemon->policy, &token->scopes))
+		return unhardened;
+	if (token->kind == TOKEN_API_KEY && !scopes_mention(&token->scopes, SLICE("chat:owner")))
+		return "this key cannot chat, since a turn over /v1 needs chat:owner; see --role "
+		       "api";
+	return NULL;
+}
+
 /* The result, borrowed from the op, which ends once the token is durable. NULL if it has failed. */
 static json_t *
 issue(struct op *op, struct mint_request *request, struct error *err)
@@ -166,11 +182,7 @@ issue(struct op *op, struct mint_request *request, struct error *err)
 	json_t *result = json_pack("{ss ss}", "token", buf_str(&request->text), "url", url);
 
 	json_object_update_new(result, token_describe(token));
-
-	const char *unhardened = hardened_warning(daemon->config);
-
-	if (unhardened && policy_starts_turns(daemon->policy, &token->scopes))
-		json_object_set_new(result, "warning", json_string(unhardened));
+	json_object_update_new(result, json_pack("{ss*}", "warning", warning_for(daemon, token)));
 	op->data = result;
 	return result;
 }
@@ -179,18 +191,20 @@ static bool
 read_mint(const struct op *op, struct mint_request *request, struct error *err)
 {
 	int refresh = false;
+	int api_key = false;
 	int leased = false;
 
-	if (!op_params(op, err, "{s?s s?o s?o s?s s?s s?o s?b s?b s?s !}", "subject",
+	if (!op_params(op, err, "{s?s s?o s?o s?s s?s s?o s?b s?b s?b s?s !}", "subject",
 	               &request->order.subject, "roles", &request->role_names, "scopes",
 	               &request->scope_names, "ttl", &request->ttl, "life", &request->life, "uses",
-	               &request->uses, "refresh", &refresh, "leased", &leased, "session",
-	               &request->order.session))
+	               &request->uses, "refresh", &refresh, "apiKey", &api_key, "leased", &leased,
+	               "session", &request->order.session))
 		return false;
-	request->order.kind = refresh ? TOKEN_REFRESH : TOKEN_ACCESS;
+	request->order.kind = refresh ? TOKEN_REFRESH : api_key ? TOKEN_API_KEY : TOKEN_ACCESS;
 	request->order.leased = leased;
-	if (refresh && leased)
-		return error_as(err, REASON_USAGE, "a refresh token cannot be leased");
+	if (refresh + api_key + leased > 1)
+		return error_as(err, REASON_USAGE,
+		                "choose one of a refresh token, an API key and a leased token");
 	return complete(op, request, leased ? "exec" : NULL, err);
 }
 

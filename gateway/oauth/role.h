@@ -1,4 +1,4 @@
-/* A grant can outlast many policies, so each renewal looks at its role again. */
+/* A grant or API key can outlast many policies, so each use of it looks at its role again. */
 #pragma once
 
 #include "policies/policy.h"

@@ -7,6 +7,7 @@
 #include "base/random.h"
 #include "base/scan.h"
 #include "gateway/call.h"
+#include "gateway/oauth/role.h"
 #include "gateway/proxy/forward.h"
 #include "gateway/proxy/ticket.h"
 #include "gateway/reply.h"
@@ -116,6 +117,7 @@ static void
 decide(void *ctx, const struct policy *policy, const struct facts *facts, struct verdict *verdict)
 {
 	struct http_call *self = ctx;
+	autoscopes struct scopes remaining = { 0 };
 	const char *name;
 	struct error err;
 
@@ -124,6 +126,13 @@ decide(void *ctx, const struct policy *policy, const struct facts *facts, struct
 		return;
 	struct route_request request =
 	    route_request_of(self->exchange, self->request, self->call.token);
+
+	/* A key outlasts many policies, and is never renewed. With nothing left it is refused. */
+	if (self->call.token->kind == TOKEN_API_KEY) {
+		if (!role_remaining(policy, self->call.token, &remaining, &err))
+			scopes_free(&remaining);
+		request.scopes = &remaining;
+	}
 	enum route_access access = policy_decide_route(policy, &request, facts, verdict, &name);
 	buf_truncate(&self->name, 0);
 	buf_puts(&self->name, name);
@@ -160,7 +169,7 @@ serve_guarded(struct gate *gate, struct http_exchange *exchange, const struct ht
 	struct error err;
 	char ref[17];
 
-	struct token *token = gate_authenticate(gate, text, request->peer, &err);
+	struct token *token = gate_authenticate(gate, text, request->path, request->peer, &err);
 	if (token == NULL || !gate_has_room(gate, token, request->peer, &err)) {
 		struct refusal refusal = refusal_of_error(&err);
 		reply_refusal(exchange, &refusal);

@@ -41,14 +41,22 @@ authenticate(struct client *client, const struct inbound *in, struct error *err)
 {
 	struct slice auth = scan_get(in->params, "auth");
 	CLEANUP(buf_wipe) struct buf text = { 0 };
+	CLEANUP(buf_wipe) struct buf password = { 0 };
+	const struct buf *given = &text;
 
 	if (device_connects(in->params))
 		return device_sign_in(client->gate, in->params, client->nonce, client->peer,
 		                      &client->device_token, err);
-	/* A client that is set up for a password has only that field to put the token in. */
-	if (!scan_string(scan_get(auth, "token"), &text) || text.len == 0)
-		scan_string(scan_get(auth, "password"), &text);
-	return gate_authenticate(client->gate, slice_trim(buf_slice(&text)), client->peer, err);
+	/*
+	 * A client that is set up for a password has only that field to put the token in. And
+	 * `openclaw status` fills `token` from its config, whatever its environment says.
+	 */
+	scan_string(scan_get(auth, "token"), &text);
+	if (scan_string(scan_get(auth, "password"), &password) && password.len > 0 &&
+	    !tokens_identify(client->gate->tokens, slice_trim(buf_slice(&text)), err))
+		given = &password;
+	return gate_authenticate(client->gate, slice_trim(buf_slice(given)), NO_SLICE, client->peer,
+	                         err);
 }
 
 /* Those that only shape what the gateway sends. Others hand the client a part in its work. */

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-const char *const token_kinds[] = { "access", "refresh", "device", NULL };
+const char *const token_kinds[] = { "access", "refresh", "device", "api-key", NULL };
 const char *const token_states[] = { "live", "expired", "revoked", NULL };
 
 static size_t
@@ -38,7 +38,7 @@ registry_add(struct tokens *tokens, struct token *token)
 	if (token->parent)
 		TAILQ_INSERT_TAIL(&token->parent->children, token, by_parent);
 	LIST_INSERT_HEAD(&tokens->by_id[id_slot(slice_of(token->id))], token, by_id);
-	if (token->kind == TOKEN_ACCESS)
+	if (!token_is_grant(token->kind))
 		LIST_INSERT_HEAD(&tokens->by_secret[secret_slot(&token->secret)], token, by_secret);
 }
 
@@ -50,7 +50,7 @@ registry_remove(struct tokens *tokens, struct token *token)
 	if (token->parent)
 		TAILQ_REMOVE(&token->parent->children, token, by_parent);
 	LIST_REMOVE(token, by_id);
-	if (token->kind == TOKEN_ACCESS)
+	if (!token_is_grant(token->kind))
 		LIST_REMOVE(token, by_secret);
 	token_release(token);
 }

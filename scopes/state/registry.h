@@ -2,6 +2,7 @@
 #pragma once
 
 #include "audit/store.h"
+#include "base/alert.h"
 #include "scopes/jwt/keys.h"
 #include "scopes/state/token.h"
 
@@ -16,10 +17,11 @@ struct tokens {
 	void *ctx;
 	token_needed_fn *needed;
 	void *needed_ctx;
+	struct alerts alerts;
 	TAILQ_HEAD(, token) by_age;
 	TAILQ_HEAD(, token) by_subject[REGISTRY_BUCKETS]; /* each in order of age */
 	struct token_chain by_id[REGISTRY_BUCKETS];
-	struct token_chain by_secret[REGISTRY_BUCKETS]; /* access tokens alone */
+	struct token_chain by_secret[REGISTRY_BUCKETS]; /* all but grants */
 	char *lockdown_user;                            /* NULL without a lockdown */
 	int64_t lockdown_since;
 	unsigned lockdowns; /* how many were ordered, so that a slow lift cannot undo a later one */

@@ -34,7 +34,7 @@ emit_terms(struct buf *out, const struct token *token)
 	emit_time(out, "expiresAt", token->expires);
 	if (token->uses_left >= 0)
 		emit_int(out, "usesLeft", token->uses_left);
-	if (token->kind != TOKEN_ACCESS)
+	if (token_is_grant(token->kind))
 		emit_int(out, "tokenSeconds", token->renew_ttl / SECOND_MS);
 	if (token->leased)
 		emit_bool(out, "leased", true);
@@ -110,8 +110,10 @@ token_store_put(struct change *change, const struct token *token)
 	emit_int(&value, "format", FORMAT);
 	emit_description(&value, token);
 	emit_digest(&value, "secret", &token->secret);
-	if (token->kind != TOKEN_ACCESS)
+	if (token_is_grant(token->kind))
 		emit_digest(&value, "family", &token->family);
+	if (token->warned)
+		emit_bool(&value, "warned", true);
 	buf_putc(&value, '}');
 	change_put(change, TABLE, slice_of(key), buf_slice(&value));
 }
@@ -202,6 +204,7 @@ read_token(const json_t *saved, struct token *token)
 	token->renew_ttl = seconds * SECOND_MS;
 	token->leased = json_is_true(json_object_get(saved, "leased"));
 	token->enrolled = json_is_true(json_object_get(saved, "enrolled"));
+	token->warned = json_is_true(json_object_get(saved, "warned"));
 	return token->subject && token->minter &&
 	       slice_copy(member(saved, "id"), token->id, sizeof(token->id)) && token->id[0] &&
 	       slice_copy(member(saved, "key"), token->key, sizeof(token->key)) &&
@@ -210,7 +213,7 @@ read_token(const json_t *saved, struct token *token)
 	       clock_parse(member(saved, "expiresAt"), &token->expires) &&
 	       read_scopes(json_object_get(saved, "scopes"), &token->scopes) &&
 	       read_digest(member(saved, "secret"), &token->secret) &&
-	       (kind == TOKEN_ACCESS || read_digest(member(saved, "family"), &token->family));
+	       (!token_is_grant(kind) || read_digest(member(saved, "family"), &token->family));
 }
 
 static bool

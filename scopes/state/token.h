@@ -15,6 +15,10 @@
 #define TOKEN_DEFAULT_TTL (15 * MINUTE_MS)
 #define TOKEN_MAX_TTL DAY_MS
 #define GRANT_MAX_LIFE (30 * DAY_MS)
+#define API_KEY_MAX_LIFE (90 * DAY_MS)
+#define API_KEY_NOTICE (7 * DAY_MS)
+/* What the path of every route that a key opens starts with. */
+#define API_KEY_ROUTES "/v1/"
 /* How long a leased token waits for its holder, also after the daemon has restarted. */
 #define LEASE_GRACE (30 * SECOND_MS)
 /* How long a device's link waits to be opened. */
@@ -22,6 +26,7 @@
 
 #define REFRESH_PREFIX "glr_"
 #define DEVICE_PREFIX "gld_"
+#define API_KEY_PREFIX "glk_"
 
 /* Why a token is refused. */
 #define REASON_TOKEN_INVALID "token_invalid"
@@ -33,11 +38,12 @@
 struct store;
 struct tokens;
 
-/* Only an access token opens the gateway. The other two are grants, which yield access tokens. */
+/* An access token opens the gateway, and an API key a few routes. Grants yield access tokens. */
 enum token_kind {
 	TOKEN_ACCESS,
 	TOKEN_REFRESH,
 	TOKEN_DEVICE,
+	TOKEN_API_KEY,
 };
 
 enum token_state {
@@ -73,6 +79,7 @@ struct token {
 	struct digest secret; /* of the text that presents it */
 	struct digest family; /* of a refresh grant's lasting half, or an enrolled device's key */
 	bool verified;        /* its signature has been checked */
+	bool warned;          /* of an API key's end */
 	char key[44];         /* the id of the key that signed it */
 	char parent_id[TOKEN_ID_SIZE];
 	TAILQ_ENTRY(token) by_age;
@@ -82,6 +89,12 @@ struct token {
 	LIST_ENTRY(token) by_id;
 	LIST_ENTRY(token) by_secret;
 };
+
+static inline bool
+token_is_grant(enum token_kind kind)
+{
+	return kind != TOKEN_ACCESS && kind != TOKEN_API_KEY;
+}
 
 /* A token has expired or been revoked. Called again if an expired token is later revoked. */
 typedef void token_ended_fn(void *ctx, const struct token *token);

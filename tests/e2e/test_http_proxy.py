@@ -1,5 +1,6 @@
 """The gateway's HTTP routes through gatelatch."""
 
+import contextlib
 import threading
 from http.client import HTTPConnection, IncompleteRead
 
@@ -137,3 +138,41 @@ def test_open_streams_do_not_keep_a_client_out(daemon, gateway):
     assert daemon.connect("viewer", subject="other").call("status")
     end.set()
     assert streams[0].read() == b"one\n"
+
+
+def test_records_name_the_client_only_as_a_trusted_proxy_saw_it(stopped):
+    stopped.edit_config({"listen": {"trustedProxies": ["127.0.0.2", "198.51.100.0/24"]}})
+    stopped.edit_policy({"rates": {"failedLogins": "1/h"}})
+    daemon = stopped.start(wait="readyz")
+
+    def get(source, token, *forwarded):
+        connection = HTTPConnection("127.0.0.1", daemon.port, 30, (source, 0))
+        connection.putrequest("GET", HISTORY)
+        connection.putheader("Authorization", f"Bearer {token}")
+        for line in forwarded:
+            connection.putheader("X-Forwarded-For", line)
+        connection.endheaders()
+        with contextlib.closing(connection):
+            return connection.getresponse().status
+
+    for peer, source, *forwarded in [
+            ("192.0.2.7", "127.0.0.2", "192.0.2.66, 192.0.2.7"),
+            ("192.0.2.7", "127.0.0.2", "192.0.2.66", "192.0.2.7:4711, 198.51.100.1"),
+            ("[2001:db8::7]", "127.0.0.2", "junk, 2001:DB8::7"),
+            ("127.0.0.2", "127.0.0.2", "192.0.2.66, unknown"),
+            ("127.0.0.1", "127.0.0.1", "192.0.2.66")]:
+        token = daemon.mint("viewer")
+        get(source, token, *forwarded)
+        assert daemon.wait_record(kind="call", token=token.id)["peer"].rpartition(":")[0] == peer
+    guesses = [get("127.0.0.2", "guess", f"192.0.2.{client}") for client in (1, 1, 2)]
+    assert guesses == [401, 429, 401]
+
+
+def test_a_websocket_behind_a_trusted_proxy_is_the_clients_too(stopped):
+    for wrong, cure in ("0.0.0.0/0", "list the proxy alone"), ("localhost", "such as 127.0.0.1"):
+        stopped.edit_config({"listen": {"trustedProxies": [wrong]}})
+        assert cure in stopped.cli("serve", status=2).stderr
+    stopped.edit_config({"listen": {"trustedProxies": ["127.0.0.1"]}})
+    daemon = stopped.start(wait="readyz")
+    daemon.connect("viewer", header=["X-Forwarded-For: 192.0.2.7"])
+    assert daemon.wait_record(kind="connect")["peer"] == "192.0.2.7:0"

@@ -27,7 +27,7 @@ def test_check_names_the_file_the_line_and_the_nearest_scope(offline):
     wrong = offline("roles:\n  ci:\n    - cron:wirte\n", "policy", "check", "policy.yaml", status=2)
     assert "policy.yaml:3:" in wrong.stderr and "cron:write" in wrong.stderr
     right = offline("roles: {ci: ['cron:write']}", "policy", "check", "policy.yaml", "--json")
-    assert right.json["roles"] == 4
+    assert right.json["roles"] == 5
     jail = offline("\nfilesytem: {}", "policy", "check", "--jail", "policy.yaml", status=2)
     assert "policy.yaml:2:" in jail.stderr and "filesystem" in jail.stderr
 
@@ -63,8 +63,10 @@ def test_prove_finds_the_one_call_that_two_patterns_let_through(offline):
      "config-needs-approval", "config.patch"),
     ("rules: [{name: r, effect: persona, method: agent, decision: allow}]",
      "persona-needs-approval", "agent"),
-    ("rules: [{name: r, effect: persona, method: POST /v1/responses, decision: allow}]",
-     "persona-needs-approval", "POST /v1/responses"),
+    ("effects: {system-prompt: deny}\n"
+     "properties: [{name: p, effect: system-prompt, atMost: deny}]\n"
+     "rules: [{name: r, effect: system-prompt, method: POST /v1/responses, decision: allow}]",
+     "p", "POST /v1/responses"),
     ("rules: [{name: r, effect: cron, method: cron.run, decision: allow}]",
      "jobs-need-approval", "cron.run"),
     ("roles: {r: ['sessions:write', 'sandbox:leave']}\n"

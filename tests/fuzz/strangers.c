@@ -39,6 +39,7 @@ prepare(void)
 	core_said = note_status;
 	core_ask("token.mint", "{\"subject\":\"s\",\"roles\":[\"viewer\"]}");
 	core_ask("token.mint", "{\"subject\":\"s\",\"roles\":[\"viewer\"],\"refresh\":true}");
+	core_ask("token.mint", "{\"subject\":\"s\",\"roles\":[\"api\"],\"apiKey\":true}");
 	core_ask("token.link", "{\"subject\":\"s\",\"roles\":[\"viewer\"],\"device\":\"d\"}");
 	core_ask("console.link", "{}");
 }

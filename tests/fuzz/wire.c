@@ -3,6 +3,7 @@
 #include "base/net/http_syntax.h"
 #include "base/net/ws.h"
 #include "base/scan.h"
+#include "gateway/forwarded.h"
 #include "gateway/oauth/form.h"
 #include "gateway/proxy/ticket.h"
 #include "policies/route.h"
@@ -171,7 +172,27 @@ fuzz_ticket(struct slice input)
 	assert(!scan_check(input, NULL) || scan_check(buf_slice(&answer), NULL));
 }
 
+/* Whatever a client sends, the entry that the proxy appends is the one believed. */
+static void
+fuzz_forwarded(struct slice input)
+{
+	struct ip_range proxy;
+	const struct ip_ranges proxies = { &proxy, 1 };
+	autobuf struct buf headers = { 0 };
+
+	assert(ip_range_parse(SLICE("127.0.0.1"), &proxy));
+	buf_puts(&headers, "x-forwarded-for:");
+	buf_add(&headers, input);
+	assert(!forwarded_client(&proxies, "127.0.0.2:1", buf_slice(&headers)));
+	buf_puts(&headers, "\nx-forwarded-for:192.0.2.7\n");
+
+	autofree char *client = forwarded_client(&proxies, "127.0.0.1:1", buf_slice(&headers));
+
+	assert(client && strcmp(client, "192.0.2.7:0") == 0);
+}
+
 const struct target wire_targets[] = {
+	{ "forwarded", fuzz_forwarded },
 	{ "websocket", fuzz_websocket },
 	{ "http", fuzz_http },
 	{ "ticket", fuzz_ticket },

@@ -93,6 +93,7 @@ secrets_are_found_in_text(UNUSED void **state)
 	hides("\"API_KEY=§;run\"", "abcdefg1");
 	hides("\"say §\"", "sk-proj-0123456789abcdefghij");
 	hides("\"say §\"", "glr_abcd.efgh");
+	hides("\"say §\"", "glk_abcd.efgh");
 	assert_null(strstr(redacted("\"the\\/g\\u0061teway\"", NULL), "teway"));
 }
 

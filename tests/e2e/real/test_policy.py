@@ -176,7 +176,7 @@ def test_cancelling_a_task_shows_its_prompt_and_so_needs_chat_read(daemon, openc
     assert "chat:read" in daemon.connect(scopes=["chat:send"]).refused("tasks.cancel", task).message
 
 
-def test_an_owners_turn_over_http_is_jailed_and_takes_no_system_prompt(agent):
+def test_an_owners_turn_over_http_is_jailed_and_a_system_prompt_needs_its_scope(agent):
     def complete(role, *messages):
         return agent.daemon.http("/v1/chat/completions", "POST", token=agent.daemon.mint(role),
                                  body={"model": "openclaw", "messages": messages})
