@@ -38,6 +38,8 @@ struct slice upstream_hello(const struct upstream *upstream);
 bool upstream_busy(const struct upstream *upstream);
 /* NULL while the gateway has not said, or its config names another. */
 const char *upstream_default_agent(const struct upstream *upstream);
+/* The path of the Control UI's page, as last seen: "/" or "/claw/". */
+const char *upstream_ui_root(const struct upstream *upstream);
 
 /* Lives inside its owner. It gets that connection's events, and "connect" each time it is up. */
 struct upstream_watcher {

@@ -227,6 +227,8 @@ call_decide(struct call *call)
 
 	if (!describe(call, &finding))
 		refuse(call, "catalog", "it has too many effects to record; do less in one call");
+	else if (finding.ruling.decision == DECISION_DENY && call->group->why_denied)
+		refuse(call, finding.ruling.rule, call->group->why_denied);
 	else if (finding.ruling.decision == DECISION_DENY)
 		deny_by_rule(call, &finding);
 	else if (finding.unmet.effect)

@@ -328,6 +328,14 @@ filter_offers_method(const struct viewer *viewer, struct slice method)
 }
 
 bool
+filter_shows_method(const struct viewer *viewer, struct slice method)
+{
+	const struct group *group = index_find(&viewer->policy->catalog->methods, method);
+
+	return (group && group->why_denied) || filter_offers_method(viewer, method);
+}
+
+bool
 filter_offers_event(const struct viewer *viewer, struct slice event)
 {
 	return best_of_group(viewer, index_find(&viewer->policy->catalog->events, event), false) !=

@@ -42,6 +42,8 @@ bool filter_withholds_replay(const struct viewer *viewer, struct slice method,
 /* For hello-ok's features: whether the token could ever get this method through, or this event. */
 bool filter_offers_method(const struct viewer *viewer, struct slice method);
 bool filter_offers_event(const struct viewer *viewer, struct slice event);
+/* Also one with `whyDenied`, whose absence the Control UI would blame on an old gateway. */
+bool filter_shows_method(const struct viewer *viewer, struct slice method);
 
 /*
  * The least native scopes for the token's own connection; never NATIVE_ADMIN. A call whose

@@ -340,9 +340,20 @@ methods:
   - effect: [unguard, config]
     native: admin
     secrets: [answer.value, apiKey]
-    names: [wizard.start, wizard.next, wizard.cancel, wizard.status, openclaw.chat,
-            openclaw.chat.history, openclaw.setup.activate, openclaw.setup.activate.start,
-            openclaw.setup.auth.start, openclaw.setup.prepare.start]
+    names: [wizard.start, wizard.next, wizard.cancel, wizard.status, openclaw.chat.history,
+            openclaw.setup.activate, openclaw.setup.activate.start, openclaw.setup.auth.start,
+            openclaw.setup.prepare.start]
+    whyDenied: >-
+      a guided setup writes whatever config it arrives at, which no approver could see beforehand.
+      Make the change on its page of Settings, where it is held for approval
+  - effect: [unguard, config]
+    native: admin
+    names: openclaw.chat
+    whyDenied: >-
+      this assistant writes whatever config it arrives at, which no approver could see beforehand.
+      Change settings on their own pages, where they are held for approval. To add an agent, run
+      `gatelatch exec --role operator -- openclaw gateway call agents.create --params
+      '{"name":"NAME"}'`
 
   # ---- Chat
   - effect: chat-read
@@ -601,6 +612,10 @@ methods:
     opens: true
     # The Control UI sends one, which the gateway takes only from a device.
     strip: idempotencyKey
+    # With any other param, a session that is made without its message would be made differently.
+    firstTurn: [key, idempotencyKey, agentId, label, displayName, titleSource, category, model,
+                agentRuntime, contextWindow, thinkingLevel, fastMode, permissionMode, visibility,
+                parentSessionKey, projectId, cwd, timeoutMs, message, attachments]
     params: [key, idempotencyKey, agentId, label, displayName, titleSource, category, model,
              agentRuntime, contextWindow, thinkingLevel, fastMode, permissionMode, toolOverrides,
              incognito, visibility, catalogId, parentSessionKey, spawnDepth, fork, forkFrom,
@@ -1034,23 +1049,26 @@ events:
 routes:
   # A plugin or a hook can claim any of these paths, so the gateway is asked only for its one page.
   - page: true
-    names: [GET /, GET /index.html, GET /activity, GET /agents, GET /ai-agents, GET /appearance,
-            GET /approve/*, GET /apps, GET /ask/*, GET /automation, GET /automations, GET /channels,
-            GET /chat, GET /chat/*, GET /communications, GET /config, GET /cron, GET /custodian,
-            GET /dashboard, GET /dashboard/*, GET /dashboards, GET /debug, GET /infrastructure,
+    names: [GET /, GET /index.html, GET /activity, GET /activity/*, GET /agents, GET /ai-agents,
+            GET /appearance, GET /approve/*, GET /apps, GET /ask/*, GET /automation,
+            GET /automations, GET /channels, GET /chat, GET /chat/*, GET /communications,
+            GET /config, GET /cron, GET /custodian, GET /dashboard, GET /dashboard/*,
+            GET /dashboards, GET /debug, GET /focus, GET /focus/*, GET /infrastructure,
             GET /lobsterdex, GET /logs, GET /mcp, GET /meetings, GET /memory-import,
             GET /model-providers, GET /model-setup, GET /new, GET /nodes, GET /plugin,
-            GET /plugins, GET /portals, GET /profile, GET /sessions, GET /settings,
+            GET /plugins, GET /plugins/*, GET /portals, GET /profile, GET /sessions, GET /settings,
             GET /settings/*, GET /skills, GET /skills/*, GET /systems, GET /tasks, GET /terminal,
-            GET /usage, GET /workboard, GET /workboard/*, GET /worktrees]
+            GET /terminal/*, GET /usage, GET /workboard, GET /workboard/*, GET /worktrees]
   # Wherever a path has this segment, the gateway trades what follows for a node's credential.
   - {effect: internal, names: [GET /*/j, GET /*/j/*]}
-  - {effect: status, names: [GET /control-ui-config.json, GET /avatar/*, GET /api/users/*/avatar,
-                             GET /__openclaw__/workspace-icon/*, GET /__openclaw__/plugin-icon/*,
-                             GET /__openclaw__/catalog-icon/*, GET /__openclaw__/link-favicon/*,
-                             GET /__openclaw__/plugin-activity-icon/*,
-                             GET /__openclaw__/plugin-theme-art/*,
-                             GET /__openclaw__/channel-avatar/*]}
+  - {effect: status, ofUi: true, cookie: given, names: GET /control-ui-config.json}
+  - {effect: status, ofUi: true, cookie: taken, names: GET /__openclaw__/plugins/control-ui/*}
+  - effect: status
+    ofUi: true
+    names: [GET /avatar/*, GET /api/users/*/avatar, GET /__openclaw__/workspace-icon/*,
+            GET /__openclaw__/plugin-icon/*, GET /__openclaw__/catalog-icon/*,
+            GET /__openclaw__/link-favicon/*, GET /__openclaw__/plugin-activity-icon/*,
+            GET /__openclaw__/plugin-theme-art/*, GET /__openclaw__/channel-avatar/*]
   # The list of models is the list of agents, and an answer over HTTP cannot be filtered.
   - {effect: sessions-read, names: [GET /v1/models, GET /v1/models/*]}
   - effect: chat-read
@@ -1062,6 +1080,7 @@ routes:
     ticket: mediaTicket
     wrapped: true
     ticketParams: [playback, v]
+    ofUi: true
     names: GET /api/chat/media/outgoing/*
   # Besides workspaces, it serves the folders of chat attachments and of the gateway's logs.
   - effect: [files-read, persona-read, chat-read, logs-read]
@@ -1070,6 +1089,7 @@ routes:
     ticketParams: [source, sessionKey, agentId, playback]
     wrapped: true
     sessionRoots: true
+    ofUi: true
     names: GET /__openclaw__/assistant-media
   - {effect: chat, agent: agentId, unnamed: default, names: POST /v1/embeddings}
   - effect: [chat, owner]
@@ -1097,11 +1117,13 @@ routes:
     names: POST /tools/invoke
   # The Control UI's files, and links that carry a capability of their own. Not among them is
   # /__openclaw__/cap/X/PATH, which the gateway serves as PATH whatever X is.
-  - names: [GET /assets/*, GET /fonts/*, GET /themes/*, GET /app-art/*, GET /community-art/*,
+  - ofUi: true
+    names: [GET /assets/*, GET /fonts/*, GET /themes/*, GET /app-art/*, GET /community-art/*,
             GET /file-icons/*, GET /provider-icons/*, GET /cloud-provider-icons/*,
             GET /favicon.ico, GET /favicon.svg, GET /favicon-32.png, GET /apple-touch-icon.png,
             GET /social-card.png, GET /manifest.webmanifest, GET /asset-manifest.json, GET /sw.js,
-            GET /api/artifacts/download/*]
+            GET /api/artifacts/download/*, GET /share/*]
+  - names: GET /__openclaw__/board/*
 
 # Calls that only stop things, which a lockdown lets through. `only` is all that their params may
 # hold, so free text such as a `reason` is left out: it could reach the agent.

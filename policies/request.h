@@ -24,6 +24,7 @@ struct fact {
 /* What a request does not say. Zero it, set what is known, and end with facts_free. */
 struct facts {
 	const char *default_agent; /* borrowed; NULL if not known */
+	const char *ui_root;       /* borrowed; ends in a slash, and NULL is "/" */
 	bool hardened;
 	bool plugin_active;
 	bool lockdown;

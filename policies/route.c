@@ -6,14 +6,35 @@
 #include "policies/call/call.h"
 #include "policies/filter.h"
 
+/* Leaves "VERB PATH" in line. */
 static const struct named *
-find_route(const struct catalog *catalog, struct slice line)
+match_route(const struct catalog *catalog, struct slice verb, struct slice path, struct buf *line)
 {
+	buf_truncate(line, 0);
+	buf_printf(line, "%.*s %.*s", SLICE_ARG(slice_is(verb, "HEAD") ? SLICE("GET") : verb),
+	           SLICE_ARG(path));
 	for (size_t i = 0; i < catalog->routes.count; i++) {
-		if (text_match(catalog->routes.items[i].name, line))
+		if (text_match(catalog->routes.items[i].name, buf_slice(line)))
 			return &catalog->routes.items[i];
 	}
 	return NULL;
+}
+
+/* The gateway tries the routes that have a fixed place before those that move with its UI. */
+static const struct named *
+find_route(const struct catalog *catalog, const struct route_request *request, const char *root,
+           struct buf *line)
+{
+	const struct named *route = match_route(catalog, request->verb, request->path, line);
+	size_t base = strlen(root) - 1;
+
+	if (route && !route->group->of_ui)
+		return route;
+	if (slice_starts(request->path, root))
+		route = match_route(catalog, request->verb, slice_skip(request->path, base), line);
+	else if (slice_eq(request->path, slice_at(root, base)))
+		route = match_route(catalog, request->verb, SLICE("/"), line);
+	return route && route->group->of_ui ? route : NULL;
 }
 
 /* With a param that is not listed, the gateway might judge something other than the ticket. */
@@ -207,12 +228,9 @@ policy_decide_route(const struct policy *policy, const struct route_request *req
 	static const struct scopes none = { 0 };
 	autobuf struct buf line = { 0 };
 	autobuf struct buf params = { 0 };
-	struct slice verb = slice_is(request->verb, "HEAD") ? SLICE("GET") : request->verb;
+	const struct named *route =
+	    find_route(policy->catalog, request, facts->ui_root ?: "/", &line);
 	struct error err;
-
-	buf_printf(&line, "%.*s %.*s", SLICE_ARG(verb), SLICE_ARG(request->path));
-
-	const struct named *route = find_route(policy->catalog, buf_slice(&line));
 
 	*verdict = (struct verdict){ .decision = DECISION_DENY };
 	*name = route ? route->name.ptr : "http";
@@ -246,6 +264,7 @@ policy_decide_route(const struct policy *policy, const struct route_request *req
 		                 route->name, params.len ? buf_slice(&params) : NO_SLICE };
 	struct call call = { policy, &inner, facts, route->group, verdict, .http = true };
 
+	verdict->cookie = route->group->cookie;
 	call_decide(&call);
 	if (verdict->decision == DECISION_ALLOW && route->group->session_roots)
 		confine_media(&call, request->query);

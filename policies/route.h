@@ -18,7 +18,7 @@ struct route_request {
 enum route_access {
 	ROUTE_UNKNOWN, /* denied: 404 */
 	ROUTE_PUBLIC,  /* allowed: forward it with no credential at all */
-	ROUTE_PAGE,    /* the same, but ask for / in place of its path and query */
+	ROUTE_PAGE,    /* the same, but ask for the UI's root in place of its path and query */
 	ROUTE_WEBHOOK, /* as public, with the sender's headers, and to the verdict's port */
 	ROUTE_TICKET,  /* as public, if the query's ticket that the verdict names is a live token's
 	                */

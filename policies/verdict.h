@@ -22,6 +22,13 @@ enum decision {
 /* "deny", "hold", "allow", NULL. */
 extern const char *const decision_names[];
 
+/* A browser imports a plugin's part of the Control UI with no Authorization header. */
+enum cookie_use {
+	COOKIE_NONE,
+	COOKIE_GIVEN, /* the route's answer sets a cookie that stands for the token */
+	COOKIE_TAKEN, /* that cookie will do for the route */
+};
+
 /* Holds no pointer into the policy or the request. Text that does not apply is empty. */
 struct verdict {
 	enum decision decision;
@@ -31,12 +38,15 @@ struct verdict {
 	bool stops;         /* a change that only stops things, so a lockdown lets it through */
 	bool filter;        /* its answer must pass through filter_answer */
 	bool sessionless;   /* a route that is to be asked with route_drop_session's query */
-	uint16_t port;      /* of a webhook's own listener, or 0 */
+	enum cookie_use cookie;
+	uint16_t port; /* of a webhook's own listener, or 0 */
 	/*
 	 * An owner's turn. native is NATIVE_ADMIN and params are rewritten. Its `agent` events of
 	 * the stream `tool` reach only the connection that sent it.
 	 */
 	bool owner_turn;
+	/* A sessions.create whose message is the owner's if it is sent apart, as chat.send. */
+	bool first_turn;
 
 	/*
 	 * Denied for lack of a fact. Call the gateway with send_method, send_params and native,

@@ -36,8 +36,8 @@ is_plain(struct slice url)
 }
 
 bool
-address_of_ui(const struct config *config, const char *bound, const char *wanted, struct buf *out,
-              struct error *err)
+address_of_ui(const struct config *config, const char *bound, const char *wanted, const char *root,
+              struct buf *out, struct error *err)
 {
 	const char *const *origins = config->listen.origins;
 	autofree char *socket = address_of_socket(config, bound);
@@ -55,7 +55,8 @@ address_of_ui(const struct config *config, const char *bound, const char *wanted
 		                "the listener would refuse a browser at %s; add its origin to "
 		                "listen.origins and its host to listen.hosts in gatelatch.yaml",
 		                wanted);
+	url = slice_head(url, url.len - slice_ends(url, "/"));
 	buf_add(out, url);
-	buf_puts(out, slice_ends(url, "/") ? "" : "/");
+	buf_puts(out, slice_has(slice_skip(url, strlen("https://")), SLICE("/")) ? "/" : root);
 	return true;
 }

@@ -9,7 +9,7 @@ MUST_USE char *address_of_socket(const struct config *config, const char *bound)
 
 /*
  * Appends the Control UI's URL: the one wanted, which the listener must accept as an origin; or
- * for NULL the config's first origin, or else the listener's own.
+ * for NULL the config's first origin, or else the listener's own. One without a path gets root.
  */
 MUST_USE bool address_of_ui(const struct config *config, const char *bound, const char *wanted,
-                            struct buf *out, struct error *err);
+                            const char *root, struct buf *out, struct error *err);

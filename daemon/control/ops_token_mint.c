@@ -8,6 +8,7 @@
 #include "daemon/control/ops_token.h"
 #include "gateway/listener.h"
 #include "gateway/throttle.h"
+#include "gateway/upstream.h"
 #include "policies/workloads.h"
 #include "scopes/mint.h"
 
@@ -231,7 +232,7 @@ read_link(const struct op *op, struct mint_request *request, struct buf *link, s
 	request->order.kind = request->order.device ? TOKEN_DEVICE : TOKEN_ACCESS;
 	return complete(op, request, "ui", err) &&
 	       address_of_ui(daemon_of(op)->config, listener_url(daemon_of(op)->listener), url,
-	                     link, err);
+	                     upstream_ui_root(daemon_of(op)->upstream), link, err);
 }
 
 /* The secret goes in the fragment, which a browser never sends. The Control UI reads both forms. */

@@ -78,11 +78,21 @@ prove_key(struct slice params, const char *nonce, struct buf *key, struct error 
 }
 
 static struct token *
+issue(struct gate *gate, struct token *grant, const char *peer, struct buf *text, struct error *err)
+{
+	autoscopes struct scopes scopes = { 0 };
+
+	if (!role_remaining(gate->policy, grant, &scopes, err) ||
+	    !throttle_token(gate->throttle, grant->subject, err))
+		return NULL;
+	return renewal_under_device(gate->tokens, grant, &scopes, peer, text, err);
+}
+
+static struct token *
 renew(struct gate *gate, struct slice params, const char *nonce, const char *peer, struct buf *text,
       struct error *err)
 {
 	struct slice code = text_at(scan_get(params, "auth"), "bootstrapToken");
-	autoscopes struct scopes scopes = { 0 };
 	autobuf struct buf key = { 0 };
 
 	if (!prove_key(params, nonce, &key, err))
@@ -90,10 +100,7 @@ renew(struct gate *gate, struct slice params, const char *nonce, const char *pee
 
 	struct token *grant = renewal_device(gate->tokens, code, buf_slice(&key), peer, err);
 
-	if (!grant || !role_remaining(gate->policy, grant, &scopes, err) ||
-	    !throttle_token(gate->throttle, grant->subject, err))
-		return NULL;
-	return renewal_under_device(gate->tokens, grant, &scopes, peer, text, err);
+	return grant ? issue(gate, grant, peer, text, err) : NULL;
 }
 
 struct token *
@@ -106,6 +113,18 @@ device_sign_in(struct gate *gate, struct slice params, const char *nonce, const 
 		return token_hold(token);
 	gate_login_failed(gate, NULL, peer, err);
 	return NULL;
+}
+
+struct token *
+device_renew(struct gate *gate, const struct token *expired, const char *peer)
+{
+	CLEANUP(buf_wipe) struct buf text = { 0 };
+	struct error err;
+	struct token *token = token_live(expired->parent, NULL)
+	                          ? issue(gate, expired->parent, peer, &text, &err)
+	                          : NULL;
+
+	return token ? token_hold(token) : NULL;
 }
 
 const char *

@@ -19,5 +19,8 @@ bool device_connects(struct slice params);
  */
 MUST_USE struct token *device_sign_in(struct gate *gate, struct slice params, const char *nonce,
                                       const char *peer, struct buf *text, struct error *err);
+/* The next token, with a hold, for a connection that signed in so; NULL if there is none. */
+MUST_USE struct token *device_renew(struct gate *gate, const struct token *expired,
+                                    const char *peer);
 /* The details.code that makes the UI forget its credential; NULL if it should try again. */
 const char *device_refusal_code(struct slice params, const struct error *err);

@@ -165,7 +165,8 @@ is_local_path(struct slice location)
 static void
 pass_head(struct forward *forward, struct slice head, struct slice body)
 {
-	struct http_header headers[COUNT(answered) + 2] = { 0 };
+	struct http_header headers[COUNT(answered) + 3] = { 0 };
+	autobuf struct buf cookie = { 0 };
 	int status = http_head_status(head);
 
 	if (!forward->sent || status < 200 || http_head_get(head, "transfer-encoding").ptr ||
@@ -180,6 +181,11 @@ pass_head(struct forward *forward, struct slice head, struct slice body)
 		headers[i] = (struct http_header){ answered[i], value };
 	}
 	headers[COUNT(answered)] = (struct http_header){ "content-security-policy", OWN_IMAGES };
+	if (forward->verdict && forward->verdict->cookie == COOKIE_GIVEN) {
+		cookie_give(&cookie, forward->token, upstream_ui_root(forward->gate->upstream));
+		headers[COUNT(answered) + 1] =
+		    (struct http_header){ "set-cookie", buf_slice(&cookie) };
+	}
 	forward->status = status;
 	forward->deadline = 0;
 	if (forward->bodiless || status == 204 || status == 304) {
@@ -319,11 +325,27 @@ proxy_forward(struct gate *gate, struct http_exchange *exchange, const struct ht
               void *ctx)
 {
 	/* Compressed text cannot be masked, so only the UI's own code may be. */
-	bool compressible = token == NULL && slice_starts(request->path, "/assets/");
+	autofree char *assets = xasprintf("%sassets/", upstream_ui_root(gate->upstream));
+	bool compressible = token == NULL && slice_starts(request->path, assets);
 
 	start(&(struct forward){ gate, exchange, *request, token, verdict,
 	                         .compressible = compressible, .done = done, .ctx = ctx },
 	      0);
+}
+
+void
+proxy_forward_page(struct gate *gate, struct http_exchange *exchange,
+                   const struct http_request *request)
+{
+	const char *root = upstream_ui_root(gate->upstream);
+	const struct http_header moved[] = { { "location", slice_of(root) }, { 0 } };
+	const struct http_request page = { .method = request->method, .path = slice_of(root) };
+
+	/* A browser keeps the fragment, so a link that was made for / still signs it in. */
+	if (slice_starts(request->path, root))
+		proxy_forward(gate, exchange, &page, NULL, NULL, NULL, NULL);
+	else
+		http_reply(exchange, 302, moved, NO_SLICE);
 }
 
 void

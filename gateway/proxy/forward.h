@@ -18,3 +18,6 @@ void proxy_forward(struct gate *gate, struct http_exchange *exchange,
 /* The same with the sender's own headers, and to that port of the gateway's unless it is 0. */
 void proxy_forward_webhook(struct gate *gate, struct http_exchange *exchange,
                            const struct http_request *request, uint16_t port);
+/* Any page of the Control UI is its one page, which is asked for with no credential. */
+void proxy_forward_page(struct gate *gate, struct http_exchange *exchange,
+                        const struct http_request *request);

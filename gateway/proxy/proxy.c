@@ -161,7 +161,8 @@ on_gone(void *call)
 }
 
 static void
-serve_guarded(struct gate *gate, struct http_exchange *exchange, const struct http_request *request)
+serve_guarded(struct gate *gate, struct http_exchange *exchange, const struct http_request *request,
+              bool by_cookie)
 {
 	struct slice header = http_get(exchange, "authorization");
 	bool bearer = slice_is_nocase(slice_head(header, strlen(BEARER)), BEARER);
@@ -169,7 +170,9 @@ serve_guarded(struct gate *gate, struct http_exchange *exchange, const struct ht
 	struct error err;
 	char ref[17];
 
-	struct token *token = gate_authenticate(gate, text, request->path, request->peer, &err);
+	struct token *token =
+	    by_cookie && !bearer ? cookie_take(http_get(exchange, "cookie"), gate->tokens) : NULL;
+	token = token ?: gate_authenticate(gate, text, request->path, request->peer, &err);
 	if (token == NULL || !gate_has_room(gate, token, request->peer, &err)) {
 		struct refusal refusal = refusal_of_error(&err);
 		reply_refusal(exchange, &refusal);
@@ -238,7 +241,6 @@ proxy_serve(struct gate *gate, struct http_exchange *exchange, const struct http
 	struct route_request anonymous = route_request_of(exchange, request, NULL);
 	struct facts facts = judge_facts(gate->judge);
 	autoverdict struct verdict verdict = { 0 };
-	struct http_request root = { .method = request->method, .path = SLICE("/") };
 	const char *name;
 
 	switch (policy_decide_route(gate->policy, &anonymous, &facts, &verdict, &name)) {
@@ -246,7 +248,7 @@ proxy_serve(struct gate *gate, struct http_exchange *exchange, const struct http
 		proxy_forward(gate, exchange, request, NULL, NULL, NULL, NULL);
 		break;
 	case ROUTE_PAGE:
-		proxy_forward(gate, exchange, &root, NULL, NULL, NULL, NULL);
+		proxy_forward_page(gate, exchange, request);
 		break;
 	case ROUTE_WEBHOOK:
 		serve_webhook(gate, exchange, request, verdict.port);
@@ -255,7 +257,7 @@ proxy_serve(struct gate *gate, struct http_exchange *exchange, const struct http
 		serve_ticket(gate, exchange, request, verdict.ticket);
 		break;
 	case ROUTE_GUARDED:
-		serve_guarded(gate, exchange, request);
+		serve_guarded(gate, exchange, request, verdict.cookie == COOKIE_TAKEN);
 		break;
 	default:
 		refuse_unlisted(gate, exchange, request);

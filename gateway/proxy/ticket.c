@@ -7,9 +7,12 @@
 #include "policies/route.h"
 
 #define LABEL SLICE("gatelatch media ticket")
+#define COOKIE_LABEL SLICE("gatelatch cookie")
+#define COOKIE_NAME "gatelatch-ui"
 #define SESSIONLESS "sessionless"
 
-/* Tickets last minutes, so their key need not outlive the process. */
+/* Tickets and cookies are asked for anew within minutes, so their key need not outlive the process.
+ */
 static const struct seal_key *
 ticket_key(void)
 {
@@ -23,16 +26,32 @@ ticket_key(void)
 }
 
 static void
+seal_text(struct buf *out, struct slice label, struct slice plain)
+{
+	autobuf struct buf sealed = { 0 };
+
+	seal(&sealed, ticket_key(), label, plain);
+	base64url_encode(out, buf_slice(&sealed));
+}
+
+static bool
+unseal_text(struct buf *out, struct slice label, struct slice text)
+{
+	autobuf struct buf sealed = { 0 };
+
+	return text.len > 0 && base64url_decode(&sealed, text) &&
+	       unseal(out, ticket_key(), label, buf_slice(&sealed));
+}
+
+static void
 add_sealed(struct buf *out, struct slice ticket, const struct verdict *verdict,
            const struct token *token)
 {
 	autobuf struct buf plain = { 0 };
-	autobuf struct buf sealed = { 0 };
 
 	buf_printf(&plain, "%s %s %.*s", token->id, verdict->sessionless ? SESSIONLESS : "-",
 	           SLICE_ARG(ticket));
-	seal(&sealed, ticket_key(), LABEL, buf_slice(&plain));
-	base64url_encode(out, buf_slice(&sealed));
+	seal_text(out, LABEL, buf_slice(&plain));
 }
 
 /* The value of a query's param, in place; else absent. */
@@ -95,14 +114,12 @@ struct token *
 ticket_unwrap(struct buf *out, struct slice query, const char *name, const struct tokens *tokens,
               struct error *err)
 {
-	autobuf struct buf sealed = { 0 };
 	autobuf struct buf plain = { 0 };
 	autobuf struct buf whole = { 0 };
 	struct slice wrapped = find_param(query, name);
 	struct slice id = NO_SLICE, mode = NO_SLICE;
 
-	bool ours = wrapped.len > 0 && base64url_decode(&sealed, wrapped) &&
-	            unseal(&plain, ticket_key(), LABEL, buf_slice(&sealed));
+	bool ours = unseal_text(&plain, LABEL, wrapped);
 	struct slice ticket = buf_slice(&plain);
 	struct token *token =
 	    ours && slice_split(&ticket, ' ', &id) && slice_split(&ticket, ' ', &mode)
@@ -125,4 +142,31 @@ ticket_unwrap(struct buf *out, struct slice query, const char *name, const struc
 	else
 		buf_add(out, buf_slice(&whole));
 	return token_hold(token);
+}
+
+/* Every port of the host is sent it, so it is not the token, and opens next to nothing. */
+void
+cookie_give(struct buf *out, const struct token *token, const char *root)
+{
+	buf_puts(out, COOKIE_NAME "=");
+	seal_text(out, COOKIE_LABEL, slice_of(token->id));
+	buf_printf(out, "; Path=%s__openclaw__/plugins/; HttpOnly; SameSite=Strict", root);
+}
+
+struct token *
+cookie_take(struct slice header, const struct tokens *tokens)
+{
+	autobuf struct buf id = { 0 };
+	struct slice pair, name;
+
+	while (slice_split(&header, ';', &pair)) {
+		if (!slice_split(&pair, '=', &name) || !slice_is(slice_trim(name), COOKIE_NAME) ||
+		    !unseal_text(&id, COOKIE_LABEL, pair))
+			continue;
+
+		struct token *token = tokens_find(tokens, buf_slice(&id));
+
+		return token && token_live(token, NULL) ? token_hold(token) : NULL;
+	}
+	return NULL;
 }

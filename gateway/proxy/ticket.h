@@ -21,3 +21,8 @@ void ticket_wrap(struct buf *out, struct slice answer, const struct verdict *ver
  */
 MUST_USE struct token *ticket_unwrap(struct buf *out, struct slice query, const char *name,
                                      const struct tokens *tokens, struct error *err);
+
+/* Appends the value of a Set-Cookie header that stands for token, beneath the UI's root. */
+void cookie_give(struct buf *out, const struct token *token, const char *root);
+/* The live token that a Cookie header stands for, with a hold; or NULL. */
+MUST_USE struct token *cookie_take(struct slice header, const struct tokens *tokens);

@@ -144,12 +144,17 @@ void
 client_known(struct client *client, struct token *token)
 {
 	struct relay *relay = client->relay;
+	struct token *earlier = client->token;
 
-	TAILQ_REMOVE(&relay->refused, client, in_relay);
-	TAILQ_INSERT_TAIL(&relay->known, client, in_relay);
-	relay->known_count++;
 	client->token = token;
-	shares_join(client);
+	if (earlier == NULL) {
+		TAILQ_REMOVE(&relay->refused, client, in_relay);
+		TAILQ_INSERT_TAIL(&relay->known, client, in_relay);
+		relay->known_count++;
+		shares_join(client);
+	}
+	token_release(earlier);
+	buf_truncate(&client->who, 0);
 	gate_emit_who(&client->who, token, client->peer);
 	emit_str(&client->who, "conn", client->id);
 }

@@ -3,12 +3,14 @@
 
 #include "approvals/approvals.h"
 #include "config/config.h"
+#include "gateway/call.h"
 #include "gateway/relay.h"
 #include "gateway/upstream/link.h"
 #include "policies/filter.h"
 
 /* The prefix of the id under which a followed call is sent to the gateway. */
 #define FOLLOWED_PREFIX "gatelatch:"
+#define EXPIRED_MESSAGE "the token has expired; connect again with a new one"
 #define NONCE_SIZE 33
 
 TAILQ_HEAD(clients, client);
@@ -47,7 +49,8 @@ struct client {
 	struct buf connect_id;   /* as it was written */
 	struct buf device_token; /* an enrolled browser's new token, until hello-ok hands it over */
 	unsigned native;         /* of its link */
-	bool patient;            /* waits for a held call without a limit */
+	bool is_ui;              /* the Control UI, which waits for a held call without a limit */
+	bool enrolled;           /* it proved a device's key, rather than show a token */
 	bool wants_tool_events;
 	int64_t seq; /* of the last event that it was sent */
 	int64_t calls_made;
@@ -84,6 +87,7 @@ void client_expel(struct client *client, struct slice id, int code, const struct
 void client_end(struct client *client, int code, const char *reason);
 /* For a client that is ending: one of its calls has ended. */
 void client_check_end(struct client *client);
+/* Takes token. A later one must have the same subject. */
 void client_known(struct client *client, struct token *token);
 extern const struct link_handler client_link_handler;
 
@@ -99,6 +103,19 @@ void shares_leave(struct client *client);
 /* Whether this client, which has joined, is one too many. */
 bool share_crowded(const struct client *client);
 
+/* overtime.c: whether a client whose token has just expired stays, to hear of a held call. */
+bool overtime_begin(struct client *client);
+/* Answers a call that it makes without a live token. */
+void overtime_refuse(struct client *client, struct slice id);
+
+/* first_turn.c: a sessions.create whose message is sent apart. */
+bool first_turn_applies(const struct call *call);
+/* Each appends the params of one of the two calls. */
+void first_turn_create(struct buf *out, struct slice params);
+void first_turn_send(struct buf *out, struct slice params, struct slice created);
+/* The one answer to both, where sent is the payload or the error of the second. */
+void first_turn_answer(struct buf *out, struct slice created, bool ok, struct slice sent);
+
 /* inbound.c */
 void inbound_message(struct client *client, struct slice frame);
 
@@ -113,6 +130,7 @@ void followed_start(struct client *client, const struct inbound *in, struct verd
 void followed_answered(struct client *client, const struct envelope *envelope);
 /* Whether any call has yet to reach its outcome, held ones aside. */
 bool followed_in_flight(const struct client *client);
+bool followed_held(const struct client *client);
 /* The client's link has ended. */
 void followed_lose_link(struct client *client);
 /* Answers or ends every call, and parts them from the client. */

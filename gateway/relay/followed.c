@@ -29,11 +29,13 @@ struct followed {
 	struct client *client; /* NULL once that is gone */
 	char upstream_id[sizeof(FOLLOWED_PREFIX) + 40];
 	struct buf id, method;
-	struct buf kept;   /* holds the params */
-	struct link *link; /* its own, if its client's lacks a scope */
-	struct buf run;    /* the id of an owner's turn */
-	bool answered;     /* it is kept for a second answer, or for a turn's tool events */
-	bool busy;         /* it counts towards its client's backpressure */
+	struct buf kept;    /* holds the params */
+	struct link *link;  /* its own, if its client's lacks a scope */
+	struct buf run;     /* the id of an owner's turn */
+	struct buf created; /* for a first turn: the answer that made its session */
+	bool splits;        /* it makes such a session, and keeps its params for the turn */
+	bool answered;      /* it is kept for a second answer, or for a turn's tool events */
+	bool busy;          /* it counts towards its client's backpressure */
 	size_t busy_bytes;
 	struct underway underway;
 	TAILQ_ENTRY(followed) in_client;
@@ -43,8 +45,8 @@ static void
 keep_params(struct followed *self, const struct inbound *in)
 {
 	self->call.request.params = in->params;
-	if (in->params.len == 0 ||
-	    (in->params.len >= LARGE_PARAMS && ws_keep(self->client->ws, in->frame, &self->kept)))
+	if (in->params.len == 0 || (in->params.len >= LARGE_PARAMS && in->frame.ptr &&
+	                            ws_keep(self->client->ws, in->frame, &self->kept)))
 		return;
 	buf_add(&self->kept, in->params);
 	self->call.request.params = buf_slice(&self->kept);
@@ -94,6 +96,7 @@ followed_free(void *ctx)
 	buf_free(&self->id);
 	buf_free(&self->method);
 	buf_free(&self->run);
+	buf_free(&self->created);
 	forget_params(self);
 	free(self);
 }
@@ -133,19 +136,34 @@ describe_outcome(void *ctx, const char *outcome, const struct answer *answer, st
 }
 
 static void
+reply(struct followed *self, bool ok, struct slice body)
+{
+	autobuf struct buf joined = { 0 };
+
+	if (self->created.len > 0) {
+		first_turn_answer(&joined, buf_slice(&self->created), ok, body);
+		client_answer(self->client, buf_slice(&self->id), true, buf_slice(&joined));
+	} else {
+		client_answer(self->client, buf_slice(&self->id), ok, body);
+	}
+}
+
+static void
 refuse(void *ctx, const struct refusal *refusal)
 {
 	struct followed *self = ctx;
 	struct refusal told = *refusal;
 	autofree char *message = NULL;
+	autobuf struct buf error = { 0 };
 
 	if (self->call.stage == CALL_CONCLUDED)
 		told.message = message =
 		    xasprintf("%s; %s", told.message,
 		              told.final ? "the call may have run, so check before you repeat it"
 		                         : "nothing was changed");
+	refusal_format(&error, &told);
 	if (self->client)
-		client_refuse(self->client, buf_slice(&self->id), &told);
+		reply(self, false, buf_slice(&error));
 	followed_free(self);
 }
 
@@ -183,7 +201,7 @@ tell_answer(struct followed *self, struct answer answer)
 		ticket_wrap(&wrapped, answer.body, verdict, self->call.token);
 		answer.body = buf_slice(&wrapped);
 	}
-	client_answer(client, buf_slice(&self->id), ok, answer.body);
+	reply(self, ok, answer.body);
 	if (ok && verdict->reply_event.len > 0)
 		outbound_event(client, SLICE("chat"), buf_slice(&verdict->reply_event), NO_SLICE,
 		               true);
@@ -226,7 +244,7 @@ on_held(void *ctx)
 	struct followed *self = ctx;
 
 	rest(self);
-	if (!self->client->patient && self->call.timer.running == NULL)
+	if (!self->client->is_ui && self->call.timer.running == NULL)
 		stop_waiting(self);
 }
 
@@ -243,7 +261,7 @@ hold(void *ctx)
 	forget_params(self);
 	if (client == NULL)
 		followed_free(self);
-	else if (!client->patient)
+	else if (!client->is_ui)
 		timer_start(&self->call.timer, client->gate->loop, PATIENCE_MS, on_impatient, self);
 }
 
@@ -274,6 +292,26 @@ keep_answered(struct followed *self)
 	client_check_end(self->client);
 }
 
+static struct followed *follow(struct client *client, const struct inbound *in);
+
+/* A call of its own, which is judged and recorded as if the client had made it. */
+static void
+start_first_turn(struct followed *self, struct slice created)
+{
+	autobuf struct buf params = { 0 };
+
+	first_turn_send(&params, self->call.request.params, created);
+	self->client->calls_made++;
+
+	struct followed *turn = follow(self->client, &(struct inbound){ .id = buf_slice(&self->id),
+	                                                                SLICE("chat.send"),
+	                                                                buf_slice(&params) });
+
+	buf_add(&turn->created, created);
+	call_start(&turn->call);
+	followed_free(self);
+}
+
 static void
 on_answer(struct followed *self, struct slice frame)
 {
@@ -283,6 +321,10 @@ on_answer(struct followed *self, struct slice frame)
 
 	if (first)
 		call_conclude(&self->call, &answer);
+	if (ok && self->splits && scan_type(answer.body) == SCAN_OBJECT) {
+		start_first_turn(self, answer.body);
+		return;
+	}
 	tell_answer(self, answer);
 	if (ok && first && self->call.verdict.owner_turn)
 		buf_add(&self->run, scan_get(answer.body, "runId"));
@@ -371,9 +413,18 @@ transmit(void *ctx, const struct request *request)
 	struct followed *self = ctx;
 
 	account(self, request);
+	autobuf struct buf bare = { 0 };
+
+	self->splits = first_turn_applies(&self->call);
+	if (self->splits)
+		first_turn_create(&bare, request->params);
 	link_request(self->link ? self->link : self->client->link, self->upstream_id,
-	             request->method, request->params, &self->kept);
+	             request->method, self->splits ? buf_slice(&bare) : request->params,
+	             self->splits ? NULL : &self->kept);
 	timer_start(&self->call.timer, self->call.gate->loop, UNANSWERED_MS, on_unanswered, self);
+	/* Its params still count towards the client's backpressure. */
+	if (self->splits)
+		return;
 	forget_params(self);
 	if (self->link == NULL)
 		rest(self);
@@ -426,8 +477,8 @@ static const struct transport websocket = {
 	.refuse = refuse,
 };
 
-void
-followed_start(struct client *client, const struct inbound *in, struct verdict *verdict)
+static struct followed *
+follow(struct client *client, const struct inbound *in)
 {
 	struct followed *self = NEW(struct followed);
 
@@ -448,8 +499,16 @@ followed_start(struct client *client, const struct inbound *in, struct verdict *
 	self->busy_bytes = self->kept.len;
 	client->busy_count++;
 	client->busy_bytes += self->busy_bytes;
+	client->call_count++;
+	return self;
+}
 
-	if (++client->call_count > MAX_CALLS) {
+void
+followed_start(struct client *client, const struct inbound *in, struct verdict *verdict)
+{
+	struct followed *self = follow(client, in);
+
+	if (client->call_count > MAX_CALLS) {
 		struct error err;
 		error_as(&err, REASON_RATE_LIMITED,
 		         "%d calls on this connection are unanswered; wait for some", MAX_CALLS);
@@ -470,6 +529,18 @@ followed_in_flight(const struct client *client)
 		/* A restart closes the link just before its own outcome is durable. */
 		if (self->call.stage == CALL_HELD ? client->ws != NULL
 		                                  : self->call.stage != CALL_CONCLUDED)
+			return true;
+	}
+	return false;
+}
+
+bool
+followed_held(const struct client *client)
+{
+	const struct followed *self;
+
+	TAILQ_FOREACH (self, &client->calls, in_client) {
+		if (self->call.stage == CALL_HELD)
 			return true;
 	}
 	return false;

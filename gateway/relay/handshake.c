@@ -5,6 +5,7 @@
 #include "base/scan.h"
 #include "gateway/oauth/device.h"
 #include "gateway/relay/client.h"
+#include "policies/params.h"
 
 void
 handshake_challenge(char nonce[NONCE_SIZE], struct buf *frame)
@@ -112,7 +113,8 @@ open_link(struct client *client, const struct inbound *in)
 
 	record_connect(client, program);
 	client->stage = CLIENT_CONNECTING;
-	client->patient = slice_is(program, "openclaw-control-ui");
+	client->is_ui = slice_is(program, "openclaw-control-ui");
+	client->enrolled = device_connects(in->params);
 	client->native = filter_native(&viewer);
 	buf_add(&client->connect_id, in->id);
 	choose_caps(&caps, scan_get(in->params, "caps"), client->native);
@@ -207,6 +209,22 @@ emit_auth(struct buf *out, const struct client *client, const struct viewer *vie
 	buf_putc(out, '}');
 }
 
+/* The gateway tells its authMode to admins alone. Without it, the UI forgets its token on a reload.
+ */
+static void
+emit_snapshot(struct buf *out, const struct viewer *viewer, struct slice snapshot)
+{
+	autobuf struct buf shown = { 0 };
+
+	filter_answer(viewer, SLICE("connect"), snapshot, &shown);
+	emit_key(out, "snapshot");
+	buf_putc(out, '{');
+	if (scan_type(snapshot) == SCAN_OBJECT)
+		params_copy(out, buf_slice(&shown), NULL);
+	emit_str(out, "authMode", "token");
+	buf_putc(out, '}');
+}
+
 /* Built from a list, since the rest holds credentials and addresses that lead past gatelatch. */
 void
 handshake_hello(struct client *client, struct slice hello)
@@ -228,12 +246,12 @@ handshake_hello(struct client *client, struct slice hello)
 		emit_raw(&out, kept[i], scan_get(hello, kept[i]));
 	emit_key(&out, "features");
 	buf_putc(&out, '{');
-	emit_offered(&out, "methods", &viewer, features, filter_offers_method);
+	emit_offered(&out, "methods", &viewer, features,
+	             client->is_ui ? filter_shows_method : filter_offers_method);
 	emit_offered(&out, "events", &viewer, features, filter_offers_event);
 	emit_raw(&out, "capabilities", scan_get(features, "capabilities"));
 	buf_putc(&out, '}');
-	emit_key(&out, "snapshot");
-	filter_answer(&viewer, SLICE("connect"), snapshot.ptr ? snapshot : SLICE("{}"), &out);
+	emit_snapshot(&out, &viewer, snapshot);
 	emit_auth(&out, client, &viewer);
 	buf_putc(&out, '}');
 

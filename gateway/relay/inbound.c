@@ -76,7 +76,9 @@ on_request(struct client *client, const struct inbound *in)
 	struct error err;
 
 	client->calls_made++;
-	if (gate_has_room(client->gate, client->token, client->peer, &err)) {
+	if (client->token->state != TOKEN_LIVE) {
+		overtime_refuse(client, in->id);
+	} else if (gate_has_room(client->gate, client->token, client->peer, &err)) {
 		take_call(client, in);
 	} else {
 		struct refusal refusal = refusal_of_error(&err);

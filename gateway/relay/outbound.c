@@ -11,7 +11,8 @@ outbound_event(struct client *client, struct slice name, struct slice payload,
 	struct buf *tail = &client->relay->scratch;
 	autobuf struct buf filtered = { 0 };
 
-	if (client->token->state != TOKEN_LIVE)
+	/* A client in overtime hangs up if it misses its ticks. */
+	if (client->token->state != TOKEN_LIVE && !slice_is(name, "tick"))
 		return;
 	enum passage passage = filter_event(&viewer, name, payload, &filtered);
 	if (passage == EVENT_DROP)

@@ -62,11 +62,12 @@ relay_token_ended(struct relay *relay, const struct token *token)
 	struct client *client;
 
 	TAILQ_FOREACH (client, &relay->known, in_relay) {
-		if (client->token == token)
-			client_end(client, CLOSE_POLICY,
-			           token->state == TOKEN_REVOKED
-			               ? "the token was revoked"
-			               : "the token has expired; connect again with a new one");
+		if (client->token != token)
+			continue;
+		if (token->state == TOKEN_REVOKED)
+			client_end(client, CLOSE_POLICY, "the token was revoked");
+		else if (!overtime_begin(client))
+			client_end(client, CLOSE_POLICY, EXPIRED_MESSAGE);
 	}
 }
 

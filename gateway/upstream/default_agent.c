@@ -45,8 +45,11 @@ default_agent_track(struct upstream *upstream, const struct envelope *envelope)
 	} else if (scan_string_is(envelope->id, agent->agents_call)) {
 		take_announced(agent, scan_get(link_answer(envelope->frame).body, "defaultId"));
 	} else if (scan_string_is(envelope->id, agent->config_call)) {
-		agent->naming =
-		    agent_of_config(link_answer(envelope->frame).body, agent->configured);
+		struct slice snapshot = link_answer(envelope->frame).body;
+
+		if (!agent->settled)
+			ui_root_take(upstream, snapshot);
+		agent->naming = agent_of_config(snapshot, agent->configured);
 		agent->settled = true;
 	}
 }

@@ -8,6 +8,7 @@
 #include "policies/agent.h"
 
 #define CALL_ID_SIZE 17
+#define UI_ROOT_SIZE 128
 
 struct envelope;
 
@@ -48,6 +49,7 @@ struct upstream {
 	int64_t shunned_until;
 	struct buf hello;
 	struct default_agent default_agent;
+	char ui_root[UI_ROOT_SIZE];
 	struct error down; /* why hello is empty */
 	LIST_HEAD(, upstream_watcher) watchers;
 
@@ -81,6 +83,9 @@ void secret_hide(struct upstream *upstream, struct slice secret);
 /* default_agent.c: the daemon's own connection is up, or has a message. */
 void default_agent_connected(struct upstream *upstream, struct slice hello);
 void default_agent_track(struct upstream *upstream, const struct envelope *envelope);
+
+/* ui_root.c: the payload of that connection's first config.get. */
+void ui_root_take(struct upstream *upstream, struct slice snapshot);
 
 /* rotate.c: that connection is up, or was refused. True if there is another secret to try. */
 void rotation_connected(struct upstream *upstream);

@@ -16,13 +16,13 @@ add_command(struct call *call, const struct group *command)
 
 /* Only the plugin gates an owner's turn's tools, which can change jobs and config. */
 static bool
-may_be_owner(const struct call *call)
+may_be_owner(const struct call *call, const struct node *params)
 {
 	const struct request *request = call->request;
 	struct viewer viewer = { call->policy, request->scopes, NULL, request->subject };
 
-	return call->group->owner_params && call->facts->plugin_active &&
-	       !params_unlisted(request->params, call->group->owner_params).ptr &&
+	return params && call->facts->plugin_active &&
+	       !params_unlisted(request->params, params).ptr &&
 	       filter_grants(&viewer, call->policy->catalog->owner, request->method,
 	                     call->any_agent ? NO_SLICE : slice_of(call->verdict->agent));
 }
@@ -165,7 +165,7 @@ read_text(void *ctx, struct slice value)
 	if (call->command && read_bare_reset(call, word, rest))
 		return false;
 	/* In an owner's turn the gateway is told to run no command, so the rest is only text. */
-	call->as_owner = !call->command && may_be_owner(call);
+	call->as_owner = !call->command && may_be_owner(call, call->group->owner_params);
 	if (call->as_owner) {
 		call_add(call, catalog->owner);
 		return false;
@@ -257,6 +257,8 @@ call_rewrite(const struct call *call)
 		rewrite_speech(call);
 		return;
 	}
+	verdict->first_turn =
+	    call->turn && !call->command && may_be_owner(call, call->group->first_turn);
 	if (!call->as_owner && !params_first(params, call->group->strip).ptr)
 		return;
 	VERDICT_SET(verdict->send_method, call->request->method);

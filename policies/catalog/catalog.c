@@ -6,11 +6,12 @@
 EMBED(openclaw_yaml, "policies/openclaw.yaml")
 
 static const char *const method_keys[] = {
-	"names",    "effect", "native", "turn",    "agent",       "session",  "related",
-	"unnamed",  "file",   "job",    "params",  "when",        "shape",    "shapeAt",
-	"jobShape", "config", "model",  "message", "ownerParams", "strip",    "secrets",
-	"entries",  "hide",   "owner",  "bulk",    "appended",    "chatOnly", "hostOnly",
-	"search",   "replay", "opens",  "speaker", "speech",      "ticket",   NULL,
+	"names",    "effect", "native", "turn",    "agent",       "session",   "related",
+	"unnamed",  "file",   "job",    "params",  "when",        "shape",     "shapeAt",
+	"jobShape", "config", "model",  "message", "ownerParams", "strip",     "secrets",
+	"entries",  "hide",   "owner",  "bulk",    "appended",    "chatOnly",  "hostOnly",
+	"search",   "replay", "opens",  "speaker", "speech",      "firstTurn", "whyDenied",
+	"ticket",   NULL,
 };
 static const char *const event_keys[] = { "names", "effect", "native",   "unnamed", "entries",
 	                                  "hide",  "owner",  "chatOnly", NULL };
@@ -18,7 +19,7 @@ static const char *const command_keys[] = { "names", "effect", "use", "inline", 
 static const char *const route_keys[] = { "names",   "effect",       "turn", "agent",   "session",
 	                                  "related", "unnamed",      "when", "shape",   "shapeAt",
 	                                  "ticket",  "ticketParams", "page", "webhook", "port",
-	                                  "wrapped", "sessionRoots", NULL };
+	                                  "wrapped", "sessionRoots", "ofUi", "cookie",  NULL };
 static const char *const stop_keys[] = { "names", "only", NULL };
 static const char *const path_keys[] = { "names", "effect", "when", "instead", NULL };
 

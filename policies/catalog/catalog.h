@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/yaml.h"
-#include "scopes/scope.h"
+#include "policies/verdict.h"
 
 #define EFFECTS_MAX 64
 #define EFFECT_NAME_MAX 31
@@ -84,6 +84,8 @@ struct group {
 	const char *appended; /* an object whose strings the gateway adds to the message */
 	const char *speaker;  /* the param that says whose words `speech` holds */
 	const struct node *speech;
+	const struct node *first_turn; /* with only these params, its message can go as chat.send */
+	const char *why_denied;
 
 	/* How to filter an answer or an event. */
 	bool filtered;
@@ -105,6 +107,8 @@ struct group {
 
 	/* For a route. */
 	bool page;
+	bool of_ui; /* it moves with the Control UI's base path, as any page does */
+	enum cookie_use cookie;
 	bool webhook;
 	int64_t port;       /* of a webhook's own listener, or 0 */
 	const char *ticket; /* for a method too, whose answer has such a link */

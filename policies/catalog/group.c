@@ -2,7 +2,6 @@
 #include "policies/catalog/catalog.h"
 
 #include "base/alloc.h"
-#include "policies/verdict.h"
 
 /* In the order of enum native_scope's bits. */
 static const char *const native_names[] = { "read",    "write", "approvals", "questions",
@@ -168,6 +167,7 @@ lists_read(const struct node *node, struct group *group, struct error *err)
 		{ "search", &group->search },
 		{ "replay", &group->replay },
 		{ "speech", &group->speech },
+		{ "firstTurn", &group->first_turn },
 	};
 
 	for (size_t i = 0; i < COUNT(lists); i++) {
@@ -197,7 +197,9 @@ group_read(const struct catalog *catalog, const struct node *node, struct group 
 {
 	static const char *const unnamed_names[] = { "any", "default", NULL };
 	static const char *const config_names[] = { "none", "patch", "replace", NULL };
+	static const char *const cookie_names[] = { "none", "given", "taken", NULL };
 	int unnamed = 0;
+	int cookie = COOKIE_NONE;
 	int config = WRITES_NO_CONFIG;
 
 	if (!lists_read(node, group, err) || !shape_read(catalog, node, &group->own, err) ||
@@ -208,6 +210,8 @@ group_read(const struct catalog *catalog, const struct node *node, struct group 
 	    !node_bool(node_get(node, "inline"), &group->inline_too, err) ||
 	    !node_bool(node_get(node, "slashless"), &group->slashless, err) ||
 	    !node_bool(node_get(node, "page"), &group->page, err) ||
+	    !node_bool(node_get(node, "ofUi"), &group->of_ui, err) ||
+	    !node_choice(node_get(node, "cookie"), cookie_names, &cookie, err) ||
 	    !node_bool(node_get(node, "webhook"), &group->webhook, err) ||
 	    !node_int(node_get(node, "port"), 1, UINT16_MAX, &group->port, err) ||
 	    !node_bool(node_get(node, "opens"), &group->opens, err) ||
@@ -222,12 +226,15 @@ group_read(const struct catalog *catalog, const struct node *node, struct group 
 	    !node_text(node_get(node, "appended"), &group->appended, err) ||
 	    !node_text(node_get(node, "owner"), &group->owner, err) ||
 	    !node_map(node_get(node, "only"), NULL, err) ||
+	    !node_text(node_get(node, "whyDenied"), &group->why_denied, err) ||
 	    !node_text(node_get(node, "use"), &group->use, err) ||
 	    !node_text(node_get(node, "ticket"), &group->ticket, err))
 		return false;
 	group->only = node_get(node, "only");
 	group->default_agent = unnamed != 0;
 	group->config = (enum config_write)config;
+	group->of_ui |= group->page;
+	group->cookie = (enum cookie_use)cookie;
 	group->filtered = group->entries != NULL;
 	if (node_count(group->names) == 0)
 		return node_error(node, err, "an entry of the catalog needs `names`");

@@ -1,6 +1,5 @@
 """The daemon's side of the plugin, with the test in the plugin's place."""
 
-import contextlib
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support import BIN, wait_for
+from support.plugin import attached
 from support.system import preload
 
 REMINDER = {"name": "tea", "agentId": "main", "sessionKey": "agent:main:a",
@@ -34,14 +34,6 @@ def call(daemon, tool, params=None, **more):
 
 def change(daemon, method, params, **more):
     return ask(daemon, "agent.change", "write", params, method=method, **more)
-
-
-@contextlib.contextmanager
-def attached(daemon):
-    with daemon.local_socket("agent.sock") as link, link.makefile("rb") as items:
-        link.sendall(b'{"op":"agent.attach","params":{}}\n')
-        assert json.loads(items.readline()) == {"item": {"attached": True}}
-        yield
 
 
 def test_turns_start_only_while_a_hardened_gateways_plugin_is_attached(daemon):

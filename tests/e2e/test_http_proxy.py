@@ -176,3 +176,49 @@ def test_a_websocket_behind_a_trusted_proxy_is_the_clients_too(stopped):
     daemon = stopped.start(wait="readyz")
     daemon.connect("viewer", header=["X-Forwarded-For: 192.0.2.7"])
     assert daemon.wait_record(kind="connect")["peer"] == "192.0.2.7:0"
+
+
+@pytest.mark.parametrize("written", ["/claw", " claw/ "])
+def test_the_ui_is_served_beneath_the_gateways_base_path(stopped, gateway, written):
+    gateway.edit_config({"gateway": {"controlUi": {"basePath": written}}})
+    for path in "/claw/", "/claw/assets/a.js", "/claw/control-ui-config.json":
+        serve(gateway, path, path.encode())
+    daemon = stopped.start(wait="readyz")
+    minted = daemon.cli("ui", "--json").json
+    assert minted["link"].startswith(f"{daemon.http_url}/claw/#token=")
+    assert daemon.http("/claw/settings/agents").text == "/claw/"
+    for page in "/", "/claw":
+        assert daemon.http(page).headers["Location"] == "/claw/"
+    assert daemon.http("/claw/assets/a.js", headers={"Accept-Encoding": "br"}).status == 200
+    assert gateway.http_requests[-1].headers["Accept-Encoding"] == "br"
+    assert daemon.http("/claw/control-ui-config.json").status == 401
+    assert daemon.http("/claw/control-ui-config.json", token=minted["token"]).status == 200
+    before = len(gateway.http_requests)
+    for path in "/claw/v1/models", f"/claw{HISTORY}", "/clawassets/a.js", "/claw/claw/sw.js":
+        assert daemon.http(path, token=minted["token"]).status == 404
+    assert len(gateway.http_requests) == before
+
+
+def test_a_base_path_that_is_no_plain_path_is_not_used(stopped, gateway):
+    gateway.edit_config({"gateway": {"controlUi": {"basePath": "/a HTTP/1.0\r\nX: y"}}})
+    daemon = stopped.start(wait="readyz")
+    assert daemon.http("/").status == 200
+    assert [request.path for request in gateway.http_requests] == ["/"]
+    assert "basePath" in daemon.log
+
+
+def test_a_plugins_code_is_had_for_a_cookie_that_opens_nothing_else(daemon, gateway):
+    code = "/__openclaw__/plugins/control-ui/workboard/0/index.js"
+    for path in code, "/control-ui-config.json":
+        serve(gateway, path, b"{}")
+    token = daemon.mint("viewer")
+    given = daemon.http("/control-ui-config.json", token=token).headers["Set-Cookie"]
+    cookie = {"Cookie": f"a=b; {given.partition(';')[0]}"}
+    assert token not in given and "HttpOnly" in given
+    assert daemon.http(code, headers=cookie).status == 200
+    assert "Cookie" not in gateway.http_requests[-1].headers
+    for path, headers in [(code, {}), (code, {"Cookie": f"gatelatch-ui={token.id}"}),
+                          (HISTORY, cookie), ("/control-ui-config.json", cookie)]:
+        assert daemon.http(path, headers=headers).status == 401
+    daemon.cli("token", "revoke", token.id)
+    assert daemon.http(code, headers=cookie).status == 401

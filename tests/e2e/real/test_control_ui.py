@@ -15,10 +15,8 @@ from selenium.webdriver.common.keys import Keys
 from support import openclaw as install
 from support import free_port, need, run, say, wait_for
 from support.browser import Browser
+from support.control_ui import COMPOSER, EDITOR, go, hellos, link
 from support.system import Server, listens
-
-COMPOSER = "textarea[aria-label='Chat composer']"
-EDITOR = "textarea.agent-file-textarea"
 
 
 @pytest.fixture
@@ -30,25 +28,10 @@ def soul(gateway):
     path.write_bytes(before) if before is not None else path.unlink()
 
 
-def link(daemon, *flags):
-    return daemon.cli("ui", "--no-qr", *flags).stdout.strip()
-
-
-def go(browser, path):
-    """Moves within the app, as its own links do."""
-    browser.run("history.pushState(null, '', arguments[0]);"
-                "dispatchEvent(new PopStateEvent('popstate'))", path)
-
-
 def open_soul(browser):
     go(browser, "/settings/agents/main/files")
     browser.click("[role=tab]", "SOUL")
     wait_for(lambda: browser.find(EDITOR).get_property("value") == "Be kind.\n", "SOUL.md")
-
-
-def hellos(browser):
-    payloads = [frame.get("payload") or {} for frame in browser.frames()]
-    return [payload for payload in payloads if payload.get("type") == "hello-ok"]
 
 
 def test_a_viewer_browses_and_cannot_save(daemon, gateway, soul, tmp_path):

@@ -1,0 +1,51 @@
+"""Finding one's way in OpenClaw's Control UI."""
+
+import re
+
+from . import openclaw
+from .system import wait_for
+
+COMPOSER = "textarea[aria-label='Chat composer']"
+EDITOR = "textarea.agent-file-textarea"
+
+
+def link(daemon, *flags):
+    return daemon.cli("ui", "--no-qr", *flags).stdout.strip()
+
+
+def go(browser, path):
+    """Moves within the app, as its own links do."""
+    browser.run("history.pushState(null, '', arguments[0]);"
+                "dispatchEvent(new PopStateEvent('popstate'))", path)
+
+
+def hellos(browser):
+    payloads = [frame.get("payload") or {} for frame in browser.frames()]
+    return [payload for payload in payloads if payload.get("type") == "hello-ok"]
+
+
+def pages():
+    """The path of each page, from the router's own table."""
+    assets = openclaw.MODULES / "openclaw/dist/control-ui/assets"
+    code = "".join(path.read_text() for path in assets.glob("control-ui-core-*.js"))
+    return re.findall(r"[\w\"]:\{path:`(/[\w/-]+)`", code)
+
+
+def settle(browser):
+    """Waits until every request has its answer, and the page has drawn twice without another."""
+    def traffic():
+        browser.run("return new Promise(done => setTimeout(() => requestIdleCallback(done,"
+                    " {timeout: 500}), 150))")
+        asked = {frame["id"] for frame in browser.frames("Sent")}
+        asked |= {seen["requestId"] for seen in browser.network("requestWillBeSent")
+                  if seen["type"] in ("Script", "Fetch") and seen.get("loaderId")}
+        answered = {frame.get("id") for frame in browser.frames()}
+        answered |= {seen["requestId"] for event in ("responseReceived", "loadingFailed")
+                     for seen in browser.network(event)}
+        return asked, asked - answered
+
+    def quiet():
+        asked, waiting = traffic()
+        return not waiting and traffic()[0] == asked
+
+    wait_for(quiet, "the page to settle")
