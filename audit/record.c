@@ -100,6 +100,19 @@ record_read(struct slice line, struct record *record)
 	record->time = unquoted(record->time);
 }
 
+enum concern
+record_concern(const struct record *record)
+{
+	const struct slice *fields = record->fields;
+
+	if (scan_string_is(fields[FIELD_DECISION], "deny") ||
+	    scan_string_is(fields[FIELD_KIND], "drift") ||
+	    (scan_string_is(fields[FIELD_KIND], "store") &&
+	     !scan_string_is(fields[FIELD_EVENT], EVENT_ARCHIVED)))
+		return CONCERN_TROUBLE;
+	return scan_string_is(fields[FIELD_DECISION], "hold") ? CONCERN_HELD : CONCERN_NONE;
+}
+
 struct slice
 peer_host(struct slice peer)
 {

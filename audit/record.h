@@ -5,6 +5,8 @@
 
 /* As clock_format writes it. Times in this form sort as text. */
 #define TIME_LEN 24
+/* The event of the `store` record that is committed with each archive. */
+#define EVENT_ARCHIVED "archived"
 
 /* The numbers are part of the stored index. */
 enum field {
@@ -36,6 +38,15 @@ struct record {
 
 /* Stays in bounds whatever line holds. */
 void record_read(struct slice line, struct record *record);
+
+/* How much a record should worry whoever watches the log. */
+enum concern {
+	CONCERN_NONE,
+	CONCERN_HELD,
+	CONCERN_TROUBLE, /* a denial, drift, or something about the store itself */
+};
+
+enum concern record_concern(const struct record *record);
 
 /* A peer without its port. */
 struct slice peer_host(struct slice peer);

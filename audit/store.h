@@ -12,8 +12,6 @@
 #define ARCHIVE_FOLDER "archive"
 #define ARCHIVE_SUFFIX ".zst"
 #define ARCHIVE_MAX_BYTES ((size_t)80 << 20)
-/* The event of the `store` record that is committed with each archive. */
-#define EVENT_ARCHIVED "archived"
 #define REASON_ARCHIVE_ABSENT "archive_absent"
 /* The reason of every error that comes from a log that cannot be written. */
 #define REASON_AUDIT_UNAVAILABLE "audit_unavailable"

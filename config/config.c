@@ -43,8 +43,15 @@ read_policy(struct config *config, const struct node *node, struct error *err)
 static bool
 read_audit(struct config *config, const struct node *node, struct error *err)
 {
-	static const char *const keys[] = { "waitForAll", "syslog", NULL };
+	static const char *const keys[] = { "waitForAll", "archiveAfter", "syslog", NULL };
+	const struct node *after = node_get(node, "archiveAfter");
+	bool never = after && slice_is(slice_of(after->text), "never");
 
+	config->archive_age = never ? 0 : 90 * DAY_MS;
+	if (!never && !node_duration(after, &config->archive_age, err))
+		return false;
+	if (!never && config->archive_age < HOUR_MS)
+		return node_error(after, err, "archiveAfter is at least 1h, or never");
 	return node_map(node, keys, err) &&
 	       node_bool(node_get(node, "waitForAll"), &config->wait_for_all, err) &&
 	       config_read_syslog(&config->syslog, &config->paths, node_get(node, "syslog"), err);

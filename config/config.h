@@ -32,6 +32,7 @@ struct config {
 	const char *sockets; /* their folder */
 	gid_t socket_group;  /* NO_GROUP unless the file names one */
 	bool wait_for_all;   /* reads too wait until their record is durable */
+	int64_t archive_age; /* at which records are archived; 0 for never */
 
 	int64_t history_interval; /* between looks for drift; 0 if the history is off */
 

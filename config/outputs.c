@@ -4,6 +4,10 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
+/* rsyslog cuts a message at 8,096 bytes, and RFC 5425 asks every collector to take 2,048. */
+#define USUAL_MESSAGE 8000
+#define LEAST_MESSAGE 2048
+
 #define SCHEME_LEN (sizeof("tcp://") - 1)
 
 /* The first few need a person, and are what a webhook gets unless it lists its own. */
@@ -142,11 +146,28 @@ read_syslog_url(struct syslog_config *syslog, const struct node *section, struct
 	return true;
 }
 
+static bool
+read_syslog_form(struct syslog_config *syslog, const struct node *node, struct error *err)
+{
+	static const char *const formats[] = { "jsonl", "ocsf", NULL };
+	const struct node *limit = node_get(node, "maxMessage");
+	int64_t bytes = USUAL_MESSAGE;
+	int format = 0;
+
+	if (!node_choice(node_get(node, "format"), formats, &format, err) ||
+	    !node_size(limit, &bytes, err))
+		return false;
+	syslog->ocsf = format == 1;
+	syslog->max_message = (size_t)bytes;
+	return bytes >= LEAST_MESSAGE || node_error(limit, err, "maxMessage is at least 2k");
+}
+
 bool
 config_read_syslog(struct syslog_config *syslog, struct config_paths *paths,
                    const struct node *node, struct error *err)
 {
-	static const char *const keys[] = { "url", "ca", "certificate", "key", NULL };
+	static const char *const keys[] = { "url",    "ca",         "certificate", "key",
+		                            "format", "maxMessage", NULL };
 	const struct node *ca = node_get(node, "ca");
 	const struct node *certificate = node_get(node, "certificate");
 	const struct node *key = node_get(node, "key");
@@ -154,7 +175,8 @@ config_read_syslog(struct syslog_config *syslog, struct config_paths *paths,
 
 	if (!node)
 		return true;
-	if (!node_map(node, keys, err) || !read_syslog_url(syslog, node, err))
+	if (!node_map(node, keys, err) || !read_syslog_url(syslog, node, err) ||
+	    !read_syslog_form(syslog, node, err))
 		return false;
 	if (!certificate != !key)
 		return node_error(node, err, "give both certificate and key, or neither");

@@ -10,6 +10,8 @@ struct syslog_config {
 	uint16_t port;
 	bool tls;
 	const char *ca, *certificate, *key; /* each may be NULL */
+	bool ocsf;
+	size_t max_message;
 };
 
 enum webhook_format {

@@ -15,6 +15,7 @@ struct daemon {
 	struct store *store;
 	struct watch *commits;
 	struct redactor *redactor;
+	struct archiver *archiver;
 	struct syslog *syslog; /* NULL without a collector */
 	struct tokens *tokens;
 	struct throttle *throttle;

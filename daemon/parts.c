@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "console/console.h"
 #include "control/socket.h"
+#include "daemon/archiver.h"
 #include "daemon/control/ops.h"
 #include "daemon/control/server.h"
 #include "daemon/drift.h"
@@ -58,6 +59,8 @@ open_log(struct daemon *daemon, struct error *err)
 	store_on_notice(daemon->store, on_store_notice, daemon);
 	daemon->commits =
 	    watch_start(daemon->loop, store_fd(daemon->store), on_commits, daemon->store);
+	daemon->archiver = archiver_open(daemon->store, config->archive_age,
+	                                 (struct alerts){ raise_alert, daemon });
 	if (config->syslog.url == NULL)
 		return true;
 	daemon->syslog =
@@ -269,6 +272,7 @@ parts_tick(struct daemon *daemon)
 	networks_tick(daemon->networks);
 	jails_answer_stops(daemon->jails);
 	console_tick(daemon->console);
+	archiver_tick(daemon->archiver);
 }
 
 void
@@ -276,6 +280,7 @@ parts_stop(struct daemon *daemon)
 {
 	if (daemon->listener)
 		listener_stop(daemon->listener);
+	archiver_close(TAKE(daemon->archiver));
 	control_close(TAKE(daemon->control));
 	if (daemon->console)
 		console_stop(daemon->console);

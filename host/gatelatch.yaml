@@ -46,6 +46,8 @@ sockets:
 audit:
   # Changes always wait until their record is on disk. This makes reads wait too.
   waitForAll: false
+  # Older records move into compressed files in archive/, and stay searchable.
+  archiveAfter: 90d
 
 # Versions of the persona, jobs and config, and the check for changes that nobody approved.
 history:

@@ -9,6 +9,7 @@
 #include "base/say.h"
 #include "base/scan.h"
 #include "config/config.h"
+#include "notify/syslog_message.h"
 #include "privsep/helper.h"
 
 /* By the collector's URL, so that a new collector gets the whole log. */
@@ -25,13 +26,6 @@
 #define BATCH_RECORDS 256
 #define BATCH_BYTES ((size_t)256 << 10)
 #define LAST_ROUNDS_MS (3 * SECOND_MS)
-
-#define FACILITY_LOG_AUDIT 13
-enum severity {
-	SEVERITY_WARNING = 4,
-	SEVERITY_NOTICE = 5,
-	SEVERITY_INFO = 6,
-};
 
 struct cursor {
 	uint64_t next;   /* the first record that is still to be sent */
@@ -60,59 +54,55 @@ struct syslog {
 	struct buf out;
 };
 
-static enum severity
-severity_of(const struct record *record)
-{
-	if (scan_string_is(record->fields[FIELD_DECISION], "deny") ||
-	    scan_string_is(record->fields[FIELD_KIND], "drift") ||
-	    scan_string_is(record->fields[FIELD_KIND], "store"))
-		return SEVERITY_WARNING;
-	return scan_string_is(record->fields[FIELD_DECISION], "hold") ? SEVERITY_NOTICE
-	                                                              : SEVERITY_INFO;
-}
-
-/* RFC 5424, framed by octet counting. The message is the line itself, so it is still a leaf. */
-static void
-add_message(struct syslog *syslog, struct slice line)
-{
-	struct record record;
-
-	record_read(line, &record);
-
-	struct slice kind = scan_plain(record.fields[FIELD_KIND]);
-	autofree char *header = xasprintf(
-	    "<%d>1 %.*s %s gatelatch - %.*s - ", FACILITY_LOG_AUDIT * 8 + severity_of(&record),
-	    SLICE_ARG(record.time), store_gateway(syslog->store), SLICE_ARG(kind));
-
-	buf_printf(&syslog->out, "%zu %s", strlen(header) + line.len, header);
-	buf_add(&syslog->out, line);
-}
-
 static bool
 add_record(void *ctx, struct slice line, UNUSED struct error *err)
 {
 	struct syslog *syslog = ctx;
+	uint64_t seq;
 
 	if (syslog->out.len < BATCH_BYTES) {
-		add_message(syslog, line);
+		syslog_add_record(&syslog->out, syslog->config, line);
+		if (slice_to_u64(scan_get(line, "seq"), &seq))
+			syslog->round.at.next = MAX(syslog->round.at.next, seq);
 		syslog->round.at.next++;
 	}
 	return true;
 }
 
+/* A message that is no record of the log. Takes members. */
 static void
-add_checkpoint(struct syslog *syslog, uint64_t size, struct slice checkpoint)
+add_notice(struct syslog *syslog, const char *kind, json_t *members)
 {
+	json_auto_t *notice = json_pack("{ss ss ss}", "time", clock_format(clock_now()).text,
+	                                "gateway", store_gateway(syslog->store), "kind", kind);
 	autobuf struct buf line = { 0 };
 
-	buf_putc(&line, '{');
-	emit_time(&line, "time", clock_now());
-	emit_str(&line, "gateway", store_gateway(syslog->store));
-	emit_str(&line, "kind", "checkpoint");
-	emit_int(&line, "size", (int64_t)size);
-	emit_slice(&line, "checkpoint", checkpoint);
-	buf_putc(&line, '}');
-	add_message(syslog, buf_slice(&line));
+	json_object_update_new(notice, members);
+	json_append(&line, notice);
+	syslog_add_record(&syslog->out, syslog->config, buf_slice(&line));
+}
+
+/* An archive that was moved away must not hold up the records after it. */
+static bool
+add_records(struct syslog *syslog, struct range range, struct error *err)
+{
+	json_decref(log_take_missing(syslog->store));
+	if (!log_each(syslog->store, NULL, range, add_record, syslog, err))
+		return false;
+
+	json_auto_t *missing = log_take_missing(syslog->store);
+	uint64_t *next = &syslog->round.at.next;
+
+	for (size_t i = 0; i < json_array_size(missing); i++) {
+		json_t *archive = json_array_get(missing, i);
+
+		/* The batch was full before it came to this one. */
+		if (*next < (uint64_t)json_get_int(archive, "first", 0))
+			break;
+		*next = MAX(*next, (uint64_t)json_get_int(archive, "last", 0) + 1);
+		add_notice(syslog, "missing", json_incref(archive));
+	}
+	return true;
 }
 
 /* The next records of the round; and a checkpoint, once all that it covers has gone. */
@@ -129,14 +119,15 @@ gather(struct syslog *syslog, struct error *err)
 	uint64_t end =
 	    MIN(at->next + BATCH_RECORDS, MIN(head.size, syslog->round.end ?: UINT64_MAX));
 
-	if (at->next < end && !log_each(syslog->store, NULL, (struct range){ at->next, end },
-	                                add_record, syslog, err))
+	if (at->next < end && !add_records(syslog, (struct range){ at->next, end }, err))
 		return false;
 	if (at->next >= head.size && at->sealed < head.size &&
 	    (syslog->stopping || (clock_steady() >= syslog->next_checkpoint &&
 	                          at->sealed == syslog->confirmed.sealed))) {
 		at->sealed = head.size;
-		add_checkpoint(syslog, head.size, buf_slice(&checkpoint));
+		add_notice(syslog, "checkpoint",
+		           json_pack("{sI so}", "size", (json_int_t)head.size, "checkpoint",
+		                     json_text(buf_slice(&checkpoint))));
 	}
 	return true;
 }

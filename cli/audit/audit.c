@@ -185,8 +185,8 @@ static const struct command subcommands[] = {
 	{ "report", NULL, "Write one HTML page for a post-mortem", FLAGS(FILTER_FLAGS, OUTPUT_FLAG),
 	  audit_report },
 	{ "hash", "[VALUE]", "Find a leaked value, read from stdin if not given", NULL, audit_hash },
-	{ "export", NULL, "Print records as they are stored, or as CSV", FLAGS(
-	      { "format", "FORMAT", "jsonl, the default, or csv" }, FILTER_FLAGS),
+	{ "export", NULL, "Print records as they are stored, as CSV or as OCSF", FLAGS(
+	      { "format", "FORMAT", "jsonl, the default; csv; or ocsf, for a SIEM" }, FILTER_FLAGS),
 	  audit_export },
 	{ "checkpoint", NULL, "Print a signed checkpoint of the log as it is now", NULL,
 	  audit_checkpoint },

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "audit/csv.h"
+#include "audit/ocsf.h"
 #include "audit/store.h"
 #include "base/home.h"
 #include "base/user.h"
@@ -29,26 +30,43 @@ write_row(void *ctx, struct slice record, struct error *err)
 	return ok;
 }
 
+static bool
+write_line(UNUSED void *ctx, struct slice record, struct error *err)
+{
+	return cli_write(record, err) && cli_write(SLICE("\n"), err);
+}
+
+static bool
+write_event(void *ctx, struct slice record, struct error *err)
+{
+	autobuf struct buf event = { 0 };
+
+	ocsf_event(&event, record);
+	return write_line(ctx, buf_slice(&event), err);
+}
+
 bool
 audit_export(struct cli *cli, struct error *err)
 {
-	const char *format = cli_value(cli, "format");
-	bool csv = format && strcmp(format, "csv") == 0;
-	struct listing listing = { .json = true };
+	const char *format = cli_value(cli, "format") ?: "jsonl";
+	rpc_item_fn *write = strcmp(format, "jsonl") == 0  ? write_line
+	                     : strcmp(format, "csv") == 0  ? write_row
+	                     : strcmp(format, "ocsf") == 0 ? write_event
+	                                                   : NULL;
 	autobuf struct buf rows = { 0 };
 
-	if (format && !csv && strcmp(format, "jsonl") != 0)
-		return error_as(err, REASON_USAGE, "--format is jsonl or csv, not \"%s\"", format);
+	if (!write)
+		return error_as(err, REASON_USAGE, "--format is ocsf, jsonl or csv, not \"%s\"",
+		                format);
 
 	json_t *params = audit_filter(cli, err);
 
 	if (!params)
 		return false;
-	if (csv)
+	if (write == write_row)
 		csv_heading(&rows);
 
-	json_auto_t *result = audit_ask(cli, "audit.query", params, csv ? write_row : listing_add,
-	                                csv ? (void *)&rows : &listing, err);
+	json_auto_t *result = audit_ask(cli, "audit.query", params, write, &rows, err);
 
 	return result && write_csv(buf_slice(&rows), err);
 }

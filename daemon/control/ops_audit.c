@@ -1,5 +1,7 @@
-/* The ops that query the log. */
+/* The ops that query the log, and archive it. */
 #include "audit/review.h"
+#include "base/when.h"
+#include "daemon/archiver.h"
 #include "daemon/control/ops.h"
 
 /* A query's process has no key, so it is given what needs one. */
@@ -11,6 +13,23 @@ review(struct op *op)
 	query_run(op);
 }
 
+static void
+archive(struct op *op)
+{
+	const char *before;
+	struct when when;
+	struct error err;
+
+	if (op_params(op, &err, "{ss !}", "before", &before) &&
+	    when_parse(slice_of(before), clock_now(), &when, &err))
+		archiver_ask(daemon_of(op)->archiver, op, when.first);
+	else
+		op_fail(op, &err);
+}
+
 #define OP(name, right, function) { name, RIGHT_##right, review },
 
-const struct op_type audit_ops[] = { REVIEW_OPS(OP){ 0 } };
+const struct op_type audit_ops[] = {
+	{ "audit.archive", RIGHT_ADMIN, archive },
+	REVIEW_OPS(OP){ 0 },
+};

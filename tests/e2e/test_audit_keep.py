@@ -1,5 +1,6 @@
 """Keeping the log: copies, a full disk and slow readers."""
 
+import contextlib
 import os
 import subprocess
 from pathlib import Path
@@ -24,19 +25,25 @@ def test_a_copy_answers_for_itself_while_the_original_runs(daemon, tmp_path):
     assert len(daemon.cli("audit", "export").stdout) > len(before)
 
 
-@pytest.fixture
-def small_disk(stopped):
-    """The store on 4 MiB of tmpfs that only the daemon sees. Gives (its wrapper, the folder)."""
-    store, aside = stopped.home / "store", stopped.folder / "aside"
-    store.rename(aside)
-    store.mkdir()
-    script = 'mount -t tmpfs -o size=4m tmpfs "$1" && cp "$2"/* "$1" && echo ready && read _'
+@contextlib.contextmanager
+def on_small_disk(daemon, folder):
+    """That folder on 4 MiB of tmpfs that only the daemon sees. Gives (its wrapper, the folder)."""
+    aside = daemon.folder / "aside"
+    folder.rename(aside)
+    folder.mkdir()
+    script = 'mount -t tmpfs -o size=4m tmpfs "$1" && cp -r "$2"/. "$1" && echo ready && read _'
     with subprocess.Popen([need("unshare"), "--map-current-user", "--keep-caps", "--mount", "sh",
-                           "-c", script, "-", store, aside],
+                           "-c", script, "-", folder, aside],
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         assert holder.stdout.readline() == b"ready\n"
         yield ([need("nsenter"), "-t", holder.pid, "--user", "--mount", "--preserve-credentials"],
-               Path(f"/proc/{holder.pid}/root{store}"))
+               Path(f"/proc/{holder.pid}/root{folder}"))
+
+
+@pytest.fixture
+def small_disk(stopped):
+    with on_small_disk(stopped, stopped.home / "store") as disk:
+        yield disk
 
 
 def fill(path, spare=0):
@@ -69,6 +76,22 @@ def test_a_full_disk_warns_refuses_changes_and_recovers(stopped, gateway, small_
     assert len(daemon.records(kind="call", method="health")) == 200
     assert daemon.records(kind="store")[-1]["event"] == "recovered"
     daemon.cli("audit", "verify")
+
+
+def test_a_full_disk_stops_archiving_and_loses_nothing(stopped):
+    (stopped.home / "archive").mkdir()
+    with on_small_disk(stopped, stopped.home / "archive") as (wrapper, disk):
+        fill(disk / "filler")
+        daemon = stopped.start(wrapper, wait="readyz")
+        before = daemon.cli("audit", "export").stdout
+        archive = ("audit", "archive", "--before", "now", "--yes")
+        assert "has no room" in daemon.cli(*archive, status=1).stderr
+        assert os.listdir(disk) == ["filler"] and not daemon.records(event="archived")
+        (disk / "filler").unlink()
+        daemon.cli(*archive)
+        assert len(os.listdir(disk)) == 1
+        assert daemon.cli("audit", "export").stdout.startswith(before)
+        daemon.cli("audit", "verify")
 
 
 def test_a_stalled_reader_does_not_bloat_the_store(daemon):

@@ -3,29 +3,23 @@
 import base64
 import json
 import random
+import re
 import shutil
-import tarfile
+import textwrap
 from pathlib import Path
 
 import pytest
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
-from support import BIN, CACHE, need, run
-from support.stored import key, leaf, root, tables, term
+from support import CACHE, need, run
+from support.stored import audit, fixture, key, leaf, root, tables, term
 
 DATA = Path(__file__).parent / "data"
 
 
 @pytest.fixture
 def home(tmp_path):
-    """A state folder that the first release wrote. Never remake it: add another beside it."""
-    with tarfile.open(DATA / "store-v1.tar.xz") as archive:
-        archive.extractall(tmp_path / "v1")
-    return tmp_path / "v1"
-
-
-def audit(home, *args, **options):
-    return run(BIN / "gatelatch", "audit", *args, "--home", home, **options)
+    return fixture(1, tmp_path / "v1")
 
 
 def test_the_first_format_reads_as_documented(home):
@@ -133,6 +127,17 @@ def test_rollback_and_a_fork_fail_against_a_saved_checkpoint(daemon, tmp_path):
     assert "rolled back: it has" in daemon.cli(*verify, status=1).stderr
     daemon.start().restart()
     assert "not those of the saved checkpoint" in daemon.cli(*verify, status=1).stderr
+
+
+@pytest.mark.parametrize("copy", [
+    lambda text: text.replace("\n\n", "\n"),
+    lambda text: "\n" + textwrap.indent(text, "    ").replace("\n", " \n\n"),
+    lambda text: json.dumps({"kind": "checkpoint", "checkpoint": text}),
+], ids=["without its empty line", "indented", "in JSON"])
+def test_a_checkpoint_is_read_as_people_copy_it(home, copy):
+    page = audit(home, "report").stdout
+    (home / "saved").write_text(copy(re.findall("<pre><code>(.*?)</code>", page, re.S)[-1]))
+    assert "extends" in audit(home, "verify", "--checkpoint", home / "saved").stdout
 
 
 def test_another_log_s_key_or_checkpoint_is_refused(home, stopped):

@@ -6,11 +6,12 @@ import socket
 
 import pytest
 
-from support import free_port, need, run, wait_for
+from support import free_port, need, ocsf, run, wait_for
+from support.held import soul
 from support.system import Server
 
 CONFIG = """
-global(workDirectory="{folder}" maxMessageSize="1m" parser.escapeControlCharactersOnReceive="off"
+global(workDirectory="{folder}"
        defaultNetstreamDriverCAFile="{folder}/{ca}.pem"
        defaultNetstreamDriverCertFile="{folder}/collector.pem"
        defaultNetstreamDriverKeyFile="{folder}/collector.key")
@@ -59,8 +60,17 @@ class Rsyslog:
         lines = path.read_text().split("\n")[:-1] if path.exists() else []
         return [line.split(" ", 5) for line in lines]
 
-    def records(self):
-        return [message[5] for message in self.messages() if message[4] != "checkpoint"]
+    def records(self, unwrap=lambda text: text):
+        """As docs/reference/notifications.md says to read them: long ones are joined."""
+        records, parts = [], []
+        for text in (unwrap(message[5]) for message in self.messages()):
+            message = json.loads(text)
+            if message["kind"] == "part":
+                parts[message["part"] - 1:] = [message["text"]]
+                records += ["".join(parts)] * (message["part"] == message["parts"])
+            elif "seq" in message and "parts" not in message:
+                records.append(text)
+        return records
 
 
 @pytest.fixture
@@ -91,6 +101,56 @@ def test_the_collector_gets_each_record_once_and_a_checkpoint(stopped, rsyslog, 
     assert last["size"] == len(lines)
     (tmp_path / "saved").write_text(last["checkpoint"])
     stopped.cli("audit", "verify", "--checkpoint", tmp_path / "saved")
+
+
+def test_records_of_any_size_arrive_whole(stopped, rsyslog):
+    rsyslog.start()
+    stopped.edit_config(rsyslog.settings())
+    client = stopped.start(wait="readyz").connect("operator")
+    for size in range(3700, 3900, 10):
+        client.call(*soul("a " * size, "MEMORY.md"))
+    client.send(*soul('"é\\\U0001f600 ' * 25_000))
+    stopped.wait_approval()
+    stopped.stop()
+    lines = exported(stopped)
+    wait_for(lambda: len(rsyslog.records()) >= len(lines), "all records")
+    assert rsyslog.records() == lines and max(map(len, lines)) > 200_000
+    outline = next(json.loads(m[5]) for m in rsyslog.messages() if '"parts"' in m[5])
+    assert (outline["kind"], outline["resource"]) == ("call", "main/MEMORY.md")
+
+
+def test_ocsf_is_shipped_within_the_collector_s_limit(stopped, rsyslog):
+    rsyslog.start()
+    stopped.edit_config(rsyslog.settings(format="ocsf", maxMessage="2k"))
+    stopped.start(wait="readyz").connect("viewer").refused("sessions.reset", {"key": "k " * 9000})
+    stopped.stop()
+    lines = exported(stopped)
+
+    def records():
+        return rsyslog.records(lambda text: text.partition(',"unmapped":')[2][:-1])
+
+    wait_for(lambda: len(records()) >= len(lines), "all records")
+    assert records() == lines and max(len(" ".join(m)) for m in rsyslog.messages()) < 2048
+    events = [json.loads(message[5]) for message in rsyslog.messages()]
+    assert "Denied" in [event.get("action") for event in events if "parts" in event["unmapped"]]
+    for event in events:
+        ocsf.check(event)
+
+
+def test_a_new_collector_gets_the_archives_and_is_told_of_absent_ones(stopped, rsyslog):
+    for _ in range(3):
+        stopped.start().stop()
+        stopped.cli("audit", "archive", "--before", "now", "--yes")
+    away = sorted((stopped.home / "archive").iterdir())[1]
+    away.unlink()
+    rsyslog.start()
+    stopped.edit_config(rsyslog.settings())
+    stopped.start().stop()
+    lines = exported(stopped)
+    wait_for(lambda: len(rsyslog.records()) >= len(lines), "all records")
+    assert rsyslog.records() == lines
+    told = [json.loads(m[5])["file"] for m in rsyslog.messages() if m[4] == "missing"]
+    assert told == [away.name]
 
 
 def test_what_a_dying_collector_had_not_read_is_sent_again(stopped, rsyslog):
@@ -131,6 +191,8 @@ def test_a_failed_handshake_sends_nothing_and_loses_nothing(stopped, rsyslog, fa
     ({"url": "udp://127.0.0.1:514"}, "tls://logs.example.com:6514"),
     ({"url": "tcp://127.0.0.1"}, "tcp://127.0.0.1:514"),
     ({"url": "tcp://127.0.0.1:1", "ca": "ca.pem"}, "starts with tls://"),
+    ({"url": "tcp://127.0.0.1:1", "maxMessage": "1k"}, "at least 2k"),
+    ({"url": "tcp://127.0.0.1:1", "format": "oscf"}, "ocsf"),
 ])
 def test_wrong_settings_are_refused_with_their_line(stopped, settings, cure):
     stopped.edit_config({"audit": {"syslog": settings}})

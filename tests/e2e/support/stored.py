@@ -3,8 +3,12 @@
 import contextlib
 import hashlib
 import struct
+import tarfile
+from pathlib import Path
 
 import lmdb
+
+from .system import BIN, run
 
 
 def key(seq):
@@ -55,3 +59,14 @@ def tables(home):
     with lmdb.open(str(home / "store"), max_dbs=8, map_size=1 << 28) as env:
         with env.begin(write=True) as txn:
             yield Tables(env, txn)
+
+
+def fixture(number, home):
+    """A state folder that the first release of a format wrote. Never remake one: add another."""
+    with tarfile.open(Path(__file__).parents[1] / f"data/store-v{number}.tar.xz") as archive:
+        archive.extractall(home)
+    return home
+
+
+def audit(home, *args, **options):
+    return run(BIN / "gatelatch", "audit", *args, "--home", home, **options)
