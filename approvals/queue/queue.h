@@ -56,8 +56,8 @@ struct held {
 	int64_t expires;
 
 	json_t *summary; /* who asks, and how it stands */
-	json_t *shown;   /* params and preview, redacted; never changes */
-	json_t *sealed;  /* the exact call, and what it was compared with; never changes */
+	json_t *shown;   /* params and preview, redacted; NULL after stored_shed */
+	json_t *sealed;  /* the exact call, and what it was compared with */
 	struct buf answer;
 	struct buf conflict; /* from preview_emit_conflict, if another write made it stale */
 
@@ -68,6 +68,7 @@ struct held {
 	bool dropped;  /* nobody can join or collect it any more */
 	bool replayed; /* it had ended before its waiters came */
 	bool outdated; /* its outcome is no longer worth collecting */
+	bool unsaved;  /* the store lacks its end */
 	unsigned owed; /* further callbacks from the store */
 
 	/* While it is being previewed or applied. */
@@ -151,6 +152,12 @@ void held_end(struct held *held, enum state state, json_t *members, const char *
 void stored_put_request(const struct held *held, struct change *change);
 void stored_put_summary(const struct held *held, const json_t *summary, struct change *change);
 void stored_put_answer(const struct held *held, struct change *change);
+/*
+ * Frees all of an ended request but what finds it again, since its outcome may wait long for an
+ * identical call. The second reads the answer back, for that call.
+ */
+void stored_shed(struct held *held);
+void stored_get_answer(struct held *held);
 /* Deletes all that only a live request needs. */
 void stored_drop(const struct held *held, struct change *change);
 MUST_USE bool stored_load(struct approvals *queue, struct error *err);

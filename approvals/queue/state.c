@@ -76,6 +76,7 @@ on_saved(void *ctx, const struct error *err)
 		json_decref(held->summary);
 		held->summary = json_incref(draft);
 		held->state = state_of(draft);
+		held->unsaved = err != NULL;
 		queue_announce(held);
 	}
 	held->busy = false;

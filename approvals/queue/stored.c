@@ -118,6 +118,34 @@ stored_put_answer(const struct held *held, struct change *change)
 }
 
 void
+stored_shed(struct held *held)
+{
+	static const char *const bulky[] = { "result", "warnings", "votes", "summary", "effects" };
+
+	if (!held->shown || held->unsaved)
+		return;
+
+	json_auto_t *sealed = held->sealed;
+	json_auto_t *summary = held->summary;
+
+	held->sealed = json_pack("{sO* sO* sO*}", "identity", json_object_get(sealed, "identity"),
+	                         "applier", json_object_get(sealed, "applier"), "resource",
+	                         json_object_get(sealed, "resource"));
+	held->summary = json_copy(summary);
+	for (size_t i = 0; i < COUNT(bulky); i++)
+		json_object_del(held->summary, bulky[i]);
+	json_decref(TAKE(held->shown));
+	buf_free(&held->answer);
+}
+
+void
+stored_get_answer(struct held *held)
+{
+	if (held->answer.len == 0 && !get_sealed(held, TABLE_ANSWER, &held->answer))
+		buf_free(&held->answer);
+}
+
+void
 stored_drop(const struct held *held, struct change *change)
 {
 	autofree char *order = order_key(held);
@@ -204,6 +232,8 @@ load_one(void *ctx, UNUSED struct slice order, struct slice id, struct error *er
 	held->sealed = stored_parse(buf_slice(&plain), err);
 	if (held->state == STATE_APPLIED || held->state == STATE_FAILED)
 		held->outdated = !get_sealed(held, TABLE_ANSWER, &held->answer);
+	if (held->sealed && !state_is_open(held->state))
+		stored_shed(held);
 	return held->sealed != NULL;
 }
 

@@ -135,7 +135,7 @@ approvals_get(struct approvals *queue, const char *id, struct error *err)
 
 	const struct held *held = held_find(queue, buf_str(&tidy));
 
-	if (held && held->state != STATE_NEW)
+	if (held && held->state != STATE_NEW && held->shown)
 		return held_view(held);
 
 	json_auto_t *view = stored_get_summary(queue->env.store, buf_slice(&tidy), err);

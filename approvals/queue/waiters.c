@@ -146,12 +146,16 @@ hand_over(struct held *held)
 {
 	autobuf struct buf message = { 0 };
 	struct outcome outcome = { .id = held->id, .ok = held->state == STATE_APPLIED };
+	bool answered = held->state == STATE_APPLIED || held->state == STATE_FAILED;
 
-	if (held->state == STATE_APPLIED || held->state == STATE_FAILED) {
+	if (answered && held->waiters)
+		stored_get_answer(held);
+	if (answered && held->answer.len > 0) {
 		if (held->replayed)
 			mark_replayed(held, &message);
 		outcome.body = buf_slice(held->replayed ? &message : &held->answer);
 	} else {
+		outcome.ok = false;
 		buf_puts(&message, held->replayed ? REPLAYED : "");
 		outcome.reason = explain(held, &message);
 		outcome.message = buf_str(&message);
@@ -214,8 +218,10 @@ waiters_deliver(struct held *held)
 	bool permission = held->state == STATE_APPLIED && held_applier(held) == APPLY_BY_ASKER;
 	struct change change = { .persist = true };
 
-	if (worth_keeping(held) && !held->waiters)
+	if (worth_keeping(held) && !held->waiters) {
+		stored_shed(held);
 		return;
+	}
 	if (worth_keeping(held) && permission) {
 		spend_permission(held);
 		return;

@@ -171,6 +171,42 @@ nothing_is_sent_until_its_record_is_on_disk(void **state)
 	crash(&w);
 }
 
+static void
+only_a_stub_is_in_memory(const struct world *w, const char *id)
+{
+	const struct held *held = held_find(w->queue, id);
+	struct error err;
+	json_auto_t *view = approvals_get(w->queue, id, &err);
+
+	assert_true(held && !held->shown && !held->answer.data);
+	assert_true(!json_object_get(held->sealed, "params") &&
+	            !json_object_get(held->summary, "result"));
+	assert_true(json_object_get(view, "preview") && json_object_get(view, "result"));
+}
+
+static void
+an_outcome_waits_for_its_asker_in_the_store(void **state)
+{
+	struct world w = { .home = *state };
+
+	boot(&w);
+	ask(&w, &w.waiter);
+	while (!*w.id)
+		step(&w);
+	waiter_detach(&w.waiter);
+	for (int i = 0; i < MAX_STEPS; i++)
+		step(&w);
+	only_a_stub_is_in_memory(&w, w.id);
+	crash(&w);
+	boot(&w);
+	only_a_stub_is_in_memory(&w, w.id);
+	ask(&w, &w.waiter);
+	finish(&w);
+	assert_true(w.oks == 1 && w.writes == 1);
+	assert_null(held_find(w.queue, w.id));
+	crash(&w);
+}
+
 int
 main(void)
 {
@@ -179,6 +215,7 @@ main(void)
 		WITH_SCRATCH(an_asker_gets_its_permission_whatever_step_crashes),
 		WITH_SCRATCH(no_order_of_events_sends_twice_or_without_a_quorum),
 		WITH_SCRATCH(nothing_is_sent_until_its_record_is_on_disk),
+		WITH_SCRATCH(an_outcome_waits_for_its_asker_in_the_store),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
