@@ -1,4 +1,5 @@
-"""The log at 1 and 10 million records, beside grep and openssl over its export.
+"""The log at 1 and 10 million records, in the store and then in archives, beside grep and openssl
+over its export.
 
 Needs about 8 GB in $TMPDIR, and as much free memory to keep the files cached.
 Other sizes can be given as arguments.
@@ -13,9 +14,12 @@ import tempfile
 import time
 from pathlib import Path
 
+import lmdb
+
 from support import BIN
 
 NEEDLES = 20
+KEPT_TABLES = (b"records", b"tree", b"index", b"checkpoints", b"state")
 
 
 def clocks():
@@ -67,6 +71,32 @@ class Log:
     def audit(self, *args):
         return [BIN / "gatelatch", "audit", *args, "--home", self.home]
 
+    def archive(self):
+        """Moves every record into archives, and starts the times afresh."""
+        _, self.archive_cpu = seconds(self.audit("archive", "--before", "now", "--yes"))
+        self.times = {name: [] for name in self.commands}
+        found = subprocess.check_output(self.commands["query"])
+        assert found == subprocess.check_output(self.commands["grep"])
+
+    def archive_figures(self):
+        files = list((self.home / "archive").iterdir())
+        packed = sum(file.stat().st_size for file in files)
+        with lmdb.open(str(self.home / "store"), readonly=True, max_dbs=6) as env:
+            tables = [env.open_db(name, create=False) for name in KEPT_TABLES]
+            with env.begin() as txn:
+                kept = sum(stat["psize"] * (stat["leaf_pages"] + stat["overflow_pages"])
+                           for stat in map(txn.stat, tables))
+        return {
+            "archives": len(files),
+            "bytes a record, archived": f"{packed / self.size:.1f}",
+            "  and left in the store": f"{kept / self.size:.1f}",
+            "export / archives": f"{self.export.stat().st_size / packed:.1f}",
+            "CPU us to archive a record": f"{1e6 * self.archive_cpu / self.size:.2f}",
+            "query of archives, ms (CPU)": self.millis("query"),
+            "grep / that query (CPU)": self.ratio("grep", "query"),
+            "verify them / dgst (CPU)": self.ratio("verify", "dgst"),
+        }
+
     def medians(self, name):
         return [statistics.median(times) for times in zip(*self.times[name])]
 
@@ -91,17 +121,25 @@ class Log:
         }
 
 
+def take_turns(logs):
+    for _ in range(3):
+        for name in logs[0].commands:
+            for log in logs * (7 if name == "query" else 1):
+                log.times[name].append(seconds(log.commands[name]))
+
+
 def main():
     sizes = [int(size) for size in sys.argv[1:]] or [1_000_000, 10_000_000]
     with tempfile.TemporaryDirectory(prefix="gatelatch-bench-") as folder:
         logs = [Log(folder, size) for size in sizes]
-        for _ in range(3):
-            for name in logs[0].commands:
-                for log in logs * (7 if name == "query" else 1):
-                    log.times[name].append(seconds(log.commands[name]))
+        take_turns(logs)
         columns = [log.figures() for log in logs]
+        for log in logs:
+            log.archive()
+        take_turns(logs)
+        columns = [column | log.archive_figures() for column, log in zip(columns, logs)]
     for name in columns[0]:
-        print(f"{name:26}" + "".join(f"{column[name]:>18}" for column in columns))
+        print(f"{name:28}" + "".join(f"{column[name]:>18}" for column in columns))
 
 
 if __name__ == "__main__":
