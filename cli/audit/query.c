@@ -173,6 +173,8 @@ audit_show(struct cli *cli, struct error *err)
 	json_auto_t *result =
 	    audit_ask(cli, "audit.query", TAKE(params), show_record, &listing, err);
 
+	if (json_object_get(result, "missing"))
+		return error_set(err, "put that archive back to see record %s", cli->operands[0]);
 	return result && (listing.count > 0 ||
 	                  error_set(err,
 	                            "there is no record %s; `gatelatch audit query --limit 1` "

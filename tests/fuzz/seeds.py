@@ -48,6 +48,14 @@ def passkey():
                       + hashlib.sha256(b"a.test").digest() + b"\5\0\0\0\0")
 
 
+def archive():
+    frame = bytes.fromhex("28b52ffd2003190000") + b"{}\n"
+    seal = json.dumps({"version": 1, "first": 1, "before": ["A" * 43 + "="],
+                       "checkpoint": "fuzz\n2\n" + "A" * 43 + "=\n\n"}).encode()
+    yield "archive", frame
+    yield "archive", frame + bytes.fromhex("502a4d18") + len(seal).to_bytes(4, "little") + seal
+
+
 def hello():
     sent = ssl.MemoryBIO()
     client = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).wrap_bio(ssl.MemoryBIO(), sent,
@@ -120,7 +128,7 @@ def words():
 
 
 def main(folder):
-    seeds = [*listed(), *signed(), *passkey(), *hello(), *shipped(), *stored_tokens(),
+    seeds = [*listed(), *signed(), *passkey(), *archive(), *hello(), *shipped(), *stored_tokens(),
              *stored_approvals(), *stored_history()]
     for number, (target, data) in enumerate(seeds):
         (folder / "corpus" / target).mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-/* Tokens, signatures, records, and previews. */
+/* Tokens, signatures, records, archives, and previews. */
 #include "approvals/keys/ssh_wire.h"
 #include "approvals/preview/cron.h"
 #include "approvals/preview/preview.h"
@@ -6,12 +6,17 @@
 #include "approvals/preview/zone.h"
 #include "approvals/receipt.h"
 #include "approvals/signature.h"
+#include "audit/archive.h"
+#include "audit/archive/seal.h"
 #include "audit/csv.h"
+#include "audit/ocsf.h"
 #include "audit/record.h"
 #include "audit/store.h"
 #include "audit/story.h"
+#include "base/alloc.h"
 #include "base/encode.h"
 #include "base/file.h"
+#include "notify/syslog_message.h"
 #include "scopes/jwt/jws.h"
 #include "scopes/mint.h"
 #include "tests/fuzz/fuzz.h"
@@ -70,6 +75,34 @@ fuzz_record(struct slice input)
 	assert(!checkpoint_open(input, &key, &head, &err));
 	assert(!receipt || !receipt_check(receipt, &key, &err));
 	(void)!log_key_parse(input, &key, &err);
+
+	buf_truncate(&out, 0);
+	ocsf_event(&out, input);
+
+	json_auto_t *event = json_parse(buf_slice(&out), &err);
+
+	assert(event || !json_is_object(receipt) || !is_json(input));
+	syslog_add_record(&out, &(struct syslog_config){ .ocsf = true, .max_message = 2048 },
+	                  input);
+}
+
+/* As it is; and under a genuine seal of other records, which gets it past the signature. */
+static void
+fuzz_archive(struct slice input)
+{
+	static struct signer *signer;
+	autofree char *path = xasprintf("%s/keys/audit.key", fuzz_home());
+	autobuf struct buf checkpoint = { 0 };
+	autobuf struct buf file = { 0 };
+	struct range records;
+	struct error err;
+
+	signer = signer ?: signer_open(path, "fuzz", &err);
+	assert(signer && checkpoint_sign(&checkpoint, signer, &(struct tree_head){ 1 }, &err));
+	assert(!archive_check(input, signer_key(signer), &records, &err));
+	buf_add(&file, input);
+	seal_append(&file, &(struct frontier){ 0 }, buf_slice(&checkpoint));
+	assert(!archive_check(buf_slice(&file), signer_key(signer), &records, &err));
 }
 
 /* The input is a key and a signature in SSH's encoding; and the whole of an sshsig's body. */
@@ -219,9 +252,15 @@ fuzz_preview(struct slice input)
 }
 
 const struct target state_targets[] = {
-	{ "token", fuzz_token },       { "record", fuzz_record },
-	{ "ssh", fuzz_ssh },           { "signature", fuzz_signature },
-	{ "passkey", fuzz_passkey },   { "cron", fuzz_cron },
-	{ "schedule", fuzz_schedule }, { "zone", fuzz_zone },
-	{ "preview", fuzz_preview },   { 0 },
+	{ "token", fuzz_token },
+	{ "record", fuzz_record },
+	{ "ssh", fuzz_ssh },
+	{ "signature", fuzz_signature },
+	{ "passkey", fuzz_passkey },
+	{ "cron", fuzz_cron },
+	{ "schedule", fuzz_schedule },
+	{ "zone", fuzz_zone },
+	{ "preview", fuzz_preview },
+	{ "archive", fuzz_archive },
+	{ 0 },
 };

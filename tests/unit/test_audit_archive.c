@@ -363,6 +363,27 @@ archiving_is_due_a_quarter_after_its_age(UNUSED void **state)
 	assert_in_range(before, clock_now() - age / 4 * 3 - HOUR_MS, clock_now() - age / 4 * 3);
 }
 
+static void
+on_a_low_disk_records_go_after_an_hour(UNUSED void **state)
+{
+	autofree char *members = xasprintf("\"text\":\"%0*d\"", 16 << 20, 0);
+	int64_t age = 2 * clock_now();
+	int64_t before;
+
+	/* The writer must not look at the real disk again. */
+	pthread_mutex_lock(&store->mutex);
+	store->next_disk_check = clock_steady() + DAY_MS;
+	pthread_mutex_unlock(&store->mutex);
+	assert_true(store_append(store, "call", slice_of(members)) && store_flush(store, &err));
+	for (int low = 0; low < 2; low++) {
+		pthread_mutex_lock(&store->mutex);
+		store->low = low;
+		pthread_mutex_unlock(&store->mutex);
+		assert_int_equal(archive_is_due(store, age, &before), low);
+	}
+	assert_in_range(before, clock_now() - 2 * HOUR_MS, clock_now() - HOUR_MS);
+}
+
 #define ARCHIVED(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
 #define FILLED(name) cmocka_unit_test_setup_teardown(name, setup_filled, teardown)
 
@@ -380,6 +401,7 @@ main(void)
 		FILLED(an_edited_record_is_never_sealed),
 		FILLED(a_tree_that_the_head_does_not_extend_is_never_signed),
 		FILLED(archiving_is_due_a_quarter_after_its_age),
+		FILLED(on_a_low_disk_records_go_after_an_hour),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
