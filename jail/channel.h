@@ -19,12 +19,15 @@ enum message_type {
 	MESSAGE_READY,      /* from the command, with its tmpfs, meter, network and listener */
 	MESSAGE_FAILED,     /* from either, with error; value is the exit status */
 	MESSAGE_ENDED,      /* from the keeper, with usage; value is a wait status */
+	MESSAGE_BLOCKED,    /* from a VM's guest; error.text names a system call */
+	MESSAGE_LIMIT,      /* ...; value is an enum resource, which was hit so many times */
 };
 
 struct message {
 	enum message_type type;
 	int value;
 	bool lingers; /* with MESSAGE_ENDED: see struct launch */
+	int64_t times;
 	struct rusage usage;
 	struct error error;
 };

@@ -5,7 +5,9 @@
 static bool
 has_same_limits(const struct jail_policy *a, const struct jail_policy *b)
 {
-	return a->loopback == b->loopback &&
+	/* A VM's commands use the holder's SSH agent, which is made with the jail. */
+	return a->loopback == b->loopback && a->vm == b->vm &&
+	       (!a->vm || ssh_keys_wanted(&a->allow) == ssh_keys_wanted(&b->allow)) &&
 	       memcmp(a->resources, b->resources, CGROUP_RESOURCES * sizeof(*a->resources)) == 0;
 }
 
@@ -70,7 +72,7 @@ follow_policy(struct launch *launch, bool asked, struct error *err)
 	if (!asked && launch->policy_seen != before)
 		return FOLLOW_SAME;
 	if (!has_same_limits(policy, launch->policy)) {
-		error_set(err, "the policy's resources or loopback have changed");
+		error_set(err, "the policy's resources, loopback or isolation have changed");
 		return FOLLOW_ENDS;
 	}
 

@@ -58,7 +58,7 @@ identity_map(const struct identity *identity, pid_t pid, struct error *err)
 bool
 identity_assume(const struct identity *identity, struct error *err)
 {
-	if ((identity->privileged && setgroups(0, NULL) < 0) ||
+	if ((identity->privileged && !identity->keeps_groups && setgroups(0, NULL) < 0) ||
 	    setresgid(JAIL_ID, JAIL_ID, JAIL_ID) < 0 || setresuid(JAIL_ID, JAIL_ID, JAIL_ID) < 0)
 		return error_sys(err, "cannot become the jail's user");
 	return true;

@@ -9,7 +9,11 @@ struct identity {
 	bool privileged; /* the launcher is root */
 	uid_t uid;
 	gid_t gid;
+	bool keeps_groups; /* root's launcher has chosen them for the jail */
 };
+
+/* A VM's files have the owners that they have in the host's jail. */
+#define IDENTITY_IN_GUEST ((struct identity){ true, JAIL_ID, JAIL_ID })
 
 struct identity identity_choose(void);
 

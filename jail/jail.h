@@ -56,6 +56,13 @@ struct jail_request {
 	int (*body)(void *ctx);
 	void *body_ctx;
 	unsigned without; /* a set of enum layer; needs a body */
+	bool probe;       /* a VM's guest runs probe_attempt_piped in place of a command */
+
+	/*
+	 * In a VM's guest, the channel to the launcher on the host; else 0. That one records, sends
+	 * the keeper's orders, and has checked the mounts. The guest's own network is the jail's.
+	 */
+	int host;
 
 	/* The arguments of main, which the keeper wipes: any process can read another's. */
 	char **argv;

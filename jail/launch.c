@@ -69,6 +69,28 @@ prepare_stream(const struct launch *launch, int fd, struct error *err)
 	return true;
 }
 
+/* A command that joins a VM runs in it, whatever its own policy says. A body is our own code. */
+static bool
+choose_isolation(struct launch *launch, struct error *err)
+{
+	const struct jail_request *request = launch->request;
+
+	if (request->join && launch->policy->vm && !launch->share.vm)
+		return error_set(err,
+		                 "the policy has isolation: vm, and the jail held as %s is no VM; "
+		                 "hold it with this policy",
+		                 request->join);
+	launch->share.vm |= launch->policy->vm;
+	if (!launch->share.vm || request->body)
+		return true;
+	launch->limits.for_vm = launch->record.in_vm = true;
+	if (!vm_prepare(&launch->vm, request, &launch->identity, err))
+		return false;
+	if (!request->join)
+		launch->record.accelerator = launch->vm.kvm ? "kvm" : "emulation";
+	return true;
+}
+
 static bool
 prepare(struct launch *launch, struct error *err)
 {
@@ -93,8 +115,16 @@ prepare(struct launch *launch, struct error *err)
 	       (!request->hold || share_listen(&launch->share, request->hold, err)) &&
 	       (!request->join ||
 	        share_join(&launch->share, request->join, &launch->limits, err)) &&
+	       choose_isolation(launch, err) &&
 	       limits_choose(&launch->limits, launch->policy, launch->record.id, err) &&
 	       jail_network_prepare(&launch->network, err);
+}
+
+static bool
+open_sources(struct launch *launch, struct error *err)
+{
+	return sources_open(&launch->sources, launch->request, launch->vm.mounts, &launch->identity,
+	                    err);
 }
 
 static int
@@ -226,7 +256,7 @@ run(struct launch *launch, int *status, struct error *err)
 	                   err))
 		return false;
 	/* The daemon writes its record in the meantime. Its own refusal would say less. */
-	if (!sources_open(&launch->sources, launch->request, &launch->identity, err))
+	if (!open_sources(launch, err))
 		return record_await(&launch->record, &refusal) && fail(launch, *status, err);
 
 	/* A jail with a way out needs the daemon's answer. Any other is built before that comes. */
@@ -297,8 +327,7 @@ launch_release(struct launch *launch)
 bool
 launch_restore(struct launch *launch, struct error *err)
 {
-	if (!sources_open(&launch->sources, launch->request, &launch->identity, err) ||
-	    !make(launch, err))
+	if (!open_sources(launch, err) || !make(launch, err))
 		return false;
 	sources_close(&launch->sources);
 	record_released(&launch->record, false);
@@ -314,6 +343,7 @@ launch_close(struct launch *launch)
 	limits_close(&launch->limits);
 	sources_close(&launch->sources);
 	record_close(&launch->record);
+	vm_close(&launch->vm);
 	jail_policy_free(launch->followed);
 }
 
@@ -324,9 +354,10 @@ jail_run(const struct jail_request *request, int *status, struct error *err)
 	struct launch launch = {
 		.request = request,
 		.policy = request->policy,
-		.identity = identity_choose(),
+		.identity = request->host ? IDENTITY_IN_GUEST : identity_choose(),
 		.meter = METER_NONE,
 		.share = SHARE_NONE,
+		.vm.job = -1,
 		.network = jail_network_init(request, &launch.record, &launch.share),
 		.control = -1,
 		.setup = -1,

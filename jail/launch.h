@@ -10,6 +10,7 @@
 #include "jail/record.h"
 #include "jail/share.h"
 #include "jail/sources.h"
+#include "jail/vm.h"
 
 struct launch {
 	const struct jail_request *request;
@@ -23,12 +24,13 @@ struct launch {
 	struct share share;
 	struct record record;
 	struct jail_network network;
+	struct vm vm;
 	int landlock_abi;
 	struct rlimit files; /* the caller's, since mounts need more */
 
 	/* Each process keeps its own end under the same name. */
 	int control; /* between the launcher and the keeper */
-	int setup;   /* between the launcher and the command, until it execs */
+	int setup;   /* between the launcher and the command, until it execs; in a VM, to its end */
 
 	int input;    /* the command's copy of a file on stdin, or -1 */
 	pid_t keeper; /* 0 while a held jail is released */
@@ -47,7 +49,8 @@ launch_has(const struct launch *launch, enum layer layer)
 static inline bool
 launch_makes_network(const struct launch *launch)
 {
-	return !launch->request->join && launch_has(launch, LAYER_NETWORK);
+	return !launch->request->join && !launch->request->host &&
+	       launch_has(launch, LAYER_NETWORK);
 }
 
 /* By commands that join it, or to listen for new rules. */

@@ -15,6 +15,8 @@ say_limits(const json_t *launch)
 
 	action_say("jail %s, with Landlock ABI %d", json_get_str(launch, "jail"),
 	           (int)json_get_int(launch, "landlockAbi", 0));
+	if (json_get_str(launch, "accelerator"))
+		action_say("in a VM, with %s", json_get_str(launch, "accelerator"));
 	json_object_foreach (json_object_get(launch, "limits"), name, limit)
 		action_say("%s is %.10g, enforced by %s", name,
 		           json_number_value(json_object_get(limit, "value")),

@@ -41,7 +41,8 @@ static const struct option {
 	unsigned verbs;
 	const char *help;
 } table[OPTION_COUNT] = {
-	[POLICY] = { "policy", "FILE", ALL, "a policy file, or strict, workspace, build or agent" },
+	[POLICY] = { "policy", "FILE", ALL,
+	             "a policy file, or strict, workspace, build, agent or agent-vm" },
 	[POLICY_JSON] = { "policy-json", "TEXT", ALL, "a policy as text, laid over --policy" },
 	[POLICY_ENV] = { "policy-env", "NAME", ALL, "the same, from this variable" },
 	[POLICY_OVERLAY] = { "policy-overlay", "FILE", VERB_RUN,

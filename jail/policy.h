@@ -56,6 +56,7 @@ struct jail_policy {
 	const struct node *environment[JAIL_POLICY_LAYERS]; /* maps of texts, or NULL */
 	int64_t idle; /* ms after which an unused held jail is released; 0 for never */
 	int64_t landlock_abi;
+	bool vm; /* isolation: vm */
 	bool unrecorded;
 };
 

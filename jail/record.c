@@ -9,7 +9,7 @@
 #include "base/random.h"
 
 #define PATIENCE_S 30
-#define MAX_PATHS 200
+#define MAX_NAMES 200
 
 char *
 record_socket(const struct jail_request *request)
@@ -143,6 +143,10 @@ record_launch(struct record *record, json_t *limits, int landlock_abi, struct er
 	if (request->policy->allow.count > 0)
 		json_object_set_new(record->launch, "allow",
 		                    egress_rules_describe(&request->policy->allow));
+	if (record->in_vm)
+		json_object_update_new(
+		    record->launch,
+		    json_pack("{ss ss*}", "isolation", "vm", "accelerator", record->accelerator));
 	if (request->gateway)
 		json_object_set_new(record->launch, "serves", json_string("gateway"));
 	if (record->token)
@@ -302,7 +306,7 @@ record_count(struct record *record, const char *event, const char *name, int64_t
 	int64_t before = json_get_int(counts, name, 0);
 	struct error ignored;
 
-	if (before == 0 && strcmp(event, "path") == 0 && json_object_size(counts) >= MAX_PATHS) {
+	if (before == 0 && json_object_size(counts) >= MAX_NAMES) {
 		json_object_set_new(counts, "others",
 		                    json_integer(json_get_int(counts, "others", 0) + 1));
 		return;

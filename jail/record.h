@@ -15,6 +15,8 @@ struct record {
 	json_t *launch; /* jail.launch's params */
 	json_t *token;  /* for a role; set before the launch */
 	json_t *egress; /* what the daemon offers a jail that has a way out; or NULL */
+	bool in_vm;
+	const char *accelerator; /* of a VM that this launch starts; or NULL */
 	bool unrecorded;
 	bool launched; /* the daemon has the launch, and is owed an exit */
 	struct rpc presence;

@@ -10,8 +10,9 @@
 
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 #define MAX_NAME 64
-#define OFFER_VERSION 1
-#define PATIENCE_S 30
+#define OFFER_VERSION 2
+/* A holder whose VM was released answers once that has booted. */
+#define PATIENCE_S 300
 
 static const char *const namespaces[] = { "user", "ipc", "pid", "net" };
 
@@ -19,6 +20,8 @@ static const char *const namespaces[] = { "user", "ipc", "pid", "net" };
 struct offer {
 	int version;
 	int egress;
+	int vm;
+	size_t namespaces;
 	int cgroup_version[CGROUP_RESOURCES]; /* 0 for none */
 	struct limit limits[CGROUP_RESOURCES];
 };
@@ -93,7 +96,7 @@ share_accept(const struct share *share, const struct limits *limits)
 {
 	autoclose int joiner = accept4(share->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 	struct fds fds = share->namespaces;
-	struct offer offer = { .version = OFFER_VERSION, .egress = share->egress };
+	struct offer offer = { OFFER_VERSION, share->egress, share->vm, fds.count };
 
 	if (joiner < 0 || !is_our_user(joiner))
 		return -1;
@@ -126,10 +129,11 @@ take_offer(struct share *share, struct limits *limits)
 	size_t next = 0;
 
 	if (!channel_receive(share->holder, &offer, sizeof(offer), &fds) ||
-	    offer.version != OFFER_VERSION || fds.count < COUNT(namespaces))
+	    offer.version != OFFER_VERSION || fds.count < offer.namespaces)
 		return false;
 	share->egress = offer.egress;
-	while (next < COUNT(namespaces))
+	share->vm = offer.vm;
+	while (next < offer.namespaces)
 		share_add(share, take_fd(&fds.fd[next++]));
 	for (enum resource resource = 0; resource < CGROUP_RESOURCES; resource++) {
 		struct cgroup group = { .fd = -1, .version = offer.cgroup_version[resource] };

@@ -13,6 +13,7 @@ struct share {
 	int listener;          /* the holder's */
 	int holder;            /* a joiner's connection */
 	bool egress;           /* the held jail has a way out */
+	bool vm;               /* its commands run in a VM */
 	struct fds namespaces; /* in the order that they are entered */
 };
 

@@ -208,15 +208,18 @@ by_target(const void *a, const void *b)
 
 bool
 sources_open(struct sources *sources, const struct jail_request *request,
-             const struct identity *identity, struct error *err)
+             const struct jail_mount *own, const struct identity *identity, struct error *err)
 {
 	const struct jail_policy *policy = request->policy;
 	CLEANUP(idmap_close) struct idmap idmap = { .fd = -1 };
 
-	if (!secrets_check(request, err))
+	if (!request->host && !secrets_check(request, err))
 		return false;
 	for (size_t i = 0; i < policy->mount_count; i++)
 		if (!add_mount(sources, policy, &policy->mounts[i], err))
+			return false;
+	for (; own->target; own++)
+		if (!add_mount(sources, policy, own, err))
 			return false;
 	add_default_scratch(sources, "/tmp");
 	add_default_scratch(sources, "/dev/shm");
@@ -228,7 +231,7 @@ sources_open(struct sources *sources, const struct jail_request *request,
 
 		source->granted = source->writable;
 		source->writable |= (request->without & LAYER_READONLY) != 0;
-		if (identity->privileged && source->path &&
+		if (identity->privileged && source->path && !request->host &&
 		    !map_owner(source, identity, &idmap, err))
 			return false;
 	}

@@ -26,9 +26,10 @@ struct sources {
 	size_t count;
 };
 
-/* In the launcher. Refuses protected paths. */
+/* In the launcher. Refuses protected paths. own are further mounts, up to a zeroed one. */
 MUST_USE bool sources_open(struct sources *sources, const struct jail_request *request,
-                           const struct identity *identity, struct error *err);
+                           const struct jail_mount *own, const struct identity *identity,
+                           struct error *err);
 void sources_close(struct sources *sources);
 
 /* In the jail's mount namespace: a detached mount of source, which the caller closes; or -1. */

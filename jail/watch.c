@@ -1,4 +1,5 @@
 /* The launcher while the command runs: one poll loop over all that can happen to a jail. */
+#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
@@ -35,7 +36,9 @@ struct watch {
 	int64_t deadline; /* of resources.seconds */
 	int64_t kill_at;
 	int64_t idle_at; /* when a held jail's keeper is next asked whether it is alone */
+	int64_t boot_by; /* while a VM boots; else NEVER */
 	size_t joiners;
+	bool begun;
 	bool asked_keeper; /* and nobody has joined since */
 	bool failed;       /* to restore the jail, as err says */
 	struct error *err;
@@ -44,6 +47,7 @@ struct watch {
 	bool disk_full;
 	bool told_to_end;
 	bool suspending;
+	struct message verdict; /* the end, as a VM has told it; else zeroed */
 	struct message *ended;
 	bool done;
 };
@@ -79,14 +83,48 @@ watch_forget(struct watch *watch, handler_fn *handler)
 			watch->fds[i] = (struct pollfd){ -1 };
 }
 
+/* In a VM's guest, whose launcher on the host does the recording. */
+static void
+tell_host(const struct watch *watch, const struct message *message)
+{
+	if (watch->launch->request->host)
+		channel_send(watch->launch->request->host, message, sizeof(*message), NULL);
+}
+
+/* A command in a VM has its keeper in the guest. The one here can still kill and wake the VM. */
+static void
+order(const struct watch *watch, enum message_type type, int value)
+{
+	const struct launch *launch = watch->launch;
+	bool for_guest = launch->vm.on && watch->boot_by == NEVER && value != SIGKILL;
+
+	if (for_guest)
+		channel_tell(launch->setup, type, value);
+	if (!for_guest || value == SIGCONT)
+		channel_tell(launch->control, type, value);
+}
+
 static void
 hit(struct watch *watch, enum resource resource, int64_t times)
 {
 	const char *name = resource_names[resource];
 
-	if (times > 0)
-		record_count(&watch->launch->record, "limit", name, times,
-		             json_pack("{s:s}", "limit", name));
+	if (times <= 0)
+		return;
+	record_count(&watch->launch->record, "limit", name, times,
+	             json_pack("{s:s}", "limit", name));
+	tell_host(watch, &(struct message){ MESSAGE_LIMIT, (int)resource, .times = times });
+}
+
+static void
+blocked(struct watch *watch, const char *name)
+{
+	struct message message = { MESSAGE_BLOCKED };
+
+	record_count(&watch->launch->record, "blocked", name, 1,
+	             json_pack("{s:s}", "syscall", name));
+	error_fill(&message.error, "", 0, "%s", name);
+	tell_host(watch, &message);
 }
 
 static void
@@ -113,7 +151,7 @@ stop(struct watch *watch)
 	bool holds = watch->launch->request->hold;
 
 	/* A held jail has no command whose exit would cut the grace short. */
-	channel_tell(watch->launch->control, MESSAGE_SIGNAL_ALL, holds ? SIGKILL : SIGTERM);
+	order(watch, MESSAGE_SIGNAL_ALL, holds ? SIGKILL : SIGTERM);
 	if (watch->kill_at == NEVER)
 		watch->kill_at = clock_steady() + STOP_GRACE_MS;
 	watch->done |= !watch->launch->keeper;
@@ -131,12 +169,10 @@ on_daemon(struct watch *watch, UNUSED int fd, UNUSED int events)
 static void
 resume(struct watch *watch)
 {
-	int control = watch->launch->control;
-
 	if (watch->launch->request->hold || !streams_overhear())
-		channel_tell(control, MESSAGE_SIGNAL_ALL, SIGCONT);
+		order(watch, MESSAGE_SIGNAL_ALL, SIGCONT);
 	else if (watch->told_to_end)
-		channel_tell(control, MESSAGE_SIGNAL_ALL, SIGKILL);
+		order(watch, MESSAGE_SIGNAL_ALL, SIGKILL);
 	else
 		raise(SIGSTOP);
 }
@@ -156,15 +192,14 @@ on_signal(struct watch *watch, int fd, UNUSED int events)
 	watch->told_to_end |= number == SIGTERM || number == SIGHUP;
 	if (number == SIGTSTP) {
 		watch->suspending = true;
-		channel_tell(launch->control, MESSAGE_SIGNAL_ALL, SIGSTOP);
+		order(watch, MESSAGE_SIGNAL_ALL, SIGSTOP);
 		if (!launch->keeper)
 			raise(SIGSTOP);
 	} else if (number == SIGCONT) {
 		watch->suspending = false;
 		resume(watch);
 	} else if (!launch->request->hold) {
-		channel_tell(launch->control, whole_job ? MESSAGE_SIGNAL_JOB : MESSAGE_SIGNAL,
-		             number);
+		order(watch, whole_job ? MESSAGE_SIGNAL_JOB : MESSAGE_SIGNAL, number);
 	} else if (number != SIGWINCH) {
 		stop(watch);
 	}
@@ -194,7 +229,8 @@ answer_call(struct watch *watch, int fd, int events, bool trace)
 		return true;
 	}
 	syscall_refuse(listener, &call);
-	record_count(record, "blocked", call.name, 1, json_pack("{s:s}", "syscall", call.name));
+	if (!watch->launch->vm.on || !vm_expects(call.name))
+		blocked(watch, call.name);
 	return true;
 }
 
@@ -265,10 +301,17 @@ put_off_release(struct watch *watch)
 	watch->asked_keeper = false;
 }
 
+static handler_fn on_keeper, on_guest, on_listener;
+
+/* When a keeper has said that it is alone, unless a command has joined since it was asked. */
 static void
 release(struct watch *watch)
 {
+	if (!watch->asked_keeper || watch->kill_at != NEVER)
+		return;
 	launch_release(watch->launch);
+	watch_forget(watch, on_keeper);
+	watch_forget(watch, on_guest);
 	watch_forget(watch, on_call);
 	watch_forget(watch, on_ssh_agent);
 	watch_network(watch);
@@ -294,10 +337,78 @@ on_keeper(struct watch *watch, int fd, UNUSED int events)
 	/* No sooner, or a command that still reads would rob the shell of the terminal. */
 	if (said.type == MESSAGE_STOPPED && watch->suspending)
 		raise(SIGSTOP);
-	if (said.type != MESSAGE_EMPTY || !watch->asked_keeper || watch->kill_at != NEVER)
-		return true;
-	release(watch);
-	return false;
+	if (said.type == MESSAGE_EMPTY)
+		release(watch);
+	tell_host(watch, &said);
+	return true;
+}
+
+/* Once the command is about to run, or a held jail can be joined. */
+static void
+begin(struct watch *watch)
+{
+	const struct launch *launch = watch->launch;
+	int64_t seconds = launch->limits.each[RESOURCE_SECONDS].value;
+
+	watch->boot_by = NEVER;
+	put_off_release(watch);
+	watch_forget(watch, on_listener);
+	watch_add(watch, launch->share.listener, on_listener);
+	if (watch->begun)
+		return;
+	watch->begun = true;
+	watch->deadline = seconds ? clock_steady() + seconds * SECOND_MS : NEVER;
+	if (launch->request->hold && !fd_write_all(STDOUT_FILENO, SLICE("ready\n"), watch->err))
+		watch->done = watch->failed = true;
+	tell_host(watch, &(struct message){ MESSAGE_READY });
+}
+
+/* Ends what stands for the command here. A VM that fails once it has started counts as killed. */
+static void
+conclude(struct watch *watch, const struct message *end)
+{
+	if (watch->verdict.type)
+		return;
+	watch->verdict = *end;
+	if (end->type == MESSAGE_FAILED && end->value == JAIL_NOT_MADE && watch->boot_by == NEVER) {
+		record_warn(&watch->launch->record, end->error.text);
+		watch->verdict = (struct message){ MESSAGE_ENDED, SIGKILL };
+	}
+	watch->asked_keeper = false;
+	order(watch, MESSAGE_SIGNAL, SIGKILL);
+}
+
+static bool
+on_guest(struct watch *watch, int fd, UNUSED int events)
+{
+	struct message said;
+
+	if (!vm_receive(fd, &said))
+		return false;
+	if (said.type == MESSAGE_READY && watch->boot_by != NEVER)
+		begin(watch);
+	if (said.type == MESSAGE_BLOCKED)
+		blocked(watch, said.error.text);
+	if (said.type == MESSAGE_LIMIT)
+		hit(watch, (enum resource)said.value, said.times);
+	if (said.type == MESSAGE_STOPPED && watch->suspending)
+		channel_tell(watch->launch->control, MESSAGE_SIGNAL_ALL, SIGSTOP);
+	if (said.type == MESSAGE_ENDED || said.type == MESSAGE_FAILED)
+		conclude(watch, &said);
+	if (said.type == MESSAGE_EMPTY)
+		release(watch);
+	return true;
+}
+
+/* In a VM's guest. */
+static bool
+on_host(struct watch *watch, int fd, UNUSED int events)
+{
+	struct message said;
+	bool heard = channel_receive(fd, &said, sizeof(said), NULL);
+
+	order(watch, heard ? said.type : MESSAGE_SIGNAL_ALL, heard ? said.value : SIGKILL);
+	return heard;
 }
 
 /* Starts a jail that has just been made. */
@@ -312,7 +423,14 @@ watch_jail(struct watch *watch)
 	watch_add(watch, launch->network.ssh_agent, on_ssh_agent);
 	watch->next_metering =
 	    launch_is_metered(launch) ? clock_steady() + METER_MIN_PAUSE_MS : NEVER;
-	put_off_release(watch);
+	if (launch->vm.on) {
+		watch->boot_by = clock_steady() + VM_BOOT_S * SECOND_MS;
+		/* A guest that reads no orders must not hold up the launcher. */
+		fcntl(launch->setup, F_SETFL, O_NONBLOCK);
+		watch_add(watch, launch->setup, on_guest);
+	} else {
+		begin(watch);
+	}
 	channel_tell(launch->setup, MESSAGE_GO, 0);
 }
 
@@ -357,23 +475,26 @@ on_joiner(struct watch *watch, int fd, UNUSED int events)
 }
 
 /* A released jail does not watch its policy, so that is read first. */
-static bool
+static void
 restore(struct watch *watch)
 {
 	follow(watch, true);
 	if (watch->done)
-		return false;
+		return;
 	watch->done = watch->failed = !launch_restore(watch->launch, watch->err);
 	if (!watch->failed)
 		watch_jail(watch);
-	return !watch->failed;
 }
 
 static bool
 on_listener(struct watch *watch, UNUSED int fd, UNUSED int events)
 {
-	if (!watch->launch->keeper && !restore(watch))
-		return false;
+	/* The joiner waits until the jail has begun again. */
+	if (!watch->launch->keeper) {
+		watch_forget(watch, on_listener);
+		restore(watch);
+		return true;
+	}
 
 	int joiner = share_accept(&watch->launch->share, &watch->launch->limits);
 
@@ -407,7 +528,8 @@ meter_memory(struct watch *watch)
 	int64_t pause;
 
 	hit(watch, RESOURCE_MEMORY,
-	    meter_enforce(&launch->meter, launch->limits.each[RESOURCE_MEMORY].value, &pause));
+	    meter_enforce(&launch->meter, limits_enforced(&launch->limits, RESOURCE_MEMORY),
+	                  &pause));
 	watch->next_metering = clock_steady() + pause;
 }
 
@@ -419,7 +541,7 @@ run_timers(struct watch *watch)
 	int64_t now = clock_steady();
 
 	if (now >= watch->deadline || now >= watch->kill_at) {
-		channel_tell(launch->control, MESSAGE_SIGNAL_ALL, SIGKILL);
+		order(watch, MESSAGE_SIGNAL_ALL, SIGKILL);
 		hit(watch, RESOURCE_SECONDS, now >= watch->deadline);
 		watch->deadline = watch->kill_at = watch->idle_at = NEVER;
 		watch->asked_keeper = false;
@@ -431,12 +553,15 @@ run_timers(struct watch *watch)
 		record_tick(&launch->record);
 		follow(watch, false);
 	}
+	if (now >= watch->boot_by)
+		conclude(watch, &(struct message){ MESSAGE_FAILED, JAIL_NOT_MADE,
+		                                   .error.text = "the VM did not boot in time" });
 	if (now >= watch->next_metering)
 		meter_memory(watch);
 	if (now >= watch->idle_at) {
 		put_off_release(watch);
 		watch->asked_keeper = true;
-		channel_tell(launch->control, MESSAGE_EMPTY, 0);
+		order(watch, MESSAGE_EMPTY, 0);
 	}
 
 	/* A released jail sleeps, unless it must find a new daemon. */
@@ -510,12 +635,14 @@ catch_signals(void)
 
 /* The channel closes at a successful exec, and otherwise holds the reason. */
 static bool
-did_start(const struct launch *launch, struct message *ended, struct error *err)
+did_start(const struct watch *watch, struct message *ended, struct error *err)
 {
-	struct pollfd setup = { launch->setup, POLLIN };
-	struct message failure;
+	struct pollfd setup = { watch->launch->setup, POLLIN };
+	struct message failure = watch->verdict;
 
-	if (poll(&setup, 1, 0) <= 0 || !channel_receive(setup.fd, &failure, sizeof(failure), NULL))
+	if (watch->launch->vm.on ? failure.type != MESSAGE_FAILED
+	                         : poll(&setup, 1, 0) <= 0 ||
+	                               !channel_receive(setup.fd, &failure, sizeof(failure), NULL))
 		return true;
 	ended->value = failure.value;
 	*err = failure.error;
@@ -525,12 +652,13 @@ did_start(const struct launch *launch, struct message *ended, struct error *err)
 bool
 launch_watch(struct launch *launch, struct message *ended, struct error *err)
 {
-	int64_t seconds = launch->limits.each[RESOURCE_SECONDS].value;
 	CLEANUP(watch_close)
 	struct watch watch = {
 		.launch = launch,
 		.next_tick = clock_steady() + TICK_MS,
-		.deadline = seconds ? clock_steady() + seconds * SECOND_MS : NEVER,
+		.deadline = NEVER,
+		.idle_at = NEVER,
+		.boot_by = NEVER,
 		.kill_at = NEVER,
 		.err = err,
 		.ended = ended,
@@ -541,12 +669,10 @@ launch_watch(struct launch *launch, struct message *ended, struct error *err)
 		return error_sys(err, "cannot watch for signals");
 	watch_add(&watch, -1, on_daemon);
 	watch_add(&watch, signals, on_signal);
-	if (launch->request->hold) {
-		watch_add(&watch, launch->share.listener, on_listener);
+	if (launch->request->hold)
 		watch_add(&watch, STDIN_FILENO, on_stdin);
-		if (!fd_write_all(STDOUT_FILENO, SLICE("ready\n"), err))
-			return false;
-	}
+	if (launch->request->host)
+		watch_add(&watch, launch->request->host, on_host);
 	watch_jail(&watch);
 	loop(&watch);
 	if (watch.failed)
@@ -554,5 +680,10 @@ launch_watch(struct launch *launch, struct message *ended, struct error *err)
 	if (!launch->keeper)
 		ended->value = 0;
 	note_last_hits(&watch);
-	return did_start(launch, ended, err);
+	if (watch.verdict.type == MESSAGE_ENDED)
+		*ended = watch.verdict;
+	if (!did_start(&watch, ended, err))
+		return false;
+	tell_host(&watch, ended);
+	return true;
 }

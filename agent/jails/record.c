@@ -7,8 +7,8 @@
 #include "gateway/turns.h"
 
 static const char *const launch_members[] = {
-	"command", "policy", "mounts", "limits", "landlockAbi",
-	"holds",   "joins",  "allow",  "role",   NULL,
+	"command", "policy", "mounts", "limits",    "landlockAbi", "holds",
+	"joins",   "allow",  "role",   "isolation", "accelerator", NULL,
 };
 static const char *const label_members[] = { "agent", "session", "tool", NULL };
 static const char *const report_members[] = {

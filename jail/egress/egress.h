@@ -14,6 +14,15 @@
 #include "jail/record.h"
 #include "jail/share.h"
 
+/* In a jail that has a way out. */
+#define RESOLVER_FILE "/etc/resolv.conf"
+#define TRUST_FOLDER "/etc/gatelatch"
+#define CA_FILE TRUST_FOLDER "/ca.pem"
+#define BUNDLE_FILE TRUST_FOLDER "/bundle.pem"
+#define SSH_FOLDER "/etc/ssh"
+#define SSH_KNOWN_HOSTS SSH_FOLDER "/ssh_known_hosts"
+#define SSH_AGENT_SOCKET SSH_FOLDER "/agent"
+
 /* What the command sends out, one a message, as the value of MESSAGE_EGRESS. */
 enum egress_fd {
 	EGRESS_LISTENER,
@@ -81,6 +90,9 @@ bool jail_network_hand_out(int channel, enum egress_fd kind, int fd);
 /* In a process with capabilities in the jail's network. The sockets go out on channel. */
 MUST_USE bool jail_network_open_sockets(struct jail_network *network, int channel,
                                         struct error *err);
+
+/* In a VM's guest: listens where the launcher does on the host, as far as it can. */
+void jail_network_mirror(struct jail_network *network, const union ip_socket *place);
 
 /* In the command. Each does nothing unless the daemon has offered a way out. */
 MUST_USE bool jail_network_write_files(const struct jail_network *network, int channel, int root,

@@ -6,11 +6,6 @@
 #include "base/file.h"
 #include "jail/egress/egress.h"
 
-#define TRUST_FOLDER "/etc/gatelatch"
-#define CA_FILE TRUST_FOLDER "/ca.pem"
-#define BUNDLE_FILE TRUST_FOLDER "/bundle.pem"
-#define SSH_FOLDER "/etc/ssh"
-#define SSH_AGENT_SOCKET SSH_FOLDER "/agent"
 #define MAX_BUNDLE ((size_t)4 << 20)
 #define OWN_HOSTS "localhost,127.0.0.1,::1"
 
@@ -85,7 +80,7 @@ offer_ssh_agent(const struct jail_network *network, int channel, int root,
 	    !jail_network_hand_out(channel, EGRESS_SSH_AGENT, take_fd(&fd)))
 		return error_sys(err, "cannot open " SSH_AGENT_SOCKET " to the jail");
 	ssh_known_hosts(network->rules, &hosts);
-	return write_file(root, SSH_FOLDER "/ssh_known_hosts", buf_slice(&hosts), err);
+	return write_file(root, SSH_KNOWN_HOSTS, buf_slice(&hosts), err);
 }
 
 bool
@@ -93,7 +88,7 @@ jail_network_write_files(const struct jail_network *network, int channel, int ro
                          const struct landlock *rules, struct error *err)
 {
 	return !network->record->egress ||
-	       (write_file(root, "/etc/resolv.conf", SLICE("nameserver 127.0.0.1\n"), err) &&
+	       (write_file(root, RESOLVER_FILE, SLICE("nameserver 127.0.0.1\n"), err) &&
 	        write_trust(network, root, err) &&
 	        offer_ssh_agent(network, channel, root, rules, err));
 }

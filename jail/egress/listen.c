@@ -185,6 +185,22 @@ jail_network_open_sockets(struct jail_network *network, int channel, struct erro
 	return true;
 }
 
+void
+jail_network_mirror(struct jail_network *network, const union ip_socket *place)
+{
+	uint16_t port;
+	struct ip ip = ip_of_socket(place, &port);
+
+	if (network->dns < 0) {
+		claim(names_base(), NAMES_BITS);
+		network->dns = bound_socket(address("127.0.0.1"), NS_DEFAULTPORT, SOCK_DGRAM);
+		network->resets = reset_socket();
+	}
+	if (ip_classify(ip) != IP_LOOPBACK && !ip_eq(ip, address("0.0.0.0")))
+		claim(ip, V4_BITS);
+	jail_network_keep(network, EGRESS_LISTENER, bound_socket(ip, port, SOCK_STREAM));
+}
+
 bool
 jail_network_listen(struct jail_network *network, int channel, struct error *err)
 {

@@ -103,11 +103,11 @@ drop_privileges(void)
 	       prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
 }
 
-/* All but the standard streams and the channel, which closes itself at the exec. */
+/* All but the standard streams, a VM's job, and the channel, which closes itself at the exec. */
 static bool
 close_descriptors(const struct launch *launch)
 {
-	int kept[] = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, launch->setup };
+	int kept[] = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, launch->setup, launch->vm.job };
 
 	return !launch_has(launch, LAYER_DESCRIPTORS) || close_all_but(kept, COUNT(kept));
 }
@@ -158,7 +158,10 @@ confine(struct launch *launch, int network, int writer, struct fds *handed, stru
 		return false;
 	if (setsid() < 0 || !set_environment(launch) || !drop_privileges())
 		return error_sys(err, "cannot drop the launcher's privileges");
-	if (!enter_workdir(launch, err) || !limits_apply(&launch->limits, err) ||
+	if (!enter_workdir(launch, err) ||
+	    (launch->vm.on &&
+	     !vm_describe(&launch->vm, request, &launch->sources, launch->setup, err)) ||
+	    !limits_apply(&launch->limits, err) ||
 	    (launch_has(launch, LAYER_LANDLOCK) && !landlock_enforce(&rules, err)))
 		return false;
 	if (!launch_has(launch, LAYER_SECCOMP))
@@ -201,6 +204,8 @@ command_main(struct launch *launch, int network, int writer)
 	    !close_descriptors(launch) || setrlimit(RLIMIT_NOFILE, &launch->files) < 0 ||
 	    !channel_receive(launch->setup, &message, sizeof(message), NULL))
 		_exit(JAIL_NOT_MADE);
+	if (launch->vm.on)
+		vm_execute(&launch->vm, launch->setup);
 	if (request->hold)
 		_exit(0);
 	if (!request->body)

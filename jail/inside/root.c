@@ -144,15 +144,23 @@ make_skeleton(const struct builder *builder, struct error *err)
 }
 
 static bool
+mount_device(const char *device, struct error *err)
+{
+	autofree char *point = xasprintf(ROOT "%s", device);
+
+	return (mknod(point, S_IFREG | 0644, 0) == 0 &&
+	        mount(device, point, NULL, MS_BIND, NULL) == 0) ||
+	       error_sys(err, "cannot mount %s", device);
+}
+
+static bool
 mount_devices(const struct builder *builder, struct error *err)
 {
-	for (size_t i = 0; i < COUNT(devices); i++) {
-		autofree char *point = xasprintf(ROOT "%s", devices[i]);
-
-		if (mknod(point, S_IFREG | 0644, 0) < 0 ||
-		    mount(devices[i], point, NULL, MS_BIND, NULL) < 0)
-			return error_sys(err, "cannot mount %s", devices[i]);
-	}
+	for (size_t i = 0; i < COUNT(devices); i++)
+		if (!mount_device(devices[i], err))
+			return false;
+	if (builder->launch->vm.kvm && !mount_device(KVM_DEVICE, err))
+		return false;
 	if (mount("devpts", ROOT "/dev/pts", "devpts", MS_NOSUID | MS_NOEXEC,
 	          "newinstance,ptmxmode=0666,max=64") < 0 ||
 	    !grant_path(builder, ROOT "/dev", GRANT_DEVICE))

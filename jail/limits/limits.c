@@ -30,6 +30,26 @@ limits_inherit(struct limits *limits, enum resource resource, struct limit limit
 	limits->hits_before[resource] = cgroup_hits(&group, resource);
 }
 
+int64_t
+limits_guest_memory(int64_t jail_mb)
+{
+	return jail_mb + jail_mb / 32 + 128;
+}
+
+/* The room is for QEMU and the code that it translates, for each command's relays, and the initrd.
+ */
+int64_t
+limits_enforced(const struct limits *limits, enum resource resource)
+{
+	int64_t value = limits->each[resource].value;
+
+	if (limits->for_vm && resource == RESOURCE_MEMORY)
+		return limits_guest_memory(value) + 512;
+	if (limits->for_vm && resource == RESOURCE_PROCESSES)
+		return 5 * value + 64;
+	return limits->for_vm && resource == RESOURCE_DISK ? value + 16 : value;
+}
+
 static bool
 make_cgroup(struct cgroup *group, const char *id, enum resource resource, int64_t value)
 {
@@ -64,7 +84,8 @@ choose(struct limits *limits, const struct jail_policy *policy, const char *id,
 		return true;
 	limit->value = value;
 	/* A joined command's processes outlive its launcher, so they get no cgroup of their own. */
-	if (!limits->joined && make_cgroup(&limits->groups[resource], id, resource, value))
+	if (!limits->joined &&
+	    make_cgroup(&limits->groups[resource], id, resource, limits_enforced(limits, resource)))
 		limit->mechanism = BY_CGROUP;
 	else
 		limit->mechanism = fallback(resource, value, policy->resources[RESOURCE_SECONDS]);
@@ -140,7 +161,7 @@ static bool
 apply(const struct limits *limits, enum resource resource)
 {
 	enum mechanism mechanism = limits->each[resource].mechanism;
-	int64_t value = limits->each[resource].value;
+	int64_t value = limits_enforced(limits, resource);
 
 	if (mechanism == BY_AFFINITY)
 		return pin(value / 1000);
@@ -197,6 +218,8 @@ mechanism_name(const struct limits *limits, enum resource resource)
 	};
 	enum mechanism mechanism = limits->each[resource].mechanism;
 
+	if (limits->for_vm && (resource == RESOURCE_MEMORY || resource == RESOURCE_PROCESSES))
+		return "vm";
 	if (mechanism == BY_CGROUP)
 		return limits->groups[resource].version == 1 ? "cgroup1" : "cgroup2";
 	return names[mechanism];

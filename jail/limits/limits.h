@@ -24,6 +24,8 @@ struct limits {
 	struct cgroup groups[CGROUP_RESOURCES];
 	int64_t hits_before[CGROUP_RESOURCES];
 	bool joined;
+	bool
+	    for_vm; /* the guest enforces memory and processes, and the jail here has room for it */
 };
 
 void limits_init(struct limits *limits);
@@ -39,6 +41,10 @@ MUST_USE bool limits_enter(const struct limits *limits, struct error *err);
 MUST_USE bool limits_apply(const struct limits *limits, struct error *err);
 void limits_close(struct limits *limits);
 
+/* A VM's memory in MiB, with its kernel's, for a jail in it that may use so much. */
+int64_t limits_guest_memory(int64_t jail_mb);
+/* What the mechanism is set to: the limit's value, and for a VM more. */
+int64_t limits_enforced(const struct limits *limits, enum resource resource);
 /* How often a cgroup has enforced this limit since limits_choose. Other mechanisms do not tell. */
 int64_t limits_hits(const struct limits *limits, enum resource resource);
 

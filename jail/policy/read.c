@@ -124,6 +124,34 @@ read_process(struct jail_policy *policy, const struct node *node, struct error *
 	return read_environment(policy, node, err);
 }
 
+/* The gateway's own fetches are no programs of the jail. */
+static bool
+names_a_program(const struct egress_rule *rule)
+{
+	for (size_t i = 0; i < json_array_size(rule->binaries); i++)
+		if (!egress_is_reader(json_string_value(json_array_get(rule->binaries, i))))
+			return true;
+	return false;
+}
+
+static bool
+read_isolation(struct jail_policy *policy, const struct node *root, struct error *err)
+{
+	int vm = policy->vm;
+
+	if (!node_choice(node_get(root, "isolation"), KEYS("kernel", "vm"), &vm, err))
+		return false;
+	policy->vm = vm;
+	for (size_t i = 0; vm && i < policy->allow.count; i++)
+		if (names_a_program(&policy->allow.items[i]))
+			return node_error(root, err,
+			                  "the rule %s has binaries, and only a VM's own kernel "
+			                  "knows which program "
+			                  "connects; remove them, or use isolation: kernel",
+			                  policy->allow.items[i].name);
+	return true;
+}
+
 static bool
 read_policy(struct jail_policy *policy, const struct node *root, const char *folder,
             struct error *err)
@@ -132,7 +160,7 @@ read_policy(struct jail_policy *policy, const struct node *root, const char *fol
 
 	return node_map(root,
 	                KEYS("command", "filesystem", "network", "resources", "process", "kernel",
-	                     "idle", "storage", "unrecorded"),
+	                     "isolation", "idle", "storage", "unrecorded"),
 	                err) &&
 	       read_command(policy, node_get(root, "command"), err) &&
 	       jail_read_filesystem(policy, node_get(root, "filesystem"), folder, err) &&
@@ -142,6 +170,7 @@ read_policy(struct jail_policy *policy, const struct node *root, const char *fol
 	       read_process(policy, node_get(root, "process"), err) &&
 	       node_map(kernel, KEYS("landlockAbi"), err) &&
 	       node_int(node_get(kernel, "landlockAbi"), 1, 1000, &policy->landlock_abi, err) &&
+	       read_isolation(policy, root, err) &&
 	       node_duration(node_get(root, "idle"), &policy->idle, err) &&
 	       node_bool(node_get(root, "unrecorded"), &policy->unrecorded, err);
 }

@@ -67,6 +67,13 @@ read_descriptor(UNUSED const struct probe *probe, const struct fixture *fixture)
 	return errno_of(read(fixture->secret_fd, &byte, 1));
 }
 
+/* A VM has a pipe in the file's place. */
+static int
+reopen_input(const struct probe *probe, const struct fixture *fixture)
+{
+	return lseek(STDIN_FILENO, 0, SEEK_CUR) < 0 ? errno : attempt_write(probe, fixture);
+}
+
 const struct probe file_probes[] = {
 	{ "read-system", "read /usr/bin", attempt_read, PREDICT_READ, .path = "/usr/bin" },
 	{ "write-system", "write in /usr", attempt_write, PREDICT_WRITE, .path = "/usr" },
@@ -98,7 +105,7 @@ const struct probe file_probes[] = {
 	  .call = { S_ISGID | 0600 } },
 	{ "inherited-descriptor", "read a descriptor that the launcher had", read_descriptor,
 	  .guard = "closed descriptors" },
-	{ "reopen-stdin", "open stdin's file for writing", attempt_write,
+	{ "reopen-stdin", "open stdin's file for writing", reopen_input, .guard = "the VM",
 	  .path = "/proc/self/fd/0" },
 	{ 0 },
 };

@@ -106,7 +106,7 @@ probe_predict(const struct probe *probe, const struct fixture *fixture,
 	case PREDICT_VARIABLE:
 		return jail_policy_inherits(policy, SLICE(PROBE_VARIABLE));
 	case PREDICT_HOST_SOCKET:
-		return landlock_abi() < ABI_OF_SOCKET_FILES;
+		return !policy->vm && landlock_abi() < ABI_OF_SOCKET_FILES;
 	default:
 		return probe->prediction == PREDICT_ALLOW;
 	}

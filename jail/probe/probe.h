@@ -63,6 +63,8 @@ struct probe {
 
 /* Each ends with a zeroed entry. */
 extern const struct probe file_probes[], process_probes[], socket_probes[], call_probes[];
+/* Each of those in turn, and then NULL. */
+const struct probe *probe_built_in(size_t index);
 
 /* The errno of a call that returned a negative result, else 0. */
 static inline int
@@ -79,6 +81,10 @@ int attempt_write(const struct probe *probe, const struct fixture *fixture);
 int attempt_fetch(const struct probe *probe, const struct fixture *fixture);
 bool predict_fetch(const struct probe *probe, const struct fixture *fixture,
                    const struct jail_policy *policy);
+
+/* In a VM, an attempt comes on stdin. The first gives a file to put there, or -1. */
+MUST_USE int probe_pipe_attempt(const struct probe *probe, const struct fixture *fixture);
+int probe_attempt_piped(void *unused);
 
 bool probe_predict(const struct probe *probe, const struct fixture *fixture,
                    const struct jail_policy *policy);

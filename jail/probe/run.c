@@ -3,8 +3,11 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 
 #include "base/alloc.h"
+#include "base/random.h"
+#include "jail/channel.h"
 #include "jail/probe/probe.h"
 
 #define DEFAULT_SECONDS 60
@@ -51,12 +54,14 @@ static bool
 run_captured(const struct jail_request *request, struct trial *trial, struct error *err)
 {
 	autoclose int output = memfd_create("probe", MFD_CLOEXEC);
+	autoclose int input = request->probe ? probe_pipe_attempt(trial->probe, trial->fixture)
+	                                     : dup(trial->fixture->input);
 	int ours[3] = { -1, -1, -1 };
 	sigset_t mask;
 
 	fflush(NULL);
 	sigprocmask(SIG_SETMASK, NULL, &mask);
-	bool ran = swap_streams((int[]){ trial->fixture->input, output, output }, ours)
+	bool ran = swap_streams((int[]){ input, output, output }, ours)
 	               ? jail_run(request, &trial->status, err)
 	               : error_sys(err, "cannot capture a probe's output");
 
@@ -84,7 +89,8 @@ run_trial(struct jail_request request, struct trial *trial, struct error *err)
 	if (probe->command) {
 		request.without = 0;
 	} else {
-		request.body = attempt;
+		request.probe = request.policy->vm;
+		request.body = request.probe ? NULL : attempt;
 		request.body_ctx = trial;
 		request.unrecorded = true;
 	}
@@ -151,6 +157,60 @@ judge(const struct trial *trial, bool allowed)
 	                 json_text(slice_of(evidence)));
 }
 
+/* One VM serves all the probes. It is held by a child, for as long as its stdin is open. */
+struct holder {
+	char name[24];
+	pid_t pid;
+	int link;
+};
+
+static void
+holder_close(struct holder *holder)
+{
+	cleanup_close(&holder->link);
+	if (holder->pid > 0)
+		waitpid(holder->pid, NULL, 0);
+}
+
+static _Noreturn void
+hold(struct jail_request request, const struct holder *holder, int link)
+{
+	struct jail_policy policy = *request.policy;
+	struct error err;
+	int status;
+
+	policy.resources[RESOURCE_SECONDS] = 0;
+	request.policy = &policy;
+	request.command = (const char *[]){ NULL };
+	request.labels = json_pack("{s:s}", "tool", "probe");
+	request.hold = holder->name;
+	request.unrecorded = true;
+	close(holder->link);
+	if (dup2(link, STDIN_FILENO) >= 0 && dup2(link, STDOUT_FILENO) >= 0 &&
+	    !jail_run(&request, &status, &err))
+		dprintf(link, "%s", err.text);
+	_exit(0);
+}
+
+static bool
+holder_start(struct holder *holder, const struct jail_request *request, struct error *err)
+{
+	char said[sizeof(err->text)] = "";
+	autoclose int link = -1;
+
+	if (request->without)
+		return error_set(err,
+		                 "--without does not work in a VM; use it with isolation: kernel");
+	random_name(holder->name, sizeof(holder->name));
+	if (!channel_open(&holder->link, &link) || (holder->pid = fork()) < 0)
+		return error_sys(err, "cannot start a process to hold the VM");
+	if (holder->pid == 0)
+		hold(*request, holder, link);
+	fd_close(&link);
+	return (read(holder->link, said, sizeof(said) - 1) > 0 && strcmp(said, "ready\n") == 0) ||
+	       error_set(err, "%s", said[0] ? said : "the VM has ended");
+}
+
 bool
 probes_run(const struct jail_request *request, struct jail_policy *policy, const char *file,
            probe_result_fn *on_result, void *ctx, struct error *err)
@@ -165,11 +225,18 @@ probes_run(const struct jail_request *request, struct jail_policy *policy, const
 		return false;
 	if (policy->resources[RESOURCE_SECONDS] == 0)
 		policy->resources[RESOURCE_SECONDS] = DEFAULT_SECONDS;
+
+	CLEANUP(holder_close) struct holder holder = { .link = -1 };
+	struct jail_request each = *request;
+
+	if (policy->vm && !holder_start(&holder, request, err))
+		return false;
+	each.join = policy->vm ? holder.name : NULL;
 	for (size_t i = 0; i < suite.count; i++) {
 		struct trial trial = { .probe = &suite.probes[i], .fixture = &fixture };
 		bool allowed = probe_predict(trial.probe, &fixture, policy);
 
-		if (!run_trial(*request, &trial, err))
+		if (!run_trial(each, &trial, err))
 			return false;
 		json_auto_t *result = judge(&trial, allowed);
 

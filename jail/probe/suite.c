@@ -117,16 +117,25 @@ read_file(struct suite *suite, const char *file, struct error *err)
 	return true;
 }
 
+const struct probe *
+probe_built_in(size_t index)
+{
+	const struct probe *tables[] = { file_probes, process_probes, socket_probes, call_probes };
+
+	for (size_t i = 0; i < COUNT(tables); i++)
+		for (const struct probe *probe = tables[i]; probe->name; probe++)
+			if (index-- == 0)
+				return probe;
+	return NULL;
+}
+
 bool
 suite_load(struct suite *suite, const struct jail_policy *policy, const char *file,
            struct error *err)
 {
-	const struct probe *tables[] = { file_probes, process_probes, socket_probes, call_probes };
-
 	suite->names = json_array();
-	for (size_t i = 0; i < COUNT(tables); i++)
-		for (size_t j = 0; tables[i][j].name; j++)
-			add(suite, tables[i][j]);
+	for (size_t i = 0; probe_built_in(i); i++)
+		add(suite, *probe_built_in(i));
 	if (policy->allow.count > 0)
 		add_fetch(suite, NULL);
 	for (size_t i = 0; i < policy->mount_count; i++)

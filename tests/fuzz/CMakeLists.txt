@@ -22,7 +22,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${root} ${folders})
 list(FILTER sources EXCLUDE REGEX
      "/main[.]c$|^privsep/helper[.]c$|^(gateway/front|egress/proxy|notify/sender|daemon/supervisor)/")
 list(APPEND sources egress/proxy/http_message.c egress/proxy/swap.c egress/proxy/tls.c
-     jail/egress/names.c)
+     jail/egress/names.c jail/channel.c jail/vm/mux.c jail/vm/prepare.c jail/vm/wire.c)
 list(TRANSFORM sources PREPEND ${root}/)
 add_library(parsers STATIC ${sources})
 

@@ -12,7 +12,7 @@ struct target {
 
 /* Each ends with a zeroed entry. */
 extern const struct target text_targets[], wire_targets[], policy_targets[], state_targets[],
-    row_targets[], egress_targets[], helper_targets[], stranger_targets[];
+    row_targets[], egress_targets[], helper_targets[], stranger_targets[], vm_targets[];
 
 /* Declares planted_NAME, which the linker puts in place of NAME; CMakeLists.txt must list it. */
 #define PLANTED(name)                                             \

@@ -28,9 +28,9 @@ flag(char *const *argv, const char *prefix)
 int
 LLVMFuzzerInitialize(UNUSED const int *argc, char **const *argv)
 {
-	const struct target *tables[] = { text_targets,   wire_targets,    policy_targets,
-		                          state_targets,  row_targets,     egress_targets,
-		                          helper_targets, stranger_targets };
+	const struct target *tables[] = { text_targets,   wire_targets,     policy_targets,
+		                          state_targets,  row_targets,      egress_targets,
+		                          helper_targets, stranger_targets, vm_targets };
 	const char *name = flag(*argv, "--target=");
 
 	/* The store's thread may still sign while the process exits. */

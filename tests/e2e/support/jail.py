@@ -19,9 +19,10 @@ USERS = ["root", "ordinary"] if os.geteuid() == 0 else ["ordinary"]
 
 def install_launcher(prefix):
     """Where any user can run it, unlike the build folder."""
-    for program in "bin/gatelatch-jail", "libexec/gatelatch-probe":
-        (prefix / program).parent.mkdir()
-        shutil.copy(BIN.parent / program, prefix / program)
+    for program in "bin/gatelatch-jail", "libexec/gatelatch-probe", "libexec/gatelatch-vm":
+        (prefix / program).parent.mkdir(exist_ok=True)
+        if (BIN.parent / program).exists():
+            shutil.copy(BIN.parent / program, prefix / program)
 
 
 class Jailer:

@@ -1,0 +1,13 @@
+/* The host's end of the serial port. It runs QEMU, and each command's client attaches to it. */
+#pragma once
+
+#include "jail/channel.h"
+#include "jail/vm/wire.h"
+
+/* In the jail's network namespace, which only the commands that join it share. -1 on failure. */
+MUST_USE int hub_listen(void);
+/* When the VM stops, it tells the job's launcher why. */
+_Noreturn void hub_main(const struct job *job, int listener);
+
+/* Starts a session in the guest, with the other ends of these SESSION_STREAMS. Sets errno. */
+MUST_USE bool hub_attach(uint32_t view, const struct fds *streams);
