@@ -12,6 +12,7 @@ enum native_scope {
 	NATIVE_PAIRING = 1 << 4,
 	NATIVE_TALK = 1 << 5,
 	NATIVE_ADMIN = 1 << 6,
+	NATIVE_NODE = 1 << 7, /* no scope, but a node's own connection */
 };
 
 enum answer_status {

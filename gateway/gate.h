@@ -29,6 +29,7 @@ struct gate {
 	struct approvals *approvals;
 	struct history *history; /* NULL if it is turned off */
 	struct halt *halt;
+	LIST_HEAD(, expected) expected; /* see expected.h */
 
 	uint64_t calls[3]; /* by enum decision */
 	uint64_t refusals;

@@ -63,7 +63,8 @@ refusal_format(struct buf *out, const struct refusal *refusal)
 		buf_puts(&message, "gatelatch: ");
 	buf_puts(&message, refusal->message);
 	buf_putc(out, '{');
-	emit_str(out, "code", manner->code);
+	emit_str(out, "code",
+	         refusal->to_node && !manner->retryable ? "INVALID_REQUEST" : manner->code);
 	emit_slice(out, "message", buf_slice(&message));
 	if (manner->retryable && !refusal->final) {
 		emit_bool(out, "retryable", true);

@@ -13,6 +13,7 @@ struct refusal {
 	struct slice details; /* further members of those details */
 	bool final;           /* it may have run, so it is not retryable whatever its reason */
 	int64_t retry_ms;     /* 0: soon */
+	bool to_node; /* a node repeats a call that is FORBIDDEN, but none that is invalid */
 };
 
 struct refusal refusal_of(const struct verdict *verdict);

@@ -254,6 +254,11 @@ call_decide(struct call *call)
 	else if (finding.ruling.decision == DECISION_HOLD && call->http)
 		refuse(call, finding.ruling.rule,
 		       "it needs approval, which cannot be given over HTTP; use the WebSocket");
+	else if (finding.ruling.decision == DECISION_HOLD && call->native == NATIVE_NODE)
+		refuse(
+		    call, finding.ruling.rule,
+		    "it needs approval, which a node's own call cannot wait for; ask an admin for "
+		    "a rule that allows it");
 	else
 		admit(call, finding.ruling.decision);
 }

@@ -19,6 +19,7 @@ effects:
   access-read: allow
   apps-read: allow
   host-read: allow    # no role has its scope
+  node: allow         # a node's own calls, once its pairing is approved
 
   chat: allow
   owner: allow
@@ -28,6 +29,7 @@ effects:
   prefs: allow
   apps: allow
   invoke: allow       # tools that only read, called without a turn
+  node-prompt: allow  # no role has its scope
   memory: allow       # MEMORY.md and USER.md
 
   persona: hold       # SOUL.md and the like, and skills
@@ -43,6 +45,7 @@ effects:
   access: hold
   publish: hold
   prompts: hold
+  node-command: hold
 
   shell: deny
   secrets: deny       # also ${ENV} in the config, which a reader could then see
@@ -96,11 +99,14 @@ roles:
     - access:write
     - messages:send
     - prompts:answer
+    - node:command
   api:                # Open WebUI and other clients of the /v1 routes
     - sessions:read   # their list of models
     - chat:send
     - chat:owner
     - chat:system
+  node:               # see docs/reference/nodes.md
+    - node:connect
 
 # Unix users who get tokens over the control socket, with no stored secret. See docs/tokens.md.
 #
@@ -136,10 +142,23 @@ tools:
               sessions_send, sessions_spawn]
   rules:
     - name: control
-      tool: [gateway, plugins, openclaw, terminal, nodes, computer, mobile_ui, portal, screen,
-             sessions, skill_workshop, secrets, github_publish]
+      tool: [gateway, plugins, openclaw, terminal, computer, portal, screen, sessions,
+             skill_workshop, secrets, github_publish]
       decision: deny
       message: It acts on the host or on the gateway itself; ask the operator to do this.
+    - name: node-lists
+      tool: nodes
+      turn: [owner, scheduled]
+      args: {action: [status, describe]}
+      decision: allow
+    - name: node-pairing    # gatelatch pairs a node itself, with a request that shows it
+      tool: nodes
+      args: {action: [pending, approve, reject]}
+      decision: deny
+      message: An approver pairs a node; see `gatelatch approvals list`.
+    - name: node-commands
+      tool: [nodes, mobile_ui, canvas, file_fetch, file_write, dir_list, dir_fetch, node_inference]
+      decision: hold
     - name: jailed
       tool: [exec, sandbox_exec, process, sandbox_process, read, write, edit, apply_patch, ls,
              view_image, pdf]

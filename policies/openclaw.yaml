@@ -16,6 +16,7 @@ effects:
   access-read: {scope: "access:read", read: true, about: "list users, devices and nodes"}
   apps-read: {scope: "apps:read", read: true, about: "read boards, wikis and meetings"}
   host-read: {scope: "host:read", read: true, about: read what the host's user has besides OpenClaw}
+  node: {scope: "node:connect", read: true, about: "connect as a node, and answer its commands"}
 
   chat: {scope: "chat:send", per: agent, about: "send to, steer or stop an agent"}
   owner: {scope: "chat:owner", per: agent, about: run a turn as the agent's owner}
@@ -25,6 +26,7 @@ effects:
   prefs: {scope: "prefs:write", about: set display and notification preferences}
   apps: {scope: "apps:write", about: "edit boards, wikis and meetings"}
   invoke: {scope: "tools:invoke", per: agent, about: call a tool that only reads}
+  node-prompt: {scope: "node:prompt", about: "put a node's skills, tools or notices in the prompt"}
   memory: {scope: "persona:write", per: file, about: write MEMORY.md or USER.md}
 
   persona: {scope: "persona:write", per: file, about: change an agent's persona or skills}
@@ -40,12 +42,13 @@ effects:
   access: {scope: "access:write", about: change who can reach the gateway or a session}
   publish: {scope: "messages:send", about: send or publish outside the gateway}
   prompts: {scope: "prompts:answer", about: answer OpenClaw's own approval prompts}
+  node-command: {scope: "node:command", about: send a command to a node}
 
   shell: {scope: "host:control", about: "use a terminal, desktop, browser or any tool on a host"}
   secrets: {scope: "secrets:reveal", about: reveal a secret}
   escape: {scope: "sandbox:leave", per: agent, about: leave the sandbox or the workspace}
   unguard: {scope: "guards:disable", about: "change gatelatch's plugin, the sandbox or the auth"}
-  internal: {scope: "gateway:internal", about: act as a node or as the gateway itself}
+  internal: {scope: "gateway:internal", about: act as the gateway itself}
 
 # Runtimes whose tools go through the jail. Any other brings a shell of its own.
 runtimes: [openclaw, auto, codex]
@@ -317,7 +320,7 @@ methods:
     native: read
     names: talk.config
     when: [{param: includeSecrets, isNot: "false", effect: secrets, native: admin}]
-  - {effect: config-read, native: admin, names: [exec.approvals.node.get, openclaw.setup.detect]}
+  - {effect: config-read, native: admin, names: openclaw.setup.detect}
   - {effect: config, native: admin, config: patch, names: config.patch}
   - {effect: config, native: admin, config: replace, names: [config.set, config.apply]}
   - effect: config
@@ -326,8 +329,7 @@ methods:
             themes.import]
   - effect: config
     native: admin
-    names: [exec.approvals.set, exec.approvals.node.set, models.authOrderSet, update.hold,
-            sessions.pluginPatch]
+    names: [exec.approvals.set, models.authOrderSet, update.hold, sessions.pluginPatch]
   - {effect: config-read, native: admin, names: exec.approvals.get}
   - effect: config
     native: admin
@@ -900,6 +902,73 @@ methods:
     native: admin
     names: [conversations.send, conversations.turn, conversations.turn.cancel, update.report]
 
+  # ---- Commands for nodes
+  - effect: node-command
+    native: admin
+    names: node.invoke
+    # With a turn's source, OpenClaw would send its prompts to that chat.
+    params: [nodeId, command, params, timeoutMs, idempotencyKey, sessionKey]
+  - effect: node-command
+    native: write
+    names: node.pending.enqueue
+    params: [nodeId, type, priority, expiresInMs, wake]
+  - {effect: [node-command, config-read], native: admin, names: exec.approvals.node.get}
+  - {effect: [node-command, config], native: admin, names: exec.approvals.node.set}
+
+  # ---- A node's own calls. A node.event is read as node.event.NAME, with its payload as params.
+  - effect: node
+    native: node
+    # What a command found, such as a photo or a place, is for its sender and not for the log.
+    secrets: [payload, payloadJSON, chunk]
+    names: [node.invoke.result, node.invoke.progress, node.pending.drain, node.pending.pull,
+            node.pending.ack, node.runnerInventory.update, skills.bins, node.event.node.host.stats,
+            node.event.node.presence.alive, node.event.node.presence.activity,
+            node.event.node.desktop.availability, node.event.chat.unsubscribe]
+  - effect: node
+    native: node
+    secrets: [token, relayHandle, sendGrant]
+    names: node.event.push.apns.register
+  # Every node sends these lists, also when they are empty.
+  - effect: node
+    native: node
+    names: [node.skills.update, node.pluginTools.update]
+    params: [skills, tools]
+    when: [{param: ["skills[]", "tools[]"], effect: node-prompt}]
+  # Each wakes a session, with the node's text as a system message.
+  - effect: node-prompt
+    native: node
+    turn: true
+    names: node.event.notifications.changed
+    params: [change, key, sessionKey, packageName, title, text, subText, category, channelId,
+             postTimeMs, isOngoing, isClearable]
+  - effect: node-prompt
+    native: node
+    turn: true
+    names: [node.event.exec.started, node.event.exec.finished, node.event.exec.denied]
+    params: [sessionKey, runId, host, command, exitCode, timedOut, success, output, reason,
+             suppressNotifyOnExit]
+  - {effect: chat-read, native: node, session: sessionKey, names: node.event.chat.subscribe}
+  - effect: chat
+    native: node
+    session: sessionKey
+    unnamed: default
+    turn: true
+    names: node.event.voice.transcript
+    params: [text, sessionKey, eventId, providerEventId, transcriptId, providerCallId, callId,
+             sequence, seq, timestamp, ts, eventTimestamp]
+  - effect: chat
+    native: node
+    session: sessionKey
+    unnamed: default
+    turn: true
+    bulk: [message, attachments]
+    names: node.event.agent.request
+    params: [message, sessionKey, thinking, attachments, timeoutSeconds, key, deliver, to, channel,
+             receipt, receiptText]
+    when: [{param: deliver, isNot: "false", effect: publish}]
+  # Its answer is a link to the gateway's own port, as that of plugin.surface.refresh is.
+  - {effect: [files-read, credentials], native: node, names: node.pluginSurface.refresh}
+
   # ---- Denied by default
   - effect: secrets
     native: admin
@@ -912,10 +981,10 @@ methods:
             terminal.list, terminal.upload, sessions.catalog.startTerminal, sessions.files.reveal,
             config.openFile, desktop.observe, desktop.launch, desktop.release,
             worker.desktop.observe, worker.desktop.launch, environments.session.exec,
-            node.invoke, browser.request, plugins.sessionAction]
+            browser.request, plugins.sessionAction]
   - effect: shell
     native: write
-    names: [computer.invoke, node.pending.enqueue, mcp.app.callTool, portal.open,
+    names: [computer.invoke, mcp.app.callTool, portal.open,
             wiki.obsidian.search, wiki.obsidian.open, wiki.obsidian.command, wiki.obsidian.daily]
   - effect: escape
     native: write
@@ -938,9 +1007,7 @@ methods:
   - effect: internal
     native: admin
     names: [nativeHook.invoke, exec.approval.request, plugin.approval.request, question.request,
-            skills.bins, node.pluginSurface.refresh, node.pluginTools.update, node.skills.update,
-            node.runnerInventory.update, node.pending.drain, node.pending.pull, node.pending.ack,
-            node.invoke.progress, node.invoke.result, node.event]
+            node.event]
   # The entries are those of hello-ok's snapshot.
   - effect: internal
     native: admin
@@ -1040,8 +1107,41 @@ events:
             plugin.approval.resolved, openclaw.approval.requested, openclaw.approval.resolved,
             session.approval]
   - {effect: shell, names: [terminal.data, terminal.exit]}
-  - effect: internal
-    names: [connect.challenge, node.invoke.request, node.invoke.input, node.invoke.cancel]
+  - {effect: node, names: [node.invoke.request, node.invoke.input, node.invoke.cancel]}
+  - {effect: internal, names: connect.challenge}
+
+# The commands that a method, or a tool with that action, sends to a node while it runs. Any other
+# that reaches a node's connection is the gateway's own, and is decided there.
+nodeCommands:
+  - {names: node.invoke, sendsNamed: command, sendsWith: params}
+  - {names: exec.approvals.node.get, sends: system.execApprovals.get}
+  - {names: exec.approvals.node.set, sends: system.execApprovals.set}
+  - {names: fs.listDir, sends: fs.listDir}
+  - {names: browser.request, sends: "browser.proxy*"}
+  - {names: "tool.nodes:invoke", sendsNamed: invokeCommand}
+  - {names: "tool.nodes:which", sends: system.which}
+  - {names: "tool.nodes:notify", sends: system.notify}
+  - {names: "tool.nodes:camera_snap", sends: camera.snap}
+  - {names: "tool.nodes:camera_list", sends: camera.list}
+  - {names: "tool.nodes:camera_clip", sends: camera.clip}
+  - {names: "tool.nodes:camera_ptz", sends: "camera.ptz.*"}
+  - {names: "tool.nodes:photos_latest", sends: photos.latest}
+  - {names: "tool.nodes:screen_record", sends: screen.record}
+  - {names: "tool.nodes:screen_snapshot", sends: screen.snapshot}
+  - {names: "tool.nodes:location_get", sends: location.get}
+  - {names: "tool.nodes:notifications_list", sends: notifications.list}
+  - {names: "tool.nodes:notifications_action", sends: notifications.actions}
+  - names: ["tool.nodes:device_status", "tool.nodes:device_info", "tool.nodes:device_permissions",
+            "tool.nodes:device_health"]
+    sends: [device.status, device.info, device.permissions, device.health]
+  - {names: [tool.computer, computer.invoke], sends: [computer.act, screen.snapshot]}
+  - {names: tool.mobile_ui, sends: "mobile.ui.*"}
+  - {names: tool.canvas, sends: "canvas.*"}
+  - {names: tool.file_fetch, sends: file.fetch}
+  - {names: tool.file_write, sends: file.write}
+  - {names: tool.dir_list, sends: dir.list}
+  - {names: tool.dir_fetch, sends: dir.fetch}
+  - {names: tool.node_inference, sends: "ollama.*"}
 
 # The first match counts. A route without an effect is forwarded with no credential at all. The
 # others get the gateway's token, which is admin there. Their params are `body`, `path` (what the

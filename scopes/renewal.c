@@ -1,6 +1,7 @@
 #include "scopes/renewal.h"
 
 #include "base/alloc.h"
+#include "base/emit.h"
 #include "scopes/revoke.h"
 #include "scopes/state/registry.h"
 
@@ -184,8 +185,9 @@ redeem(struct tokens *tokens, struct token *grant, const struct digest *key, con
 		return error_as(err, REASON_TOKEN_INVALID, "that is not a link's code; " NEW_LINK);
 	if (grant->enrolled && !digest_matches(&grant->family, key))
 		return error_as(err, REASON_TOKEN_SPENT,
-		                "another browser has used this link; if that was not you, run "
-		                "`gatelatch token revoke %s`",
+		                "another %s; if that was not you, run `gatelatch token revoke %s`",
+		                scopes_make_node(&grant->scopes) ? "device has used this token"
+		                                                 : "browser has used this link",
 		                grant->id);
 	if (!token_live(grant, err) || !store_writable(tokens->store, err))
 		return false;
@@ -223,6 +225,20 @@ renewal_device(struct tokens *tokens, struct slice code, struct slice key, const
 	if (!grant)
 		error_fill(err, REASON_TOKEN_INVALID, 0, "this browser is not enrolled; " NEW_LINK);
 	return grant && token_live(grant, err) ? grant : NULL;
+}
+
+void
+renewal_pair(struct tokens *tokens, struct token *grant, json_t *pairing, const char *approval)
+{
+	autobuf struct buf more = { 0 };
+	struct change change = { 0 };
+
+	json_decref(grant->pairing);
+	grant->pairing = pairing;
+	emit_str(&more, "approval", approval);
+	token_store_put(&change, grant);
+	token_store_record(&change, "paired", grant, &(struct actor){ 0 }, buf_slice(&more));
+	token_store_insist(tokens, &change, NULL, NULL);
 }
 
 struct token *

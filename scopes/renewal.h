@@ -34,6 +34,10 @@ MUST_USE struct token *renewal_refresh(struct tokens *tokens, struct slice text,
 MUST_USE struct token *renewal_device(struct tokens *tokens, struct slice code, struct slice key,
                                       const char *peer, struct error *err);
 
+/* Takes pairing, which the request with that id has approved for a node. */
+void renewal_pair(struct tokens *tokens, struct token *grant, json_t *pairing,
+                  const char *approval);
+
 /* A fresh access token under a device grant. It does not wait for the disk; no read does. */
 MUST_USE struct token *renewal_under_device(struct tokens *tokens, struct token *grant,
                                             const struct scopes *scopes, const char *peer,

@@ -104,6 +104,9 @@ cure(const struct token *token)
 {
 	if (token->kind == TOKEN_API_KEY)
 		return "get a new one with `gatelatch token mint --api-key`";
+	if (scopes_make_node(&token->scopes))
+		return "get a new one with `gatelatch token mint --role node` or `gatelatch ui "
+		       "--app`";
 	if (token->device)
 		return "get a new link with `gatelatch ui --device`";
 	return "get a new one with `gatelatch token mint`";

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/emit.h"
 #include "base/scan.h"
+#include "gateway/expected.h"
 
 /* The gateway does not tell when a chat command has ended. */
 #define COMMAND_MS (15 * SECOND_MS)
@@ -69,6 +70,12 @@ plugin_request_new(struct op *op)
 	return self;
 }
 
+const char *
+plugin_request_id(const struct plugin_request *self)
+{
+	return json_get_str(self->op->params, "call") ?: "";
+}
+
 static void
 end(struct plugin_request *self, json_t *result)
 {
@@ -89,8 +96,10 @@ plugin_request_end(struct plugin_request *self, const char *status, const char *
 {
 	if (strcmp(status, "allowed") == 0 && self->tool.tool[0] == '/' && self->call.approval[0])
 		self->plugin->command_until = clock_steady() + COMMAND_MS;
-	if (strcmp(status, "allowed") == 0)
+	if (strcmp(status, "allowed") == 0) {
 		session_note_recipient(self);
+		expected_begin(self->call.gate, plugin_request_id(self), &self->call.request);
+	}
 	end(self, json_pack("{s:s, s:o*}", "status", status, "message",
 	                    message ? json_text(slice_of(message)) : NULL));
 }

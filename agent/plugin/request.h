@@ -22,6 +22,9 @@ struct plugin_request {
 /* NULL, with the op failed, if its params are wrong. */
 struct plugin_request *plugin_request_new(struct op *op);
 
+/* The tool call's id, which its report has too. */
+const char *plugin_request_id(const struct plugin_request *self);
+
 /* status is allowed, denied, pending, done or failed; message, for the model, may be NULL. */
 void plugin_request_end(struct plugin_request *self, const char *status, const char *message);
 /* Takes method, and starts the call. */

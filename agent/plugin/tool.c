@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/emit.h"
 #include "base/units.h"
+#include "gateway/expected.h"
 
 #define LOCKDOWN_MESSAGE "gatelatch is in lockdown: no tool runs until an operator lifts it."
 
@@ -162,6 +163,7 @@ plugin_report_tool(struct op *op)
 
 	if (!self)
 		return;
+	expected_end(self->call.gate, plugin_request_id(self));
 	struct slice outcome = slice_of(json_get_str(op->params, "outcome"));
 	/* Only an allowed call has these outcomes. Others can be repeated freely, so are limited.
 	 */

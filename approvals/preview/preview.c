@@ -23,6 +23,9 @@ static const struct {
 	{ "cron.remove", &job_previewer },
 	{ "cron.run", &job_previewer },
 	{ "skills.proposals.apply", &skill_previewer },
+	{ METHOD_PAIR, &pairing_previewer },
+	{ METHOD_NODE_COMMAND, &command_previewer },
+	{ "node.invoke", &command_previewer },
 };
 
 /* How the gateway says that a guard refused a write. Its clients offer a way out only then. */
@@ -118,8 +121,9 @@ look_further(struct live_state *live)
 void
 preview_read_live(struct live_state *live)
 {
-	live->previewer =
-	    live->plain ? &call_previewer : previewer_for(json_string_value(live->method));
+	live->previewer = previewer_for(json_string_value(live->method));
+	if (live->plain && live->previewer->look)
+		live->previewer = &call_previewer;
 	live->answers = json_array();
 
 	struct error err;

@@ -8,6 +8,9 @@
 
 /* The kind of a call whose params are all that can be shown. */
 #define PREVIEW_CALL "call"
+/* What a node asks for to be paired, and the gateway to send one a command of its own. */
+#define METHOD_PAIR "node.pair"
+#define METHOD_NODE_COMMAND "node.command"
 #define WARNING_NEW_URL "new_url"
 #define WARNING_HOST_COMMAND "host_command"
 

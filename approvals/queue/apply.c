@@ -124,6 +124,9 @@ redacted_result(const struct held *held, struct slice body)
 	/* A config write answers with the whole config, and a file write with the whole file. */
 	json_object_del(result, "config");
 	json_object_del(json_object_get(result, "file"), "content");
+	/* A node answers with what it found, such as a photo or a place. */
+	if (json_object_del(result, "payloadJSON") == 0)
+		json_object_del(result, "payload");
 	return json_pack("{so*}", "result", result);
 }
 

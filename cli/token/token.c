@@ -15,6 +15,11 @@ print_minted(const struct cli *cli, const char *op, json_t *params, struct error
 		cli_print_json(minted);
 	else
 		puts(json_get_str(minted, "token"));
+	if (!cli->json && json_is_false(json_object_get(minted, "enrolled")))
+		cli_say("Start the node within 15 minutes, with this in OPENCLAW_GATEWAY_TOKEN. It "
+		        "then "
+		        "asks to be paired, and works until %s.",
+		        json_get_str(minted, "expiresAt"));
 	order_warn(minted);
 	return true;
 }

@@ -124,6 +124,19 @@ fits_workload(const struct op *op, const struct workload *workload, const struct
 	return throttle_token(daemon_of(op)->throttle, order->subject, err);
 }
 
+/* A node's token is a device's, bound to its key. A short one would cut its commands short. */
+static void
+suit_node(struct order *order, int64_t *ttl)
+{
+	if (!order->scopes || !scopes_make_node(order->scopes) || order->leased)
+		return;
+	if (order->kind == TOKEN_ACCESS) {
+		order->kind = TOKEN_DEVICE;
+		order->device = order->subject;
+	}
+	*ttl = TOKEN_MAX_TTL;
+}
+
 /* Fills in what was left out, and checks that the peer may have the result. */
 static bool
 complete(const struct op *op, struct mint_request *request, const char *subject, struct error *err)
@@ -133,8 +146,10 @@ complete(const struct op *op, struct mint_request *request, const char *subject,
 	struct order *order = &request->order;
 	int64_t ttl = order->leased ? TOKEN_MAX_TTL : TOKEN_DEFAULT_TTL;
 
-	if (!read_scopes(op, request, err) ||
-	    !read_limits(request, workload ? MIN(ttl, workload->max_ttl) : ttl, err))
+	if (!read_scopes(op, request, err))
+		return false;
+	suit_node(order, &ttl);
+	if (!read_limits(request, workload ? MIN(ttl, workload->max_ttl) : ttl, err))
 		return false;
 	if (!order->subject)
 		order->subject = workload ? workload->subject : subject;

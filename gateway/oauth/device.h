@@ -1,7 +1,6 @@
 /*
- * Enrolled browsers. The stock Control UI keeps an Ed25519 key, signs each `connect` with it, and
- * stores whatever deviceToken it is given. So the key is the lasting credential, and each
- * connection gets a fresh short token.
+ * Enrolled browsers, nodes and apps. Each keeps an Ed25519 key and signs each `connect` with it. So
+ * the key is the lasting credential, and each connection gets a fresh token.
  */
 #pragma once
 
@@ -12,13 +11,18 @@
 /* Whether connect's params, which have passed scan_check, sign in as a device. */
 bool device_connects(struct slice params);
 
+/* The token that its signature covers; or absent. */
+struct slice device_signed_token(struct slice params);
+
 /*
- * Checks the signature over nonce, the challenge of this connection, and enrols the browser if it
- * brings a link's code. Returns a new access token with a hold, and appends its text. A failure
- * is recorded.
+ * Checks the signature over nonce, the challenge of this connection, and enrols the key if it comes
+ * with an unused code. Returns its grant, borrowed. A failure is recorded.
  */
-MUST_USE struct token *device_sign_in(struct gate *gate, struct slice params, const char *nonce,
-                                      const char *peer, struct buf *text, struct error *err);
+MUST_USE struct token *device_identify(struct gate *gate, struct slice params, const char *nonce,
+                                       const char *peer, struct error *err);
+/* A new access token with a hold, whose text it appends. A failure is recorded. */
+MUST_USE struct token *device_issue(struct gate *gate, struct token *grant, const char *peer,
+                                    struct buf *text, struct error *err);
 /* The next token, with a hold, for a connection that signed in so; NULL if there is none. */
 MUST_USE struct token *device_renew(struct gate *gate, const struct token *expired,
                                     const char *peer);

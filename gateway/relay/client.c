@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/emit.h"
 #include "base/random.h"
+#include "scopes/revoke.h"
 
 #define HIGH_WATER ((size_t)256 << 10)
 #define MAX_BUSY_CALLS 32
@@ -72,8 +73,10 @@ void
 client_refuse(struct client *client, struct slice id, const struct refusal *refusal)
 {
 	autobuf struct buf error = { 0 };
+	struct refusal told = *refusal;
 
-	refusal_format(&error, refusal);
+	told.to_node = client->is_node;
+	refusal_format(&error, &told);
 	client_answer(client, id, false, buf_slice(&error));
 }
 
@@ -84,6 +87,8 @@ client_free(void *ctx)
 	struct relay *relay = client->relay;
 
 	followed_release(client);
+	node_commands_release(client);
+	node_register_abandon(client);
 	ws_close(client->ws, client->close_code, slice_of(client->close_reason));
 	link_close(client->link);
 	timer_stop(&client->timer);
@@ -99,6 +104,9 @@ client_free(void *ctx)
 	} else {
 		TAILQ_REMOVE(&relay->refused, client, in_relay);
 	}
+	if (client->owns_token)
+		tokens_expire(client->gate->tokens, client->token, &(struct actor){ 0 }, NULL,
+		              NULL);
 	token_release(client->token);
 	buf_free(&client->who);
 	buf_free(&client->connect_id);
@@ -184,9 +192,14 @@ on_client_ended(void *ctx, const struct ws_end *end)
 }
 
 static void
-on_link_ready(void *client, struct slice hello)
+on_link_ready(void *ctx, struct slice hello)
 {
-	handshake_hello(client, hello);
+	struct client *client = ctx;
+
+	if (client->is_node)
+		node_register_commands(client, hello);
+	else
+		handshake_hello(client, hello);
 }
 
 static void
@@ -202,6 +215,10 @@ on_link_ended(void *ctx, int code, const char *why)
 	autofree char *message = xasprintf("%s; try again in a moment", why);
 
 	client->link = NULL;
+	if (code == LINK_UNPAIRED) {
+		node_register_key(client);
+		return;
+	}
 	if (client->stage == CLIENT_CONNECTING) {
 		client_expel(client, buf_slice(&client->connect_id), CLOSE_TRY_LATER,
 		             &(struct refusal){ REASON_NO_UPSTREAM, message });
@@ -219,12 +236,14 @@ const struct link_handler client_link_handler = { on_link_ready, on_link_message
 
 void
 client_open(struct relay *relay, struct stream *stream, const char *peer, const char *nonce,
-            struct slice first)
+            struct link *link, struct slice first)
 {
 	static const struct ws_handler handler = { on_client_message, on_drained, on_client_ended };
 	struct client *client = NEW(struct client);
 
-	*client = (struct client){ .relay = relay, .gate = relay->gate, .peer = xstrdup(peer) };
+	*client = (struct client){
+		.relay = relay, .gate = relay->gate, .link = link, .peer = xstrdup(peer)
+	};
 	TAILQ_INIT(&client->calls);
 	TAILQ_INSERT_TAIL(&relay->refused, client, in_relay);
 	random_name(client->id, sizeof(client->id));

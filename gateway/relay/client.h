@@ -11,7 +11,8 @@
 /* The prefix of the id under which a followed call is sent to the gateway. */
 #define FOLLOWED_PREFIX "gatelatch:"
 #define EXPIRED_MESSAGE "the token has expired; connect again with a new one"
-#define NONCE_SIZE 33
+#define NONCE_SIZE 65
+#define NODE_COMMAND_EVENT "node.invoke.request"
 
 TAILQ_HEAD(clients, client);
 
@@ -21,6 +22,8 @@ struct relay {
 	struct clients refused; /* that failed to authenticate, until the end of this turn */
 	size_t known_count, max_known;
 	LIST_HEAD(, share) shares;
+	LIST_HEAD(, known_node) nodes;
+	size_t early_links; /* see arrival.c */
 	struct buf scratch; /* lent to each read and event, so that none allocates */
 };
 
@@ -47,15 +50,20 @@ struct client {
 	struct share *share;     /* of the token's subject */
 	struct buf who;          /* the members that each of its records starts with */
 	struct buf connect_id;   /* as it was written */
-	struct buf device_token; /* an enrolled browser's new token, until hello-ok hands it over */
+	struct buf device_token; /* what a device is to keep, until hello-ok hands it over */
 	unsigned native;         /* of its link */
 	bool is_ui;              /* the Control UI, which waits for a held call without a limit */
 	bool enrolled;           /* it proved a device's key, rather than show a token */
 	bool wants_tool_events;
-	int64_t seq; /* of the last event that it was sent */
+	bool is_node;
+	bool owns_token; /* it was minted for this connection, and nobody was given its text */
+	int64_t seq;     /* of the last event that it was sent */
 	int64_t calls_made;
 	int close_code; /* while it is ending */
 	char *close_reason;
+
+	struct registration *registration;  /* while the gateway is pairing this node */
+	LIST_HEAD(, node_command) commands; /* on their way to this node */
 
 	TAILQ_HEAD(, followed) calls; /* the oldest first */
 	size_t call_count;
@@ -65,12 +73,16 @@ struct client {
 /* A client's request. Its members are JSON as written, except for the method. */
 struct inbound {
 	struct slice frame, id, method, params;
+	bool unwrapped; /* the last two are from node_event_unwrap */
 };
 
 /* client.c */
-/* Takes stream. first is the message with which it answered the challenge that had nonce. */
+/*
+ * Takes stream, and the link that brought nonce, if one did. first is the message with which the
+ * client answered the challenge.
+ */
 void client_open(struct relay *relay, struct stream *stream, const char *peer, const char *nonce,
-                 struct slice first);
+                 struct link *link, struct slice first);
 /* At once, so not from within one of its callbacks. */
 void client_free(void *ctx);
 struct viewer client_viewer(const struct client *client);
@@ -92,7 +104,7 @@ void client_known(struct client *client, struct token *token);
 extern const struct link_handler client_link_handler;
 
 /* handshake.c */
-/* Makes a nonce, and appends the event that offers it. */
+/* Makes a nonce if that is empty, and appends the event that offers it. */
 void handshake_challenge(char nonce[NONCE_SIZE], struct buf *frame);
 void handshake_connect(struct client *client, const struct inbound *in);
 void handshake_hello(struct client *client, struct slice hello);
@@ -115,6 +127,44 @@ void first_turn_create(struct buf *out, struct slice params);
 void first_turn_send(struct buf *out, struct slice params, struct slice created);
 /* The one answer to both, where sent is the payload or the error of the second. */
 void first_turn_answer(struct buf *out, struct slice created, bool ok, struct slice sent);
+
+/* node_connect.c */
+/* The token of a node that may go on, with a hold. Any other has been answered and ended. */
+MUST_USE struct token *node_sign_in(struct client *client, const struct inbound *in);
+void node_open_link(struct client *client, struct slice params);
+/* Answers its connect so that it comes again, for a new nonce of the gateway's. */
+void node_send_back(struct client *client, struct slice id);
+bool node_is_command(struct slice name);
+
+/* node_pairing.c */
+/*
+ * Whether the node is paired. What it offers beyond its pairing is held for approval, and
+ * *approval (borrowed) becomes that request's id once there is one.
+ */
+MUST_USE bool node_pair(struct relay *relay, struct token *grant, const json_t *offer,
+                        const char *peer, const char **approval, struct error *err);
+/* A new array of the offered commands that are approved, or of the others. */
+MUST_USE json_t *node_commands(const struct token *grant, const json_t *offered, bool approved);
+struct digest_text node_id(const struct token *grant);
+/* Whether a paired node last came from that peer's address. */
+bool nodes_come_from(const struct relay *relay, const char *peer);
+/* NULL forgets them all. */
+void nodes_forget(struct relay *relay, const struct token *grant);
+
+/* node_register.c: the first leads to handshake_hello, and the second to node_send_back. */
+void node_register_commands(struct client *client, struct slice hello);
+void node_register_key(struct client *client);
+void node_register_abandon(struct client *client);
+
+/* node_event.c */
+/* Rewrites the method and params of a node.event. They then lie in its frame, or in room. */
+MUST_USE bool node_event_unwrap(struct inbound *in, struct buf *room, struct error *err);
+/* For a request that was unwrapped: appends the params of its node.event. */
+bool node_event_wrap(const struct request *request, struct buf *params);
+
+/* node_command.c */
+void node_command_start(struct client *client, struct slice payload);
+void node_commands_release(struct client *client);
 
 /* inbound.c */
 void inbound_message(struct client *client, struct slice frame);

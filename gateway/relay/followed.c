@@ -10,6 +10,7 @@
 #include "gateway/proxy/ticket.h"
 #include "gateway/relay/client.h"
 #include "gateway/underway.h"
+#include "policies/catalog/catalog.h"
 
 #define MAX_CALLS 1024
 #define LARGE_PARAMS ((size_t)64 << 10)
@@ -45,8 +46,9 @@ static void
 keep_params(struct followed *self, const struct inbound *in)
 {
 	self->call.request.params = in->params;
-	if (in->params.len == 0 || (in->params.len >= LARGE_PARAMS && in->frame.ptr &&
-	                            ws_keep(self->client->ws, in->frame, &self->kept)))
+	if (in->params.len == 0 ||
+	    (in->params.len >= LARGE_PARAMS && in->frame.ptr && !in->unwrapped &&
+	     ws_keep(self->client->ws, in->frame, &self->kept)))
 		return;
 	buf_add(&self->kept, in->params);
 	self->call.request.params = buf_slice(&self->kept);
@@ -161,6 +163,7 @@ refuse(void *ctx, const struct refusal *refusal)
 		    xasprintf("%s; %s", told.message,
 		              told.final ? "the call may have run, so check before you repeat it"
 		                         : "nothing was changed");
+	told.to_node = self->client && self->client->is_node;
 	refusal_format(&error, &told);
 	if (self->client)
 		reply(self, false, buf_slice(&error));
@@ -411,16 +414,20 @@ static void
 transmit(void *ctx, const struct request *request)
 {
 	struct followed *self = ctx;
+	struct link *link = self->link ? self->link : self->client->link;
+	autobuf struct buf other = { 0 };
 
 	account(self, request);
-	autobuf struct buf bare = { 0 };
-
 	self->splits = first_turn_applies(&self->call);
-	if (self->splits)
-		first_turn_create(&bare, request->params);
-	link_request(self->link ? self->link : self->client->link, self->upstream_id,
-	             request->method, self->splits ? buf_slice(&bare) : request->params,
-	             self->splits ? NULL : &self->kept);
+	if (self->splits) {
+		first_turn_create(&other, request->params);
+		link_request(link, self->upstream_id, request->method, buf_slice(&other), NULL);
+	} else if (node_event_wrap(request, &other)) {
+		link_request(link, self->upstream_id, SLICE("node.event"), buf_slice(&other), NULL);
+	} else {
+		link_request(link, self->upstream_id, request->method, request->params,
+		             &self->kept);
+	}
 	timer_start(&self->call.timer, self->call.gate->loop, UNANSWERED_MS, on_unanswered, self);
 	/* Its params still count towards the client's backpressure. */
 	if (self->splits)
@@ -477,6 +484,14 @@ static const struct transport websocket = {
 	.refuse = refuse,
 };
 
+static bool
+is_for_nodes(const struct client *client, struct slice method)
+{
+	const struct group *group = index_find(&client->gate->policy->catalog->methods, method);
+
+	return group && group->native == NATIVE_NODE;
+}
+
 static struct followed *
 follow(struct client *client, const struct inbound *in)
 {
@@ -513,6 +528,11 @@ followed_start(struct client *client, const struct inbound *in, struct verdict *
 		error_as(&err, REASON_RATE_LIMITED,
 		         "%d calls on this connection are unanswered; wait for some", MAX_CALLS);
 		verdict_refuse(verdict, &err);
+	}
+	if (!client->is_node && is_for_nodes(client, in->method)) {
+		verdict->wants_fact = false;
+		verdict_deny(verdict, REASON_DENIED, "catalog", "only a node may call %.*s",
+		             SLICE_ARG(in->method));
 	}
 	if (verdict->wants_fact && client->call_count <= MAX_CALLS)
 		call_start(&self->call);

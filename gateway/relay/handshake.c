@@ -1,4 +1,4 @@
-/* The gateway's side of a client's handshake. Of the client's connect, only its caps go on. */
+/* The gateway's side of a client's handshake. Of an operator's connect, only its caps go on. */
 #include "audit/redact.h"
 #include "base/emit.h"
 #include "base/random.h"
@@ -10,7 +10,8 @@
 void
 handshake_challenge(char nonce[NONCE_SIZE], struct buf *frame)
 {
-	random_name(nonce, NONCE_SIZE);
+	if (!nonce[0])
+		random_name(nonce, NONCE_SIZE);
 	buf_puts(frame, "{\"type\":\"event\",\"event\":\"connect.challenge\",\"payload\":{");
 	emit_str(frame, "nonce", nonce);
 	emit_int(frame, "ts", clock_now());
@@ -18,7 +19,7 @@ handshake_challenge(char nonce[NONCE_SIZE], struct buf *frame)
 }
 
 static const char *
-connect_fault(const struct inbound *in)
+connect_fault(const struct inbound *in, bool is_node)
 {
 	struct slice role = scan_get(in->params, "role");
 	struct slice mode = scan_get(scan_get(in->params, "client"), "mode");
@@ -26,15 +27,24 @@ connect_fault(const struct inbound *in)
 
 	if (!slice_is(in->method, "connect"))
 		return "the first request must be connect";
-	if ((role.ptr && !scan_string_is(role, "operator")) || scan_string_is(mode, "node") ||
-	    scan_string_is(mode, "worker"))
-		return "only operators can connect; nodes, workers and the mobile apps are not "
-		       "supported";
+	if (!is_node && ((role.ptr && !scan_string_is(role, "operator")) ||
+	                 scan_string_is(mode, "node") || scan_string_is(mode, "worker")))
+		return "only operators and nodes can connect; workers are not supported";
 	if (!scan_int(scan_get(in->params, "minProtocol"), &least) ||
 	    !scan_int(scan_get(in->params, "maxProtocol"), &most) || least > PROTOCOL_VERSION ||
 	    most < PROTOCOL_VERSION)
 		return "protocol mismatch: connect with a client that speaks version 4";
 	return NULL;
+}
+
+static struct token *
+sign_in_device(struct client *client, const struct inbound *in, struct error *err)
+{
+	struct token *grant =
+	    device_identify(client->gate, in->params, client->nonce, client->peer, err);
+
+	return grant ? device_issue(client->gate, grant, client->peer, &client->device_token, err)
+	             : NULL;
 }
 
 static struct token *
@@ -46,8 +56,7 @@ authenticate(struct client *client, const struct inbound *in, struct error *err)
 	const struct buf *given = &text;
 
 	if (device_connects(in->params))
-		return device_sign_in(client->gate, in->params, client->nonce, client->peer,
-		                      &client->device_token, err);
+		return sign_in_device(client, in, err);
 	/*
 	 * A client that is set up for a password has only that field to put the token in. And
 	 * `openclaw status` fills `token` from its config, whatever its environment says.
@@ -113,21 +122,65 @@ open_link(struct client *client, const struct inbound *in)
 
 	record_connect(client, program);
 	client->stage = CLIENT_CONNECTING;
+	buf_add(&client->connect_id, in->id);
+	if (client->is_node) {
+		node_open_link(client, in->params);
+		return;
+	}
 	client->is_ui = slice_is(program, "openclaw-control-ui");
 	client->enrolled = device_connects(in->params);
 	client->native = filter_native(&viewer);
-	buf_add(&client->connect_id, in->id);
 	choose_caps(&caps, scan_get(in->params, "caps"), client->native);
 	client->wants_tool_events = slice_has(buf_slice(&caps), SLICE("\"tool-events\""));
-	client->link = link_open(client->gate->upstream, client->native, buf_slice(&caps),
-	                         &client_link_handler, client);
-	client_throttle(client);
+	if (client->link)
+		link_resume(client->link, client->native, buf_slice(&caps), &client_link_handler,
+		            client);
+	else
+		client->link = link_open(client->gate->upstream, client->native, buf_slice(&caps),
+		                         &client_link_handler, client);
+}
+
+/* With a hold. Without a token, the client has been answered and ended. */
+static struct token *
+operator_sign_in(struct client *client, const struct inbound *in)
+{
+	struct error err;
+	struct token *token = authenticate(client, in, &err);
+
+	if (token)
+		return token;
+
+	struct refusal refusal = refusal_of_error(&err);
+
+	/* Without such a code the Control UI retries, and never asks for a token. */
+	refusal.code = device_connects(in->params) ? device_refusal_code(in->params, &err)
+	                                           : "AUTH_TOKEN_MISMATCH";
+	client_refuse(client, in->id, &refusal);
+	client_end(client, CLOSE_POLICY, err.text);
+	return NULL;
+}
+
+/*
+ * A node or an app sends what it keeps as a plain token, so it must keep its code, which works only
+ * with its key. It drops a bootstrapToken after one use, and is given that back.
+ */
+static void
+keep_code(struct client *client, const struct inbound *in)
+{
+	if (!device_connects(in->params) || !scopes_make_node(&client->token->parent->scopes))
+		return;
+	client->owns_token = true;
+	buf_wipe(&client->device_token);
+	scan_string(scan_get(scan_get(in->params, "auth"), "bootstrapToken"),
+	            &client->device_token);
 }
 
 void
 handshake_connect(struct client *client, const struct inbound *in)
 {
-	const char *fault = connect_fault(in);
+	client->is_node = scan_string_is(scan_get(in->params, "role"), "node");
+
+	const char *fault = connect_fault(in, client->is_node);
 	struct error err;
 
 	if (fault) {
@@ -135,16 +188,10 @@ handshake_connect(struct client *client, const struct inbound *in)
 		             &(struct refusal){ REASON_BAD_REQUEST, fault });
 		return;
 	}
-	struct token *token = authenticate(client, in, &err);
-	if (token == NULL) {
-		struct refusal refusal = refusal_of_error(&err);
-		/* Without such a code the Control UI retries, and never asks for a token. */
-		refusal.code = device_connects(in->params) ? device_refusal_code(in->params, &err)
-		                                           : "AUTH_TOKEN_MISMATCH";
-		client_refuse(client, in->id, &refusal);
-		client_end(client, CLOSE_POLICY, err.text);
+	struct token *token =
+	    client->is_node ? node_sign_in(client, in) : operator_sign_in(client, in);
+	if (token == NULL)
 		return;
-	}
 	if (!gate_has_room(client->gate, token, client->peer, &err)) {
 		struct refusal refusal = refusal_of_error(&err);
 		client_refuse(client, in->id, &refusal);
@@ -153,6 +200,7 @@ handshake_connect(struct client *client, const struct inbound *in)
 		return;
 	}
 	client_known(client, token);
+	keep_code(client, in);
 	if (share_crowded(client))
 		client_expel(
 		    client, in->id, CLOSE_TRY_LATER,
@@ -160,6 +208,7 @@ handshake_connect(struct client *client, const struct inbound *in)
 		                       "too many clients are connected; try again later" });
 	else
 		open_link(client, in);
+	client_throttle(client);
 }
 
 static void
@@ -182,15 +231,15 @@ emit_offered(struct buf *out, const char *key, const struct viewer *viewer, stru
 
 /* The Control UI enables its editors only for operator.admin. Each call is still decided here. */
 static unsigned
-claimed_scopes(const struct client *client, const struct viewer *viewer)
+claimed_scopes(const struct viewer *viewer)
 {
 	static const char *const edits[] = { "agents.files.set", "cron.add", "config.patch" };
 
 	for (size_t i = 0; i < COUNT(edits); i++) {
 		if (filter_offers_method(viewer, slice_of(edits[i])))
-			return client->native | NATIVE_ADMIN;
+			return filter_native(viewer) | NATIVE_ADMIN;
 	}
-	return client->native;
+	return filter_native(viewer);
 }
 
 static void
@@ -199,13 +248,23 @@ emit_auth(struct buf *out, const struct client *client, const struct viewer *vie
 	struct digest_text subject = sha256_hex(slice_of(client->token->subject));
 
 	emit_key(out, "auth");
-	buf_puts(out, "{\"role\":\"operator\"");
+	buf_putc(out, '{');
+	emit_str(out, "role", client->is_node ? "node" : "operator");
 	emit_str(out, "method", client->device_token.data ? "device-token" : "token");
 	emit_str(out, "deviceToken", client->device_token.data);
 	/* A browser keeps unsent messages under this name; the gateway's own is everyone's. */
 	emit_str(out, "recoveryScope", subject.text);
 	emit_key(out, "scopes");
-	native_format(out, claimed_scopes(client, viewer));
+	native_format(out, client->is_node ? 0 : claimed_scopes(viewer));
+	/* An app opens its second connection with this. */
+	if (client->is_node && client->device_token.data && client->token->scopes.count > 1) {
+		buf_puts(out, ",\"deviceTokens\":[{\"role\":\"operator\"");
+		emit_str(out, "deviceToken", client->device_token.data);
+		emit_int(out, "issuedAtMs", client->token->parent->issued);
+		emit_key(out, "scopes");
+		native_format(out, claimed_scopes(viewer));
+		buf_puts(out, "}]");
+	}
 	buf_putc(out, '}');
 }
 

@@ -26,9 +26,9 @@ is_id(struct slice id)
 	return scan_type(id) == SCAN_STRING && id.len > 2 && id.len <= MAX_ID;
 }
 
-/* in->id is set if it can be answered, even on failure. */
+/* in->id is set if it can be answered, even on failure. room is NULL but for a node. */
 static bool
-parse(struct slice frame, struct inbound *in, struct error *err)
+parse(struct slice frame, struct inbound *in, struct buf *room, struct error *err)
 {
 	struct slice members[MEMBERS];
 	bool valid = scan_pick(frame, member_names, members, err);
@@ -43,7 +43,7 @@ parse(struct slice frame, struct inbound *in, struct error *err)
 		return error_set(err, "a request needs an id: a string of under %d bytes", MAX_ID);
 	if (in->method.len == 0 || in->method.len > MAX_METHOD)
 		return error_set(err, "a request needs a method: a short string without escapes");
-	return true;
+	return !room || !slice_is(in->method, "node.event") || node_event_unwrap(in, room, err);
 }
 
 static void
@@ -90,12 +90,13 @@ on_request(struct client *client, const struct inbound *in)
 void
 inbound_message(struct client *client, struct slice frame)
 {
+	autobuf struct buf room = { 0 };
 	struct inbound in;
 	struct error err;
 
 	if (client->stage == CLIENT_ENDING)
 		return;
-	if (parse(frame, &in, &err)) {
+	if (parse(frame, &in, client->is_node ? &room : NULL, &err)) {
 		if (client->stage == CLIENT_GREETING)
 			handshake_connect(client, &in);
 		else

@@ -52,7 +52,10 @@ on_event(struct client *client, const struct envelope *envelope)
 		else
 			numbered |= slice_eq(key, SLICE("\"seq\""));
 	}
-	outbound_event(client, envelope->event, payload, state_version, numbered);
+	if (!slice_is(envelope->event, NODE_COMMAND_EVENT))
+		outbound_event(client, envelope->event, payload, state_version, numbered);
+	else if (client->is_node)
+		node_command_start(client, payload);
 }
 
 void

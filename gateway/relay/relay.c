@@ -1,60 +1,11 @@
-/* The relay as a whole: letting clients in, and what happens to many of them at once. */
+/* The relay as a whole: what happens to many clients at once. */
 #include <sys/resource.h>
 
 #include "base/alloc.h"
+#include "gateway/expected.h"
 #include "gateway/relay/client.h"
-#include "gateway/reply.h"
 
 #define MAX_CLIENTS 16384
-
-/* A WebSocket that the front keeps until its first message. */
-struct arrival {
-	struct relay *relay;
-	char *peer;
-	char nonce[NONCE_SIZE];
-};
-
-static void
-on_upgraded(void *ctx, struct stream *stream, struct slice first, const char *fault)
-{
-	autofree struct arrival *arrival = ctx;
-
-	if (stream)
-		client_open(arrival->relay, stream, arrival->peer, arrival->nonce, first);
-	else if (fault)
-		gate_refuse(arrival->relay->gate, NULL, arrival->peer, REASON_BAD_REQUEST, fault);
-	free(arrival->peer);
-}
-
-void
-relay_accept(struct relay *relay, struct http_exchange *exchange,
-             const struct http_request *request)
-{
-	struct slice key = http_get(exchange, "sec-websocket-key");
-	autobuf struct buf accept = { 0 };
-
-	if (!slice_is(request->method, "GET") || key.len == 0 ||
-	    !slice_is_nocase(http_get(exchange, "upgrade"), "websocket") ||
-	    !slice_is(http_get(exchange, "sec-websocket-version"), "13")) {
-		const struct refusal refusal = {
-			REASON_BAD_REQUEST, "the only upgrade is to a WebSocket of version 13"
-		};
-		gate_refuse(relay->gate, NULL, request->peer, refusal.reason, refusal.message);
-		reply_refusal(exchange, &refusal);
-		return;
-	}
-	frame_accept_key(&accept, key);
-	const struct http_header headers[] = {
-		{ "upgrade", SLICE("websocket") },
-		{ "sec-websocket-accept", buf_slice(&accept) },
-		{ 0 },
-	};
-	struct arrival *arrival = NEW(struct arrival);
-	*arrival = (struct arrival){ relay, xstrdup(request->peer) };
-	autobuf struct buf challenge = { 0 };
-	handshake_challenge(arrival->nonce, &challenge);
-	http_upgrade(exchange, headers, challenge.data, on_upgraded, arrival);
-}
 
 void
 relay_token_ended(struct relay *relay, const struct token *token)
@@ -69,6 +20,7 @@ relay_token_ended(struct relay *relay, const struct token *token)
 		else if (!overtime_begin(client))
 			client_end(client, CLOSE_POLICY, EXPIRED_MESSAGE);
 	}
+	nodes_forget(relay, token);
 }
 
 size_t
@@ -100,7 +52,7 @@ relay_reload(struct relay *relay)
 
 	TAILQ_FOREACH (client, &relay->known, in_relay) {
 		struct viewer viewer = client_viewer(client);
-		if (filter_native(&viewer) != client->native)
+		if (!client->is_node && filter_native(&viewer) != client->native)
 			client_end(client, CLOSE_RESTART, "the policy has changed; connect again");
 	}
 }
@@ -116,11 +68,13 @@ relay_stop(struct relay *relay)
 			client_free(client);
 		}
 	}
+	nodes_forget(relay, NULL);
 }
 
 void
 relay_close(struct relay *relay)
 {
+	expected_end(relay->gate, NULL);
 	buf_free(&relay->scratch);
 	free(relay);
 }

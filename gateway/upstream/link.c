@@ -21,6 +21,7 @@ enum stage {
 	STAGE_QUEUED,
 	STAGE_UPGRADING,
 	STAGE_CHALLENGE,
+	STAGE_PARKED,
 	STAGE_HELLO,
 	STAGE_READY
 };
@@ -132,33 +133,69 @@ fail(struct link *link, int code, const char *what, struct slice detail)
 	handler->ended(ctx, code, buf_str(&why));
 }
 
+/* Ends params, whose last member so far is an open `auth`. */
+static void
+send_secret(struct link *link, struct buf *params, bool as_password)
+{
+	const struct secret *secret = &link->upstream->secret;
+
+	/* So that no copy of the secret is left behind as it grows. */
+	buf_reserve(params, 128 + 6 * secret->value.len);
+	emit_slice(params, as_password ? "password" : "token", buf_slice(&secret->value));
+	buf_putc(params, '}');
+	emit_int(params, "minProtocol", PROTOCOL_VERSION);
+	emit_int(params, "maxProtocol", PROTOCOL_VERSION);
+	buf_putc(params, '}');
+	link->stage = STAGE_HELLO;
+	link_request(link, "connect", SLICE("connect"), buf_slice(params), NULL);
+}
+
 /* As the CLI, with no device: the gateway then grants just the scopes that are asked for. */
 static void
 send_connect(struct link *link)
 {
-	const struct secret *secret = &link->upstream->secret;
 	CLEANUP(buf_wipe) struct buf params = { 0 };
 
-	buf_reserve(&params, 1024 + link->caps.len + 2 * secret->value.len);
 	/* No displayName: the gateway would obey a command that follows that name and a colon. */
 	buf_puts(&params, "{\"client\":{\"id\":\"cli\",\"mode\":\"cli\",\"platform\":\"linux\","
 	                  "\"version\":\"" GATELATCH_VERSION "\"},\"role\":\"operator\"");
-	emit_int(&params, "minProtocol", PROTOCOL_VERSION);
-	emit_int(&params, "maxProtocol", PROTOCOL_VERSION);
 	emit_raw(&params, "caps", buf_slice(&link->caps));
 	emit_key(&params, "scopes");
 	native_format(&params, link->native);
 	buf_puts(&params, ",\"auth\":{");
-	emit_slice(&params, secret->password ? "password" : "token", buf_slice(&secret->value));
-	buf_puts(&params, "}}");
-	link->stage = STAGE_HELLO;
-	link_request(link, "connect", SLICE("connect"), buf_slice(&params), NULL);
+	send_secret(link, &params, link->upstream->secret.password);
+}
+
+void
+link_resume(struct link *link, unsigned native, struct slice caps,
+            const struct link_handler *handler, void *ctx)
+{
+	link->handler = handler;
+	link->ctx = ctx;
+	link->native = native;
+	buf_add(&link->caps, caps);
+	send_connect(link);
+}
+
+/* The signature covers `token`, or else `deviceToken`, and never `password`. */
+void
+link_resume_node(struct link *link, struct slice members, struct slice token,
+                 const struct link_handler *handler, void *ctx)
+{
+	CLEANUP(buf_wipe) struct buf params = { 0 };
+
+	link->handler = handler;
+	link->ctx = ctx;
+	link->native = NATIVE_NODE;
+	buf_printf(&params, "{%.*s,\"role\":\"node\",\"scopes\":[],\"auth\":{", SLICE_ARG(members));
+	emit_slice(&params, "deviceToken", token);
+	send_secret(link, &params, true);
 }
 
 static bool
 granted_as_asked(struct slice scopes, unsigned native)
 {
-	unsigned granted = 0;
+	unsigned granted = native & NATIVE_NODE;
 	struct slice scope;
 
 	while (scan_item(&scopes, &scope)) {
@@ -169,6 +206,17 @@ granted_as_asked(struct slice scopes, unsigned native)
 }
 
 static void
+refuse_node(struct link *link, struct slice code, struct slice message)
+{
+	if (slice_starts(code, "AUTH_") && !slice_is(code, "AUTH_RATE_LIMITED") &&
+	    !link->upstream->secret.password)
+		message =
+		    SLICE("before 2026.9.6, a node needs gateway.auth.mode \"password\" there");
+	fail(link, slice_is(code, "PAIRING_REQUIRED") ? LINK_UNPAIRED : 0, "refused the node",
+	     message);
+}
+
+static void
 on_hello(struct link *link, struct answer answer)
 {
 	autobuf struct buf message = { 0 };
@@ -176,8 +224,11 @@ on_hello(struct link *link, struct answer answer)
 	if (answer.status != ANSWER_OK) {
 		scan_string(scan_get(answer.body, "message"), &message);
 		struct slice code = scan_plain(scan_get(scan_get(answer.body, "details"), "code"));
-		fail(link, slice_starts(code, "AUTH_") ? LINK_UNAUTHORIZED : 0,
-		     "refused gatelatch's own connection", buf_slice(&message));
+		if (link->native == NATIVE_NODE)
+			refuse_node(link, code, buf_slice(&message));
+		else
+			fail(link, slice_starts(code, "AUTH_") ? LINK_UNAUTHORIZED : 0,
+			     "refused gatelatch's own connection", buf_slice(&message));
 	} else if (!granted_as_asked(scan_get(scan_get(answer.body, "auth"), "scopes"),
 	                             link->native)) {
 		fail(link, 0, "granted other scopes than were asked for",
@@ -186,6 +237,18 @@ on_hello(struct link *link, struct answer answer)
 		end_handshake(link);
 		link->handler->ready(link->ctx, answer.body);
 	}
+}
+
+static void
+on_challenge(struct link *link, struct slice frame)
+{
+	if (!link->handler->challenged) {
+		send_connect(link);
+		return;
+	}
+	link->stage = STAGE_PARKED;
+	link->handler->challenged(link->ctx,
+	                          scan_plain(scan_get(scan_get(frame, "payload"), "nonce")));
 }
 
 static void
@@ -203,10 +266,13 @@ on_message(void *ctx, char *data, size_t len)
 
 	if (envelope.id.ptr == NULL && envelope.event.ptr == NULL)
 		fail(link, 0, "sent what is neither an answer nor an event", NO_SLICE);
+	/* A node carries out what it reads, so it must read what gatelatch did. */
+	else if (link->native == NATIVE_NODE && !scan_check(envelope.frame, NULL))
+		fail(link, 0, "sent what could be read in two ways", NO_SLICE);
 	else if (link->stage == STAGE_READY)
 		link->handler->message(link->ctx, &envelope);
 	else if (link->stage == STAGE_CHALLENGE && slice_is(envelope.event, "connect.challenge"))
-		send_connect(link);
+		on_challenge(link, envelope.frame);
 	else if (link->stage == STAGE_HELLO && envelope.id.ptr)
 		on_hello(link, link_answer(envelope.frame));
 }

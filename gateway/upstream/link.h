@@ -5,6 +5,8 @@
 #include "gateway/upstream.h"
 
 #define PROTOCOL_VERSION 4
+/* The code of a link whose node the gateway has yet to pair. */
+#define LINK_UNPAIRED (-2)
 #define MAX_PAYLOAD ((size_t)25 << 20)
 
 struct link;
@@ -25,11 +27,19 @@ struct link_handler {
 	/* The link is gone. why is for a person; code is the gateway's close code, if any. */
 	void (*ended)(void *ctx, int code, const char *why);
 	bool for_client; /* it leaves descriptors and handshakes for the daemon's own calls */
+	/* Optional. With it, the link stops at the gateway's challenge until it is resumed. */
+	void (*challenged)(void *ctx, struct slice nonce);
 };
 
 /* native is a set of enum native_scope. caps, which is copied, is a JSON array or absent. */
 struct link *link_open(struct upstream *upstream, unsigned native, struct slice caps,
                        const struct link_handler *handler, void *ctx);
+/* Each goes on with a link that was challenged, under a new handler. The first is as link_open. */
+void link_resume(struct link *link, unsigned native, struct slice caps,
+                 const struct link_handler *handler, void *ctx);
+/* members are those of a node's connect, whose signature covers token. */
+void link_resume_node(struct link *link, struct slice members, struct slice token,
+                      const struct link_handler *handler, void *ctx);
 /* No handler runs afterwards. Takes NULL. */
 void link_close(struct link *link);
 /* As ws_load. Takes NULL. */

@@ -12,8 +12,7 @@ static const char *const managers[] = { "gateway", "openclaw", "plugins", "termi
 
 /* The tools that stay on offer, and that the default policy's rule `control` denies. */
 static const char *const controls[] = {
-	"nodes",    "computer",       "mobile_ui", "portal",         "screen",
-	"sessions", "skill_workshop", "secrets",   "github_publish",
+	"computer", "portal", "screen", "sessions", "skill_workshop", "secrets", "github_publish",
 };
 
 static const struct {
@@ -46,6 +45,9 @@ lose_tools(json_t *losses, const json_t *config)
 			harden_note(losses, "tool", controls[i],
 			            "it acts on the host, so the rule `control` denies it",
 			            "allow or hold it under `tools` in the policy");
+	if (!is_denied(config, "nodes"))
+		harden_note(losses, "tool", "nodes", "each command for a node waits for approval",
+		            "connect nodes through gatelatch; see docs/reference/nodes.md");
 	if (json_array_size(json_at(config, SANDBOX_TOOLS ".allow")) > 0 ||
 	    json_array_size(json_at(config, SANDBOX_TOOLS ".deny")) > 0)
 		harden_note(losses, "tool", "each that " SANDBOX_TOOLS " leaves out",

@@ -21,6 +21,7 @@ static const char *const route_keys[] = { "names",   "effect",       "turn", "ag
 	                                  "ticket",  "ticketParams", "page", "webhook", "port",
 	                                  "wrapped", "sessionRoots", "ofUi", "cookie",  NULL };
 static const char *const stop_keys[] = { "names", "only", NULL };
+static const char *const sender_keys[] = { "names", "sends", "sendsNamed", "sendsWith", NULL };
 static const char *const path_keys[] = { "names", "effect", "when", "instead", NULL };
 
 const struct effect *
@@ -144,9 +145,10 @@ add_groups(struct catalog *catalog, struct index *index, const struct node *list
 bool
 catalog_extend(struct catalog *catalog, const struct node *node, struct error *err)
 {
-	static const char *const keys[] = { "effects",     "runtimes",     "shapes",   "methods",
-		                            "configPaths", "shortPrompts", "commands", "events",
-		                            "routes",      "stops",        NULL };
+	static const char *const keys[] = { "effects",  "runtimes",     "shapes",
+		                            "methods",  "configPaths",  "shortPrompts",
+		                            "commands", "events",       "routes",
+		                            "stops",    "nodeCommands", NULL };
 	const struct node *runtimes = node_get(node, "runtimes");
 	const struct node *short_prompts = node_get(node, "shortPrompts");
 
@@ -161,6 +163,8 @@ catalog_extend(struct catalog *catalog, const struct node *node, struct error *e
 	       add_groups(catalog, &catalog->commands, node_get(node, "commands"), command_keys,
 	                  err) &&
 	       add_groups(catalog, &catalog->stops, node_get(node, "stops"), stop_keys, err) &&
+	       add_groups(catalog, &catalog->node_commands, node_get(node, "nodeCommands"),
+	                  sender_keys, err) &&
 	       add_groups(catalog, &catalog->routes, node_get(node, "routes"), route_keys, err) &&
 	       add_groups(catalog, &catalog->config_paths, node_get(node, "configPaths"), path_keys,
 	                  err);
@@ -207,6 +211,7 @@ catalog_free(struct catalog *catalog)
 	index_free(&catalog->commands);
 	index_free(&catalog->routes);
 	index_free(&catalog->stops);
+	index_free(&catalog->node_commands);
 	index_free(&catalog->config_paths);
 	node_free(catalog->shipped);
 	free(catalog);

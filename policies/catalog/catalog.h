@@ -105,6 +105,9 @@ struct group {
 	/* For a call that only stops things: a map of all that its params may hold. */
 	const struct node *only;
 
+	/* For what sends commands to nodes: their patterns, or the params with one and its own. */
+	const struct node *sends, *sends_named, *sends_with;
+
 	/* For a route. */
 	bool page;
 	bool of_ui; /* it moves with the Control UI's base path, as any page does */
@@ -135,7 +138,7 @@ struct catalog {
 	struct effect effects[EFFECTS_MAX];
 	const char *effect_names[EFFECTS_MAX + 1];
 	size_t effect_count;
-	struct index methods, events, commands, routes, config_paths, stops;
+	struct index methods, events, commands, routes, config_paths, stops, node_commands;
 	const struct node *runtimes, *short_prompts;
 
 	/* The effects that the code itself asks for. */

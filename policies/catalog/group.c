@@ -4,8 +4,8 @@
 #include "base/alloc.h"
 
 /* In the order of enum native_scope's bits. */
-static const char *const native_names[] = { "read",    "write", "approvals", "questions",
-	                                    "pairing", "talk",  "admin",     NULL };
+static const char *const native_names[] = { "read", "write", "approvals", "questions", "pairing",
+	                                    "talk", "admin", "node",      NULL };
 
 static bool
 native_read(const struct node *node, unsigned *native, struct error *err)
@@ -168,6 +168,9 @@ lists_read(const struct node *node, struct group *group, struct error *err)
 		{ "replay", &group->replay },
 		{ "speech", &group->speech },
 		{ "firstTurn", &group->first_turn },
+		{ "sends", &group->sends },
+		{ "sendsNamed", &group->sends_named },
+		{ "sendsWith", &group->sends_with },
 	};
 
 	for (size_t i = 0; i < COUNT(lists); i++) {

@@ -141,6 +141,7 @@ token_release(struct token *token)
 		free(token->role);
 		free(token->device);
 		free(token->session);
+		json_decref(token->pairing);
 		scopes_free(&token->scopes);
 		free(token);
 		token = parent;

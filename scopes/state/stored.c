@@ -51,6 +51,10 @@ emit_description(struct buf *out, const struct token *token)
 	emit_str(out, "key", token->key[0] ? token->key : NULL);
 	if (token->kind == TOKEN_DEVICE)
 		emit_bool(out, "enrolled", token->enrolled);
+	if (token->pairing) {
+		emit_key(out, "pairing");
+		json_append(out, token->pairing);
+	}
 }
 
 json_t *
@@ -205,6 +209,7 @@ read_token(const json_t *saved, struct token *token)
 	token->leased = json_is_true(json_object_get(saved, "leased"));
 	token->enrolled = json_is_true(json_object_get(saved, "enrolled"));
 	token->warned = json_is_true(json_object_get(saved, "warned"));
+	token->pairing = json_incref(json_object_get(saved, "pairing"));
 	return token->subject && token->minter &&
 	       slice_copy(member(saved, "id"), token->id, sizeof(token->id)) && token->id[0] &&
 	       slice_copy(member(saved, "key"), token->key, sizeof(token->key)) &&

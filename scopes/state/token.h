@@ -28,6 +28,9 @@
 #define DEVICE_PREFIX "gld_"
 #define API_KEY_PREFIX "glk_"
 
+#define NODE_TOKEN_CURE \
+	"a node needs a token from `gatelatch token mint --subject NAME --role node`"
+
 /* Why a token is refused. */
 #define REASON_TOKEN_INVALID "token_invalid"
 #define REASON_TOKEN_EXPIRED "token_expired"
@@ -72,6 +75,8 @@ struct token {
 	bool leased;   /* it lasts only while its holder stays connected to the daemon */
 	bool attended; /* and that holder is here */
 	bool enrolled; /* a device whose link has been used */
+	json_t
+	    *pairing; /* of a node's grant: the `name` and `commands` that were approved; or NULL */
 
 	/* Private to scopes/. */
 	unsigned holds;
@@ -110,6 +115,13 @@ struct actor {
 
 /* Borrowed; NULL if no such token is known. One is forgotten a day after it expires. */
 struct token *tokens_find(const struct tokens *tokens, struct slice id);
+
+/* Whether a token with these scopes is a node's, or an app's. */
+static inline bool
+scopes_make_node(const struct scopes *scopes)
+{
+	return scopes_mention(scopes, SLICE("node:connect"));
+}
 
 struct token *token_hold(struct token *token);
 /* Takes NULL. */

@@ -27,7 +27,7 @@ def test_check_names_the_file_the_line_and_the_nearest_scope(offline):
     wrong = offline("roles:\n  ci:\n    - cron:wirte\n", "policy", "check", "policy.yaml", status=2)
     assert "policy.yaml:3:" in wrong.stderr and "cron:write" in wrong.stderr
     right = offline("roles: {ci: ['cron:write']}", "policy", "check", "policy.yaml", "--json")
-    assert right.json["roles"] == 5
+    assert right.json["roles"] == 6
     jail = offline("\nfilesytem: {}", "policy", "check", "--jail", "policy.yaml", status=2)
     assert "policy.yaml:2:" in jail.stderr and "filesystem" in jail.stderr
 

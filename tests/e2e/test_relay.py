@@ -35,7 +35,7 @@ def test_hello_offers_only_what_the_token_can_use_and_no_way_past(daemon):
 
 
 @pytest.mark.parametrize("params, words", [
-    ({"role": "node"}, "mobile apps are not supported"),
+    ({"role": "node"}, "--role node"),
     ({"client": {"id": "openclaw-worker", "mode": "worker"}}, "workers"),
     ({"minProtocol": 5, "maxProtocol": 6}, "version 4"),
 ])

@@ -46,7 +46,7 @@ def test_the_source_is_on_what_follows_until_the_session_is_reset(daemon, source
 
 
 def test_a_call_that_is_denied_brings_in_nothing(daemon):
-    assert status(daemon, "nodes", host="a.example") == "denied"
+    assert status(daemon, "computer", host="a.example") == "denied"
     assert status(daemon, "tts") == "allowed"
 
 

@@ -6,6 +6,7 @@
 #include "gateway/forwarded.h"
 #include "gateway/oauth/form.h"
 #include "gateway/proxy/ticket.h"
+#include "gateway/relay/client.h"
 #include "policies/route.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -191,10 +192,25 @@ fuzz_forwarded(struct slice input)
 	assert(client && strcmp(client, "192.0.2.7:0") == 0);
 }
 
+/* The gateway is sent the event and the payload that were judged. */
+static void
+fuzz_node_event(struct slice params)
+{
+	struct inbound in = { .params = params };
+	autobuf struct buf room = { 0 };
+	autobuf struct buf sent = { 0 };
+	struct error err;
+
+	if (!node_event_unwrap(&in, &room, &err))
+		return;
+	assert(
+	    node_event_wrap(&(struct request){ .method = in.method, .params = in.params }, &sent));
+	assert(!in.params.ptr || scan_check(in.params, NULL));
+	assert(slice_eq(scan_get(buf_slice(&sent), "event"), scan_get(params, "event")));
+	assert(scan_get(buf_slice(&sent), "payload").len == in.params.len);
+}
+
 const struct target wire_targets[] = {
-	{ "forwarded", fuzz_forwarded },
-	{ "websocket", fuzz_websocket },
-	{ "http", fuzz_http },
-	{ "ticket", fuzz_ticket },
-	{ 0 },
+	{ "forwarded", fuzz_forwarded }, { "websocket", fuzz_websocket },   { "http", fuzz_http },
+	{ "ticket", fuzz_ticket },       { "node-event", fuzz_node_event }, { 0 },
 };

@@ -33,10 +33,9 @@ decide(const struct policy *policy, struct tool_call call, const char *params)
 static void
 the_default_holds_unknown_tools_and_denies_what_owner_turns_unlock(UNUSED void **state)
 {
-	/* OpenClaw's GATEWAY_OWNER_ONLY_CORE_TOOLS, less automations and conversations_*. */
-	static const char *const unlocked[] = { "gateway",  "plugins",  "sessions", "screen",
-		                                "terminal", "portal",   "nodes",    "computer",
-		                                "openclaw", "mobile_ui" };
+	/* OpenClaw's GATEWAY_OWNER_ONLY_CORE_TOOLS, less those further down. */
+	static const char *const unlocked[] = { "gateway",  "plugins", "sessions", "screen",
+		                                "terminal", "portal",  "computer", "openclaw" };
 	autopolicy struct policy *policy = load("extends: default");
 
 	for (size_t i = 0; i < COUNT(unlocked); i++)
@@ -44,6 +43,10 @@ the_default_holds_unknown_tools_and_denies_what_owner_turns_unlock(UNUSED void *
 		                 DECISION_DENY);
 	assert_int_equal(RULE("{}", "conversations_send", .turn = TURN_OWNER)->decision,
 	                 DECISION_HOLD);
+	assert_int_equal(RULE("{}", "nodes", .turn = TURN_OWNER)->decision, DECISION_HOLD);
+	assert_int_equal(RULE("{}", "mobile_ui", .turn = TURN_OWNER)->decision, DECISION_HOLD);
+	assert_int_equal(RULE("{\"action\":\"approve\"}", "nodes", .turn = TURN_OWNER)->decision,
+	                 DECISION_DENY);
 	assert_int_equal(RULE("{\"action\":\"ban\"}", "message")->decision, DECISION_HOLD);
 	assert_int_equal(RULE("{\"action\":\"send\"}", "message")->decision, DECISION_ALLOW);
 	assert_int_equal(RULE("{}", "automations")->decision, DECISION_DENY);

@@ -48,7 +48,7 @@ def test_each_method_is_sent_with_the_native_scope_that_the_gateway_asks_for(dir
     asked, wrong = 0, {}
     for name in client.hello["features"]["methods"]:
         native = methods[name]["native"]
-        if native == "admin" or name in NEED_NO_SCOPE:
+        if native in ("admin", "node") or name in NEED_NO_SCOPE:
             continue
         message = client.refused(name, {}).message
         needed = message.partition("missing scope: operator.")[2] or message

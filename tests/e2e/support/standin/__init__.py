@@ -64,6 +64,7 @@ class StandIn(Gateway):
         self.jobs = {}
         self.sessions = {}
         self.errors = []         # the stand-in's own crashes
+        self.nonce = lambda: str(uuid.uuid4())
         self._overrides = {}
         self._listener = None
 
@@ -168,13 +169,17 @@ class StandIn(Gateway):
 def connect(request):
     gateway, connection, params = request.gateway, request.connection, request.params
     mode = gateway.config["gateway"]["auth"].get("mode", "token")
-    if params.get("auth", {}).get(mode) != gateway.token:
+    field = "password" if params.get("role") == "node" else mode
+    if params.get("auth", {}).get(field) != gateway.token:
         message = f"unauthorized: gateway {mode} mismatch"
         request.fail(Failure(message, details={"code": f"AUTH_{mode.upper()}_MISMATCH"}))
         return connection.close(1008, message)
     connection.scopes = [] if "Origin" in connection.headers else params.get("scopes", [])
     connection.params = params
-    request.answer(hello(gateway, connection.scopes, mode))
+    answer = hello(gateway, connection.scopes, mode)
+    if params.get("role") == "node":
+        answer["auth"].update(role="node", deviceToken="standin-device-token")
+    request.answer(answer)
 
 
 def hello(gateway, scopes, mode):

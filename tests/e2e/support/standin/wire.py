@@ -7,7 +7,6 @@ import json
 import socket
 import threading
 import traceback
-import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from websocket import ABNF, frame_buffer
@@ -126,7 +125,7 @@ class Handler(BaseHTTPRequestHandler):
             if self.server.stopped:
                 return
             connection.send({"type": "event", "event": "connect.challenge",
-                             "payload": {"nonce": str(uuid.uuid4()), "ts": now()}})
+                             "payload": {"nonce": gateway.nonce(), "ts": now()}})
             for raw in connection.receive():
                 try:
                     frame = json.loads(raw.decode(errors="replace"))
