@@ -1,5 +1,6 @@
 #include "analysis/egress.h"
 #include "analysis/explain.h"
+#include "analysis/rulings.h"
 
 #include "base/crypto.h"
 #include "policies/roles.h"
@@ -129,35 +130,36 @@ describe_effect(const struct policy *policy, const struct effect *effect)
 	return object;
 }
 
-static bool
-grants(const struct policy *policy, struct scope held, const struct effect *effect)
-{
-	if (!slice_starts(held.name, "method:"))
-		return slice_eq(held.name, effect->scope);
-
-	const struct group *group =
-	    index_find(&policy->catalog->methods, slice_skip(held.name, strlen("method:")));
-
-	return group && effects_have(&group->effects, effect);
-}
-
+/* The general rule if the role meets it, and otherwise the first that its scopes do meet. */
 static json_t *
 describe_cell(const struct policy *policy, const struct scopes *scopes, const struct effect *effect,
               const json_t *general)
 {
+	json_auto_t *rulings = rulings_find(policy, scopes, effect);
+	const char *rule = json_get_str(general, "rule");
+	bool partial = !scopes_cover(scopes, (struct scope){ effect->scope, NO_SLICE });
+	json_auto_t *others = json_array();
 	json_t *held = json_array();
-	bool whole = scopes_cover(scopes, (struct scope){ effect->scope, NO_SLICE });
+	const char *name;
+	json_t *decision;
 
-	for (size_t i = 0; i < scopes->count; i++) {
-		if (grants(policy, scopes->items[i], effect))
-			json_array_append_new(held, json_string(scopes_text(scopes, i)));
-	}
-	if (json_array_size(held) == 0)
+	if (json_object_size(rulings) == 0)
 		return json_pack("{ss ss so sb}", "decision", "none", "rule", "scopes", "scopes",
 		                 held, "partial", false);
-	return json_pack("{sO sO so sb}", "decision", json_object_get(general, "decision"), "rule",
-	                 json_object_get(general, "rule"), "scopes", held, "partial",
-	                 !whole || json_array_size(json_object_get(general, "exceptions")) > 0);
+	if (!json_object_get(rulings, rule))
+		rule = json_object_iter_key(json_object_iter(rulings));
+	json_object_foreach (rulings, name, decision) {
+		partial |= !json_equal(decision, json_object_get(rulings, rule));
+		if (strcmp(name, rule) != 0)
+			json_array_append_new(others, json_string(name));
+	}
+	for (size_t i = 0; i < scopes->count; i++) {
+		if (scope_is_for(policy, scopes->items[i], effect))
+			json_array_append_new(held, json_string(scopes_text(scopes, i)));
+	}
+	return json_pack("{sO ss so sb sO*}", "decision", json_object_get(rulings, rule), "rule",
+	                 rule, "scopes", held, "partial", partial, "otherRules",
+	                 json_array_size(others) > 0 ? others : NULL);
 }
 
 static json_t *

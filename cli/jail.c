@@ -142,6 +142,11 @@ stop(struct cli *cli, struct error *err)
 	else
 		for (size_t i = 0; i < json_array_size(stopped); i++)
 			cli_say("Stopped jail %s.", json_string_value(json_array_get(stopped, i)));
+	if (!cli->json && json_get_str(result, "joins"))
+		cli_say("What it detached runs on in the held jail %s. To end that too, stop the "
+		        "holder, "
+		        "which `gatelatch jail list` shows.",
+		        json_get_str(result, "joins"));
 	return true;
 }
 
@@ -156,7 +161,8 @@ static const struct command subcommands[] = {
 	{ "hold", "NAME [FLAGS]", "Keep a jail open for `run --join`", .run = hold,
 	  .verbatim = true },
 	{ "list", NULL, "List the running jails", .run = list },
-	{ "stop", "[ID]", "End a jail and all in it", stop_flags, .run = stop },
+	{ "stop", "[ID]", "End a jail and all in it, or one command of a held jail", stop_flags,
+	  .run = stop },
 	{ "probe", "[FLAGS]", "Test this host's jails against a policy", .run = probe,
 	  .verbatim = true },
 	{ 0 },

@@ -33,6 +33,7 @@ static const struct offer {
 	{ "grants.list" },
 	{ "grants.revoke" },
 	{ "history.diff" },
+	{ "history.get" },
 	{ "history.list" },
 	{ "history.restore", "seen", JSON_INTEGER },
 	{ "jail.list" },

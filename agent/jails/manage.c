@@ -11,6 +11,7 @@ struct stop {
 	LIST_ENTRY(stop) link;
 	struct op *op;
 	json_t *ids;
+	json_t *joins; /* the held jail that outlasts it; or NULL */
 	int64_t deadline;
 };
 
@@ -71,8 +72,8 @@ answer(const struct stop *stop)
 		    error_fill(&err, REASON_NO_DAEMON, 0,
 		               "gatelatch is stopping; see `gatelatch jail list` once it is back"));
 	else if (!running)
-		op_done(op, json_pack("{ss* sO sb}", "id", json_get_str(op->params, "id"), "jails",
-		                      stop->ids, "stopped", true));
+		op_done(op, json_pack("{ss* sO sb sO*}", "id", json_get_str(op->params, "id"),
+		                      "jails", stop->ids, "stopped", true, "joins", stop->joins));
 	else if (clock_steady() > stop->deadline)
 		op_fail(op,
 		        error_fill(&err, "timeout", 0,
@@ -93,6 +94,7 @@ jails_answer_stops(struct jails *jails)
 			continue;
 		LIST_REMOVE(stop, link);
 		json_decref(stop->ids);
+		json_decref(stop->joins);
 		free(stop);
 	}
 }
@@ -126,9 +128,12 @@ jails_stop(struct op *op)
 	struct stop *stop = NEW(struct stop);
 	struct jail *each;
 
-	*stop = (struct stop){ .op = op,
-		               .ids = json_array(),
-		               .deadline = clock_steady() + STOP_PATIENCE_MS };
+	*stop = (struct stop){
+		.op = op,
+		.ids = json_array(),
+		.joins = all ? NULL : json_incref(json_object_get(jail->launch->params, "joins")),
+		.deadline = clock_steady() + STOP_PATIENCE_MS
+	};
 	TAILQ_FOREACH (each, &jails_of(op)->all, link) {
 		if (each->ended || (!all && each != jail))
 			continue;

@@ -237,9 +237,8 @@ show_kept_secrets(struct page *page, const json_t *raw)
 }
 
 static void
-summarise(struct page *page, const struct live_state *live, const json_t *changes)
+summarise(struct page *page, const json_t *changes)
 {
-	const char *verb = live_state_is_for(live, "config.patch") ? "Change" : "Replace";
 	size_t count = json_array_size(changes);
 	autobuf struct buf paths = { 0 };
 
@@ -248,7 +247,7 @@ summarise(struct page *page, const struct live_state *live, const json_t *change
 		           json_get_str(json_array_get(changes, i), "path"));
 	if (count > PATHS_IN_SUMMARY)
 		buf_printf(&paths, " and %zu more", count - PATHS_IN_SUMMARY);
-	page_summary(page, "%s the config: %s", verb, count ? buf_str(&paths) : "no value changes");
+	page_summary(page, "Change the config: %s", count ? buf_str(&paths) : "no value changes");
 }
 
 /* A new reference to the redacted params' raw, which it also rewrites without further secrets. */
@@ -283,7 +282,7 @@ show(const struct live_state *live, struct page *page)
 
 	json_auto_t *changes = config_changes_since(payload, after);
 
-	summarise(page, live, changes);
+	summarise(page, changes);
 	if (json_array_size(changes) > 0)
 		show_changes(page, page_changes(page, "Config"), "", changes);
 	show_kept_secrets(page, raw);

@@ -112,11 +112,15 @@ held_view(const struct held *held)
 		return view;
 	quorum_describe(held->queue, view);
 
+	struct approval_rule rule = quorum_rule(held->queue, held->summary);
 	bool grantable = grant_possible(held, SECOND_MS, &why);
 
 	json_object_set_new(view, "grantable", json_boolean(grantable));
-	if (grantable)
+	json_object_set_new(view, "minterMayApprove", json_boolean(rule.minter_may_approve));
+	if (grantable) {
 		json_object_set_new(view, "grantCovers", grant_describe(held->summary));
+		json_object_set_new(view, "maxGrantMs", json_integer(rule.max_grant));
+	}
 	if (lasting_possible(held, &why)) {
 		json_auto_t *terms = lasting_terms(held);
 

@@ -203,15 +203,16 @@ add_section(struct buf *out, const json_t *section)
 	const json_t *events = json_object_get(section, "events");
 	int64_t omitted = json_get_int(section, "omitted", 0);
 
-	add_member(out, "<h2>", section, "title", "</h2>\n<ol>\n");
+	add_member(out, "<h2>", section, "title", "</h2>\n");
+	if (omitted > 0)
+		buf_printf(out,
+		           "<p><b>%" PRId64 " earlier ones are left out.</b> Report on a period "
+		           "that ends sooner to see them.</p>\n",
+		           omitted);
+	buf_puts(out, "<ol>\n");
 	for (size_t i = 0; i < json_array_size(events); i++)
 		add_event(out, json_array_get(events, i));
 	buf_puts(out, json_array_size(events) ? "</ol>\n" : "</ol><p class=\"dim\">None.</p>\n");
-	if (omitted > 0)
-		buf_printf(out,
-		           "<p><b>%" PRId64 " later ones are left out.</b> Report on a shorter "
-		           "period to see them.</p>\n",
-		           omitted);
 }
 
 static void

@@ -1,12 +1,17 @@
 /* The figures and events of a period, for a post-mortem. page.c draws it. */
+#include <sys/param.h>
+
 #include "audit/review/ask.h"
 #include "audit/review/page.h"
+#include "audit/review/search.h"
 #include "audit/store.h"
 #include "audit/story.h"
+#include "base/alloc.h"
 #include "base/scan.h"
 
 #define MAX_BARS 72
 #define MAX_SUBJECTS 1000
+#define MAX_EVENTS 2000
 #define MAX_DIFF_BYTES ((size_t)8 << 20)
 
 /* Each has its own limit, so that a flood of one sort cannot push out another. */
@@ -23,7 +28,7 @@ static const struct {
 	const char *title;
 	size_t limit;
 } sections[SECTIONS] = {
-	{ "changes", "Changes, approvals and drift", 2000 },
+	{ "changes", "Changes, approvals and drift", MAX_EVENTS },
 	{ "actions", "Turns, tools and other calls", 1000 },
 	{ "refusals", "Refusals", 300 },
 	{ "access", "Tokens, connections and the daemon", 1000 },
@@ -40,7 +45,13 @@ struct report {
 	int64_t total;
 	json_t *subjects;
 	json_t *events[SECTIONS];
-	int64_t omitted[SECTIONS];
+	struct search search;
+
+	/* A first pass finds which are the latest, so that only those are described. */
+	size_t found[SECTIONS];
+	int64_t latest[SECTIONS][MAX_EVENTS]; /* rings of seq */
+
+	json_t *with_diffs; /* the events that have one, oldest first */
 	size_t diff_bytes;
 };
 
@@ -76,6 +87,24 @@ section_of(const struct record *record)
 	return SECTION_ACCESS;
 }
 
+/* The oldest make room. */
+static void
+add_diff(struct report *report, json_t *event, struct slice diff)
+{
+	json_t *text = json_text(diff);
+
+	json_object_set_new(event, "diff", text);
+	json_array_append(report->with_diffs, event);
+	for (report->diff_bytes += json_string_length(text); report->diff_bytes > MAX_DIFF_BYTES;) {
+		json_t *oldest = json_array_get(report->with_diffs, 0);
+
+		report->diff_bytes -= json_string_length(json_object_get(oldest, "diff"));
+		json_object_del(oldest, "diff");
+		json_object_set_new(oldest, "diffOmitted", json_true());
+		json_array_remove(report->with_diffs, 0);
+	}
+}
+
 static json_t *
 describe(struct report *report, struct slice line)
 {
@@ -93,12 +122,8 @@ describe(struct report *report, struct slice line)
 	story_text(&text, line);
 	story_diff(&diff, line);
 	json_object_set_new(event, "text", json_text(buf_slice(&text)));
-	if (diff.len > MAX_DIFF_BYTES - report->diff_bytes) {
-		json_object_set_new(event, "diffOmitted", json_true());
-	} else if (diff.len > 0) {
-		report->diff_bytes += diff.len;
-		json_object_set_new(event, "diff", json_text(buf_slice(&diff)));
-	}
+	if (diff.len > 0)
+		add_diff(report, event, buf_slice(&diff));
 	return event;
 }
 
@@ -122,24 +147,80 @@ count(struct report *report, const struct record *record)
 	tally_add(report->subjects, subject);
 }
 
+static int64_t
+seq_of(struct slice line)
+{
+	int64_t seq = 0;
+
+	return scan_int(scan_get(line, "seq"), &seq) ? seq : 0;
+}
+
+/* Reads are too many to list, unless they are searched for. */
 static bool
-add_record(void *ctx, struct slice line, UNUSED struct error *err)
+is_listed(const struct report *report, struct slice line)
+{
+	return report->search.wanted.len > 0 || !story_is_read(line);
+}
+
+static bool
+count_record(void *ctx, struct slice line, UNUSED struct error *err)
 {
 	struct report *report = ctx;
 	struct record record;
 
+	if (!search_finds(&report->search, line))
+		return true;
 	record_read(line, &record);
 	count(report, &record);
-	if (story_is_read(line))
-		return true;
 
 	enum section section = section_of(&record);
 
-	if (json_array_size(report->events[section]) < sections[section].limit)
-		json_array_append_new(report->events[section], describe(report, line));
-	else
-		report->omitted[section]++;
+	if (is_listed(report, line))
+		report->latest[section][report->found[section]++ % sections[section].limit] =
+		    seq_of(line);
 	return true;
+}
+
+static size_t
+omitted(const struct report *report, enum section section)
+{
+	return report->found[section] - MIN(report->found[section], sections[section].limit);
+}
+
+/* The seq of the record that a section takes next; INT64_MAX once it has them all. */
+static int64_t
+next_of(const struct report *report, enum section section)
+{
+	size_t place = omitted(report, section) + json_array_size(report->events[section]);
+
+	return place < report->found[section]
+	           ? report->latest[section][place % sections[section].limit]
+	           : INT64_MAX;
+}
+
+static bool
+list_record(void *ctx, struct slice line, UNUSED struct error *err)
+{
+	struct report *report = ctx;
+	int64_t seq = seq_of(line);
+
+	for (enum section section = 0; section < SECTIONS; section++)
+		if (seq == next_of(report, section))
+			json_array_append_new(report->events[section], describe(report, line));
+	return true;
+}
+
+static bool
+read_records(struct store *store, const struct filter *filter, uint64_t end, struct report *report,
+             struct error *err)
+{
+	uint64_t first = end;
+
+	if (!log_each(store, filter, (struct range){ 0, end }, count_record, report, err))
+		return false;
+	for (enum section section = 0; section < SECTIONS; section++)
+		first = MIN(first, (uint64_t)next_of(report, section));
+	return log_each(store, filter, (struct range){ first, end }, list_record, report, err);
 }
 
 static json_t *
@@ -166,7 +247,7 @@ assemble(const struct report *report, const struct store *store, struct slice ch
 		json_array_append_new(parts,
 		                      json_pack("{ss ss sO sI}", "name", sections[i].name, "title",
 		                                sections[i].title, "events", report->events[i],
-		                                "omitted", (json_int_t)report->omitted[i]));
+		                                "omitted", (json_int_t)omitted(report, i)));
 	return json_pack("{ss ss ss sI sI so so so so}", "gateway", store_gateway(store), "since",
 	                 clock_format(report->since).text, "until",
 	                 clock_format(report->until).text, "total", (json_int_t)report->total,
@@ -202,11 +283,15 @@ gather(const struct question *ask, struct report *report, struct error *err)
 {
 	autofilter struct filter filter = { 0 };
 	autobuf struct buf checkpoint = { 0 };
+	struct slice search = SLICE("");
 	struct tree_head head;
 
 	if (!log_head(ask->store, &head, &checkpoint, err) ||
-	    !ask_read(ask, "html", &filter, err) || !read_period(ask, &filter, report, err) ||
-	    !log_each(ask->store, &filter, (struct range){ 0, head.size }, add_record, report, err))
+	    !ask_read(ask, "html search", &filter, err) || !ask_text(ask, "search", &search, err) ||
+	    !read_period(ask, &filter, report, err))
+		return NULL;
+	search_for(&report->search, search);
+	if (!read_records(ask->store, &filter, head.size, report, err))
 		return NULL;
 
 	json_t *result = assemble(report, ask->store, buf_slice(&checkpoint));
@@ -223,17 +308,21 @@ gather(const struct question *ask, struct report *report, struct error *err)
 json_t *
 review_report(const struct question *ask, struct error *err)
 {
-	struct report report = { .subjects = json_object() };
+	autofree struct report *report = NEW(struct report);
 	autobuf struct buf page = { 0 };
 
+	report->subjects = json_object();
+	report->with_diffs = json_array();
 	for (size_t i = 0; i < SECTIONS; i++)
-		report.events[i] = json_array();
+		report->events[i] = json_array();
 
-	json_auto_t *result = gather(ask, &report, err);
+	json_auto_t *result = gather(ask, report, err);
 
 	for (size_t i = 0; i < SECTIONS; i++)
-		json_decref(report.events[i]);
-	json_decref(report.subjects);
+		json_decref(report->events[i]);
+	json_decref(report->subjects);
+	json_decref(report->with_diffs);
+	search_free(&report->search);
 	if (!result || !json_is_true(json_object_get(ask->params, "html")))
 		return TAKE(result);
 	page_write(&page, result);

@@ -16,6 +16,9 @@
 /** @typedef {{signal?: AbortSignal, onOpen?: () => void, onItem?: (item: any) => void}} Options */
 
 export const SECRET = "gatelatch.session";
+/** For what costs the daemon some work. */
+export const SLOW_POLL_MS = 5000;
+const MAX_PAUSE_MS = 30e3;
 
 /** Adding a key takes this too. It is never stored, so a stolen session lacks it. */
 let keySecret = "";
@@ -108,13 +111,17 @@ export async function signIn(credentials) {
  * @param {AbortSignal} signal
  * @param {() => Promise<T>} load
  * @param {(data: T) => void} draw
+ * @param {number} [pauseMs] The least between two loads. A slow one waits ten times as long as it took.
  */
-export async function poll(signal, load, draw) {
+export async function poll(signal, load, draw, pauseMs = 2000) {
+  let took = 0;
   let drawn = "";
   let asked = 0;
   async function refresh() {
     const turn = ++asked;
+    const began = performance.now();
     const data = await load();
+    took = performance.now() - began;
     const text = JSON.stringify(data);
     if (turn !== asked || text === drawn) return;
     drawn = text;
@@ -122,8 +129,12 @@ export async function poll(signal, load, draw) {
   }
   await refresh();
   signal.throwIfAborted();
-  // The frame's banner reports a daemon that does not answer.
-  const timer = setInterval(() => document.hidden || refresh().catch(() => {}), 2000);
-  signal.addEventListener("abort", () => clearInterval(timer));
+  (async () => {
+    while (!signal.aborted) {
+      await new Promise((resolve) => setTimeout(resolve, Math.max(pauseMs, Math.min(10 * took, MAX_PAUSE_MS))));
+      // The frame's banner reports a daemon that does not answer.
+      if (!signal.aborted && !document.hidden) await refresh().catch(() => {});
+    }
+  })();
   return refresh;
 }

@@ -34,6 +34,8 @@ const PAGES = [
   { name: "keys", title: "Keys", draw: keysPage },
 ];
 const THEME = "gatelatch.theme";
+const WANTED = "gatelatch.wanted";
+const WANTED_MS = 3600e3;
 const THEMES = ["auto", "light", "dark"];
 
 const app = /** @type {HTMLElement} */ (document.getElementById("app"));
@@ -70,6 +72,7 @@ function themeButton() {
 async function signOut() {
   await post("sign-out");
   localStorage.removeItem(SECRET);
+  history.replaceState(null, "", "#/");
   showEntrance();
 }
 
@@ -89,10 +92,12 @@ function banners(signal) {
 /** @param {Session} session */
 function showConsole(session) {
   const signal = nextScene();
+  localStorage.removeItem(WANTED);
   const pages = PAGES.filter(({ right }) => !right || session.rights[right]);
   const count = h("span", "count");
   const links = pages.map(({ name, title }) => h("a", { href: href(name) }, icon(name), title, name === "approvals" && count));
   const main = h("main", { class: "stack", tabindex: -1 });
+  const loading = h("p", { class: "loading", role: "status" });
   let visit = new AbortController();
   let title = "";
 
@@ -115,11 +120,13 @@ function showConsole(session) {
     retitle();
     // What is left of the last page must not be acted on under the new address.
     main.inert = true;
+    fill(loading, "Loading…");
     const content = await page?.draw({ session, id, query: new URLSearchParams(search), signal: mine.signal })
       .catch((error) => [h("h1", {}, title), note("bad", explain(error))]);
     if (mine.signal.aborted) return;
     fill(main, content ?? empty("No such page", `It does not exist, or ${session.user} lacks the right to see it.`));
     main.inert = false;
+    fill(loading);
     if (!moved) return;
     document.getElementById("toasts")?.replaceChildren();
     window.scrollTo(0, 0);
@@ -131,19 +138,29 @@ function showConsole(session) {
     h("header", "side", brand(session.gateway), h("nav", { "aria-label": "Pages" }, links),
       h("div", "account", h("p", "faint", "Signed in as ", h("strong", {}, session.user)), themeButton(),
         action([icon("leave"), h("span", {}, "Sign out")], { class: "quiet", id: "sign-out", "aria-label": "Sign out" }, signOut))),
-    h("div", "content", banners(signal), main)));
+    h("div", "content", banners(signal), loading, main)));
   signal.addEventListener("abort", () => visit.abort());
   window.addEventListener("hashchange", () => route(true), { signal });
-  window.addEventListener("redraw", () => route(false), { signal });
   queue.addEventListener("change", retitle, { signal });
   sessionEvents.addEventListener("ended", () => showEntrance("The session has ended."), { signal });
   if (session.rights.approve) follow(signal);
   route(false);
 }
 
+/** A sign-in link has an address of its own, and often a tab: it must still lead to the page that was asked for. */
+function rememberWanted() {
+  if (location.hash.length > 2 && !linkCode()) localStorage.setItem(WANTED, JSON.stringify({ hash: location.hash, at: Date.now() }));
+}
+
+function wanted() {
+  const { hash = "#/", at = 0 } = JSON.parse(localStorage.getItem(WANTED) ?? "{}");
+  return Date.now() - at < WANTED_MS ? hash : "#/";
+}
+
 /** @param {string} [problem] */
 function showEntrance(problem) {
-  nextScene();
+  window.addEventListener("hashchange", rememberWanted, { signal: nextScene() });
+  rememberWanted();
   document.title = "Sign in · gatelatch";
   fill(app, signInPage(problem, showConsole));
 }
@@ -155,7 +172,7 @@ async function start() {
   let problem;
   nextScene();
   if (code) {
-    history.replaceState(null, "", "#/");
+    history.replaceState(null, "", wanted());
     await signIn({ code }).catch((error) => { problem = explain(error); });
   }
   if (!localStorage.getItem(SECRET)) return showEntrance(problem);

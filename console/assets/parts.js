@@ -141,15 +141,28 @@ export function action(label, attributes, act) {
   return button;
 }
 
-/** Whether the user says yes. @param {string} title @param {string} verb @param {Child[]} body @returns {Promise<boolean>} */
-export function confirm(title, verb, ...body) {
+/**
+ * Asks, and on a yes runs act. The dialog stays until that succeeds, so that nothing typed is lost.
+ * @param {string} title @param {string} verb @param {() => Promise<unknown>} act @param {Child[]} body
+ * @returns {Promise<boolean>} Whether it did.
+ */
+export function ask(title, verb, act, ...body) {
   const dialog = h("dialog", { "aria-labelledby": "question" });
-  const onsubmit = (/** @type {Event} */ event) => {
+  const problem = h("div", { role: "alert", hidden: true });
+  const yes = h("button", "primary", verb);
+  const onsubmit = async (/** @type {Event} */ event) => {
     event.preventDefault();
-    dialog.close("yes");
+    if (yes.ariaBusy) return;
+    yes.ariaBusy = "true";
+    await act().then(() => dialog.close("yes"), (error) => {
+      if (!dialog.open) return toast("bad", explain(error));
+      problem.hidden = false;
+      fill(problem, note("bad", explain(error)));
+    });
+    yes.ariaBusy = null;
   };
-  dialog.append(h("form", { class: "stack", onsubmit }, h("h2", { id: "question" }, title), ...body,
-    h("div", "row", h("button", { type: "button", onclick: () => dialog.close() }, "Cancel"), h("button", "primary", verb))));
+  dialog.append(h("form", { class: "stack", onsubmit }, h("h2", { id: "question" }, title), ...body, problem,
+    h("div", "row", h("button", { type: "button", onclick: () => dialog.close() }, "Cancel"), yes)));
   document.body.append(dialog);
   dialog.showModal();
   return new Promise((resolve) => dialog.addEventListener("close", () => {
@@ -157,6 +170,9 @@ export function confirm(title, verb, ...body) {
     resolve(dialog.returnValue === "yes");
   }));
 }
+
+/** Whether the user says yes. @param {string} title @param {string} verb @param {Child[]} body */
+export const confirm = (title, verb, ...body) => ask(title, verb, async () => {}, ...body);
 
 /** Its content is made when it is first opened. @param {string} title @param {() => Child} make */
 export function folded(title, make) {

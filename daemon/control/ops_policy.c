@@ -1,6 +1,7 @@
 /* The policy in force, and what it would decide. */
 #include "agent/network.h"
 #include "analysis/explain.h"
+#include "analysis/grid.h"
 #include "base/alloc.h"
 #include "base/home.h"
 #include "daemon/control/ops.h"
@@ -36,10 +37,14 @@ map(struct op *op)
 {
 	if (!may_look(op))
 		return;
-	json_t *whole = policy_map(daemon_of(op)->policy);
+	json_auto_t *whole = policy_map(daemon_of(op)->policy);
+	struct error err;
 
 	networks_describe(daemon_of(op)->networks, json_object_get(whole, "jails"));
-	op_done(op, whole);
+	if (grids_add(json_object_get(whole, "jails"), &err))
+		op_done(op, TAKE(whole));
+	else
+		op_fail(op, &err);
 }
 
 static void

@@ -1,10 +1,14 @@
 """The console in Chromium. One browser serves all tests; each daemon is an origin of its own."""
 
+import contextlib
 import json
 import os
+from datetime import datetime, timezone
+from urllib.parse import parse_qsl
 
 import pytest
 from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.support.select import Select
 
 from support import BIN, Refused, run, wait_for
 from support.browser import Browser
@@ -66,6 +70,34 @@ def tab_to(browser, selector):
 def add_passkey(browser, name_ending=""):
     browser.click("button", "Add a passkey")
     browser.type("dialog input", Keys.END + name_ending + Keys.ENTER)
+
+
+def wait_no_dialog(browser):
+    wait_for(lambda: browser.run("return !document.querySelector('dialog')"), "the dialog to go")
+
+
+@contextlib.contextmanager
+def fetch_replaced(browser, function):
+    """While it lasts, the page's requests go to a function of the real fetch and its arguments."""
+    browser.run(f"""window.realFetch = fetch;
+        window.fetch = (...given) => ({function})(realFetch.bind(window), given);""")
+    yield
+    browser.run("window.fetch = realFetch")
+
+
+def saved_report(browser, folder):
+    browser.driver.execute_cdp_cmd("Browser.setDownloadBehavior",
+                                   {"behavior": "allow", "downloadPath": str(folder)})
+    browser.click("button", "Save as HTML")
+    saved = folder / "gatelatch-report.html"
+    return wait_for(lambda: saved.exists() and "</html>" in saved.read_text() and saved.read_text(),
+                    "the report")
+
+
+def with_history(stopped):
+    stopped.edit_config({"history": {"enabled": True}})
+    stopped.start(wait="readyz").cli("history")
+    return stopped
 
 
 def words(text):
@@ -149,6 +181,7 @@ def test_the_keyboard_alone_denies_grants_and_reads_a_rule(daemon, browser):
     press(browser, "not today", Keys.ENTER)
     browser.find("article .note", "not today")
     assert first.refusal() == "approval_denied"
+    wait_no_dialog(browser)
 
     tab_to(browser, '[data-key="next"]')
     press(browser, Keys.ENTER)
@@ -157,7 +190,7 @@ def test_the_keyboard_alone_denies_grants_and_reads_a_rule(daemon, browser):
     press(browser, Keys.ENTER)
     browser.find("dialog[open]")
     press(browser, Keys.ESCAPE)
-    wait_for(lambda: browser.run("return !document.querySelector('dialog')"), "the dialog to go")
+    wait_no_dialog(browser)
     tab_to(browser, "#grant:enabled")
     press(browser, Keys.ENTER)
     browser.find("dialog[open]")
@@ -167,6 +200,7 @@ def test_the_keyboard_alone_denies_grants_and_reads_a_rule(daemon, browser):
     press(browser, Keys.ENTER)
     second.wait("applied")
     assert second.get()["votes"][0]["grantMs"] == 30 * 60 * 1000
+    wait_no_dialog(browser)
 
     go(browser, "policy")
     tab_to(browser, ".matrix button")
@@ -256,7 +290,11 @@ def test_revoking_the_latest_token_of_a_device_keeps_its_browser_out(daemon, bro
     phone = Device(daemon)
     client = phone.connect(enrolment(daemon))
     derived = daemon.rpc("token.derive", {"token": phone.token})["result"]
-    enter(browser, daemon, "tokens").click(f'[aria-label="Revoke {derived["id"]}"]')
+    daemon.cli("token", "mint", "--subject", "webui", "--role", "api", "--api-key", "--life", "2d")
+    enter(browser, daemon, "tokens").find("tr", "ends soon")
+    browser.type("[type=search]", "Phone")
+    wait_for(lambda: len(browser.all("tbody tr")) == 3, "the device's rows alone")
+    browser.click(f'[aria-label="Revoke {derived["id"]}"]')
     browser.click("dialog button", "Revoke")
     browser.wait_text(f"made from {derived['parent']}, which still works")
     wait_for(lambda: len(browser.all("tbody tr")) == 2, "its row to go")
@@ -264,7 +302,7 @@ def test_revoking_the_latest_token_of_a_device_keeps_its_browser_out(daemon, bro
     browser.click(f'[aria-label="Revoke {derived["parent"]}"]')
     browser.find("dialog", "The device phone")
     browser.click("dialog button", "Revoke")
-    browser.wait_text("No live token")
+    browser.wait_text("No token matches")
     client.wait_closed()
     with pytest.raises(Refused, match="revoked"):
         phone.connect()
@@ -273,21 +311,21 @@ def test_revoking_the_latest_token_of_a_device_keeps_its_browser_out(daemon, bro
 def test_a_drift_card_that_is_out_of_date_does_nothing(stopped, gateway, browser):
     file = gateway.workspace / "SOUL.md"
     file.write_text("Be kind.\n")
-    stopped.edit_config({"history": {"enabled": True}})
-    daemon = stopped.start(wait="readyz")
-    daemon.cli("history")
+    daemon = with_history(stopped)
     file.write_text("First tampering.\n")
-    enter(browser, daemon, "history").wait_text("First tampering.")
+    enter(browser, daemon, "history").click("button", "Accept")
+    browser.find("dialog", "First tampering.")
     file.write_text("Second tampering.\n")
-    browser.click("button", "Accept")
     browser.click("dialog button", "Accept")
     browser.wait_text("has changed again")
     browser.wait_text("Second tampering.")
 
+    browser.run("window.old = document.querySelector('main .primary')")
     id = daemon.cli("restore", "SOUL.md", "--json").json["approval"]
     daemon.cli("approvals", "approve", id, "--yes")
-    browser.click("button", "Restore")
     browser.wait_text("No drift")
+    browser.run("document.querySelector('#toasts').replaceChildren(); old.click()")
+    browser.wait_text("has changed again")
     assert not daemon.approvals(state="pending") and file.read_text() == "Be kind.\n"
     for op, needs in [("history.restore", "seen"), ("drift.accept", "version")]:
         assert f"needs `{needs}`" in str(visit(daemon).call(op, resource="SOUL.md"))
@@ -304,14 +342,16 @@ def test_a_token_is_revoked_and_a_jail_is_mapped_and_stopped(daemon, browser):
     command = ("sh", "-c", "echo up; read x", f"\u202e{MARKUP}")
     policy = json.dumps({"network": {"allow": [
         {"name": "forge", "host": "git.test", "ports": [443], "binaries": ["/usr/bin/git"]},
-        {"host": "ask.test", "ports": [443], "hold": True}]}})
+        {"host": "ask.test", "ports": [443], "hold": True},
+        {"host": "ask.test", "ports": [443, 8443], "binaries": ["/usr/bin/git"]}]}})
     with daemon.spawn("jail", "run", "--policy-json", policy, "--", *command) as jail:
         assert jail.stdout.readline() == "up\n"
         go(browser, "policy")
         cells = browser.all('[aria-label*=".test"]')
         assert {cell.get_attribute("aria-label") for cell in cells} == {
             "/usr/bin/git, git.test:443: allow", "any program, git.test:443: none",
-            "/usr/bin/git, ask.test:443: hold", "any program, ask.test:443: hold"}
+            "/usr/bin/git, ask.test:443: allow", "any program, ask.test:443: hold",
+            "/usr/bin/git, ask.test:8443: allow", "any program, ask.test:8443: none"}
         browser.click('[aria-label^="/usr/bin/git, git.test"]')
         browser.find(".rule", "forge")
         go(browser, "jails")
@@ -323,9 +363,7 @@ def test_a_token_is_revoked_and_a_jail_is_mapped_and_stopped(daemon, browser):
 
 
 def test_every_page_tells_its_story_at_a_phones_width_and_in_both_themes(stopped, gateway, browser):
-    stopped.edit_config({"history": {"enabled": True}})
-    daemon = stopped.start(wait="readyz")
-    daemon.cli("history")
+    daemon = with_history(stopped)
     client = daemon.connect("operator", subject="deploy")
     Held(daemon, client, *soul(f"{MARKUP}\n")).approve()
     held = Held(daemon, client, *soul("x" * 400, name="IDENTITY.md"))
@@ -358,12 +396,8 @@ def test_every_page_tells_its_story_at_a_phones_width_and_in_both_themes(stopped
     browser.click("dialog button", "Accept")
     browser.wait_text("No drift")
 
-    browser.driver.execute_cdp_cmd("Browser.setDownloadBehavior",
-                                   {"behavior": "allow", "downloadPath": str(daemon.folder)})
     go(browser, "audit")
-    browser.click("button", "Save as HTML")
-    wait_for((saved := daemon.folder / "gatelatch-report.html").exists, "the report")
-    wait_for(lambda: "Edited again." in saved.read_text(), "the report's diffs")
+    assert "Edited again." in saved_report(browser, daemon.folder)
 
     def is_dark():
         return browser.run("return getComputedStyle(document.body).backgroundColor") < "rgb(2"
@@ -390,3 +424,155 @@ def test_only_the_latest_decided_requests_are_loaded_until_more_are_asked_for(br
     browser.find("[data-key=more]").click()
     wait_for(lambda: browser.run("return document.querySelectorAll('.queue li').length") == 22)
     assert not browser.run("return document.querySelector('[data-key=more]')")
+
+
+def test_a_link_opened_while_signed_out_leads_to_its_own_request(daemon, browser):
+    client = daemon.connect("operator")
+    _, second = Held(daemon, client, *soul("One.")), Held(daemon, client, *job())
+    browser.open(f"http://localhost:{daemon.console_port}/#/approvals/{second.id}")
+    browser.find(".entrance")
+    enter(browser, daemon).find("article", second.id)
+
+    with fetch_replaced(browser, "() => new Promise(() => {})"):
+        browser.click("nav a", "Tokens")
+        browser.find(".loading", "Loading")
+    go(browser, "keys")
+    assert "Loading" not in browser.text
+
+
+def test_the_buttons_offer_only_what_the_daemon_would_take(stopped, browser):
+    stopped.edit_policy({"approvals": {"maxGrant": "20m", "effects": {
+        "cron": {"quorum": 2}, "config": {"minterMayApprove": False}}}})
+    daemon = stopped.start(wait="readyz")
+    client = daemon.connect("operator", connect=PATIENT)
+    persona, cron = Held(daemon, client, *soul("One.")), Held(daemon, client, *job())
+    whole = client.call("config.get")
+    config = Held(daemon, client, "config.set", {"baseHash": whole["hash"], "raw": json.dumps(
+        {**whole["config"], "ui": {"seamColor": "#123456"}})})
+
+    enter(browser, daemon, f"approvals/{config.id}").find("article", "You minted its token")
+    assert browser.find("article h2").text == "Change the config: ui.seamColor"
+    assert not browser.all("#approve")
+    go(browser, f"approvals/{cron.id}")
+    browser.click("#approve")
+    browser.find("article", "You have approved")
+    assert not browser.all("#approve, #grant") and browser.all("#deny")
+
+    go(browser, f"approvals/{persona.id}")
+    browser.click("#grant")
+    assert browser.find("dialog select").text.split("\n") == ["5 minutes", "20 minutes"]
+    browser.click("dialog .primary")
+    persona.wait("applied")
+    assert persona.get()["votes"][0]["grantMs"] == 20 * 60 * 1000
+
+
+def test_a_typed_reason_outlasts_a_network_error_and_a_restart(daemon, browser):
+    held = Held(daemon, daemon.connect("operator"), *soul("One."))
+    enter(browser, daemon).click("#deny")
+    with fetch_replaced(browser, "() => Promise.reject(new TypeError())"):
+        browser.type("dialog input", "not on a Friday" + Keys.ENTER)
+        browser.find("dialog .note", "did not answer")
+    assert browser.find("dialog input").get_property("value") == "not on a Friday"
+
+    daemon.restart(wait="readyz")
+    browser.find(".entrance")
+    enter(browser, daemon).click("#deny")
+    browser.click("dialog .primary")
+    held.wait("denied")
+    assert held.get()["reason"] == "not on a Friday"
+
+
+def test_stopping_a_joined_command_says_what_runs_on(daemon, browser):
+    def start(cleanup, *args):
+        process = cleanup.enter_context(daemon.spawn("jail", *args))
+        cleanup.callback(process.kill)
+        assert process.stdout.readline()
+        return process
+
+    def stop(word):
+        browser.click(f'[aria-label="Stop {id_of(word)}"]')
+        browser.find("dialog", "detached runs on in the held jail dev")
+
+    def id_of(word):
+        jails = daemon.rpc("jail.list")["result"]["jails"]
+        return next(jail["id"] for jail in jails if word in str(jail.get("command")))
+
+    with contextlib.ExitStack() as cleanup:
+        holder = start(cleanup, "hold", "dev")
+        first, *_ = (start(cleanup, "run", "--join", "dev", "--", "sh", "-c", f"echo {word}; cat")
+                     for word in ("first", "second", "third"))
+        assert "runs on in the held jail dev" in daemon.cli("jail", "stop", id_of("third")).stderr
+        enter(browser, daemon, "jails")
+        stop("first")
+        browser.click("dialog .primary")
+        wait_for(lambda: first.poll() is not None, "the command to end")
+        assert holder.poll() is None
+        stop("second")
+        browser.click("dialog label", "the whole held jail")
+        browser.click("dialog .primary")
+        browser.wait_text("No jail is running")
+
+
+def test_audit_names_tokens_searches_what_it_shows_and_saves_what_the_form_says(daemon, browser):
+    early = daemon.connect("operator", subject="early")
+    Held(daemon, early, *soul("Привет.\n")).deny()
+    middle = daemon.wait_record(kind="approval", event="denied")["time"]
+    wait_for(lambda: datetime.now(timezone.utc).isoformat()[:19] > middle[:19], "the next second")
+    late = daemon.connect("viewer", subject="late")
+    late.refused(*job())
+    daemon.wait_record(subject="late", decision="deny")
+
+    enter(browser, daemon, "audit").click(".events a", early.token.id)
+    browser.find("h1", f"Timeline of {early.token.id}")
+    assert early.token.id in browser.find(".events li", "SOUL.md").text
+    for text in "soul.md", "привет", "early · hold · ", f"token {early.token.id}":
+        go(browser, f"audit?search={text}")
+        assert browser.all(".events li", "early") and not browser.all(".events li", "late"), text
+
+    go(browser, "audit")
+    Select(browser.find("select")).select_by_value("between")
+    browser.run("""const time = new Date(arguments[0]);
+        document.querySelector('[aria-label=Until]').value =
+            new Date(time - time.getTimezoneOffset() * 60e3).toISOString().slice(0, 19)""", middle)
+    report = saved_report(browser, daemon.folder)
+    assert "<b>early</b>" in report and "<b>late</b>" not in report
+    browser.click("form button", "Show")
+    wait_for(lambda: browser.all("main:not([inert]) .events li", "early")
+             and not browser.all(".events li", "late"), "the period that has ended")
+
+    go(browser, "audit?since=nonsense")
+    assert browser.all(".note", "is not a time") and browser.all("form select")
+
+
+def test_a_full_section_keeps_its_latest_records_and_takes_new_ones(daemon, browser):
+    client = daemon.connect("viewer")
+    for numbers in range(10), range(10, 305):
+        for call in [client.send(f"no.such{number}") for number in numbers]:
+            client.answer(call)
+        daemon.wait_record(method=f"no.such{numbers[-1]}")
+    enter(browser, daemon, "audit").find(".note", "5 earlier records did not fit")
+    newest = browser.find("section li", "no.such")
+    assert "no.such304" in newest.text
+
+    client.refused("no.such305")
+    browser.find(".events li", "no.such305")
+    assert "no.such304" in newest.text
+    browser.click("a", "Show earlier ones")
+    browser.find("form [type=datetime-local]")
+    assert "no.such0" in str(daemon.rpc("audit.report", dict(parse_qsl(
+        browser.driver.current_url.partition("?")[2]))))
+
+
+def test_history_shows_a_baseline_and_names_the_removal_of_a_rogue_job(stopped, gateway, browser):
+    (gateway.workspace / "SOUL.md").write_text("Be kind.\n\n- Always.\n")
+    daemon = with_history(stopped)
+    enter(browser, daemon, "history?resource=main/SOUL.md&version=1").wait_text("first seen")
+    assert browser.all(".diff", "- Always.") and not browser.all(".diff .bad, .diff .good")
+
+    gateway.call(*job(name="rogue"))
+    go(browser, "history")
+    browser.find("h2", "job rogue")
+    browser.click("button", "Remove the job")
+    browser.click("#approve")
+    browser.find("article .note", "Applied")
+    assert gateway.call("cron.list")["jobs"] == []

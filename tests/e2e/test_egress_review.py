@@ -52,6 +52,22 @@ def test_the_map_has_shipped_and_running_jails(net):
     assert next(jail for jail in jails if jail["name"] == "agent")["allow"][0]["hold"]
 
 
+def test_each_cell_of_a_jails_grid_is_what_a_request_gets(net):
+    net.hold(policy=net.policy(
+        {"host": "*", "hold": True}, {"host": "*.open.test", "ports": [443, 22]},
+        {"host": "a.open.test", "hold": True},
+        {"host": "api.test", "ports": [443], "methods": ["GET"], "paths": ["/v1/*"]},
+        {"host": "api.test", "ports": [8443], "methods": ["GET"]},
+        {"host": "198.51.100.0/24", "ports": [5432], "hold": True}))
+    grid = net.daemon.rpc("policy.map")["result"]["jails"][-1]["grid"]
+    assert grid["programs"] == [None]
+    assert [(row["host"], row["ports"], *row["cells"][0].values()) for row in grid["rows"]] == [
+        ("*", [80, 443], "hold", False, [0]), ("*.open.test", [443, 22], "allow", False, [1]),
+        ("a.open.test", [80], "hold", False, [0]), ("a.open.test", [443], "allow", False, [1]),
+        ("api.test", [443], "hold", True, [0, 3]), ("api.test", [8443], "allow", True, [4]),
+        ("198.51.100.0/24", [5432], "hold", False, [5])]
+
+
 def test_probes_try_the_proxy(net):
     probes = net.make("probes.yaml", """probes:
       - {name: allowed, fetch: "https://api.test/v1/a"}

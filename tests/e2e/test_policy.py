@@ -266,3 +266,36 @@ def test_the_docs_list_each_scope_with_its_default_and_its_first_role(offline):
     for effect in shipped["effects"]:
         roles = [r["name"] for r in shipped["roles"] if r["effects"][effect["name"]]["scopes"]]
         assert (effect["scope"], effect["name"], effect["decision"], [*roles, ""][0]) in documented
+
+
+def test_each_cell_of_the_map_is_what_a_call_gets(offline):
+    text = """
+roles:
+  soul: ["persona:write:main/SOUL.md"]
+  notes: ["persona:write:main/MEMORY.md"]
+  tools: ["persona:write:*/TOOLS.md"]
+  colours: ["config:write:ui.seamColor"]
+  diary: ["cron:write:diary"]
+rules:
+  - {name: soul, effect: persona, resource: "*/SOUL.md", decision: hold}
+  - {name: rest, effect: persona, decision: allow}
+  - {name: ui, effect: config, resource: ui, decision: allow}
+  - {name: bot, effect: cron, subject: "bot-*", agent: diary, decision: allow}
+  - {name: diary, effect: cron, agent: diary, decision: deny}
+"""
+    roles = offline(text, "policy", "map", "--policy", "policy.yaml", "--json").json["roles"]
+    cells = {(role["name"], effect): (cell["decision"], cell["rule"], *cell.get("otherRules", []))
+             for role in roles for effect, cell in role["effects"].items()}
+    expected = {
+        ("soul", "persona"): ("hold", "rules.soul"), ("soul", "memory"): ("none", "scopes"),
+        ("notes", "persona"): ("none", "scopes"), ("notes", "memory"): ("allow", "effects.memory"),
+        ("tools", "persona"): ("allow", "rules.rest"), ("colours", "config"): ("allow", "rules.ui"),
+        ("diary", "cron"): ("deny", "rules.diary", "rules.bot"),
+        ("operator", "persona"): ("allow", "rules.rest", "rules.soul"),
+        ("operator", "config"): ("hold", "effects.config", "rules.ui")}
+    assert {key: cells[key] for key in expected} == expected
+    for role, effect, name in (("soul", "persona", "SOUL.md"), ("notes", "memory", "MEMORY.md"),
+                               ("tools", "persona", "TOOLS.md")):
+        real = offline(text, "policy", "explain", "--policy", "policy.yaml", "--json", "--role",
+                       role, "agents.files.set", json.dumps({**SOUL, "name": name})).json
+        assert (real["decision"], real["rule"]) == cells[role, effect]

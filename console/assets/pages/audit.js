@@ -1,48 +1,69 @@
 // What `gatelatch audit report` and `gatelatch audit timeline` tell.
-import { call, items } from "../api.js";
-import { h, href } from "../dom.js";
-import { action, code, counted, diff, empty, folded, heading, note, pill, stamp, toneOf, auditLink } from "../parts.js";
+import { call, poll, SLOW_POLL_MS } from "../api.js";
+import { fill, h, href } from "../dom.js";
+import { action, code, counted, diff, empty, explain, folded, heading, note, pill, stamp, toneOf, auditLink } from "../parts.js";
 import { plot } from "./plot.js";
 
 /** @typedef {import("../api.js").View} View */
 /**
  * docs/reference/control-api.md describes these.
  * @typedef {{seq: number, time: string, kind: string, text: string, diffOmitted?: boolean}
- *   & Partial<Record<"subject" | "decision" | "approval" | "diff", string>>} Step
- * @typedef {{title: string, events: Step[], omitted: number}} Section
+ *   & Partial<Record<"subject" | "token" | "decision" | "approval" | "diff", string>>} Step
+ * @typedef {{name: string, title: string, events: Step[], omitted: number}} Section
+ * @typedef {{file: string, since: string, until: string}} Archive
+ * @typedef {Record<string, string>} Filter
  */
 
 const PERIODS = [["15m", "15 minutes"], ["1h", "hour"], ["24h", "24 hours"], ["7d", "7 days"], ["30d", "30 days"]];
+const BETWEEN = "between";
 const STORIES = ["subject", "token", "approval"];
 const PAGE = 50;
 const SHORT_DIFF_LINES = 16;
 
 /** @param {Step} step @param {View["session"]} session */
-function stepOf({ seq, time, kind, decision, subject, approval, text, diff: lines, diffOmitted }, session) {
+function stepOf({ seq, time, kind, decision, subject, token, approval, text, diff: lines, diffOmitted }, session) {
   const [before, ...after] = approval ? text.split(approval) : [text];
   const length = lines?.split("\n").length ?? 0;
   return h("li", { title: `Record ${seq}` }, stamp(time), h("div", {}, pill(kind, toneOf(decision ?? kind))),
     h("div", "stack tight",
       h("p", {}, subject && [auditLink(session, "subject", subject), " · "], decision && [h("strong", {}, decision), " · "], before,
-        approval && [after.length === 0 && " ", auditLink(session, "approval", approval, code(approval))], after.join(approval)),
+        approval && [after.length === 0 && " ", auditLink(session, "approval", approval, code(approval))], after.join(approval),
+        token && h("span", "faint", " · token ", auditLink(session, "token", token, code(token)))),
       lines && (length <= SHORT_DIFF_LINES ? diff(lines) : folded(`The change, in ${counted(length, "line")}`, () => diff(lines))),
       diffOmitted && h("p", "faint", "Its diff did not fit; choose a shorter period.")));
 }
 
-/** @param {Step[]} steps @param {View["session"]} session */
-function stepList(steps, session) {
+/** A list that takes new steps, and keeps what the reader has opened or selected. @param {View["session"]} session */
+function stepList(session) {
   const list = h("ol", "events");
-  const more = h("button", { onclick: extend });
-  function extend() {
-    list.append(...steps.slice(list.children.length, list.children.length + PAGE).map((step) => stepOf(step, session)));
+  const more = h("button", { onclick: () => show(steps, shown + PAGE) });
+  /** @type {Map<string, HTMLElement>} */
+  let rows = new Map();
+  /** @type {Step[]} */
+  let steps = [];
+  let shown = PAGE;
+
+  /** @param {Step[]} all */
+  function show(all, count = shown) {
+    [steps, shown] = [all, count];
+    rows = new Map(steps.slice(0, shown).map((step) => {
+      const key = `${step.seq} ${step.text}`;
+      return [key, rows.get(key) ?? stepOf(step, session)];
+    }));
+    const wanted = [...rows.values()];
+    for (const row of [...list.children]) if (!wanted.some((each) => each === row)) row.remove();
+    wanted.forEach((row, at) => row === list.children[at] || list.insertBefore(row, list.children[at] ?? null));
     more.textContent = `Show more of ${steps.length.toLocaleString("en")}`;
-    more.hidden = list.children.length === steps.length;
+    more.hidden = steps.length <= shown;
   }
-  extend();
-  return [list, more];
+  return { parts: [list, more], show };
 }
 
-/** @param {Record<string, string>} filter */
+/** @param {Archive[]} [missing] */
+const gapsOf = (missing = []) => missing.map(({ file, since, until }) =>
+  note("warn", "This lacks the records from ", stamp(since), " to ", stamp(until), ": the archive ", code(file), " was moved away."));
+
+/** @param {Filter} filter */
 async function download(filter) {
   const { html } = await call("audit.report", { ...filter, html: true });
   // Not text/html: under this origin the file must only ever be saved.
@@ -51,52 +72,115 @@ async function download(filter) {
   setTimeout(() => URL.revokeObjectURL(url), 60e3);
 }
 
-/** @param {string} since @param {string} text */
-function filterForm(since, text) {
-  const periods = PERIODS.some(([value]) => value === since) ? PERIODS : [[since, since], ...PERIODS];
-  const period = h("select", { "aria-label": "Period" }, periods.map(([value, name]) => h("option", { value, selected: value === since }, `The last ${name}`)));
+/** An input for a time in the browser's zone. Unless it is edited, it gives back the time exactly. @param {string} label @param {number} ms */
+function timeInput(label, ms, lastMs = 0) {
+  const value = new Date(ms - new Date(ms).getTimezoneOffset() * 60e3).toISOString().slice(0, 19);
+  const input = h("input", { type: "datetime-local", step: 1, value, required: true, "aria-label": label });
+  const shown = input.value;
+  return { input, read: () => new Date(input.value === shown ? ms : Date.parse(input.value) + lastMs).toISOString() };
+}
+
+/** @param {Filter} filter */
+function filterForm({ since, until, search: text }) {
+  const timeOr = (/** @type {string | undefined} */ time, /** @type {number} */ ms) => (time?.includes("T") && Date.parse(time)) || ms;
+  const chosen = !until && PERIODS.some(([value]) => value === since) ? since : BETWEEN;
+  const from = timeInput("From", timeOr(since, Date.now() - 86400e3));
+  const to = timeInput("Until", timeOr(until, Date.now()), 999);
+  const times = h("fieldset", "row", from.input, "to", to.input);
+  const fit = () => { times.hidden = times.disabled = period.value !== BETWEEN; };
+  const period = h("select", { "aria-label": "Period", onchange: fit },
+    [...PERIODS.map(([value, name]) => [value, `The last ${name}`]), [BETWEEN, "Between…"]]
+      .map(([value, name]) => h("option", { value, selected: value === chosen }, name)));
   const search = h("input", { type: "search", value: text, placeholder: "Text in a record", "aria-label": "Text in a record" });
+  /** @returns {Filter} */
+  const read = () => ({
+    ...(period.value === BETWEEN ? { since: from.read(), until: to.read() } : { since: period.value }),
+    ...(search.value.trim() && { search: search.value.trim() }),
+  });
   const onsubmit = (/** @type {Event} */ event) => {
     event.preventDefault();
-    const wanted = href("audit", { since: period.value, ...(search.value && { text: search.value }) });
+    const wanted = href("audit", read());
     if (wanted === location.hash) window.dispatchEvent(new HashChangeEvent("hashchange"));
     else location.hash = wanted;
   };
-  return h("form", { class: "row", onsubmit }, period, search, h("button", {}, "Show"));
+  const form = h("form", { class: "row", onsubmit }, period, times, search, h("button", {}, "Show"),
+    action("Save as HTML", {}, async () => form.reportValidity() && download(read())));
+  fit();
+  return form;
+}
+
+/** @param {string} title @param {View["session"]} session */
+function sectionCard(title, session) {
+  const steps = stepList(session);
+  const earlier = h("div");
+  const card = h("section", "card stack tight", h("h2", {}, title), earlier, steps.parts);
+
+  /** @param {Section} section @param {Filter} filter */
+  function show({ events, omitted }, filter) {
+    card.hidden = events.length === 0;
+    earlier.hidden = omitted === 0;
+    fill(earlier, omitted > 0 && note("warn", `These are the latest; ${counted(omitted, "earlier record")} did not fit. `,
+      h("a", { href: href("audit", { ...filter, until: events[0].time }), "data-key": "earlier" }, "Show earlier ones")));
+    steps.show(events.toReversed());
+  }
+  return { card, show };
 }
 
 /** @param {View} view */
 async function reportPage({ session, query, signal }) {
-  const since = query.get("since") || "1h";
-  const text = query.get("text") ?? "";
-  const filter = { since, ...(text && { text }) };
-  const report = await call("audit.report", filter, { signal });
-  /** @type {{subject: string, count: number}[]} */
-  const subjects = report.subjects;
-  /** @type {Section[]} */
-  const sections = report.sections.filter((/** @type {Section} */ { events }) => events.length > 0);
+  /** @type {Filter} */
+  const filter = { since: "1h" };
+  for (const name of ["since", "until", "search"]) if (query.get(name)) filter[name] = query.get(name) ?? "";
+  const figures = h("div", "stack");
+  const lists = h("div", "stack");
+  /** @type {Record<string, ReturnType<typeof sectionCard>>} */
+  const cards = {};
 
-  return [
-    heading("Audit", "Newest first. A name leads to its whole story.", filterForm(since, text), action("Save as HTML", {}, () => download(filter))),
-    plot(report),
-    subjects.length > 0 && h("p", "row", h("span", "faint", "Subjects"),
-      subjects.map(({ subject, count }) => h("span", {}, auditLink(session, "subject", subject), h("span", "faint", ` ${count}`)))),
-    sections.map(({ title, events, omitted }) => h("section", "card stack tight", h("h2", {}, title),
-      omitted > 0 && note("warn", `The newest ${counted(omitted, "record")} did not fit; choose a shorter period.`),
-      stepList(events.toReversed(), session))),
-    sections.length === 0 && empty("Nothing to tell", report.total ? "There were only reads." : "No record matches."),
-  ];
+  /** @param {Parameters<typeof plot>[0] & {subjects: {subject: string, count: number}[], sections: Section[], missing?: Archive[]}} report */
+  function draw(report) {
+    const { subjects, sections, since, total, missing } = report;
+    fill(figures, gapsOf(missing), plot(report),
+      subjects.length > 0 && h("p", "row", h("span", "faint", "Subjects"),
+        subjects.map(({ subject, count }) => h("span", {}, auditLink(session, "subject", subject), h("span", "faint", ` ${count}`)))),
+      sections.every(({ events }) => events.length === 0) && empty("Nothing to tell", total ? "There were only reads." : "No record matches."));
+    for (const section of sections) {
+      if (!cards[section.name]) lists.append((cards[section.name] = sectionCard(section.title, session)).card);
+      cards[section.name].show(section, { ...filter, since });
+    }
+  }
+
+  const load = () => call("audit.report", filter, { signal });
+  const isOver = Date.parse(filter.until) < Date.now();
+  // The form stays, so that a wrong period can be put right.
+  await (isOver ? load().then(draw) : poll(signal, load, draw, SLOW_POLL_MS)).catch((error) => fill(figures, note("bad", explain(error))));
+  return [heading("Audit", "Newest first. A name or a token leads to its whole story.", filterForm(filter)), figures, lists];
 }
 
 /** @param {View} view @param {string} member */
 async function timelinePage({ session, query, signal }, member) {
   const value = query.get(member) ?? "";
-  const steps = await items("audit.timeline", { [member]: value }, signal);
+  const steps = stepList(session);
+  const gaps = h("div", "stack");
+
+  async function load() {
+    /** @type {Step[]} */
+    const all = [];
+    const onItem = (/** @type {any} */ record) => all.push({ ...record, diff: undefined, ...record.story });
+    const { missing } = await call("audit.timeline", { [member]: value }, { signal, onItem });
+    return { all, missing };
+  }
+
+  await poll(signal, load, ({ all, missing }) => {
+    gaps.hidden = !missing;
+    fill(gaps, gapsOf(missing));
+    steps.show(all);
+  }, SLOW_POLL_MS);
   return [
     heading(`Timeline of ${value}`, `The ${member}'s own records and those that they led to, oldest first.`,
       member === "approval" && session.rights.approve && h("a", { href: href(`approvals/${encodeURIComponent(value)}`) }, "Open the request"),
       h("a", { href: href("audit") }, "All activity")),
-    h("section", "card stack tight", stepList(steps.map((record) => ({ ...record, diff: undefined, ...record.story })), session)),
+    gaps,
+    h("section", "card stack tight", steps.parts),
   ];
 }
 

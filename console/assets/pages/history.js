@@ -1,95 +1,114 @@
 // Drift, which notifications link to, and the versions of the persona, the jobs and the config.
-import { call, failedWith } from "../api.js";
-import { h, href } from "../dom.js";
+import { call, failedWith, poll, SLOW_POLL_MS } from "../api.js";
+import { fill, h, href } from "../dom.js";
 import { action, code, confirm, diff, empty, heading, note, pill, stamp, table, auditLink, when } from "../parts.js";
 
 /** @typedef {import("../api.js").View} View */
+/** @typedef {() => Promise<void>} Refresh */
 /**
  * docs/reference/control-api.md describes these.
  * @typedef {{resource: string, version: number, time: string, origin: string, deleted?: boolean, drifted?: boolean}
  *   & Partial<Record<"name" | "subject" | "user" | "approval" | "approver", string>>} Version
- * @typedef {{resource: string, version: number, time: string, change: string, diff: string}} Drift
+ * @typedef {{resource: string, name?: string, version: number, time: string, change: string, diff: string}} Drift
  */
 
 const VERSIONS = ["Version", "When", "Origin", "By", "Approval"];
 
-const redraw = () => window.dispatchEvent(new Event("redraw"));
+/** @param {string} resource */
+const nounOf = (resource) => (resource.startsWith("job:") ? "job" : "file");
 
-/** A refusal may mean that the page is out of date. @param {unknown} error @returns {never} */
-function refused(error) {
-  redraw();
+/** A refusal may mean that the page is out of date. @param {Refresh} refresh */
+const refused = (refresh) => async (/** @type {unknown} */ error) => {
+  await refresh().catch(() => {});
   throw error;
+};
+
+/** A restore is held like any other change, so it leads to its request. @param {object} params */
+async function restore(params) {
+  const held = await call("history.restore", params).catch(async (error) => {
+    // Only the loss of a secret is cured by leaving something out.
+    const { notes } = await call("history.restore", { ...params, partial: true, dryRun: true }).catch(() => { throw error; });
+    return await confirm("Restore the rest?", "Restore the rest", notes.map((/** @type {string} */ text) => note("warn", text))) &&
+      call("history.restore", { ...params, partial: true });
+  });
+  if (held) location.hash = href(`approvals/${held.approval}`);
 }
 
-/**
- * A restore is held like any other change, so it leads to its request.
- * @param {string} resource @param {number | "approved"} version @param {number} seen The latest version on screen.
- */
-async function restore(resource, version, seen) {
-  const { approval } = await call("history.restore", { resource, version, seen }).catch(refused);
-  location.hash = href(`approvals/${approval}`);
-}
+/** @param {Drift} drift @param {View["session"]} session @param {Refresh} refresh */
+function driftCard({ resource, name, version, time, change, diff: lines }, session, refresh) {
+  const title = name ? `job ${name}` : resource;
+  const undo = { created: `Remove the ${nounOf(resource)}…`, deleted: `Bring the ${nounOf(resource)} back…` }[change] ?? "Restore…";
 
-/** @param {Drift} drift @param {View["session"]} session */
-function driftCard({ resource, version, time, change, diff: lines }, session) {
-  const card = h("section", "card stack tight",
-    h("div", "row", h("h2", {}, resource), pill("drifted"), h("span", "faint", `${change} without approval, seen `, when(time))),
-    diff(lines),
-    session.rights.approve && h("div", "row", action("Restore…", { class: "primary" }, () => restore(resource, "approved", version)), action("Accept", {}, accept)));
-
+  // The card may have been drawn again just before the click, so the question repeats the change.
   async function accept() {
-    if (!await confirm(`Accept the change to ${resource}?`, "Accept", h("p", {}, "What is shown becomes the approved state."))) return;
-    await call("drift.accept", { resource, version }).catch(refused);
-    redraw();
+    if (!await confirm(`Accept the change to ${title}?`, "Accept", h("p", {}, "This becomes the approved state."), diff(lines))) return;
+    await call("drift.accept", { resource, version }).catch(refused(refresh));
+    await refresh();
   }
-  return card;
+  return h("section", "card stack tight",
+    h("div", "row", h("h2", {}, title), pill("drifted"), h("span", "faint", `${change} without approval, seen `, when(time))),
+    diff(lines),
+    session.rights.approve && h("div", "row",
+      action(undo, { class: "primary", "data-key": `undo ${resource}` }, () => restore({ resource, version: "approved", seen: version }).catch(refused(refresh))),
+      action("Accept", { "data-key": `accept ${resource}` }, accept)));
 }
 
 /** @param {Version} each @param {View["session"]} session */
 function cellsOf({ resource, version, time, origin, subject, user, approval, approver, deleted }, session) {
   return [
-    [h("a", { href: href("history", { resource, version: String(version) }) }, `Version ${version}`), deleted && [" ", pill("deleted")]],
-    stamp(time), origin, subject ?? user,
+    [h("a", { href: href("history", { resource, version: String(version) }), "data-key": `${resource} ${version}` }, `Version ${version}`), deleted && [" ", pill("deleted")]],
+    stamp(time), origin, subject ?? user ?? (!approval && approver),
     approval && [auditLink(session, "approval", approval, code(approval)), approver && ` by ${approver}`],
   ];
 }
 
-/** @param {View} view @param {string} resource */
-async function resourcePage({ session, query, signal }, resource) {
-  /** @type {{versions: Version[]}} */
-  const { versions } = await call("history.list", { resource }, { signal });
-  const version = Number(query.get("version")) || versions.length;
-  const change = await call("history.diff", { resource, from: version - 1, to: version }, { signal });
-  return [
-    heading(resource, "Every version that gatelatch has seen.", h("a", { href: href("history") }, "All resources")),
-    h("section", "card stack tight",
-      h("div", "row spread", h("h2", {}, `What version ${version} changed`),
-        session.rights.approve && version < versions.length && action("Restore this version…", {}, () => restore(resource, version, versions.length))),
-      change.diff ? diff(change.diff) : h("p", "faint", "Nothing that can be shown.")),
-    table(VERSIONS, versions.toReversed().map((each) => cellsOf(each, session))),
-  ];
+/** @param {View} view @param {string} resource @param {HTMLElement} content */
+async function showResource({ session, query, signal }, resource, content) {
+  async function load() {
+    /** @type {{versions: Version[]}} */
+    const { versions } = await call("history.list", { resource }, { signal });
+    const version = Number(query.get("version")) || versions.length;
+    const isBaseline = versions[version - 1]?.origin === "baseline";
+    const text = isBaseline ? (await call("history.get", { resource, version }, { signal })).text
+      : (await call("history.diff", { resource, from: version - 1, to: version }, { signal })).diff;
+    return { versions, version, isBaseline, text };
+  }
+
+  const refresh = await poll(signal, load, ({ versions, version, isBaseline, text }) => {
+    const [shown, latest] = [versions[version - 1], versions[versions.length - 1]];
+    const verb = shown.deleted ? `Remove the ${nounOf(shown.resource)} again…` : "Restore this version…";
+    const undo = () => restore({ resource, version, seen: latest.version }).catch(refused(refresh));
+    fill(content,
+      heading(latest.name ? `job ${latest.name}` : latest.resource, "Every version that gatelatch has seen.", h("a", { href: href("history") }, "All resources")),
+      h("section", "card stack tight",
+        h("div", "row spread", h("h2", {}, isBaseline ? `Version ${version}, as it was first seen` : `What version ${version} changed`),
+          session.rights.approve && shown !== latest && !(shown.deleted && latest.deleted) && action(verb, { "data-key": "restore" }, undo)),
+        !text ? h("p", "faint", "Nothing that can be shown.") : diff(isBaseline ? ` ${text.trimEnd().replaceAll("\n", "\n ")}` : text)),
+      table(VERSIONS, versions.toReversed().map((each) => cellsOf(each, session))));
+  }, SLOW_POLL_MS);
 }
 
-/** @param {View} view */
-async function overview({ session, signal }) {
-  /** @type {[{drift: Drift[], stale?: string}, {versions: Version[]}]} */
-  const [{ drift, stale }, { versions }] = await Promise.all([call("drift.list", {}, { signal }), call("history.list", {}, { signal })]);
-  return [
+/** @param {View} view @param {HTMLElement} content */
+async function showOverview({ session, signal }, content) {
+  /** @returns {Promise<[{drift: Drift[], stale?: string}, {versions: Version[]}]>} */
+  const load = () => Promise.all([call("drift.list", {}, { signal }), call("history.list", {}, { signal })]);
+  const refresh = await poll(signal, load, ([{ drift, stale }, { versions }]) => fill(content,
+    heading("History", "The persona, the jobs and the config, and what changed them."),
     stale && note("warn", `This may be out of date: ${stale}`),
-    ...drift.map((each) => driftCard(each, session)),
+    drift.map((each) => driftCard({ name: versions.find(({ resource }) => resource === each.resource)?.name, ...each }, session, () => refresh())),
     !stale && drift.length === 0 && note("good", "No drift: the persona, jobs and config are as approved."),
     versions.length > 0 && table(["Resource", ...VERSIONS], versions.map((each) =>
-      [[code(each.resource), each.name && h("div", "faint", each.name)], ...cellsOf(each, session)])),
-  ];
+      [[code(each.resource), each.name && h("div", "faint", each.name)], ...cellsOf(each, session)]))), SLOW_POLL_MS);
 }
 
 /** @param {View} view */
 export async function historyPage(view) {
   const resource = view.query.get("resource");
-  if (resource) return resourcePage(view, resource);
-  const content = await overview(view).catch((error) => {
+  const content = h("div", "stack");
+  await (resource ? showResource(view, resource, content) : showOverview(view, content)).catch((error) => {
     if (!failedWith(error, "config")) throw error;
-    return [empty("The history is turned off", "Set ", code("history.enabled"), " in gatelatch.yaml to keep versions and notice drift.")];
+    fill(content, h("h1", {}, "History"),
+      empty("The history is turned off", "Set ", code("history.enabled"), " in gatelatch.yaml to keep versions and notice drift."));
   });
-  return [heading("History", "The persona, the jobs and the config, and what changed them."), ...content];
+  return content;
 }

@@ -1,7 +1,7 @@
 // The approvers' keys, and adding a passkey to them.
 import { call, callForKey, failedWith, mayAddKey, poll } from "../api.js";
 import { fill, h } from "../dom.js";
-import { action, code, confirm, empty, explain, heading, note, pill, table, toast, when } from "../parts.js";
+import { action, ask, code, confirm, empty, explain, heading, note, pill, table, toast, when } from "../parts.js";
 import { create, obstacle, prove } from "../passkey.js";
 
 /** @typedef {import("../passkey.js").Key} Key */
@@ -33,10 +33,13 @@ export async function keysPage({ session, signal }) {
     if (!mayAddKey()) return toast("warn", "To add a passkey, sign in again, and come here without reloading the page.");
     const input = h("input", { value: session.user, required: true, maxlength: 64, pattern: String.raw`\w[\w.@\-]*`, title: "Letters, digits and . _ @ -" });
     const effect = h("p", {}, `It will sign in with the rights of ${session.user}, at ${location.origin} alone.`);
-    if (!await confirm("Add a passkey", "Continue", effect, h("label", {}, "The approver's name, which its votes carry", input))) return;
+    let key = "";
+    const make = async () => {
+      key = await create(input.value, session);
+      await callForKey("console.claim", { key });
+    };
+    if (!await ask("Add a passkey", "Continue", make, effect, h("label", {}, "The approver's name, which its votes carry", input))) return;
     const name = input.value;
-    const key = await create(name, session);
-    await callForKey("console.claim", { key });
     const obstruction = session.rights.admin
       ? await changeKeys("approvers.add", { type: "passkey", name, key }).then(() => "", explain)
       : "Only an admin can add a key.";

@@ -1,5 +1,5 @@
 // Which role reaches which effect, and which program which host, with the rule behind each cell.
-import { call } from "../api.js";
+import { call, poll, SLOW_POLL_MS } from "../api.js";
 import { fill, h } from "../dom.js";
 import { chips, code, counted, diffLine, facts, folded, heading, pill, toneOf } from "../parts.js";
 
@@ -8,9 +8,10 @@ import { chips, code, counted, diffLine, facts, folded, heading, pill, toneOf } 
  * docs/reference/control-api.md describes these.
  * @typedef {{rule?: string, decision: string, file?: string, line?: number}} Rule
  * @typedef {Rule & {name: string, scope: string, about: string, read: boolean, exceptions: Rule[], methods: string[]}} Effect
- * @typedef {{name: string, effects: Record<string, {decision: string, scopes: string[], partial: boolean}>}} Role
+ * @typedef {{name: string, effects: Record<string, {decision: string, rule: string, otherRules?: string[], scopes: string[], partial: boolean}>}} Role
  * @typedef {{name: string, host: string, ports?: number[], binaries?: string[], methods?: string[], paths?: string[], hold?: boolean}} Route
- * @typedef {{name: string, running?: string, allow: Route[]}} Jail
+ * @typedef {{host: string, ports: number[], cells: {decision: string, partial: boolean, rules: number[]}[]}} Host
+ * @typedef {{name: string, running?: string, allow: Route[], grid: {programs: (string | null)[], rows: Host[]}}} Jail
  * @typedef {{name: string, text: string}} Source
  * @typedef {{decision: string, partial?: boolean, explain: () => Child}} Cell
  */
@@ -21,7 +22,7 @@ const MEANINGS = {
   allow: "Calls are sent at once.",
   hold: "Calls wait for an approver.",
   deny: "Calls are refused, whatever their token.",
-  none: "The role has no scope for this.",
+  none: "None of the role's scopes covers this.",
 };
 /** @type {Record<string, [number, number]>} */
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
@@ -39,36 +40,25 @@ function ruleOf({ rule, decision, file, line, ...conditions }, sources) {
 
 /** @param {Role} role @param {Effect} effect @param {Source[]} sources @returns {Cell} */
 function effectCell(role, effect, sources) {
-  const { decision, scopes, partial } = role.effects[effect.name];
-  const { rule, file, line, exceptions, methods } = effect;
+  const { decision, rule, otherRules = [], scopes, partial } = role.effects[effect.name];
+  const { file, line, exceptions, methods } = effect;
+  const general = { rule: effect.rule, decision: effect.decision, file, line };
+  const rules = [...exceptions, general];
+  const others = rules.filter((each) => otherRules.includes(each.rule ?? ""));
   const explain = () => [
-    h("p", {}, MEANINGS[/** @type {keyof MEANINGS} */ (decision)], partial && " That holds in part: see the scopes and exceptions."),
+    h("p", {}, MEANINGS[/** @type {keyof MEANINGS} */ (decision)], partial && " That holds in part: see the scopes and the rules."),
     facts([["Effect", effect.about], ["Needs", code(effect.scope)], ["Role has", scopes.length > 0 && chips(scopes)]]),
-    exceptions.length > 0 && h("h3", {}, "Exceptions, tried first"),
-    exceptions.map((exception) => ruleOf(exception, sources)),
     h("h3", {}, decision === "none" ? "The rule, for those who have the scope" : "The rule"),
-    ruleOf({ rule, file, line, decision: effect.decision }, sources),
+    ruleOf(rules.find((each) => each.rule === rule) ?? general, sources),
+    others.length > 0 && h("h3", {}, "Other rules that this role meets"),
+    others.map((other) => ruleOf(other, sources)),
     methods.length > 0 && folded(counted(methods.length, "method"), () => chips(methods)),
   ];
   return { decision, partial, explain };
 }
 
 /** @param {Route} route */
-const hostOf = ({ host, ports }) => (ports ? `${host}:${ports.join(",")}` : host);
-
-/** @param {Route[]} routes The rules for one program and one host. @returns {Cell} */
-function routeCell(routes) {
-  const decisionOf = (/** @type {Route} */ { hold }) => (hold ? "hold" : "allow");
-  const explainOne = (/** @type {Route} */ route) => {
-    const { name, hold, ...terms } = route;
-    return ruleOf({ ...terms, rule: name, decision: decisionOf(route) }, []);
-  };
-  return {
-    decision: routes.length ? decisionOf(routes[0]) : "none",
-    partial: routes.some((route) => route.methods || route.paths || route.hold !== routes[0].hold),
-    explain: () => (routes.length ? routes.map(explainOne) : h("p", {}, "No rule for this host names this program.")),
-  };
-}
+const routeOf = ({ name, hold, ...terms }) => ruleOf({ ...terms, rule: name, decision: hold ? "hold" : "allow" }, []);
 
 /** One stop for Tab, and arrow keys inside. @param {HTMLButtonElement[][]} buttons */
 function steer(buttons) {
@@ -121,11 +111,13 @@ function matrix(panel, corner, rows, columns, cellAt) {
 }
 
 /** @param {HTMLElement} panel @param {Jail} jail */
-function jailSection(panel, { name, running, allow }) {
-  const hosts = [...new Set(allow.map(hostOf))];
-  const programs = [...new Set(allow.flatMap(({ binaries }) => binaries ?? ANY_PROGRAM))];
-  const cellAt = (/** @type {number} */ y, /** @type {number} */ x) =>
-    routeCell(allow.filter((route) => hostOf(route) === hosts[y] && (route.binaries?.includes(programs[x]) ?? true)));
+function jailSection(panel, { name, running, allow, grid }) {
+  const hosts = grid.rows.map(({ host, ports }) => `${host}:${ports.join(",")}`);
+  const programs = grid.programs.map((program) => program ?? ANY_PROGRAM);
+  const cellAt = (/** @type {number} */ y, /** @type {number} */ x) => {
+    const { rules, ...cell } = grid.rows[y].cells[x];
+    return { ...cell, explain: () => (rules.length ? rules.map((at) => routeOf(allow[at])) : h("p", {}, "No rule lets this program reach this host.")) };
+  };
   return h("section", "stack tight", h("h2", {}, running ? `Hosts of the running jail ${running} (${name})` : `Hosts of the jail policy ${name}`),
     matrix(panel, "Host", hosts, programs, cellAt));
 }
@@ -139,10 +131,8 @@ function jailSections(panel, jails) {
   ];
 }
 
-/** @param {import("../api.js").View} view */
-export async function policyPage({ signal }) {
-  /** @type {[{policy: string, effects: Effect[], roles: Role[], jails?: Jail[]}, Source & {extends: Source[]}]} */
-  const [map, policy] = await Promise.all([call("policy.map", {}, { signal }), call("policy.get", {}, { signal })]);
+/** @param {[{policy: string, effects: Effect[], roles: Role[], jails?: Jail[]}, Source & {extends: Source[]}]} answers */
+function contentOf([map, policy]) {
   const sources = [policy, ...policy.extends];
   const panel = h("aside", { class: "card stack rule", "aria-live": "polite" },
     h("h2", {}, "Choose a cell for its rule"),
@@ -158,4 +148,12 @@ export async function policyPage({ signal }) {
       effectSection("Reads", map.effects.filter(({ read }) => read)),
       jailSections(panel, map.jails ?? [])), panel),
   ];
+}
+
+/** @param {import("../api.js").View} view */
+export async function policyPage({ signal }) {
+  const content = h("div", "stack");
+  const load = () => Promise.all([call("policy.map", {}, { signal }), call("policy.get", {}, { signal })]);
+  await poll(signal, load, (answers) => fill(content, ...contentOf(answers)), SLOW_POLL_MS);
+  return content;
 }

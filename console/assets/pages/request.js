@@ -2,7 +2,7 @@
 import { call } from "../api.js";
 import { fill, h, href } from "../dom.js";
 import { isOpen, pending, queue, requests } from "../live.js";
-import { action, code, confirm, counted, diff, diffLine, facts, folded, note, pill, toneOf, auditLink, when } from "../parts.js";
+import { action, ask, code, confirm, counted, diff, diffLine, facts, folded, note, pill, toneOf, auditLink, when } from "../parts.js";
 import { prove } from "../passkey.js";
 
 /** @typedef {import("../api.js").Session} Session */
@@ -11,8 +11,8 @@ import { prove } from "../passkey.js";
  * docs/reference/control-api.md describes these.
  * @typedef {Record<"id" | "state" | "digest" | "summary" | "subject" | "method" | "createdAt" | "updatedAt" | "expiresAt", string>
  *   & Partial<Record<"token" | "minter" | "peer" | "scope" | "also" | "approver" | "grant" | "granted" | "grantCovers" | "alwaysCovers" | "grantNotUsed" | "untrusted" | "reason" | "waiting", string>>
- *   & {warnings?: Warning[], quorum?: number, approvers?: string[], requireSignature?: boolean, grantable?: boolean,
- *      votes?: {approver: string, signature?: string}[]}} Summary
+ *   & {warnings?: Warning[], quorum?: number, approvers?: string[], requireSignature?: boolean, grantable?: boolean, maxGrantMs?: number,
+ *      minterMayApprove?: boolean, votes?: {approver: string, user: string, fingerprint?: string, signature?: string}[]}} Summary
  * @typedef {{title: string, diff?: string, fields?: {name: string, value: string}[],
  *   changes?: {path: string, old?: string, new?: string, secret?: string}[]}} Section
  * @typedef {{time: string, method: string, resource?: string, decision: string, count?: number}} Recent
@@ -21,7 +21,17 @@ import { prove } from "../passkey.js";
 
 // As in `approvals watch`: a click that was meant for what was here before must not land.
 const ARMING_MS = 600;
-const GRANT_MINUTES = [5, 30, 120, 480];
+const USUAL_GRANT_MS = 30 * 60e3;
+const GRANTS_MS = [5 * 60e3, USUAL_GRANT_MS, 2 * 3600e3, 8 * 3600e3];
+
+/** The fingerprint of the passkey that last signed a vote in this tab. */
+const SIGNER = "gatelatch.signer";
+
+/** Exact, since it is what is granted. @param {number} ms */
+function spanOf(ms) {
+  if (ms % 3600e3 === 0) return counted(ms / 3600e3, "hour");
+  return ms % 60e3 === 0 ? counted(ms / 60e3, "minute") : counted(ms / 1000, "second");
+}
 
 /** @param {Section} section */
 function sectionOf({ title, diff: hunks, changes, fields }) {
@@ -78,42 +88,63 @@ function signs({ requireSignature, approvers }, session) {
   return Boolean(requireSignature || session.passkey || (approvers?.length && !approvers.includes(session.user)));
 }
 
+/** Why the daemon would refuse this user's yes, if it would. @param {Request} request @param {Session} session */
+function obstacleOf(request, session) {
+  const { votes = [], quorum = 1, requireSignature, subject, minter, minterMayApprove } = request;
+  const signer = session.passkey ?? sessionStorage.getItem(SIGNER);
+  const signing = signs(request, session);
+  // Several people may sign as one Unix user, each with a key of their own.
+  const voted = votes.some(({ approver, user, fingerprint }) => (fingerprint && signing
+    ? fingerprint === signer || (!signer && approver === session.user)
+    : user === session.user && (fingerprint || !requireSignature)));
+  const isUser = (/** @type {string | undefined} */ name) => !signing && name?.toLowerCase() === session.user.toLowerCase();
+  if (voted && votes.length < quorum) return "You have approved. It needs another approver.";
+  if (isUser(subject)) return "It was asked under your name, so someone else must decide.";
+  return minterMayApprove === false && isUser(minter) && "You minted its token, so someone else must approve.";
+}
+
 /** The buttons hold the request as it was drawn. @param {Request} request @param {Session} session @param {() => Promise<void>} reload */
 function buttonsOf(request, session, reload) {
-  const { id, digest } = request;
+  const { id, digest, maxGrantMs = 0 } = request;
 
-  async function approve(grantMs = 0, always = false) {
+  async function vote(grantMs = 0, always = false) {
     const statement = `${digest}${always ? " grant always" : grantMs ? ` grant ${grantMs / 1000}s` : ""}\n`;
     const proof = signs(request, session) ? await prove("gatelatch-approval", statement) : undefined;
+    if (proof) sessionStorage.setItem(SIGNER, proof.signature.split(" ")[0]);
     await call("approvals.approve", { id, digest, proof, grantMs: grantMs || undefined, always, wait: false });
-    await reload();
   }
 
   async function grant() {
-    const minutes = h("select", {}, GRANT_MINUTES.map((value) =>
-      h("option", { value, selected: value === 30 }, value < 60 ? counted(value, "minute") : counted(value / 60, "hour"))));
+    const most = maxGrantMs - maxGrantMs % 1000;
+    const span = h("select", {}, [...GRANTS_MS.filter((ms) => ms < most), most].map((value) =>
+      h("option", { value, selected: value === Math.min(most, USUAL_GRANT_MS) }, spanOf(value))));
     const terms = h("p", {}, `This also approves, without asking, ${request.grantCovers}.`);
-    if (await confirm(`Approve ${id}, and more like it?`, "Approve and grant", terms, h("label", {}, "For", minutes))) await approve(Number(minutes.value) * 60e3);
+    if (await ask(`Approve ${id}, and more like it?`, "Approve and grant", () => vote(Number(span.value)), terms, h("label", {}, "For", span))) await reload();
   }
 
   async function always() {
     const terms = h("p", {}, `Until you revoke it, this allows ${request.alwaysCovers}.`);
-    if (await confirm(`Approve ${id}, and always?`, "Always allow", terms)) await approve(0, true);
+    if (await confirm(`Approve ${id}, and always?`, "Always allow", terms)) await vote(0, true).then(reload);
   }
 
   async function deny() {
-    const reason = h("input", { maxlength: 250 });
-    if (!await confirm(`Deny ${id}?`, "Deny", h("label", {}, "Reason, which the requester sees (optional)", reason))) return;
-    await call("approvals.deny", { id, digest, reason: reason.value });
+    // The draft outlasts the dialog, which closes when a restart of the daemon ends the session.
+    const draft = `gatelatch.reason.${id}`;
+    const reason = h("input", { maxlength: 250, value: sessionStorage.getItem(draft) ?? "", oninput: () => sessionStorage.setItem(draft, reason.value) });
+    const send = () => call("approvals.deny", { id, digest, reason: reason.value });
+    if (!await ask(`Deny ${id}?`, "Deny", send, h("label", {}, "Reason, which the requester sees (optional)", reason))) return;
+    sessionStorage.removeItem(draft);
     await reload();
   }
 
-  const undecided = request.state === "pending";
+  const obstacle = request.state === "pending" && obstacleOf(request, session);
+  const mayVote = request.state === "pending" && !obstacle;
   const buttons = h("fieldset", { class: "row", disabled: true },
+    obstacle && h("span", "faint", obstacle),
     action("Deny", { class: "danger", id: "deny" }, deny),
-    undecided && request.grantable && action("Grant…", { id: "grant" }, grant),
-    undecided && request.alwaysCovers && action("Always…", { id: "always" }, always),
-    undecided && action(signs(request, session) ? "Sign and approve" : "Approve", { class: "primary", id: "approve" }, approve));
+    mayVote && request.grantable && action("Grant…", { id: "grant" }, grant),
+    mayVote && request.alwaysCovers && action("Always…", { id: "always" }, always),
+    mayVote && action(signs(request, session) ? "Sign and approve" : "Approve", { class: "primary", id: "approve" }, () => vote().then(reload)));
   return buttons;
 }
 

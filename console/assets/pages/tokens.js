@@ -1,6 +1,6 @@
 import { call, items, poll } from "../api.js";
 import { fill, h } from "../dom.js";
-import { action, chips, code, confirm, counted, empty, folded, heading, pill, table, toast, auditLink, when } from "../parts.js";
+import { action, chips, code, confirm, counted, empty, explain, folded, heading, pill, table, toast, auditLink, when } from "../parts.js";
 
 /**
  * @typedef {Record<"id" | "subject" | "type" | "state" | "issuedAt" | "expiresAt" | "minter", string>
@@ -8,6 +8,7 @@ import { action, chips, code, confirm, counted, empty, folded, heading, pill, ta
  */
 
 const MOST_SHOWN = 200;
+const KEY_NOTICE_MS = 7 * 86400e3;
 
 /** @param {Token} token */
 function powersOf({ role, scopes }) {
@@ -21,11 +22,17 @@ function remarksOf({ type, device, parent, usesLeft }) {
     .filter(Boolean).join(", ");
 }
 
+/** All that its row shows. @param {Token} token */
+const wordsOf = (token) => [token.subject, remarksOf(token), token.id, token.role, ...token.scopes, token.minter, token.state].join(" ").toLowerCase();
+
+/** @param {Token} token */
+const endsSoon = ({ type, expiresAt }) => type === "api-key" && Date.parse(expiresAt) - Date.now() <= KEY_NOTICE_MS;
+
 /** @param {import("../api.js").View} view */
 export async function tokensPage({ session, signal }) {
   const list = h("div", "stack");
-  const all = h("input", { type: "checkbox", onchange: () => refresh() });
-  const search = h("input", { type: "search", placeholder: "Subject or id", "aria-label": "Find a subject or id", oninput: () => draw() });
+  const all = h("input", { type: "checkbox", onchange: () => refresh().catch((error) => toast("bad", explain(error))) });
+  const search = h("input", { type: "search", placeholder: "Subject, device, role or id", "aria-label": "Find a token", oninput: () => draw() });
   /** @type {Token[]} */
   let tokens = [];
 
@@ -50,7 +57,7 @@ export async function tokensPage({ session, signal }) {
     auditLink(session, "token", token.id, code(token.id)),
     powersOf(token),
     [token.minter, h("div", "faint", when(token.issuedAt))],
-    token.state === "live" ? when(token.expiresAt) : pill(token.state),
+    token.state === "live" ? [when(token.expiresAt), endsSoon(token) && [" ", pill("ends soon", "warn")]] : pill(token.state),
     // An expired token's requests and grants outlive it.
     token.state !== "revoked" && (session.rights.admin || token.minter === session.user) &&
       action("Revoke", { class: "danger", "data-key": token.id, "aria-label": `Revoke ${token.id}` }, () => revoke(token)),
@@ -58,7 +65,7 @@ export async function tokensPage({ session, signal }) {
 
   function draw() {
     const wanted = search.value.trim().toLowerCase();
-    const found = tokens.filter(({ id, subject }) => `${id} ${subject}`.toLowerCase().includes(wanted))
+    const found = tokens.filter((token) => wordsOf(token).includes(wanted))
       .sort((a, b) => b.issuedAt.localeCompare(a.issuedAt));
     fill(list,
       found.length ? table(["Subject", "Id", "Scopes", "Minted by", "Expires", ""], found.slice(0, MOST_SHOWN).map(rowOf))
