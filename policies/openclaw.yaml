@@ -157,7 +157,9 @@ methods:
             computer.status, webSearch.status, environments.status,
             themes.list, themes.get, users.self, users.prefs.get,
             push.web.preferences.get, plugins.uiDescriptors, plugins.controlUi.list,
-            plugins.controlUi.report, sessions.observer.visibility, sessions.viewers.set]
+            sessions.observer.visibility, sessions.viewers.set]
+  # The gateway takes it only from its UI's own client id, and the UI blames the plugin otherwise.
+  - {effect: status, native: read, acknowledge: true, names: plugins.controlUi.report}
   # A portal's link leads past gatelatch to a port of the host, for as long as the portal is open.
   - {effect: status, native: read, names: portal.list, hostOnly: [url, tokenQuery]}
   - {effect: status, native: read, names: system-presence, chatOnly: watchedSessions}
@@ -342,12 +344,12 @@ methods:
   - effect: [unguard, config]
     native: admin
     secrets: [answer.value, apiKey]
-    names: [wizard.start, wizard.next, wizard.cancel, wizard.status, openclaw.chat.history,
-            openclaw.setup.activate, openclaw.setup.activate.start, openclaw.setup.auth.start,
-            openclaw.setup.prepare.start]
+    names: [wizard.start, wizard.next, wizard.cancel, wizard.status, openclaw.setup.activate,
+            openclaw.setup.activate.start, openclaw.setup.auth.start, openclaw.setup.prepare.start]
     whyDenied: >-
       a guided setup writes whatever config it arrives at, which no approver could see beforehand.
       Make the change on its page of Settings, where it is held for approval
+  - {effect: [unguard, config], native: admin, names: openclaw.chat.history}
   - effect: [unguard, config]
     native: admin
     names: openclaw.chat
@@ -972,8 +974,13 @@ methods:
   # ---- Denied by default
   - effect: secrets
     native: admin
-    names: [secrets.resolve, secrets.store.list, plugins.credentials.inspect,
-            diagnostics.heapProfile]
+    names: [secrets.resolve, plugins.credentials.inspect, diagnostics.heapProfile]
+  - effect: secrets
+    native: admin
+    names: secrets.store.list
+    whyDenied: >-
+      the list has the values of its environment entries. To see it, run `openclaw secrets store
+      list` on the gateway's host
   - effect: shell
     native: admin
     secrets: [data, credentials]

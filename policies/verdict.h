@@ -57,7 +57,7 @@ struct verdict {
 	/* Otherwise, when send_method is set, send these two in place of the client's. */
 	char send_method[64];
 	struct buf send_params;
-	/* When not empty: once that call succeeds, the client gets this payload as its answer. */
+	/* When not empty: the client's answer once that call succeeds, or at once without one. */
 	struct buf reply;
 	/* When not empty: and then this payload, as a `chat` event. */
 	struct buf reply_event;

@@ -17,6 +17,17 @@
 /* Or a browser would fetch, from any host, an image that the agent names in a reply or a file. */
 #define OWN_IMAGES SLICE("img-src 'self' data: blob:")
 
+/* Follows the UI's page, whose sign-in form would send people for the gateway's own token. */
+#define OWN_SIGN_IN                                                                                \
+	SLICE("<style>"                                                                            \
+	      ".login-gate__failure[data-kind^=auth-] .login-gate__failure-steps > * { display: "  \
+	      "none }"                                                                             \
+	      ".login-gate__failure[data-kind^=auth-] .login-gate__failure-steps::before { "       \
+	      "content: "                                                                          \
+	      "'This gateway is behind gatelatch, which does not take the gateway’s own token. " \
+	      "Run “gatelatch ui” on its host, and open the new link. "                        \
+	      "To stay signed in, add “--device NAME”.' }</style>\n")
+
 /* No Range: a secret could be fetched in parts too short to recognise. */
 static const char *const asked[] = { "accept", "accept-language", "content-type", "if-none-match",
 	                             "last-event-id" };
@@ -52,7 +63,7 @@ struct forward {
 	struct http_request request;
 	const struct token *token;
 	const struct verdict *verdict;
-	bool webhook;
+	bool webhook, page;
 	struct stream *stream;
 	struct timer timer;
 	int64_t deadline;   /* for the head, or for a slow client to move; 0 for none */
@@ -139,7 +150,7 @@ pass_body(struct forward *forward, struct slice bytes, bool last)
 	if (forward->describes)
 		buf_add(&forward->description, bytes);
 	else
-		http_send(forward->exchange, bytes, last);
+		http_send(forward->exchange, bytes, last && !forward->page);
 	if (forward->description.len > MAX_DESCRIPTION) {
 		fail(forward, "the gateway's answer cannot be read");
 		return false;
@@ -147,6 +158,8 @@ pass_body(struct forward *forward, struct slice bytes, bool last)
 	if (last) {
 		if (forward->describes)
 			send_description(forward);
+		else if (forward->page)
+			http_send(forward->exchange, OWN_SIGN_IN, true);
 		finish(forward, NULL);
 	} else if (http_backlog(forward->exchange) > HIGH_WATER) {
 		stream_pause(forward->stream, true);
@@ -198,6 +211,7 @@ pass_head(struct forward *forward, struct slice head, struct slice body)
 	/* The file itself comes with a name, and passes untouched. */
 	forward->describes = forward->verdict && forward->verdict->ticket[0] &&
 	                     !http_head_get(head, "content-disposition").ptr;
+	forward->page &= slice_starts(http_head_get(head, "content-type"), "text/html");
 	http_begin(forward->exchange, status, headers, on_more);
 	pass_body(forward, body, false);
 }
@@ -343,7 +357,7 @@ proxy_forward_page(struct gate *gate, struct http_exchange *exchange,
 
 	/* A browser keeps the fragment, so a link that was made for / still signs it in. */
 	if (slice_starts(request->path, root))
-		proxy_forward(gate, exchange, &page, NULL, NULL, NULL, NULL);
+		start(&(struct forward){ gate, exchange, page, .page = true }, 0);
 	else
 		http_reply(exchange, 302, moved, NO_SLICE);
 }

@@ -211,7 +211,7 @@ tell_answer(struct followed *self, struct answer answer)
 }
 
 static void
-answer_held(void *self, const struct answer *answer)
+answer_last(void *self, const struct answer *answer)
 {
 	tell_answer(self, *answer);
 	followed_free(self);
@@ -457,6 +457,8 @@ find_link(void *ctx)
 
 	if (client == NULL || client->link == NULL)
 		lose(self, "the connection was closed");
+	else if (verdict->reply.len > 0 && verdict->send_method[0] == '\0')
+		answer_last(self, &(struct answer){ ANSWER_OK });
 	else if ((verdict->native & ~client->native) == 0)
 		call_transmit(self);
 	else
@@ -480,7 +482,7 @@ static const struct transport websocket = {
 	.held = on_held,
 	.connect = find_link,
 	.send = transmit,
-	.answer = answer_held,
+	.answer = answer_last,
 	.refuse = refuse,
 };
 

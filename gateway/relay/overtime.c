@@ -6,7 +6,9 @@
 #include "gateway/oauth/device.h"
 #include "gateway/relay/client.h"
 
-#define CHECK_MS (2 * SECOND_MS)
+#define CHECK_MS (10 * SECOND_MS)
+/* The UI wipes the outcome off its page when the connection ends, and its user may be away. */
+#define TO_READ_MS (15 * MINUTE_MS)
 
 static void
 on_over(void *client)
@@ -14,14 +16,15 @@ on_over(void *client)
 	client_end(client, CLOSE_POLICY, EXPIRED_MESSAGE);
 }
 
-/* The UI answers an outcome with calls of its own, so it is given a moment more. */
 static void
 on_check(void *ctx)
 {
 	struct client *client = ctx;
 
-	timer_start(&client->timer, client->gate->loop, CHECK_MS,
-	            followed_held(client) ? on_check : on_over, client);
+	if (followed_held(client))
+		timer_start(&client->timer, client->gate->loop, CHECK_MS, on_check, client);
+	else
+		timer_start(&client->timer, client->gate->loop, TO_READ_MS, on_over, client);
 }
 
 static void
@@ -33,7 +36,8 @@ on_begun(void *ctx)
 
 	if (fresh)
 		client_known(client, fresh);
-	on_check(client);
+	else
+		on_check(client);
 }
 
 bool
@@ -51,7 +55,7 @@ overtime_refuse(struct client *client, struct slice id)
 {
 	const struct refusal refusal = {
 		REASON_TOKEN_EXPIRED,
-		"the token has expired, and this page stays connected only to hear how its held "
+		"the token has expired, and this page stays connected only to show how its held "
 		"change ends; open a new link from `gatelatch ui` in another tab"
 	};
 

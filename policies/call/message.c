@@ -249,6 +249,8 @@ call_rewrite(const struct call *call)
 	struct verdict *verdict = call->verdict;
 	struct slice params = call->request->params;
 
+	if (call->group->acknowledge)
+		buf_puts(&verdict->reply, "{\"ok\":true}");
 	if (call->resets) {
 		rewrite_reset(call);
 		return;

@@ -6,12 +6,12 @@
 EMBED(openclaw_yaml, "policies/openclaw.yaml")
 
 static const char *const method_keys[] = {
-	"names",    "effect", "native", "turn",    "agent",       "session",   "related",
-	"unnamed",  "file",   "job",    "params",  "when",        "shape",     "shapeAt",
-	"jobShape", "config", "model",  "message", "ownerParams", "strip",     "secrets",
-	"entries",  "hide",   "owner",  "bulk",    "appended",    "chatOnly",  "hostOnly",
-	"search",   "replay", "opens",  "speaker", "speech",      "firstTurn", "whyDenied",
-	"ticket",   NULL,
+	"names",       "effect", "native", "turn",    "agent",       "session",   "related",
+	"unnamed",     "file",   "job",    "params",  "when",        "shape",     "shapeAt",
+	"jobShape",    "config", "model",  "message", "ownerParams", "strip",     "secrets",
+	"entries",     "hide",   "owner",  "bulk",    "appended",    "chatOnly",  "hostOnly",
+	"search",      "replay", "opens",  "speaker", "speech",      "firstTurn", "whyDenied",
+	"acknowledge", "ticket", NULL,
 };
 static const char *const event_keys[] = { "names", "effect", "native",   "unnamed", "entries",
 	                                  "hide",  "owner",  "chatOnly", NULL };

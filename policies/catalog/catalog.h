@@ -86,6 +86,7 @@ struct group {
 	const struct node *speech;
 	const struct node *first_turn; /* with only these params, its message can go as chat.send */
 	const char *why_denied;
+	bool acknowledge; /* it is answered with {ok: true}, and not sent */
 
 	/* How to filter an answer or an event. */
 	bool filtered;

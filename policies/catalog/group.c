@@ -229,6 +229,7 @@ group_read(const struct catalog *catalog, const struct node *node, struct group 
 	    !node_text(node_get(node, "appended"), &group->appended, err) ||
 	    !node_text(node_get(node, "owner"), &group->owner, err) ||
 	    !node_map(node_get(node, "only"), NULL, err) ||
+	    !node_bool(node_get(node, "acknowledge"), &group->acknowledge, err) ||
 	    !node_text(node_get(node, "whyDenied"), &group->why_denied, err) ||
 	    !node_text(node_get(node, "use"), &group->use, err) ||
 	    !node_text(node_get(node, "ticket"), &group->ticket, err))

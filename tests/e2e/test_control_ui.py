@@ -3,12 +3,11 @@
 import hashlib
 
 from support import wait_for
+from support.control_ui import ui
 from support.device import Device
 from support.held import JOB, Held, patch, soul
 from support.plugin import attached
 from support.standin import hello
-
-UI = {"id": "openclaw-control-ui", "mode": "webchat", "version": "1", "platform": "web"}
 
 
 def test_a_stale_write_is_refused_in_the_gateways_own_terms(daemon, gateway):
@@ -42,10 +41,6 @@ def test_a_denial_is_no_conflict(daemon):
     assert list(held.answer()["error"]["details"]) == ["gatelatch"]
 
 
-def ui(daemon, role="operator", **options):
-    return daemon.connect(role, connect={"client": UI}, **options)
-
-
 def test_hello_lets_the_ui_keep_its_token_whatever_the_gateways_own_mode(daemon):
     snapshot = ui(daemon, "viewer").hello["snapshot"]
     assert snapshot["authMode"] == "token"
@@ -61,6 +56,13 @@ def test_the_ui_is_offered_its_assistant_so_that_it_shows_why_that_is_blocked(da
     refusal = client.refused("openclaw.chat", {"sessionId": "s", "welcomeVariant": "new-agent"})
     assert refusal.reason == "denied_by_policy" and "agents.create" in refusal.message
     assert not gateway.received("openclaw.chat")
+
+
+def test_a_plugins_report_is_acknowledged_in_the_gateways_place(daemon, gateway):
+    report = "plugins.controlUi.report", {"pluginId": "p", "revision": "0", "status": "activated"}
+    assert ui(daemon, "viewer").call(*report) == {"ok": True}
+    assert daemon.connect(scopes=["logs:read"]).refused(*report).reason == "missing_scope"
+    assert not gateway.received(report[0])
 
 
 def accept(request, methods):
@@ -81,7 +83,14 @@ def test_a_held_save_outlasts_its_token_and_nothing_else_does(daemon, gateway):
     assert not client.events("chat")
     held.approve()
     assert held.answer()["ok"]
-    assert client.wait_closed().code == 1008
+
+
+def test_a_connection_that_is_owed_nothing_ends_with_its_token(daemon):
+    idle, script = ui(daemon), daemon.connect("operator")
+    Held(daemon, script, *soul("Be brief.\n"))
+    for client in idle, script:
+        daemon.rpc("token.expire", {"token": client.token})
+        assert "expired" in client.wait_closed().reason
 
 
 def test_revoking_an_expired_token_ends_its_wait(daemon):
@@ -105,7 +114,9 @@ def test_only_a_browser_that_proved_its_key_goes_on_with_a_fresh_token(daemon):
         assert bearer.refused("health").reason == "token_expired"
         held.deny("--reason", "too curt")
         assert "too curt" in held.answer()["error"]["message"]
-        assert browser.wait_closed().code == 1008
+        fresh = daemon.wait_record(kind="call", method="health", decision="allow")["token"]
+        daemon.cli("token", "revoke", fresh)
+        assert "revoked" in browser.wait_closed().reason
 
 
 def test_an_owners_first_message_is_sent_as_any_later_one(daemon, gateway):

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from support import BIN, Client, Refused, wait_for
+from support.control_ui import ui
 from support.held import Held, job, soul
 from support.jail import stat_of
 from support.system import preload
@@ -210,6 +211,18 @@ def test_a_change_that_is_never_answered_ends_while_its_client_stays(stopped, ga
     assert "did not answer in an hour; the call may have run" in error["message"]
     assert not error.get("retryable") and client.call("health")["ok"]
     wait_for(lambda: daemon.records(kind="outcome", outcome="unknown"), "its outcome")
+
+
+def test_a_page_that_stayed_for_an_outcome_does_not_stay_for_ever(stopped):
+    daemon, clock = stopped, Clock(stopped, steady=True)
+    client = ui(daemon)
+    held = Held(daemon, client, *soul("Be brief.\n"))
+    daemon.rpc("token.expire", {"token": client.token})
+    held.deny()
+    assert held.refusal() == "approval_denied"
+    assert client.refused("health").reason == "token_expired"
+    wait_for(lambda: clock.set(clock.ahead + 600) or readable(client.ws.sock), "its end")
+    assert "expired" in client.wait_closed().reason
 
 
 def test_a_stranger_cannot_stay_by_sending_slowly(daemon):

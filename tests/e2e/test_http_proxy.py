@@ -38,7 +38,8 @@ def open_stream(daemon, token):
 def test_the_uis_files_are_fetched_with_no_credential(daemon, gateway):
     serve(gateway, "/", b"<html>", headers={"Content-Type": "text/html", "Set-Cookie": "a=b"})
     page = daemon.http("/", token=daemon.mint("operator"), headers={"Cookie": "c=d"})
-    assert (page.status, page.text, page.headers["Content-Type"]) == (200, "<html>", "text/html")
+    assert (page.status, page.headers["Content-Type"]) == (200, "text/html")
+    assert page.text.startswith("<html><style>") and "gatelatch ui" in page.text
     assert "Set-Cookie" not in page.headers
     assert not {"authorization", "cookie"} & set(map(str.lower, gateway.http_requests[0].headers))
 

@@ -7,6 +7,17 @@ from .system import wait_for
 
 COMPOSER = "textarea[aria-label='Chat composer']"
 EDITOR = "textarea.agent-file-textarea"
+DEEPER = ["/chat/main", "/dashboard/main", "/activity/someone", "/focus/dashboard/main",
+          "/settings/memory/memories", "/workboard/default", "/custodian?intent=new-agent",
+          *(f"/settings/agents/main/{panel}"
+            for panel in ("files", "tools", "skills", "channels", "cron", "memory")),
+          "/settings/plugins/workboard"]
+
+
+def ui(daemon, role="operator", **options):
+    """A client that says it is the Control UI."""
+    client = {"id": "openclaw-control-ui", "mode": "webchat", "version": "1", "platform": "web"}
+    return daemon.connect(role, connect={"client": client}, **options)
 
 
 def link(daemon, *flags):
@@ -25,14 +36,14 @@ def hellos(browser):
 
 
 def pages():
-    """The path of each page, from the router's own table."""
+    """The path of each page, from the router's own table, and some with a part that varies."""
     assets = openclaw.MODULES / "openclaw/dist/control-ui/assets"
     code = "".join(path.read_text() for path in assets.glob("control-ui-core-*.js"))
-    return re.findall(r"[\w\"]:\{path:`(/[\w/-]+)`", code)
+    return re.findall(r"[\w\"]:\{path:`(/[\w/-]+)`", code) + DEEPER
 
 
 def settle(browser):
-    """Waits until every request has its answer, and the page has drawn twice without another."""
+    """Waits until every request has its answer, and the page has idled without making another."""
     def traffic():
         browser.run("return new Promise(done => setTimeout(() => requestIdleCallback(done,"
                     " {timeout: 500}), 150))")
