@@ -346,10 +346,10 @@ static void
 add_result(struct buf *out, struct slice record, enum class class)
 {
 	struct slice decision = word_of(record, "decision");
-	struct slice outcome = word_of(record, "outcome event");
+	struct slice outcome = word_of(record, "outcome");
 	bool denied = slice_is(decision, "deny");
-	bool failed =
-	    denied || is_among(outcome, "failed failure not_sent denied refused stale lost");
+	bool failed = denied || is_among(word_of(record, "event"), "failure refused") ||
+	              is_among(outcome, "failed not_sent denied expired cancelled stale lost");
 	bool open = slice_is(decision, "hold") || is_among(outcome, "pending running unknown");
 
 	if (slice_is(decision, "hold")) {

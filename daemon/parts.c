@@ -280,7 +280,7 @@ parts_stop(struct daemon *daemon)
 {
 	if (daemon->listener)
 		listener_stop(daemon->listener);
-	archiver_close(TAKE(daemon->archiver));
+	archiver_close(daemon->archiver);
 	control_close(TAKE(daemon->control));
 	if (daemon->console)
 		console_stop(daemon->console);
