@@ -11,15 +11,15 @@
 EMBED(strict_policy, "jail/policy/strict.yaml")
 EMBED(workspace_policy, "jail/policy/workspace.yaml")
 EMBED(agent_policy, "jail/policy/agent.yaml")
+EMBED(agent_vm_policy, "jail/policy/agent-vm.yaml")
 EMBED(build_policy, "jail/policy/build.yaml")
 
 static const struct {
 	const char *name;
 	struct slice (*text)(void);
-	const char *more; /* lines that follow that; or NULL */
 } shipped[] = {
 	{ "strict", strict_policy }, { "workspace", workspace_policy },
-	{ "agent", agent_policy },   { "agent-vm", agent_policy, "isolation: vm\n" },
+	{ "agent", agent_policy },   { "agent-vm", agent_vm_policy },
 	{ "build", build_policy },
 };
 
@@ -50,13 +50,9 @@ jail_policy_load(const char *file_or_name, struct error *err)
 	if (!file_or_name)
 		return jail_policy_parse("default", SLICE("{}"), NULL, err);
 	/* Names come first, so that a file in a cloned project cannot stand in for one. */
-	for (size_t i = 0; i < COUNT(shipped); i++) {
-		if (strcmp(file_or_name, shipped[i].name) != 0)
-			continue;
-		buf_add(&text, shipped[i].text());
-		buf_add(&text, slice_of(shipped[i].more));
-		return jail_policy_parse(file_or_name, buf_slice(&text), NULL, err);
-	}
+	for (size_t i = 0; i < COUNT(shipped); i++)
+		if (strcmp(file_or_name, shipped[i].name) == 0)
+			return jail_policy_parse(file_or_name, shipped[i].text(), NULL, err);
 	if (!file_read_text(file_or_name, MAX_POLICY, &text, err)) {
 		if (err->errnum == ENOENT)
 			error_fill(err, REASON_CONFIG, 0,

@@ -7,6 +7,7 @@
 
 /* Half of it is more than a packet, or part of one could wait for credit that never comes. */
 #define WINDOW (4 * VM_MAX_IO)
+#define PORT_PAGE 4096
 
 void
 mux_send(struct mux *mux, enum frame_kind kind, uint32_t number, struct slice payload)
@@ -128,15 +129,27 @@ take_frame(struct mux *mux, struct frame frame, struct slice payload)
 	return stream->out.len <= WINDOW + VM_MAX_PACKET && stream->credit <= (int64_t)WINDOW;
 }
 
+/* The guest's driver gives a page at a time. False at the port's end, once all is read. */
+static bool
+fill(struct mux *mux)
+{
+	size_t before = mux->in.len;
+	ssize_t len;
+
+	do {
+		len = read(mux->port, buf_reserve(&mux->in, VM_MAX_PACKET), VM_MAX_PACKET);
+		buf_grew(&mux->in, len > 0 ? (size_t)len : 0);
+	} while (len == PORT_PAGE && mux->in.len < WINDOW);
+	return mux->in.len > before || (len < 0 && errno == EAGAIN);
+}
+
 static bool
 read_port(struct mux *mux)
 {
-	ssize_t len = read(mux->port, buf_reserve(&mux->in, VM_MAX_PACKET), VM_MAX_PACKET);
 	struct frame frame;
 
-	if (len <= 0)
-		return len < 0 && errno == EAGAIN;
-	buf_grew(&mux->in, (size_t)len);
+	if (!fill(mux))
+		return false;
 
 	struct slice rest = buf_slice(&mux->in);
 

@@ -57,8 +57,14 @@ def internet():
 
 @pytest.fixture(scope="module")
 def vm(internet):
-    held = HeldVm(internet, "ordinary", network={"allow": RULES},
+    key = Surfer(internet, "ordinary").make("ssh") / "key"
+    run("ssh-keygen", "-qN", "", "-t", "ed25519", "-f", key)
+    os.chown(key, key.parent.stat().st_uid, -1)
+    ssh = {"host": "api.test", "ports": [22], "sshKey": str(key),
+           "hostKey": " ".join(key.with_suffix(".pub").read_text().split()[:2])}
+    held = HeldVm(internet, "ordinary", network={"allow": [*RULES, ssh]},
                   resources={"memoryMb": 64, "processes": 40})
+    held.ssh = ssh
     yield held
     held.finish()
 
@@ -241,12 +247,18 @@ def test_rules_credentials_and_records_hold_for_the_guests_connections(vm):
     assert vm.egress(event="refusal", port=CLOSED)["host"] == "other.test"
 
 
+def test_a_rules_ssh_key_is_offered_as_in_the_plain_jail(vm):
+    script = "ssh-add -l; cat /etc/ssh/ssh_known_hosts"
+    plain = vm.under([vm.ssh], script).stdout
+    assert "(ED25519)" in plain and vm.do(script).stdout == plain
+
+
 def test_a_held_vm_follows_its_rules_but_takes_none_that_it_cannot_keep(vm):
     greet = f"socat -t 200 - TCP:127.0.0.1:{ECHO}"
     rule = {"host": "localhost", "ports": [ECHO]}
     vm.do(greet, status=1)
     assert vm.change(network={"allow": [{**rule, "binaries": ["/usr/bin/curl"]}]}) == "failed\n"
-    assert vm.change(network={"allow": [*RULES, rule]}) == "ready\n"
+    assert vm.change(network={"allow": [*RULES, vm.ssh, rule]}) == "ready\n"
     assert vm.do(greet).stdout == "hello\n"
 
 
