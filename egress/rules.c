@@ -1,6 +1,8 @@
 /* Reading rules. */
 #include "egress/rules.h"
 
+#include <stdio.h>
+
 #include "base/alloc.h"
 #include "base/embed.h"
 #include "base/encode.h"
@@ -203,6 +205,12 @@ check_filled(const struct node *map, struct error *err)
 	return true;
 }
 
+static struct node *
+parse_sets(struct error *err)
+{
+	return node_parse("shipped rules", shipped_sets(), err);
+}
+
 static bool
 read_rule(struct egress_rules *rules, const struct node *map, struct error *err)
 {
@@ -234,19 +242,69 @@ read_rule(struct egress_rules *rules, const struct node *map, struct error *err)
 	return true;
 }
 
+/* item is a set's name, or {set, hold, binaries}, which gives each of its rules the last two. */
 static bool
-read_set(struct egress_rules *rules, const struct node *name, struct error *err)
+read_set(struct egress_rules *rules, const struct node *item, struct error *err)
 {
-	CLEANUP(node_cleanup) struct node *sets = node_parse("shipped rules", shipped_sets(), err);
-	const struct node *set = node_get(sets, name->text);
+	static const char *const set_keys[] = { "set", "hold", "binaries", NULL };
+	const struct node *map = item->kind == NODE_TEXT ? NULL : item;
+	CLEANUP(node_cleanup) struct node *sets = parse_sets(err);
 	autobuf struct buf known = { 0 };
+	const char *name = "";
 
-	if (set)
-		return egress_rules_read(rules, set, err);
-	for (size_t i = 0; sets && i < sets->count; i++)
+	if (!node_text(map ? node_get(map, "set") : item, &name, err) ||
+	    (map && (!node_map(map, set_keys, err) || !check_filled(map, err))))
+		return false;
+
+	const struct node *set = node_get(sets, name);
+
+	for (size_t i = 0; i < node_count(set); i++) {
+		if (!read_rule(rules, node_item(set, i), err))
+			return false;
+
+		struct egress_rule *rule = &rules->items[rules->count - 1];
+
+		if (!read_list(rule, map, "binaries", binary_fault, &rule->binaries, err) ||
+		    !node_bool(node_get(map, "hold"), &rule->hold, err))
+			return false;
+		if (rule->hold)
+			json_object_set_new(rule->written, "hold", json_true());
+	}
+	for (size_t i = 0; !set && sets && i < sets->count; i++)
 		buf_printf(&known, ", %s", sets->children[i].key);
-	return node_error(name, err, "expected a rule such as {host: %s}, or a shipped set%s",
-	                  name->text, buf_str(&known));
+	return set ||
+	       node_error(item, err, "expected a rule such as {host: %s}, or a shipped set%s", name,
+	                  buf_str(&known));
+}
+
+/* By what a rule says, so that nothing else can pass for such a set before an approver. */
+bool
+egress_rules_find_sets(struct egress_rules *rules, struct error *err)
+{
+	CLEANUP(node_cleanup) struct node *sets = parse_sets(err);
+	CLEANUP(egress_rules_free) struct egress_rules shipped = { 0 };
+
+	for (size_t i = 0; sets && i < sets->count; i++) {
+		const struct node *set = &sets->children[i];
+
+		for (size_t j = 0; j < node_count(set); j++) {
+			if (!read_rule(&shipped, node_item(set, j), err))
+				return false;
+			snprintf(shipped.items[shipped.count - 1].set, EGRESS_SET_SIZE, "%s",
+			         set->key);
+		}
+	}
+	for (size_t i = 0; i < rules->count; i++) {
+		struct egress_rule *rule = &rules->items[i];
+		json_auto_t *bare = json_copy(rule->written);
+
+		json_object_del(bare, "hold");
+		json_object_del(bare, "binaries");
+		for (size_t j = 0; rule->hold && rule->methods && j < shipped.count; j++)
+			if (json_equal(bare, shipped.items[j].written))
+				memcpy(rule->set, shipped.items[j].set, sizeof(rule->set));
+	}
+	return sets != NULL;
 }
 
 bool
@@ -255,7 +313,8 @@ egress_rules_read(struct egress_rules *rules, const struct node *list, struct er
 	for (size_t i = 0; i < node_count(list); i++) {
 		const struct node *item = node_item(list, i);
 
-		if (!(item->kind == NODE_TEXT ? read_set : read_rule)(rules, item, err))
+		if (!(item->kind == NODE_TEXT || node_get(item, "set") ? read_set : read_rule)(
+		        rules, item, err))
 			return false;
 	}
 	return true;

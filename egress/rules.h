@@ -14,6 +14,8 @@
 #define PROGRAM_ATTACHMENT "attachment"
 #define PROGRAM_PREVIEW "preview"
 
+#define EGRESS_SET_SIZE 16
+
 bool egress_is_reader(const char *program);
 
 /* Its text and lists are borrowed from `written`. A list that is NULL sets no condition. */
@@ -33,6 +35,7 @@ struct egress_rule {
 	const char *ssh_key;  /* a whole path on the host; or NULL */
 	const char *host_key; /* TYPE BASE64, of the one server that it is for */
 	bool hold;
+	char set[EGRESS_SET_SIZE]; /* the shipped read-only set that it holds a part of; or empty */
 	struct rate rate;
 	int64_t max_sent; /* 0 for no cap */
 };
@@ -56,6 +59,8 @@ MUST_USE bool egress_rules_read(struct egress_rules *rules, const struct node *l
                                 struct error *err);
 /* The same for a list as egress_rules_describe gives it, or NULL. */
 MUST_USE bool egress_rules_add(struct egress_rules *rules, const json_t *list, struct error *err);
+/* Fills in each rule's `set`. */
+MUST_USE bool egress_rules_find_sets(struct egress_rules *rules, struct error *err);
 void egress_rules_free(struct egress_rules *rules);
 /* A new array, which egress_rules_read takes back. */
 MUST_USE json_t *egress_rules_describe(const struct egress_rules *rules);

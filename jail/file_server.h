@@ -6,5 +6,8 @@
  */
 #pragma once
 
+/* What its launch gives as the command. */
+#define FILE_SERVER_COMMAND "gatelatch-files"
+
 /* A jail's body: serves the standard streams until stdin ends. */
 int file_server_main(void *unused);

@@ -64,7 +64,7 @@ launch(struct options *options, struct jail_policy *policy, int *status, struct 
 		return false;
 	request->command = (const char *const *)options->operands;
 	if (options->files) {
-		static const char *const shown[] = { "gatelatch-files", NULL };
+		static const char *const shown[] = { FILE_SERVER_COMMAND, NULL };
 
 		request->command = shown;
 		request->body = file_server_main;

@@ -13,11 +13,12 @@
 
 #define MAX_LENT 64
 
-/* A person's answer about one host and port, for the life of a jail. */
+/* A person's answer about one host and port, or one set of rules, for the life of a jail. */
 struct permit {
 	LIST_ENTRY(permit) link;
 	struct jail_network *network;
 	struct destination to;
+	char set[EGRESS_SET_SIZE]; /* or empty */
 	struct waiter waiter;
 	char approval[APPROVAL_ID_SIZE];
 	bool granted;
@@ -144,24 +145,57 @@ on_outcome(struct waiter *waiter, const struct outcome *outcome)
 		permit_free(permit);
 }
 
+/* A new {set, allows}, with a line for each of the jail's rules of that set. */
+static json_t *
+describe_set(const struct egress_rules *rules, const char *set, struct buf *hosts)
+{
+	json_t *allows = json_array();
+	const char *last = "";
+
+	for (size_t i = 0; i < rules->count; i++) {
+		const struct egress_rule *rule = &rules->items[i];
+		autobuf struct buf line = { 0 };
+
+		if (strcmp(rule->set, set) != 0)
+			continue;
+		for (size_t j = 0; j < json_array_size(rule->methods); j++)
+			buf_printf(&line, "%s ",
+			           json_string_value(json_array_get(rule->methods, j)));
+		buf_printf(&line, "%s%s", rule->host,
+		           json_string_value(json_array_get(rule->paths, 0)) ?: "");
+		json_array_append_new(allows, json_text(buf_slice(&line)));
+		if (strcmp(rule->host, last) != 0)
+			buf_printf(hosts, "%s%s", hosts->len ? ", " : "", rule->host);
+		last = rule->host;
+	}
+	return json_pack("{ss so}", "set", set, "allows", allows);
+}
+
 static bool
 ask_person(const struct admission *admission, struct waiter *waiter, struct error *err)
 {
 	const struct op *launch = admission->network->launch;
 	const struct destination *to = &admission->request.attempt.to;
+	const struct egress_rule *rule = admission->request.rule;
 	const char *agent = json_str_at(launch->params, "labels.agent");
 	struct verdict verdict = {
 		.decision = DECISION_HOLD, .change = true, .effect = "network", .effects = "network"
 	};
-	json_auto_t *asked = json_pack("{ss si}", "host", to->host, "port", to->port);
+	autobuf struct buf hosts = { 0 };
+	json_auto_t *asked =
+	    rule->set[0] ? describe_set(&admission->network->allowance.rules, rule->set, &hosts)
+	                 : json_pack("{ss si}", "host", to->host, "port", to->port);
 	autobuf struct buf params = { 0 };
 	autobuf struct buf members = { 0 };
+	autobuf struct buf source = { 0 };
 
-	snprintf(verdict.rule, sizeof(verdict.rule), "network.%s", admission->request.rule->name);
+	snprintf(verdict.rule, sizeof(verdict.rule), "network.%s",
+	         rule->set[0] ? rule->set : rule->name);
 	snprintf(verdict.agent, sizeof(verdict.agent), "%s", agent ? agent : "");
 	snprintf(verdict.resource, sizeof(verdict.resource), "%.*s",
-	         (int)sizeof(verdict.resource) - 1, destination_format(to, 0).text);
+	         (int)sizeof(verdict.resource) - 1, hosts.data ?: destination_format(to, 0).text);
 	json_append(&params, asked);
+	readers_source(admission, &source);
 	emit_str(&members, "jail", json_get_str(launch->params, "jail"));
 	emit_slice(&members, "program",
 	           json_slice(json_array_get(admission->request.attempt.programs, 0)));
@@ -171,6 +205,7 @@ ask_person(const struct admission *admission, struct waiter *waiter, struct erro
 		             buf_slice(&params) },
 		.verdict = &verdict,
 		.applier = APPLY_BY_ASKER,
+		.tool.untrusted = buf_str(&source),
 		.members = buf_slice(&members),
 	};
 
@@ -188,10 +223,12 @@ is_revoked(const struct permit *permit)
 static struct permit *
 permit_for(struct admission *admission)
 {
+	const char *set = admission->request.rule->set;
 	struct permit *permit;
 
 	LIST_FOREACH (permit, &admission->network->permits, link)
-		if (destination_eq(&permit->to, &admission->request.attempt.to))
+		if (strcmp(permit->set, set) == 0 &&
+		    (set[0] || destination_eq(&permit->to, &admission->request.attempt.to)))
 			break;
 	if (permit && !is_revoked(permit))
 		return permit;
@@ -206,6 +243,7 @@ permit_for(struct admission *admission)
 	permit = NEW(struct permit);
 	permit->network = admission->network;
 	permit->to = admission->request.attempt.to;
+	memcpy(permit->set, set, sizeof(permit->set));
 	permit->waiter = (struct waiter){ .held = on_held, .done = on_outcome };
 	if (ask_person(admission, &permit->waiter, &admission->request.why)) {
 		LIST_INSERT_HEAD(&admission->network->permits, permit, link);
@@ -352,6 +390,9 @@ record_admission(struct admission *admission)
 	const struct networks_env *env = &admission->network->networks->env;
 	autobuf struct buf members = { 0 };
 
+	/* The session's next call must find it. */
+	if (!admission->by_gateway && readers_note(admission))
+		admission->plain_read = false;
 	admission_emit(admission, &members, admission->event);
 	emit_str(&members, "decision", "allow");
 	emit_str(&members, "credential",

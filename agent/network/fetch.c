@@ -74,6 +74,8 @@ fetch_ask(struct op *op)
 		                .plain_read = true,
 		                /* Or each link in a chat would be a request to decide. */
 		                .never_asks = strcmp(program, PROGRAM_PREVIEW) == 0,
+		                .by_gateway = true,
+		                .session = json_get_str(op->params, "session"),
 		                .answered = on_answered };
 	if (decide(fetch, url) && egress_spend(&fetch->admission.request, url.len))
 		admission_start(&fetch->admission);

@@ -61,7 +61,8 @@ network_find(const struct networks *networks, const char *key, const char *value
 static bool
 read_rules(struct jail_network *network, const json_t *allow, struct error *err)
 {
-	if (!egress_rules_add(&network->allowance.rules, allow, err))
+	if (!egress_rules_add(&network->allowance.rules, allow, err) ||
+	    !egress_rules_find_sets(&network->allowance.rules, err))
 		return false;
 	network->requests = xcalloc(network->allowance.rules.count + 1, sizeof(*network->requests));
 	return credentials_known(network->networks, &network->allowance.rules, err);

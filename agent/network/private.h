@@ -89,6 +89,8 @@ struct admission {
 	const struct credential *credential; /* that is added to it, or NULL */
 	bool plain_read;                     /* it need not wait for its record */
 	bool never_asks;                     /* under a hold, it needs an earlier approval */
+	bool by_gateway;                     /* it is a fetch, and none of the jail's commands' */
+	const char *session;                 /* that a fetch is for; or NULL */
 	void (*answered)(struct admission *admission);
 
 	char approval[APPROVAL_ID_SIZE];
@@ -112,6 +114,11 @@ void permits_move(struct jail_network *from, struct jail_network *to);
 /* Lets a jailed gateway past its own hold, to make a fetch that its agent was just allowed. */
 void admission_lend(const struct admission *admission);
 void permits_free(struct jail_network *network);
+
+/* readers.c: appends the untrusted source that a session behind it has read, if there is one. */
+void readers_source(const struct admission *admission, struct buf *out);
+/* Notes that they read what a command gets. True if that was new to one of them. */
+bool readers_note(const struct admission *admission);
 
 /* record.c: quota_append of kind "egress". */
 bool network_append(const struct jail_network *network, const struct buf *members);

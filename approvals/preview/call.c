@@ -63,7 +63,12 @@ summarise(struct buf *out, const struct live_state *live, const struct page *pag
 
 	if (live->plain && slice_is(method, METHOD_CONNECT)) {
 		/* Whole, since the end of a host's name says whose it is. */
-		buf_printf(out, "Connect to %.*s", SLICE_ARG(resource));
+		const char *set = json_get_str(page->params, "set");
+
+		buf_printf(out, "%s %.*s", set ? "Download from" : "Connect to",
+		           SLICE_ARG(resource));
+		if (set)
+			buf_printf(out, " (the read-only set %s)", set);
 		return;
 	}
 	if (live->plain && slice_starts(method, METHOD_TOOL "/")) {

@@ -67,6 +67,9 @@ lasting_terms(const struct held *held)
 	}
 	for (size_t i = 0; i < COUNT(own); i++)
 		json_object_set(terms, own[i], json_object_get(held->summary, own[i]));
+	if (!*tool_of(held))
+		json_object_set(terms, "set",
+		                json_object_get(json_object_get(held->shown, "params"), "set"));
 	/* One tool, such as message, may do many things. */
 	json_object_set(terms, "action",
 	                json_object_get(json_object_get(held->shown, "params"), "action"));
@@ -94,7 +97,10 @@ lasting_describe(const json_t *terms, bool strangers)
 	autobuf struct buf text = { 0 };
 
 	if (host) {
-		put_term(&text, "every connection to ", terms, "resource");
+		put_term(&text,
+		         json_object_get(terms, "set") ? "every download from "
+		                                       : "every connection to ",
+		         terms, "resource");
 	} else {
 		put_term(&text, "every tool marked read-only by the MCP server ", terms,
 		         "readOnlyOf");

@@ -6,6 +6,14 @@ network:
   allow:
     # A person is asked before the first use of each public host. Rules that you add, such as npm
     # or {host: example.com}, come before this one wherever they stand.
+    # A package manager's first use of its registry asks for the read-only set, in one question.
+    # That takes a program which trusts the jail's CA; any other is asked about by host.
+    - set: npm
+      hold: true
+      binaries: [/**/node, /**/nodejs, /**/bun, /**/curl]
+    - set: pypi
+      hold: true
+      binaries: [/**/python*, /**/uv, /**/curl]
     - {name: unknown-hosts, host: "*", ports: [22, 80, 443], hold: true}
 # The first two hold for all of one agent's commands and servers together.
 resources: {memoryMb: 4096, processes: 1024}

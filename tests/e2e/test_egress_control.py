@@ -10,7 +10,7 @@ import subprocess
 
 import pytest
 
-from support import BIN, wait_for
+from support import BIN, run, wait_for
 from support.internet import ADDRESS, ECHO, KEY, Internet, Surfer
 from support.jail import ORDINARY_UID
 from support.system import PATIENCE, preload
@@ -78,6 +78,60 @@ def test_a_host_that_is_always_allowed_serves_the_agents_next_jail_until_it_is_r
     net.daemon.cli("approvals", "revoke", grant["id"])
     assert [fetch(jail, "http://api.test/") for jail in (second, first)] == [403, 403]
     net.daemon.cli("approvals", "deny", asked("lasting"))
+
+
+def test_a_registry_is_one_question_for_its_read_only_set(net):
+    def start():
+        rules = {"set": "pypi", "hold": True}, {"set": "npm", "hold": True}, {
+            "name": "pypi", "host": "other.test", "methods": ["GET"], "hold": True}
+        return net.start(FETCHER, "--label", "agent=packer",
+                         policy=net.policy(*rules, {"host": "*", "hold": True}))
+
+    def asked(**members):
+        return net.daemon.wait_approval(agent="packer", **members)
+
+    jail, index, file = start(), "https://pypi.org/simple/", "https://files.pythonhosted.org/a"
+    assert fetch(jail, index) == fetch(jail, file) == 403
+    [request] = net.daemon.approvals(agent="packer")
+    assert request["summary"] == ("Download from pypi.org, files.pythonhosted.org "
+                                  "(the read-only set pypi)")
+    net.daemon.cli("approvals", "approve", request["id"], "--always", "--yes")
+    jail = start()
+    assert fetch(jail, file) == fetch(jail, index) == 200
+
+    for other, summary in (
+        (f"-XPOST {index}", "Connect to pypi.org:443"),
+        ("https://other.test/", "Connect to other.test:443"),
+        ("https://registry.npmjs.org/a", "Download from registry.npmjs.org (the read-only set npm)")
+    ):
+        assert fetch(jail, other) == 403
+        net.daemon.cli("approvals", "deny", asked(summary=summary)["id"])
+    [grant] = net.daemon.rpc("grants.list")["result"]["grants"]
+    assert grant["covers"].startswith("every download from pypi.org, files")
+    net.daemon.cli("approvals", "revoke", grant["id"])
+
+
+def test_what_a_command_downloads_is_untrusted_and_shows_on_a_hosts_request(admin):
+    def shell(session, script):
+        run(admin.program, "run", "--socket", admin.socket, "--join", admin.label, "--label",
+            "agent=reader", "--label", f"session={session}", "--", "sh", "-c", script,
+            env=admin.env, cwd=admin.folder, **admin.become)
+
+    def source_before(host):
+        request = admin.daemon.wait_approval(resource=f"{host}:80")
+        admin.daemon.cli("approvals", "deny", request["id"])
+        return request.get("untrusted")
+
+    admin._ready(admin.spawn("hold", admin.label, "--label", "agent=reader",
+                             policy=admin.policy(API, {"host": "*.cdn.test", "hold": True})))
+    shell("one", f"{STATUS} http://api.test/")
+    shell("two", f"{STATUS} http://a.cdn.test/")
+    assert source_before("a.cdn.test") is None
+    shell("one", f"{STATUS} http://b.cdn.test/")
+    assert source_before("b.cdn.test") == "a command's connection to api.test"
+    admin.daemon.rpc("egress.fetch", {"holds": admin.label, "url": "http://c.cdn.test/",
+                                      "session": "one"}, "agent.sock")
+    assert source_before("c.cdn.test") == "a command's connection to api.test"
 
 
 def test_connections_that_wait_all_go_ahead_on_one_approval(net):

@@ -45,6 +45,19 @@ def test_the_source_is_on_what_follows_until_the_session_is_reset(daemon, source
     assert status(daemon, "tts") == "allowed"
 
 
+def test_the_strict_policy_holds_notes_that_follow_untrusted_text(stopped):
+    def notes():
+        return [status(daemon, "write", path="memory/today.md"),
+                status(daemon, "apply_patch", params={"input": "*** Add File: memory/a.md\n+a"}),
+                status(daemon, "write", path="draft.md")]
+
+    stopped.edit_policy({"extends": "strict", "tools": {"wait": "0"}})
+    daemon = stopped.start(wait="readyz")
+    assert notes() == ["allowed"] * 3
+    call(daemon, "web_search")
+    assert notes() == ["pending", "pending", "allowed"]
+
+
 def test_a_call_that_is_denied_brings_in_nothing(daemon):
     assert status(daemon, "computer", host="a.example") == "denied"
     assert status(daemon, "tts") == "allowed"

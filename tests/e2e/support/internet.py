@@ -30,7 +30,8 @@ from .jail import ORDINARY_UID, Jailer, install_launcher
 
 # From the ranges that are kept for documentation.
 ADDRESS, ADDRESS6 = "203.0.113.10", "2001:db8::10"
-CERTIFIED = ["api.test", "other.test", "files.cdn.test"]
+CERTIFIED = ["api.test", "other.test", "files.cdn.test", "github.com", "registry.npmjs.org",
+             "pypi.org", "files.pythonhosted.org"]
 NAMES = [*CERTIFIED, "uncertified.test"]
 ECHO, SILENT, CLOSED = 5432, 8001, 8002
 KEY = "sk-real-4f9a1c7e55d0"
@@ -69,6 +70,8 @@ class Web(BaseHTTPRequestHandler):
         file = self.server.folder / "www" / path.lstrip("/")
         if file.is_file():
             self.reply(file.read_bytes())
+        elif (file / "index.html").is_file():
+            self.reply((file / "index.html").read_bytes(), Content_Type="text/html")
         elif path.startswith("/git/"):
             self.serve_git(body)
         elif path == "/redirect":
@@ -212,7 +215,7 @@ def furnish(folder):
         subprocess.run(["mount", "--no-mtab", "--bind", folder / name, f"/etc/{name}"], check=True)
 
 
-def serve(folder):
+def start_servers(folder):
     furnish(folder)
     make_certificates(folder)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -226,6 +229,10 @@ def serve(folder):
     resolver = socketserver.UDPServer(("127.0.0.1", 53), Resolver)
     resolver.folder = folder
     threading.Thread(target=resolver.serve_forever, daemon=True).start()
+
+
+def serve(folder):
+    start_servers(folder)
     gateway = StandIn(folder / "openclaw").start()
     with socket.create_server((ADDRESS, SILENT)):
         print(json.dumps({"url": gateway.url, "token": gateway.token}), flush=True)
