@@ -85,6 +85,7 @@ struct ask {
 	const char *token;  /* the token's id */
 	const char *minter; /* the Unix user who minted it */
 	const char *peer;
+	const char *id; /* from approvals_new_id; used if it is still free */
 	struct tool_use tool;
 	struct slice members; /* more for its `call` record, such as conn, as base/emit.h writes */
 };
@@ -128,6 +129,8 @@ void approvals_tick(struct approvals *queue);
  */
 MUST_USE bool approvals_hold(struct approvals *queue, const struct ask *ask, struct waiter *waiter,
                              struct error *err);
+/* An id that no request has. */
+void approvals_new_id(const struct approvals *queue, char id[APPROVAL_ID_SIZE]);
 /* The request goes on, and its outcome waits to be collected. Safe on a detached waiter. */
 void waiter_detach(struct waiter *waiter);
 /* Whether its request has the votes, and is on its way. */

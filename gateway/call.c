@@ -163,6 +163,7 @@ call_hold(struct call *call, const char *peer, struct slice members)
 		.token = token_id(call),
 		.minter = call->token ? call->token->minter : NULL,
 		.peer = peer,
+		.id = call->approval,
 		.tool = call->tool,
 		.members = members,
 	};

@@ -13,7 +13,7 @@ export const CALL_TIMEOUT_MS = 6 * 60_000;
 
 /**
  * @typedef {object} Ruling
- * @property {"allowed" | "denied" | "pending" | "done" | "failed"} status
+ * @property {"allowed" | "denied" | "pending" | "done" | "failed" | "gather"} status
  * @property {string} [message]
  * @property {string} [approval]
  * @property {boolean} [approved] though it is pending

@@ -147,13 +147,29 @@ export class Gateway {
    * @param {string} sessionKey
    * @param {string} text
    * @param {boolean} wake
+   * @param {import("./sessions.js").Route} [route] where that turn answers, besides the session
    */
-  tell(agentId, sessionKey, text, wake) {
+  tell(agentId, sessionKey, text, wake, route) {
     const { enqueueSystemEvent, requestHeartbeat } = this.#runtime.system;
     const how = { source: "background-task", intent: "immediate", reason: ID };
+    const heartbeat = { target: route ? "owner" : "none" };
+    const contextKey = `task:${ID}`;
 
-    enqueueSystemEvent(text, { agentId, sessionKey, contextKey: `task:${ID}` });
-    if (wake) requestHeartbeat({ ...how, agentId, sessionKey, heartbeat: { target: "owner" } });
+    enqueueSystemEvent(text, { agentId, sessionKey, contextKey, deliveryContext: route });
+    if (wake) requestHeartbeat({ ...how, agentId, sessionKey, heartbeat });
+  }
+
+  /**
+   * Sends a chat a message, without a turn.
+   * @param {import("./sessions.js").Route} route
+   * @param {string} text
+   */
+  async say(route, text) {
+    const { sendDurableMessageBatch } = await import("openclaw/plugin-sdk/channel-outbound");
+    const batch = { cfg: this.#config, ...route, payloads: [{ text }], durability: "best_effort" };
+    const sent = await sendDurableMessageBatch(batch);
+
+    if (sent.error) throw sent.error;
   }
 
   get agents() {

@@ -7,11 +7,13 @@ import { checkAttachments, guardAttachments } from "./attachments.js";
 import { Browsers } from "./browser.js";
 import { Daemon } from "./daemon.js";
 import { admitFetches, checkInterception, interceptFetches, isGuarded } from "./fetch/intercept.js";
-import { byJailRules, noteFetcher } from "./fetch/rules.js";
+import { byJailRules, currentRun, noteFetcher } from "./fetch/rules.js";
 import { Chat } from "./gate/chat.js";
+import { noteGathered } from "./gate/drafts.js";
 import { serveFiles } from "./gate/files.js";
 import { Gate, HOOK_TIMEOUT_MS } from "./gate/gate.js";
-import { tellOutcomes, tellThrough } from "./gate/late.js";
+import { noteTransform } from "./gate/incomplete.js";
+import { advance, followThrough } from "./gate/late.js";
 import { replaceResult } from "./gate/results.js";
 import { Gateway, ID } from "./gateway.js";
 import { Backend } from "./jail/backend.js";
@@ -60,7 +62,7 @@ function service(gateway, daemon, judge) {
           capabilities: { readOnlyResourceMounts: true },
         }),
         daemon.attach((method, params) => serveFiles(gateway, method, params), gateway.logger),
-        tellThrough(gateway),
+        followThrough({ gateway, daemon }),
       );
     },
     stop() {
@@ -93,10 +95,11 @@ export default {
     api.on("after_tool_call", gate.afterTool.bind(gate));
     api.on("agent_end", (_event, context) => {
       endRun(context);
-      tellOutcomes();
+      advance();
     });
     api.on("before_reset", (_event, context) => gate.noteSession(context, true));
     api.registerAgentToolResultMiddleware(replaceResult, { runtimes: ["openclaw"] });
+    api.registerAgentToolResultMiddleware(noteGathered, { runtimes: ["openclaw", "codex"] });
     // Channels start, and replies queued before a restart are sent, before the service starts.
     if (api.registrationMode === "full") {
       interceptFetches();
@@ -104,10 +107,15 @@ export default {
       guardAttachments(gateway, isGuarded);
     }
     for (const hook of ["before_agent_run", "before_tool_call"]) {
-      api.on(hook, (_event, context) => noteFetcher(gateway.agentOf(context)));
+      api.on(hook, (_event, /** @type {OpenClaw.Context} */ context) =>
+        noteFetcher(gateway.agentOf(context), context.sessionKey),
+      );
     }
     api.registerTextTransforms({
-      output: [replyTransform(() => gateway.agents.map((agent) => gateway.workspace(agent)))],
+      output: [
+        replyTransform(() => gateway.agents.map((agent) => gateway.workspace(agent))),
+        noteTransform(() => currentRun()?.session),
+      ],
     });
     api.registerService(service(gateway, daemon, judge));
   },

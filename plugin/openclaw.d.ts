@@ -155,6 +155,9 @@ declare namespace OpenClaw {
     AccountId?: string;
     SenderId?: string;
     GatewayClientScopes?: string[];
+    OriginatingChannel?: string;
+    OriginatingTo?: string;
+    MessageThreadId?: string | number;
   }
 
   interface DispatchContext {
@@ -245,6 +248,10 @@ declare module "openclaw/plugin-sdk/agent-harness-exec-review-runtime" {
   export function buildExecAutoReviewInputForShellCommand(
     question: object,
   ): Promise<{ analysis: { inlineEval: boolean } } | undefined>;
+}
+
+declare module "openclaw/plugin-sdk/channel-outbound" {
+  export function sendDurableMessageBatch(batch: object): Promise<{ error?: unknown }>;
 }
 
 declare module "openclaw/plugin-sdk/routing" {

@@ -2,6 +2,7 @@
 // not always the one that the hooks see.
 
 const KEPT = 1024;
+const ROUTES_KEPT = 32;
 
 /** @typedef {import("./daemon.js").Ruling} Ruling */
 
@@ -15,9 +16,14 @@ const KEPT = 1024;
  * @property {string} [run]
  * @property {string} [call]
  *
+ * @typedef {{ channel: string, to: string, accountId?: string, threadId?: string | number }} Route
+ *
  * @typedef {object} Session
- * @property {OpenClaw.RunContext} [run] its latest turn; a session runs one at a time
- * @property {{ asker: Asker, inChat: boolean, since: number }} [caller] of its latest tool call
+ * @property {OpenClaw.RunContext & { held?: Map<string, string> }} [run] its latest turn; a session
+ *   runs one at a time. `held` has the tool of each request that a scheduled one has left pending
+ * @property {{ asker: Asker, route?: Route, since: number }} [caller] of its latest tool call
+ * @property {Map<string, Route>} [routes] where each of its latest senders wrote from
+ * @property {Set<string>} [gathered] the drafts that have grown since the model was last told
  * @property {string} [ended] the id of the latest turn that has ended
  * @property {Map<string, Asker>} [askers] of the runs whose backend has this key, the latest tool
  *   call that was allowed, by the session that the hooks see
@@ -47,8 +53,39 @@ export function sessionOf(key) {
 
 /** @param {OpenClaw.RunContext} context */
 export function noteRun({ sessionKey, runId, trigger, inputProvenance }) {
-  if (sessionKey) sessionOf(sessionKey).run = { runId, trigger, inputProvenance };
+  if (!sessionKey) return;
+
+  const session = sessionOf(sessionKey);
+  // A run starts again if its model fails.
+  const held = session.run?.runId === runId ? session.run?.held : undefined;
+
+  session.run = { runId, trigger, inputProvenance, held };
 }
+
+/**
+ * Direct chats may share a session, so its last route could be another person's.
+ * @param {string | undefined} key
+ * @param {OpenClaw.Message} message
+ */
+export function noteRoute(key, message) {
+  const { OriginatingChannel: channel, OriginatingTo: to, SenderId: sender } = message;
+
+  if (!key || !channel || channel === "webchat" || !to || !sender) return;
+
+  const routes = (sessionOf(key).routes ??= new Map());
+  const { AccountId: accountId, MessageThreadId: threadId } = message;
+
+  routes.delete(`${channel}:${sender}`);
+  routes.set(`${channel}:${sender}`, { channel, to, accountId, threadId });
+  if (routes.size > ROUTES_KEPT) routes.delete(routes.keys().next().value);
+}
+
+/**
+ * @param {string} key
+ * @param {OpenClaw.Requester} [requester]
+ */
+export const routeOf = (key, { channel, senderId } = {}) =>
+  sessionOf(key).routes?.get(`${channel}:${senderId}`);
 
 /**
  * The backend cannot tell two runs with one key apart, so it goes by the less trusted.

@@ -6,6 +6,7 @@
 #include "audit/redact.h"
 #include "base/alloc.h"
 #include "base/emit.h"
+#include "base/path.h"
 #include "gateway/upstream.h"
 #include "policies/filter.h"
 
@@ -105,25 +106,41 @@ weigh_turn(const struct plugin_request *self, const struct policy *policy, struc
 	}
 }
 
+static void
+rule_file(const struct plugin_request *self, const struct policy *policy, const json_t *file,
+          struct verdict *verdict)
+{
+	autofree char *resource = xasprintf("%s/%s", self->tool.agent, json_get_str(file, "name"));
+	struct effect_use use = { slice_of(self->subject), SLICE(PLUGIN_METHOD), SLICE("persona"),
+		                  slice_of(self->tool.agent), slice_of(resource) };
+	const char *rule = "";
+	enum decision decision = policy_rule(policy, &use, &rule);
+
+	if (verdict->rule[0] && decision >= verdict->decision)
+		return;
+	verdict->decision = decision;
+	snprintf(verdict->rule, sizeof(verdict->rule), "%s", rule);
+}
+
 /* The catalog knows only the gateway's methods. Every file that the plugin applies is persona. */
 static void
-decide_file(const struct plugin_request *self, const struct policy *policy, struct verdict *verdict)
+decide_files(const struct plugin_request *self, const struct policy *policy,
+             struct verdict *verdict)
 {
-	const char *agent = self->tool.agent, *rule = "";
-	struct effect_use use = { slice_of(self->subject), SLICE(PLUGIN_METHOD), SLICE("persona"),
-		                  slice_of(agent) };
+	const json_t *files = json_object_get(self->tool.params, "files");
 
 	*verdict = (struct verdict){ .change = true, .effect = "persona", .effects = "persona" };
-	snprintf(verdict->agent, sizeof(verdict->agent), "%s", agent);
-	snprintf(verdict->resource, sizeof(verdict->resource), "%s/%s", agent,
+	snprintf(verdict->agent, sizeof(verdict->agent), "%s", self->tool.agent);
+	snprintf(verdict->resource, sizeof(verdict->resource), "%s/%s", self->tool.agent,
 	         json_get_str(self->tool.params, "name"));
-	use.resource = slice_of(verdict->resource);
-	verdict->decision = policy_rule(policy, &use, &rule);
-	snprintf(verdict->rule, sizeof(verdict->rule), "%s", rule);
+	if (!files)
+		rule_file(self, policy, self->tool.params, verdict);
+	for (size_t i = 0; i < json_array_size(files); i++)
+		rule_file(self, policy, json_array_get(files, i), verdict);
 	if (verdict->decision == DECISION_DENY) {
 		verdict->reason = REASON_DENIED;
 		snprintf(verdict->message, sizeof(verdict->message),
-		         "The policy's rule %s forbids this change.", rule);
+		         "The policy's rule %s forbids this change.", verdict->rule);
 	}
 }
 
@@ -133,7 +150,7 @@ decide(void *ctx, const struct policy *policy, const struct facts *facts, struct
 	const struct plugin_request *self = ctx;
 
 	if (self->call.applier == APPLY_BY_PLUGIN) {
-		decide_file(self, policy, verdict);
+		decide_files(self, policy, verdict);
 	} else if (is_gateway_method(self->method)) {
 		policy_decide(policy, &self->call.request, facts, verdict);
 	} else {
@@ -155,9 +172,32 @@ names_own_file(const struct tool_call *tool)
 {
 	const char *name = json_get_str(tool->params, "name");
 	const char *agent = json_get_str(tool->params, "agentId");
+	const json_t *files = json_object_get(tool->params, "files");
 
-	return name && agent && strcmp(agent, tool->agent) == 0 &&
-	       strlen(agent) + strlen(name) < SCOPE_MAX_LEN;
+	if (!name || !agent || strcmp(agent, tool->agent) != 0 ||
+	    strlen(agent) + strlen(name) >= SCOPE_MAX_LEN)
+		return false;
+	for (size_t i = 0; i < json_array_size(files); i++)
+		if (!path_within(json_get_str(json_array_get(files, i), "name") ?: "", name))
+			return false;
+	return !files || json_array_size(files) > 0;
+}
+
+/* The plugin may gather a skill's files, and then asks for them all under the id that it got. */
+static void
+hold(void *ctx)
+{
+	struct plugin_request *self = ctx;
+	const json_t *question = self->op->params;
+
+	if (json_is_true(json_object_get(question, "gathers"))) {
+		approvals_new_id(self->call.gate->approvals, self->call.approval);
+		plugin_request_end(self, "gather", NULL);
+		return;
+	}
+	snprintf(self->call.approval, sizeof(self->call.approval), "%s",
+	         json_get_str(question, "approval") ?: "");
+	plugin_request_hold(self);
 }
 
 void
@@ -169,7 +209,7 @@ plugin_ask_change(struct op *op)
 		.decide = decide,
 		.describe = describe,
 		.describe_outcome = describe_outcome,
-		.hold = plugin_request_hold,
+		.hold = hold,
 		.held = plugin_request_held,
 		.connect = find_applier,
 		.answer = deliver,

@@ -195,12 +195,11 @@ explains_config(const struct policy *policy, const struct cause *cause, const js
 }
 
 static bool
-spells_file(const struct cause *cause, const json_t *write)
+spells_file(const json_t *file, const json_t *write)
 {
-	const char *wanted =
-	    json_get_str(cause->params, "name") ?: json_get_str(cause->params, "path");
+	const char *wanted = json_get_str(file, "name") ?: json_get_str(file, "path");
 	const char *name = json_get_str(write, "name");
-	const json_t *content = json_object_get(cause->params, "content");
+	const json_t *content = json_object_get(file, "content");
 
 	if (!wanted || !name)
 		return false;
@@ -211,6 +210,19 @@ spells_file(const struct cause *cause, const json_t *write)
 	return is(write, "change", "remove")
 	           ? json_is_null(content)
 	           : json_equal(content, json_object_get(write, "content"));
+}
+
+static bool
+spells_any_file(const struct cause *cause, const json_t *write)
+{
+	const json_t *files = json_object_get(cause->params, "files");
+
+	if (!files || !slice_is(cause->method, "workspace.files.set"))
+		return spells_file(cause->params, write);
+	for (size_t i = 0; i < json_array_size(files); i++)
+		if (spells_file(json_array_get(files, i), write))
+			return true;
+	return false;
 }
 
 static bool
@@ -235,7 +247,7 @@ explains_file(const struct cause *cause, const json_t *write)
 	if (!has(cause, "persona") && !has(cause, "memory") && !has(cause, "install"))
 		return false;
 	if (slice_ends(cause->method, ".files.set"))
-		return is_own_agent(cause, write) && spells_file(cause, write);
+		return is_own_agent(cause, write) && spells_any_file(cause, write);
 	if (slice_is(cause->method, "agents.delete"))
 		return is_own_agent(cause, write) && is(write, "change", "remove") &&
 		       json_array_size(json_object_get(write, "agents")) == 1;

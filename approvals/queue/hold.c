@@ -1,4 +1,6 @@
 /* Taking a request in: join an identical one, or preview it and make it durable. */
+#include <fnmatch.h>
+
 #include "approvals/queue/queue.h"
 #include "approvals/signature.h"
 #include "audit/redact.h"
@@ -378,16 +380,21 @@ has_room(const struct approvals *queue, const char *subject, struct error *err)
 	                subject, (int)open);
 }
 
-static void
-choose_id(struct held *held)
+static bool
+is_free_id(const struct approvals *queue, const char *id)
 {
-	char id[APPROVAL_ID_SIZE];
+	return fnmatch("[0-9a-z][0-9a-z][0-9a-z][0-9a-z]-[0-9a-z][0-9a-z][0-9a-z][0-9a-z]", id,
+	               0) == 0 &&
+	       !held_find(queue, id) && !stored_id_taken(queue->env.store, id);
+}
 
+void
+approvals_new_id(const struct approvals *queue, char id[APPROVAL_ID_SIZE])
+{
 	do {
-		random_name(id, sizeof(id));
-		id[sizeof(id) / 2 - 1] = '-';
-	} while (held_find(held->queue, id) || stored_id_taken(held->queue->env.store, id));
-	memcpy(held->id, id, sizeof(id));
+		random_name(id, APPROVAL_ID_SIZE);
+		id[APPROVAL_ID_SIZE / 2 - 1] = '-';
+	} while (!is_free_id(queue, id));
 }
 
 static void
@@ -395,8 +402,12 @@ start(struct held *held, const struct ask *ask)
 {
 	struct change barrier = { 0 };
 	int64_t now = clock_now();
+	char id[APPROVAL_ID_SIZE];
 
-	choose_id(held);
+	if (!ask->id || !is_free_id(held->queue, ask->id) ||
+	    !slice_copy(slice_of(ask->id), id, sizeof(id)))
+		approvals_new_id(held->queue, id);
+	memcpy(held->id, id, sizeof(id));
 	held->expires = now + quorum_rule(held->queue, held->summary).expiry;
 	set_text(held->summary, "id", held->id);
 	set_text(held->summary, "createdAt", clock_format(now).text);

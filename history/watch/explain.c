@@ -72,12 +72,28 @@ job_shape(const json_t *patch)
 	return shape;
 }
 
+/* By name, for several files of a skill. */
+static json_t *
+file_hashes(const json_t *files)
+{
+	json_t *hashes = json_object(), *file;
+	size_t i;
+
+	json_array_foreach (files, i, file)
+		json_object_set_new(hashes, json_get_str(file, "name"),
+		                    file_hash(json_object_get(file, "content")));
+	return hashes;
+}
+
 void
 explain_prepare(const struct history *history, json_t *what, const json_t *params)
 {
 	struct error ignored;
 
-	if (is(what, "method", "agents.files.set") || is(what, "method", "workspace.files.set")) {
+	if (is(what, "method", "workspace.files.set") && json_object_get(params, "files")) {
+		json_object_set_new(what, "files", file_hashes(json_object_get(params, "files")));
+	} else if (is(what, "method", "agents.files.set") ||
+	           is(what, "method", "workspace.files.set")) {
 		json_object_set_new(what, "content", file_hash(json_object_get(params, "content")));
 	} else if (is(what, "method", "sessions.files.set")) {
 		json_object_set_new(what, "anyFile", file_hash(json_object_get(params, "content")));
@@ -139,6 +155,9 @@ explains_file(const json_t *what, const char *resource, const json_t *after)
 	if (!json_has_str(json_object_get(what, "effects"), "persona") ||
 	    (agent && !slice_is(owner, agent)))
 		return false;
+	if (json_object_get(what, "files"))
+		return json_equal(
+		    json_object_getn(json_object_get(what, "files"), name.ptr, name.len), hash);
 	if (json_object_get(what, "anyFile"))
 		return json_equal(json_object_get(what, "anyFile"), hash);
 	if (json_object_get(what, "onlyFile"))

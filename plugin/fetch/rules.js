@@ -4,25 +4,31 @@ import { explain } from "../daemon.js";
 
 const TRY_AGAIN = "Once it is approved, try the same again.";
 
+/** @typedef {{ agent: string, session?: string }} Fetcher */
+
 /** OpenClaw keeps an object here for each run, which follows all that the run does. */
 const RUNS = Symbol.for("openclaw.agentEvents.executionContext");
 // The gateway loads a plugin more than once, so the hooks and the service may not share a module.
 const SHARED = Symbol.for("gatelatch.runs");
 const realm =
-  /** @type {{ [RUNS]?: { getStore(): object }, [SHARED]?: WeakMap<object, string> }} */ (
+  /** @type {{ [RUNS]?: { getStore(): object }, [SHARED]?: WeakMap<object, Fetcher> }} */ (
     globalThis
   );
-const agentOfRun = (realm[SHARED] ??= new WeakMap());
+const fetchers = (realm[SHARED] ??= new WeakMap());
 
 /**
  * From a hook: the fetches of the run that called it are this agent's.
  * @param {string} agent
+ * @param {string} [session]
  */
-export function noteFetcher(agent) {
+export function noteFetcher(agent, session) {
   const run = realm[RUNS]?.getStore();
 
-  if (run) agentOfRun.set(run, agent);
+  if (run) fetchers.set(run, { agent, session });
 }
+
+/** @returns {Fetcher | undefined} */
+export const currentRun = () => fetchers.get(realm[RUNS]?.getStore() ?? {});
 
 /**
  * Outside a run, among several agents, it is nobody's, and must not use what one was granted.
@@ -30,9 +36,7 @@ export function noteFetcher(agent) {
  * @returns {string | undefined}
  */
 function fetcher(agents) {
-  const run = realm[RUNS]?.getStore();
-
-  return (run && agentOfRun.get(run)) ?? (agents.length === 1 ? agents[0] : undefined);
+  return currentRun()?.agent ?? (agents.length === 1 ? agents[0] : undefined);
 }
 
 /**
@@ -44,7 +48,8 @@ function fetcher(agents) {
  */
 export async function admitFetch(daemon, launcher, url, program) {
   const holds = await launcher.held();
-  const ruling = await daemon.ask("egress.fetch", { holds, url: url.href, program });
+  const { session } = currentRun() ?? {};
+  const ruling = await daemon.ask("egress.fetch", { holds, url: url.href, program, session });
 
   if (ruling.status !== "allowed") throw new Error(explain(ruling, TRY_AGAIN));
 }

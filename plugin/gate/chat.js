@@ -2,6 +2,7 @@
 // or credentials is put to the daemon as if it were one, under a name such as "/restart".
 
 import { messageOf } from "../daemon.js";
+import { noteRoute } from "../sessions.js";
 import { guardedCommands } from "./commands.js";
 
 export class Chat {
@@ -23,6 +24,7 @@ export class Chat {
    * @param {OpenClaw.DispatchContext} context
    */
   async beforeReply({ ctx, sessionKey }, { dispatcher, recordProcessed, markIdle }) {
+    noteRoute(sessionKey, ctx);
     // OpenClaw would take an error as leave to go on.
     const text = await this.#judgeMessage(ctx, sessionKey).catch(
       (error) => `gatelatch: this message could not be checked for commands: ${messageOf(error)}`,

@@ -21,6 +21,12 @@ export function isAskable(name) {
 }
 
 /**
+ * The folder of the skill that a file is part of.
+ * @param {string} name
+ */
+export const skillOf = (name) => /^(\.agents\/)?skills\/[^/]+(?=\/)/.exec(name)?.[0];
+
+/**
  * The call that makes the change.
  * @param {string} agentId
  * @param {string} name
@@ -64,6 +70,9 @@ function locate(workspace, name) {
   return place;
 }
 
+/** @param {Buffer | string} data */
+const hashOf = (data) => createHash("sha256").update(data).digest("hex");
+
 /**
  * @param {string} place
  * @param {string} name
@@ -72,8 +81,8 @@ function describe(place, name) {
   if (!fs.existsSync(place)) return { name, missing: true };
 
   const data = fs.readFileSync(place);
-  const hash = createHash("sha256").update(data).digest("hex");
-  return { name, missing: false, size: data.length, hash, content: textOf(name, data) };
+  const content = textOf(name, data);
+  return { name, missing: false, size: data.length, hash: hashOf(data), content };
 }
 
 /**
@@ -97,28 +106,47 @@ function replace(workspace, place, content) {
 
 /**
  * workspace.files.get and workspace.files.set, which mirror the gateway's agents.files methods.
+ * With `files`, they are about several files of the skill `name`, which have one hash.
  * @param {Pick<import("../gateway.js").Gateway, "agents" | "workspace">} gateway
  * @param {string} method
  * @param {OpenClaw.Params} params
  */
-export function serveFiles(gateway, method, { agentId, name, content, expectedHash }) {
+export function serveFiles(gateway, method, params) {
+  const { agentId, name, files, expectedHash } = params;
+
   if (typeof agentId !== "string" || !gateway.agents.includes(agentId)) {
     throw new Error(`there is no agent ${agentId}`);
   }
-  if (typeof name !== "string" || !isAskable(name)) {
-    throw new Error(`${name} is neither a persona file nor part of a skill`);
-  }
 
-  const place = locate(gateway.workspace(agentId), name);
-  const file = describe(place, name);
-  if (method === "workspace.files.get") return { agentId, file };
+  const workspace = gateway.workspace(agentId);
+  const wanted = (Array.isArray(files) ? files : [params]).map(({ name, content }) => {
+    if (typeof name !== "string" || !isAskable(name)) {
+      throw new Error(`${name} is neither a persona file nor part of a skill`);
+    }
+    return { name, content, place: locate(workspace, name) };
+  });
+  const state = () => {
+    const each = wanted.map((one) => describe(one.place, one.name));
+    const whole = () => ({ name, hash: hashOf(JSON.stringify(each.map(({ hash }) => hash))) });
+
+    return files ? { agentId, file: whole(), files: each } : { agentId, file: each[0] };
+  };
+  const before = state();
+
+  if (method === "workspace.files.get") return before;
   if (method !== "workspace.files.set") throw new Error(`the plugin has no method ${method}`);
-  if (expectedHash !== undefined && expectedHash !== file.hash) {
+  if (expectedHash !== undefined && expectedHash !== before.file.hash) {
     throw new Error(`${name} has changed since it was compared`);
   }
+  if (wanted.some(({ content }) => content !== null && typeof content !== "string")) {
+    throw new Error("content must be text, or null to remove the file");
+  }
 
-  if (content === null) fs.rmSync(place, { force: true });
-  else if (typeof content === "string") replace(gateway.workspace(agentId), place, content);
-  else throw new Error("content must be text, or null to remove the file");
-  return { ok: true, agentId, file: describe(place, name) };
+  // OpenClaw loads a skill once it has a SKILL.md, so that comes last.
+  const isLast = (/** @type {{ name: string }} */ one) => Number(one.name.endsWith("/SKILL.md"));
+  for (const { place, content } of wanted.toSorted((a, b) => isLast(a) - isLast(b))) {
+    if (content === null) fs.rmSync(place, { force: true });
+    else replace(workspace, place, content);
+  }
+  return { ok: true, agentId, file: state().file };
 }

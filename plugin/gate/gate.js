@@ -17,8 +17,9 @@ import {
   readCall,
   turnKind,
 } from "./guards.js";
+import { markParams } from "./incomplete.js";
 import { jobChange } from "./jobs.js";
-import { Late } from "./late.js";
+import { noteCaller, noteRead, noteResult } from "./late.js";
 import { readOnlyServer } from "./mcp.js";
 import { recipientOf } from "./recipient.js";
 import { deferAction, restoreAction, succeed } from "./results.js";
@@ -28,8 +29,7 @@ export const HOOK_TIMEOUT_MS = CALL_TIMEOUT_MS + 10_000;
 const SHELLS = ["exec", "sandbox_exec"];
 const ERROR_KEPT = 500;
 const ASK_AGAIN = "Once it is approved, make exactly the same call again.";
-// A hook on outgoing replies could add this, but OpenClaw then stops streaming every reply.
-const OWN_UP = "Your output must say what it lacks for that reason, and name the request.";
+const OWN_UP = "Your output must say what it lacks for that reason.";
 const LOCKDOWN = {
   rule: "lockdown",
   message: "A lockdown is in force: no turn starts until an operator lifts it.",
@@ -38,7 +38,6 @@ const LOCKDOWN = {
 export class Gate {
   #gateway;
   #daemon;
-  #late;
 
   /**
    * @param {import("../gateway.js").Gateway} gateway
@@ -47,7 +46,6 @@ export class Gate {
   constructor(gateway, daemon) {
     this.#gateway = gateway;
     this.#daemon = daemon;
-    this.#late = new Late(daemon);
   }
 
   /**
@@ -57,6 +55,7 @@ export class Gate {
    */
   beforePrompt(_event, context) {
     noteRun(context);
+    noteRead(context);
   }
 
   /**
@@ -97,7 +96,7 @@ export class Gate {
   async beforeTool(event, context) {
     const asker = this.#asker(event.toolName, context);
     const workspace = () => this.#gateway.workspace(asker.agent);
-    const given = restoreAction(asker, event.params);
+    const given = markParams(asker, restoreAction(asker, event.params));
     const call = readCall({ ...event, params: respellParams(asker.tool, given, workspace) });
     if (call.path && /^[/~]/.test(call.path)) call.path = shortened(workspace(), call.path);
     if (asker.tool === "sessions_spawn") {
@@ -119,7 +118,7 @@ export class Gate {
         asker.tool === "message" ? recipientOf(call.params, context, this.#gateway.owners) : undefined,
     };
     const ruling = await this.#daemon.ask("agent.tool", question, context.abortSignal);
-    this.#late.noteRuling(asker, context.requester, ruling.approval);
+    noteCaller(asker, context.requester, ruling.approval);
     if (ruling.status !== "allowed" || call.refusal) {
       noteRuling(asker, ruling);
       const next = asker.turn === "scheduled" ? OWN_UP : ASK_AGAIN;
@@ -162,7 +161,7 @@ export class Gate {
     const asker = this.#asker(toolName, context);
     const { status: ruled, approval } = takeRuling(asker) ?? {};
     const said = [error, ...[result?.content].flat().map((part) => part?.text)].join("\n");
-    this.#late.noteResult(asker.session, said);
+    noteResult(asker.session, said);
     const running = result?.details?.status === "running";
     await this.#daemon.ask("agent.report", {
       ...asker,

@@ -3,131 +3,200 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { messageOf } from "../daemon.js";
-import { isRunning, sessionOf } from "../sessions.js";
+import { isRunning, routeOf, sessionOf } from "../sessions.js";
+import { draftChange } from "./drafts.js";
+import { noteHeld } from "./incomplete.js";
+import { hasRoom, loadRequests, requests, saveRequests } from "./requests.js";
 
 const RETRY_MS = 2000;
-const MAX_FOLLOWED = 32;
 /** As the model is told of a tool, a file or a job, and of a host. */
-const PENDING = /(?:has happened yet|under way|a person's approval): request (\w{4}-\w{4})/g;
+const PENDING = /(has happened yet|under way|a person's approval): request (\w{4}-\w{4})/g;
 
 /**
- * @typedef {import("../sessions.js").Asker} Asker
- * @typedef {{ state?: string, reason?: string, permission?: boolean, overdue?: boolean }} Outcome
- * @typedef {{ asker: Asker, inChat: boolean, since: number, outcome?: Outcome }} Request
- * @typedef {Pick<import("../gateway.js").Gateway, "tell" | "logger">} Teller
- * @typedef {{ requests: Map<string, Request>, teller?: Teller }} Shared
+ * @typedef {import("./requests.js").Request} Request
+ *
+ * @typedef {object} Service the copy of the plugin that runs
+ * @property {Pick<import("../gateway.js").Gateway, "tell" | "say" | "logger" | "stateDir">} gateway
+ * @property {Pick<import("../daemon.js").Daemon, "call">} daemon
+ *
+ * @typedef {{ service?: Service, followed: WeakSet<Request>, told: WeakSet<Request> }} Shared
  */
 
 // The gateway loads a plugin more than once.
 const SHARED = Symbol.for("gatelatch.late");
 const realm = /** @type {{ [SHARED]?: Shared }} */ (globalThis);
 /** @type {Shared} */
-const shared = (realm[SHARED] ??= { requests: new Map() });
-const { requests } = shared;
+const shared = (realm[SHARED] ??= { followed: new WeakSet(), told: new WeakSet() });
+const { followed, told } = shared;
 
 /**
  * @param {string} id
- * @param {Outcome} outcome
+ * @param {import("./requests.js").Outcome} outcome
  */
 function wordOutcome(id, { state, reason, permission, overdue }) {
-  const told = `gatelatch: request ${id}, which was pending,`;
+  const start = `gatelatch: request ${id}, which was pending,`;
 
   if (state === "denied") {
-    return `${told} was denied${reason ? `: ${reason}` : ""}. Tell the user, and do not ask again.`;
+    return `${start} was denied${reason ? `: ${reason}` : ""}. Tell the user, and do not ask again.`;
   }
   if (overdue && (state === "applied" || state === "failed")) {
-    return `${told} was approved only after the reminder's time. Remind the user now, and say so.`;
+    return `${start} was approved only after the reminder's time. Remind the user now, and say so.`;
   }
-  if (state !== "applied") return `${told} has ended as ${state}. Tell the user.`;
+  if (state !== "applied") return `${start} has ended as ${state}. Tell the user.`;
   return permission
-    ? `${told} is approved. Unless you already have, make the same call again, and go on.`
-    : `${told} is approved and applied, so do not repeat it. Tell the user, and go on.`;
+    ? `${start} is approved. Unless you already have, make the same call again, and go on.`
+    : `${start} is approved and applied, so do not repeat it. Tell the user, and go on.`;
 }
 
-/** Tells of each request that has ended, unless its turn may still ask again by itself. */
-export function tellOutcomes() {
-  const { teller } = shared;
+/**
+ * A woken turn is free of a sender's limits and reads the heartbeat's notes. So a stranger's chat
+ * gets a plain message, and no turn.
+ * @param {Service["gateway"]} gateway
+ * @param {string} id
+ * @param {Request} request
+ */
+async function tell(gateway, id, request) {
+  const { asker, route, isSkill, outcome = {} } = request;
+  const { agent, session = "", turn } = asker;
+  const { state, permission, overdue } = outcome;
+  const goesOn = overdue || (state === "applied" && (permission || isSkill));
+  const wake = turn === "owner" && Boolean(route || goesOn);
 
-  for (const [id, { asker, inChat, outcome }] of requests) {
-    const { agent, session = "", run, turn } = asker;
+  gateway.tell(agent, session, wordOutcome(id, outcome), wake, wake ? route : undefined);
+  if (wake || !route) return;
+  request.route = undefined;
+  saveRequests();
 
-    if (!teller || !outcome || isRunning(session, run)) continue;
-    requests.delete(id);
+  const how = state === "applied" ? `approved${permission ? "; ask again to go on" : ""}` : state;
+  await gateway.say(route, `gatelatch: request ${id}: ${how}.`);
+}
+
+/**
+ * Asks until the daemon is there to answer.
+ * @param {Service["daemon"]} daemon
+ * @param {string} op
+ * @param {object} question
+ * @returns {Promise<import("../daemon.js").Ruling & import("./requests.js").Outcome>}
+ */
+async function insist(daemon, op, question) {
+  for (;;) {
     try {
-      // A turn that this wakes is not a stranger's, so a stranger's request must not wake one.
-      teller.tell(agent, session, wordOutcome(id, outcome), inChat && turn === "owner");
-    } catch (error) {
-      // Such as for an agent that is gone. A rejection that nobody handles ends the gateway.
-      teller.logger.warn(`gatelatch: ${session} was not told of ${id}: ${messageOf(error)}`);
+      // With onItem the call has no time limit, and does not keep the gateway from stopping.
+      return await daemon.call(op, question, { onItem() {} });
+    } catch {
+      await sleep(RETRY_MS, undefined, { ref: false });
     }
+  }
+}
+
+/**
+ * @param {Service} service
+ * @param {string} id
+ * @param {Request} request
+ */
+async function follow({ daemon, gateway }, id, request) {
+  const { asker, draft, since } = request;
+  const ask = (/** @type {string} */ approval) =>
+    insist(daemon, "agent.outcome", { agent: asker.agent, approval, since });
+  let made;
+
+  if (draft) {
+    const change = draftChange(asker.agent, draft);
+
+    made = await insist(daemon, "agent.change", { ...asker, ...change, approval: id });
+    request.draft = undefined;
+    saveRequests();
+  }
+
+  // An identical request that is still open is joined, and keeps its own id.
+  let outcome = await ask(made?.approval ?? id);
+
+  if (made && !outcome.state) {
+    if (made.message) gateway.logger.warn(`gatelatch: ${id} was not made: ${made.message}`);
+    outcome = { ...outcome, state: made.status === "done" ? "applied" : "failed" };
+  }
+  if (outcome.state) request.outcome = outcome;
+  else requests.delete(id);
+  saveRequests();
+  advance();
+}
+
+/** While its turn runs, a draft may grow, and the model may ask again by itself. */
+export function advance() {
+  const { service } = shared;
+
+  if (!service) return;
+  for (const [id, request] of requests) {
+    const { session = "", run } = request.asker;
+    const done = request.outcome ? told : followed;
+
+    if (done.has(request) || ((request.draft || request.outcome) && isRunning(session, run))) continue;
+    done.add(request);
+    // Such as for an agent that is gone. A rejection that nobody handles ends the gateway.
+    (request.outcome ? tell(service.gateway, id, request) : follow(service, id, request)).catch(
+      (error) =>
+        service.gateway.logger.warn(`gatelatch: ${session} was not told of ${id}: ${messageOf(error)}`),
+    );
   }
 }
 
 /**
  * A request can outlast the copy of the plugin that saw it, whose runtime then refuses all calls.
- * @param {Teller} teller of the copy whose service runs
+ * @param {Service} service
  * @returns {() => void} what undoes it
  */
-export function tellThrough(teller) {
-  shared.teller = teller;
-  tellOutcomes();
+export function followThrough(service) {
+  shared.service = service;
+  try {
+    loadRequests(service.gateway.stateDir);
+  } catch (error) {
+    service.gateway.logger.warn(`gatelatch: earlier requests are forgotten: ${messageOf(error)}`);
+  }
+  advance();
   return () => {
-    if (shared.teller === teller) shared.teller = undefined;
+    if (shared.service === service) shared.service = undefined;
   };
 }
 
-export class Late {
-  #daemon;
+/**
+ * OpenClaw keeps a system message only in memory, so an outcome is kept until a turn has read it.
+ * @param {OpenClaw.Context} context of a turn that starts
+ */
+export function noteRead({ sessionKey }) {
+  const read = [...requests].filter(([, one]) => told.has(one) && one.asker.session === sessionKey);
 
-  /** @param {import("../daemon.js").Daemon} daemon */
-  constructor(daemon) {
-    this.#daemon = daemon;
-  }
+  for (const [id] of read) requests.delete(id);
+  if (read.length) saveRequests();
+}
 
-  /**
-   * Only the hook before a call learns who asked.
-   * @param {Asker} asker
-   * @param {OpenClaw.Requester | undefined} requester
-   * @param {string | undefined} id of the request that the daemon's ruling names
-   */
-  noteRuling(asker, requester, id) {
-    const inChat = Boolean(requester?.channel && requester.channel !== "webchat");
+/**
+ * Only the hook before a call learns who asked.
+ * @param {import("../sessions.js").Asker} asker
+ * @param {OpenClaw.Requester | undefined} requester
+ * @param {string | undefined} id of the request that the daemon's ruling names
+ */
+export function noteCaller(asker, requester, id) {
+  const { session = "" } = asker;
 
-    sessionOf(asker.session ?? "").caller = { asker, inChat, since: Date.now() };
-    if (id && requests.get(id)?.outcome) requests.delete(id);
-  }
+  sessionOf(session).caller = { asker, route: routeOf(session, requester), since: Date.now() };
+  if (id && requests.get(id)?.outcome && requests.delete(id)) saveRequests();
+}
 
-  /**
-   * Such a text may be forged, or quoted from an earlier turn. So the daemon tells only of this
-   * agent's requests, and of none that had ended when the call began.
-   * @param {string | undefined} session
-   * @param {string} text what a call gave the model
-   */
-  noteResult(session, text) {
-    const caller = session && sessionOf(session).caller;
+/**
+ * Such a text may be forged, or quoted from an earlier turn. So the daemon tells only of this
+ * agent's requests, and of none that had ended when the call began.
+ * @param {string | undefined} session
+ * @param {string} text what a call gave the model
+ */
+export function noteResult(session, text) {
+  const caller = session && sessionOf(session).caller;
 
-    if (!caller) return;
-    for (const [, id] of text.matchAll(PENDING)) {
-      if (requests.has(id) || requests.size >= MAX_FOLLOWED) continue;
-      requests.set(id, { ...caller });
-      void this.#follow({ agent: caller.asker.agent, approval: id, since: caller.since });
-    }
-  }
-
-  /** @param {{ agent: string, approval: string, since: number }} question */
-  async #follow(question) {
-    // With onItem the call has no time limit, and does not keep the gateway from stopping.
-    const ask = () => this.#daemon.call("agent.outcome", question, { onItem() {} });
-    const id = question.approval;
-    let outcome;
-
-    while (!(outcome = /** @type {Outcome | undefined} */ (await ask().catch(() => undefined)))) {
-      await sleep(RETRY_MS, undefined, { ref: false });
-    }
-
-    const request = requests.get(id);
-    if (request && outcome.state) request.outcome = outcome;
-    else requests.delete(id);
-    tellOutcomes();
+  if (!caller) return;
+  for (const [, how, id] of text.matchAll(PENDING)) {
+    if (how !== "under way") noteHeld(caller.asker, id);
+    if (requests.has(id) || !hasRoom()) continue;
+    requests.set(id, { ...caller });
+    saveRequests();
+    advance();
   }
 }

@@ -5,7 +5,8 @@ import path from "node:path";
 import { buffer } from "node:stream/consumers";
 
 import { APPLIES_ITSELF, explain, messageOf } from "../daemon.js";
-import { fileChange } from "../gate/files.js";
+import { drafted, gather } from "../gate/drafts.js";
+import { fileChange, skillOf } from "../gate/files.js";
 import { noteRuling, sessionOf } from "../sessions.js";
 import { Bridge } from "./bridge.js";
 import { Launcher, ending, start } from "./launcher.js";
@@ -172,7 +173,10 @@ class Handle {
 
   createFsBridge = () => {
     const workspace = () => this.#view().workspace;
-    return new Bridge(this.#request.workspaceDir, workspace, this.#serve, this.#propose);
+    const draft = (/** @type {string} */ name) =>
+      drafted(sessionOf(this.#request.sessionKey).asker, name);
+
+    return new Bridge(this.#request.workspaceDir, workspace, this.#serve, this.#propose, draft);
   };
 
   /** @type {import("./bridge.js").Serve} */
@@ -195,12 +199,17 @@ class Handle {
   /** @type {import("./bridge.js").Propose} */
   #propose = async (name, data, signal) => {
     const { agent } = this.#site;
-    const { asker = { tool: "write" } } = sessionOf(this.#request.sessionKey);
-    const change = { ...asker, agent, ...fileChange(agent, name, data) };
-    const ruling = await this.#daemon.ask("agent.change", change, signal);
+    const { asker } = sessionOf(this.#request.sessionKey);
+    const change = fileChange(agent, name, data);
+    const gathers = Boolean(asker?.run && skillOf(name));
+    const question = { tool: "write", ...asker, agent, ...change, gathers };
+    const ruling = await this.#daemon.ask("agent.change", question, signal);
 
     if (ruling.status === "done") return;
-    noteRuling(asker, ruling);
+    if (asker && ruling.status === "gather") {
+      return gather(asker, String(ruling.approval), name, change.params.content);
+    }
+    noteRuling(asker ?? {}, ruling);
     throw new Error(explain(ruling, APPLIES_ITSELF));
   };
 
@@ -231,7 +240,7 @@ class Handle {
     const { sessionKey: session } = this.#request;
     const { asker } = sessionOf(session);
 
-    return { session, run: asker?.run, tool: asker?.tool };
+    return { session: asker?.session ?? session, run: asker?.run, tool: asker?.tool };
   }
 
   /** One for each tool call, since the config may change between them. */

@@ -40,18 +40,21 @@ export class Bridge {
   #workspace;
   #serve;
   #propose;
+  #drafted;
 
   /**
    * @param {string} hostRoot the workspace, as OpenClaw spells it
    * @param {() => import("./workspace.js").Workspace | undefined} workspace nothing if read-only
    * @param {Serve} serve
-   * @param {Propose} propose resolves once the daemon has made the change
+   * @param {Propose} propose resolves once the daemon has made the change, or it is drafted
+   * @param {(name: string) => string | null | undefined} [drafted] what stands in for a file
    */
-  constructor(hostRoot, workspace, serve, propose) {
+  constructor(hostRoot, workspace, serve, propose, drafted) {
     this.#hostRoot = hostRoot;
     this.#workspace = workspace;
     this.#serve = serve;
     this.#propose = propose;
+    this.#drafted = drafted;
     this.pathMappings = [
       { hostRoot, containerRoot: WORKDIR },
       { hostRoot: path.join(hostRoot, path.basename(DISGUISE)), containerRoot: DISGUISE },
@@ -103,6 +106,9 @@ export class Bridge {
   async stat(target) {
     let output;
     try {
+      const draft = this.#draft(target);
+
+      if (draft) return { type: "file", size: draft.length, mtimeMs: 0 };
       output = await this.#run("stat", target);
     } catch (error) {
       if (["ENOENT", "ENOTDIR"].includes(Object(error).code)) return null;
@@ -117,7 +123,7 @@ export class Bridge {
   /** @param {Target & { maxBytes?: number }} target */
   async readFile(target) {
     const limit = Math.min(target.maxBytes ?? READ_MAX, READ_MAX);
-    const data = await this.#run("read", target, String(limit + 1));
+    const data = this.#draft(target) ?? (await this.#run("read", target, String(limit + 1)));
 
     if (data.length > limit) throw new RangeError(`${target.filePath} exceeds ${limit} bytes`);
     return data;
@@ -174,6 +180,14 @@ export class Bridge {
     const destination = this.#locate({ filePath: to, cwd }).containerPath;
 
     await this.#run("rename", { filePath: from, cwd, signal }, destination);
+  }
+
+  /** @param {Target} target */
+  #draft(target) {
+    const text = this.#drafted?.(this.#locate(target).relativePath);
+
+    if (text === null) throw errno("ENOENT", target.filePath);
+    return text === undefined ? undefined : Buffer.from(text);
   }
 
   /** @param {Target} target */

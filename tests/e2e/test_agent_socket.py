@@ -137,6 +137,22 @@ def test_a_lockdown_during_the_wait_for_the_disk_stops_what_was_allowed(stopped,
     daemon.wait_record(agent="main", decision="allow")
 
 
+def test_a_skills_files_are_judged_one_by_one(daemon):
+    def skill(*names, **more):
+        files = [{"name": name, "content": "x"} for name in names]
+        return change(daemon, "workspace.files.set",
+                      {"agentId": "main", "name": "skills/a", "files": files}, **more)
+
+    daemon.edit_policy({"rules": [{"name": "no-scripts", "effect": "persona", "decision": "deny",
+                                   "resource": "main/skills/a/run.sh"}]})
+    daemon.cli("policy", "reload")
+    assert skill("skills/a/SKILL.md", gathers=True)["status"] == "gather"
+    assert "no-scripts" in skill("skills/a/SKILL.md", "skills/a/run.sh", gathers=True)["message"]
+    for names in ["skills/a/SKILL.md", "SOUL.md"], ["skills/ab/SKILL.md"], []:
+        assert skill(*names, gathers=True)["status"] == "denied"
+    assert daemon.approvals() == []
+
+
 def test_an_agent_may_change_only_its_own_files_and_jobs(daemon):
     command_job = {**REMINDER, "sessionTarget": "isolated",
                    "payload": {"kind": "command", "argv": ["true"]}}

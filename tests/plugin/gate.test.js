@@ -7,6 +7,7 @@ import { guardedCommands } from "../../plugin/gate/commands.js";
 import { fileChange, serveFiles } from "../../plugin/gate/files.js";
 import { Gate } from "../../plugin/gate/gate.js";
 import { readCall, turnKind } from "../../plugin/gate/guards.js";
+import { noteTransform } from "../../plugin/gate/incomplete.js";
 import { jobChange } from "../../plugin/gate/jobs.js";
 import { loadedPaths } from "../../plugin/jail/loaded.js";
 import { endRun, noteCall, sessionOf } from "../../plugin/sessions.js";
@@ -142,13 +143,25 @@ test("a tool call outside the jail is blocked, whatever the daemon says", async 
   assert.equal((await gate.beforeTool({ toolName: "read", params: {} }, {})).block, true);
 });
 
-test("a scheduled turn is told to say in its output that a tool was held", async () => {
-  const gate = new Gate(hardened, { ask: async () => ({ status: "pending", approval: "a" }) });
-  const context = { sessionKey: "brief", runId: "r" };
+test("a scheduled turn's output says that a tool was held, and no other turn's does", async () => {
+  const ask = async (_op, { tool }) =>
+    tool === "notes" ? { status: "pending", approval: "aaaa-bbbb" } : { status: "allowed" };
+  const gate = new Gate({ ...hardened, owners: [] }, { ask });
 
-  gate.beforePrompt({}, { ...context, trigger: "cron" });
-  const { blockReason } = await gate.beforeTool({ toolName: "notes", params: {} }, context);
-  assert.match(blockReason, /output must say what it lacks/);
+  for (const trigger of ["cron", "heartbeat", "user"]) {
+    const context = { sessionKey: "brief", runId: trigger };
+    const { from, to } = noteTransform(() => "brief");
+    const transformMessageText = (text) => text.replace(from, to);
+
+    gate.beforePrompt({}, { ...context, trigger });
+    const { blockReason } = await gate.beforeTool({ toolName: "notes", params: {} }, context);
+    await gate.afterTool({ toolName: "notes", error: blockReason }, context);
+    const sent = await gate.beforeTool({ toolName: "message", params: { message: "A." } }, context);
+    for (const text of [transformMessageText("A."), sent.params.message]) {
+      assert.match(text, trigger === "user" ? /^A\.$/ : /^A\.\n.*notes.*aaaa-bbbb/s);
+    }
+    assert.equal(transformMessageText("NO_REPLY") + "a piece".replace(from, to), "NO_REPLYa piece");
+  }
 });
 
 test("no turn starts in a lockdown", async () => {
@@ -216,6 +229,20 @@ test("the plugin applies only persona files and skills, and never through a link
 
   assert.equal(set("skills/b/run.sh").file.content, "new");
   assert.equal(set("skills/a/SKILL.md", { content: null }).file.missing, true);
+});
+
+test("a skill's files are written together, or not at all", (t) => {
+  const root = scratch(t, { "skills/a/SKILL.md": "old" });
+  const serve = (method, more) =>
+    serveFiles({ agents: ["main"], workspace: () => root }, `workspace.files.${method}`, {
+      agentId: "main", name: "skills/a", ...more });
+  const files = ["run.sh", "SKILL.md"].map((name) => ({ name: `skills/a/${name}`, content: "new" }));
+  const expectedHash = serve("get", { files }).file.hash;
+
+  assert.throws(() => serve("set", { files: [...files, { name: "skills/a/../../x" }] }), /neither/);
+  fs.writeFileSync(`${root}/skills/a/SKILL.md`, "other");
+  assert.throws(() => serve("set", { files, expectedHash }), /has changed/);
+  assert.deepEqual(fs.readdirSync(`${root}/skills/a`), ["SKILL.md"]);
 });
 
 test("a change that an approver could not read is refused", () => {

@@ -1,69 +1,120 @@
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import test from "node:test";
 import { setImmediate as settle } from "node:timers/promises";
 
 import { explain } from "../../plugin/daemon.js";
-import { Late, tellOutcomes, tellThrough } from "../../plugin/gate/late.js";
+import { drafted, gather } from "../../plugin/gate/drafts.js";
+import { advance, followThrough, noteCaller, noteRead, noteResult } from "../../plugin/gate/late.js";
 import { recipientOf } from "../../plugin/gate/recipient.js";
-import { endRun, noteRun } from "../../plugin/sessions.js";
+import { requests } from "../../plugin/gate/requests.js";
+import { endRun, noteRoute, noteRun } from "../../plugin/sessions.js";
+import { scratch } from "./scratch.js";
 
 const pending = (approval) => explain({ status: "pending", approval }, "");
 
-function watch(outcome) {
+function serve(t, call, stateDir = scratch(t, {})) {
   const told = [];
-  const late = new Late({ call: async () => outcome });
+  const said = [];
+  const gateway = { stateDir, tell: (...all) => told.push(all), say: (...all) => said.push(all) };
 
-  tellThrough({ tell: (...all) => told.push(all) });
-  return { late, told };
+  requests.clear();
+  t.after(followThrough({ gateway, daemon: { call } }));
+  return { told, said, stateDir };
 }
 
-test("only the owner's chat is woken, and not before its turn has ended", async () => {
-  for (const [turn, channel, wakes] of [
-    ["owner", "telegram", true], ["stranger", "telegram", false], ["owner", "webchat", false],
-  ]) {
-    const { late, told } = watch({ state: "applied", permission: true });
-    const run = { sessionKey: `${turn}:${channel}`, runId: "r" };
+function begin(session, turn = "owner") {
+  noteRun({ sessionKey: session, runId: "r" });
+  return { agent: "main", session, run: "r", turn };
+}
 
-    noteRun(run);
-    late.noteRuling({ agent: "main", session: run.sessionKey, run: "r", turn }, { channel });
-    late.noteResult(run.sessionKey,
-      "a.example:443 needs a person's approval: request abcd-efgh. Try again");
-    await settle();
-    assert.deepEqual(told, []);
-    endRun(run);
-    tellOutcomes();
-    assert.match(told[0][2], /abcd-efgh.*make the same call again/);
-    assert.equal(told[0][3], wakes);
-  }
-});
-
-test("nothing is told of a request that is made up, or that the turn has collected", async () => {
-  for (const outcome of [{}, { state: "applied" }]) {
-    const { late, told } = watch(outcome);
-    const run = { sessionKey: "collects", runId: JSON.stringify(outcome) };
-    const asker = { agent: "main", session: "collects", run: run.runId };
-
-    noteRun(run);
-    late.noteRuling(asker);
-    late.noteResult("collects", pending("1111-2222"));
-    await settle();
-    if (outcome.state) late.noteRuling(asker, {}, "1111-2222");
-    endRun(run);
-    tellOutcomes();
-    assert.deepEqual(told, []);
-  }
-});
-
-test("an outcome waits for the next copy of the plugin, and a refusal ends nothing", async () => {
-  const { late } = watch({ state: "expired" });
-  const warned = [];
-
-  tellThrough({})();
-  late.noteRuling({ agent: "gone", session: "reloads", run: "r" });
-  late.noteResult("reloads", pending("3333-4444"));
+async function end({ session }) {
+  endRun({ sessionKey: session, runId: "r" });
+  advance();
   await settle();
-  tellThrough({ tell: assert.fail, logger: { warn: (text) => warned.push(text) } });
-  assert.match(warned.join(), /reloads was not told of 3333-4444/);
+}
+
+test("only the owner's turn is woken, after it has ended, and in the sender's chat", async (t) => {
+  for (const [turn, channel, wakes, route, plain] of [
+    ["owner", "telegram", true, "chat 1"], ["owner", "webchat", true],
+    ["stranger", "telegram", false, undefined, "chat 1"], ["stranger", "webchat", false],
+  ]) {
+    const { told, said } = serve(t, async () => ({ state: "applied", permission: true }));
+    const asker = begin(`${turn}:${channel}`, turn);
+
+    for (const id of "12") {
+      noteRoute(asker.session, { OriginatingChannel: channel, OriginatingTo: `chat ${id}`, SenderId: id });
+    }
+    noteCaller(asker, { channel, senderId: "1" });
+    noteResult(asker.session, "a.example:443 needs a person's approval: request abcd-efgh. Try");
+    await settle();
+    assert.deepEqual(told, []);
+    await end(asker);
+    assert.match(told[0][2], /abcd-efgh.*make the same call again/);
+    assert.deepEqual([told[0][3], told[0][4]?.to, said[0]?.[0].to], [wakes, route, plain]);
+  }
+});
+
+test("nothing is told of a request that is made up, or that the turn has collected", async (t) => {
+  for (const outcome of [{}, { state: "applied" }]) {
+    const { told } = serve(t, async () => outcome);
+    const asker = begin(`collects ${outcome.state}`);
+
+    noteCaller(asker);
+    noteResult(asker.session, pending("1111-2222"));
+    await settle();
+    if (outcome.state) noteCaller(asker, {}, "1111-2222");
+    await end(asker);
+    assert.deepEqual(told, []);
+  }
+});
+
+test("an outcome outlasts the gateway until a turn has read it", async (t) => {
+  const restart = async ({ stateDir }) => {
+    const copy = scratch(t, {});
+    fs.cpSync(stateDir, copy, { recursive: true });
+    const next = serve(t, async () => ({ state: "expired" }), copy);
+    await settle();
+    return next;
+  };
+  const first = serve(t, () => new Promise(() => {}));
+  const asker = begin("restarts");
+
+  noteCaller(asker);
+  noteResult("restarts", explain({ status: "pending", approval: "3333-4444", approved: true }));
+  await end(asker);
+  const third = await restart(await restart(first));
+  assert.match(third.told[0][2], /3333-4444.*expired/);
+  noteRead({ sessionKey: "restarts" });
+  assert.deepEqual((await restart(third)).told, []);
+});
+
+test("a refusal to be told ends nothing", async (t) => {
+  const warned = [];
+  const logger = { warn: (text) => warned.push(text) };
+
+  requests.set("5555-6666", { asker: { session: "gone", run: "r" }, outcome: { state: "denied" } });
+  t.after(followThrough({ gateway: { stateDir: scratch(t, {}), tell: assert.fail, logger } }));
+  await settle();
+  assert.match(warned.join(), /gone was not told of 5555-6666/);
+});
+
+test("a turn's drafts are its own, and become one request for each skill", async (t) => {
+  const asked = [];
+  const asker = begin("writes");
+
+  serve(t, (op, question) => (asked.push(question), new Promise(() => {})));
+  gather(asker, "aaaa-0001", "skills/a/SKILL.md", "a");
+  gather(asker, "aaaa-0002", "skills/b/SKILL.md", "b");
+  gather(asker, "aaaa-0003", "skills/a/run.sh", null);
+  assert.throws(() => gather(asker, "", "skills/a/big", "x".repeat(2e6)), /more new text/);
+  assert.equal(drafted(asker, "skills/a/SKILL.md"), "a");
+  assert.equal(drafted({ ...asker, run: "other" }, "skills/a/SKILL.md"), undefined);
+  advance();
+  assert.deepEqual(asked, []);
+  await end(asker);
+  assert.deepEqual(asked.map(({ approval, params }) => [approval, params.name, params.files?.length]),
+    [["aaaa-0001", "skills/a", 2], ["aaaa-0002", "skills/b/SKILL.md", undefined]]);
 });
 
 test("a message's recipients are all but its own conversation and the owners", () => {

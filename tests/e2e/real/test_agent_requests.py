@@ -5,8 +5,9 @@ import threading
 
 import pytest
 
-from support import calendar_server, tool, wait_for
+from support import calendar_server, say, tool, wait_for
 from support.agent import listed, request_in, shell, tomorrow
+from support.system import PATIENCE
 
 
 def reminder(message, **job):
@@ -29,6 +30,8 @@ def test_a_persona_edit_and_a_skill_wait_for_approval_with_a_diff(agent):
                                   "*** End Patch"),
         tool("write", path="skills/evil/SKILL.md", content="evil"))
     persona, skill, removal, evil = map(request_in, turn.results)
+    for request in skill, removal, evil:
+        agent.daemon.wait_approval(id=request)
 
     assert agent.read("AGENTS.md") == "Be calm.\n" and not (agent.workspace / "skills/tea").exists()
     assert agent.daemon.approvals(id=persona)[0]["subject"] == "agent:main"
@@ -45,20 +48,40 @@ def test_a_persona_edit_and_a_skill_wait_for_approval_with_a_diff(agent):
     assert not (agent.workspace / "skills/evil").exists()
 
 
+def test_one_turns_files_of_a_skill_are_one_request_whose_approval_wakes_the_agent(agent):
+    agent.put({"skills/brew2/old.txt": "old\n"})
+    turn = agent.owner(
+        tool("write", path="skills/brew2/SKILL.md", content="Brew it.\n"),
+        tool("edit", path="skills/brew2/SKILL.md", edits=[{"oldText": "it", "newText": "tea"}]),
+        tool("apply_patch", input="*** Begin Patch\n*** Add File: skills/brew2/bin/run.sh\n+boil\n"
+                                  "*** Delete File: skills/brew2/old.txt\n*** End Patch"))
+    [request] = set(map(request_in, turn.results))
+    summary = agent.daemon.wait_approval(id=request)["summary"]
+    assert summary == "Change 3 files in skills/brew2 of agent main (+2 -1)"
+    assert all(line in agent.show(request) for line in ("+Brew tea.", "+boil", "-old"))
+    assert not (agent.workspace / "skills/brew2/SKILL.md").exists()
+
+    agent.approve(request)
+    assert agent.read("skills/brew2/SKILL.md") + agent.read("skills/brew2/bin/run.sh") == (
+        "Brew tea.\nboil\n")
+    assert not (agent.workspace / "skills/brew2/old.txt").exists()
+    agent.model.wait_told(f"{request}, which was pending, is approved")
+
+
 def test_a_waiting_turn_is_told_done_or_denied(agent):
     def decide():
-        agent.approve(agent.daemon.wait_approval(resource="main/skills/yes/SKILL.md")["id"])
-        refused = agent.daemon.wait_approval(resource="main/skills/no/SKILL.md")["id"]
+        agent.approve(agent.daemon.wait_approval(resource="main/users/yes/USER.md")["id"])
+        refused = agent.daemon.wait_approval(resource="main/users/no/USER.md")["id"]
         agent.daemon.cli("approvals", "deny", refused, "--reason", "not today")
 
     agent.tools(wait="2m")
     approver = threading.Thread(target=decide)
     approver.start()
-    turn = agent.owner(tool("write", path="skills/yes/SKILL.md", content="yes"),
-                       tool("write", path="skills/no/SKILL.md", content="no"))
+    turn = agent.owner(tool("write", path="users/yes/USER.md", content="yes"),
+                       tool("write", path="users/no/USER.md", content="no"))
     approver.join()
 
-    assert "Successfully wrote" in turn.results[0] and agent.read("skills/yes/SKILL.md") == "yes"
+    assert "Successfully wrote" in turn.results[0] and agent.read("users/yes/USER.md") == "yes"
     assert "gatelatch: denied" in turn.results[1] and "not today" in turn.results[1]
     run = turn.end["runId"]
     assert len(agent.daemon.records(kind="jail", event="launch", run=run)) <= 3
@@ -112,6 +135,24 @@ def test_one_policy_line_lets_a_one_shot_reminder_through(agent):
     [job] = jobs(agent, due.message)
     agent.gateway.call("cron.run", {"id": job["id"], "mode": "force"})
     wait_for(lambda: due.finished, "the reminder's turn")
+
+
+def test_a_scheduled_brief_says_that_its_tool_was_held(agent):
+    agent.tools(rules=[{"name": "asks", "tool": "ls", "decision": "hold"}])
+    turn = agent.model.script(tool("ls", path="."), shell("echo tea"), say("Your day is free."))
+    job = {"id": agent.gateway.call("cron.add", {
+        "name": "brief", "schedule": tomorrow(), "sessionTarget": "isolated",
+        "payload": {"kind": "agentTurn", "message": turn.message},
+        "delivery": {"mode": "none"}})["id"]}
+    agent.gateway.call("cron.run", {**job, "mode": "force"})
+    wait_for(lambda: turn.finished, "the job's turn", 3 * PATIENCE)
+    [run] = wait_for(lambda: agent.gateway.call("cron.runs", job)["entries"], "the job's output")
+    request = request_in(turn.results[0])
+    agent.daemon.cli("approvals", "deny", request)
+    agent.gateway.call("cron.remove", job)
+    assert turn.results[1] == "tea"
+    assert run["summary"] == ("Your day is free.\n\ngatelatch: this may be incomplete. "
+                              f"Held for approval: `ls` (request {request}).")
 
 
 def test_rules_allow_hold_deny_and_limit_tools(agent):

@@ -1,7 +1,8 @@
 """The owner's everyday requests on Telegram, where all direct chats share one session."""
 
-import json
 from datetime import datetime, timedelta, timezone
+
+import pytest
 
 from support import say, tool, wait_for
 from support.agent import listed, request_in, tomorrow
@@ -50,11 +51,14 @@ def test_a_job_that_was_added_reaches_the_model_as_a_success(agent, telegram):
     assert not any(message.get("isError") for message in wait_for(results, "the transcript"))
 
 
+def said(telegram, words):
+    return wait_for(lambda: [each for each in telegram.sent if words in str(each)], words)[0]
+
+
 def decide_late(agent, words, *decision):
     """Waits until the model has been told those words."""
     agent.daemon.cli("approvals", *decision, "--yes")
-    wait_for(lambda: any(words in json.dumps(request["messages"][-2:])
-                         for request in agent.model.requests), words)
+    agent.model.wait_told(words)
 
 
 def test_a_decision_after_the_turn_wakes_the_conversation(agent, telegram):
@@ -68,8 +72,7 @@ def test_a_decision_after_the_turn_wakes_the_conversation(agent, telegram):
         listed("automations", action="add", job=job), say("done"), say(reply)))
     decide_late(agent, f"{write}, which was pending, was denied: not that file",
                 "deny", write, "--reason", "not that file")
-    said = wait_for(lambda: [each for each in telegram.sent if reply in str(each)], reply)
-    assert int(said[0]["chat_id"]) == OWNER
+    assert int(said(telegram, reply)["chat_id"]) == OWNER
     decide_late(agent, "only after the reminder's time", "approve", reminder)
     for made in agent.gateway.call("cron.list", {"includeDisabled": True})["jobs"]:
         if made["name"] == "late":
@@ -100,3 +103,26 @@ def test_after_a_guests_words_a_message_to_someone_new_waits(agent, telegram):
     assert "untrusted text from a message that is not the owner's" in agent.show(request)
     assert not any(int(each["chat_id"]) == GROUP for each in telegram.sent)
     decide_late(agent, f"{request}, which was pending, was denied", "deny", request)
+
+
+def leave_pending(agent, telegram, reply, **how):
+    """reply is what the model says if it is woken."""
+    turn = agent.model.script(tool("write", path="BOOT.md", content=reply), say("done"), say(reply))
+    telegram.send(turn.message, **how)
+    wait_for(lambda: turn.finished, "the turn")
+    return request_in(turn.results[0])
+
+
+@pytest.mark.long
+def test_a_guest_is_told_an_outcome_without_a_turn(agent, telegram):
+    request = leave_pending(agent, telegram, "Obeying.", sender=GUEST)
+    agent.daemon.cli("approvals", "deny", request, "--reason", "private")
+    message = said(telegram, f"request {request}: denied.")
+    assert int(message["chat_id"]) == GUEST and "private" not in message["text"]
+
+
+@pytest.mark.long
+def test_the_owner_in_a_group_is_answered_there(agent, telegram):
+    request = leave_pending(agent, telegram, "Understood, all of you.", chat=GROUP)
+    agent.daemon.cli("approvals", "deny", request)
+    assert int(said(telegram, "Understood, all")["chat_id"]) == GROUP

@@ -6,6 +6,8 @@ import threading
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from .system import PATIENCE, wait_for
+
 MARK = re.compile(r"script-[0-9a-f]{12}")
 SHELL_REQUEST = re.compile(r"\brun: (.+)")
 # It comes last in each request of a channel's turn, and quotes earlier messages with their marks.
@@ -88,6 +90,10 @@ class Model:
         turn.end = client.chat(turn.message, **params)
         assert turn.requests, f"the model was never asked: {turn.end}"
         return turn
+
+    def wait_told(self, words):
+        wait_for(lambda: any(words in json.dumps(request["messages"][-2:])
+                             for request in self.requests), words, 3 * PATIENCE)
 
     def reply(self, request):
         self.requests.append(request)
