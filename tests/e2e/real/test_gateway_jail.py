@@ -240,7 +240,7 @@ def test_approved_writes_a_restore_and_a_rotation_work(owner):
     files = {"SOUL.md": "Calm.\n", "skills/tea/SKILL.md": "Brew.\n"}
     template = (owner.gateway.workspace / "SOUL.md").read_text()
     for result in turn(owner, *(tool("write", path=name, content=files[name]) for name in files)):
-        owner.cli("approvals", "approve", request_in(result), "--yes")
+        approve(owner, id=request_in(result))
     for name, text in files.items():
         wait_text(name, text)
     restore = owner.cli("restore", "SOUL.md", "--json").json["approval"]
