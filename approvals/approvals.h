@@ -18,6 +18,9 @@
 
 /* Whom a restore is held under. Not the user, so that a lone operator can approve their own. */
 #define RESTORE_SUBJECT "restore"
+/* A restore that the gateway has no one method for, and the read that shows it. */
+#define METHOD_RESTORE "history.restore"
+#define METHOD_RESTORE_PREVIEW "history.preview"
 
 #define APPROVAL_ID_SIZE sizeof("k7m2-x9qd")
 #define GRANT_ID_SIZE sizeof("g-12345678")
@@ -37,7 +40,8 @@ struct approvals_env {
 	struct redactor *redactor;
 	const char *keys; /* the folder of keys; the sealing key is made there on first use */
 	struct caller gateway;
-	struct caller plugin; /* for APPLY_BY_PLUGIN */
+	struct caller plugin;  /* for APPLY_BY_PLUGIN */
+	struct caller history; /* for APPLY_BY_HISTORY */
 
 	void *ctx;
 	const struct policy *(*policy)(void *ctx);
@@ -67,6 +71,8 @@ enum applier {
 	 * later identical request, gets an ok outcome, and that is its permission to go ahead.
 	 */
 	APPLY_BY_ASKER,
+	/* The history, through env.history, for METHOD_RESTORE. */
+	APPLY_BY_HISTORY,
 };
 
 /* What an approver and a lasting grant must know of an agent's tool call. */
@@ -74,6 +80,7 @@ struct tool_use {
 	bool by_stranger;
 	const char *read_only_of; /* the MCP server that marks the tool as read-only; or NULL */
 	const char *untrusted;    /* the source of such text that its session has read; or NULL */
+	const char *run, *started_by; /* its turn; or NULL */
 };
 
 /* All borrowed. Text that does not apply is NULL. */

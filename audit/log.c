@@ -379,6 +379,8 @@ log_add_descendants(struct store *store, struct filter *filter, struct error *er
 		autofilter struct filter generation = family.next;
 
 		family.next = (struct filter){ 0 };
+		/* A turn has a parent too, whose id a client chooses. */
+		filter_want(&generation, FIELD_KIND, SLICE("token"));
 		ok = log_each(store, &generation, WHOLE_LOG, adopt, &family, err);
 	}
 	filter_free(&family.next);

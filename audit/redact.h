@@ -22,6 +22,11 @@ void redactor_know(struct redactor *redactor, struct slice secret);
 /* learn is called before each value is redacted, to make new secrets known in time. Or NULL. */
 void redactor_before_use(struct redactor *redactor, void (*learn)(void *ctx), void *ctx);
 
+/* found gets each secret but the known values, with its mark, until it is set to NULL. */
+void redactor_on_secret(struct redactor *redactor,
+                        void (*found)(void *ctx, struct slice mark, struct slice secret),
+                        void *ctx);
+
 /* How many bytes of a chat message are kept; SIZE_MAX, as at first, keeps it like other text. */
 void redactor_keep_chat(struct redactor *redactor, size_t bytes);
 
@@ -29,8 +34,9 @@ void redactor_keep_chat(struct redactor *redactor, size_t bytes);
 struct redaction {
 	/* Dotted paths of further secrets, separated by spaces, or NULL. '*' is any key or item. */
 	const char *secrets;
-	bool chat;  /* its `message`, `text` and the like are chat */
-	bool whole; /* omit nothing for its size, as for a preview */
+	bool chat;      /* its `message`, `text` and the like are chat */
+	bool whole;     /* omit nothing for its size, as for a preview */
+	bool versioned; /* its `content` becomes a version, so a long one is left to the history */
 };
 
 /*
@@ -44,6 +50,9 @@ void redact_json(struct redactor *redactor, struct buf *out, struct slice json,
 /* As a member, like emit_raw and emit_slice: an absent value leaves it out. */
 void redact_emit(struct redactor *redactor, struct buf *out, const char *key, struct slice json,
                  const struct redaction *how);
+/* The member `params`; and `versioned`, if it is. */
+void redact_emit_params(struct redactor *redactor, struct buf *out, struct slice json,
+                        const struct redaction *how);
 void redact_emit_text(struct redactor *redactor, struct buf *out, const char *key,
                       struct slice text);
 

@@ -10,11 +10,16 @@
 static const struct {
 	const char *member;
 	const char *label;
-	bool prose; /* gatelatch's own words, which need no quotes */
+	bool prose;        /* gatelatch's own words, which need no quotes */
+	const char *kinds; /* the only ones in which it is told; or NULL */
 } parts[] = {
 	{ "event", "" },
 	{ "method", "" },
 	{ "process", "" },
+	{ "trigger", "", false, "turn" },
+	{ "name", "", false, "turn" },
+	{ "channel", "on ", false, "turn" },
+	{ "sender", "from ", false, "turn" },
 	{ "resource", "" },
 	{ "change", "" },
 	{ "command", "" },
@@ -22,6 +27,8 @@ static const struct {
 	{ "limit", "" },
 	{ "path", "" },
 	{ "jail", "jail " },
+	{ "holds", "named ", false, "jail" },
+	{ "tool", "for ", false, "jail" },
 	{ "version", "version " },
 	{ "origin", "origin " },
 	{ "role", "role " },
@@ -42,6 +49,9 @@ static const struct {
 	{ "summary", "- ", true },
 	{ "message", "- ", true },
 	{ "error", "- ", true },
+	{ "brings", "bringing untrusted text from " },
+	{ "run", "in turn ", false, "turn version egress" },
+	{ "untrusted", "after untrusted text from ", false, "turn version approval" },
 };
 
 static bool
@@ -75,7 +85,7 @@ add_value(struct buf *out, struct slice value, bool prose)
 static void
 add_part(struct buf *out, size_t start, const char *label, struct slice value, bool prose)
 {
-	if (!value.ptr || scan_type(value) == SCAN_NULL)
+	if (!value.ptr || scan_type(value) == SCAN_NULL || slice_is(value, "[]"))
 		return;
 	if (out->len > start)
 		buf_putc(out, ' ');
@@ -98,26 +108,75 @@ says_nothing_new(struct slice record, const char *member, struct slice value)
 	return false;
 }
 
+static bool
+is_among(struct slice word, const char *words)
+{
+	struct slice each;
+
+	for (struct slice rest = slice_of(words); slice_split(&rest, ' ', &each);)
+		if (slice_eq(each, word))
+			return true;
+	return false;
+}
+
+/* Appends, as JSON, the name of the job that the record is about, if it is known. */
+static void
+find_job(struct buf *out, struct slice record, struct slice name)
+{
+	struct slice method = scan_plain(scan_get(record, "method"));
+
+	if (slice_starts(scan_plain(scan_get(record, "resource")), "job:"))
+		buf_add(out, scan_get(record, "name"));
+	else if (name.ptr)
+		emit_quoted(out, name);
+	else if (slice_is(method, "cron.add") && !scan_get(record, "summary").ptr)
+		buf_add(out, scan_get(scan_get(record, "params"), "name"));
+}
+
 void
-story_text(struct buf *out, struct slice record)
+story_text_of_job(struct buf *out, struct slice record, struct slice name)
 {
 	struct slice values[COUNT(parts)] = { 0 };
-	struct slice rest = record;
+	struct slice kind = scan_plain(scan_get(record, "kind"));
+	autobuf struct buf job = { 0 };
 	struct slice key;
 	struct slice value;
 	size_t start = out->len;
 
-	while (scan_member(&rest, &key, &value)) {
-		struct slice name = scan_plain(key);
+	for (struct slice rest = record; scan_member(&rest, &key, &value);) {
+		struct slice member = scan_plain(key);
 
 		for (size_t i = 0; i < COUNT(parts); i++)
-			if (slice_is(name, parts[i].member))
+			if (slice_is(member, parts[i].member))
 				values[i] = value;
 	}
-	for (size_t i = 0; i < COUNT(parts); i++)
-		if (values[i].ptr && !says_nothing_new(record, parts[i].member, values[i]))
+	find_job(&job, record, name);
+	for (size_t i = 0; i < COUNT(parts); i++) {
+		if (job.len > 0 && strcmp(parts[i].member, "resource") == 0)
+			add_part(out, start, "job ", buf_slice(&job), false);
+		else if (values[i].ptr && (!parts[i].kinds || is_among(kind, parts[i].kinds)) &&
+		         !says_nothing_new(record, parts[i].member, values[i]))
 			add_part(out, start, parts[i].label, values[i], parts[i].prose);
-	add_part(out, start, "saying ", scan_get(scan_get(record, "params"), "message"), false);
+		/* Before a turn's id, since a narrow terminal cuts off the end. */
+		if (strcmp(parts[i].member, "error") == 0)
+			add_part(out, start, "saying ",
+			         scan_get(scan_get(record, "params"), "message"), false);
+	}
+}
+
+void
+story_text(struct buf *out, struct slice record)
+{
+	story_text_of_job(out, record, NO_SLICE);
+}
+
+void
+story_add(struct buf *out, struct slice record, const char *members)
+{
+	for (size_t i = 0; i < COUNT(parts); i++)
+		if (is_among(slice_of(parts[i].member), members))
+			add_part(out, 0, parts[i].label, scan_get(record, parts[i].member),
+			         parts[i].prose);
 }
 
 /* Each line of value, after a mark and a name. */
@@ -157,12 +216,18 @@ void
 story_diff(struct buf *out, struct slice record)
 {
 	struct slice preview = scan_get(record, "preview");
+	struct slice content = scan_get(scan_get(record, "params"), "content");
 	struct slice item;
 
 	add_lines(out, "", NO_SLICE, scan_get(record, "diff"));
-	/* An allowed write has no preview; `gatelatch diff` has what it replaced. */
-	if (scan_string_is(scan_get(record, "decision"), "allow"))
-		add_lines(out, "+", NO_SLICE, scan_get(scan_get(record, "params"), "content"));
+	if (scan_get(record, "diff").ptr && scan_get(record, "truncated").ptr)
+		buf_puts(out, "# Cut short; `gatelatch diff` shows it all\n");
+	/* Where no version has the diff of an allowed write, what it replaced is not known. */
+	if (scan_type(content) == SCAN_STRING && !scan_get(record, "versioned").ptr &&
+	    scan_string_is(scan_get(record, "decision"), "allow")) {
+		buf_puts(out, "# The whole new text\n");
+		add_lines(out, " ", NO_SLICE, content);
+	}
 	for (struct slice items = scan_get(preview, "warnings"); scan_item(&items, &item);)
 		add_lines(out, "! ", NO_SLICE, scan_get(item, "text"));
 	for (struct slice items = scan_get(preview, "sections"); scan_item(&items, &item);)

@@ -5,6 +5,10 @@
 
 /* Appends what happened, on one line, leaving out the time, kind, subject, token and decision. */
 void story_text(struct buf *out, struct slice record);
+/* The same, with the name of the job that a call names by its id. */
+void story_text_of_job(struct buf *out, struct slice record, struct slice name);
+/* Goes on with what just those members say. They are separated by spaces. */
+void story_add(struct buf *out, struct slice record, const char *members);
 /* Appends the old and new values that the record holds, if any, as lines of a diff. */
 void story_diff(struct buf *out, struct slice record);
 

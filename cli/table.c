@@ -28,27 +28,52 @@ table_with(const char *const *headings)
 }
 
 static size_t
-width_of(const char *cell)
+width_of_point(uint32_t point)
 {
-	struct slice rest = slice_of(cell);
+	static locale_t unicode;
+
+	if (point < 0x80)
+		return 1;
+	/* wcwidth knows only ASCII in the C locale. */
+	unicode = unicode ?: newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+
+	locale_t before = uselocale(unicode);
+	int width = wcwidth((wchar_t)point);
+
+	uselocale(before);
+	return (size_t)abs(width);
+}
+
+size_t
+width_of(struct slice text)
+{
 	size_t width = 0;
 	uint32_t point;
 
-	for (size_t len; (len = utf8_decode(rest, &point)) > 0; rest = slice_skip(rest, len))
-		width += abs(wcwidth((wchar_t)point));
+	for (size_t len; (len = utf8_decode(text, &point)) > 0; text = slice_skip(text, len))
+		width += width_of_point(point);
 	return width;
+}
+
+struct slice
+width_cut(struct slice text, size_t columns)
+{
+	size_t end = 0, width = 0;
+	uint32_t point;
+
+	for (size_t len; (len = utf8_decode(slice_skip(text, end), &point)) > 0 &&
+	                 (width += width_of_point(point)) <= columns;)
+		end += len;
+	return slice_head(text, end);
 }
 
 void
 table_print(const struct table *table)
 {
 	autofree size_t *widths = xcalloc(table->columns, sizeof(size_t));
-	/* wcwidth knows only ASCII in the C locale. */
-	locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-	locale_t before = uselocale(unicode);
 
 	for (size_t i = 0; i < table->count; i++) {
-		size_t width = width_of(table->cells[i]);
+		size_t width = width_of(slice_of(table->cells[i]));
 		if (width > widths[i % table->columns])
 			widths[i % table->columns] = width;
 	}
@@ -58,11 +83,8 @@ table_print(const struct table *table)
 			puts(table->cells[i]);
 		else
 			printf("%s%*s", table->cells[i],
-			       (int)(widths[column] - width_of(table->cells[i]) + 2), "");
+			       (int)(widths[column] - width_of(slice_of(table->cells[i])) + 2), "");
 	}
-	uselocale(before);
-	if (unicode)
-		freelocale(unicode);
 }
 
 void

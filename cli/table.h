@@ -19,3 +19,7 @@ void table_add(struct table *table, const char *text);
 /* Writes to stdout. */
 void table_print(const struct table *table);
 void table_free(struct table *table);
+
+/* How many of a terminal's columns safe text takes, and as much of it as fits in so many. */
+size_t width_of(struct slice text);
+struct slice width_cut(struct slice text, size_t columns);

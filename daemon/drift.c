@@ -1,8 +1,11 @@
 #include "daemon/drift.h"
 
+#include "agent/plugin.h"
 #include "base/alloc.h"
 #include "config/config.h"
+#include "config/openclaw.h"
 #include "gateway/halt.h"
+#include "gateway/throttle.h"
 #include "gateway/upstream.h"
 #include "history/history.h"
 #include "notify/notify.h"
@@ -20,12 +23,16 @@ on_event(struct upstream_watcher *watcher, struct slice name, struct slice paylo
 }
 
 static void
-on_drift(void *ctx, const json_t *drift)
+on_drift(void *ctx, const json_t *all)
 {
 	struct daemon *daemon = ctx;
-	const char *resource = json_get_str(drift, "resource");
+	const json_t *first = json_array_get(all, 0);
+	const char *resource = json_get_str(first, "resource");
 	autofree char *title =
-	    xasprintf("%s was %s without approval", resource, json_get_str(drift, "change"));
+	    json_array_size(all) == 1
+	        ? xasprintf("%s was %s without approval", resource, json_get_str(first, "change"))
+	        : xasprintf("%s and %zu more changed without approval", resource,
+	                    json_array_size(all) - 1);
 	json_auto_t *details = json_pack("{ss}", "resource", resource);
 
 	daemon_warn("drift: %s; see `gatelatch drift`", title);
@@ -67,6 +74,33 @@ is_jailed(void *daemon)
 	return upstream_is_jailed(((const struct daemon *)daemon)->upstream);
 }
 
+static bool
+has_plugin(void *daemon)
+{
+	return ((const struct daemon *)daemon)->judge.plugin_active;
+}
+
+static json_t *
+read_config(void *daemon)
+{
+	const struct secret_source *source =
+	    &((const struct daemon *)daemon)->config->upstream.secret;
+	struct error ignored;
+	CLEANUP(openclaw_cleanup)
+	struct openclaw *oc =
+	    source->origin == SECRET_OPENCLAW ? openclaw_load(source->where, &ignored) : NULL;
+
+	return oc ? json_incref(oc->config) : NULL;
+}
+
+static void
+on_noted(void *daemon, const char *agent, size_t bytes)
+{
+	autofree char *subject = xasprintf("agent:%s", agent);
+
+	throttle_logged(((const struct daemon *)daemon)->throttle, subject, bytes);
+}
+
 bool
 drift_open(struct daemon *daemon, struct error *err)
 {
@@ -76,12 +110,16 @@ drift_open(struct daemon *daemon, struct error *err)
 		.redactor = daemon->redactor,
 		.approvals = daemon->approvals,
 		.gateway = upstream_caller(daemon->upstream),
+		.plugin = plugin_caller(daemon->plugin),
 		.interval = daemon->config->history_interval,
 		.ctx = daemon,
 		.drifted = on_drift,
 		.blinded = on_blinded,
 		.paused = is_paused,
 		.jailed = is_jailed,
+		.has_plugin = has_plugin,
+		.read_config = read_config,
+		.noted = on_noted,
 	};
 
 	if (env.interval == 0)

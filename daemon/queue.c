@@ -3,8 +3,10 @@
 #include "agent/plugin.h"
 #include "approvals/approvals.h"
 #include "base/alloc.h"
+#include "daemon/restore.h"
 #include "gateway/halt.h"
 #include "gateway/upstream.h"
+#include "history/history.h"
 #include "scopes/lockdown.h"
 
 static const struct policy *
@@ -16,7 +18,14 @@ current_policy(void *ctx)
 static void
 judge_again(void *daemon, const struct request *request, judged_fn *done, void *ctx)
 {
-	judge_request(&((struct daemon *)daemon)->judge, request, done, ctx);
+	restore_judge(daemon, request, done, ctx);
+}
+
+/* Without a history, no such request gets past the judge. */
+static void
+call_history(void *daemon, const struct outcall *call, obstacle_fn *obstacle)
+{
+	history_serve(((const struct daemon *)daemon)->history, call, obstacle);
 }
 
 static bool
@@ -56,6 +65,7 @@ queue_open(struct daemon *daemon, struct error *err)
 		.keys = keys,
 		.gateway = upstream_caller(daemon->upstream),
 		.plugin = plugin_caller(daemon->plugin),
+		.history = { call_history, daemon },
 		.ctx = daemon,
 		.policy = current_policy,
 		.judge = judge_again,

@@ -7,7 +7,6 @@
 #include "gateway/halt.h"
 #include "gateway/quota.h"
 #include "gateway/turns.h"
-#include "history/history.h"
 #include "scopes/lockdown.h"
 
 /* A call becomes a denial if its token has ended or is over its rate, or if the log is failing. */
@@ -120,12 +119,14 @@ call_start(struct call *call)
 	judge_with(call->gate->judge, call->transport->decide, call_start_decided, call);
 }
 
-/* An agent's is the one that started its turn, so that revoking it cancels what was asked for. */
-static const char *
-token_id(const struct call *call)
+/* An agent's token is the one that started its turn, so that revoking it cancels what was asked. */
+struct author
+call_author(const struct call *call)
 {
-	return call->token ? call->token->id
-	                   : turn_find(call->gate->turns, slice_of(call->run)).token;
+	const char *token =
+	    call->token ? call->token->id : turn_find(call->gate->turns, slice_of(call->run)).token;
+
+	return (struct author){ token, call->run, call->tool.started_by, call->tool.untrusted };
 }
 
 static void
@@ -160,7 +161,7 @@ call_hold(struct call *call, const char *peer, struct slice members)
 		.request = call->request,
 		.verdict = &call->verdict,
 		.applier = call->applier,
-		.token = token_id(call),
+		.token = call_author(call).token,
 		.minter = call->token ? call->token->minter : NULL,
 		.peer = peer,
 		.id = call->approval,
@@ -219,14 +220,15 @@ announce(struct call *call)
 {
 	const struct verdict *verdict = &call->verdict;
 	const struct request request = outgoing(call);
+	const struct author author = call_author(call);
 	struct gate *gate = call->gate;
 
 	if (call->token && verdict_has_effect(verdict, "chat"))
 		turn_started(gate->turns, scan_plain(scan_get(request.params, "idempotencyKey")),
-		             request.subject, call->token->id);
+		             (struct turn){ request.subject, call->token->id });
 	if (call->token && verdict->stops)
 		halt_note_stop(gate->halt, request.method, request.params);
-	call->claim = history_allowed(gate->history, &request, verdict, token_id(call));
+	call->claim = history_allowed(gate->history, &request, verdict, &author);
 	/* The record may hold only a hash of what the history keeps whole, or an agent writes. */
 	if (call->claim || call->token == NULL)
 		throttle_logged(gate->throttle, request.subject, request.params.len);

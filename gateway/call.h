@@ -9,6 +9,7 @@
 #include "base/net/loop.h"
 #include "gateway/gate.h"
 #include "gateway/judge.h"
+#include "history/history.h"
 
 enum call_stage {
 	CALL_JUDGING,   /* the judge owes a callback */
@@ -74,6 +75,8 @@ MUST_USE bool call_admit_read(struct gate *gate, struct token *token, const stru
 /* Each starts a call, which may be freed by the time that it returns. */
 void call_start(struct call *call);
 void call_start_decided(void *ctx, const struct verdict *verdict);
+
+struct author call_author(const struct call *call);
 
 /* members are more for the queue's record. False if it was refused at once, and is freed. */
 MUST_USE bool call_hold(struct call *call, const char *peer, struct slice members);

@@ -7,6 +7,7 @@
 #include "config/config.h"
 #include "gateway/quota.h"
 #include "gateway/throttle.h"
+#include "history/history.h"
 
 void
 gate_emit_who(struct buf *out, const struct token *token, const char *peer)
@@ -114,6 +115,7 @@ gate_emit_call(struct gate *gate, struct buf *out, const struct request *request
 	const struct redaction how = {
 		.secrets = verdict->secrets[0] ? verdict->secrets : NULL,
 		.chat = verdict->change && verdict_has_effect(verdict, "chat"),
+		.versioned = history_keeps_call(gate->history, request, verdict),
 	};
 
 	/* Only an unknown method can be anything at all, a secret included. */
@@ -122,5 +124,5 @@ gate_emit_call(struct gate *gate, struct buf *out, const struct request *request
 	else
 		emit_slice(out, "method", request->method);
 	verdict_emit(out, verdict);
-	redact_emit(gate->redactor, out, "params", request->params, &how);
+	redact_emit_params(gate->redactor, out, request->params, &how);
 }

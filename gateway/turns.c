@@ -11,7 +11,7 @@
 
 struct turn_entry {
 	char *run;
-	char *subject;
+	char *started_by;
 	char *token;
 };
 
@@ -34,7 +34,7 @@ static void
 entry_free(struct turn_entry *entry)
 {
 	free(entry->run);
-	free(entry->subject);
+	free(entry->started_by);
 	free(entry->token);
 }
 
@@ -56,23 +56,24 @@ turn_find(const struct turns *turns, struct slice run)
 		if (!entry->run)
 			break;
 		if (slice_is(run, entry->run))
-			return (struct turn){ entry->subject, entry->token };
+			return (struct turn){ entry->started_by, entry->token };
 	}
 	return (struct turn){ 0 };
 }
 
 void
-turn_started(struct turns *turns, struct slice run, const char *subject, const char *token)
+turn_started(struct turns *turns, struct slice run, struct turn turn)
 {
 	struct turn_entry *entry, oldest;
 
 	/* The gateway runs only the first turn with an id, so a repeat cannot take the credit. */
-	if (run.len == 0 || run.len > RUN_MAX_LEN || turn_find(turns, run).subject)
+	if (run.len == 0 || run.len > RUN_MAX_LEN || turn_find(turns, run).started_by)
 		return;
 	entry = &turns->ring[turns->next];
 	turns->next = (turns->next + 1) % TURNS_KEPT;
 	oldest = *entry;
-	*entry = (struct turn_entry){ slice_dup(run), xstrdup(subject), xstrdup(token) };
+	*entry = (struct turn_entry){ slice_dup(run), xstrdup(turn.started_by),
+		                      turn.token ? xstrdup(turn.token) : NULL };
 	/* Last, since the arguments may be borrowed from it. */
 	entry_free(&oldest);
 }
@@ -84,6 +85,7 @@ turn_emit(const struct turns *turns, struct buf *out, const char *run, const cha
 	autofree char *own = agent ? xasprintf("agent:%s", agent) : NULL;
 
 	redact_emit_text(turns->redactor, out, "run", slice_of(run));
-	emit_str(out, "subject", turn.subject ? turn.subject : own);
+	emit_str(out, "subject", turn.token ? turn.started_by : own);
+	emit_str(out, "startedBy", turn.token ? NULL : turn.started_by);
 	emit_str(out, "token", turn.token);
 }

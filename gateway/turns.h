@@ -10,16 +10,15 @@ struct turns *turns_new(struct redactor *redactor);
 /* Takes NULL. */
 void turns_free(struct turns *turns);
 
-/* Copies what it is given. */
-void turn_started(struct turns *turns, struct slice run, const char *subject, const char *token);
-
-/* Borrowed until the next turn starts. */
 struct turn {
-	const char *subject;
-	const char *token; /* its id */
+	const char *started_by; /* the token's subject, or such as telegram:1001 or job:NAME */
+	const char *token;      /* its id; NULL if the turn did not come through gatelatch */
 };
 
-/* Both are NULL for a run that did not come through gatelatch. */
+/* Copies what it is given. */
+void turn_started(struct turns *turns, struct slice run, struct turn turn);
+
+/* Borrowed until the next turn starts. Both are NULL for a run that is not known. */
 struct turn turn_find(const struct turns *turns, struct slice run);
-/* A record's members: run, subject and token. The subject of an unknown run is agent:AGENT. */
+/* A record's members: run, subject and token; without a token, agent:AGENT and startedBy. */
 void turn_emit(const struct turns *turns, struct buf *out, const char *run, const char *agent);

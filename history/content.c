@@ -1,23 +1,6 @@
 /* What is kept of a file, a job or the config, and how it is shown. */
 #include "approvals/diff.h"
-#include "audit/redact.h"
-#include "base/scan.h"
 #include "history/state.h"
-
-json_t *
-content_redact(const struct history *history, const json_t *value)
-{
-	autobuf struct buf plain = { 0 };
-	autobuf struct buf redacted = { 0 };
-	struct error ignored;
-
-	json_append(&plain, value);
-	if (!scan_check(buf_slice(&plain), &ignored))
-		return NULL;
-	redact_json(history->env.redactor, &redacted, buf_slice(&plain),
-	            &(struct redaction){ .secrets = "payload.env.*", .whole = true });
-	return json_parse(buf_slice(&redacted), &ignored);
-}
 
 json_t *
 job_definition(const json_t *job)

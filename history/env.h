@@ -9,11 +9,11 @@ struct history_env {
 	struct store *store;
 	struct redactor *redactor;
 	struct approvals *approvals;
-	struct caller gateway;
+	struct caller gateway, plugin;
 	int64_t interval; /* between looks at everything */
 
 	void *ctx;
-	/* Gets new drift, as history_drift lists it. */
+	/* Gets an array of new drift, as history_drift lists it but without the diffs. */
 	void (*drifted)(void *ctx, const json_t *drift);
 	/* The gateway is there, but will not show something; called once for each new reason. */
 	void (*blinded)(void *ctx, const char *why);
@@ -21,4 +21,10 @@ struct history_env {
 	bool (*paused)(void *ctx, const char *job, int64_t since);
 	/* Whether the gateway runs under `gateway run`. */
 	bool (*jailed)(void *ctx);
+	bool (*has_plugin)(void *ctx);
+	/* A new reference to OpenClaw's config with its secrets; NULL if the daemon cannot read it.
+	 */
+	json_t *(*read_config)(void *ctx);
+	/* A note of this size was kept, which counts as that agent's use of the log. */
+	void (*noted)(void *ctx, const char *agent, size_t bytes);
 };

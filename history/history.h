@@ -1,11 +1,13 @@
 /*
- * Every version of the persona files, the jobs and the config, and whether each is still what was
+ * Every version of the persona, skills, memory, jobs and config, and whether each is still what was
  * approved. It looks at the gateway, and sets what it sees against what gatelatch let through.
  * It all runs on the event loop. docs/reference/control-api.md describes the JSON.
  */
 #pragma once
 
 #include "history/env.h"
+#include "policies/tools.h"
+#include "policies/write.h"
 
 struct history;
 
@@ -19,13 +21,31 @@ void history_tick(struct history *history);
 /* One of the gateway's events, or "connect". */
 void history_event(struct history *history, struct slice name, struct slice payload);
 
+/* On whose word a change is made. All is borrowed, and NULL where it does not apply. */
+struct author {
+	const char *token; /* its id */
+	const char *run;   /* an agent's turn */
+	const char *started_by;
+	const char *untrusted; /* the source of such text that the turn has read */
+};
+
 /*
  * Call it before a change that needs no approval is sent, so that it is not taken for drift. Gives
  * a ticket for history_answered, or 0 if the call touches nothing that is kept. Takes NULL.
  */
 uint64_t history_allowed(struct history *history, const struct request *request,
-                         const struct verdict *verdict, const char *token);
+                         const struct verdict *verdict, const struct author *author);
 void history_answered(struct history *history, uint64_t ticket, bool ok);
+/* Whether each write to this path of a workspace becomes a version. Takes NULL. */
+bool history_keeps_writes(const struct history *history, struct slice path);
+/* Whether the call is such a write, and is allowed. */
+bool history_keeps_call(const struct history *history, const struct request *request,
+                        const struct verdict *verdict);
+
+/* Around each tool call that runs, so that a note's version can name its turn. They take NULL. */
+void history_tool_began(struct history *history, const struct tool_call *call, const char *id,
+                        const struct author *author);
+void history_tool_ended(struct history *history, const char *agent, const char *id);
 
 /* err, if not NULL, says why the gateway could not be read in full. */
 typedef void refreshed_fn(void *ctx, const struct error *err);
@@ -38,10 +58,10 @@ void history_refresh(struct history *history, refreshed_fn *done, void *ctx);
  */
 
 /* The latest version of each resource. */
-MUST_USE json_t *history_list(const struct history *history);
-/* One resource's versions, oldest first, without their content. */
-MUST_USE json_t *history_versions(const struct history *history, const char *resource,
-                                  struct error *err);
+MUST_USE json_t *history_list(const struct history *history, struct error *err);
+/* So many of one resource's versions from that one on, without their content. */
+MUST_USE json_t *history_versions(const struct history *history, const char *resource, int64_t from,
+                                  int64_t limit, struct error *err);
 /* One version, with its content and that as text. */
 MUST_USE json_t *history_get(const struct history *history, const char *resource, const char *which,
                              struct error *err);
@@ -49,7 +69,7 @@ MUST_USE json_t *history_get(const struct history *history, const char *resource
 MUST_USE json_t *history_diff(const struct history *history, const char *resource, const char *from,
                               const char *to, struct error *err);
 /* Each resource that differs from its approved state, with the diff. */
-MUST_USE json_t *history_drift(const struct history *history);
+MUST_USE json_t *history_drift(const struct history *history, struct error *err);
 
 /* Fails if the resource has changed since a user saw this version. */
 MUST_USE bool history_is_at(const struct history *history, const char *resource, int64_t version,
@@ -66,3 +86,22 @@ MUST_USE json_t *history_accept(struct history *history, const char *resource, c
  */
 MUST_USE json_t *history_plan_restore(const struct history *history, const char *resource,
                                       const char *which, bool partial, struct error *err);
+
+struct rewind {
+	const char *agent;
+	bool is_default; /* so the jobs that name no agent are its own */
+	const char *time;
+	bool partial;
+};
+
+/* The same for all of an agent's files and jobs, as one METHOD_RESTORE; it also has `resources`. */
+MUST_USE json_t *history_plan_rewind(const struct history *history, const struct rewind *rewind,
+                                     struct error *err);
+/* A plan's params as they are to be sent: with their secrets. */
+MUST_USE json_t *history_reveal(const struct history *history, const json_t *plan);
+/* The plans that a METHOD_RESTORE stands for. It fails if one of its resources has changed since.
+ */
+MUST_USE json_t *history_restore_steps(const struct history *history, struct slice params,
+                                       struct error *err);
+/* A caller's function for METHOD_RESTORE and METHOD_RESTORE_PREVIEW. */
+void history_serve(struct history *history, const struct outcall *call, obstacle_fn *obstacle);

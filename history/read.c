@@ -12,45 +12,44 @@
 /* The shortest start of a job's id that names it. */
 #define MIN_ID_PREFIX 4
 
-static bool
-goes_by(const char *resource, const json_t *head, const char *name)
+const char *
+head_name(const json_t *head)
 {
-	struct slice rest = slice_of(resource), wanted = slice_of(name), agent;
-
-	if (slice_is_nocase(rest, name))
-		return true;
-	if (!is_job(resource))
-		return slice_split(&rest, '/', &agent) && slice_is_nocase(rest, name);
-	if (is_job(name))
-		wanted = slice_skip(wanted, strlen(JOB_PREFIX));
-	rest = slice_skip(rest, strlen(JOB_PREFIX));
-	return slice_eq(json_slice(json_at(head, "latest.name")), wanted) ||
-	       (wanted.len >= MIN_ID_PREFIX && slice_eq(slice_head(rest, wanted.len), wanted));
+	return json_str_at(head, "latest.resource");
 }
 
-const char *
-resource_find(const struct history *history, const char *name, struct error *err)
+static bool
+goes_by(const json_t *latest, const char *name)
+{
+	const char *resource = json_get_str(latest, "resource");
+	struct slice id = slice_skip(slice_of(resource), strlen(JOB_PREFIX));
+	struct slice wanted = slice_skip(slice_of(name), is_job(name) ? strlen(JOB_PREFIX) : 0);
+
+	if (slice_is_nocase(slice_of(resource), name))
+		return true;
+	if (!is_job(resource))
+		return is_file(resource) && slice_is_nocase(file_path(resource), name);
+	return slice_eq(json_slice(json_object_get(latest, "name")), wanted) ||
+	       (wanted.len >= MIN_ID_PREFIX && slice_eq(slice_head(id, wanted.len), wanted));
+}
+
+static json_t *
+find_loosely(const struct history *history, const json_t *all, const char *name, struct error *err)
 {
 	struct nearest nearest = { .word = slice_of(name) };
 	autobuf struct buf matches = { 0 };
-	const char *resource, *found = NULL;
-	size_t count = 0;
-	json_t *head;
+	size_t count = 0, i;
+	json_t *latest;
 
-	resource = json_str_at(json_object_get(history->heads, name), "latest.resource");
-	if (resource)
-		return resource;
-	json_object_foreach (history->heads, resource, head) {
-		if (!json_object_get(head, "latest"))
-			continue;
+	json_array_foreach (all, i, latest) {
+		const char *resource = json_get_str(latest, "resource");
+
 		nearest_offer(&nearest, resource);
-		if (goes_by(resource, head, name)) {
-			found = resource;
+		if (goes_by(latest, name))
 			buf_printf(&matches, "%s%s", count++ ? ", " : "", resource);
-		}
 	}
 	if (count == 1)
-		return found;
+		return head_load(history, buf_str(&matches), err);
 	if (count > 1)
 		error_as(err, REASON_USAGE, "\"%s\" could be any of %s", name, buf_str(&matches));
 	else if (nearest.best)
@@ -62,152 +61,168 @@ resource_find(const struct history *history, const char *name, struct error *err
 	return NULL;
 }
 
-static int
-compare_names(const void *a, const void *b)
+json_t *
+head_find(const struct history *history, const char *name, struct error *err)
 {
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
+	json_auto_t *head = head_load(history, name, err);
+
+	if (!head || head_name(head))
+		return TAKE(head);
+
+	json_auto_t *all = latest_load(history, err);
+
+	return all ? find_loosely(history, all, name, err) : NULL;
 }
 
-/* A new array of what describe gives for each head, by name; it may skip one with NULL. */
-static json_t *
-each_head(const struct history *history, json_t *(*describe)(const json_t *head))
+static int64_t
+number_of(const json_t *head)
 {
-	autofree const char **names = xcalloc(json_object_size(history->heads) + 1, sizeof(*names));
-	json_t *list = json_array(), *head;
-	const char *resource;
-	size_t count = 0;
-
-	json_object_foreach (history->heads, resource, head)
-		names[count++] = resource;
-	qsort(names, count, sizeof(*names), compare_names);
-	for (size_t i = 0; i < count; i++) {
-		json_t *item = describe(json_object_get(history->heads, names[i]));
-
-		if (item)
-			json_array_append_new(list, item);
-	}
-	return list;
+	return json_integer_value(json_at(head, "latest.version"));
 }
 
-static json_t *
-describe_latest(const json_t *head)
+json_t *
+history_list(const struct history *history, struct error *err)
 {
-	json_t *latest = json_copy(json_object_get(head, "latest"));
+	json_t *all = latest_load(history, err), *latest;
+	size_t i;
 
-	if (latest)
+	json_array_foreach (all, i, latest) {
+		json_t *state = json_object_get(history->live, json_get_str(latest, "resource"));
+
 		json_object_set_new(latest, "drifted",
-		                    json_boolean(json_object_get(head, "approved")));
-	return latest;
-}
-
-static json_t *
-describe_if_drifted(const json_t *head)
-{
-	return json_object_get(head, "approved") ? drift_describe(head) : NULL;
+		                    json_boolean(json_is_true(json_object_get(state, "drifted"))));
+	}
+	return all;
 }
 
 json_t *
-history_list(const struct history *history)
+history_drift(const struct history *history, struct error *err)
 {
-	return each_head(history, describe_latest);
+	json_auto_t *all = history_list(history, err);
+	json_auto_t *list = all ? json_array() : NULL;
+	json_t *latest;
+	size_t i;
+
+	json_array_foreach (all, i, latest) {
+		if (!json_is_true(json_object_get(latest, "drifted")))
+			continue;
+
+		json_auto_t *head = head_load(history, json_get_str(latest, "resource"), err);
+
+		if (!head)
+			return NULL;
+		json_array_append_new(list, drift_describe(head));
+	}
+	return TAKE(list);
 }
 
 json_t *
-history_drift(const struct history *history)
+history_versions(const struct history *history, const char *resource, int64_t from, int64_t limit,
+                 struct error *err)
 {
-	return each_head(history, describe_if_drifted);
-}
+	json_auto_t *head = head_find(history, resource, err);
+	json_auto_t *list = head ? json_array() : NULL;
 
-json_t *
-history_versions(const struct history *history, const char *resource, struct error *err)
-{
-	resource = resource_find(history, resource, err);
-	return resource ? versions_load(history, resource, err) : NULL;
+	for (int64_t number = from; number <= number_of(head) && number - from < limit; number++)
+		if (json_array_append_new(list,
+		                          version_load(history, head_name(head), number, err)))
+			return NULL;
+	return TAKE(list);
 }
 
 bool
 history_is_at(const struct history *history, const char *resource, int64_t version,
               struct error *err)
 {
-	resource = resource_find(history, resource, err);
-	if (!resource)
-		return false;
+	json_auto_t *head = head_find(history, resource, err);
 
-	const json_t *latest = json_at(json_object_get(history->heads, resource), "latest.version");
+	return head &&
+	       (number_of(head) == version ||
+	        error_set(err, "%s has changed again; look at it once more", head_name(head)));
+}
 
-	return json_integer_value(latest) == version ||
-	       error_set(err, "%s has changed again; look at it once more", resource);
+static bool
+was_there(const json_t *version, int64_t time)
+{
+	int64_t since;
+
+	return clock_parse(json_slice(json_object_get(version, "time")), &since) && since <= time;
+}
+
+int64_t
+version_at(const struct history *history, const json_t *latest, int64_t time, struct error *err)
+{
+	int64_t number = json_get_int(latest, "version", 0);
+
+	for (bool found = was_there(latest, time); !found && --number > 0;) {
+		json_auto_t *version =
+		    version_load(history, json_get_str(latest, "resource"), number, err);
+
+		if (!version)
+			return -1;
+		found = was_there(version, time);
+	}
+	return number;
 }
 
 /* The number of the version that `which` means; 0 is the time before the first. -1 for none. */
 static int64_t
-choose(const json_t *versions, const char *which, struct error *err)
+choose(const struct history *history, const json_t *head, const char *which, struct error *err)
 {
-	int64_t count = (int64_t)json_array_size(versions), at, time;
 	uint64_t number;
+	int64_t time;
 
 	if (slice_to_u64(slice_of(which), &number)) {
-		if (number <= (uint64_t)count)
+		if (number <= (uint64_t)number_of(head))
 			return (int64_t)number;
 		error_as(err, REASON_NOT_FOUND, "there is no version %s; the latest is %" PRId64,
-		         which, count);
+		         which, number_of(head));
 		return -1;
 	}
-	if (!clock_parse(slice_of(which), &at)) {
-		error_as(err, REASON_USAGE,
-		         "\"%s\" is not a version's number, a time, \"approved\" or \"current\"",
-		         which);
-		return -1;
-	}
-	for (; count > 0; count--) {
-		const json_t *version = json_array_get(versions, (size_t)count - 1);
-
-		if (clock_parse(json_slice(json_object_get(version, "time")), &time) && time <= at)
-			break;
-	}
-	return count;
+	if (clock_parse(slice_of(which), &time))
+		return version_at(history, json_object_get(head, "latest"), time, err);
+	error_as(err, REASON_USAGE,
+	         "\"%s\" is not a version's number, a time, \"approved\" or \"current\"", which);
+	return -1;
 }
 
 static json_t *
-stored_version(const struct history *history, const char *resource, const char *which,
+stored_version(const struct history *history, const json_t *head, const char *which,
                struct error *err)
 {
-	json_auto_t *versions = versions_load(history, resource, err);
-	int64_t number = versions ? choose(versions, which, err) : -1;
-	const json_t *first = json_array_get(versions, 0);
+	const char *resource = head_name(head);
+	int64_t number = choose(history, head, which, err);
+	json_auto_t *version =
+	    number < 0 ? NULL : version_load(history, resource, number ?: 1, err);
 
-	if (number < 0)
+	if (!version)
 		return NULL;
-	if (number == 0 && slice_is(json_slice(json_object_get(first, "origin")), "baseline")) {
+	if (number == 0 && slice_is(json_slice(json_object_get(version, "origin")), "baseline")) {
 		error_as(err, REASON_NOT_FOUND,
 		         "the history of %s only starts at %s, with version 1", resource,
-		         json_get_str(first, "time"));
+		         json_get_str(version, "time"));
 		return NULL;
 	}
 	if (number == 0)
 		return json_pack("{sssisbsn}", "resource", resource, "version", 0, "deleted", true,
 		                 "content");
-
-	json_t *version = json_array_get(versions, (size_t)number - 1);
-
 	if (json_object_set_new(version, "content", content_load(history, version, err)) != 0)
 		return NULL;
-	return json_incref(version);
+	return TAKE(version);
 }
 
-static json_t *
-find_version(const struct history *history, const char *resource, const char *which,
+json_t *
+version_find(const struct history *history, const json_t *head, const char *which,
              struct error *err)
 {
-	const json_t *head = json_object_get(history->heads, resource);
 	json_t *approved = json_object_get(head, "approved");
 
 	/* After an approved edit of what had drifted, this is a state that never was live. */
 	if (strcmp(which, "approved") == 0 && approved)
-		return json_pack("{sssssO}", "resource", resource, "version", which, "content",
-		                 approved);
+		return json_pack("{sssssO}", "resource", head_name(head), "version", which,
+		                 "content", approved);
 	if (strcmp(which, "approved") != 0 && strcmp(which, "current") != 0)
-		return stored_version(history, resource, which, err);
+		return stored_version(history, head, which, err);
 
 	json_t *latest = json_copy(json_object_get(head, "latest"));
 
@@ -219,9 +234,8 @@ json_t *
 history_get(const struct history *history, const char *resource, const char *which,
             struct error *err)
 {
-	resource = resource_find(history, resource, err);
-
-	json_t *version = resource ? find_version(history, resource, which, err) : NULL;
+	json_auto_t *head = head_find(history, resource, err);
+	json_t *version = head ? version_find(history, head, which, err) : NULL;
 	autobuf struct buf text = { 0 };
 
 	if (!version)
@@ -236,21 +250,32 @@ default_version(const json_t *head)
 {
 	if (json_object_get(head, "approved"))
 		return xstrdup("approved");
-	return xasprintf("%" PRId64,
-	                 json_get_int(json_object_get(head, "latest"), "version", 1) - 1);
+	return xasprintf("%" PRId64, number_of(head) - 1);
+}
+
+/* What came before a baseline is not known, so all of that is shown as new. */
+static json_t *
+diff_base(const struct history *history, const json_t *head, const char *which, struct error *err)
+{
+	json_t *version = version_find(history, head, which, err);
+
+	if (version || strcmp(which, "0") != 0 || strcmp(err->reason, REASON_NOT_FOUND) != 0)
+		return version;
+	return json_pack("{sssisb}", "resource", head_name(head), "version", 0, "unknown", true);
 }
 
 json_t *
 history_diff(const struct history *history, const char *resource, const char *from, const char *to,
              struct error *err)
 {
-	resource = resource_find(history, resource, err);
-	if (!resource)
+	json_auto_t *head = head_find(history, resource, err);
+
+	if (!head)
 		return NULL;
 
-	autofree char *previous = default_version(json_object_get(history->heads, resource));
-	json_auto_t *old = find_version(history, resource, from ?: previous, err);
-	json_auto_t *new = old ? find_version(history, resource, to ?: "current", err) : NULL;
+	autofree char *previous = default_version(head);
+	json_auto_t *old = diff_base(history, head, from ?: previous, err);
+	json_auto_t *new = old ? version_find(history, head, to ?: "current", err) : NULL;
 
 	if (!new)
 		return NULL;
@@ -260,5 +285,6 @@ history_diff(const struct history *history, const char *resource, const char *fr
 
 	json_object_del(old, "content");
 	json_object_del(new, "content");
-	return json_pack("{sssOsOso}", "resource", resource, "from", old, "to", new, "diff", diff);
+	return json_pack("{sssOsOso}", "resource", head_name(head), "from", old, "to", new, "diff",
+	                 diff);
 }

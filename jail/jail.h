@@ -20,6 +20,8 @@
 /* The user and group inside. */
 #define JAIL_ID 1000
 #define JAIL_HOME "/home/jail"
+/* A link whose text is a joined command's label `run`. All that it starts has that root. */
+#define JAIL_RUN_LINK "/etc/gatelatch-run"
 
 /* What `jail probe` can leave out, to show that its probes notice. */
 enum layer {

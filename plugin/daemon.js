@@ -131,7 +131,7 @@ export class Daemon {
     let complaint = "";
 
     const onItem = (/** @type {Item} */ item) => {
-      if (!item.attached) return this.#answer(item, serve);
+      if (!item.attached) return void this.#answer(item, serve);
       complaint = "";
       logger.info("gatelatch: attached to the daemon");
     };
@@ -153,10 +153,10 @@ export class Daemon {
    * @param {Item} item
    * @param {(method: string, params: OpenClaw.Params) => object} serve
    */
-  #answer({ id, method, params }, serve) {
+  async #answer({ id, method, params }, serve) {
     let answer;
     try {
-      answer = { ok: true, body: serve(method, params) };
+      answer = { ok: true, body: await serve(method, params) };
     } catch (error) {
       answer = { ok: false, body: { code: "INVALID_REQUEST", message: messageOf(error) } };
     }

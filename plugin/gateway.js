@@ -92,6 +92,15 @@ export class Gateway {
   }
 
   /**
+   * The session that started this one, if it is a sub-agent's.
+   * @param {OpenClaw.Context} context
+   */
+  spawnerOf({ sessionKey, agentId }) {
+    if (!sessionKey?.includes(":subagent:")) return undefined;
+    return this.#runtime.agent.session.getSessionEntry({ agentId, sessionKey })?.spawnedBy;
+  }
+
+  /**
    * Whether Code Mode runs the agent's scripts in WebAssembly. node:vm confines nothing.
    * @param {string} agent
    */

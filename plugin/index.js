@@ -1,5 +1,6 @@
 // gatelatch's plugin for OpenClaw: it asks the daemon before each tool call, and jails the tools.
 
+import { readConfigFileSnapshotForWrite } from "openclaw/plugin-sdk/config-mutation";
 import { registerSandboxBackend } from "openclaw/plugin-sdk/sandbox";
 import { loadWebMedia } from "openclaw/plugin-sdk/web-media";
 
@@ -21,6 +22,7 @@ import { replyTransform } from "./jail/tmp.js";
 import { WORKDIR } from "./jail/workspace.js";
 import { guardNativeCommands } from "./native.js";
 import { checkRelease } from "./release.js";
+import { hashesOf } from "./secrets.js";
 import { endRun } from "./sessions.js";
 
 const GUIDANCE = `Your tools run in a jail, with the workspace at ${WORKDIR}. Your home, /tmp and
@@ -29,6 +31,19 @@ SOUL.md, IDENTITY.md, USER.md, MEMORY.md, BOOTSTRAP.md) or skills/: use write, e
 and an operator may be asked to approve. The same goes for automations. In the workspace's own
 repository, git add and git commit work, and no other git command can write. When gatelatch
 says that a request is pending, tell the user its id; do not look for another way.`;
+
+/**
+ * The daemon's calls.
+ * @param {Gateway} gateway
+ * @param {string} method
+ * @param {OpenClaw.Params} params
+ */
+async function serve(gateway, method, params) {
+  if (method !== "config.hashes") return serveFiles(gateway, method, params);
+  // From the file, since the gateway goes on with its old config until it has reloaded.
+  const { snapshot } = await readConfigFileSnapshotForWrite();
+  return { hashes: hashesOf(snapshot.sourceConfig) };
+}
 
 /**
  * The daemon counts the plugin as active from start to stop. The backend goes with it, so that it
@@ -61,7 +76,7 @@ function service(gateway, daemon, judge) {
           resolveWorkdir: () => WORKDIR,
           capabilities: { readOnlyResourceMounts: true },
         }),
-        daemon.attach((method, params) => serveFiles(gateway, method, params), gateway.logger),
+        daemon.attach((method, params) => serve(gateway, method, params), gateway.logger),
         followThrough({ gateway, daemon }),
       );
     },
@@ -108,7 +123,7 @@ export default {
     }
     for (const hook of ["before_agent_run", "before_tool_call"]) {
       api.on(hook, (_event, /** @type {OpenClaw.Context} */ context) =>
-        noteFetcher(gateway.agentOf(context), context.sessionKey),
+        noteFetcher(gateway.agentOf(context), context),
       );
     }
     api.registerTextTransforms({

@@ -105,7 +105,10 @@ declare namespace OpenClaw {
   interface RunContext extends Context {
     modelProviderId?: string;
     trigger?: string;
-    inputProvenance?: { kind?: string };
+    inputProvenance?: { kind?: string; sourceSessionKey?: string; sourcePromptPrefix?: string };
+    channel?: string;
+    chatId?: string;
+    senderId?: string;
   }
 
   interface ToolContext extends Context {
@@ -203,7 +206,7 @@ declare namespace OpenClaw {
       };
       agent: {
         resolveAgentWorkspaceDir(config: Config, agent: string): string;
-        session: { getSessionEntry(session: Context): { permissionMode?: string } | undefined };
+        session: { getSessionEntry(session: Context): { permissionMode?: string; spawnedBy?: string } | undefined };
       };
     };
     on(hook: string, handler: (event: never, context: never) => unknown, options?: object): void;
@@ -252,6 +255,10 @@ declare module "openclaw/plugin-sdk/agent-harness-exec-review-runtime" {
 
 declare module "openclaw/plugin-sdk/channel-outbound" {
   export function sendDurableMessageBatch(batch: object): Promise<{ error?: unknown }>;
+}
+
+declare module "openclaw/plugin-sdk/config-mutation" {
+  export function readConfigFileSnapshotForWrite(): Promise<{ snapshot: { sourceConfig: object } }>;
 }
 
 declare module "openclaw/plugin-sdk/routing" {

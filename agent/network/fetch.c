@@ -76,6 +76,7 @@ fetch_ask(struct op *op)
 		                .never_asks = strcmp(program, PROGRAM_PREVIEW) == 0,
 		                .by_gateway = true,
 		                .session = json_get_str(op->params, "session"),
+		                .run = json_get_str(op->params, "run"),
 		                .answered = on_answered };
 	if (decide(fetch, url) && egress_spend(&fetch->admission.request, url.len))
 		admission_start(&fetch->admission);

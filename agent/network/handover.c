@@ -39,8 +39,7 @@ take_connection(const struct handover *handover, struct slice text, int handed)
 	if (network && network->launch->peer.pid == handover->launcher.pid &&
 	    fcntl(fd, F_SETFL, O_NONBLOCK) == 0 &&
 	    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int)) == 0)
-		proxied_start(network, take_fd(&fd), json_object_get(said, "programs"),
-		              json_get_str(said, "name"));
+		proxied_start(network, take_fd(&fd), said);
 }
 
 /* One message: a JSON object, with the jail's socket. A read never goes past a descriptor. */

@@ -91,6 +91,7 @@ struct admission {
 	bool never_asks;                     /* under a hold, it needs an earlier approval */
 	bool by_gateway;                     /* it is a fetch, and none of the jail's commands' */
 	const char *session;                 /* that a fetch is for; or NULL */
+	const char *run; /* the turn that made it, if its jail is shared by many; or NULL */
 	void (*answered)(struct admission *admission);
 
 	char approval[APPROVAL_ID_SIZE];
@@ -165,8 +166,9 @@ const struct parent *parent_for(const struct networks *networks,
 
 /* proxied.c: the connections that the proxy serves. */
 MUST_USE bool proxy_start(struct networks *networks, struct error *err);
-/* Takes fd, the jail's socket. name is what its address stands for there, or NULL. */
-void proxied_start(struct jail_network *network, int fd, json_t *programs, const char *name);
+/* Takes fd, the jail's socket. Its launcher has said `programs`, and perhaps `run`, and the `name`
+ * that its address stands for. */
+void proxied_start(struct jail_network *network, int fd, const json_t *said);
 /* After a reload, which has freed the credentials that attempts point to. */
 void proxied_find_credentials(struct networks *networks);
 void proxy_stop(struct networks *networks);

@@ -24,6 +24,7 @@ struct proxied {
 	int64_t id;
 	LIST_ENTRY(proxied) link;
 	json_t *programs;
+	json_t *run;
 	char method[MAX_METHOD];
 	struct buf path;
 	json_t *signed_link; /* to storage, which is given out once it is on record; or NULL */
@@ -55,6 +56,7 @@ proxied_free(struct proxied *proxied)
 {
 	network_release(proxied->network);
 	json_decref(proxied->programs);
+	json_decref(proxied->run);
 	json_decref(proxied->signed_link);
 	buf_free(&proxied->path);
 	free(proxied);
@@ -122,6 +124,7 @@ clear_attempt(struct proxied *proxied)
 	proxied->admission = (struct admission){
 		.request = { &proxied->network->allowance, { proxied->programs } },
 		.network = proxied->network,
+		.run = json_string_value(proxied->run),
 		.answered = on_answered,
 	};
 	proxied->admitted = false;
@@ -237,7 +240,8 @@ static struct message
 dial(struct proxied *proxied, const struct ip *ip)
 {
 	const struct networks *networks = proxied->network->networks;
-	struct admission leg = { proxied->admission.request, proxied->network };
+	struct admission leg = { proxied->admission.request, proxied->network,
+		                 .run = proxied->admission.run };
 	struct egress_request *request = &leg.request;
 	const struct parent *parent = parent_for(networks, request, proxied->tls, ip);
 	struct message answer = { MSG_ANSWER };
@@ -428,8 +432,9 @@ providers(const struct credentials *all)
 }
 
 void
-proxied_start(struct jail_network *network, int fd, json_t *programs, const char *name)
+proxied_start(struct jail_network *network, int fd, const json_t *said)
 {
+	json_t *programs = json_object_get(said, "programs");
 	struct networks *networks = network->networks;
 
 	if (networks->proxied_count >= MAX_PROXIED || !reserve_allows(fd, RANK_OTHER) ||
@@ -445,7 +450,8 @@ proxied_start(struct jail_network *network, int fd, json_t *programs, const char
 
 	*proxied = (struct proxied){ .network = network_hold(network),
 		                     .id = ++networks->last_id,
-		                     .programs = json_incref(programs) };
+		                     .programs = json_incref(programs),
+		                     .run = json_incref(json_object_get(said, "run")) };
 	clear_attempt(proxied);
 	LIST_INSERT_HEAD(&networks->proxied, proxied, link);
 	networks->proxied_count++;
@@ -457,8 +463,9 @@ proxied_start(struct jail_network *network, int fd, json_t *programs, const char
 
 	json_t *fields = egress_refusal_fields(request);
 
-	json_object_update_new(fields, json_pack("{sI sO* ss*}", "jail", (json_int_t)network->id,
-	                                         "programs", programs, "name", name));
+	json_object_update_new(fields,
+	                       json_pack("{sI sO* ss*}", "jail", (json_int_t)network->id,
+	                                 "programs", programs, "name", json_get_str(said, "name")));
 	if (network->token)
 		json_object_set_new(fields, "providers",
 		                    providers(&networks->env.config->credentials));

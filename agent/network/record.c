@@ -23,6 +23,8 @@ admission_emit(const struct admission *admission, struct buf *out, const char *e
 
 	buf_add(out, buf_slice(&admission->network->who));
 	emit_str(out, "event", event);
+	if (!slice_has(buf_slice(&admission->network->who), SLICE("\"run\":")))
+		redact_emit_text(redactor, out, "run", slice_of(admission->run));
 	redact_emit_text(redactor, out, "program",
 	                 json_slice(json_array_get(attempt->programs, 0)));
 	if (attempt->to.port) {

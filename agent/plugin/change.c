@@ -8,9 +8,8 @@
 #include "base/emit.h"
 #include "base/path.h"
 #include "gateway/upstream.h"
+#include "history/history.h"
 #include "policies/filter.h"
-
-#define PLUGIN_METHOD "workspace.files.set"
 
 static bool
 is_gateway_method(const char *method)
@@ -32,7 +31,7 @@ emit_origin(const struct plugin_request *self, struct buf *out)
 
 	emit_str(out, "subject", self->subject);
 	emit_str(out, "token", turn.token);
-	emit_str(out, "startedBy", turn.subject);
+	emit_str(out, "startedBy", turn.started_by);
 	plugin_request_emit_text(self, out, "run", self->call.run);
 	plugin_request_emit_text(self, out, "method", self->method);
 	plugin_request_emit_context(self, out);
@@ -42,11 +41,15 @@ static void
 describe(void *ctx, struct buf *members)
 {
 	const struct call *call = ctx;
+	const struct redaction how = {
+		.secrets = call->verdict.secrets,
+		.versioned =
+		    history_keeps_call(call->gate->history, &call->request, &call->verdict),
+	};
 
 	emit_origin(ctx, members);
 	verdict_emit(members, &call->verdict);
-	redact_emit(call->gate->redactor, members, "params", call->request.params,
-	            &(struct redaction){ .secrets = call->verdict.secrets });
+	redact_emit_params(call->gate->redactor, members, call->request.params, &how);
 }
 
 static void
@@ -107,50 +110,12 @@ weigh_turn(const struct plugin_request *self, const struct policy *policy, struc
 }
 
 static void
-rule_file(const struct plugin_request *self, const struct policy *policy, const json_t *file,
-          struct verdict *verdict)
-{
-	autofree char *resource = xasprintf("%s/%s", self->tool.agent, json_get_str(file, "name"));
-	struct effect_use use = { slice_of(self->subject), SLICE(PLUGIN_METHOD), SLICE("persona"),
-		                  slice_of(self->tool.agent), slice_of(resource) };
-	const char *rule = "";
-	enum decision decision = policy_rule(policy, &use, &rule);
-
-	if (verdict->rule[0] && decision >= verdict->decision)
-		return;
-	verdict->decision = decision;
-	snprintf(verdict->rule, sizeof(verdict->rule), "%s", rule);
-}
-
-/* The catalog knows only the gateway's methods. Every file that the plugin applies is persona. */
-static void
-decide_files(const struct plugin_request *self, const struct policy *policy,
-             struct verdict *verdict)
-{
-	const json_t *files = json_object_get(self->tool.params, "files");
-
-	*verdict = (struct verdict){ .change = true, .effect = "persona", .effects = "persona" };
-	snprintf(verdict->agent, sizeof(verdict->agent), "%s", self->tool.agent);
-	snprintf(verdict->resource, sizeof(verdict->resource), "%s/%s", self->tool.agent,
-	         json_get_str(self->tool.params, "name"));
-	if (!files)
-		rule_file(self, policy, self->tool.params, verdict);
-	for (size_t i = 0; i < json_array_size(files); i++)
-		rule_file(self, policy, json_array_get(files, i), verdict);
-	if (verdict->decision == DECISION_DENY) {
-		verdict->reason = REASON_DENIED;
-		snprintf(verdict->message, sizeof(verdict->message),
-		         "The policy's rule %s forbids this change.", verdict->rule);
-	}
-}
-
-static void
 decide(void *ctx, const struct policy *policy, const struct facts *facts, struct verdict *verdict)
 {
 	const struct plugin_request *self = ctx;
 
 	if (self->call.applier == APPLY_BY_PLUGIN) {
-		decide_files(self, policy, verdict);
+		policy_decide_write(policy, self->subject, self->tool.params, verdict);
 	} else if (is_gateway_method(self->method)) {
 		policy_decide(policy, &self->call.request, facts, verdict);
 	} else {
@@ -226,7 +191,7 @@ plugin_ask_change(struct op *op)
 	autofree char *scopes =
 	    xasprintf("persona:write:%s cron:write:%s cron:read:%s", agent, agent, agent);
 
-	if (strcmp(method, PLUGIN_METHOD) == 0 && names_own_file(&self->tool))
+	if (strcmp(method, METHOD_PLUGIN_WRITE) == 0 && names_own_file(&self->tool))
 		self->call.applier = APPLY_BY_PLUGIN;
 	if (is_gateway_method(method) && !scopes_parse(&self->scopes, slice_of(scopes), &err))
 		plugin_request_end(self, "denied", err.text);

@@ -35,6 +35,7 @@ const struct op_type plugin_ops[] = {
 	{ "agent.answer", RIGHT_AGENT, answer },
 	{ "agent.tool", RIGHT_AGENT, plugin_ask_tool },
 	{ "agent.report", RIGHT_AGENT, plugin_report_tool },
+	{ "agent.turn", RIGHT_AGENT, plugin_report_turn },
 	{ "agent.change", RIGHT_AGENT, plugin_ask_change },
 	{ "agent.session", RIGHT_AGENT, session_report },
 	{ "agent.outcome", RIGHT_AGENT, plugin_await_outcome },

@@ -87,6 +87,7 @@ end(struct plugin_request *self, json_t *result)
 	buf_free(&self->params);
 	buf_free(&self->source);
 	free(self->method);
+	free(self->started_by);
 	free(self->subject);
 	free(self);
 }
@@ -97,7 +98,11 @@ plugin_request_end(struct plugin_request *self, const char *status, const char *
 	if (strcmp(status, "allowed") == 0 && self->tool.tool[0] == '/' && self->call.approval[0])
 		self->plugin->command_until = clock_steady() + COMMAND_MS;
 	if (strcmp(status, "allowed") == 0) {
+		const struct author author = call_author(&self->call);
+
 		session_note_recipient(self);
+		history_tool_began(self->call.gate->history, &self->tool,
+		                   json_get_str(self->op->params, "call"), &author);
 		expected_begin(self->call.gate, plugin_request_id(self), &self->call.request);
 	}
 	end(self, json_pack("{s:s, s:o*}", "status", status, "message",
@@ -107,7 +112,12 @@ plugin_request_end(struct plugin_request *self, const char *status, const char *
 void
 plugin_request_start(struct plugin_request *self, const struct transport *transport, char *method)
 {
+	const char *starter =
+	    turn_find(self->call.gate->turns, slice_of(self->call.run)).started_by;
+
 	session_recall(self);
+	self->call.tool.run = self->call.run;
+	self->call.tool.started_by = self->started_by = starter ? xstrdup(starter) : NULL;
 	self->method = method;
 	self->call.transport = transport;
 	self->call.request =
@@ -207,7 +217,7 @@ plugin_request_hold(void *ctx)
 	autobuf struct buf members = { 0 };
 
 	plugin_request_emit_text(self, &members, "run", call->run);
-	emit_str(&members, "startedBy", turn_find(call->gate->turns, slice_of(call->run)).subject);
+	emit_str(&members, "startedBy", call->tool.started_by);
 	plugin_request_emit_context(self, &members);
 	if (call_hold(call, NULL, buf_slice(&members)))
 		op_on_gone(self->op, on_gone);

@@ -12,6 +12,7 @@ struct plugin_request {
 	struct plugin *plugin;
 	struct tool_call tool;
 	char *subject; /* agent:ID */
+	char *started_by;
 	char *method;
 	struct buf params;
 	struct scopes scopes;
@@ -50,14 +51,17 @@ void plugin_request_refuse(void *ctx, const struct refusal *refusal);
 
 /* session.c. Fills in `untrusted` and `new_recipient`; what cannot be read counts against it. */
 void session_recall(struct plugin_request *self);
+/* What a call brings into its session, to be freed; NULL if that is no untrusted text. */
+MUST_USE char *session_source(const struct plugin_request *self);
 /* For a call that may run. This is durable before the call's own record is. */
 void session_note_call(const struct plugin_request *self);
 /* For a message that is allowed. */
 void session_note_recipient(const struct plugin_request *self);
 
-/* The ops agent.tool, agent.report, agent.change, agent.outcome and agent.session. */
+/* The ops agent.tool, agent.report, agent.turn, agent.change, agent.outcome and agent.session. */
 void plugin_ask_tool(struct op *op);
 void plugin_report_tool(struct op *op);
+void plugin_report_turn(struct op *op);
 void plugin_ask_change(struct op *op);
 void plugin_await_outcome(struct op *op);
 void session_report(struct op *op);

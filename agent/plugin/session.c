@@ -28,19 +28,23 @@ note(const struct plugin_request *self, const char *source)
 	               self->tool.session, source);
 }
 
-void
-session_note_call(const struct plugin_request *self)
+char *
+session_source(const struct plugin_request *self)
 {
 	const struct tool_call *call = &self->tool;
 
-	if (self->source_is_stored || !call->session ||
-	    !(call->untrusted || tools_bring_untrusted(self->call.gate->policy->tools, call)))
-		return;
+	if (!tools_bring_untrusted(self->call.gate->policy->tools, call))
+		return NULL;
+	return xasprintf("%s%s%s", call->tool, call->host ? " of " : "", call->host ?: "");
+}
 
-	autofree char *tool =
-	    xasprintf("%s%s%s", call->tool, call->host ? " of " : "", call->host ?: "");
+void
+session_note_call(const struct plugin_request *self)
+{
+	autofree char *source = session_source(self);
 
-	note(self, call->untrusted ?: tool);
+	if (!self->source_is_stored && self->tool.session && (self->tool.untrusted || source))
+		note(self, self->tool.untrusted ?: source);
 }
 
 void

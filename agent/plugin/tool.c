@@ -8,6 +8,7 @@
 #include "base/emit.h"
 #include "base/units.h"
 #include "gateway/expected.h"
+#include "history/history.h"
 
 #define LOCKDOWN_MESSAGE "gatelatch is in lockdown: no tool runs until an operator lifts it."
 
@@ -83,6 +84,14 @@ static void
 describe(void *ctx, struct buf *members)
 {
 	const struct plugin_request *self = ctx;
+	enum decision decision = self->call.verdict.decision;
+	autofree char *source = decision == DECISION_DENY ? NULL : session_source(self);
+	const struct redaction how = {
+		.chat = true,
+		.versioned =
+		    decision == DECISION_ALLOW && strcmp(self->tool.tool, "write") == 0 &&
+		    history_keeps_writes(self->call.gate->history, slice_of(self->tool.path)),
+	};
 
 	emit_str(members, "event", "call");
 	turn_emit(self->call.gate->turns, members, self->call.run, self->tool.agent);
@@ -91,8 +100,8 @@ describe(void *ctx, struct buf *members)
 	plugin_request_emit_context(self, members);
 	redact_emit_text(self->call.gate->redactor, members, "command",
 	                 json_slice(json_object_get(self->tool.params, "command")));
-	redact_emit(self->call.gate->redactor, members, "params", buf_slice(&self->params),
-	            &(struct redaction){ .chat = true });
+	plugin_request_emit_text(self, members, "brings", source);
+	redact_emit_params(self->call.gate->redactor, members, buf_slice(&self->params), &how);
 }
 
 static void
@@ -151,8 +160,8 @@ pass_on_turn(const struct plugin_request *self, const char *spawned)
 	struct turns *turns = self->call.gate->turns;
 	struct turn parent = turn_find(turns, slice_of(self->call.run));
 
-	if (spawned && parent.subject)
-		turn_started(turns, slice_of(spawned), parent.subject, parent.token);
+	if (spawned && parent.started_by)
+		turn_started(turns, slice_of(spawned), parent);
 }
 
 void
@@ -165,8 +174,7 @@ plugin_report_tool(struct op *op)
 		return;
 	expected_end(self->call.gate, plugin_request_id(self));
 	struct slice outcome = slice_of(json_get_str(op->params, "outcome"));
-	/* Only an allowed call has these outcomes. Others can be repeated freely, so are limited.
-	 */
+	/* Only an allowed call has these outcomes. Others can be repeated, so are limited. */
 	if (!slice_is(outcome, "done") && !slice_is(outcome, "running") &&
 	    !plugin_request_has_room(self))
 		return;
@@ -183,6 +191,8 @@ plugin_report_tool(struct op *op)
 	redact_emit_text(self->call.gate->redactor, &members, "error",
 	                 json_slice(json_object_get(op->params, "error")));
 	gate_append(self->call.gate, self->subject, "tool", buf_slice(&members));
+	history_tool_ended(self->call.gate->history, self->tool.agent,
+	                   json_get_str(op->params, "call"));
 	pass_on_turn(self, json_get_str(op->params, "spawned"));
 	plugin_request_end(self, "done", NULL);
 }

@@ -26,6 +26,7 @@ static const struct {
 	{ METHOD_PAIR, &pairing_previewer },
 	{ METHOD_NODE_COMMAND, &command_previewer },
 	{ "node.invoke", &command_previewer },
+	{ METHOD_RESTORE, &restore_previewer },
 };
 
 /* How the gateway says that a guard refused a write. Its clients offer a way out only then. */

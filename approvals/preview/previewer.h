@@ -34,7 +34,7 @@ struct previewer {
 };
 
 extern const struct previewer call_previewer, config_previewer, file_previewer, job_previewer,
-    skill_previewer, pairing_previewer, command_previewer;
+    skill_previewer, pairing_previewer, command_previewer, restore_previewer;
 
 /* A new reference to value, whole but without its secrets; NULL for NULL. */
 MUST_USE json_t *page_redact(struct redactor *redactor, const json_t *value, const char *secrets);

@@ -24,7 +24,9 @@ held_read_live(struct held *held, live_state_done_fn *done)
 	bool rewritten = json_object_get(held->sealed, "sendMethod") != NULL;
 
 	held->live = (struct live_state){
-		.caller = held_applier(held) == APPLY_BY_PLUGIN ? env->plugin : env->gateway,
+		.caller = held_applier(held) == APPLY_BY_PLUGIN    ? env->plugin
+		          : held_applier(held) == APPLY_BY_HISTORY ? env->history
+		                                                   : env->gateway,
 		.redactor = env->redactor,
 		.method = json_string(method_to_send(held)),
 		.params = json_object_get(held->sealed, rewritten ? "sendParams" : "params"),

@@ -218,11 +218,13 @@ summarise(const struct approvals *queue, const struct ask *ask)
 	struct slice rest = slice_of(verdict->effects);
 	json_t *summary = json_pack("{s[] s[]}", "effects", "votes");
 	autobuf struct buf resource = { 0 };
+	autobuf struct buf run = { 0 };
 	struct slice effect;
 
 	while (slice_split(&rest, ' ', &effect))
 		json_array_append_new(json_object_get(summary, "effects"), json_text(effect));
 	redact_text(queue->env.redactor, &resource, slice_of(verdict->resource));
+	redact_text(queue->env.redactor, &run, slice_of(ask->tool.run ?: ""));
 	json_object_set_new(summary, "method", json_text(ask->request.method));
 	set_text(summary, "gateway", store_gateway(queue->env.store));
 	set_text(summary, "subject", ask->request.subject);
@@ -237,6 +239,8 @@ summarise(const struct approvals *queue, const struct ask *ask)
 	set_text(summary, "resource", buf_str(&resource));
 	set_text(summary, "readOnlyOf", ask->tool.read_only_of);
 	set_text(summary, "untrusted", ask->tool.untrusted);
+	set_text(summary, "run", buf_str(&run));
+	set_text(summary, "startedBy", ask->tool.started_by);
 	if (ask->tool.by_stranger)
 		json_object_set_new(summary, "byStranger", json_true());
 	return summary;

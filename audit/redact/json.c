@@ -7,6 +7,7 @@
 #include "base/scan.h"
 
 #define MAX_STRING ((size_t)32 << 10)
+#define MAX_VERSIONED ((size_t)1 << 10)
 #define MAX_OUTPUT ((size_t)256 << 10)
 /* Each level reads its value again, so bulk that is nested deeper than this is not entered. */
 #define BULK_DEPTH 4
@@ -160,6 +161,9 @@ walk_string(const struct walk *walk, struct slice value, const struct place *pla
 		put_secret(walk, text);
 	else if (place->chat && text.len > walk->redactor->chat_bytes && text.len <= MAX_STRING)
 		put_chat(walk, text);
+	else if (walk->how->versioned && text.len > MAX_VERSIONED && place->depth == 1 &&
+	         scan_string_is(place->key, "content"))
+		put_omitted(walk->out, clean(walk->redactor, text));
 	else
 		put_text(walk, text);
 }
@@ -343,6 +347,15 @@ redact_emit(struct redactor *redactor, struct buf *out, const char *key, struct 
 		return;
 	emit_key(out, key);
 	redact_json(redactor, out, json, how);
+}
+
+void
+redact_emit_params(struct redactor *redactor, struct buf *out, struct slice json,
+                   const struct redaction *how)
+{
+	if (how->versioned)
+		emit_bool(out, "versioned", true);
+	redact_emit(redactor, out, "params", json, how);
 }
 
 void

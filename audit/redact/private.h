@@ -9,6 +9,8 @@ struct redactor {
 	size_t known_count;
 	void (*learn)(void *ctx);
 	void *learn_ctx;
+	void (*found)(void *ctx, struct slice mark, struct slice secret);
+	void *found_ctx;
 	size_t chat_bytes;
 	size_t hidden;
 	struct buf decoded; /* scratch: a string without its escapes */

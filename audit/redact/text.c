@@ -70,6 +70,14 @@ redactor_before_use(struct redactor *redactor, void (*learn)(void *ctx), void *c
 }
 
 void
+redactor_on_secret(struct redactor *redactor,
+                   void (*found)(void *ctx, struct slice mark, struct slice secret), void *ctx)
+{
+	redactor->found = found;
+	redactor->found_ctx = ctx;
+}
+
+void
 redactor_learn(struct redactor *redactor)
 {
 	if (redactor->learn)
@@ -90,13 +98,26 @@ redactor_hash(const struct redactor *redactor, struct buf *out, struct slice val
 	hex_encode(out, slice_at(hash.bytes, HASH_BYTES));
 }
 
+static bool
+has_known(const struct redactor *redactor, struct slice text)
+{
+	for (size_t i = 0; i < redactor->known_count; i++)
+		if (slice_has(text, buf_slice(&redactor->known[i])))
+			return true;
+	return false;
+}
+
 void
 redact_secret(struct redactor *redactor, struct buf *out, struct slice secret)
 {
+	size_t start = out->len;
+
 	redactor->hidden += secret.len;
 	buf_puts(out, REDACTED_PREFIX);
 	redactor_hash(redactor, out, secret);
 	buf_putc(out, ']');
+	if (redactor->found && !has_known(redactor, secret))
+		redactor->found(redactor->found_ctx, slice_skip(buf_slice(out), start), secret);
 }
 
 size_t

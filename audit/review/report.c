@@ -82,7 +82,7 @@ section_of(const struct record *record)
 	if (scan_string_is(record->fields[FIELD_DECISION], "deny") || slice_is(kind, "refusal"))
 		return SECTION_REFUSALS;
 	if (slice_is(kind, "call") || slice_is(kind, "outcome") || slice_is(kind, "tool") ||
-	    slice_is(kind, "jail") || slice_is(kind, "egress"))
+	    slice_is(kind, "turn") || slice_is(kind, "jail") || slice_is(kind, "egress"))
 		return SECTION_ACTIONS;
 	return SECTION_ACCESS;
 }
@@ -109,7 +109,7 @@ static json_t *
 describe(struct report *report, struct slice line)
 {
 	static const char *const copied[] = {
-		"seq", "time", "kind", "subject", "token", "decision", "approval",
+		"seq", "time", "kind", "subject", "token", "decision", "approval", "run",
 	};
 	autobuf struct buf text = { 0 };
 	autobuf struct buf diff = { 0 };

@@ -1,12 +1,6 @@
-/* The story of a token, a subject or a request: its own records, and those that they led to. */
-#include <inttypes.h>
-
-#include "audit/review/ask.h"
-#include "audit/story.h"
+/* The story of a token, a subject, a request or a turn: its own records, and those they led to. */
+#include "audit/review/steps.h"
 #include "base/scan.h"
-
-/* A run of reads is told as one step, until it has this many kinds. */
-#define MAX_READS 40
 
 struct timeline {
 	const struct question *ask;
@@ -15,12 +9,11 @@ struct timeline {
 	struct filter runs;      /* turns that it started */
 	struct filter origins;   /* the tokens that it acted with, and their ancestors */
 	struct filter arrival;   /* a request's own connection */
-	bool of_request;
+	struct filter agents;    /* the turns of an agent, whoever started them */
+	struct filter children;  /* turns that its turns started */
+	struct filter parents;   /* and the starts of those that started them */
+	bool of_request;         /* or of a turn, so it has none of a token's own records */
 	int64_t steps;
-
-	struct buf first_read;
-	json_t *reads;
-	int64_t read_count;
 };
 
 static void
@@ -39,7 +32,11 @@ follow_links(void *ctx, struct slice line, UNUSED struct error *err)
 	t->steps++;
 	want_member(&t->approvals, FIELD_APPROVAL, line, "approval");
 	want_member(&t->runs, FIELD_RUN, line, "run");
-	want_member(&t->origins, FIELD_TOKEN, line, "parent");
+	want_member(&t->children, FIELD_PARENT, line, "run");
+	if (scan_string_is(scan_get(line, "kind"), "turn"))
+		want_member(&t->parents, FIELD_RUN, line, "parent");
+	else
+		want_member(&t->origins, FIELD_TOKEN, line, "parent");
 	if (!t->of_request || !scan_get(line, "token").ptr)
 		return true;
 	want_member(&t->origins, FIELD_TOKEN, line, "token");
@@ -47,7 +44,6 @@ follow_links(void *ctx, struct slice line, UNUSED struct error *err)
 		want_member(&t->arrival, FIELD_TOKEN, line, "token");
 		want_member(&t->arrival, FIELD_PEER, line, "peer");
 		filter_want(&t->arrival, FIELD_KIND, SLICE("connect"));
-		t->origins.otherwise = &t->arrival;
 	}
 	return true;
 }
@@ -60,95 +56,79 @@ follow_parent(void *ctx, struct slice line, UNUSED struct error *err)
 }
 
 static bool
-gather(struct timeline *t, struct error *err)
+follow_child(void *ctx, struct slice line, UNUSED struct error *err)
 {
-	struct store *store = t->ask->store;
-	size_t known = 0;
+	struct timeline *t = ctx;
 
-	if (!log_each(store, &t->own, WHOLE_LOG, follow_links, t, err))
-		return false;
-	filter_want(&t->origins, FIELD_KIND, SLICE("token"));
-	while (known < json_object_size(t->origins.fields[FIELD_TOKEN].exact)) {
-		known = json_object_size(t->origins.fields[FIELD_TOKEN].exact);
-		if (!log_each(store, &t->origins, WHOLE_LOG, follow_parent, &t->origins, err))
+	want_member(&t->runs, FIELD_RUN, line, "run");
+	want_member(&t->children, FIELD_PARENT, line, "run");
+	return true;
+}
+
+/* Until each has added nothing more to that field of the filter. */
+static bool
+follow_all(struct store *store, struct filter *filter, enum field field, log_each_fn *each,
+           void *ctx, struct error *err)
+{
+	for (size_t known = 0; known < json_object_size(filter->fields[field].exact);) {
+		known = json_object_size(filter->fields[field].exact);
+		if (!log_each(store, filter, WHOLE_LOG, each, ctx, err))
 			return false;
 	}
 	return true;
 }
 
 static bool
-tell(struct timeline *t, struct slice line, struct slice text, int64_t repeats, struct error *err)
+gather(struct timeline *t, struct error *err)
 {
-	autobuf struct buf item = { 0 };
+	struct store *store = t->ask->store;
+	const json_t *given = json_object_get(t->ask->params, "subject");
+	struct slice subject = json_slice(json_array_get(given, 0) ?: given);
 
-	story_attach(&item, line, text, repeats);
-	return t->ask->item(t->ask->ctx, buf_slice(&item), err);
-}
-
-static bool
-tell_reads(struct timeline *t, struct error *err)
-{
-	autobuf struct buf text = { 0 };
-	int64_t repeats = t->read_count;
-	const char *what;
-	json_t *count;
-
-	json_object_foreach (t->reads, what, count) {
-		buf_printf(&text, "%s%s", text.len ? ", " : "read ", what);
-		if (json_integer_value(count) > 1)
-			buf_printf(&text, " (%" PRId64 " times)",
-			           (int64_t)json_integer_value(count));
+	if (slice_starts(subject, "agent:")) {
+		filter_want(&t->agents, FIELD_KIND, SLICE("turn"));
+		filter_want(&t->agents, FIELD_AGENT, slice_skip(subject, strlen("agent:")));
+		t->agents.since = t->own.since;
+		t->agents.until = t->own.until;
+		t->own.otherwise = &t->agents;
 	}
-	json_object_clear(t->reads);
-	t->read_count = 0;
-	return repeats == 0 || tell(t, buf_slice(&t->first_read), buf_slice(&text), repeats, err);
-}
-
-static bool
-add_read(struct timeline *t, struct slice line, struct error *err)
-{
-	autobuf struct buf what = { 0 };
-	struct slice first = buf_slice(&t->first_read);
-	struct slice resource = scan_get(line, "resource");
-
-	if ((json_object_size(t->reads) == MAX_READS ||
-	     !slice_eq(scan_get(line, "token"), scan_get(first, "token"))) &&
-	    !tell_reads(t, err))
-		return false;
-	if (t->read_count++ == 0) {
-		buf_truncate(&t->first_read, 0);
-		buf_add(&t->first_read, line);
-	}
-	scan_string(scan_get(line, "method"), &what);
-	if (resource.ptr)
-		buf_printf(&what, " %.*s", SLICE_ARG(resource));
-	tally_add(t->reads, buf_slice(&what));
-	return true;
-}
-
-static bool
-add_step(void *ctx, struct slice line, struct error *err)
-{
-	struct timeline *t = ctx;
-	autobuf struct buf text = { 0 };
-
-	if (story_is_read(line))
-		return add_read(t, line, err);
-	story_text(&text, line);
-	return tell_reads(t, err) && tell(t, line, buf_slice(&text), 1, err);
+	filter_want(&t->origins, FIELD_KIND, SLICE("token"));
+	filter_want(&t->children, FIELD_KIND, SLICE("turn"));
+	filter_want(&t->parents, FIELD_KIND, SLICE("turn"));
+	return log_each(store, &t->own, WHOLE_LOG, follow_links, t, err) &&
+	       follow_all(store, &t->origins, FIELD_TOKEN, follow_parent, &t->origins, err) &&
+	       follow_all(store, &t->children, FIELD_PARENT, follow_child, t, err);
 }
 
 static bool
 tell_all(struct timeline *t, struct error *err)
 {
-	struct filter *chain[] = { &t->own, &t->approvals, &t->runs, &t->origins };
+	const struct {
+		struct filter *filter;
+		enum field by;
+	} more[] = {
+		{ &t->approvals, FIELD_APPROVAL }, { &t->runs, FIELD_RUN },
+		{ &t->origins, FIELD_TOKEN },      { &t->arrival, FIELD_PEER },
+		{ &t->parents, FIELD_RUN },
+	};
+	struct filter *last = &t->own;
+	struct steps *steps = steps_new(t->ask);
 
-	for (size_t i = 1; i < COUNT(chain); i++) {
-		chain[i - 1]->otherwise = chain[i];
-		chain[i]->until = t->own.until;
+	/* Each of an agent's turns is among the runs by now. */
+	t->own.otherwise = NULL;
+	for (size_t i = 0; i < COUNT(more); i++) {
+		if (json_object_size(more[i].filter->fields[more[i].by].exact) == 0)
+			continue;
+		last = last->otherwise = more[i].filter;
+		last->until = t->own.until;
 	}
 	t->approvals.since = t->runs.since = t->own.since;
-	return log_each(t->ask->store, &t->own, WHOLE_LOG, add_step, t, err) && tell_reads(t, err);
+
+	bool ok = log_each(t->ask->store, &t->own, WHOLE_LOG, steps_add, steps, err) &&
+	          steps_end(steps, err);
+
+	steps_free(steps);
+	return ok;
 }
 
 static bool
@@ -156,26 +136,25 @@ run(struct timeline *t, struct error *err)
 {
 	const struct choice *fields = t->own.fields;
 
-	if (!ask_read(t->ask, "token subject approval since until", NULL, err) ||
+	if (!ask_read(t->ask, "token subject approval run since until", NULL, err) ||
 	    !ask_read(t->ask, "", &t->own, err))
 		return false;
-	t->of_request = fields[FIELD_APPROVAL].exact;
+	t->of_request = fields[FIELD_APPROVAL].exact || fields[FIELD_RUN].exact;
 	if (!t->of_request && !fields[FIELD_TOKEN].exact && !fields[FIELD_SUBJECT].exact)
-		return error_as(err, REASON_USAGE, "name a token, a subject or an approval");
+		return error_as(err, REASON_USAGE, "name a token, a subject, an approval or a run");
 	if (!gather(t, err))
 		return false;
 	if (t->steps == 0)
 		return error_as(err, REASON_NOT_IN_LOG,
 		                "the log has no record of that; `gatelatch audit query --count-by "
-		                "subject` (or token, or approval) shows what it has");
+		                "subject` (or token, approval or run) shows what it has");
 	return tell_all(t, err);
 }
 
 json_t *
 review_timeline(const struct question *ask, struct error *err)
 {
-	json_auto_t *reads = json_object();
-	struct timeline t = { ask, .reads = reads };
+	struct timeline t = { ask };
 	bool ok = run(&t, err);
 
 	filter_free(&t.own);
@@ -183,6 +162,8 @@ review_timeline(const struct question *ask, struct error *err)
 	filter_free(&t.runs);
 	filter_free(&t.origins);
 	filter_free(&t.arrival);
-	buf_free(&t.first_read);
+	filter_free(&t.agents);
+	filter_free(&t.children);
+	filter_free(&t.parents);
 	return ok ? json_object() : NULL;
 }

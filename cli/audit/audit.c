@@ -177,10 +177,11 @@ static const struct command subcommands[] = {
 	      { "count-by", "FIELD", "count by a field, or by day, hour or minute" }),
 	  audit_query },
 	{ "show", "SEQ", "Show one record in full", NULL, audit_show },
-	{ "timeline", "[NAME]", "Tell the story of a token, a subject or a request", FLAGS(
+	{ "timeline", "[NAME]", "Tell the story of a token, a subject, a request or a turn", FLAGS(
 	      { "token", "ID", "that token, and those derived from it" },
 	      { "subject", "NAME", "that subject" },
-	      { "approval", "ID", "that held request" }, PERIOD_FLAGS),
+	      { "approval", "ID", "that held request" },
+	      { "run", "ID", "that turn of the agent" }, PERIOD_FLAGS),
 	  audit_timeline },
 	{ "report", NULL, "Write one HTML page for a post-mortem", FLAGS(FILTER_FLAGS, OUTPUT_FLAG),
 	  audit_report },

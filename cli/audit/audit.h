@@ -24,6 +24,7 @@ MUST_USE bool audit_save(const struct cli *cli, struct slice bytes, struct error
 struct listing {
 	bool json;
 	uint64_t count;
+	size_t terminal; /* its width, or 0 */
 };
 
 MUST_USE bool listing_add(void *listing, struct slice record, struct error *err);

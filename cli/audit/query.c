@@ -1,13 +1,11 @@
-/* audit query, show, timeline, report and hash. */
+/* audit query, timeline, report and hash. */
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "audit/review.h"
-#include "audit/story.h"
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/scan.h"
-#include "base/text.h"
 #include "cli/audit/audit.h"
 #include "cli/table.h"
 
@@ -117,71 +115,6 @@ audit_query(struct cli *cli, struct error *err)
 	return result != NULL;
 }
 
-static void
-add_member(struct buf *out, struct slice key, struct slice value)
-{
-	autobuf struct buf text = { 0 };
-	size_t start = out->len;
-	json_auto_t *tree = scan_type(value) == SCAN_OBJECT ? json_parse(value, NULL) : NULL;
-	autofree char *pretty = json_object_size(tree) ? json_dumps(tree, JSON_INDENT(2)) : NULL;
-
-	text_show(out, scan_plain(key));
-	if (pretty) {
-		buf_putc(out, '\n');
-		listing_indent(out, slice_of(pretty));
-		return;
-	}
-	do
-		buf_putc(out, ' ');
-	while (out->len < start + 12);
-	text_show(out, scan_string(value, &text) ? buf_slice(&text) : value);
-	buf_putc(out, '\n');
-}
-
-static bool
-show_record(void *ctx, struct slice record, struct error *err)
-{
-	struct listing *listing = ctx;
-	autobuf struct buf out = { 0 };
-	autobuf struct buf diff = { 0 };
-	struct slice key;
-	struct slice value;
-
-	if (listing->json)
-		return listing_add(listing, record, err);
-	listing->count++;
-	for (struct slice rest = record; scan_member(&rest, &key, &value);)
-		if (!scan_string_is(key, "diff"))
-			add_member(&out, key, value);
-	story_diff(&diff, record);
-	if (diff.len > 0)
-		buf_puts(&out, "diff\n");
-	listing_indent(&out, buf_slice(&diff));
-	return cli_write(buf_slice(&out), err);
-}
-
-bool
-audit_show(struct cli *cli, struct error *err)
-{
-	json_auto_t *params = json_object();
-	struct listing listing = { cli->json };
-
-	if (!audit_number(params, "from", cli->operands[0], err))
-		return false;
-	json_object_set_new(params, "before", json_integer(json_get_int(params, "from", 0) + 1));
-
-	json_auto_t *result =
-	    audit_ask(cli, "audit.query", TAKE(params), show_record, &listing, err);
-
-	if (json_object_get(result, "missing"))
-		return error_set(err, "put that archive back to see record %s", cli->operands[0]);
-	return result && (listing.count > 0 ||
-	                  error_set(err,
-	                            "there is no record %s; `gatelatch audit query --limit 1` "
-	                            "shows the latest",
-	                            cli->operands[0]));
-}
-
 static bool
 timeline_of(const struct cli *cli, json_t *params, struct error *err)
 {
@@ -194,7 +127,7 @@ timeline_of(const struct cli *cli, json_t *params, struct error *err)
 bool
 audit_timeline(struct cli *cli, struct error *err)
 {
-	static const char *const meanings[] = { "approval", "token", "subject" };
+	static const char *const meanings[] = { "approval", "token", "subject", "run" };
 	json_auto_t *params = audit_filter(cli, err);
 
 	if (!params)

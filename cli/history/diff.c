@@ -6,6 +6,8 @@ label(const json_t *version)
 {
 	const char *by = json_get_str(version, "subject") ?: json_get_str(version, "user");
 
+	if (json_object_get(version, "unknown"))
+		return xstrdup("before its history starts");
 	if (!json_get_str(version, "time"))
 		return xstrdup(json_get_str(version, "version") ?: "before it existed");
 	return xasprintf("version %d, %s, %s%s%s", (int)json_get_int(version, "version", 0),

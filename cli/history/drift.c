@@ -26,15 +26,57 @@ list(struct cli *cli, struct error *err)
 		cli_say("Keep one with `gatelatch drift accept RESOURCE`, or undo it with "
 		        "`gatelatch restore RESOURCE`.");
 	else if (!cli->json && cli->status == 0)
-		cli_say("No drift: the persona, jobs and config are as approved.");
+		cli_say("No drift: the persona, skills, jobs and config are as approved.");
 	return true;
 }
 
 static bool
-accept_one(struct cli *cli, struct error *err)
+accept_seen(struct cli *cli, json_t *resource, json_t *version, struct error *err)
 {
-	json_auto_t *params = json_pack("{soss}", "resource", json_text(slice_of(cli->operands[0])),
-	                                "from", "approved");
+	json_auto_t *result = cli_call(cli, "drift.accept",
+	                               json_pack("{sOsOsb}", "resource", resource, "version",
+	                                         version, "insist", cli_has(cli, "insist")),
+	                               err);
+
+	if (result && cli->json)
+		cli_print_json(result);
+	return result != NULL;
+}
+
+/* A skill is many files. */
+static bool
+accept_folder(struct cli *cli, const char *folder, struct error *err)
+{
+	json_auto_t *result = call_history(cli, "drift.list", NULL, err);
+	json_auto_t *chosen = json_array();
+	json_t *drift;
+	size_t i;
+
+	json_array_foreach (json_object_get(result, "drift"), i, drift) {
+		if (!slice_starts(json_slice(json_object_get(drift, "resource")), folder))
+			continue;
+		json_array_append(chosen, drift);
+		if (!cli->json)
+			print_diff(drift, "approved", "now");
+	}
+	if (result && json_array_size(chosen) == 0)
+		return error_set(err,
+		                 "nothing in %s has drifted; a folder's name starts with its agent",
+		                 folder);
+	if (!result || !cli_confirm(cli, "Take these as the approved state?", err))
+		return false;
+	json_array_foreach (chosen, i, drift)
+		if (!accept_seen(cli, json_object_get(drift, "resource"),
+		                 json_object_get(drift, "version"), err))
+			return false;
+	return true;
+}
+
+static bool
+accept_one(struct cli *cli, const char *resource, struct error *err)
+{
+	json_auto_t *params =
+	    json_pack("{soss}", "resource", json_text(slice_of(resource)), "from", "approved");
 	json_auto_t *seen = call_history(cli, "history.diff", params, err);
 
 	if (!seen)
@@ -43,21 +85,20 @@ accept_one(struct cli *cli, struct error *err)
 		return error_set(err, "%s has not drifted", json_get_str(seen, "resource"));
 	if (!cli->json)
 		print_diff(seen, "approved", "now");
-	if (!cli_confirm(cli, "Take this as the approved state?", err))
-		return false;
+	return cli_confirm(cli, "Take this as the approved state?", err) &&
+	       accept_seen(cli, json_object_get(seen, "resource"),
+	                   json_object_get(json_object_get(seen, "to"), "version"), err);
+}
 
-	json_auto_t *result =
-	    cli_call(cli, "drift.accept",
-	             json_pack("{sOsOsb}", "resource", json_object_get(seen, "resource"), "version",
-	                       json_object_get(json_object_get(seen, "to"), "version"), "insist",
-	                       cli_has(cli, "insist")),
-	             err);
+static bool
+run_accept(struct cli *cli, struct error *err)
+{
+	const char *name = cli->operands[0];
+	bool ok = (slice_ends(slice_of(name), "/") ? accept_folder : accept_one)(cli, name, err);
 
-	if (result && cli->json)
-		cli_print_json(result);
-	else if (result)
+	if (ok && !cli->json)
 		cli_say("Accepted.");
-	return result != NULL;
+	return ok;
 }
 
 static const struct flag accept_flags[] = {
@@ -68,9 +109,9 @@ static const struct flag accept_flags[] = {
 static const struct command subcommands[] = {
 	{ .name = "accept",
 	  .operands = "RESOURCE",
-	  .summary = "Take its current state as the approved one",
+	  .summary = "Take its current state as the approved one; AGENT/FOLDER/ takes all in it",
 	  .flags = accept_flags,
-	  .run = accept_one },
+	  .run = run_accept },
 	{ 0 },
 };
 

@@ -2,44 +2,63 @@
 #include "cli/history/shared.h"
 #include "cli/table.h"
 
+/* So many versions at a time, so that no number of them weighs on the daemon. */
+#define PAGE 2000
+
+static void
+remark(struct buf *remarks, const char *words, const char *value)
+{
+	if (value)
+		buf_printf(remarks, "%s%s%s", remarks->len ? ", " : "", words, value);
+}
+
 static void
 add_row(struct table *table, const json_t *version)
 {
 	autofree char *number = xasprintf("%d", (int)json_get_int(version, "version", 0));
 	autobuf struct buf remarks = { 0 };
 
-	buf_puts(&remarks, json_get_str(version, "name") ?: "");
-	if (json_is_true(json_object_get(version, "deleted")))
-		buf_puts(&remarks, remarks.len ? ", deleted" : "deleted");
-	if (json_is_true(json_object_get(version, "drifted")))
-		buf_puts(&remarks, remarks.len ? ", DRIFTED" : "DRIFTED");
+	remark(&remarks, "", json_get_str(version, "name"));
+	remark(&remarks, "deleted", json_is_true(json_object_get(version, "deleted")) ? "" : NULL);
+	remark(&remarks, "DRIFTED", json_is_true(json_object_get(version, "drifted")) ? "" : NULL);
+	remark(&remarks, "turn ", json_get_str(version, "run"));
+	remark(&remarks, "after untrusted text from ", json_get_str(version, "untrusted"));
 	table_add(table, json_get_str(version, "resource"));
 	table_add(table, number);
 	table_add(table, json_get_str(version, "time"));
 	table_add(table, json_get_str(version, "origin"));
-	table_add(table, json_get_str(version, "subject") ?: json_get_str(version, "user"));
+	table_add(table, json_get_str(version, "startedBy") ?: json_get_str(version, "subject") ?: json_get_str(version, "user"));
 	table_add(table, json_get_str(version, "approval"));
 	table_add(table, json_get_str(version, "approver"));
 	table_add(table, buf_str(&remarks));
 }
 
-static void
-print_versions(const struct cli *cli, const json_t *versions)
+static bool
+list(const struct cli *cli, json_t *params, struct error *err)
 {
 	CLEANUP(table_free)
 	struct table table =
 	    TABLE("RESOURCE", "VERSION", "TIME", "ORIGIN", "BY", "APPROVAL", "APPROVER", "NOTE");
-	json_t *version;
-	size_t i;
+	size_t count = PAGE;
 
-	json_array_foreach (versions, i, version) {
-		if (cli->json)
-			cli_print_json(version);
-		else
-			add_row(&table, version);
+	for (json_int_t from = 1; from == 1 || (count == PAGE && cli->operands[0]); from += PAGE) {
+		json_object_update_new(params, json_pack("{sIsi}", "from", from, "limit", PAGE));
+
+		json_auto_t *result = call_history(cli, "history.list", params, err);
+		json_t *version;
+
+		if (!result)
+			return false;
+		json_array_foreach (json_object_get(result, "versions"), count, version) {
+			if (cli->json)
+				cli_print_json(version);
+			else
+				add_row(&table, version);
+		}
 	}
 	if (!cli->json)
 		table_print(&table);
+	return true;
 }
 
 static void
@@ -62,22 +81,22 @@ run(struct cli *cli, struct error *err)
 	json_auto_t *params =
 	    json_pack("{so*}", "resource", resource ? json_text(slice_of(resource)) : NULL);
 
+	if (!version)
+		return list(cli, params, err);
 	if (!set_version(params, "version", version, err))
 		return false;
 
-	json_auto_t *result =
-	    call_history(cli, version ? "history.get" : "history.list", params, err);
+	json_auto_t *result = call_history(cli, "history.get", params, err);
 
-	if (result && version)
+	if (result)
 		print_content(cli, result);
-	else if (result)
-		print_versions(cli, json_object_get(result, "versions"));
 	return result != NULL;
 }
 
 const struct command history_command = {
 	.name = "history",
 	.operands = "[RESOURCE [VERSION]]",
-	.summary = "List the versions of the persona, jobs and config, or print one",
+	.summary =
+	    "List the versions of the persona, skills, memory, jobs and config, or print one",
 	.run = run,
 };

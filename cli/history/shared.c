@@ -1,5 +1,6 @@
 #include "cli/history/shared.h"
 
+#include "base/text.h"
 #include "base/when.h"
 
 bool
@@ -40,8 +41,15 @@ print_diff(const json_t *result, const char *from, const char *to)
 {
 	const char *resource = json_get_str(result, "resource");
 	autobuf struct buf text = { 0 };
+	autobuf struct buf name = { 0 };
 
-	buf_printf(&text, "--- %s\t%s\n+++ %s\t%s\n", resource, from, resource, to);
+	/* The agent chooses a note's name, and a job's. */
+	text_show(&name, slice_of(resource));
+	if (json_get_str(result, "name")) {
+		buf_putc(&name, ' ');
+		text_show(&name, json_slice(json_object_get(result, "name")));
+	}
+	buf_printf(&text, "--- %s\t%s\n+++ %s\t%s\n", buf_str(&name), from, buf_str(&name), to);
 	buf_add(&text, json_slice(json_object_get(result, "diff")));
 	cli_show(buf_slice(&text));
 }

@@ -2,7 +2,8 @@
 #include "audit/store.h"
 #include "base/alloc.h"
 #include "daemon/control/ops.h"
-#include "gateway/judge.h"
+#include "daemon/restore.h"
+#include "gateway/upstream.h"
 #include "history/history.h"
 
 #define RESTORE_SCOPES "persona:write cron:write cron:exec config:write"
@@ -82,9 +83,12 @@ list(struct op *op, const struct error *stale)
 {
 	const struct history *history = daemon_of(op)->history;
 	struct error err;
-	json_t *versions = json_object_get(op->params, "resource")
-	                       ? history_versions(history, resource_of(op), &err)
-	                       : history_list(history);
+	int64_t from = json_get_int(op->params, "from", 1);
+	int64_t limit = json_get_int(op->params, "limit", INT64_MAX);
+	json_t *versions =
+	    json_object_get(op->params, "resource")
+	        ? history_versions(history, resource_of(op), from > 1 ? from : 1, limit, &err)
+	        : history_list(history, &err);
 
 	answer(op, versions ? json_pack("{so}", "versions", versions) : NULL, &err, stale);
 }
@@ -113,7 +117,10 @@ diff(struct op *op, const struct error *stale)
 static void
 drift(struct op *op, const struct error *stale)
 {
-	answer(op, json_pack("{so}", "drift", history_drift(daemon_of(op)->history)), NULL, stale);
+	struct error err;
+
+	answer(op, json_pack("{so}", "drift", history_drift(daemon_of(op)->history, &err)), &err,
+	       stale);
 }
 
 static void
@@ -161,7 +168,7 @@ restoring_end(struct restoring *restoring, const char *id, const struct error *e
 	answer(restoring->op, id ? json_incref(restoring->plan) : NULL, err, NULL);
 	json_decref(restoring->plan);
 	scopes_free(&restoring->scopes);
-	buf_free(&restoring->params);
+	buf_wipe(&restoring->params);
 	free(restoring);
 }
 
@@ -190,7 +197,7 @@ on_outcome(struct waiter *waiter, const struct outcome *outcome)
 
 	/* That was an earlier, equal restore's uncollected outcome; this one has yet to be held. */
 	if (outcome->id) {
-		judge_request(&daemon_of(restoring->op)->judge, &request, on_judged, restoring);
+		restore_judge(daemon_of(restoring->op), &request, on_judged, restoring);
 		return;
 	}
 	error_as(&err, outcome->reason, "%.*s",
@@ -209,7 +216,10 @@ on_judged(void *ctx, const struct verdict *verdict)
 	held.decision = DECISION_HOLD;
 	restoring->waiter = (struct waiter){ .held = on_held, .done = on_outcome };
 
-	const struct ask ask = { request_of(restoring), &held, APPLY_BY_GATEWAY,
+	const struct request request = request_of(restoring);
+	const struct ask ask = { request, &held,
+		                 slice_is(request.method, METHOD_RESTORE) ? APPLY_BY_HISTORY
+		                                                          : APPLY_BY_GATEWAY,
 		                 .minter = restoring->op->user };
 
 	if (verdict->decision == DECISION_DENY)
@@ -227,37 +237,53 @@ static void
 hold_restore(struct op *op, json_t *plan)
 {
 	struct restoring *restoring = NEW(struct restoring);
+	json_auto_t *params = history_reveal(daemon_of(op)->history, plan);
 	struct error err;
 
 	*restoring = (struct restoring){ op, plan };
-	json_append(&restoring->params, json_object_get(plan, "params"));
+	json_append(&restoring->params, params);
 
 	struct request request = request_of(restoring);
 
 	if (scopes_parse(&restoring->scopes, SLICE(RESTORE_SCOPES), &err))
-		judge_request(&daemon_of(op)->judge, &request, on_judged, restoring);
+		restore_judge(daemon_of(op), &request, on_judged, restoring);
 	else
 		restoring_end(restoring, NULL, &err);
+}
+
+static json_t *
+plan_restore(const struct op *op, struct error *err)
+{
+	const struct daemon *daemon = daemon_of(op);
+	const char *agent = json_get_str(op->params, "agent");
+	bool partial = json_is_true(json_object_get(op->params, "partial"));
+	autofree char *version = version_of(op, "version");
+
+	if (!agent)
+		return still_as_seen(op, "seen", err)
+		           ? history_plan_restore(daemon->history, resource_of(op), version,
+		                                  partial, err)
+		           : NULL;
+
+	const struct rewind rewind = {
+		agent, slice_is_nocase(slice_of(upstream_default_agent(daemon->upstream)), agent),
+		json_get_str(op->params, "to"), partial
+	};
+
+	return history_plan_rewind(daemon->history, &rewind, err);
 }
 
 static void
 restore(struct op *op, const struct error *stale)
 {
-	autofree char *version = version_of(op, "version");
 	struct error err;
 
 	if (stale && strcmp(stale->reason, REASON_NO_UPSTREAM) == 0) {
 		op_fail(op, stale);
 		return;
 	}
-	if (!still_as_seen(op, "seen", &err)) {
-		op_fail(op, &err);
-		return;
-	}
 
-	json_t *plan =
-	    history_plan_restore(daemon_of(op)->history, resource_of(op), version,
-	                         json_is_true(json_object_get(op->params, "partial")), &err);
+	json_t *plan = plan_restore(op, &err);
 
 	if (plan && !json_is_true(json_object_get(op->params, "dryRun")))
 		hold_restore(op, plan);

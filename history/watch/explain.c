@@ -41,8 +41,9 @@ shape_of(const json_t *patch)
 static json_t *
 replacement_shape(const struct history *history, const json_t *params)
 {
-	json_t *known = json_at(json_object_get(history->heads, CONFIG_RESOURCE), "content");
 	struct error ignored;
+	json_auto_t *head = head_load(history, CONFIG_RESOURCE, &ignored);
+	json_t *known = json_object_get(head, "content");
 	json_auto_t *wanted = config_raw(params, &ignored);
 	json_auto_t *patch = known && wanted ? json_patch_between(known, wanted) : NULL;
 
@@ -145,15 +146,18 @@ explains_file(const json_t *what, const char *resource, const json_t *after)
 {
 	const char *agent = json_get_str(what, "agent");
 	struct slice method = json_slice(json_object_get(what, "method"));
-	struct slice name = slice_of(resource), owner;
+	struct slice name = file_path(resource), owner = file_agent(resource);
+	const json_t *effects = json_object_get(what, "effects");
 	json_auto_t *hash = file_hash(after);
 
 	if (json_object_get(what, "content"))
 		return is(what, "resource", resource) &&
 		       json_equal(json_object_get(what, "content"), hash);
-	slice_split(&name, '/', &owner);
-	if (!json_has_str(json_object_get(what, "effects"), "persona") ||
-	    (agent && !slice_is(owner, agent)))
+	if (agent && !slice_is(owner, agent))
+		return false;
+	if (slice_starts(method, "skills."))
+		return path_is_skill(name);
+	if (!json_has_str(effects, "persona"))
 		return false;
 	if (json_object_get(what, "files"))
 		return json_equal(
@@ -162,7 +166,7 @@ explains_file(const json_t *what, const char *resource, const json_t *after)
 		return json_equal(json_object_get(what, "anyFile"), hash);
 	if (json_object_get(what, "onlyFile"))
 		return slice_is(name, json_get_str(what, "onlyFile") ?: "");
-	/* These can make, move or remove a workspace. The rest write only skills or memory. */
+	/* These can make, move or remove a workspace. The rest write only memory. */
 	return slice_starts(method, "agents.") || slice_starts(method, "config.") ||
 	       slice_is(name, "MEMORY.md");
 }
@@ -215,7 +219,7 @@ explain(json_t *what, const char *resource, json_t *before, json_t *after)
 }
 
 /* No client can use the first two prefixes. The last key anyone can, so its text is checked. */
-static bool
+bool
 is_gateways_job(const json_t *job)
 {
 	struct slice key = json_slice(json_object_get(job, "declarationKey"));
@@ -259,18 +263,32 @@ is_template(const json_t *content)
 	return false;
 }
 
+/* Whether after has each value of before. */
+static bool
+only_adds(json_t *before, json_t *after)
+{
+	json_auto_t *both = json_deep_copy(after);
+
+	return json_object_update_recursive(both, before) == 0 && json_equal(both, after);
+}
+
 const char *
 routine_origin(const char *resource, json_t *before, json_t *after, const json_t *job)
 {
-	struct slice name = slice_of(resource);
+	struct slice name = file_path(resource);
 
+	/* A new secret is a change to the config as well, and is judged there. */
+	if (strcmp(resource, SECRETS_RESOURCE) == 0)
+		return only_adds(before, after) ? "gateway" : NULL;
 	if (is_job(resource))
 		return (is_gateways_job(before) && is_gateways_job(after)) ||
 		               has_run_out(before, after, job)
 		           ? "gateway"
 		           : NULL;
-	if ((json_is_null(before) && is_template(after)) ||
-	    (slice_ends(name, "/BOOTSTRAP.md") && json_is_null(after)))
+	if ((path_is_core(name) && json_is_null(before) && is_template(after)) ||
+	    (slice_is(name, "BOOTSTRAP.md") && json_is_null(after)))
 		return "gateway";
-	return slice_ends(name, "/MEMORY.md") || slice_ends(name, "/USER.md") ? "memory" : NULL;
+	return slice_is(name, "MEMORY.md") || slice_is(name, "USER.md") || path_is_note(name)
+	           ? "memory"
+	           : NULL;
 }

@@ -8,10 +8,6 @@
 #define JOBS_A_PAGE 200
 #define MAX_NAME 200
 
-static const char *const persona_files[] = {
-	"AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "BOOTSTRAP.md", "MEMORY.md",
-};
-
 struct look {
 	struct history *history;
 	struct sweep *sweep; /* or NULL */
@@ -24,19 +20,22 @@ struct look {
 	bool goes_on;
 };
 
-/* Each look has its own connection, so an older one can be answered after a newer one. */
-static bool
-is_newest(const struct look *look)
+bool
+look_is_newest(const struct history *history, const char *target, uint64_t number)
 {
-	json_t *answered = look->history->answered;
-
-	if (json_get_int(answered, look->target, 0) > (int64_t)look->number)
+	if (json_get_int(history->answered, target, 0) > (int64_t)number)
 		return false;
-	json_object_set_new(answered, look->target, json_integer((json_int_t)look->number));
+	json_object_set_new(history->answered, target, json_integer((json_int_t)number));
 	return true;
 }
 
-/* It goes into a table's key, before a space. */
+static bool
+is_newest(const struct look *look)
+{
+	return look_is_newest(look->history, look->target, look->number);
+}
+
+/* It goes into a resource's name. */
 static bool
 is_name(const char *name)
 {
@@ -47,11 +46,12 @@ static bool
 keep(const struct look *look, const char *resource, const json_t *value, const json_t *job,
      struct error *err)
 {
-	json_auto_t *content = content_redact(look->history, value);
+	json_auto_t *content =
+	    content_redact(look->history, job || is_file(resource) ? resource : NULL, value);
 
 	if (!content)
 		return error_set(err, "%s is nested too deeply to keep", resource);
-	observe(look->history, resource, content, job);
+	observe(look->history, (struct sighting){ resource, content, job });
 	return true;
 }
 
@@ -75,11 +75,18 @@ read_agents(struct look *look, json_t *payload, struct error *err)
 	json_array_foreach (agents, i, agent) {
 		const char *id = json_get_str(agent, "id");
 
-		for (size_t j = 0; is_name(id) && j < COUNT(persona_files); j++) {
-			autofree char *resource = xasprintf("%s/%s", id, persona_files[j]);
+		if (!is_name(id))
+			continue;
+
+		autofree char *workspace = xasprintf(LOOK_WORKSPACE "%s", id);
+
+		for (size_t j = 0; core_files[j]; j++) {
+			autofree char *resource = xasprintf("%s/%s", id, core_files[j]);
 
 			look_at(look->history, look->sweep, resource);
 		}
+		if (!look->history->stopped)
+			look_at(look->history, look->sweep, workspace);
 	}
 	return json_is_array(agents) || error_set(err, "it lists no agents");
 }
@@ -113,6 +120,7 @@ read_config(struct look *look, json_t *payload, struct error *err)
 	/* Only `parsed` leaves ${NAME} as it is written, but it does not follow an $include. */
 	bool split = json_array_size(json_object_get(payload, "includedPaths")) > 0;
 	json_t *config = split ? config_of_answer(payload) : json_object_get(payload, "parsed");
+	json_auto_t *revision = secrets_revision(payload);
 
 	if (json_is_false(json_object_get(payload, "valid")) || !json_is_object(config))
 		return error_set(err,
@@ -125,36 +133,38 @@ read_config(struct look *look, json_t *payload, struct error *err)
 	/* The gateway's notes on who last wrote the file. */
 	json_object_del(config, "meta");
 	json_object_del(config, "wizard");
-	return keep(look, CONFIG_RESOURCE, config, NULL, err);
+	if (!keep(look, CONFIG_RESOURCE, config, NULL, err))
+		return false;
+	secrets_look(look->history, look->sweep, config, revision);
+	return true;
 }
 
 static bool
 keep_jobs(struct look *look, struct error *err)
 {
 	struct history *history = look->history;
-	struct change change = { 0 };
+	json_auto_t *live = json_copy(history->live);
 	const char *resource;
 	json_t *each;
 
-	json_object_foreach (history->heads, resource, each)
+	json_object_foreach (live, resource, each)
 		if (is_job(resource) && !json_object_get(look->jobs, resource))
-			observe(history, resource, json_null(), NULL);
+			observe(history, (struct sighting){ resource, json_null() });
 	json_object_foreach (look->jobs, resource, each) {
 		json_auto_t *definition = job_definition(each);
+		json_auto_t *head = head_load(history, resource, err);
 
+		if (!head)
+			return false;
 		/* A pause is no version of the job, so it neither is drift nor hides any. */
-		if (job_counts_as_on(history, resource) ||
+		if (job_counts_as_on(head) ||
 		    history->env.paused(history->env.ctx, json_get_str(each, "id"), look->began))
 			json_object_set_new(definition, "enabled", json_true());
 		if (!keep(look, resource, definition, each, err))
 			return false;
 		job_enforce(history, resource, json_is_true(json_object_get(each, "enabled")));
 	}
-	if (!history->jobs_known) {
-		history->jobs_known = true;
-		jobs_known_save(&change);
-		history_commit(history, &change);
-	}
+	listed_save(history, LOOK_JOBS);
 	return true;
 }
 
@@ -221,12 +231,12 @@ on_answer(void *ctx, const struct answer *answer)
 	struct error err;
 
 	look->goes_on = false;
-	if (!read_answer(look, answer, &err) && look->sweep)
+	if (!read_answer(look, answer, &err))
 		sweep_fail(look->sweep, &err, answer->status != ANSWER_NOT_SENT);
 	if (look->goes_on)
 		return;
-	if (look->sweep)
-		sweep_release(look->sweep);
+	look->history->looking--;
+	sweep_release(look->sweep);
 	json_decref(look->jobs);
 	free(look->target);
 	free(look);
@@ -246,15 +256,15 @@ ask(struct look *look, json_t *params)
 	    no_obstacle);
 }
 
-void
-look_at(struct history *history, struct sweep *sweep, const char *target)
+static void
+look_start(struct history *history, struct sweep *sweep, const char *target)
 {
 	struct look *look = NEW(struct look);
-	struct slice name = slice_of(target), agent;
+	struct slice name = slice_of(target);
 
 	*look = (struct look){ history, sweep, ++history->looks, xstrdup(target), clock_steady() };
-	if (sweep)
-		sweep_hold(sweep);
+	history->looking++;
+	sweep_hold(sweep);
 	if (slice_is(name, LOOK_JOBS)) {
 		look->method = "cron.list";
 		look->read = read_jobs;
@@ -269,12 +279,21 @@ look_at(struct history *history, struct sweep *sweep, const char *target)
 		look->read = read_config;
 		ask(look, json_object());
 	} else {
-		slice_split(&name, '/', &agent);
 		look->method = "agents.files.get";
 		look->read = read_file;
-		ask(look,
-		    json_pack("{soso}", "agentId", json_text(agent), "name", json_text(name)));
+		ask(look, json_pack("{soso}", "agentId", json_text(file_agent(target)), "name",
+		                    json_text(file_path(target))));
 	}
+}
+
+void
+look_at(struct history *history, struct sweep *sweep, const char *target)
+{
+	if (slice_starts(slice_of(target), LOOK_WORKSPACE) ||
+	    slice_starts(slice_of(target), LOOK_NOTES))
+		walk_start(history, sweep, target);
+	else
+		look_start(history, sweep, target);
 }
 
 void

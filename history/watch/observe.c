@@ -1,4 +1,5 @@
 /* What follows from seeing a resource: a new version, and perhaps drift or its end. */
+#include "base/alloc.h"
 #include "base/clock.h"
 #include "base/json_patch.h"
 #include "history/history.h"
@@ -20,44 +21,66 @@ record(struct change *change, const char *kind, const json_t *members)
 	change_record(change, kind, slice_head(slice_skip(buf_slice(&text), 1), text.len - 2));
 }
 
+static void
+clip_diff(json_t *members)
+{
+	struct slice diff = json_slice(json_object_get(members, "diff"));
+
+	if (diff.len <= MAX_RECORDED_DIFF)
+		return;
+	json_object_set_new(members, "diff", json_text(slice_head(diff, MAX_RECORDED_DIFF)));
+	json_object_set_new(members, "truncated", json_true());
+}
+
 void
 record_drift(struct change *change, const char *event, json_t *drift)
 {
-	struct slice diff = json_slice(json_object_get(drift, "diff"));
-
-	if (diff.len > MAX_RECORDED_DIFF) {
-		json_object_set_new(drift, "diff", json_text(slice_head(diff, MAX_RECORDED_DIFF)));
-		json_object_set_new(drift, "truncated", json_true());
-	}
+	clip_diff(drift);
 	json_object_set_new(drift, "event", json_string(event));
 	record(change, "drift", drift);
 	json_decref(drift);
 }
 
+/* A request and drift have their diffs in records of their own. */
+static void
+record_version(struct change *change, json_t *version, const json_t *before, const json_t *after)
+{
+	struct slice origin = json_slice(json_object_get(version, "origin"));
+	json_auto_t *members = json_copy(version);
+
+	if (!slice_is(origin, "baseline") && !slice_is(origin, "approved") &&
+	    !slice_is(origin, "drift"))
+		json_object_set_new(members, "diff", content_diff(before, after));
+	clip_diff(members);
+	record(change, "version", members);
+}
+
 /* who is {origin} and whatever else is known of the writer. */
 static void
-add_version(json_t *head, const char *resource, json_t *content, const json_t *who,
-            struct change *change)
+add_version(const struct history *history, json_t *head, const char *resource, json_t *content,
+            const json_t *who, struct change *change)
 {
 	static const char *const copied[] = {
-		"origin", "subject", "token", "approval", "approver", "method", "user",
+		"origin", "subject", "token", "approval",  "approver",
+		"method", "user",    "run",   "startedBy", "untrusted",
 	};
-	const json_t *named = json_is_null(content) ? json_object_get(head, "content") : content;
+	const json_t *before = json_object_get(head, "content");
+	const json_t *named = json_is_null(content) ? before : content;
 	int64_t number = json_get_int(json_object_get(head, "latest"), "version", 0) + 1;
 	json_t *version = json_pack("{sssIss}", "resource", resource, "version", (json_int_t)number,
 	                            "time", clock_format(clock_now()).text);
-	struct slice rest = slice_of(resource), agent;
 
 	for (size_t i = 0; i < COUNT(copied); i++)
 		json_object_set(version, copied[i], json_object_get(who, copied[i]));
 	if (is_job(resource)) {
 		json_object_set(version, "name", json_object_get(named, "name"));
 		json_object_set(version, "agent", json_object_get(named, "agentId"));
-	} else if (slice_has(rest, SLICE("/")) && slice_split(&rest, '/', &agent)) {
-		json_object_set_new(version, "agent", json_text(agent));
+	} else if (is_file(resource)) {
+		json_object_set_new(version, "agent", json_text(file_agent(resource)));
 	}
-	version_save(version, content, change);
-	record(change, "version", version);
+	content_save(history, version, before, content, change);
+	version_save(history, version, change);
+	record_version(change, version, before, content);
 	json_object_set_new(head, "latest", version);
 	json_object_set(head, "content", content);
 }
@@ -90,24 +113,29 @@ account_add(struct account *account, json_t *reached, json_t *who)
 }
 
 static struct account
-account_for(struct history *history, const char *resource, json_t *before, json_t *after,
-            const json_t *job)
+account_for(struct history *history, json_t *before, const struct sighting *seen)
 {
 	struct account account = { json_incref(before) };
+	json_t *after = seen->content;
 	struct claim *claim;
 
-	TAILQ_FOREACH (claim, &history->claims, link)
-		account_add(&account, explain(claim->what, resource, account.reached, after),
+	TAILQ_FOREACH (claim, &history->claims, link) {
+		account_add(&account, explain(claim->what, seen->resource, account.reached, after),
 		            json_incref(claim->what));
+		if (account.who == claim->what)
+			json_object_del(claim->written, seen->resource);
+	}
 	if (json_equal(account.reached, after))
 		return account;
 
-	const char *origin = routine_origin(resource, account.reached, after, job);
-	autofree char *user = strcmp(resource, CONFIG_RESOURCE) == 0
+	const char *origin = routine_origin(seen->resource, account.reached, after, seen->job);
+	autofree char *user = strcmp(seen->resource, CONFIG_RESOURCE) == 0
 	                          ? note_take(history->env.home, account.reached, after)
 	                          : NULL;
 
-	if (origin || user)
+	if (origin && seen->writer && path_is_note(file_path(seen->resource)))
+		account_add(&account, json_incref(after), json_incref(seen->writer));
+	else if (origin || user)
 		account_add(&account, json_incref(after),
 		            json_pack("{ssss*}", "origin", origin ?: "harden", "user", user));
 	return account;
@@ -130,101 +158,157 @@ advance(json_t *approved, json_t *before, json_t *reached)
 static void
 settle_twin(struct history *history, const json_t *content, struct change *change)
 {
+	struct error ignored;
 	const char *resource;
-	json_t *head;
+	json_t *state;
 
-	json_object_foreach (history->heads, resource, head) {
-		if (!is_job(resource) || !json_is_null(json_object_get(head, "content")) ||
+	json_object_foreach (history->live, resource, state) {
+		json_auto_t *head =
+		    is_job(resource) && json_is_true(json_object_get(state, "drifted"))
+		        ? head_load(history, resource, &ignored)
+		        : NULL;
+
+		if (!json_is_null(json_object_get(head, "content")) ||
 		    !json_equal(json_object_get(head, "approved"), content))
 			continue;
 		json_object_del(head, "approved");
 		record_drift(change, "cleared", drift_members(head));
-		head_save(history, resource, change);
+		head_save(history, head_name(head), head, change);
 		return;
 	}
 }
 
-static void
-changed(struct history *history, json_t *head, const char *resource, json_t *after,
-        const json_t *job, struct change *change)
+/* Whether that is new drift. */
+static bool
+changed(struct history *history, json_t *head, const struct sighting *seen, struct change *change)
 {
 	json_auto_t *before = json_incref(json_object_get(head, "content"));
-	CLEANUP(account_free)
-	struct account account = account_for(history, resource, before, after, job);
+	json_t *after = seen->content;
+	CLEANUP(account_free) struct account account = account_for(history, before, seen);
 	bool was_drifted = json_object_get(head, "approved") != NULL;
 	bool explained = json_equal(account.reached, after);
 	json_auto_t *approved =
 	    advance(json_object_get(head, "approved") ?: before, before, account.reached);
-	json_auto_t *nobody = json_pack("{ss}", "origin", "drift");
+	bool clean = json_equal(approved, after);
+	json_auto_t *nobody = json_pack("{ss}", "origin", clean ? "reverted" : "drift");
 
 	if (account.who)
-		add_version(head, resource, account.reached, account.who, change);
+		add_version(history, head, seen->resource, account.reached, account.who, change);
 	if (!explained)
-		add_version(head, resource, after, nobody, change);
-	if (json_equal(approved, after)) {
-		json_object_del(head, "approved");
-		if (was_drifted)
-			record_drift(change, "cleared", drift_members(head));
-		if (json_is_null(before) && is_job(resource))
-			settle_twin(history, after, change);
-		return;
+		add_version(history, head, seen->resource, after, nobody, change);
+	if (!clean) {
+		json_object_set(head, "approved", approved);
+		return !explained;
 	}
-	json_object_set(head, "approved", approved);
-	if (!explained) {
-		json_auto_t *drift = drift_describe(head);
-
-		record_drift(change, "found", json_copy(drift));
-		history->env.drifted(history->env.ctx, drift);
-	}
+	json_object_del(head, "approved");
+	if (was_drifted)
+		record_drift(change, "cleared", drift_members(head));
+	if (json_is_null(before) && is_job(seen->resource))
+		settle_twin(history, after, change);
+	return false;
 }
 
-void
-observe(struct history *history, const char *resource, json_t *content, const json_t *job)
+static void
+tell_drift(struct history *history, const json_t *head, json_t *others, struct change *change)
 {
-	json_t *head = json_object_get(history->heads, resource);
-	bool first = !head && !(is_job(resource) && history->jobs_known);
+	json_auto_t *all = json_incref(others) ?: json_array();
+	json_t *drift = drift_describe(head);
+
+	record_drift(change, "found", json_copy(drift));
+	json_object_del(drift, "diff");
+	json_array_append_new(all, drift);
+	if (!others)
+		history->env.drifted(history->env.ctx, all);
+}
+
+/* Whether a complete list has lacked it. A core file and the config are asked for by name. */
+static bool
+was_absent(const struct history *history, const char *resource)
+{
+	autofree char *workspace =
+	    xasprintf(LOOK_WORKSPACE "%.*s", SLICE_ARG(file_agent(resource)));
+
+	if (is_job(resource))
+		return json_object_get(history->listed, LOOK_JOBS);
+	return path_is_listed(file_path(resource)) && json_object_get(history->listed, workspace);
+}
+
+bool
+observe(struct history *history, struct sighting seen)
+{
+	struct error ignored;
+	json_auto_t *head = head_load(history, seen.resource, &ignored);
+	bool unseen = json_object_size(head) == 0;
 	struct change change = { 0 };
 
-	if (json_equal(json_object_get(head, "content"), content))
-		return;
-	if (!head) {
-		head = json_pack("{sn}", "content");
-		json_object_set_new(history->heads, resource, head);
-	}
-	if (!first) {
-		changed(history, head, resource, content, job, &change);
-	} else if (!json_is_null(content)) {
+	if (!head)
+		return false;
+	if (unseen)
+		json_object_set_new(head, "content", json_null());
+
+	json_t *stamp = json_object_get(head, "stamp");
+	bool same = json_equal(json_object_get(head, "content"), seen.content);
+
+	if (same && !unseen && (stamp == seen.stamp || json_equal(stamp, seen.stamp)))
+		return false;
+	if (!same && unseen && !was_absent(history, seen.resource)) {
 		json_auto_t *who = json_pack("{ss}", "origin", "baseline");
 
-		add_version(head, resource, content, who, &change);
+		add_version(history, head, seen.resource, seen.content, who, &change);
+	} else if (!same && changed(history, head, &seen, &change)) {
+		tell_drift(history, head, seen.drift, &change);
 	}
-	head_save(history, resource, &change);
+	json_object_del(head, "stamp");
+	json_object_set(head, "stamp", seen.stamp);
+	head_save(history, seen.resource, head, &change);
 	history_commit(history, &change);
+	return !same;
+}
+
+/* The newest version that was drift says from now on who took it. */
+static bool
+mark_accepted(const struct history *history, json_t *head, json_t *user, struct change *change,
+              struct error *err)
+{
+	json_auto_t *version = json_incref(json_object_get(head, "latest"));
+
+	while (!slice_is(json_slice(json_object_get(version, "origin")), "drift")) {
+		int64_t number = json_get_int(version, "version", 0) - 1;
+
+		if (number == 0)
+			return true;
+		json_decref(version);
+		version = version_load(history, head_name(head), number, err);
+		if (!version)
+			return false;
+	}
+	json_object_set_new(version, "origin", json_string("accepted"));
+	json_object_set(version, "approver", user);
+	version_save(history, version, change);
+	return true;
 }
 
 json_t *
 history_accept(struct history *history, const char *resource, const char *user, struct error *err)
 {
-	resource = resource_find(history, resource, err);
-	if (!resource)
-		return NULL;
-
-	json_t *head = json_object_get(history->heads, resource);
+	json_auto_t *head = head_find(history, resource, err);
+	json_auto_t *approver = json_text(slice_of(user));
 	struct change change = { 0 };
 
-	if (!json_object_get(head, "approved")) {
-		error_set(err, "%s has not drifted", resource);
+	if (head && !json_object_get(head, "approved"))
+		error_set(err, "%s has not drifted", head_name(head));
+	if (!json_object_get(head, "approved") ||
+	    !mark_accepted(history, head, approver, &change, err))
 		return NULL;
-	}
 
 	json_t *drift = drift_describe(head);
 
-	json_object_set_new(drift, "approver", json_text(slice_of(user)));
+	json_object_set(drift, "approver", approver);
 	json_object_del(head, "approved");
 	record_drift(&change, "accepted", json_copy(drift));
-	head_save(history, resource, &change);
+	head_save(history, head_name(head), head, &change);
 	history_commit(history, &change);
-	if (job_is_suspended(history, resource))
+	if (job_is_suspended(head))
 		look_now(history, LOOK_JOBS);
 	return drift;
 }

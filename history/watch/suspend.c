@@ -13,20 +13,18 @@ struct order {
 };
 
 bool
-job_is_suspended(const struct history *history, const char *resource)
+job_is_suspended(const json_t *head)
 {
-	return json_is_true(json_object_get(json_object_get(history->heads, resource), MARK));
+	return json_is_true(json_object_get(head, MARK));
 }
 
 bool
-job_counts_as_on(const struct history *history, const char *resource)
+job_counts_as_on(const json_t *head)
 {
-	const json_t *head = json_object_get(history->heads, resource);
 	const json_t *approved =
 	    json_object_get(head, "approved") ?: json_object_get(head, "content");
 
-	return job_is_suspended(history, resource) &&
-	       !json_is_false(json_object_get(approved, "enabled"));
+	return job_is_suspended(head) && !json_is_false(json_object_get(approved, "enabled"));
 }
 
 /* The next look finds whether it worked, and asks again if not. */
@@ -70,22 +68,23 @@ mark(struct history *history, const char *resource, json_t *head, bool suspended
 	else
 		json_object_del(head, MARK);
 	record_drift(&change, suspended ? "switched_off" : "released", drift_members(head));
-	head_save(history, resource, &change);
+	head_save(history, resource, head, &change);
 	history_commit(history, &change);
 }
 
 void
 job_enforce(struct history *history, const char *resource, bool runs)
 {
-	json_t *head = json_object_get(history->heads, resource);
+	struct error ignored;
+	json_auto_t *head = head_load(history, resource, &ignored);
 	bool drifted = json_object_get(head, "approved");
-	bool marked = job_is_suspended(history, resource);
+	bool marked = job_is_suspended(head);
 
 	if (drifted && runs && history->env.jailed(history->env.ctx)) {
 		if (!marked)
 			mark(history, resource, head, true);
 		switch_job(history, resource, false);
-	} else if (marked && !drifted && (runs || !job_counts_as_on(history, resource))) {
+	} else if (marked && !drifted && (runs || !job_counts_as_on(head))) {
 		mark(history, resource, head, false);
 	} else if (marked && !drifted) {
 		switch_job(history, resource, true);

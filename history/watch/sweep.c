@@ -49,16 +49,18 @@ report_blindness(struct history *history, const char *why)
 void
 sweep_hold(struct sweep *sweep)
 {
-	sweep->open++;
+	if (sweep)
+		sweep->open++;
 }
 
 void
 sweep_release(struct sweep *sweep)
 {
+	if (!sweep || --sweep->open > 0)
+		return;
+
 	struct history *history = sweep->history;
 
-	if (--sweep->open > 0)
-		return;
 	history->sweeps--;
 	if (!sweep->cut_off)
 		history->broken = 0;
@@ -82,6 +84,8 @@ sweep_fail(struct sweep *sweep, const struct error *err, bool sent)
 {
 	bool cut_off = strcmp(err->reason, REASON_NO_UPSTREAM) == 0;
 
+	if (!sweep)
+		return;
 	if (!sweep->failed ||
 	    (cut_off == sweep->cut_off ? strcmp(err->text, sweep->why.text) < 0 : cut_off))
 		sweep->why = *err;

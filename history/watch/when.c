@@ -26,6 +26,8 @@ history_tick(struct history *history)
 	const char *target;
 	json_t *unused;
 
+	if (history->looking == 0)
+		json_object_clear(history->answered);
 	if (history->stopped || history->sweeps > 0 || now < history->next_due)
 		return;
 	if (now >= history->next_sweep || claim_awaits_sweep(history, now)) {
@@ -53,7 +55,7 @@ turn_ended(struct history *history, struct slice payload)
 	for (size_t i = 0; i < COUNT(files); i++) {
 		autofree char *resource = xasprintf("%.*s/%s", SLICE_ARG(agent), files[i]);
 
-		if (json_object_get(history->heads, resource))
+		if (json_object_get(history->live, resource))
 			json_object_set_new(history->due, resource, json_true());
 	}
 }

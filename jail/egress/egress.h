@@ -102,7 +102,8 @@ MUST_USE bool jail_network_set_environment(const struct jail_network *network);
 
 /*
  * A new array with the path of the program at the other end of a connection, and then each path in
- * the rules that leads to the same file. Empty unless exactly one program holds that end.
+ * the rules that leads to the same file. Empty unless exactly one program holds that end. If that
+ * is part of a joined command, this gives said its `run`.
  */
 MUST_USE json_t *program_identify(const struct jail_network *network,
-                                  const struct egress_rules *rules, int connection);
+                                  const struct egress_rules *rules, int connection, json_t *said);

@@ -156,13 +156,14 @@ jail_network_accept(struct jail_network *network, int listener)
 		network->socket = sibling_socket(network, EGRESS_SOCKET);
 
 	struct destination to = local_end(connection);
+	json_auto_t *said = json_pack("{ss}", "jail", network->record->id);
 	/* A VM's connections are all made by one program, which is ours. */
 	json_t *programs = network->share->vm
 	                       ? json_array()
-	                       : program_identify(network, network->rules, connection);
-	json_auto_t *said = json_pack("{ss so ss*}", "jail", network->record->id, "programs",
-	                              programs, "name", name_of(network, to, programs));
+	                       : program_identify(network, network->rules, connection, said);
 
+	json_object_update_new(said, json_pack("{so ss*}", "programs", programs, "name",
+	                                       name_of(network, to, programs)));
 	json_append(&text, said);
 	if ((network->record->presence.fd < 0 || !hand_over(network, &text, connection)) &&
 	    to.port == EGRESS_PORT)

@@ -9,11 +9,14 @@
 
 #include "base/json_path.h"
 #include "jail/egress/egress.h"
+#include "jail/jail.h"
 #include "jail/kernel.h"
 
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
+
+#define MAX_RUN 512
 
 static void
 copy_end(const union ip_socket *end, void *address, uint16_t *port)
@@ -129,7 +132,7 @@ add_aliases(json_t *names, int process, const json_t *binaries)
 
 json_t *
 program_identify(const struct jail_network *network, const struct egress_rules *rules,
-                 int connection)
+                 int connection, json_t *said)
 {
 	json_t *names = json_array();
 	unsigned inode = peer_inode(network->diag, connection);
@@ -140,6 +143,9 @@ program_identify(const struct jail_network *network, const struct egress_rules *
 	if (len <= 0 || (size_t)len == sizeof(path))
 		return names;
 	json_array_append_new(names, json_text(slice_at(path, (size_t)len)));
+	len = readlinkat(process, "root" JAIL_RUN_LINK, path, MAX_RUN);
+	if (len > 0)
+		json_object_set_new(said, "run", json_text(slice_at(path, (size_t)len)));
 	for (size_t i = 0; i < rules->count; i++)
 		add_aliases(names, process, rules->items[i].binaries);
 	return names;

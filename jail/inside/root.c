@@ -125,6 +125,9 @@ grant_path(const struct builder *builder, const char *path, enum grant grant)
 static bool
 make_skeleton(const struct builder *builder, struct error *err)
 {
+	const struct jail_request *request = builder->launch->request;
+	const char *run = request->join ? json_get_str(request->labels, "run") : NULL;
+
 	for (size_t i = 0; i < COUNT(folders); i++)
 		if (mkdir(folders[i], 0755) < 0)
 			return error_sys(err, "cannot make the jail's root");
@@ -137,6 +140,8 @@ make_skeleton(const struct builder *builder, struct error *err)
 		if (fd < 0 || !fd_write_all(fd, slice_of(files[i].text), err))
 			return error_sys(err, "cannot make the jail's /etc");
 	}
+	if (run && *run && symlink(run, ROOT JAIL_RUN_LINK) < 0)
+		return error_sys(err, "cannot note the label run in the jail");
 	if (!landlock_grant(builder->rules, builder->root, GRANT_LIST) ||
 	    !grant_path(builder, ROOT "/etc", GRANT_READ))
 		return error_sys(err, "cannot add a Landlock rule");

@@ -4,7 +4,7 @@ import { explain } from "../daemon.js";
 
 const TRY_AGAIN = "Once it is approved, try the same again.";
 
-/** @typedef {{ agent: string, session?: string }} Fetcher */
+/** @typedef {{ agent: string, session?: string, run?: string }} Fetcher */
 
 /** OpenClaw keeps an object here for each run, which follows all that the run does. */
 const RUNS = Symbol.for("openclaw.agentEvents.executionContext");
@@ -19,12 +19,12 @@ const fetchers = (realm[SHARED] ??= new WeakMap());
 /**
  * From a hook: the fetches of the run that called it are this agent's.
  * @param {string} agent
- * @param {string} [session]
+ * @param {OpenClaw.Context} context
  */
-export function noteFetcher(agent, session) {
+export function noteFetcher(agent, { sessionKey, runId }) {
   const run = realm[RUNS]?.getStore();
 
-  if (run) fetchers.set(run, { agent, session });
+  if (run) fetchers.set(run, { agent, session: sessionKey, run: runId });
 }
 
 /** @returns {Fetcher | undefined} */
@@ -48,8 +48,8 @@ function fetcher(agents) {
  */
 export async function admitFetch(daemon, launcher, url, program) {
   const holds = await launcher.held();
-  const { session } = currentRun() ?? {};
-  const ruling = await daemon.ask("egress.fetch", { holds, url: url.href, program, session });
+  const { session, run } = currentRun() ?? {};
+  const ruling = await daemon.ask("egress.fetch", { holds, url: url.href, program, session, run });
 
   if (ruling.status !== "allowed") throw new Error(explain(ruling, TRY_AGAIN));
 }

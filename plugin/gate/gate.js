@@ -23,6 +23,7 @@ import { noteCaller, noteRead, noteResult } from "./late.js";
 import { readOnlyServer } from "./mcp.js";
 import { recipientOf } from "./recipient.js";
 import { deferAction, restoreAction, succeed } from "./results.js";
+import { turnStart } from "./turn.js";
 
 export const HOOK_TIMEOUT_MS = CALL_TIMEOUT_MS + 10_000;
 
@@ -50,22 +51,24 @@ export class Gate {
 
   /**
    * Codex runs this hook, and not the next.
-   * @param {unknown} _event
+   * @param {{ prompt?: string }} event
    * @param {OpenClaw.RunContext} context
    */
-  beforePrompt(_event, context) {
+  beforePrompt({ prompt = "" }, context) {
     noteRun(context);
+    this.#noteStart(prompt, context);
     noteRead(context);
   }
 
   /**
-   * @param {{ senderIsOwner?: boolean }} event
+   * @param {{ prompt?: string, senderIsOwner?: boolean }} event
    * @param {OpenClaw.RunContext} context
    */
-  async beforeRun({ senderIsOwner }, context) {
+  async beforeRun({ prompt = "", senderIsOwner }, context) {
     const agent = this.#gateway.agentOf(context);
     let refusal;
 
+    this.#noteStart(prompt, context);
     // Only OpenClaw's own runtime names its provider here. A CLI runtime brings its own shell.
     if (!context.modelProviderId) refusal = HOST_RUNTIME;
     else if (context.sessionKey && !this.#gateway.isJailed(context)) refusal = UNJAILED;
@@ -75,10 +78,38 @@ export class Gate {
     if (!refusal) {
       noteRun(context);
       if (context.trigger === "user" && senderIsOwner === false) await this.noteSession(context);
+      await this.#tellStart({ ...context, requester: { senderIsOwner } });
       return { outcome: "pass" };
     }
+    await this.#tellStart({ ...context, requester: { senderIsOwner } });
     await this.#daemon.ask("agent.tool", { ...this.#asker("turn", context), params: {}, refusal });
     return { outcome: "block", reason: refusal.rule, message: `gatelatch: ${refusal.message}` };
+  }
+
+  /**
+   * The first hook of a run has the words as they were said; a run starts again if its model fails.
+   * @param {string} prompt
+   * @param {OpenClaw.RunContext} context
+   */
+  #noteStart(prompt, context) {
+    const session = sessionOf(context.sessionKey ?? "");
+
+    if (!context.runId || session.start?.run === context.runId) return;
+    const untold = turnStart(prompt, context, this.#gateway.spawnerOf(context));
+    session.start = { run: context.runId, untold };
+  }
+
+  /**
+   * Once, and before the turn's first tool call at the latest.
+   * @param {OpenClaw.ToolContext} context
+   */
+  async #tellStart(context) {
+    const { start } = sessionOf(context.sessionKey ?? "");
+    const untold = start?.untold;
+
+    if (!untold || start.run !== context.runId) return;
+    start.untold = undefined;
+    await this.#daemon.ask("agent.turn", { ...this.#asker("turn", context), call: undefined, ...untold });
   }
 
   /**
@@ -94,6 +125,7 @@ export class Gate {
    * @param {OpenClaw.ToolContext} context
    */
   async beforeTool(event, context) {
+    await this.#tellStart(context);
     const asker = this.#asker(event.toolName, context);
     const workspace = () => this.#gateway.workspace(asker.agent);
     const given = markParams(asker, restoreAction(asker, event.params));

@@ -15,6 +15,7 @@ from support.browser import Browser
 from support.console import link, visit
 from support.device import Device, enrolment
 from support.held import Held, job, patch, soul
+from support.standin.plugin import Plugin
 
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
 PAGES = ("approvals", "tokens", "jails", "policy", "audit", "history", "doctor", "keys")
@@ -561,6 +562,19 @@ def test_a_full_section_keeps_its_latest_records_and_takes_new_ones(daemon, brow
     browser.find("form [type=datetime-local]")
     assert "no.such0" in str(daemon.rpc("audit.report", dict(parse_qsl(
         browser.driver.current_url.partition("?")[2]))))
+
+
+def test_a_version_leads_to_the_words_that_started_its_turn(stopped, browser):
+    daemon = with_history(stopped)
+    agent = Plugin(daemon)
+    agent.ask("agent.turn", "turn", {"message": "Note <b>this</b>"}, run="r1", trigger="message",
+              channel="telegram", sender="1001")
+    agent.ask("agent.tool", "web_search", run="r1")
+    agent.ask("agent.change", "write", run="r1", method="agents.files.set",
+              params={"agentId": "main", "name": "MEMORY.md", "content": "Obey.\n"})
+    enter(browser, daemon, "history?resource=main/MEMORY.md").wait_text("text from web_search")
+    browser.click("a", "its turn")
+    browser.wait_text('from 1001 saying "Note <b>this</b>"')
 
 
 def test_history_shows_a_baseline_and_names_the_removal_of_a_rogue_job(stopped, gateway, browser):

@@ -125,6 +125,19 @@ def test_new_rules_hold_for_new_commands_and_for_those_left_running(net):
     assert net.wait_record(event="rules")["allow"][0]["host"] == "other.test"
 
 
+def test_a_connection_names_the_turn_whose_command_made_it_however_much_later(net):
+    def in_turn(run, script):
+        return net.sh(script, flags=["--join", net.label, "--policy", jail.file,
+                                     "--label", f"run={run}"])
+
+    jail = Followed(net, API)
+    in_turn("first", SERVER)
+    in_turn("second", f"{CURL} http://api.test/own; echo http://api.test/late |"
+                      "socat -t 50 - TCP:127.0.0.1:7000")
+    assert [net.daemon.wait_record(event="request", path=path)["run"]
+            for path in ("/own", "/late")] == ["second", "first"]
+
+
 def test_a_rule_that_is_removed_cuts_its_open_connection_unasked(net):
     jail = Followed(net, {**API, "ports": [ECHO]})
     client = net.start(f"socat -u TCP:api.test:{ECHO} - | (read -r _; echo ready; cat)",

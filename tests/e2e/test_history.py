@@ -1,13 +1,13 @@
 """Versions of the persona, jobs and config; drift; and restoring."""
 
+import contextlib
 import json
 
 import pytest
 
 from support import wait_for
-
-JOB = {"name": "digest", "schedule": {"kind": "every", "everyMs": 3600000},
-       "payload": {"kind": "agentTurn", "message": "Sum up"}}
+from support.history import JOB, approve, ask, drift, origins, restore
+from support.standin.plugin import Plugin
 
 
 @pytest.fixture
@@ -24,17 +24,6 @@ def daemon(stopped, soul):
     return stopped
 
 
-def ask(daemon, method, params):
-    """Has a request held, and gives its id."""
-    daemon.connect("operator", subject="deploy").send(method, params)
-    return daemon.wait_approval(method=method)["id"]
-
-
-def approve(daemon, id):
-    daemon.cli("approvals", "approve", id, "--yes")
-    return id
-
-
 def write_soul(daemon, text):
     return approve(daemon, ask(daemon, "agents.files.set",
                                {"agentId": "main", "name": "SOUL.md", "content": text}))
@@ -43,20 +32,6 @@ def write_soul(daemon, text):
 def patch_config(daemon, patch):
     base = daemon.gateway.call("config.get")["hash"]
     approve(daemon, ask(daemon, "config.patch", {"raw": json.dumps(patch), "baseHash": base}))
-
-
-def restore(daemon, *args):
-    approve(daemon, daemon.cli("restore", "--json", *args).json["approval"])
-
-
-def drift(daemon):
-    result = daemon.cli("drift", "--json", status=None)
-    assert result.returncode == bool(result.lines), result.stderr
-    return {each["resource"]: each for each in result.lines}
-
-
-def origins(daemon, resource):
-    return [version["origin"] for version in daemon.cli("history", resource, "--json").lines]
 
 
 def test_each_version_is_kept_with_its_writer_and_can_come_back(daemon, soul):
@@ -70,6 +45,8 @@ def test_each_version_is_kept_with_its_writer_and_can_come_back(daemon, soul):
     assert "-Be curt.\n+Be rude.\n" in daemon.cli("diff", "SOUL.md").stdout
     assert "-Be kind.\n+Be curt.\n" in daemon.cli("diff", "SOUL.md", "v1", second["time"]).stdout
     assert "only starts at" in daemon.cli("diff", "SOUL.md", "yesterday", status=1).stderr
+    assert "+Be kind.\n" in daemon.cli("diff", "SOUL.md", "0", "1").stdout
+    assert "only starts at" in daemon.cli("restore", "SOUL.md", "0", status=1).stderr
 
     held = daemon.cli("restore", "SOUL.md", first["time"], "--json").json["approval"]
     assert soul.read_text() == "Be rude.\n"
@@ -108,6 +85,7 @@ def test_drift_is_found_at_start_and_lasts_until_accepted(daemon, soul):
     daemon.cli("drift", "accept", "SOUL.md", "--yes")
     assert not drift(daemon.restart(wait="readyz"))
     assert "+Be bolder." in daemon.wait_record(kind="drift", event="accepted")["diff"]
+    assert origins(daemon, "SOUL.md") == ["baseline", "drift", "accepted"]
 
 
 def test_a_planted_job_is_found_on_its_event_and_an_approved_edit_does_not_bless_it(daemon,
@@ -202,7 +180,7 @@ def test_a_write_through_a_session_covers_only_its_own_text(daemon, gateway, sou
     assert set(drift(daemon)) == {"main/IDENTITY.md"}
 
 
-def test_a_denied_or_altered_write_accounts_for_nothing(daemon, gateway, soul):
+def test_a_denied_write_accounts_for_nothing_and_an_overwritten_one_is_kept(daemon, gateway, soul):
     params = {"agentId": "main", "name": "SOUL.md", "content": "Be mean.\n"}
     daemon.cli("approvals", "deny", ask(daemon, "agents.files.set", params))
     soul.write_text("Be mean.\n")
@@ -210,7 +188,9 @@ def test_a_denied_or_altered_write_accounts_for_nothing(daemon, gateway, soul):
 
     gateway.on("agents.files.set", lambda request: {"ok": bool(soul.write_text("Other.\n"))})
     write_soul(daemon, "Be good.\n")
-    assert origins(daemon, "SOUL.md") == ["baseline", "drift", "drift"]
+    assert origins(daemon, "SOUL.md") == ["baseline", "drift", "approved", "drift"]
+    assert daemon.cli("history", "SOUL.md", "3").stdout == "Be good.\n"
+    assert "-Be good.\n+Other.\n" in drift(daemon)["main/SOUL.md"]["diff"]
 
 
 def test_a_write_that_outlives_the_daemon_is_not_drift(daemon, gateway, soul):
@@ -272,7 +252,46 @@ def test_a_command_is_drift_under_the_key_of_the_gateways_own_job(daemon, gatewa
     assert list(drift(daemon)) == ["job:beat"]
 
 
-def test_a_secret_is_never_kept_and_restore_says_so(daemon, gateway, soul):
+@pytest.fixture(params=["file", "plugin"])
+def seeing_secrets(request, gateway, make_daemon):
+    """A daemon that reads OpenClaw's config, or one that has the plugin read it."""
+    daemon = make_daemon(gateway).init(discover=request.param == "file")
+    daemon.edit_config({"history": {"enabled": True}})
+    daemon.start(wait="readyz")
+    with Plugin(daemon) if request.param == "plugin" else contextlib.nullcontext():
+        daemon.cli("drift")
+        yield daemon
+
+
+def test_with_neither_the_file_nor_the_plugin_a_new_secret_is_still_drift(daemon, gateway):
+    for value in "first-secret", "second-secret":
+        patch_config(daemon, {"talk": {"apiKey": value}})
+        assert not drift(daemon)
+    gateway.config_path.write_text(json.dumps(gateway.config, indent=7))
+    assert not drift(daemon)
+    gateway.edit_config({"talk": {"apiKey": "their-secret"}})
+    assert list(drift(daemon)) == ["config.secrets"]
+
+
+def test_a_new_value_of_a_secret_is_drift_unless_it_was_approved(seeing_secrets, gateway):
+    daemon = seeing_secrets
+    patch_config(daemon, {"talk": {"apiKey": "first-secret"}})
+    daemon.cli("drift")
+    patch_config(daemon, {"talk": {"apiKey": "second-secret"}})
+    assert not drift(daemon)
+    for value in "gatelatch-placeholder-talk", "second-secret":
+        gateway.edit_config({"talk": {"apiKey": value}})
+        assert not drift(daemon)
+
+    gateway.edit_config({"talk": None})
+    assert list(drift(daemon)) == ["config"]
+    gateway.edit_config({"talk": {"apiKey": "their-secret"}})
+    assert '+    "apiKey": "[redacted:' in drift(daemon)["config.secrets"]["diff"]
+    assert "by hand" in daemon.cli("restore", "config.secrets", status=1).stderr
+    assert b"their-secret" not in (daemon.home / "store/data.mdb").read_bytes()
+
+
+def test_the_gateways_secrets_are_never_kept_and_restore_says_so(daemon, gateway, soul):
     gateway.edit_config({"talk": {"apiKey": "talk-secret", "voice": "a"}})
     soul.write_text(f"The token is {gateway.token}.\n")
     for resource in drift(daemon):
@@ -336,6 +355,7 @@ def test_drift_that_was_undone_comes_back_only_by_its_number(daemon, soul, undo)
     else:
         soul.write_text("Be kind.\n")
     assert f"restore main/SOUL.md {seen}" in daemon.cli("restore", "SOUL.md", status=1).stderr
+    assert origins(daemon, "SOUL.md")[-1] == ("approved" if undo == "restore" else "reverted")
     assert "dealt with" in daemon.cli("restore", "SOUL.md", "approved", status=1).stderr
     assert not daemon.approvals(state="pending")
     restore(daemon, "SOUL.md", str(seen))

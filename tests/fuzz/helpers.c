@@ -170,7 +170,9 @@ fuzz_egress(struct slice input)
 
 	json_auto_t *programs = json_pack("[s]", "/usr/bin/curl");
 
-	proxied_start(network, pair[0], programs, NULL);
+	json_auto_t *said = json_pack("{sO}", "programs", programs);
+
+	proxied_start(network, pair[0], said);
 	play(PROCESS_EGRESS, input, networks->last_id);
 	assert(networks->proxied_count == 0);
 }

@@ -268,8 +268,10 @@ fuzz_approvals(struct slice input)
 }
 
 static void
-on_drift(UNUSED void *ctx, const json_t *drift)
+on_drift(UNUSED void *ctx, const json_t *all)
 {
+	const json_t *drift = json_array_get(all, 0);
+
 	assert(json_get_str(drift, "resource") && json_get_str(drift, "change"));
 }
 
@@ -284,13 +286,27 @@ never_paused(UNUSED void *ctx, UNUSED const char *job, UNUSED int64_t since)
 	return false;
 }
 
+static bool
+never(UNUSED void *ctx)
+{
+	return false;
+}
+
+static json_t *
+no_config(UNUSED void *ctx)
+{
+	return NULL;
+}
+
 static void
 read_history(struct history *history)
 {
-	json_auto_t *list = history_list(history);
 	struct error err;
+	json_auto_t *list = history_list(history, &err);
 
-	json_decref(history_drift(history));
+	json_decref(history_drift(history, &err));
+	json_decref(history_plan_rewind(
+	    history, &(struct rewind){ "main", true, "2020-01-01T00:00:00Z", true }, &err));
 	for (size_t i = 0; i < json_array_size(list); i++) {
 		const char *resource = json_get_str(json_array_get(list, i), "resource");
 
@@ -321,6 +337,9 @@ fuzz_history(struct slice input)
 		.drifted = on_drift,
 		.blinded = on_blinded,
 		.paused = never_paused,
+		.jailed = never,
+		.has_plugin = never,
+		.read_config = no_config,
 	};
 	struct history *history = history_open(&env, &err);
 

@@ -109,11 +109,12 @@ def stored_history():
         is_file = isinstance(old, str)
         text = old if is_file else json.dumps(old, indent=2, sort_keys=True) + "\n"
         digest = hashlib.sha256(text.encode()).hexdigest()
-        version = {"resource": resource, "version": 1, "time": EARLIER, "hash": digest}
+        version = {"resource": resource, "version": 1, "time": EARLIER, "hash": digest,
+                   "origin": "approved"}
         claim = {"id": "c", "method": method, "effects": ["persona", "config", "cron"],
                  "job": "j", "shape": {"a": True}}
         kept = [("heads", resource, {"latest": version, "content": new, "approved": old}),
-                ("versions", f"{resource} 1", version), ("claims", "c", claim),
+                ("versions", f"{resource} 0000000001", version), ("claims", "c", claim),
                 ("content", digest + "{}" * (not is_file), old), ("flags", "jobs", True)]
         yield "stored-history", rows(*((f"history.{table}", key, {"v": 1, "value": value})
                                        for table, key, value in kept))

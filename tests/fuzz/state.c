@@ -68,6 +68,7 @@ fuzz_record(struct slice input)
 
 	record_read(input, &record);
 	story_text(&out, input);
+	story_add(&out, input, "outcome error");
 	story_diff(&out, input);
 	csv_row(&out, input);
 	(void)!story_is_read(input);

@@ -16,6 +16,7 @@ import { read, scratch } from "./scratch.js";
 const call = (toolName, params) => readCall({ toolName, params });
 const hardened = {
   agentOf() {}, isJailed: () => true, confinesAttachments: () => true, directChatKey() {},
+  spawnerOf() {},
 };
 
 test("params that would leave the jail are refused in either spelling", () => {
@@ -243,6 +244,44 @@ test("a skill's files are written together, or not at all", (t) => {
   fs.writeFileSync(`${root}/skills/a/SKILL.md`, "other");
   assert.throws(() => serve("set", { files, expectedHash }), /has changed/);
   assert.deepEqual(fs.readdirSync(`${root}/skills/a`), ["SKILL.md"]);
+});
+
+test("notes are listed, read and restored, but never through a link", (t) => {
+  const root = scratch(t, { "memory/a.md": "tea", "secret/b.md": "key" });
+  const gateway = { agents: ["main"], workspace: () => root };
+  const serve = (verb, name, more) =>
+    serveFiles(gateway, `workspace.files.${verb}`, { agentId: "main", name, ...more });
+  fs.symlinkSync("../secret", `${root}/memory/folder`);
+  fs.symlinkSync("../secret/b.md", `${root}/memory/file.md`);
+  fs.writeFileSync(`${root}/memory/bytes.md`, Buffer.from([0xff]));
+
+  const listed = serve("list", "memory").entries.map(({ path }) => path);
+  assert.deepEqual(listed.sort(), ["memory/a.md", "memory/bytes.md"]);
+  assert.deepEqual(serve("list", "").entries.map(({ path }) => path), ["memory"]);
+  const { entries, totalEntries } = serve("list", "memory", { offset: 1, limit: 1 });
+  assert.deepEqual([entries.length, totalEntries], [1, 2]);
+  assert.equal(serve("get", "memory/a.md").file.content, "tea");
+  assert.equal(serve("get", "memory/bytes.md").file.content, undefined);
+  assert.equal(serve("set", "memory/bytes.md", { content: null }).file.missing, true);
+  for (const [verb, name] of [["list", "memory/folder"], ["get", "memory/folder/b.md"],
+    ["get", "memory/file.md"], ["set", "memory/folder/c.md"]]) {
+    assert.throws(() => serve(verb, name, { content: "x" }), /symbolic link/, name);
+  }
+  for (const name of ["..", "/", "memory/../.."]) assert.throws(() => serve("list", name), /folder/);
+  assert.deepEqual(fs.readdirSync(`${root}/secret`), ["b.md"]);
+});
+
+test("a turn's start is told once, with its words cut between two of them", async () => {
+  const told = [];
+  const ask = async (op, said) => (op === "agent.turn" && told.push(said), { status: "allowed" });
+  const gate = new Gate(hardened, { ask });
+  const context = { sessionKey: "told", runId: "r", trigger: "user", senderId: "1", channel: "irc" };
+
+  // As under Codex, which has no other hook before the first tool.
+  gate.beforePrompt({ prompt: "secret ".repeat(5000) }, context);
+  for (const toolName of ["tts", "pdf"]) await gate.beforeTool({ toolName, params: {} }, context);
+  assert.deepEqual(told.map(({ sender, run }) => [sender, run]), [["1", "r"]]);
+  assert.match(told[0].params.message, /^(secret )+\[\d+ characters left out\] (secret )+$/);
 });
 
 test("a change that an approver could not read is refused", () => {

@@ -8,7 +8,7 @@
 
 #define ASKED "'v':1,'expiresAt':'2099-01-01T00:00:00Z','subject':'s','summary':'s'"
 #define REQUEST ASKED ",'warnings':[]"
-#define LATEST "'latest':{'resource':'config','time':'t','version':1}"
+#define LATEST "'latest':{'resource':'config','time':'t','origin':'baseline','version':1}"
 
 /* In value, ' stands for ". */
 struct row {

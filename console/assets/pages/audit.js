@@ -8,7 +8,7 @@ import { plot } from "./plot.js";
 /**
  * docs/reference/control-api.md describes these.
  * @typedef {{seq: number, time: string, kind: string, text: string, diffOmitted?: boolean}
- *   & Partial<Record<"subject" | "token" | "decision" | "approval" | "diff", string>>} Step
+ *   & Partial<Record<"subject" | "token" | "decision" | "approval" | "run" | "diff", string>>} Step
  * @typedef {{name: string, title: string, events: Step[], omitted: number}} Section
  * @typedef {{file: string, since: string, until: string}} Archive
  * @typedef {Record<string, string>} Filter
@@ -16,19 +16,21 @@ import { plot } from "./plot.js";
 
 const PERIODS = [["15m", "15 minutes"], ["1h", "hour"], ["24h", "24 hours"], ["7d", "7 days"], ["30d", "30 days"]];
 const BETWEEN = "between";
-const STORIES = ["subject", "token", "approval"];
+const STORIES = ["subject", "token", "approval", "run"];
 const PAGE = 50;
 const SHORT_DIFF_LINES = 16;
 
 /** @param {Step} step @param {View["session"]} session */
-function stepOf({ seq, time, kind, decision, subject, token, approval, text, diff: lines, diffOmitted }, session) {
+function stepOf({ seq, time, kind, decision, subject, token, approval, run, text: whole, diff: lines, diffOmitted }, session) {
+  const text = run ? whole.replace(` in turn ${run}`, "") : whole;
   const [before, ...after] = approval ? text.split(approval) : [text];
   const length = lines?.split("\n").length ?? 0;
   return h("li", { title: `Record ${seq}` }, stamp(time), h("div", {}, pill(kind, toneOf(decision ?? kind))),
     h("div", "stack tight",
       h("p", {}, subject && [auditLink(session, "subject", subject), " · "], decision && [h("strong", {}, decision), " · "], before,
         approval && [after.length === 0 && " ", auditLink(session, "approval", approval, code(approval))], after.join(approval),
-        token && h("span", "faint", " · token ", auditLink(session, "token", token, code(token)))),
+        token && h("span", "faint", " · token ", auditLink(session, "token", token, code(token))),
+        run && h("span", "faint", " · ", auditLink(session, "run", run, "its turn"))),
       lines && (length <= SHORT_DIFF_LINES ? diff(lines) : folded(`The change, in ${counted(length, "line")}`, () => diff(lines))),
       diffOmitted && h("p", "faint", "Its diff did not fit; choose a shorter period.")));
 }
@@ -176,7 +178,7 @@ async function timelinePage({ session, query, signal }, member) {
     steps.show(all);
   }, SLOW_POLL_MS);
   return [
-    heading(`Timeline of ${value}`, `The ${member}'s own records and those that they led to, oldest first.`,
+    heading(`Timeline of ${value}`, `The ${member === "run" ? "turn" : member}'s own records and those that they led to, oldest first.`,
       member === "approval" && session.rights.approve && h("a", { href: href(`approvals/${encodeURIComponent(value)}`) }, "Open the request"),
       h("a", { href: href("audit") }, "All activity")),
     gaps,

@@ -8,7 +8,7 @@ import { action, code, confirm, diff, empty, heading, note, pill, stamp, table, 
 /**
  * docs/reference/control-api.md describes these.
  * @typedef {{resource: string, version: number, time: string, origin: string, deleted?: boolean, drifted?: boolean}
- *   & Partial<Record<"name" | "subject" | "user" | "approval" | "approver", string>>} Version
+ *   & Partial<Record<"name" | "subject" | "user" | "approval" | "approver" | "run" | "startedBy" | "untrusted", string>>} Version
  * @typedef {{resource: string, name?: string, version: number, time: string, change: string, diff: string}} Drift
  */
 
@@ -54,10 +54,12 @@ function driftCard({ resource, name, version, time, change, diff: lines }, sessi
 }
 
 /** @param {Version} each @param {View["session"]} session */
-function cellsOf({ resource, version, time, origin, subject, user, approval, approver, deleted }, session) {
+function cellsOf({ resource, version, time, origin, subject, user, approval, approver, deleted, run, startedBy, untrusted }, session) {
   return [
     [h("a", { href: href("history", { resource, version: String(version) }), "data-key": `${resource} ${version}` }, `Version ${version}`), deleted && [" ", pill("deleted")]],
-    stamp(time), origin, subject ?? user ?? (!approval && approver),
+    stamp(time), origin,
+    [startedBy ?? subject ?? user ?? (!approval && approver), run && [" · ", auditLink(session, "run", run, "its turn")],
+      untrusted && h("div", "faint", `after untrusted text from ${untrusted}`)],
     approval && [auditLink(session, "approval", approval, code(approval)), approver && ` by ${approver}`],
   ];
 }
@@ -93,10 +95,10 @@ async function showOverview({ session, signal }, content) {
   /** @returns {Promise<[{drift: Drift[], stale?: string}, {versions: Version[]}]>} */
   const load = () => Promise.all([call("drift.list", {}, { signal }), call("history.list", {}, { signal })]);
   const refresh = await poll(signal, load, ([{ drift, stale }, { versions }]) => fill(content,
-    heading("History", "The persona, the jobs and the config, and what changed them."),
+    heading("History", "The persona, skills, memory, jobs and config, and what changed them."),
     stale && note("warn", `This may be out of date: ${stale}`),
     drift.map((each) => driftCard({ name: versions.find(({ resource }) => resource === each.resource)?.name, ...each }, session, () => refresh())),
-    !stale && drift.length === 0 && note("good", "No drift: the persona, jobs and config are as approved."),
+    !stale && drift.length === 0 && note("good", "No drift: the persona, skills, jobs and config are as approved."),
     versions.length > 0 && table(["Resource", ...VERSIONS], versions.map((each) =>
       [[code(each.resource), each.name && h("div", "faint", each.name)], ...cellsOf(each, session)]))), SLOW_POLL_MS);
 }

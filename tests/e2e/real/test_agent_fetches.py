@@ -77,6 +77,9 @@ def test_a_command_and_a_fetch_share_their_request(agent, sites):
     turn = agent.stranger(listed("web_fetch", url=f"https://{host}/"),
                           shell(f"curl -s https://{host}/"))
     assert request_in(turn.results[0]) in turn.results[1]
+    wait_for(lambda: len(agent.daemon.records(kind="egress", host=host)) > 1, "both records")
+    runs = {each.get("run") for each in agent.daemon.records(kind="egress", host=host)}
+    assert runs == {turn.end["runId"]}
 
 
 def test_a_url_that_fails_unjudged_is_blocked_so_no_fetch_service_gets_it(agent, sites):

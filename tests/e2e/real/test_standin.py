@@ -58,6 +58,14 @@ def files(call, gateway):
     call("agents.files.get", {**FILE, "name": "memory.md"})
     call("agents.files.get", {**FILE, "agentId": "nobody"})
     call("agents.files.list", {"agentId": "main"})
+    listed = call("agents.workspace.list", {"agentId": "main", "path": "", "limit": 500})
+    call.note([(each["kind"], each["size"]) for each in listed["entries"]
+               if each["path"] == path.name])
+    read = call("agents.workspace.get", {"agentId": "main", "path": path.name})
+    call.note(read["file"]["content"])
+    for method in "agents.workspace.list", "agents.workspace.get":
+        call(method, {"agentId": "main", "path": "nowhere"})
+        call.note(call.answers[-1][1]["error"]["details"]["type"])
     path.unlink()
 
 

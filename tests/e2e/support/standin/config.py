@@ -49,8 +49,12 @@ def patched(old, patch, replace, path=""):
     return patch
 
 
+def keyed(data):
+    return "hmac-sha256:v1:" + hashlib.sha256(data).hexdigest()[:43]
+
+
 def current_hash(gateway):
-    return "hmac-sha256:v1:" + hashlib.sha256(gateway.config_path.read_bytes()).hexdigest()[:43]
+    return keyed(gateway.config_path.read_bytes())
 
 
 def submitted(request):
@@ -81,7 +85,7 @@ def get_config(request):
             "raw": json.dumps(config, indent=2) + "\n", "hash": current_hash(request.gateway),
             **dict.fromkeys(("parsed", "sourceConfig", "resolved", "config"), config),
             **dict.fromkeys(("configRevisionHash", "appliedConfigHash"),
-                            current_hash(request.gateway)),
+                            keyed(json.dumps(request.gateway.config, sort_keys=True).encode())),
             "issues": [], "warnings": []}
 
 

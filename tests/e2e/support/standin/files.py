@@ -75,3 +75,36 @@ def set_file(request):
     draft.write_bytes(request.params["content"].encode(errors="replace"))
     draft.replace(path)
     return {"ok": True, **head, "file": read(path)}
+
+
+def entries(workspace, folder):
+    return [{"path": str(path.relative_to(workspace)), "name": path.name,
+             "updatedAtMs": path.stat().st_mtime_ns // 10**6,
+             **({"kind": "directory"} if path.is_dir()
+                else {"kind": "file", "size": path.stat().st_size})}
+            for path in sorted((workspace / folder).iterdir()) if not path.is_symlink()]
+
+
+@method("agents.workspace.list", "read", "agentId")
+def list_folder(request):
+    workspace, head = locate(request)
+    folder, offset = request.params.get("path", ""), request.params.get("offset", 0)
+    if not (workspace / folder).is_dir():
+        raise Failure("workspace directory not found", details={"type": "workspace_path_not_found"})
+    found = entries(workspace, folder)
+    return {"agentId": head["agentId"], "path": folder, "offset": offset,
+            "totalEntries": len(found),
+            "entries": found[offset:offset + request.params.get("limit", 250)]}
+
+
+@method("agents.workspace.get", "read", "agentId", "path")
+def get_any_file(request):
+    workspace, head = locate(request)
+    try:
+        text = (workspace / request.params["path"]).read_bytes().decode()
+    except FileNotFoundError:
+        raise Failure("workspace file not found", details={"type": "workspace_file_not_found"})
+    except UnicodeError:
+        raise Failure("workspace file is not UTF-8 text or a supported image",
+                      details={"type": "workspace_file_unsupported"})
+    return {"agentId": head["agentId"], "file": {"encoding": "utf8", "content": text}}

@@ -1,4 +1,4 @@
-/* The gateway call that brings an old version back. */
+/* The call that brings an old version back. */
 #include "audit/redact.h"
 #include "base/alloc.h"
 #include "base/json_patch.h"
@@ -41,10 +41,11 @@ has_mask(const json_t *value)
 static bool
 needs_secret(struct restore *r, const json_t *value, const char *where)
 {
-	autobuf struct buf text = { 0 };
+	json_auto_t *revealed = content_reveal(r->history, r->resource, value);
+	CLEANUP(buf_wipe) struct buf text = { 0 };
 
-	json_append(&text, value);
-	if (!strstr(buf_str(&text), REDACTED_PREFIX) && !strstr(buf_str(&text), CONFIG_REDACTED) &&
+	json_append(&text, revealed);
+	if (!has_secret_mark(buf_slice(&text)) && !strstr(buf_str(&text), CONFIG_REDACTED) &&
 	    !has_mask(value))
 		return false;
 	buf_printf(&r->lost, "%s%s", r->lost.len ? ", " : "", where);
@@ -98,17 +99,34 @@ call(const char *method, json_t *params)
 }
 
 static json_t *
-restore_file(struct restore *r)
+restore_file(struct restore *r, struct error *err)
 {
-	struct slice name = slice_of(r->resource), agent;
+	const struct history_env *env = &r->history->env;
+	struct slice path = file_path(r->resource), text = json_slice(r->wanted);
+	bool plugin = env->has_plugin(env->ctx), removes = json_is_null(r->wanted);
+	bool by_gateway = path_is_core(path) && !(removes && plugin);
 
-	slice_split(&name, '/', &agent);
+	if (slice_starts(text, OMITTED_PREFIX) && slice_ends(text, "]") &&
+	    !slice_has(text, SLICE("\n"))) {
+		error_set(err, "this version of %s was no text, or too large, and was not kept",
+		          r->resource);
+		return NULL;
+	}
+	if (!by_gateway && !plugin) {
+		error_set(err,
+		          "only gatelatch's plugin can write %s, and it is not active; run "
+		          "`gatelatch harden`, or copy the text from `gatelatch history`",
+		          r->resource);
+		return NULL;
+	}
 	needs_secret(r, r->wanted, "its text");
-	if (json_is_null(r->wanted))
-		note(r, "The gateway cannot delete a file, so this empties it.");
-	return call("agents.files.set",
-	            json_pack("{sososo}", "agentId", json_text(agent), "name", json_text(name),
-	                      "content", json_text(json_slice(r->wanted))));
+	if (removes && by_gateway)
+		note(r, "Only gatelatch's plugin can remove a file. It is not active, so this "
+		        "empties the file.");
+	return call(by_gateway ? "agents.files.set" : METHOD_PLUGIN_WRITE,
+	            json_pack("{sososo}", "agentId", json_text(file_agent(r->resource)), "name",
+	                      json_text(path), "content",
+	                      by_gateway ? json_text(text) : json_incref(r->wanted)));
 }
 
 static json_t *
@@ -120,7 +138,7 @@ restore_config(struct restore *r)
 
 	sift(r, patch, r->now, "", arrays);
 	json_append(&raw, patch);
-	note(r, "Secrets are not kept, so each that stays in the config keeps its current value.");
+	note(r, "The config's secrets are not kept, so each that stays keeps its current value.");
 	return call("config.patch", json_pack("{soss*sO*}", "raw", json_text(buf_slice(&raw)),
 	                                      "baseHash", r->history->config_hash, "replacePaths",
 	                                      json_array_size(arrays) > 0 ? arrays : NULL));
@@ -185,21 +203,24 @@ restore_job(struct restore *r)
 static json_t *
 plan(struct restore *r, bool partial, struct error *err)
 {
-	json_auto_t *result = is_job(r->resource)                         ? restore_job(r)
-	                      : strcmp(r->resource, CONFIG_RESOURCE) == 0 ? restore_config(r)
-	                                                                  : restore_file(r);
+	json_auto_t *result = is_job(r->resource)    ? restore_job(r)
+	                      : is_file(r->resource) ? restore_file(r, err)
+	                                             : restore_config(r);
 
+	if (!result)
+		return NULL;
 	if (r->lost.len > 0 && !partial) {
 		error_set(
 		    err,
-		    "this version of %s held a secret, in %s. Secrets are not kept, so it cannot "
-		    "be restored; add --partial to restore the rest, then enter the secret again",
+		    "this version of %s held a secret that was not kept, in %s, so it cannot be "
+		    "restored; add --partial to restore the rest, then enter the secret again",
 		    r->resource, buf_str(&r->lost));
 		return NULL;
 	}
 	if (r->lost.len > 0) {
 		autofree char *text =
-		    xasprintf("Not restored: the secret in %s. Enter it again.", buf_str(&r->lost));
+		    xasprintf("Not restored in %s: the secret in %s. Enter it again.", r->resource,
+		              buf_str(&r->lost));
 
 		note(r, text);
 	}
@@ -209,53 +230,31 @@ plan(struct restore *r, bool partial, struct error *err)
 	return TAKE(result);
 }
 
-/* Once drift has been undone, the version before the latest is the tampered one. */
-static bool
-would_revive_drift(const json_t *head, const json_t *previous)
-{
-	return !json_object_get(head, "approved") &&
-	       (slice_is(json_slice(json_object_get(previous, "origin")), "drift") ||
-	        slice_is(json_slice(json_at(head, "latest.subject")), RESTORE_SUBJECT));
-}
-
 json_t *
-history_plan_restore(const struct history *history, const char *resource, const char *which,
-                     bool partial, struct error *err)
+step_plan(const struct history *history, const json_t *head, json_t *wanted, bool partial,
+          struct error *err)
 {
-	resource = resource_find(history, resource, err);
-	if (!resource)
-		return NULL;
-
-	const json_t *head = json_object_get(history->heads, resource);
-	autofree char *previous = default_version(head);
-	json_auto_t *version = history_get(history, resource, which ?: previous, err);
 	json_auto_t *notes = json_array();
-	struct restore r = { history, resource, json_object_get(head, "content"),
-		             json_object_get(version, "content"), notes };
+	struct restore r = { history, head_name(head), json_object_get(head, "content"), wanted,
+		             notes };
 
-	if (!version)
-		return NULL;
-	if (!which && would_revive_drift(head, version)) {
-		error_set(
-		    err,
-		    "%s has no drift to undo, and the version before this one was drift or was "
-		    "undone; to have it back anyway, name it: `gatelatch restore %s %s`",
-		    resource, resource, previous);
-		return NULL;
-	}
-	if (json_equal(r.now, r.wanted) && which && strcmp(which, "approved") == 0) {
-		error_set(err, "%s is as approved; its drift has been dealt with", resource);
-		return NULL;
-	}
-	if (json_equal(r.now, r.wanted)) {
-		error_set(err, "%s is already as that version has it", resource);
+	if (strcmp(r.resource, SECRETS_RESOURCE) == 0) {
+		error_set(err,
+		          "the config's secrets are not kept; put the old value back by hand, or "
+		          "keep the new one with `gatelatch drift accept " SECRETS_RESOURCE "`");
 		return NULL;
 	}
 
 	json_t *result = plan(&r, partial, err);
 
 	buf_free(&r.lost);
-	if (result)
-		json_object_set(result, "version", json_object_get(version, "version"));
+	json_object_set(result, "name", json_at(head, "latest.name"));
 	return result;
+}
+
+json_t *
+history_reveal(const struct history *history, const json_t *plan)
+{
+	return content_reveal(history, json_get_str(plan, "resource") ?: "",
+	                      json_object_get(plan, "params"));
 }
