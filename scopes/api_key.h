@@ -1,4 +1,4 @@
-/* An API key's holder cannot renew it, so someone must hear of its end in time. */
+/* Neither an API key's holder nor a node can renew it, so someone must hear of its end in time. */
 #pragma once
 
 #include "base/alert.h"

@@ -210,6 +210,10 @@ read_token(const json_t *saved, struct token *token)
 	token->enrolled = json_is_true(json_object_get(saved, "enrolled"));
 	token->warned = json_is_true(json_object_get(saved, "warned"));
 	token->pairing = json_incref(json_object_get(saved, "pairing"));
+	if (token->pairing &&
+	    !(token->device && json_is_string(json_object_get(token->pairing, "name")) &&
+	      json_is_array(json_object_get(token->pairing, "commands"))))
+		return false;
 	return token->subject && token->minter &&
 	       slice_copy(member(saved, "id"), token->id, sizeof(token->id)) && token->id[0] &&
 	       slice_copy(member(saved, "key"), token->key, sizeof(token->key)) &&

@@ -187,6 +187,8 @@ def test_by_default_a_node_neither_reads_sessions_nor_reaches_the_prompt(daemon,
                    {"event": "node.host.stats", "payloadJSON": "{}", "payload": {}},
                    {"event": "node.host.stats", "payloadJSON": 1}, {"payload": {}}]:
         assert node.refused("node.event", params).reason == "bad_request"
+    node.send_raw('{"type":"req","id":"bare","method":"node.event"}')
+    assert not node.answer("bare")["ok"]
     assert gateway.requests[before:] == []
 
     gateway.emit("chat", {"sessionKey": "agent:main:main", "message": "private"})

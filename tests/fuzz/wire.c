@@ -199,6 +199,7 @@ fuzz_node_event(struct slice params)
 	struct inbound in = { .params = params };
 	autobuf struct buf room = { 0 };
 	autobuf struct buf sent = { 0 };
+	autobuf struct buf name = { 0 };
 	struct error err;
 
 	if (!node_event_unwrap(&in, &room, &err))
@@ -206,7 +207,8 @@ fuzz_node_event(struct slice params)
 	assert(
 	    node_event_wrap(&(struct request){ .method = in.method, .params = in.params }, &sent));
 	assert(!in.params.ptr || scan_check(in.params, NULL));
-	assert(slice_eq(scan_get(buf_slice(&sent), "event"), scan_get(params, "event")));
+	assert(slice_eq(scan_text(scan_get(buf_slice(&sent), "event"), &name),
+	                scan_plain(scan_get(params, "event"))));
 	assert(scan_get(buf_slice(&sent), "payload").len == in.params.len);
 }
 

@@ -68,11 +68,30 @@ enrolling_a_browser_again_revokes_what_it_was(void **state)
 	assert_ptr_equal(present(w, NULL, "key"), second);
 }
 
+static void
+a_nodes_pairing_lasts_and_its_end_is_announced(void **state)
+{
+	struct world *w = *state;
+	struct token *grant = MINT(.kind = TOKEN_DEVICE, .device = "phone", .life = DAY_MS);
+
+	assert_non_null(present(w, w->text.data, "key"));
+	renewal_pair(w->tokens, grant, json_pack("{ss s[s]}", "name", "n", "commands", "a"), "id");
+	restart(w);
+	assert_non_null(grant = present(w, NULL, "key"));
+	assert_string_equal(json_get_str(grant->pairing, "name"), "n");
+	tokens_tick(w->tokens);
+	assert_false(grant->warned);
+	grant->issued -= 2 * DAY_MS;
+	tokens_tick(w->tokens);
+	assert_true(grant->warned);
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_grants_public_id_cannot_pass_for_a_reuse),
+		TEST(a_nodes_pairing_lasts_and_its_end_is_announced),
 		TEST(a_link_enrols_one_key_and_only_for_a_while),
 		TEST(enrolling_a_browser_again_revokes_what_it_was),
 	};

@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from support import Daemon, Model, OpenClaw, wait_for
+from support import Daemon, Model, OpenClaw, Refused, wait_for
 from support.agent import listed, request_in, shell
 from support.jailed import Owner
 from support.node import (Phone, approve_pairing, node_event, node_host, node_token, paired_phone,
@@ -39,7 +39,16 @@ def use_node_host(daemon, host, subject):
     host.wait_for_text("gateway connected")
     (node,) = [node for node in daemon.connect("viewer").call("node.list")["nodes"]
                if node.get("displayName") == "workshop" and node["connected"]]
-    assert "sh" in invoke(daemon, node["nodeId"], "system.which", {"bins": ["sh"]})()["bins"]
+
+    def which():
+        try:
+            return invoke(daemon, node["nodeId"], "system.which", {"bins": ["sh"]})()
+        except Refused as refusal:
+            # The gateway says so while it stores what a new node has published.
+            if "pairing changed" not in refusal.message:
+                raise
+
+    assert "sh" in wait_for(which, "the command's result")["bins"]
     assert daemon.records(subject=subject, kind="call", decision="deny") == []
     return node["nodeId"]
 
@@ -98,6 +107,7 @@ def test_an_app_gets_both_connections_and_nothing_that_works_at_the_gateway(agen
 
 
 @pytest.mark.long
+@pytest.mark.timeout(900)
 def test_a_node_host_works_with_a_jailed_gateway_that_pairs_nobody_silently(tmp_path):
     owner = Owner(lambda folder: OpenClaw(folder, {
         "models": {"catalogRefresh": {"enabled": False}},
@@ -145,7 +155,7 @@ def test_an_older_gateway_takes_nodes_with_a_password_and_else_says_so(tmp_path,
             phone.obey(node, {"lat": 51})
             assert result() == {"lat": 51}
         else:
-            with pytest.raises(Exception, match="gateway.auth.mode"):
+            with pytest.raises(Refused, match="gateway.auth.mode"):
                 paired_phone(daemon)
     finally:
         daemon.finish()
