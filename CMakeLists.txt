@@ -17,11 +17,12 @@ include(cmake/module.cmake)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-foreach(library libuv libh2o libcurl libjwt libssl libcrypto lmdb yaml-0.1 libseccomp jansson libqrencode
+foreach(library libuv libcurl libjwt libssl libcrypto lmdb yaml-0.1 libseccomp jansson libqrencode
         libzstd)
   pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
 find_library(http_parser http_parser REQUIRED)
+include(cmake/private.cmake)
 
 # From the bottom up: a module may use only those before it.
 add_module(base PkgConfig::jansson PkgConfig::libcrypto PkgConfig::libuv PkgConfig::yaml-0.1)
@@ -35,7 +36,7 @@ add_module(jail egress)
 add_module(analysis jail)
 add_module(approvals policies)
 add_module(history approvals)
-add_module(gateway history PkgConfig::libh2o PkgConfig::libssl)
+add_module(gateway history h2o PkgConfig::libssl)
 add_module(control approvals)
 add_module(agent control gateway jail)
 add_module(notify approvals PkgConfig::libcurl PkgConfig::libssl)

@@ -23,12 +23,13 @@ check_c_source_compiles("#include <jansson.h>\n#include <yaml.h>
 if(GATELATCH_STATIC_LAUNCHER AND HAVE_STATIC_LIBRARIES AND NOT GATELATCH_SANITIZE)
   get_target_property(options gatelatch-jail LINK_OPTIONS)
   list(TRANSFORM options REPLACE "^-pie$" -static-pie)
-  set_target_properties(gatelatch-jail PROPERTIES LINK_OPTIONS "${options}" LINK_LIBRARIES "")
+  # glibc does not start a static program that has a search path.
+  set_target_properties(gatelatch gatelatch-jail PROPERTIES
+                        LINK_OPTIONS "${options}" LINK_LIBRARIES "" INSTALL_RPATH "")
   target_include_directories(gatelatch-jail PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(gatelatch-jail $<TARGET_FILE:jail> $<TARGET_FILE:egress> $<TARGET_FILE:config>
                         $<TARGET_FILE:base> yaml jansson)
   add_dependencies(gatelatch-jail jail)
-  set_target_properties(gatelatch PROPERTIES LINK_OPTIONS "${options}" LINK_LIBRARIES "")
 endif()
 
 # A VM boots this program, so it is static in every build. With sanitizers, which cannot be, it has
@@ -49,7 +50,7 @@ if(HAVE_STATIC_LIBRARIES AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   add_program(libexec/gatelatch-vm jail/vm)
   add_dependencies(gatelatch-vm ${modules})
   list(TRANSFORM modules REPLACE ".+" "$<TARGET_FILE:\\0>")
-  set_target_properties(gatelatch-vm PROPERTIES LINK_LIBRARIES "${modules};yaml;jansson"
+  set_target_properties(gatelatch-vm PROPERTIES LINK_LIBRARIES "${modules};yaml;jansson" INSTALL_RPATH ""
                         LINK_OPTIONS "-static-pie;-s;LINKER:-z,relro,-z,now,--gc-sections")
   target_include_directories(gatelatch-vm PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_options(gatelatch-vm PRIVATE -fno-sanitize=all)

@@ -23,6 +23,7 @@ function(add_program path folder)
   string(REGEX MATCH "^[^/]+" module ${folder})
   add_executable(${name} ${folder}/main.c)
   target_link_libraries(${name} ${module})
-  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${destination})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${destination}
+                        BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/../${private_folder})
   install(TARGETS ${name} DESTINATION ${destination})
 endfunction()

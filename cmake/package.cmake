@@ -4,22 +4,24 @@ set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
     OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 set(packaging ${PROJECT_SOURCE_DIR}/packaging)
 
-# install_output(PATH SHELL_COMMAND [FILE...]), where $0 is gatelatch and $1 the first FILE.
-function(install_output path command)
+# install_output(PATH INPUT FILTER WORD...) has what the words print, through the filter.
+function(install_output path input filter)
   cmake_path(GET path PARENT_PATH folder)
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
-  add_custom_command(OUTPUT ${path} DEPENDS gatelatch gatelatch-cli ${ARGN} VERBATIM
-    COMMAND bash -o pipefail -c "${command} >${path}" $<TARGET_FILE:gatelatch> ${ARGN})
+  add_custom_command(OUTPUT ${path} DEPENDS ${input} VERBATIM
+    COMMAND bash -o pipefail -c "\"$@\" | ${filter} >${path}" bash ${ARGN})
   target_sources(manuals PRIVATE ${PROJECT_BINARY_DIR}/${path})
   install(FILES ${PROJECT_BINARY_DIR}/${path} DESTINATION ${folder})
 endfunction()
 
 add_custom_target(manuals ALL)
-install_output(share/man/man1/gatelatch.1.gz [["$0" manual | gzip -9n]])
-install_output(share/man/man1/gatelatch-jail.1.gz [[gzip -9n <"$1"]] ${packaging}/gatelatch-jail.1)
-install_output(share/bash-completion/completions/gatelatch [["$0" completions bash]])
-install_output(share/zsh/vendor-completions/_gatelatch [["$0" completions zsh]])
-install_output(share/fish/vendor_completions.d/gatelatch.fish [["$0" completions fish]])
+set(cli ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:gatelatch-cli>)
+set(page ${packaging}/gatelatch-jail.1)
+install_output(share/man/man1/gatelatch.1.gz gatelatch-cli "gzip -9n" ${cli} manual)
+install_output(share/man/man1/gatelatch-jail.1.gz ${page} "gzip -9n" cat ${page})
+install_output(share/bash-completion/completions/gatelatch gatelatch-cli cat ${cli} completions bash)
+install_output(share/zsh/vendor-completions/_gatelatch gatelatch-cli cat ${cli} completions zsh)
+install_output(share/fish/vendor_completions.d/gatelatch.fish gatelatch-cli cat ${cli} completions fish)
 
 install(DIRECTORY ${PROJECT_BINARY_DIR}/share/gatelatch DESTINATION share)
 install(FILES ${packaging}/gatelatch.service DESTINATION lib/systemd/system)

@@ -251,10 +251,11 @@ main(int argc, char **argv)
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
-	self.loop = loop_new();
 	if (!take_signals(&self, &err) || !confine_memory(&err) ||
 	    (argc == 2 && !confine_supervisor(&err)))
 		fail(&err);
+	/* Only now: from 1.45, libuv would open an io_uring, and abort when it may not use it. */
+	self.loop = loop_new();
 	watch_start(self.loop, self.signals, on_signal, &self);
 	start_core(&self);
 	for (;;)
