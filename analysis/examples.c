@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/encode.h"
+#include "policies/catalog/catalog.h"
 
 struct maker {
 	const struct named *entry;
@@ -37,6 +38,21 @@ set_first(json_t *object, const struct node *paths, const char *text)
 {
 	if (node_count(paths) > 0)
 		set_at(object, slice_of(list_text(paths, 0)), json_text(slice_of(text)));
+}
+
+/* Methods that share an entry may each spell a param differently, and refuse the others' spelling.
+ */
+static void
+set_known(const struct maker *maker, json_t *params, const struct node *paths, const char *text)
+{
+	for (size_t i = 0; i < node_count(paths); i++) {
+		struct slice path = slice_of(list_text(paths, i));
+
+		if (catalog_knows_param(maker->witnesses->catalog, maker->entry->name, path)) {
+			set_at(params, path, json_text(slice_of(text)));
+			return;
+		}
+	}
 }
 
 /* A route's params are what policies/route.c makes of a request, so this undoes that. */
@@ -144,7 +160,7 @@ offer_messages(const struct maker *maker, const json_t *params)
 	json_object_foreach (texts, text, unused) {
 		json_auto_t *changed = json_deep_copy(params);
 
-		set_first(changed, message, text);
+		set_known(maker, changed, message, text);
 		if (offer(maker, changed, NULL, NULL))
 			return true;
 	}
@@ -198,11 +214,11 @@ offer_variants(const struct maker *maker, const char *file)
 	json_auto_t *params = json_object();
 	json_auto_t *job = group->job ? json_pack("{ss}", "agentId", maker->agent) : NULL;
 
-	set_first(params, group->job, "example");
+	set_known(maker, params, group->job, "example");
 	if (!group->job)
-		set_first(params, group->agent, maker->agent);
-	set_first(params, group->session, session);
-	set_first(params, group->file, file);
+		set_known(maker, params, group->agent, maker->agent);
+	set_known(maker, params, group->session, session);
+	set_known(maker, params, group->file, file);
 	return offer(maker, params, job, NULL) ||
 	       offer_shape(maker, params, job, &group->own, NULL, false) ||
 	       offer_shape(maker, params, job, group->shape, group->shape_at, false) ||

@@ -151,11 +151,12 @@ add_workspace(struct protected_set *set, const struct openclaw *oc, const char *
 static void
 add_workspaces(struct protected_set *set, const struct openclaw *oc)
 {
+	json_auto_t *agents = openclaw_agents(oc->config);
 	const char *id;
 	json_t *agent;
 
 	add_workspace(set, oc, json_str_at(oc->config, "agents.defaults.workspace"), "workspace");
-	json_object_foreach (json_at(oc->config, "agents.entries"), id, agent) {
+	json_object_foreach (agents, id, agent) {
 		autofree char *usual = xasprintf("workspace-%s", id);
 
 		add_workspace(set, oc, json_get_str(agent, "workspace"), usual);

@@ -208,7 +208,8 @@ witnesses_find(const struct policy *policy, const struct scopes *scopes, const s
 			put_resource(&pools, FROM_CATALOG, PER_PATH,
 			             catalog->config_paths.items[i].name);
 	}
-	return (struct witnesses){ claim,
+	return (struct witnesses){ catalog,
+		                   claim,
 		                   names_from("someone", pools.subjects),
 		                   names_from("main", pools.agents),
 		                   names_from("SOUL.md", pools.files),

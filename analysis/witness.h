@@ -11,6 +11,7 @@
 
 /* Each json_t is a set: an object whose keys are the names. */
 struct witnesses {
+	const struct catalog *catalog;
 	const struct rule *claim;
 	json_t *subjects, *agents, *files, *paths;
 	json_t *messages; /* plain text, and each command that has a claimed effect */

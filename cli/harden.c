@@ -5,10 +5,10 @@
 #include "base/home.h"
 #include "base/path.h"
 #include "cli/harden_gateway.h"
+#include "config/release.h"
 #include "history/note.h"
 #include "host/harden.h"
 #include "host/harden/program.h"
-#include "host/harden/release.h"
 #include "host/harden/running.h"
 #include "host/site.h"
 
@@ -136,7 +136,7 @@ plan_hardening(struct job *job, struct error *err)
 	    keys_plan(cli_values(job->cli, "move-key"), oc->config, job->site.config, err);
 	if (!plan->moves || !harden_may_write(oc, err) ||
 	    !(job->release = program_release(program, oc, err)) ||
-	    !release_check(job->release, err) || !make_plan(job, err))
+	    !release_check(slice_of(job->release), err) || !make_plan(job, err))
 		return false;
 	if (json_array_size(plan->blockers) > 0)
 		return true;

@@ -52,6 +52,9 @@ MUST_USE char *openclaw_path(const struct openclaw *oc, const char *written);
 /* A new array of the further files that the config leads to: includes, and files of secrets. */
 MUST_USE json_t *openclaw_files(const struct openclaw *oc);
 
+/* A new object of a config's agents by id, which 2026.7 keeps as a list. */
+MUST_USE json_t *openclaw_agents(const json_t *config);
+
 /* Where the gateway listens. oc may be NULL. */
 unsigned openclaw_port(const struct openclaw *oc);
 

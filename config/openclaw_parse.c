@@ -1,4 +1,6 @@
 /* A config's text and the files that it leads to. The static launcher can link this much. */
+#include <ctype.h>
+
 #include "base/file.h"
 #include "base/json5.h"
 #include "base/path.h"
@@ -43,6 +45,24 @@ openclaw_files(const struct openclaw *oc)
 			json_array_append_new(files, json_string_nocheck(file));
 	}
 	return files;
+}
+
+json_t *
+openclaw_agents(const json_t *config)
+{
+	json_t *agents = json_object(), *entry;
+	size_t i;
+
+	json_object_update(agents, json_at(config, "agents.entries"));
+	json_array_foreach (json_at(config, "agents.list"), i, entry) {
+		autofree char *id = slice_dup(slice_trim(slice_of(json_get_str(entry, "id"))));
+
+		for (char *at = id; *at; at++)
+			*at = (char)tolower((unsigned char)*at);
+		if (id[0] && !json_object_get(agents, id))
+			json_object_set(agents, id, entry);
+	}
+	return agents;
 }
 
 /* Takes both references. Objects merge, arrays join, and otherwise the later value wins. */

@@ -30,6 +30,7 @@ struct daemon {
 	struct lockdown_watch *lockdown_watch;
 	struct history *history; /* NULL if it is turned off */
 	struct drift_watch *drift_watch;
+	struct upgrade_watch *upgrade_watch;
 	struct networks *networks;
 	struct jails *jails;
 	struct dispatcher dispatcher;

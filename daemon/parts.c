@@ -16,6 +16,7 @@
 #include "daemon/lockdown.h"
 #include "daemon/metrics.h"
 #include "daemon/queue.h"
+#include "daemon/upgrade.h"
 #include "gateway/listener.h"
 #include "gateway/relay.h"
 #include "gateway/throttle.h"
@@ -91,6 +92,7 @@ open_judge(struct daemon *daemon, struct error *err)
 	    throttle_new(daemon->policy, daemon->store, (struct alerts){ raise_alert, daemon });
 	daemon->upstream = upstream_open(&(struct upstream_env){ daemon->loop, daemon->config,
 	                                                         daemon->store, daemon->redactor });
+	upgrade_watch_open(daemon);
 	daemon->turns = turns_new(daemon->redactor);
 	daemon->plugin = plugin_open(&daemon->gate);
 	daemon->judge = (struct judge){ daemon->loop, daemon->config, daemon->policy,
@@ -318,6 +320,7 @@ parts_close(struct daemon *daemon)
 		approvals_close(TAKE(daemon->approvals));
 	plugin_close(daemon->plugin);
 	turns_free(daemon->turns);
+	upgrade_watch_close(daemon);
 	if (daemon->upstream)
 		upstream_close(daemon->upstream);
 	free(daemon->throttle);

@@ -25,6 +25,7 @@ note_known(const struct judge *judge, struct facts *facts)
 {
 	facts->default_agent = upstream_default_agent(judge->upstream);
 	facts->ui_root = upstream_ui_root(judge->upstream);
+	facts->release = upstream_release(judge->upstream);
 	facts->hardened = judge->hardened;
 	facts->turns_need_jail = !judge->config->upstream.allow_unjailed_turns;
 	facts->plugin_active = judge->plugin_active;

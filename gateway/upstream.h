@@ -4,6 +4,7 @@
 #include <sys/queue.h>
 
 #include "base/caller.h"
+#include "base/json.h"
 #include "base/mask.h"
 #include "base/net/stream.h"
 #include "config/config.h"
@@ -34,6 +35,8 @@ struct underway_list *upstream_underway(struct upstream *upstream);
 bool upstream_ready(const struct upstream *upstream, struct error *err);
 /* The payload of that connection's hello-ok, borrowed; absent while it is down. */
 struct slice upstream_hello(const struct upstream *upstream);
+/* As release_find gives it, for the gateway that last answered. */
+const json_t *upstream_release(const struct upstream *upstream);
 /* Whether a call through upstream_caller is still owed its answer. Takes NULL. */
 bool upstream_busy(const struct upstream *upstream);
 /* NULL while the gateway has not said, or its config names another. */

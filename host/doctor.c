@@ -1,6 +1,7 @@
 #include "host/doctor.h"
 
 #include "base/clock.h"
+#include "config/release.h"
 #include "host/doctor/exam.h"
 
 #define REPORT_VERSION 1
@@ -39,6 +40,7 @@ check_daemon(struct exam *exam)
 {
 	const json_t *facts = exam->facts, *device;
 	const json_t *unknown = json_object_get(facts, "unknownMethods");
+	struct slice release = json_slice(json_object_get(facts, "release"));
 	autobuf struct buf names = { 0 };
 	size_t i;
 
@@ -65,10 +67,16 @@ check_daemon(struct exam *exam)
 		          "`openclaw devices remove ID`, then enrol it with `gatelatch ui`",
 		          "the paired device %s (%s) has an admin token of its own",
 		          json_get_str(device, "id"), json_get_str(device, "name"));
+	if (release.len > 0 && !release_find(release))
+		exam_find(exam, WARNING, "unknown-release",
+		          "upgrade gatelatch, or see what is new with `gatelatch policy compare`",
+		          "gatelatch has not been tested with OpenClaw %.*s, and refuses what is "
+		          "new in it",
+		          SLICE_ARG(release));
 	list_names(&names, unknown);
 	if (json_array_size(unknown) > 0)
 		exam_find(exam, WARNING, "unknown-methods",
-		          "upgrade gatelatch, or describe them under `catalog` in the policy",
+		          "upgrade gatelatch, or list them with `gatelatch policy compare`",
 		          "the catalog lacks these methods, so they are refused: %s",
 		          buf_str(&names));
 }

@@ -8,8 +8,9 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/json5_edit.h"
+#include "config/release.h"
+#include "host/harden/note.h"
 #include "host/harden/program.h"
-#include "host/harden/release.h"
 #include "host/harden/revert.h"
 
 #define HIDDEN "(hidden)"
@@ -144,14 +145,15 @@ make_diff(struct harden_plan *plan, struct error *err)
 	return true;
 }
 
-/* This also mends a config that was hardened as if for another release. */
+/* Mends a config that was hardened as if for another release. */
 static void
-leave_out(json_t *own, const json_t *original, const char *const *paths)
+leave_out(json_t *own, const json_t *original, const json_t *paths)
 {
-	for (size_t i = 0; paths[i]; i++) {
-		const char *dot = strrchr(paths[i], '.');
-		autofree char *above = slice_dup(slice_at(paths[i], (size_t)(dot - paths[i])));
-		json_t *theirs = json_at(original, paths[i]);
+	for (size_t i = 0; i < json_array_size(paths); i++) {
+		const char *path = json_string_value(json_array_get(paths, i));
+		const char *dot = strrchr(path, '.');
+		autofree char *above = slice_dup(slice_at(path, (size_t)(dot - path)));
+		json_t *theirs = json_at(original, path);
 
 		if (theirs)
 			json_object_set(json_at(own, above), dot + 1, theirs);
@@ -160,12 +162,29 @@ leave_out(json_t *own, const json_t *original, const char *const *paths)
 	}
 }
 
+/* The jails look for an unnamed workspace in the state folder. */
+static void
+check_workspace(json_t *blockers, const struct openclaw *oc, const json_t *release)
+{
+	autofree char *usual = openclaw_expand_home(oc->user_home, "~/.openclaw");
+
+	if (json_is_true(json_object_get(release, "workspaceInHome")) &&
+	    strcmp(oc->state, usual) != 0 && !json_at(oc->config, "agents.defaults.workspace"))
+		harden_note(
+		    blockers, "setting", "agents.defaults.workspace",
+		    "this release keeps the workspace in ~/.openclaw, away from its state folder",
+		    "set it to the workspace's folder");
+}
+
 bool
-harden_plan(struct harden_plan *plan, const struct openclaw *oc, const char *release,
+harden_plan(struct harden_plan *plan, const struct openclaw *oc, const char *name,
             const struct plugin_paths *paths, struct error *err)
 {
+	const json_t *release = release_find(slice_of(name));
+
 	plan->oc = oc;
 	plan->blockers = harden_blockers(oc->config);
+	check_workspace(plan->blockers, oc, release);
 	if (json_array_size(plan->blockers) > 0)
 		return true;
 	plan->losses = harden_losses(oc->config);
@@ -178,8 +197,8 @@ harden_plan(struct harden_plan *plan, const struct openclaw *oc, const char *rel
 
 	if (!own || !keys_replace(plan->moves, own, err))
 		return false;
-	json_decref(harden_settings(oc->config, own, paths));
-	leave_out(own, original, release_skips(release));
+	json_decref(harden_settings(oc->config, own, release, paths));
+	leave_out(own, original, json_object_get(release, "rejects"));
 	return json5_edit(&plan->text, buf_slice(&oc->text), own, err) && make_diff(plan, err);
 }
 

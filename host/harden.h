@@ -22,7 +22,8 @@ struct harden_plan {
 	json_t *blockers;  /* if there are any, the rest is empty */
 };
 
-MUST_USE bool harden_plan(struct harden_plan *plan, const struct openclaw *oc, const char *release,
+/* For the release of that name. */
+MUST_USE bool harden_plan(struct harden_plan *plan, const struct openclaw *oc, const char *name,
                           const struct plugin_paths *paths, struct error *err);
 /* Keeps whatever else has been edited since. */
 MUST_USE bool harden_plan_undo(struct harden_plan *plan, const struct openclaw *oc,

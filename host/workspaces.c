@@ -16,10 +16,11 @@ json_t *
 workspaces_find(const struct openclaw *oc)
 {
 	const char *shared = json_str_at(oc->config, "agents.defaults.workspace"), *agent;
+	json_auto_t *agents = openclaw_agents(oc->config);
 	json_t *workspaces = json_array(), *entry;
 
 	add_workspace(workspaces, oc, shared ?: "workspace");
-	json_object_foreach (json_at(oc->config, "agents.entries"), agent, entry) {
+	json_object_foreach (agents, agent, entry) {
 		autofree char *usual =
 		    shared ? xasprintf("%s/%s", shared, agent) : xasprintf("workspace-%s", agent);
 

@@ -1,11 +1,6 @@
 // What the plugin knows of the gateway that it runs in. The config is read afresh each time.
 
 import {
-  listAgentIds,
-  resolveAgentConfig,
-  resolveSessionAgentIdStrict,
-} from "openclaw/plugin-sdk/agent-scope-runtime";
-import {
   listChatCommands,
   resolveCommandAuthorization,
 } from "openclaw/plugin-sdk/command-auth-native";
@@ -18,8 +13,20 @@ import { resolveSandboxRuntimeStatus } from "openclaw/plugin-sdk/sandbox";
 
 import { linkablePaths, loadedPaths, secretFiles } from "./jail/loaded.js";
 import { searchPath } from "./jail/search_path.js";
+import { lacks, sdkFunction } from "./release.js";
 
 export const ID = "gatelatch";
+
+const SCOPE = "agent-scope-runtime";
+/** @type {(config: OpenClaw.Config) => string[]} */
+const listAgentIds = sdkFunction(SCOPE, "listAgentIds");
+/** @type {(question: OpenClaw.Context & { config: OpenClaw.Config }) => string} */
+const resolveSessionAgentIdStrict = sdkFunction(SCOPE, "resolveSessionAgentIdStrict");
+/**
+ * @type {(config: OpenClaw.Config, agent: string) =>
+ *   { sandbox?: OpenClaw.Sandbox, tools?: OpenClaw.Tools } | undefined}
+ */
+const resolveAgentConfig = sdkFunction(SCOPE, "resolveAgentConfig");
 
 export class Gateway {
   #runtime;
@@ -107,7 +114,7 @@ export class Gateway {
   confinesScripts(agent) {
     const cfg = this.#config;
     const own = resolveAgentConfig(cfg, agent)?.tools?.codeMode?.executor;
-    return (own ?? cfg.tools?.codeMode?.executor) === "quickjs";
+    return lacks("executor") || (own ?? cfg.tools?.codeMode?.executor) === "quickjs";
   }
 
   /**
@@ -123,7 +130,7 @@ export class Gateway {
   /** @returns {import("./gate/commands.js").Vocabulary} */
   get vocabulary() {
     const cfg = this.#config;
-    const agents = [cfg.agents?.defaults, ...Object.values(cfg.agents?.entries ?? {})];
+    const agents = [cfg.agents?.defaults, ...Object.values(cfg.agents?.entries ?? cfg.agents?.list ?? {})];
     const spellings = listChatCommands().flatMap(({ key, textAliases }) =>
       textAliases.map((alias) => /** @type {const} */ ([alias.slice(1), key])),
     );

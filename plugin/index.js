@@ -15,15 +15,17 @@ import { serveFiles } from "./gate/files.js";
 import { Gate, HOOK_TIMEOUT_MS } from "./gate/gate.js";
 import { noteTransform } from "./gate/incomplete.js";
 import { advance, followThrough } from "./gate/late.js";
+import { wholeRun, withWholeCall } from "./gate/older.js";
 import { replaceResult } from "./gate/results.js";
 import { Gateway, ID } from "./gateway.js";
 import { Backend } from "./jail/backend.js";
 import { replyTransform } from "./jail/tmp.js";
 import { WORKDIR } from "./jail/workspace.js";
 import { guardNativeCommands } from "./native.js";
-import { checkRelease } from "./release.js";
+import { checkRelease, lacks } from "./release.js";
 import { hashesOf } from "./secrets.js";
 import { endRun } from "./sessions.js";
+import { draftTemplates } from "./templates.js";
 
 const GUIDANCE = `Your tools run in a jail, with the workspace at ${WORKDIR}. Your home, /tmp and
 background processes last between commands. The shell cannot change the persona files (AGENTS.md,
@@ -101,13 +103,13 @@ export default {
     api.on("reply_dispatch", chat.beforeReply.bind(chat), { priority: Number.MAX_SAFE_INTEGER });
     api.on("before_prompt_build", () => ({ appendSystemContext: GUIDANCE }));
     api.on("before_prompt_build", gate.beforePrompt.bind(gate));
-    api.on("before_agent_run", gate.beforeRun.bind(gate));
+    api.on("before_agent_run", (event, context) => gate.beforeRun(event, wholeRun(event, context)));
     // The last rewrite of a call's params is the one that counts, so this hook comes last.
-    api.on("before_tool_call", gate.beforeTool.bind(gate), {
+    api.on("before_tool_call", withWholeCall(gate.beforeTool.bind(gate)), {
       priority: Number.MIN_SAFE_INTEGER,
       timeoutMs: HOOK_TIMEOUT_MS,
     });
-    api.on("after_tool_call", gate.afterTool.bind(gate));
+    api.on("after_tool_call", withWholeCall(gate.afterTool.bind(gate)));
     api.on("agent_end", (_event, context) => {
       endRun(context);
       advance();
@@ -117,6 +119,7 @@ export default {
     api.registerAgentToolResultMiddleware(noteGathered, { runtimes: ["openclaw", "codex"] });
     // Channels start, and replies queued before a restart are sent, before the service starts.
     if (api.registrationMode === "full") {
+      if (lacks("drafts")) draftTemplates();
       interceptFetches();
       guardNativeCommands(judge);
       guardAttachments(gateway, isGuarded);

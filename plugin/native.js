@@ -3,9 +3,13 @@
 
 import { listChatCommands } from "openclaw/plugin-sdk/command-auth-native";
 
+import { lacks } from "./release.js";
+
+const TABLE = Symbol.for("openclaw.pluginCommandsState");
 const REGISTRIES = Symbol.for("openclaw.pluginRegistryState");
 // The gateway loads a plugin more than once, and keeps other plugins' commands across a reload.
 const SHARED = Symbol.for("gatelatch.native");
+const HIDDEN = "this release of OpenClaw hides its commands from gatelatch";
 
 /**
  * @typedef {(name: string, context: OpenClaw.CommandContext) => Promise<string | undefined>} Judge
@@ -56,7 +60,7 @@ function watchRegistries() {
   const shared = { seen: new WeakSet() };
   let current = registries?.registrationContext;
 
-  if (!current) throw new Error("this release of OpenClaw hides its commands from gatelatch");
+  if (!current) throw new Error(HIDDEN);
   watch(shared, current);
   Object.defineProperty(registries, "registrationContext", {
     get: () => current,
@@ -68,13 +72,29 @@ function watchRegistries() {
   return shared;
 }
 
+/** Without such registries, all commands are in one table. */
+function watchTable() {
+  /** @type {Map<string, Command> | undefined} */
+  const table = Reflect.get(globalThis, TABLE)?.pluginCommands;
+  const shared = { seen: new WeakSet() };
+
+  if (!table) throw new Error(HIDDEN);
+  for (const command of table.values()) guard(shared, command);
+  table.set = (key, command) => {
+    guard(shared, command);
+    return Map.prototype.set.call(table, key, command);
+  };
+  return shared;
+}
+
 /**
  * Has every plugin's command ask judge first, and /login arrive as a plain message. The first call
  * must come while the plugin registers, since a channel copies the commands when it starts.
  * @param {Judge} judge
  */
 export function guardNativeCommands(judge) {
-  const shared = (realm[SHARED] ??= /** @type {Shared} */ (watchRegistries()));
+  const watchAll = lacks("registrationContext") ? watchTable : watchRegistries;
+  const shared = (realm[SHARED] ??= /** @type {Shared} */ (watchAll()));
 
   for (const command of listChatCommands()) {
     if (command.key === "login") command.scope = "text";

@@ -60,7 +60,7 @@ declare namespace OpenClaw {
 
   interface Config {
     tools?: Tools;
-    agents?: { defaults?: Agent; entries?: Record<string, Agent> };
+    agents?: { defaults?: Agent; entries?: Record<string, Agent>; list?: Agent[] };
     mcp?: { servers?: Record<string, { command?: string; args?: string[]; cwd?: string }> };
     browser?: {
       executablePath?: string;
@@ -109,6 +109,7 @@ declare namespace OpenClaw {
     channel?: string;
     chatId?: string;
     senderId?: string;
+    requester?: Requester;
   }
 
   interface ToolContext extends Context {
@@ -272,17 +273,6 @@ declare module "openclaw/plugin-sdk/sandbox" {
     sessionKey?: string;
     agentId?: string;
   }): { agentId: string; sandboxed: boolean };
-}
-
-declare module "openclaw/plugin-sdk/agent-scope-runtime" {
-  export function listAgentIds(config: OpenClaw.Config): string[];
-  export function resolveSessionAgentIdStrict(
-    question: OpenClaw.Context & { config: OpenClaw.Config },
-  ): string;
-  export function resolveAgentConfig(
-    config: OpenClaw.Config,
-    agent: string,
-  ): { sandbox?: OpenClaw.Sandbox; tools?: OpenClaw.Tools } | undefined;
 }
 
 declare module "openclaw/plugin-sdk/runtime-config-snapshot" {

@@ -52,15 +52,23 @@ export function sessionOf(key) {
   return session;
 }
 
-/** @param {OpenClaw.RunContext} context */
-export function noteRun({ sessionKey, runId, trigger, inputProvenance }) {
+/**
+ * What an earlier hook of the same run told stands, unless this one tells otherwise.
+ * @param {OpenClaw.RunContext} context
+ */
+export function noteRun({ sessionKey, runId, trigger, inputProvenance, requester }) {
   if (!sessionKey) return;
-
   const session = sessionOf(sessionKey);
-  // A run starts again if its model fails.
-  const held = session.run?.runId === runId ? session.run?.held : undefined;
+  const earlier = runId && session.run?.runId === runId ? session.run : undefined;
 
-  session.run = { runId, trigger, inputProvenance, held };
+  session.run = {
+    runId,
+    trigger,
+    inputProvenance: inputProvenance ?? earlier?.inputProvenance,
+    requester: requester ?? earlier?.requester,
+    // A run starts again if its model fails.
+    held: earlier?.held,
+  };
 }
 
 /**

@@ -280,8 +280,8 @@ policy_decide(const struct policy *policy, const struct request *request, const 
 	text_show(&shown, slice_head(request->method, METHOD_SHOWN_MAX));
 	verdict_deny(
 	    verdict, REASON_DENIED, "catalog",
-	    "gatelatch does not know the method \"%s\". If a plugin adds it, list it under "
-	    "`catalog` in the policy.",
+	    "gatelatch does not know the method \"%s\". If a plugin or a new release adds it, list "
+	    "it under `catalog` in the policy; `gatelatch policy compare` prints its entry.",
 	    buf_str(&shown));
 }
 

@@ -131,6 +131,10 @@ shapes:
          ifConfig: {memory.search.sources: sessions}}
       - {param: [name, tool], is: [memory_search, memory_get], effect: chat-read,
          ifConfig: {agents.entries.*.memory.search.sources: sessions}}
+      - {param: [name, tool], is: [memory_search, memory_get], effect: chat-read,
+         ifConfig: {agents.defaults.memorySearch.sources: sessions}}
+      - {param: [name, tool], is: [memory_search, memory_get], effect: chat-read,
+         ifConfig: {agents.list.*.memorySearch.sources: sessions}}
       - {param: [name, tool], is: sessions_list, effect: sessions-read}
       - param: [name, tool]
         is: [sessions_list, sessions_history, agents_list]
@@ -144,6 +148,11 @@ shapes:
       - param: [query, lookup]
         ifConfig: {agents.entries.*.memory.search.sources: sessions}
         effect: chat-read
+      # Where 2026.7 keeps these.
+      - {param: [query, lookup], effect: chat-read,
+         ifConfig: {agents.defaults.memorySearch.sources: sessions}}
+      - {param: [query, lookup], effect: chat-read,
+         ifConfig: {agents.list.*.memorySearch.sources: sessions}}
 
 methods:
   # ---- Status

@@ -226,12 +226,6 @@ policy_effects(const struct policy *policy)
 }
 
 bool
-policy_knows_method(const struct policy *policy, struct slice method)
-{
-	return index_find(&policy->catalog->methods, method) != NULL;
-}
-
-bool
 policy_starts_turns(const struct policy *policy, const struct scopes *scopes)
 {
 	const struct index *methods = &policy->catalog->methods;

@@ -45,6 +45,5 @@ MUST_USE bool policy_add_scope(const struct policy *policy, const char *scope, s
 const char *const *policy_roles(const struct policy *policy);
 const char *const *policy_effects(const struct policy *policy);
 
-bool policy_knows_method(const struct policy *policy, struct slice method);
 /* Whether these scopes can start an agent turn, and so reach the agent's tools. */
 bool policy_starts_turns(const struct policy *policy, const struct scopes *scopes);

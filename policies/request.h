@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/caller.h"
+#include "base/json.h"
 #include "policies/verdict.h"
 
 #define FACTS_MAX 4
@@ -25,6 +26,7 @@ struct fact {
 struct facts {
 	const char *default_agent; /* borrowed; NULL if not known */
 	const char *ui_root;       /* borrowed; ends in a slash, and NULL is "/" */
+	const json_t *release;     /* from release_find */
 	bool hardened;
 	bool plugin_active;
 	bool lockdown;

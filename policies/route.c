@@ -132,8 +132,7 @@ fetch_confined(struct call *call, struct slice question, bool *confined)
 		return true;
 	}
 	if (!call_fetch_setting(call, "tools.fs.workspaceOnly", "true", confined) ||
-	    !call_fetch_setting(call, "agents.entries.*.tools.fs.workspaceOnly", "false",
-	                        &excepted))
+	    !call_fetch_setting(call, "agents.*.*.tools.fs.workspaceOnly", "false", &excepted))
 		return false;
 	*confined &= !excepted;
 	return true;

@@ -189,6 +189,12 @@ static const struct flag learn_flags[] = {
 	{ 0 },
 };
 
+static const struct flag compare_flags[] = {
+	{ "openclaw", "PROGRAM", "the openclaw to compare, if it is not on PATH" },
+	POLICY_FLAG,
+	{ 0 },
+};
+
 static const struct command subcommands[] = {
 	{ "check", "[FILE]", "Check a policy file, without loading it", check_flags, check },
 	{ "get", NULL, "Print the policy in force", file_flags, get },
@@ -200,6 +206,8 @@ static const struct command subcommands[] = {
 	  prove_flags, policy_run_prove },
 	{ "learn", NULL, "Print the smallest role that covers what a subject did", learn_flags,
 	  policy_run_learn },
+	{ "compare", NULL, "Print what an installed OpenClaw has and the catalog lacks, as YAML",
+	  compare_flags, policy_run_compare },
 	{ 0 },
 };
 

@@ -17,6 +17,7 @@ MUST_USE json_t *policy_ask(const struct cli *cli, const char *op, json_t *param
 /* The lines that say why a call was decided so, each after an indent. */
 void policy_print_reasons(const json_t *answer);
 
+bool policy_run_compare(struct cli *cli, struct error *err);
 bool policy_run_explain(struct cli *cli, struct error *err);
 bool policy_run_map(struct cli *cli, struct error *err);
 bool policy_run_prove(struct cli *cli, struct error *err);

@@ -6,10 +6,11 @@
 #include "base/json_path.h"
 #include "base/scan.h"
 #include "config/hardened.h"
+#include "config/release.h"
 #include "daemon/control/ops.h"
+#include "daemon/upgrade.h"
 #include "gateway/upstream.h"
 #include "gateway/upstream/rotate.h"
-#include "policies/policy.h"
 
 #define DOCTOR_TABLE "doctor"
 #define DOCTOR_KEY SLICE("last")
@@ -42,24 +43,6 @@ mark(struct op *op)
 }
 
 static json_t *
-unknown_methods(const struct daemon *daemon)
-{
-	struct slice methods =
-	    scan_get(scan_get(upstream_hello(daemon->upstream), "features"), "methods");
-	json_t *unknown = json_array();
-	struct slice item;
-
-	while (scan_item(&methods, &item)) {
-		autobuf struct buf name = { 0 };
-
-		if (scan_string(item, &name) &&
-		    !policy_knows_method(daemon->policy, buf_slice(&name)))
-			json_array_append_new(unknown, json_text(buf_slice(&name)));
-	}
-	return unknown;
-}
-
-static json_t *
 admin_devices(const json_t *paired)
 {
 	json_t *devices = json_array(), *device;
@@ -84,16 +67,15 @@ on_devices(void *ctx, const struct answer *answer)
 	json_auto_t *payload =
 	    answer->status == ANSWER_OK ? json_parse(answer->body, &ignored) : NULL;
 	const json_t *paired = json_object_get(payload, "paired");
-	struct slice server = scan_get(upstream_hello(daemon->upstream), "server");
 
 	op_done(op,
 	        json_pack("{sosIsisbsbsbsososo*}", "release",
-	                  json_text(scan_plain(scan_get(server, "version"))), "uid",
+	                  json_text(release_in_hello(upstream_hello(daemon->upstream))), "uid",
 	                  (json_int_t)geteuid(), "gatewayPort",
 	                  (int)daemon->config->upstream.endpoint.port, "hardened",
 	                  is_hardened(daemon->config), "pluginActive", daemon->judge.plugin_active,
 	                  "gatewayJailed", upstream_is_jailed(daemon->upstream), "unknownMethods",
-	                  unknown_methods(daemon), "adminDevices", admin_devices(paired),
+	                  upgrade_unknown_methods(daemon), "adminDevices", admin_devices(paired),
 	                  "gatewayError",
 	                  json_is_array(paired) ? NULL : json_text(slice_head(answer->body, 300))));
 }

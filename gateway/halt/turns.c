@@ -45,6 +45,9 @@ on_sessions(const struct step *step, UNUSED bool ok, const json_t *body)
 	json_array_foreach (json_object_get(body, "sessions"), i, session) {
 		const char *key = json_get_str(session, "key");
 
+		/* Older releases cannot leave the idle ones out. */
+		if (json_is_false(json_object_get(session, "hasActiveRun")))
+			continue;
 		halt->busy = true;
 		if (spare(halt, spared_before, key))
 			continue;

@@ -48,6 +48,7 @@ struct upstream {
 	int64_t tick_ms;
 	int64_t shunned_until;
 	struct buf hello;
+	const json_t *release; /* from release_find */
 	struct default_agent default_agent;
 	char ui_root[UI_ROOT_SIZE];
 	struct error down; /* why hello is empty */

@@ -6,6 +6,7 @@
 #include "base/net/http_syntax.h"
 #include "base/random.h"
 #include "base/scan.h"
+#include "config/release.h"
 #include "gateway/upstream/inner.h"
 
 /* The gateway answers 503 to more than 32 at once, and may have other clients. */
@@ -220,6 +221,7 @@ static void
 on_hello(struct link *link, struct answer answer)
 {
 	autobuf struct buf message = { 0 };
+	struct error err;
 
 	if (answer.status != ANSWER_OK) {
 		scan_string(scan_get(answer.body, "message"), &message);
@@ -229,6 +231,8 @@ on_hello(struct link *link, struct answer answer)
 		else
 			fail(link, slice_starts(code, "AUTH_") ? LINK_UNAUTHORIZED : 0,
 			     "refused gatelatch's own connection", buf_slice(&message));
+	} else if (!release_check(release_in_hello(answer.body), &err)) {
+		fail(link, 0, "cannot be fronted", slice_of(err.text));
 	} else if (!granted_as_asked(scan_get(scan_get(answer.body, "auth"), "scopes"),
 	                             link->native)) {
 		fail(link, 0, "granted other scopes than were asked for",

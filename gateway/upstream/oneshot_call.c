@@ -1,6 +1,8 @@
 /* One call of the daemon's own, on a connection that lasts just as long. */
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/json_input.h"
+#include "config/release.h"
 #include "gateway/upstream/inner.h"
 #include "gateway/upstream/link.h"
 
@@ -38,8 +40,24 @@ give_up(struct oneshot_call *oneshot, const char *why)
 	       (struct answer){ oneshot->sent ? ANSWER_LOST : ANSWER_NOT_SENT, slice_of(why) });
 }
 
+/* An older release would refuse the whole call for a param that only makes it more exact. */
 static void
-on_ready(void *ctx, UNUSED struct slice hello)
+omit_params(struct buf *params, const char *method, struct slice hello)
+{
+	const json_t *release = release_find(release_in_hello(hello));
+	const json_t *names = json_object_get(json_object_get(release, "omits"), method);
+	json_auto_t *given = names ? json_parse_input(buf_slice(params), NULL) : NULL;
+
+	if (!json_is_object(given))
+		return;
+	for (size_t i = 0; i < json_array_size(names); i++)
+		json_object_del(given, json_string_value(json_array_get(names, i)));
+	buf_truncate(params, 0);
+	json_append(params, given);
+}
+
+static void
+on_ready(void *ctx, struct slice hello)
 {
 	struct oneshot_call *oneshot = ctx;
 	const char *obstacle = oneshot->obstacle(oneshot->ctx);
@@ -49,6 +67,7 @@ on_ready(void *ctx, UNUSED struct slice hello)
 		return;
 	}
 	oneshot->sent = true;
+	omit_params(&oneshot->call.params, oneshot->call.method, hello);
 	underway_begin(&oneshot->call, &oneshot->upstream->underway);
 	link_request(oneshot->link, "call", slice_of(oneshot->call.method),
 	             buf_slice(&oneshot->call.params), NULL);

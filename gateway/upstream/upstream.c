@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/emit.h"
 #include "base/scan.h"
+#include "config/release.h"
 #include "gateway/upstream/inner.h"
 #include "gateway/upstream/link.h"
 #include "policies/decide.h"
@@ -53,6 +54,7 @@ on_ready(void *ctx, struct slice hello)
 	struct upstream *upstream = ctx;
 
 	buf_add(&upstream->hello, hello);
+	upstream->release = release_find(release_in_hello(hello));
 	default_agent_connected(upstream, hello);
 	if (!scan_int(scan_get(scan_get(hello, "policy"), "tickIntervalMs"), &upstream->tick_ms) ||
 	    upstream->tick_ms < DEFAULT_TICK_MS || upstream->tick_ms > HOUR_MS)
@@ -173,6 +175,12 @@ struct slice
 upstream_hello(const struct upstream *upstream)
 {
 	return slice_at(upstream->hello.data, upstream->hello.len);
+}
+
+const json_t *
+upstream_release(const struct upstream *upstream)
+{
+	return upstream->release;
 }
 
 void

@@ -4,20 +4,12 @@
 #include "base/crypto.h"
 #include "base/json_patch.h"
 #include "base/json_path.h"
+#include "config/release.h"
 #include "history/state.h"
 #include "policies/merge.h"
 
 #define DREAMING_KEY "memory-core:memory-dreaming-promotion"
 #define DREAMING_MESSAGE "__openclaw_memory_core_short_term_promotion_dream__"
-
-/* SHA-256 of what OpenClaw 2026.9.6 puts into a new workspace on its first turn. */
-static const char *const templates[] = {
-	"1e17784e422c0e47e44c5214d0b37092f7b378bb2d3746976032be3075203c88", /* AGENTS.md */
-	"c6eb0f06a061f3797a56d8e3810f9c47549da5b2c1c5123774a6bb229446624b", /* BOOTSTRAP.md */
-	"59b223766c8dd978162044e333a684c72e22af753d1ba3dc3bff4b2d915c54e2", /* IDENTITY.md */
-	"4f9042f259b076e429d0f01ce39340030f47ea5b7f5befe306296c36baf1f60f", /* SOUL.md */
-	"46e0d8c937df7b104de97a23c58537292672654194879ca9f76b02075e022555", /* USER.md */
-};
 
 static bool
 is(const json_t *object, const char *path, const char *text)
@@ -255,12 +247,7 @@ has_run_out(json_t *before, json_t *after, const json_t *job)
 static bool
 is_template(const json_t *content)
 {
-	struct digest_text hash = sha256_hex(json_slice(content));
-
-	for (size_t i = 0; i < COUNT(templates); i++)
-		if (strcmp(hash.text, templates[i]) == 0)
-			return true;
-	return false;
+	return release_has_template(sha256_hex(json_slice(content)).text);
 }
 
 /* Whether after has each value of before. */

@@ -1,7 +1,7 @@
 /* What OpenClaw's config leaves open. */
 #include "base/alloc.h"
+#include "config/release.h"
 #include "host/doctor/exam.h"
-#include "host/harden/release.h"
 #include "host/harden/settings.h"
 
 static bool
@@ -88,22 +88,13 @@ take_paths(json_t *loose, const char *suffix, struct buf *names)
 }
 
 static void
-drop_skipped(json_t *loose, const char *const *skips)
-{
-	for (; *skips; skips++)
-		for (size_t i = json_array_size(loose); i-- > 0;)
-			if (slice_starts(json_slice(json_array_get(loose, i)), *skips))
-				json_array_remove(loose, i);
-}
-
-static void
 check_settings(struct exam *exam)
 {
-	json_auto_t *scratch = json_object();
-	json_auto_t *loose = harden_settings(exam->oc->config, scratch, NULL);
+	const json_t *release = release_find(json_slice(json_object_get(exam->facts, "release")));
+	json_auto_t *scratch = json_deep_copy(exam->oc->config);
+	json_auto_t *loose = harden_settings(exam->oc->config, scratch, release, NULL);
 	autobuf struct buf names = { 0 };
 
-	drop_skipped(loose, release_skips(json_get_str(exam->facts, "release")));
 	if (take_paths(loose, "gateway.terminal.enabled", &names))
 		exam_find(exam, SERIOUS, "terminal", "gatelatch harden",
 		          "the gateway's terminal, a shell on the host, is on");

@@ -11,7 +11,9 @@
 
 /* Below a program's folder: a checkout of OpenClaw, or the packages that it is among. */
 static const char *const template_folders[] = { "docs/reference/templates",
-	                                        "openclaw/docs/reference/templates" };
+	                                        "openclaw/docs/reference/templates",
+	                                        "src/agents/templates",
+	                                        "openclaw/src/agents/templates" };
 
 /* OpenClaw fills a new workspace from these, less their front matter. */
 static bool

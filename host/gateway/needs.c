@@ -235,7 +235,7 @@ add_mcp_servers(json_t *needs, const struct openclaw *oc)
 static json_t *
 spell_workspaces(const struct openclaw *oc, const char *agent)
 {
-	const json_t *entries = json_at(oc->config, "agents.entries");
+	json_auto_t *entries = openclaw_agents(oc->config);
 	const char *own = json_get_str(json_object_get(entries, agent), "workspace");
 	const char *common = json_str_at(oc->config, "agents.defaults.workspace");
 	autofree char *path =
@@ -247,7 +247,7 @@ spell_workspaces(const struct openclaw *oc, const char *agent)
 	if (own || json_object_size(entries) < 2)
 		return json_pack("[s]", path);
 
-	bool first = strcmp(agent, json_object_iter_key(json_object_iter((json_t *)entries))) == 0;
+	bool first = strcmp(agent, json_object_iter_key(json_object_iter(entries))) == 0;
 	bool usual = first || strcmp(agent, "main") == 0 ||
 	             json_is_true(json_object_get(json_object_get(entries, agent), "default"));
 
@@ -258,10 +258,11 @@ spell_workspaces(const struct openclaw *oc, const char *agent)
 json_t *
 needs_agents(const struct openclaw *oc)
 {
+	json_auto_t *agents = openclaw_agents(oc->config);
 	json_t *ids = json_array(), *entry;
 	const char *id;
 
-	json_object_foreach (json_at(oc->config, "agents.entries"), id, entry)
+	json_object_foreach (agents, id, entry)
 		json_array_append_new(ids, json_string(id));
 	if (json_array_size(ids) == 0)
 		json_array_append_new(ids, json_string("main"));

@@ -145,12 +145,12 @@ policy_of(const struct setting *setting, const struct plan *plan)
 	bool scratch =
 	    real_home && !needs_cover(plan->needs, "rw", real_home) && strcmp(real_home, "/") != 0;
 
-	json_t *policy =
-	    json_pack("{s{so s[s*]} s{so} s{ss s[s] s{ss ss ss}}}", "filesystem", "mounts", mounts,
-	              "writable", scratch ? home : NULL, "network", "allow", rules_of(plan),
-	              "process", "workdir", real_home ? home : "/", "allowedEnvironment", "*",
-	              "environment", "OPENCLAW_STATE_DIR", plan->oc->state, "OPENCLAW_CONFIG_PATH",
-	              plan->oc->path, "OPENCLAW_SUPERVISOR_MODE", "external");
+	json_t *policy = json_pack(
+	    "{s{so s[s*]} s{so} s{ss s[s] s{ss ss ss ss}}}", "filesystem", "mounts", mounts,
+	    "writable", scratch ? home : NULL, "network", "allow", rules_of(plan), "process",
+	    "workdir", real_home ? home : "/", "allowedEnvironment", "*", "environment",
+	    "OPENCLAW_STATE_DIR", plan->oc->state, "OPENCLAW_CONFIG_PATH", plan->oc->path,
+	    "OPENCLAW_SUPERVISOR_MODE", "external", "OPENCLAW_CHILD_OOM_SCORE_ADJ", "0");
 
 	json_object_update(json_at(policy, "process.environment"),
 	                   json_object_get(plan->survey, "environment"));

@@ -17,10 +17,11 @@ question_of(const struct setting *setting, const struct openclaw *oc, const char
 	const char *browser = json_str_at(config, "browser.executablePath"), *key;
 	autofree char *beside = browser ? path_parent(browser) : NULL;
 	json_t *more = json_pack("[s*]", beside), *workspaces = json_array(), *value;
+	json_auto_t *agents = openclaw_agents(config);
 	json_t *secrets = openclaw_files(oc);
 
 	json_array_extend(more, json_at(config, PREPENDED));
-	json_object_foreach (json_at(config, "agents.entries"), key, value)
+	json_object_foreach (agents, key, value)
 		json_array_extend(more, json_at(value, PREPENDED));
 	json_object_foreach (needs, key, value)
 		if (need_of(key, "rw") && strcmp(need_of(key, "rw"), state) != 0)

@@ -69,7 +69,8 @@ static const json_t *
 docker_setting(const struct agent *agent, const char *name)
 {
 	const json_t *agents = json_object_get(agent->plan->oc->config, "agents");
-	const json_t *own = json_object_get(json_object_get(agents, "entries"), agent->id);
+	json_auto_t *entries = openclaw_agents(agent->plan->oc->config);
+	const json_t *own = json_object_get(entries, agent->id);
 
 	return json_object_get(json_at(own, "sandbox.docker"), name)
 	           ?: json_object_get(json_at(agents, "defaults.sandbox.docker"), name);

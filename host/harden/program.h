@@ -18,7 +18,8 @@ MUST_USE bool program_validate(const char *program, const struct openclaw *oc, c
 MUST_USE bool program_leave_workspaces(const struct openclaw *oc, struct buf *notes,
                                        struct error *err);
 
-/* Has node run one of the plugin's scripts, which reads and prints JSON. A new reference. */
+/* Has node run one of the plugin's scripts, which reads and prints JSON. A new reference. Without
+ * oc it runs as this user. */
 MUST_USE json_t *program_script(const char *name, const struct openclaw *oc, const json_t *order,
                                 struct error *err);
 /* For the services of that config's owner, or with NULL for the system's. unit may be NULL. */

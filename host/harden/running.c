@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/emit.h"
 #include "gateway/upstream/direct_read.h"
+#include "host/harden/settings.h"
 
 /* A gateway that must restart lets its turns finish first. */
 #define WAIT_MINUTES 3
@@ -53,6 +54,28 @@ has_applied(const json_t *answer)
 	       json_equal(applied, json_object_get(answer, "configRevisionHash"));
 }
 
+/* 2026.7 does not say which config it runs on, but it loads the plugin only with the new one. */
+static bool
+has_loaded_plugin(const struct running *gateway)
+{
+	struct error ignored;
+	json_auto_t *asked = upstream_direct_read(gateway->config, "health", &ignored);
+
+	return json_has_str(json_at(asked, "payload.plugins.loaded"), PLUGIN_ID);
+}
+
+static bool
+has_taken(const struct running *gateway, const json_t *now, bool changed)
+{
+	const json_t *revision = json_object_get(now, "configRevisionHash");
+
+	if (!revision)
+		return json_is_true(json_object_get(now, "valid")) && has_loaded_plugin(gateway);
+	return has_applied(now) &&
+	       !(changed &&
+	         json_equal(revision, json_object_get(gateway->before, "configRevisionHash")));
+}
+
 bool
 running_open(struct running *gateway, const struct site *site, const struct openclaw *oc,
              const char *release, struct error *err)
@@ -86,7 +109,7 @@ bool
 running_will_reload(const struct running *gateway, const struct openclaw *oc, bool changes,
                     struct error *err)
 {
-	if (!gateway->before || (!changes && has_applied(gateway->before)) ||
+	if (!gateway->before || (!changes && has_taken(gateway, gateway->before, false)) ||
 	    !slice_is(slice_of(json_str_at(oc->config, "gateway.reload.mode")), "off"))
 		return true;
 	return error_set(err, "gateway.reload.mode is off, so the running gateway would go on "
@@ -117,7 +140,6 @@ bool
 running_confirm(const struct running *gateway, bool changed, struct error *err)
 {
 	int64_t deadline = clock_steady() + WAIT_MINUTES * MINUTE_MS;
-	const json_t *old = json_object_get(gateway->before, "configRevisionHash");
 	sigset_t stops = stop_signals();
 
 	if (!gateway->before)
@@ -128,8 +150,7 @@ running_confirm(const struct running *gateway, bool changed, struct error *err)
 		const json_t *now = json_object_get(asked, "payload");
 		const json_t *issue = json_array_get(json_object_get(now, "issues"), 0);
 
-		if (has_applied(now) &&
-		    !(changed && json_equal(old, json_object_get(now, "configRevisionHash"))))
+		if (has_taken(gateway, now, changed))
 			return true;
 		/* It may still be speaking of the file that was there before. */
 		if (json_is_false(json_object_get(now, "valid")) &&

@@ -1,7 +1,7 @@
 #include "host/harden/sandbox_losses.h"
 
 #include "base/alloc.h"
-#include "base/json_path.h"
+#include "config/openclaw.h"
 #include "host/harden/note.h"
 #include "host/harden/sandboxes.h"
 #include "host/harden/settings.h"
@@ -95,10 +95,11 @@ lose_sandbox(json_t *losses, const json_t *config, const json_t *agent)
 void
 sandbox_losses(json_t *losses, const json_t *config)
 {
+	json_auto_t *agents = openclaw_agents(config);
 	const char *name;
 	json_t *agent;
 
 	lose_sandbox(losses, config, NULL);
-	json_object_foreach (json_at(config, "agents.entries"), name, agent)
+	json_object_foreach (agents, name, agent)
 		lose_sandbox(losses, config, agent);
 }

@@ -1,6 +1,6 @@
 #include "host/harden/sandboxes.h"
 
-#include "base/json_path.h"
+#include "config/openclaw.h"
 
 json_t *
 sandbox_setting(const json_t *config, const json_t *agent, const char *path)
@@ -24,10 +24,11 @@ sandbox_is_on(const json_t *config, const json_t *agent)
 bool
 sandbox_is_on_anywhere(const json_t *config)
 {
+	json_auto_t *agents = openclaw_agents(config);
 	const char *name;
 	json_t *agent;
 
-	json_object_foreach (json_at(config, "agents.entries"), name, agent)
+	json_object_foreach (agents, name, agent)
 		if (sandbox_is_on(config, agent))
 			return true;
 	return sandbox_is_on(config, NULL);

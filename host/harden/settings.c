@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "base/alloc.h"
-#include "base/json_path.h"
+#include "config/openclaw.h"
 #include "host/harden/sandboxes.h"
 
 #define SANDBOX_TOOLS "tools.sandbox.tools"
@@ -26,6 +26,7 @@ struct target {
 	json_t *own;
 	const char *agent; /* if not NULL, the subtree is this agent's entry */
 	json_t *changed;
+	const json_t *release;
 };
 
 /* Each value is JSON. An agent's own setting, if it has one, would override the common one. */
@@ -61,24 +62,46 @@ object_in(json_t *parent, struct slice key)
 	return json_object_getn(parent, key.ptr, key.len);
 }
 
+static json_t *
+agent_in(json_t *own, const char *agent)
+{
+	json_auto_t *agents = openclaw_agents(own);
+
+	return json_object_get(agents, agent)
+	           ?: object_in(object_in(object_in(own, SLICE("agents")), SLICE("entries")),
+	                        slice_of(agent));
+}
+
 /* Makes the objects that lead to path, notes the change, and gives its last key. */
 static json_t *
 open_path(const struct target *t, const char *path, const char **last)
 {
+	const char *section = json_at(t->own, "agents.list") ? "list" : "entries";
 	autofree char *whole =
-	    t->agent ? xasprintf("agents.entries.%s.%s", t->agent, path) : xstrdup(path);
+	    t->agent ? xasprintf("agents.%s.%s.%s", section, t->agent, path) : xstrdup(path);
 	struct slice rest = slice_of(path), key;
 	json_t *parent = t->own;
 
 	if (!json_has_str(t->changed, whole))
 		json_array_append_new(t->changed, json_string(whole));
 	if (t->agent)
-		parent = object_in(object_in(object_in(parent, SLICE("agents")), SLICE("entries")),
-		                   slice_of(t->agent));
+		parent = agent_in(t->own, t->agent);
 	while (slice_has(rest, SLICE(".")) && slice_split(&rest, '.', &key))
 		parent = object_in(parent, key);
 	*last = rest.ptr;
 	return parent;
+}
+
+static bool
+is_rejected(const struct target *t, const char *path)
+{
+	const json_t *rejected;
+	size_t i;
+
+	json_array_foreach (json_object_get(t->release, "rejects"), i, rejected)
+		if (slice_starts(slice_of(path), json_string_value(rejected)))
+			return true;
+	return false;
 }
 
 /* Takes the reference to value. */
@@ -87,7 +110,7 @@ set(const struct target *t, const char *path, json_t *value)
 {
 	const char *key;
 
-	if (!json_equal(json_at(t->config, path), value)) {
+	if (!is_rejected(t, path) && !json_equal(json_at(t->config, path), value)) {
 		json_t *parent = open_path(t, path, &key);
 
 		json_object_set(parent, key, value);
@@ -251,10 +274,14 @@ keep_browser(const struct target *all, const char *agent, const json_t *entry)
 		json_decref(url);
 		url = json_sprintf("http://127.0.0.1:%lld", port);
 	}
-	set(all, path, json_pack("{sosb}", "cdpUrl", url, "attachOnly", true));
+
+	json_t *profile = json_pack("{sosb}", "cdpUrl", url, "attachOnly", true);
+
+	json_object_update(profile, json_object_get(all->release, "browserProfile"));
+	set(all, path, profile);
 	/* Not in the defaults, if an agent that had a sandbox would gain a browser by them. */
 	if (entry && (sandbox_is_on_anywhere(all->config) || json_at(entry, "sandbox.browser")))
-		set(&(struct target){ entry, all->own, agent, all->changed },
+		set(&(struct target){ entry, all->own, agent, all->changed, all->release },
 		    "sandbox.browser.allowHostControl", json_true());
 	else
 		set(all, "agents.defaults.sandbox.browser.allowHostControl", json_true());
@@ -329,14 +356,18 @@ load_plugin(const struct target *t, const struct plugin_paths *paths)
 }
 
 json_t *
-harden_settings(const json_t *config, json_t *own, const struct plugin_paths *paths)
+harden_settings(const json_t *config, json_t *own, const json_t *release,
+                const struct plugin_paths *paths)
 {
-	struct target all = { config, own, NULL, json_array() };
-	const char *agent;
-	json_t *entry;
+	struct target all = { config, own, NULL, json_array(), release };
+	json_auto_t *agents = openclaw_agents(config);
+	const char *agent, *path;
+	json_t *entry, *value;
 
 	spell_out_code_mode(&all);
 	apply_table(&all);
+	json_object_foreach (json_object_get(release, "sets"), path, value)
+		set(&all, path, json_deep_copy(value));
 	keep_model_choice_local(&all);
 	refuse_hosted_search(&all);
 	refuse_slack_previews(&all);
@@ -346,12 +377,12 @@ harden_settings(const json_t *config, json_t *own, const struct plugin_paths *pa
 	if (paths) {
 		load_plugin(&all, paths);
 		keep_reach(&all, config);
-		if (json_object_size(json_at(config, "agents.entries")) == 0)
+		if (json_object_size(agents) == 0)
 			keep_browser(&all, "main", NULL);
 	}
 	keep_agents_apart(&all, config);
-	json_object_foreach (json_at(config, "agents.entries"), agent, entry) {
-		struct target one = { entry, own, agent, all.changed };
+	json_object_foreach (agents, agent, entry) {
+		struct target one = { entry, own, agent, all.changed, release };
 
 		apply_table(&one);
 		keep_agents_apart(&one, config);

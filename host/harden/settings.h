@@ -16,8 +16,9 @@ struct plugin_paths {
 /*
  * Sets in own, the tree of the config file itself, whatever config lacks; config is that tree with
  * its includes. Returns a new array of the dotted paths that it set. Without paths, any will do.
+ * release is from release_find.
  */
-MUST_USE json_t *harden_settings(const json_t *config, json_t *own,
+MUST_USE json_t *harden_settings(const json_t *config, json_t *own, const json_t *release,
                                  const struct plugin_paths *paths);
 
 /* New arrays of {kind, name, why, fix}: what stops working, and what cannot be jailed at all. */

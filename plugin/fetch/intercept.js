@@ -12,11 +12,13 @@ import { loadWebMedia } from "openclaw/plugin-sdk/web-media";
 
 import { messageOf } from "../daemon.js";
 import { ID } from "../gateway.js";
-import { checksNavigation, currentReader } from "./readers.js";
+import { lacks } from "../release.js";
+import { checksNavigation, currentReader, downloads } from "./readers.js";
 import { withholdPreviews } from "./telegram.js";
 
 /** Passes OpenClaw's check as a public address, but is assigned to nobody. It is never dialled. */
 const UNRESOLVED = { address: "4000::1", family: 6 };
+const NO_PICTURES = "gatelatch: on this release of OpenClaw, a reply's picture must be a file.";
 
 /**
  * Rejects, with words for the model, unless the URL may be fetched.
@@ -52,6 +54,11 @@ const reader = () => (isGuarded() ? currentReader() : undefined);
 function deferLookups() {
   dns.lookup = new Proxy(dns.lookup, {
     apply(lookup, self, args) {
+      if (lacks("guardedDownload") && downloads() && isGuarded()) {
+        // OpenClaw shows nobody the reason.
+        console.warn(NO_PICTURES);
+        return Promise.reject(new Error(NO_PICTURES));
+      }
       const defers = !net.isIP(args[0]) && (reader() || (isGuarded() && checksNavigation()));
       return defers ? Promise.resolve([UNRESOLVED]) : Reflect.apply(lookup, self, args);
     },

@@ -19,6 +19,7 @@ const READERS = [
   // The picture of a user who signs in.
   ["fetchTailscaleAvatar", undefined],
   ["fetchWebPayload", "web_fetch"],
+  ["runWebFetch", "web_fetch"],
   ["plugin-icon-http", "preview"],
   ["fetchPreviewResource", "preview"],
   ["loadGitHubImage", "preview"],
@@ -30,8 +31,11 @@ const READERS = [
   ["fetchLinkContent", "attachment"],
 ];
 
-/** The releases that are known to have a reader which 2026.9.1 lacks. */
+/** The releases that are known to have a reader which the oldest lacks. */
 const SINCE = new Map([
+  ["fetchWebPayload", "2026.8"],
+  ["plugin-icon-http", "2026.8"],
+  ["saveRemoteMediaForStore", "2026.8"],
   ["fetchPreviewResource", "2026.9.6"],
   ["loadGitHubImage", "2026.9.6"],
 ]);
@@ -64,6 +68,9 @@ function callers() {
 
 /** Whether OpenClaw is checking where a browser goes. */
 export const checksNavigation = () => callers().includes("assertBrowserNavigationAllowed");
+
+/** Whether 2026.7 is about to fetch a reply's picture without its guarded fetch. */
+export const downloads = () => callers().includes("downloadToFile");
 
 /** What reads for the agent now. Undefined in the gateway's own traffic. */
 export function currentReader() {

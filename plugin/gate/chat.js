@@ -4,6 +4,7 @@
 import { messageOf } from "../daemon.js";
 import { noteRoute } from "../sessions.js";
 import { guardedCommands } from "./commands.js";
+import { wholeMessage } from "./older.js";
 
 export class Chat {
   #gateway;
@@ -26,7 +27,7 @@ export class Chat {
   async beforeReply({ ctx, sessionKey }, { dispatcher, recordProcessed, markIdle }) {
     noteRoute(sessionKey, ctx);
     // OpenClaw would take an error as leave to go on.
-    const text = await this.#judgeMessage(ctx, sessionKey).catch(
+    const text = await this.#judgeMessage(wholeMessage(ctx), sessionKey).catch(
       (error) => `gatelatch: this message could not be checked for commands: ${messageOf(error)}`,
     );
     if (!text) return undefined;

@@ -53,7 +53,7 @@ function wakeUp({ agent, session }, { text, mode, agentId, sessionKey }) {
  * @returns {{ method: string, params: OpenClaw.Params } | undefined}
  */
 export function jobChange(asker, params) {
-  if (asker.tool !== "automations" && asker.tool !== "cron") return undefined;
+  if (asker.tool !== "automations") return undefined;
 
   const action = String(params.action).trim();
   const id = params.jobId ?? params.id;
@@ -73,7 +73,7 @@ export function jobChange(asker, params) {
     case "add":
       return { method, params: newJob(asker, asObject(params.job)) };
     case "update":
-      return { method, params: { id, patch: asObject(params.job) } };
+      return { method, params: { id, patch: asObject(params.job ?? params.patch) } };
     case "run":
       return { method, params: { id, mode: params.runMode === "force" ? "force" : "due" } };
     case "wake":

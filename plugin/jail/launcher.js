@@ -10,6 +10,7 @@ import { whereabouts } from "./loaded.js";
 
 /** The policy holds the model's environment, so it travels as data, and outside `ps`. */
 const POLICY_VARIABLE = "GATELATCH_JAIL_POLICY";
+const OOM_VARIABLE = "OPENCLAW_CHILD_OOM_SCORE_ADJ";
 
 /** @typedef {{ argv: string[], env: Record<string, string> }} Launch */
 
@@ -124,6 +125,8 @@ export class Launcher {
       argv: [launcher, ...verb, "--socket", socket, ...policies, ...flags],
       env: {
         ...whereabouts(this.#gateway.stateDir),
+        // OpenClaw looks for this here. A jailed one cannot set that score, and would say so.
+        [OOM_VARIABLE]: process.env[OOM_VARIABLE] ?? "1",
         [POLICY_VARIABLE]: JSON.stringify({ ...limits, ...policy, unrecorded: false }),
       },
     };

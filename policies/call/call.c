@@ -34,15 +34,39 @@ call_malformed(struct call *call, const char *before, struct slice value, const 
 	                    SLICE_ARG(call->request->method), before, buf_str(&shown), after);
 }
 
+/* A shape keeps back some of the params that OpenClaw has. root is the one at `at`, or all. */
 static bool
-check_params(struct call *call, const struct shape *shape, struct slice root)
+check_params(struct call *call, const struct shape *shape, struct slice root, const char *at)
 {
-	struct slice unlisted = shape->params ? params_unlisted(root, shape->params) : NO_SLICE;
+	autobuf struct buf scratch = { 0 };
+	enum scan_type type = scan_type(root);
+	struct slice key, value;
 
-	if (scan_type(root) > SCAN_NULL && scan_type(root) != SCAN_OBJECT)
+	if (type > SCAN_NULL && type != SCAN_OBJECT)
 		return call_malformed(call, "expected an object, not ", root, "");
-	return !unlisted.ptr || call_malformed(call, "gatelatch does not let the param ", unlisted,
-	                                       " through; leave it out");
+	while (shape->params && type == SCAN_OBJECT && scan_member(&root, &key, &value)) {
+		struct slice name = value_text(key, &scratch);
+
+		if (!list_has(shape->params, name) &&
+		    !catalog_adds_param(call->policy->catalog, call->request->method, at, name))
+			return call_malformed(call, "gatelatch does not let the param ", key,
+			                      " through; leave it out");
+	}
+	return true;
+}
+
+/* A later release may give a new param any effect. */
+static bool
+check_known(struct call *call)
+{
+	autobuf struct buf path = { 0 };
+
+	return !group_changes(call->group) || call->http ||
+	       !catalog_unknown_param(call->policy->catalog, call->request->method,
+	                              call->request->params, &path) ||
+	       call_malformed(call, "gatelatch does not know the param \"", buf_slice(&path),
+	                      "\"; leave it out, or list it in the policy with the help of "
+	                      "`gatelatch policy compare`");
 }
 
 static bool
@@ -88,9 +112,9 @@ read_shapes(struct call *call)
 	struct slice params = call->request->params;
 	struct slice shaped = group->shape_at ? scan_get(params, group->shape_at) : params;
 
-	return check_params(call, &group->own, params) &&
+	return check_known(call) && check_params(call, &group->own, params, NULL) &&
 	       call_read_cases(call, &group->own, params) &&
-	       (!group->shape || (check_params(call, group->shape, shaped) &&
+	       (!group->shape || (check_params(call, group->shape, shaped, group->shape_at) &&
 	                          call_read_cases(call, group->shape, shaped)));
 }
 
@@ -210,7 +234,7 @@ call_read(struct call *call)
 	const struct group *group = call->group;
 
 	call_add_all(call, &group->effects);
-	call->native = group->native;
+	call->native = group_native(group, call->request->method, call->facts->release);
 	call->turn = group->turn;
 	call->filtered = group->filtered && !params_first(call->request->params, group->search).ptr;
 	if (group->speaker)

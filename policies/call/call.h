@@ -72,7 +72,7 @@ MUST_USE bool call_fetch_snapshot(struct call *call, struct slice *payload);
 MUST_USE bool call_fetch_config(struct call *call, const char *setting, struct slice *value);
 /*
  * Sets *holds to whether the gateway's config has that value at that dotted path, alone or in a
- * list. A * stands for any one key.
+ * list. A * stands for any one key or item.
  */
 MUST_USE bool call_fetch_setting(struct call *call, const char *setting, const char *wanted,
                                  bool *holds);

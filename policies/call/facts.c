@@ -94,6 +94,10 @@ has_setting(struct slice value, struct slice path, const char *wanted)
 		}
 		return type != SCAN_ARRAY && slice_is(value_text(value, &scratch), wanted);
 	}
+	while (type == SCAN_ARRAY && slice_is(step, "*") && scan_item(&value, &inner)) {
+		if (has_setting(inner, path, wanted))
+			return true;
+	}
 	while (type == SCAN_OBJECT && scan_member(&value, &key, &inner)) {
 		if ((slice_is(step, "*") || slice_eq(step, value_text(key, &scratch))) &&
 		    has_setting(inner, path, wanted))

@@ -4,6 +4,8 @@
 #include "base/embed.h"
 
 EMBED(openclaw_yaml, "policies/openclaw.yaml")
+EMBED(older_yaml, "policies/older.yaml")
+EMBED(params_yaml, "policies/params.yaml")
 
 static const char *const method_keys[] = {
 	"names",       "effect", "native", "turn",    "agent",       "session",   "related",
@@ -148,7 +150,8 @@ catalog_extend(struct catalog *catalog, const struct node *node, struct error *e
 	static const char *const keys[] = { "effects",  "runtimes",     "shapes",
 		                            "methods",  "configPaths",  "shortPrompts",
 		                            "commands", "events",       "routes",
-		                            "stops",    "nodeCommands", NULL };
+		                            "stops",    "nodeCommands", "params",
+		                            NULL };
 	const struct node *runtimes = node_get(node, "runtimes");
 	const struct node *short_prompts = node_get(node, "shortPrompts");
 
@@ -167,18 +170,23 @@ catalog_extend(struct catalog *catalog, const struct node *node, struct error *e
 	                  sender_keys, err) &&
 	       add_groups(catalog, &catalog->routes, node_get(node, "routes"), route_keys, err) &&
 	       add_groups(catalog, &catalog->config_paths, node_get(node, "configPaths"), path_keys,
-	                  err);
+	                  err) &&
+	       catalog_read_params(catalog, node_get(node, "params"), err);
 }
 
 struct catalog *
 catalog_open(struct error *err)
 {
+	static const char *const names[] = { "openclaw.yaml", "older.yaml", "params.yaml" };
+	const struct slice texts[] = { openclaw_yaml(), older_yaml(), params_yaml() };
 	struct catalog *catalog = NEW(struct catalog);
 
-	catalog->shipped = node_parse("openclaw.yaml", openclaw_yaml(), err);
-	if (!catalog->shipped || !catalog_extend(catalog, catalog->shipped, err)) {
-		catalog_free(catalog);
-		return NULL;
+	for (size_t i = 0; i < COUNT(texts); i++) {
+		catalog->shipped[i] = node_parse(names[i], texts[i], err);
+		if (!catalog->shipped[i] || !catalog_extend(catalog, catalog->shipped[i], err)) {
+			catalog_free(catalog);
+			return NULL;
+		}
 	}
 	catalog->owner = catalog_effect(catalog, SLICE("owner"));
 	catalog->escape = catalog_effect(catalog, SLICE("escape"));
@@ -213,6 +221,7 @@ catalog_free(struct catalog *catalog)
 	index_free(&catalog->stops);
 	index_free(&catalog->node_commands);
 	index_free(&catalog->config_paths);
-	node_free(catalog->shipped);
+	for (size_t i = 0; i < COUNT(catalog->shipped); i++)
+		node_free(catalog->shipped[i]);
 	free(catalog);
 }

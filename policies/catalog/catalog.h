@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/json.h"
 #include "base/yaml.h"
 #include "policies/verdict.h"
 
@@ -135,7 +136,8 @@ struct index {
 };
 
 struct catalog {
-	struct node *shipped;
+	struct node *shipped[3];
+	const struct node *params, *added_params; /* the shipped section, and the policy's */
 	struct effect effects[EFFECTS_MAX];
 	const char *effect_names[EFFECTS_MAX + 1];
 	size_t effect_count;
@@ -176,11 +178,28 @@ MUST_USE bool list_read(const struct node *node, const struct node **list, struc
 const char *list_text(const struct node *list, size_t index);
 bool list_has(const struct node *list, struct slice text);
 
+/* The native scope that this release, from release_find, asks for one of the group's methods. */
+unsigned group_native(const struct group *group, struct slice method, const json_t *release);
 bool effects_have(const struct effect_list *list, const struct effect *effect);
 /* Whether it has the effect, always or in one of its cases. */
 bool group_can_have(const struct group *group, const struct effect *effect);
 
-/* For the catalog's own files. */
+/* A method that the section `params` does not name takes any param. */
+
+/* Whether params, at any depth that is listed, has one that is not. Its path goes into path. */
+bool catalog_unknown_param(const struct catalog *catalog, struct slice method, struct slice params,
+                           struct buf *path);
+bool catalog_knows_param(const struct catalog *catalog, struct slice method, struct slice path);
+/* Whether the policy lists that key of the param `at` (NULL for the top), and no release has it. */
+bool catalog_adds_param(const struct catalog *catalog, struct slice method, const char *at,
+                        struct slice key);
+
+/* Whether its methods change something, whatever their params. */
+bool group_changes(const struct group *group);
+
+/* For the catalog's own files. The first `params` that is read is the shipped one. */
+MUST_USE bool catalog_read_params(struct catalog *catalog, const struct node *node,
+                                  struct error *err);
 MUST_USE bool shape_read(const struct catalog *catalog, const struct node *node,
                          struct shape *shape, struct error *err);
 MUST_USE bool group_read(const struct catalog *catalog, const struct node *node,

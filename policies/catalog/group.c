@@ -18,6 +18,18 @@ native_read(const struct node *node, unsigned *native, struct error *err)
 	return true;
 }
 
+unsigned
+group_native(const struct group *group, struct slice method, const json_t *release)
+{
+	const json_t *own =
+	    json_object_getn(json_object_get(release, "native"), method.ptr, method.len);
+
+	for (size_t i = 0; own && native_names[i]; i++)
+		if (slice_is(json_slice(own), native_names[i]))
+			return 1U << i;
+	return group->native;
+}
+
 static bool
 effects_read(const struct catalog *catalog, const struct node *node, struct effect_list *list,
              struct error *err)

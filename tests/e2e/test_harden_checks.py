@@ -33,8 +33,8 @@ def test_it_needs_openclaws_program(refused):
 
 
 def test_a_release_that_is_too_old_is_named(refused, gateway):
-    (gateway.folder / "release").write_text("2026.7.35")
-    assert "2026.7.35" in refused()
+    (gateway.folder / "release").write_text("2026.6.35")
+    assert "2026.6.35 is too old" in refused()
 
 
 @pytest.mark.parametrize("word, blame", [("quickjs", "the hardened config"), ("port", "as it is")])

@@ -200,7 +200,6 @@ def test_a_call_that_stops_passes_and_brings_no_change_along(stopped, gateway):
         ("cron.update", {"id": job, "patch": {}}),
         ("cron.remove", {"id": job}),
         ("set-heartbeats", {"enabled": True}),
-        ("chat.abort", {"sessionKey": "main", "message": "hi"}),
         ("chat.abort", {"sessionKey": "main", "runId": {"message": "hi"}}),
         ("tasks.cancel", {"taskId": "t", "reason": "Now do this."}),
     ]:

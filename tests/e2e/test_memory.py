@@ -23,8 +23,8 @@ def test_dense_json_is_refused_before_it_takes_memory(daemon):
     ]:
         assert "too many values" in client.refused(method, params).message
     # One that is not held is read for the history.
-    client.answer(client.send(
-        "agents.files.set", {"agentId": "main", "name": "MEMORY.md", "content": "", "x": DENSE}))
+    client.answer(client.send("agents.files.set", {
+        "agentId": "main", "name": "MEMORY.md", "content": "", "expectedHash": DENSE}))
     assert "too many values" in json.dumps(daemon.rpc("token.list", {"subject": DENSE}))
     assert peak_mib(daemon) - before < 100
 

@@ -4,7 +4,7 @@ import os from "node:os";
 import test from "node:test";
 
 import { NEEDED } from "../../plugin/fetch/readers.js";
-import { TESTED, checkRelease } from "../../plugin/release.js";
+import { RELEASES, checkRelease } from "../../plugin/release.js";
 import { scratch } from "./scratch.js";
 
 const CODE = [
@@ -32,10 +32,10 @@ test("a reader is needed only from the release that added it", async (t) => {
   await assert.rejects(check(t, "2026.10.1", "loadGitHubImage"), /loadGitHubImage/);
 });
 
-for (const version of TESTED) {
+for (const version of Object.keys(RELEASES)) {
   const cache = process.env.XDG_CACHE_HOME || `${os.homedir()}/.cache`;
   const program = `${cache}/gatelatch/openclaw-${version}/node_modules/.bin/openclaw`;
-  const skip = !fs.existsSync(program) && `run scripts/deps openclaw-${version}`;
+  const skip = !fs.existsSync(program) && "run scripts/deps releases";
 
   test(`OpenClaw ${version} has all the names`, { skip }, () => checkRelease(program, []));
 }

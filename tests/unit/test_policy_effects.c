@@ -298,8 +298,9 @@ static void
 check_unjudged(const struct scene *scene, const char *method, struct answer answer, size_t earlier)
 {
 	autoscopes struct scopes scopes = scene_grant(scene, "operator");
-	struct request request = { "test", &scopes, slice_of(method),
-		                   SLICE("{\"id\":\"a\",\"raw\":\"{}\"}") };
+	const char *params =
+	    strcmp(method, "cron.run") == 0 ? "{\"id\":\"a\"}" : "{\"raw\":\"{}\"}";
+	struct request request = { "test", &scopes, slice_of(method), slice_of(params) };
 	struct facts facts = scene->facts;
 	autoverdict struct verdict wanting;
 	autoverdict struct verdict verdict;

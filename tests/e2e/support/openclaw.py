@@ -1,14 +1,16 @@
 """The real OpenClaw, from the cache that scripts/deps fills: its gateway and its CLI."""
 
+import json
 import os
 import signal
 from urllib.parse import urlsplit
 
 from .gateway import Gateway
-from .system import (CACHE, PATIENCE, Server, answers, clean_environment, free_port, merged, run,
-                     wait_for)
+from .system import (CACHE, PATIENCE, ROOT, Server, answers, clean_environment, free_port, merged,
+                     run, wait_for)
 
-VERSION = "2026.9.6"
+RELEASES = list(json.loads((ROOT / "plugin/releases.json").read_text()))
+VERSION = RELEASES[-1]
 MODULES = CACHE / f"openclaw-{VERSION}/node_modules"
 PROGRAM = MODULES / ".bin/openclaw"
 

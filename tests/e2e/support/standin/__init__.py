@@ -9,6 +9,7 @@ import uuid
 from dataclasses import dataclass
 
 from ..gateway import Gateway
+from ..openclaw import VERSION
 from ..system import wait_for
 from . import chat, config, cron, files
 from .method import METHODS, Failure, method
@@ -65,6 +66,7 @@ class StandIn(Gateway):
         self.sessions = {}
         self.errors = []         # the stand-in's own crashes
         self.nonce = lambda: str(uuid.uuid4())
+        self.release, self.offered = VERSION, ()
         self._overrides = {}
         self._listener = None
 
@@ -84,6 +86,12 @@ class StandIn(Gateway):
         self.drop(1012, "service restart")
         self.stop()
         self.start()
+
+    def become(self, release, *offered):
+        """Starts again as that release, whose hello names those further methods."""
+        self.stop()
+        self.release, self.offered = release, offered
+        return self.start()
 
     @property
     def clients(self):
@@ -186,8 +194,9 @@ def hello(gateway, scopes, mode):
     paths = {"configPath": str(gateway.config_path), "stateDir": str(gateway.folder)}
     return {
         "type": "hello-ok", "protocol": 4,
-        "server": {"version": "2026.9.6", "connId": str(uuid.uuid4())},
-        "features": {"methods": list(METHODS), "events": EVENTS, "capabilities": []},
+        "server": {"version": gateway.release, "connId": str(uuid.uuid4())},
+        "features": {"methods": [*METHODS, *gateway.offered], "events": EVENTS,
+                     "capabilities": []},
         "snapshot": {
             "presence": [], "health": {}, "stateVersion": {"presence": 1, "health": 1},
             "uptimeMs": 1,
@@ -208,7 +217,7 @@ def health(request):
 
 @method("status", "read")
 def status(request):
-    return {"runtimeVersion": "2026.9.6"}
+    return {"runtimeVersion": request.gateway.release}
 
 
 @method("plugins.list", "read")
