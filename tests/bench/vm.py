@@ -63,7 +63,7 @@ def timed(argv, env):
     """The launcher leaves its keeper, which has QEMU's time, to be reaped by us."""
     known = set(descendants(os.getpid()))
     start = time.perf_counter()
-    quiet = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)]
+    quiet = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 1)]
     _, status, used = os.wait4(os.posix_spawn(argv[0], argv, env, file_actions=quiet), 0)
     wall, usages = time.perf_counter() - start, [used]
     assert status == 0, argv
