@@ -35,14 +35,44 @@ def test_the_first_format_reads_as_documented(home):
     assert audit(home, "verify", "--json").json["root"] == base64.b64encode(root(leaves)).decode()
 
 
-def test_a_daemon_goes_on_from_the_first_format(home, stopped):
+def test_the_second_format_reads_as_documented(tmp_path):
+    home = fixture(2, tmp_path)
+    lines = []
+    for file in sorted((home / "archive").iterdir()):
+        packed = file.read_bytes()
+        seal = json.loads(packed[packed.rindex(bytes.fromhex("502a4d18")) + 8:])
+        assert seal["first"] == len(lines) and len(seal["before"]) == len(lines).bit_count()
+        lines += run(need("zstd"), "-dc", file).stdout.encode().splitlines()
+        signed = base64.b64encode(root([leaf(line) for line in lines])).decode()
+        assert seal["checkpoint"].split("\n")[1:3] == [str(len(lines)), signed]
+        audit(home, "verify-archive", file)
+    with tables(home) as store:
+        assert store.get("meta", b"archived") == key(len(lines)) and len(lines) > 300
+        assert min(store.items("records")) == store.get("meta", b"pruned") > key(0)
+        lines += [value[32:] for name, value in store.items("records").items()
+                  if name >= store.get("meta", b"archived")]
+    assert audit(home, "export").stdout.encode() == b"".join(line + b"\n" for line in lines)
+    assert audit(home, "verify", "--json").json["checked"] == len(lines)
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_daemon_goes_on_from_each_format(stopped, tmp_path, number):
     for folder in ("store", "keys"):
         shutil.rmtree(stopped.home / folder)
-        shutil.copytree(home / folder, stopped.home / folder)
-    (home / "saved").write_text(audit(home, "checkpoint").stdout)
+    fixture(number, stopped.home)
+    export = stopped.cli("audit", "export").stdout
+    (tmp_path / "saved").write_text(stopped.cli("audit", "checkpoint").stdout)
+    stopped.edit_config({"history": {"enabled": True}})
     stopped.start().mint("viewer")
-    assert [a["state"] for a in stopped.approvals()] == ["applied"]
-    stopped.cli("audit", "verify", "--checkpoint", home / "saved")
+    assert [a["state"] for a in stopped.approvals()] == ["applied"] * number
+    assert number == 1 or stopped.cli("history", "main/SOUL.md", "3").stdout.endswith("Rule 2.\n")
+    stopped.cli("audit", "archive", "--before", "2100-01-01", "--yes")
+    stopped.cli("audit", "receipt", stopped.approvals()[0]["id"])
+    stopped.cli("audit", "verify", "--checkpoint", tmp_path / "saved")
+    assert stopped.cli("audit", "export").stdout.startswith(export)
+    stopped.stop()
+    with tables(stopped.home) as store:
+        assert store.get("meta", b"format") == b"2"
 
 
 def edit(store):
