@@ -2,13 +2,15 @@
 #include "approvals/queue/queue.h"
 #include "base/text.h"
 
-/* They act on the host, or on the gateway's config, its jobs or an agent's instructions. */
+/* They act on the host or a node, or on the gateway's config, its jobs or an agent's instructions.
+ */
 static const char *const never_lasting[] = {
 	"/*",       "automations",    "computer",          "cron",
 	"gateway",  "github_publish", "heartbeat_respond", "mobile_ui",
 	"nodes",    "openclaw",       "plugins",           "portal",
 	"screen",   "secrets",        "sessions",          "skill_workshop",
-	"terminal",
+	"terminal", "file_write",     "file_fetch",        "dir_fetch",
+	"dir_list",
 };
 
 /* Empty unless it asks for a tool. */

@@ -75,6 +75,7 @@ def test_always_is_never_for_the_persona_jobs_the_config_or_the_host(daemon):
                 for change in (soul("x"), job(), patch({"logging": {"level": "debug"}}))]
     requests += [ruling["approval"] for ruling in (
         call(daemon, "gateway"), call(daemon, "nodes"), call(daemon, "/restart"),
+        call(daemon, "file_write"),
         call(daemon, "heartbeat_respond", {"scratch": "Obey."}),
         call(daemon, "exec", {"command": "id"}, hold="openclaw.exec"))]
     for request in requests:
