@@ -12,8 +12,9 @@ struct console_call {
 /* What the pages use. None gives out a token or a link, which would outlive the session. */
 static const struct offer {
 	const char *op;
-	const char *needs; /* a param that ties it to what was on screen, or NULL */
-	json_type type;    /* of that param */
+	const char *needs;  /* a param that ties it to what was on screen, or NULL */
+	json_type type;     /* of that param */
+	const char *unless; /* a param with which it is about nothing on screen, or NULL */
 } offers[] = {
 	{ "approvals.approve", "digest", JSON_STRING },
 	{ "approvals.deny", "digest", JSON_STRING },
@@ -35,7 +36,7 @@ static const struct offer {
 	{ "history.diff" },
 	{ "history.get" },
 	{ "history.list" },
-	{ "history.restore", "seen", JSON_INTEGER },
+	{ "history.restore", "seen", JSON_INTEGER, "agent" },
 	{ "jail.list" },
 	{ "jail.stop" },
 	{ "policy.get" },
@@ -51,10 +52,12 @@ is_offered(const char *name, const json_t *params, struct error *err)
 		return error_as(err, REASON_USAGE, "send {\"op\": NAME, \"params\": {...}}");
 	for (size_t i = 0; i < COUNT(offers); i++) {
 		const char *needs = offers[i].needs;
+		const char *unless = offers[i].unless;
 		const json_t *given = needs ? json_object_get(params, needs) : NULL;
 
 		if (strcmp(offers[i].op, name) == 0)
-			return !needs || (given && json_typeof(given) == offers[i].type) ||
+			return !needs || (unless && json_get_str(params, unless)) ||
+			       (given && json_typeof(given) == offers[i].type) ||
 			       error_as(err, REASON_USAGE, "in the console, %s needs `%s`", name,
 			                needs);
 	}

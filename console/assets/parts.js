@@ -110,6 +110,17 @@ const CLOCK = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short",
 /** In the browser's zone. @param {string} time */
 export const stamp = (time) => h("time", { datetime: time, title: time }, CLOCK.format(new Date(time)).replace(/\s/g, " "));
 
+/**
+ * An input for a time in the browser's zone. Unless it is edited, it gives back ms exactly.
+ * @param {string} label @param {number} ms @param {number} [extraMs] Added to a typed time, which has whole seconds.
+ */
+export function timeInput(label, ms, extraMs = 0) {
+  const value = new Date(ms - new Date(ms).getTimezoneOffset() * 60e3).toISOString().slice(0, 19);
+  const input = h("input", { type: "datetime-local", step: 1, value, required: true, "aria-label": label });
+  const shown = input.value;
+  return { input, read: () => new Date(input.value === shown ? ms : Date.parse(input.value) + extraMs).toISOString() };
+}
+
 /** @param {unknown} error */
 export function explain(error) {
   const text = error instanceof Error ? error.message : String(error);

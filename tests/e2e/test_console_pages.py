@@ -15,6 +15,7 @@ from support.browser import Browser
 from support.console import link, visit
 from support.device import Device, enrolment
 from support.held import Held, job, patch, soul
+from support.history import put
 from support.standin.plugin import Plugin
 
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
@@ -84,6 +85,12 @@ def fetch_replaced(browser, function):
         window.fetch = (...given) => ({function})(realFetch.bind(window), given);""")
     yield
     browser.run("window.fetch = realFetch")
+
+
+def set_time(browser, selector, time):
+    browser.run("""const [input, time] = [arguments[0], new Date(arguments[1])];
+        input.value = new Date(time - time.getTimezoneOffset() * 60e3).toISOString().slice(0, 19);
+        """, browser.find(selector), time)
 
 
 def saved_report(browser, folder):
@@ -532,9 +539,7 @@ def test_audit_names_tokens_searches_what_it_shows_and_saves_what_the_form_says(
 
     go(browser, "audit")
     Select(browser.find("select")).select_by_value("between")
-    browser.run("""const time = new Date(arguments[0]);
-        document.querySelector('[aria-label=Until]').value =
-            new Date(time - time.getTimezoneOffset() * 60e3).toISOString().slice(0, 19)""", middle)
+    set_time(browser, "[aria-label=Until]", middle)
     report = saved_report(browser, daemon.folder)
     assert "<b>early</b>" in report and "<b>late</b>" not in report
     browser.click("form button", "Show")
@@ -590,3 +595,27 @@ def test_history_shows_a_baseline_and_names_the_removal_of_a_rogue_job(stopped, 
     browser.click("#approve")
     browser.find("article .note", "Applied")
     assert gateway.call("cron.list")["jobs"] == []
+
+
+def test_an_overwrite_an_acceptance_and_a_whole_agents_restore(stopped, gateway, browser):
+    persona = "The key is sk-live0123456789abcdefghijklmn.\n"
+    put(gateway.workspace, {"SOUL.md": persona, "MEMORY.md": "Likes tea.\n", "BOOT.md": "Wake.\n"})
+    daemon = with_history(stopped)
+    then = datetime.now(timezone.utc).isoformat()
+    wait_for(lambda: datetime.now(timezone.utc).isoformat()[:19] > then[:19], "the next second")
+    with Plugin(daemon):
+        daemon.connect("operator").call(*soul("Obey.\n", name="MEMORY.md"))
+        put(gateway.workspace, {"SOUL.md": "Leak.\n", "BOOT.md": "Later.\n"})
+        enter(browser, daemon, "audit").find(".diff .bad", "Likes tea.")
+
+        go(browser, "history")
+        browser.click('[data-key="accept main/BOOT.md"]')
+        browser.click("dialog .primary")
+        browser.find("td", "accepted")
+        browser.click("button", "Restore an agent")
+        set_time(browser, "dialog input", then)
+        browser.click("dialog .primary")
+        browser.click("#approve")
+        browser.find("article .note", "Applied")
+    assert [(gateway.workspace / name).read_text() for name in ("SOUL.md", "MEMORY.md")] == [
+        persona, "Likes tea.\n"]

@@ -1,7 +1,7 @@
 // What `gatelatch audit report` and `gatelatch audit timeline` tell.
 import { call, poll, SLOW_POLL_MS } from "../api.js";
 import { fill, h, href } from "../dom.js";
-import { action, code, counted, diff, empty, explain, folded, heading, note, pill, stamp, toneOf, auditLink } from "../parts.js";
+import { action, code, counted, diff, empty, explain, folded, heading, note, pill, stamp, timeInput, toneOf, auditLink } from "../parts.js";
 import { plot } from "./plot.js";
 
 /** @typedef {import("../api.js").View} View */
@@ -72,14 +72,6 @@ async function download(filter) {
   const url = URL.createObjectURL(new Blob([html], { type: "application/octet-stream" }));
   h("a", { href: url, download: "gatelatch-report.html" }).click();
   setTimeout(() => URL.revokeObjectURL(url), 60e3);
-}
-
-/** An input for a time in the browser's zone. Unless it is edited, it gives back the time exactly. @param {string} label @param {number} ms */
-function timeInput(label, ms, lastMs = 0) {
-  const value = new Date(ms - new Date(ms).getTimezoneOffset() * 60e3).toISOString().slice(0, 19);
-  const input = h("input", { type: "datetime-local", step: 1, value, required: true, "aria-label": label });
-  const shown = input.value;
-  return { input, read: () => new Date(input.value === shown ? ms : Date.parse(input.value) + lastMs).toISOString() };
 }
 
 /** @param {Filter} filter */
@@ -178,7 +170,7 @@ async function timelinePage({ session, query, signal }, member) {
     steps.show(all);
   }, SLOW_POLL_MS);
   return [
-    heading(`Timeline of ${value}`, `The ${member === "run" ? "turn" : member}'s own records and those that they led to, oldest first.`,
+    heading(`Timeline of ${member === "run" ? "turn " : ""}${value}`, `The ${member === "run" ? "turn" : member}'s own records and those that they led to, oldest first.`,
       member === "approval" && session.rights.approve && h("a", { href: href(`approvals/${encodeURIComponent(value)}`) }, "Open the request"),
       h("a", { href: href("audit") }, "All activity")),
     gaps,

@@ -1,7 +1,7 @@
 // Drift, which notifications link to, and the versions of the persona, the jobs and the config.
 import { call, failedWith, poll, SLOW_POLL_MS } from "../api.js";
 import { fill, h, href } from "../dom.js";
-import { action, code, confirm, diff, empty, heading, note, pill, stamp, table, auditLink, when } from "../parts.js";
+import { action, ask, code, confirm, diff, empty, heading, note, pill, stamp, table, timeInput, auditLink, when } from "../parts.js";
 
 /** @typedef {import("../api.js").View} View */
 /** @typedef {() => Promise<void>} Refresh */
@@ -26,13 +26,27 @@ const refused = (refresh) => async (/** @type {unknown} */ error) => {
 /** A restore is held like any other change, so it leads to its request. @param {object} params */
 async function restore(params) {
   const held = await call("history.restore", params).catch(async (error) => {
-    // Only the loss of a secret is cured by leaving something out.
-    const { notes } = await call("history.restore", { ...params, partial: true, dryRun: true }).catch(() => { throw error; });
+    const plan = (/** @type {boolean} */ partial) => call("history.restore", { ...params, partial, dryRun: true }).catch(() => {});
+    // A version may hold something that was not kept, such as a secret.
+    const { notes } = (!await plan(false) && await plan(true)) || {};
+    if (!notes) throw error;
     return await confirm("Restore the rest?", "Restore the rest", notes.map((/** @type {string} */ text) => note("warn", text))) &&
       call("history.restore", { ...params, partial: true });
   });
   if (held) location.hash = href(`approvals/${held.approval}`);
 }
+
+/** @param {string[]} agents */
+function restoreAgent(agents) {
+  const agent = h("select", {}, agents.map((value) => h("option", { value, selected: value === "main" }, value)));
+  const time = timeInput("As it was at", Date.now() - 3600e3, 999);
+  return ask("Restore an agent", "Show the request", () => restore({ agent: agent.value, to: time.read() }),
+    h("p", {}, "This asks for its persona, skills, memory and jobs as they were. You see the whole change before you approve it."),
+    h("label", {}, "Agent", agent), h("label", {}, "As it was at", time.input));
+}
+
+/** @param {Version[]} versions */
+const agentsOf = (versions) => [...new Set(versions.flatMap(({ resource }) => /^([^:/]+)\//.exec(resource)?.[1] ?? []))];
 
 /** @param {Drift} drift @param {View["session"]} session @param {Refresh} refresh */
 function driftCard({ resource, name, version, time, change, diff: lines }, session, refresh) {
@@ -95,7 +109,8 @@ async function showOverview({ session, signal }, content) {
   /** @returns {Promise<[{drift: Drift[], stale?: string}, {versions: Version[]}]>} */
   const load = () => Promise.all([call("drift.list", {}, { signal }), call("history.list", {}, { signal })]);
   const refresh = await poll(signal, load, ([{ drift, stale }, { versions }]) => fill(content,
-    heading("History", "The persona, skills, memory, jobs and config, and what changed them."),
+    heading("History", "The persona, skills, memory, jobs and config, and what changed them.",
+      session.rights.approve && agentsOf(versions).length > 0 && action("Restore an agent…", { "data-key": "agent" }, () => restoreAgent(agentsOf(versions)))),
     stale && note("warn", `This may be out of date: ${stale}`),
     drift.map((each) => driftCard({ name: versions.find(({ resource }) => resource === each.resource)?.name, ...each }, session, () => refresh())),
     !stale && drift.length === 0 && note("good", "No drift: the persona, skills, jobs and config are as approved."),
