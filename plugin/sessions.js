@@ -23,7 +23,6 @@ const ROUTES_KEPT = 32;
  *   runs one at a time. `held` has the tool of each request that a scheduled one has left pending
  * @property {{ asker: Asker, route?: Route, since: number }} [caller] of its latest tool call
  * @property {Map<string, Route>} [routes] where each of its latest senders wrote from
- * @property {Set<string>} [gathered] the drafts that have grown since the model was last told
  * @property {{ run: string, untold?: object }} [start] of that turn, until the daemon has it
  * @property {string} [ended] the id of the latest turn that has ended
  * @property {Map<string, Asker>} [askers] of the runs whose backend has this key, the latest tool

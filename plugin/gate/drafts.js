@@ -28,14 +28,20 @@ function draftFor({ agent, run } = {}, name) {
  */
 export const drafted = (asker, name) => draftFor(asker, name)?.[1].draft?.files[name];
 
+/** @param {string} id */
+const notice = (id) =>
+  `gatelatch: pending. That is only a draft so far. When this turn ends, request ${id} asks an ` +
+  "operator for all that you wrote to this skill. Do not repeat it, but write its other files " +
+  "now; commands see them only once they are approved. Tell the user.";
+
 /**
+ * Throws for the tool `write`, so that a new skill's notice does not depend on a later hook.
  * @param {Asker} asker
  * @param {string} fresh the id for a draft that starts with this file
  * @param {string} name
  * @param {string | null} content
  */
 export function gather(asker, fresh, name, content) {
-  const session = sessionOf(asker.session ?? "");
   const [id, request] = draftFor(asker, name) ?? [fresh];
   const skill = String(skillOf(name));
   const files = { ...request?.draft?.files, [name]: content };
@@ -45,31 +51,26 @@ export function gather(asker, fresh, name, content) {
   }
   if (!request && !hasRoom()) throw new Error("too many requests wait; have some decided first");
 
-  const { route } = session.caller ?? {};
+  const { route } = sessionOf(asker.session ?? "").caller ?? {};
+  const draft = { skill, files, grown: asker.tool !== "write" };
 
-  requests.set(id, { asker, route, since: 0, isSkill: true, draft: { skill, files } });
+  requests.set(id, { asker, route, since: 0, isSkill: true, draft });
   saveRequests();
   noteRuling(asker, { status: "pending", approval: id });
-  (session.gathered ??= new Set()).add(id);
+  if (!draft.grown) throw new Error(notice(id));
 }
 
 /**
- * Adds to a file tool's result that its write is only gathered. To fail the write would end a patch
- * at its first file.
+ * Adds to an edit's or a patch's result that it is only gathered. An error would end a patch at its
+ * first file.
  * @param {{ result: { content: object[] } }} event
  * @param {OpenClaw.Context} context
  */
-export function noteGathered({ result }, { sessionKey = "" }) {
-  const session = sessionOf(sessionKey);
-  const notes = [...(session.gathered ?? [])].map((id) => ({
-    type: "text",
-    text:
-      `gatelatch: pending. That is only a draft so far. When this turn ends, request ${id} asks ` +
-      "an operator for all that you wrote to this skill. Write its other files now; commands " +
-      "see them only once they are approved. Tell the user.",
-  }));
+export function noteGathered({ result }, { runId }) {
+  const grown = [...requests].filter(([, { asker, draft }]) => draft?.grown && asker.run === runId);
+  const notes = grown.map(([id]) => ({ type: "text", text: notice(id) }));
 
-  session.gathered = undefined;
+  for (const [, { draft }] of grown) delete draft?.grown;
   return notes.length ? { result: { ...result, content: [...result.content, ...notes] } } : undefined;
 }
 

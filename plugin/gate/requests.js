@@ -14,7 +14,8 @@ const MAX_ENDED = 64;
  * @property {import("../sessions.js").Asker} asker
  * @property {import("../sessions.js").Route} [route] of the chat in which it was asked for
  * @property {number} since
- * @property {{ skill: string, files: Record<string, string | null> }} [draft] until it is made
+ * @property {{ skill: string, files: Record<string, string | null>, grown?: boolean }} [draft]
+ *   until it is made; it has grown if the model has yet to be told of its last file
  * @property {boolean} [isSkill] so the agent may be waiting to use it
  * @property {Outcome} [outcome]
  *

@@ -4,7 +4,7 @@ import test from "node:test";
 import { setImmediate as settle } from "node:timers/promises";
 
 import { explain } from "../../plugin/daemon.js";
-import { drafted, gather } from "../../plugin/gate/drafts.js";
+import { drafted, gather, noteGathered } from "../../plugin/gate/drafts.js";
 import { advance, followThrough, noteCaller, noteRead, noteResult } from "../../plugin/gate/late.js";
 import { recipientOf } from "../../plugin/gate/recipient.js";
 import { requests } from "../../plugin/gate/requests.js";
@@ -107,9 +107,16 @@ test("a turn's drafts are its own, and become one request for each skill", async
   gather(asker, "aaaa-0001", "skills/a/SKILL.md", "a");
   gather(asker, "aaaa-0002", "skills/b/SKILL.md", "b");
   gather(asker, "aaaa-0003", "skills/a/run.sh", null);
+  assert.throws(() => gather({ ...asker, tool: "write", run: "w" }, "aaaa-0004", "skills/c/d", ""),
+    /pending.*aaaa-0004/);
+  requests.delete("aaaa-0004");
   assert.throws(() => gather(asker, "", "skills/a/big", "x".repeat(2e6)), /more new text/);
   assert.equal(drafted(asker, "skills/a/SKILL.md"), "a");
   assert.equal(drafted({ ...asker, run: "other" }, "skills/a/SKILL.md"), undefined);
+  const note = (runId) => noteGathered({ result: { content: [] } }, { runId, sessionKey: "alias" });
+  assert.equal(note("other"), undefined);
+  assert.match(JSON.stringify(note("r")), /pending.*aaaa-0001.*aaaa-0002/);
+  assert.equal(note("r"), undefined);
   advance();
   assert.deepEqual(asked, []);
   await end(asker);

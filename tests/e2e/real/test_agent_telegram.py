@@ -56,8 +56,8 @@ def said(telegram, words):
 
 
 def decide_late(agent, words, *decision):
-    """Waits until the model has been told those words."""
-    agent.daemon.cli("approvals", *decision, "--yes")
+    """Waits until the model has been told those words. A reminder that is long past fails."""
+    agent.daemon.cli("approvals", *decision, "--yes", status=None)
     agent.model.wait_told(words)
 
 
