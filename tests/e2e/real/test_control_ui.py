@@ -13,10 +13,11 @@ import pytest
 from selenium.webdriver.common.keys import Keys
 
 from support import openclaw as install
-from support import free_port, need, run, say, wait_for
+from support import free_port, http, need, run, say, wait_for
+from support.agent import listed
 from support.browser import Browser
-from support.control_ui import COMPOSER, EDITOR, go, hellos, link
-from support.system import Server, listens
+from support.control_ui import COMPOSER, EDITOR, go, hellos, link, pages
+from support.system import PATIENCE, Server, listens
 
 
 @pytest.fixture
@@ -48,6 +49,8 @@ def test_a_viewer_browses_and_cannot_save(daemon, gateway, soul, tmp_path):
             assert not browser.find("button", "Save").is_enabled()
             assert len(hellos(browser)) == 1
             assert gateway.token not in str(browser.frames())
+            browser.driver.refresh()
+            wait_for(lambda: len(hellos(browser)) == 2, "the page to sign in again")
     finally:
         gateway.call("cron.remove", {"id": job["id"]})
     assert daemon.records(decision="deny") == []
@@ -58,14 +61,17 @@ def test_an_operator_chats_and_sees_a_save_wait_for_approval(daemon, gateway, so
     with Browser(tmp_path / "browser") as browser:
         browser.open(link(daemon))
         browser.type(COMPOSER, turn.message + Keys.ENTER)
-        browser.wait_text("The heron has landed.")
+        browser.wait_text("The heron has landed.", 3 * PATIENCE)
 
         open_soul(browser)
         browser.type(EDITOR, "Be brief.")
+        soul.write_text("By hand.\n")
         browser.click("button", "Save")
+        browser.find("button", "Reload")
+        browser.click("button", "Overwrite")
         request = daemon.wait_approval(subject="ui", method="agents.files.set")
         browser.find("button", "Saving")
-        assert soul.read_text() == "Be kind.\n"
+        assert soul.read_text() == "By hand.\n"
 
         daemon.cli("approvals", "approve", request["id"], "--yes")
         wait_for(lambda: not browser.all("button", "Saving"), "the save to end")
@@ -74,7 +80,22 @@ def test_an_operator_chats_and_sees_a_save_wait_for_approval(daemon, gateway, so
         assert "Be brief." in soul.read_text()
         assert len(hellos(browser)) == 1
         assert gateway.token not in str(browser.frames())
-    assert daemon.records(decision="deny") == []
+    assert [record["reason"] for record in daemon.records(decision="deny")] == ["approval_stale"]
+
+
+def test_every_page_has_its_route(daemon, gateway):
+    bare, paths = http(gateway.http_url).text, pages()
+    assert len(paths) > 60
+    assert [path for path in paths if not daemon.http(path).text.startswith(bare)] == []
+
+
+def test_a_new_sessions_first_message_is_its_owners(agent):
+    turn = agent.model.script(listed("automations", action="list"))
+    client = agent.daemon.connect("operator")
+    made = client.call("sessions.create", {"agentId": "main", "message": turn.message})
+    client.event("chat", 3 * PATIENCE, runId=made["runId"], sessionKey=made["key"], state="final")
+    assert made["runStarted"] and "jobs" in turn.results[0], turn.results
+    assert agent.daemon.records(kind="tool", run=made["runId"])[-1]["token"] == client.token.id
 
 
 @contextlib.contextmanager
@@ -112,6 +133,7 @@ def test_an_enrolled_browser_stays_signed_in_behind_tls_until_revoked(stopped, t
             wait_for(sign_ins, "the browser to sign in by itself")
             daemon.cli("token", "revoke", "--device", "phone")
             browser.wait_text("Gateway secret")
+            assert "openclaw gateway auth-token" not in browser.text
     assert {record["device"] for record in daemon.records(kind="connect")} == {"phone"}
 
 
