@@ -1,13 +1,16 @@
-"""Checks an event against the part of OCSF's schema that is among the public vectors."""
+"""Checks an event against a table of what OCSF 1.5.0 requires of the classes that gatelatch writes.
+
+The schema is by the OCSF contributors (github.com/ocsf/ocsf-schema, Apache-2.0). A model transcribed
+the table's names, types, enums and constraints from it, and from the bindings of mcm/typescript-ocsf.
+Most optional attributes are left out, so the table refuses more than the schema does.
+"""
 
 import functools
 import ipaddress
 import json
 from pathlib import Path
 
-import pytest
-
-SCHEMA = Path(__file__).resolve().parents[4] / "shared/vectors/ocsf/schema.json"
+SCHEMA = Path(__file__).resolve().parents[1] / "data/ocsf-1.5.0.json"
 TYPES = {
     "object": lambda value: isinstance(value, dict),
     "string_t": lambda value: isinstance(value, str),
@@ -22,8 +25,6 @@ TYPES = {
 
 @functools.cache
 def schema():
-    if not SCHEMA.exists():
-        pytest.skip(f"the public vectors are not at {SCHEMA}")
     return json.loads(SCHEMA.read_text())
 
 
