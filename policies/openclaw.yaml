@@ -976,7 +976,10 @@ methods:
     names: node.event.agent.request
     params: [message, sessionKey, thinking, attachments, timeoutSeconds, key, deliver, to, channel,
              receipt, receiptText]
-    when: [{param: deliver, isNot: "false", effect: publish}]
+    when:
+      - {param: deliver, isNot: "false", effect: publish}
+      # No schema checks a payload, and the gateway takes the string "false" for true.
+      - {param: deliver, like: "false", effect: publish}
   # Its answer is a link to the gateway's own port, as that of plugin.surface.refresh is.
   - {effect: [files-read, credentials], native: node, names: node.pluginSurface.refresh}
 

@@ -208,8 +208,10 @@ def test_scopes_open_a_nodes_events_one_agent_at_a_time(daemon, gateway):
     said = {"sessionKey": "agent:main:a", "message": "hi " * 30000}
     node.call(*node_event("agent.request", **said))
     assert gateway.received("node.event")[-1].params == {"event": "agent.request", "payload": said}
-    held = node.refused(*node_event("agent.request", **said, deliver=True))
-    assert "needs approval" in held.message and daemon.approvals(state="pending") == []
+    node.call(*node_event("agent.request", **said, deliver=False))
+    for deliver in True, "false":
+        held = node.refused(*node_event("agent.request", **said, deliver=deliver))
+        assert "needs approval" in held.message and daemon.approvals(state="pending") == []
 
     refusal = daemon.connect("viewer").refused("node.event.chat.subscribe", {"sessionKey": "main"})
     assert "only a node" in refusal.message
