@@ -137,7 +137,7 @@ adopt_token(struct jail_network *network, struct error *err)
 		return true;
 	struct token *token = tokens_identify(network->networks->env.tokens, slice_of(text), err);
 
-	if (!token)
+	if (!token || !token_opens(token, NO_SLICE, err))
 		return false;
 	network->token = token_hold(token);
 	token_attend(token);

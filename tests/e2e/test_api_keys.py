@@ -46,6 +46,7 @@ def test_a_key_opens_nothing_else_whatever_its_role(daemon, gateway):
         {"Content-Type": "application/x-www-form-urlencoded"})
     assert exchanged.status == 400 and only in exchanged.text
     assert only in daemon.cli("policy", "explain", "--token", text, "health", status=1).stderr
+    assert only in str(daemon.rpc("jail.launch", {"jail": "j", "token": text}, "agent.sock"))
     daemon.cli("policy", "explain", "--token", text, "GET /v1/models")
     assert not gateway.http_requests
     daemon.wait_record(kind="refusal", token=key["id"])
