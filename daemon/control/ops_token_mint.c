@@ -148,11 +148,11 @@ complete(const struct op *op, struct mint_request *request, const char *subject,
 
 	if (!read_scopes(op, request, err))
 		return false;
+	if (!order->subject)
+		order->subject = workload ? workload->subject : subject;
 	suit_node(order, &ttl);
 	if (!read_limits(request, workload ? MIN(ttl, workload->max_ttl) : ttl, err))
 		return false;
-	if (!order->subject)
-		order->subject = workload ? workload->subject : subject;
 	if (!order->scopes && workload) {
 		order->scopes = &workload->scopes;
 		order->role = workload->roles;

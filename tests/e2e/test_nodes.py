@@ -89,6 +89,10 @@ def test_a_node_token_works_with_one_key_and_no_other_token_makes_a_node(daemon,
     assert len(nodes_at(gateway)) == 1
 
 
+def test_a_node_token_is_named_for_a_subject_that_was_left_out(daemon):
+    assert daemon.cli("ui", "--role", "node", "--json").json["device"] == "ui"
+
+
 def test_a_denied_pairing_ends_the_token(daemon):
     phone = Phone(daemon, node_token(daemon)["token"])
     phone.refused()
