@@ -139,7 +139,7 @@ tools:
   reminders: hold     # allow: an owner's one-shot reminder to the same conversation is not held
   # Once a session has called one of these, a rule's `untrusted: true` fits it. MCP's have the __.
   untrusted: [web_search, web_fetch, x_search, browser, "*__*", sessions_history, sessions_search,
-              sessions_send, sessions_spawn]
+              sessions_send, sessions_spawn, nodes, file_fetch, dir_fetch]
   rules:
     - name: control
       tool: [gateway, plugins, openclaw, terminal, computer, portal, screen, sessions,

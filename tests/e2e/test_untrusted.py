@@ -27,6 +27,7 @@ def status(daemon, tool, **more):
     ("web_fetch of a.example", "web_fetch", {"host": "a.example"}),
     ("pdf of b.example", "pdf", {"host": "b.example"}),
     ("cal__list", "cal__list", {}),
+    ("file_fetch", "file_fetch", {}),
     ("a message that is not the owner's", "ls", {"turn": "stranger"}),
     ("a message that is not the owner's", "turn", {"op": "agent.session"})])
 def test_the_source_is_on_what_follows_until_the_session_is_reset(daemon, source, tool, more):

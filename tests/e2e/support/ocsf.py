@@ -1,8 +1,8 @@
 """Checks an event against a table of what OCSF 1.5.0 requires of the classes that gatelatch writes.
 
-The schema is by the OCSF contributors (github.com/ocsf/ocsf-schema, Apache-2.0). A model transcribed
-the table's names, types, enums and constraints from it, and from the bindings of mcm/typescript-ocsf.
-Most optional attributes are left out, so the table refuses more than the schema does.
+The schema is by the OCSF contributors (github.com/ocsf/ocsf-schema, Apache-2.0). A model
+transcribed the table's names, types, enums and constraints from it, and from the bindings of
+mcm/typescript-ocsf. Most optional attributes are left out, so it refuses more than the schema does.
 """
 
 import functools
