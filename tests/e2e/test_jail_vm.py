@@ -141,6 +141,16 @@ def test_file_operations_come_out_as_in_the_plain_jail(vm):
     assert (vm.folder / "inside/c/b/f").read_text() == "1\n2"
 
 
+def test_a_folder_that_the_host_replaces_is_not_taken_for_the_old_one(vm):
+    old = vm.make("moved/out/note", "old").parent
+    script = "cd /work/out; echo ready; read go; rm note; echo a >other; cat /work/out/note"
+    child = vm.begin(script, policy=mounts(work=(old.parent, "rw")))
+    old.rename(old.with_name("before"))
+    vm.make("moved/out/note", "new")
+    assert child.communicate("\n", BOOT)[0] == "new"
+    assert os.listdir(old) == ["note"]
+
+
 def test_the_host_keeps_what_a_mount_guards(vm):
     work = vm.make("guarded/SOUL.md", "mine").parent
     vm.make("guarded/keys/key", "secret")

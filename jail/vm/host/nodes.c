@@ -55,8 +55,8 @@ identify(const char *path, int flags, struct statx *info)
 }
 
 /* Built from its end, which also ends a walk through folders that have come to hold each other. */
-bool
-nodes_path(uint64_t folder, const char *name, char out[PATH_MAX])
+static bool
+spell(uint64_t folder, const char *name, char out[PATH_MAX])
 {
 	size_t start = PATH_MAX - 1;
 
@@ -79,6 +79,26 @@ nodes_path(uint64_t folder, const char *name, char out[PATH_MAX])
 	return true;
 }
 
+static bool
+is_in_place(const struct known *known, char path[PATH_MAX], struct statx *info)
+{
+	return spell(known->folder, known->name, path) &&
+	       identify(path, AT_SYMLINK_NOFOLLOW, info) == known->id;
+}
+
+/* The host may have moved the folder, and put another in its place. */
+bool
+nodes_path(uint64_t folder, const char *name, char out[PATH_MAX])
+{
+	const struct known *known = known_as(folder);
+	struct statx info;
+
+	if (!known || is_in_place(known, out, &info))
+		return spell(folder, name, out);
+	errno = ESTALE;
+	return false;
+}
+
 bool
 nodes_find(uint64_t id, struct found *found)
 {
@@ -87,8 +107,7 @@ nodes_find(uint64_t id, struct found *found)
 	*found = (struct found){ "/", AT_SYMLINK_NOFOLLOW };
 	if (id == FUSE_ROOT_ID)
 		return identify(found->path, found->flags, &found->info) != 0;
-	if (known && nodes_path(known->folder, known->name, found->path) &&
-	    identify(found->path, found->flags, &found->info) == id)
+	if (known && is_in_place(known, found->path, &found->info))
 		return true;
 	errno = ESTALE;
 	if (!known || known->fd < 0)
