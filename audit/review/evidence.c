@@ -82,6 +82,7 @@ struct receipt {
 	struct store *store;
 	struct tree_head head;
 	json_t *records;
+	int64_t held; /* the number of its first record; 0 if that was not found */
 	bool ended;
 };
 
@@ -98,6 +99,8 @@ add_proved(void *ctx, struct slice line, struct error *err)
 
 	if (!proof)
 		return false;
+	if (scan_string_is(scan_get(line, "event"), "held"))
+		receipt->held = seq;
 	receipt->ended |= scan_get(line, "outcome").ptr != NULL;
 	json_array_append_new(receipt->records,
 	                      json_pack("{sI so so}", "seq", (json_int_t)seq, "record",
@@ -117,12 +120,17 @@ gather(struct receipt *receipt, struct slice id, struct error *err)
 		return false;
 
 	json_auto_t *missing = log_take_missing(receipt->store);
+	json_t *archive;
+	size_t i;
 
-	if (missing)
-		return error_as(err, REASON_ARCHIVE_ABSENT,
-		                "the archive with records of request %.*s is not here; put %s back "
-		                "into " ARCHIVE_FOLDER "/ in the state folder",
-		                SLICE_ARG(id), json_get_str(json_array_get(missing, 0), "file"));
+	/* The index cannot rule out an earlier archive that shares a block with the request. */
+	json_array_foreach (missing, i, archive)
+		if (json_get_int(archive, "last", 0) >= receipt->held)
+			return error_as(
+			    err, REASON_ARCHIVE_ABSENT,
+			    "the archive with records of request %.*s is not here; put %s "
+			    "back into " ARCHIVE_FOLDER "/ in the state folder",
+			    SLICE_ARG(id), json_get_str(archive, "file"));
 	if (json_array_size(receipt->records) == 0)
 		return error_as(
 		    err, REASON_NOT_IN_LOG,

@@ -79,6 +79,13 @@ def test_archived_records_answer_as_before_and_can_be_moved_away(daemon, tmp_pat
     assert daemon.cli("audit", "verify", "--checkpoint", saved).stdout.startswith("ok")
 
 
+def test_a_later_request_s_receipt_needs_no_earlier_archive(daemon, tmp_path):
+    daemon.cli(*ARCHIVE)
+    files(daemon.home)[0].rename(tmp_path / "away")
+    daemon.cli("audit", "receipt", approve_a_write(daemon), "--output", tmp_path / "receipt")
+    daemon.cli("audit", "verify-receipt", tmp_path / "receipt")
+
+
 def add_megabytes(client, count):
     for _ in range(count * 100):
         client.refused("no.such.method", {"padding": f"{secrets.token_hex(4)} " * 1100})
