@@ -20,7 +20,7 @@ make_request(json_t *plan, json_t *agent, const char *time, bool partial, json_t
 {
 	json_object_set_new(plan, "method", json_string(METHOD_RESTORE));
 	json_object_set_new(plan, "params",
-	                    json_pack("{sO ss* sb sO}", "agentId", agent, "to", time, "partial",
+	                    json_pack("{sO* ss* sb sO}", "agentId", agent, "to", time, "partial",
 	                              partial, "resources", orders));
 }
 
@@ -51,6 +51,17 @@ is_worth_asking(const json_t *head, const json_t *version, const char *which, st
 	return error_set(err, "%s is already as that version has it", resource);
 }
 
+/* A held call shows a job's env, so a job's secrets are put in only as it is sent. */
+static bool
+is_historys_to_send(const struct history *history, const json_t *plan)
+{
+	const char *resource = json_get_str(plan, "resource");
+	json_auto_t *revealed = resource && is_job(resource) ? history_reveal(history, plan) : NULL;
+
+	return slice_is(json_slice(json_object_get(plan, "method")), METHOD_PLUGIN_WRITE) ||
+	       (revealed && !json_equal(revealed, json_object_get(plan, "params")));
+}
+
 json_t *
 history_plan_restore(const struct history *history, const char *resource, const char *which,
                      bool partial, struct error *err)
@@ -65,7 +76,7 @@ history_plan_restore(const struct history *history, const char *resource, const 
 	json_t *plan = step_plan(history, head, json_object_get(version, "content"), partial, err);
 
 	json_object_set(plan, "version", json_object_get(version, "version"));
-	if (slice_is(json_slice(json_object_get(plan, "method")), METHOD_PLUGIN_WRITE)) {
+	if (is_historys_to_send(history, plan)) {
 		json_auto_t *orders =
 		    json_pack("{so}", head_name(head), order_of(head, which ?: previous));
 

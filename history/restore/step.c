@@ -174,6 +174,9 @@ job_patch(struct restore *r)
 		if (json_is_object(json_object_get(patch, whole[i])))
 			json_object_set_new(patch, whole[i],
 			                    json_deep_copy(json_object_get(r->wanted, whole[i])));
+	if (json_is_object(json_at(patch, "payload.env")))
+		json_object_set_new(json_object_get(patch, "payload"), "env",
+		                    json_deep_copy(json_at(r->wanted, "payload.env")));
 	if (!json_equal(kind, json_at(r->now, "payload.kind")))
 		json_object_set_new(patch, "payload",
 		                    json_deep_copy(json_object_get(r->wanted, "payload")));

@@ -200,6 +200,25 @@ def test_a_secret_comes_back_only_into_the_file_that_held_it(daemon, workspace, 
     assert files(workspace) == {**LIVED_IN, "memory/a fact.md": mark} and KEY not in mark
 
 
+def test_a_job_s_env_comes_back_whole_and_is_never_shown(stopped, gateway):
+    def payload(**env):
+        return {"kind": "command", "argv": ["backup"], "env": env}
+
+    good = payload(DSN="hunter2", ZONE="north")
+    gateway.call("cron.add", {**JOB, "payload": good})
+    [id] = gateway.jobs
+    stopped.edit_config({"history": {"enabled": True}})
+    daemon = stopped.start(wait="readyz")
+    daemon.cli("drift")
+    gateway.call("cron.update", {"id": id, "patch": {"payload": payload(DSN="x", ZONE="north")}})
+    restore(daemon, "digest")
+    assert gateway.received("cron.update")[-1].params["patch"]["payload"]["env"] == good["env"]
+    gateway.call("cron.remove", {"id": id})
+    restore(daemon, "digest")
+    assert [job["payload"] for job in gateway.jobs.values()] == [good] and not drift(daemon)
+    assert b"hunter2" not in (daemon.home / "store/data.mdb").read_bytes()
+
+
 def test_a_large_file_s_versions_cost_what_changed_and_each_reads_back(daemon, gateway):
     def used():
         daemon.stop()
