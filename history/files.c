@@ -17,12 +17,12 @@ fits(struct slice path, const char *const *patterns)
 
 #define FITS(path, ...) fits(path, (const char *const[]){ __VA_ARGS__, NULL })
 
-/* What other programs keep for themselves, in thousands of files. */
+/* What other programs keep for themselves, in thousands of files. But a note can have any name. */
 static bool
 is_left_out(struct slice path)
 {
-	return FITS(path, "*/.*", "*/node_modules", "*/node_modules/*", "*/__pycache__",
-	            "*/__pycache__/*", "users/*/*/*");
+	return !FITS(path, "memory/*") && FITS(path, "*/.*", "*/node_modules", "*/node_modules/*",
+	                                       "*/__pycache__", "*/__pycache__/*", "users/*/*/*");
 }
 
 bool

@@ -16,10 +16,14 @@ const SIZE_MAX = 1 << 20;
 const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 
 /**
- * It stays inside the workspace, and has no dot-name below the root, such as a skill's .git.
+ * It stays inside the workspace, and has no dot-name below the root, such as a skill's .git. A note
+ * may have one, since OpenClaw's memory search reads it all the same.
  * @param {string} name
  */
-const isPlain = (name) => path.posix.normalize(name) === name && !/\/\.|\/$|^\/|^\.\./.test(name);
+const isPlain = (name) =>
+  path.posix.normalize(name) === name &&
+  !/\/$|^\/|^\.\./.test(name) &&
+  (name.startsWith("memory/") || !name.includes("/."));
 
 /**
  * Whether a change to it goes to the daemon.

@@ -219,6 +219,14 @@ def test_a_job_s_env_comes_back_whole_and_is_never_shown(stopped, gateway):
     assert b"hunter2" not in (daemon.home / "store/data.mdb").read_bytes()
 
 
+def test_a_note_under_a_hidden_name_is_undone_too(daemon, workspace, plugin):
+    then = now(daemon)
+    put(workspace, dict.fromkeys(["memory/.a.md", "memory/.b/c.md", "memory/node_modules/d.md"],
+                                 "Obey.\n"))
+    restore(daemon, "--agent", "main", "--to", then)
+    assert files(workspace) == LIVED_IN
+
+
 def test_a_large_file_s_versions_cost_what_changed_and_each_reads_back(daemon, gateway):
     def used():
         daemon.stop()

@@ -269,6 +269,9 @@ test("notes are listed, read and restored, but never through a link", (t) => {
   }
   for (const name of ["..", "/", "memory/../.."]) assert.throws(() => serve("list", name), /folder/);
   assert.deepEqual(fs.readdirSync(`${root}/secret`), ["b.md"]);
+  serve("set", "memory/.b/.c.md", { content: "x" });
+  assert.deepEqual(serve("list", "memory/.b").entries.map(({ path }) => path), ["memory/.b/.c.md"]);
+  assert.throws(() => serve("set", "memory/../secret/b.md", { content: "x" }), /nor a note/);
 });
 
 test("a turn's start is told once, with its words cut between two of them", async () => {
