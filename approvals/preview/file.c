@@ -133,7 +133,7 @@ show_file(const struct live_state *live, struct page *page, size_t at, struct ta
 	tally->differs |= !json_equal(before, after);
 	/* Among several, even an empty one must be named. */
 	if (diff.len > 0 || files_of(live))
-		page_diff(page, buf_str(&name), slice_of(buf_str(&diff)));
+		page_diff(page, buf_str(&name), slice_at(buf_str(&diff), diff.len));
 	warn_of_text(page, before, after);
 }
 

@@ -59,6 +59,7 @@ test("the launcher is told where the gateway's config is, to keep its parts out 
   const { env } = await new Launcher(GATEWAY, "main").run(["true"], {}, {});
 
   delete env.GATELATCH_JAIL_POLICY;
+  delete env.OPENCLAW_CHILD_OOM_SCORE_ADJ;
   assert.deepEqual(env, {
     OPENCLAW_HOME: "/srv", OPENCLAW_STATE_DIR: "/srv/claw", OPENCLAW_CONFIG_PATH: "/srv/own.json5",
   });

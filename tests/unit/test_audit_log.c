@@ -104,9 +104,10 @@ add_record(struct change *change, int n)
 	    : n == 8400 ? ",\"parent\":\"t8\""
 	                : "");
 	int64_t time = 10 * DAY_MS + n * SECOND_MS - (n / 10 == 600 ? DAY_MS : 0);
+	const char *kind = n == 800 || n == 8400 ? "token" : "call";
 
 	step_add(&change->steps,
-	         &(struct step){ STEP_RECORD, time, SLICE("call"), slice_of(members) });
+	         &(struct step){ STEP_RECORD, time, slice_of(kind), slice_of(members) });
 }
 
 static int
