@@ -64,8 +64,8 @@ on_stored(void *self, UNUSED const struct error *err)
 void
 session_report(struct op *op)
 {
-	struct plugin_request *self = plugin_request_new(op);
 	bool reset = json_is_true(json_object_get(op->params, "reset"));
+	struct plugin_request *self = plugin_request_new(op);
 
 	if (!self)
 		return;
