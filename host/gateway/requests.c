@@ -24,8 +24,8 @@
 
 /* The agent socket has more, which are the launcher's and the operator's. */
 static const char *const plugin_ops[] = {
-	"agent.attach", "agent.answer", "agent.tool",   "agent.report",
-	"agent.change", "egress.fetch", "lockdown.get",
+	"agent.attach", "agent.answer",  "agent.tool",    "agent.report", "agent.change",
+	"agent.turn",   "agent.session", "agent.outcome", "egress.fetch", "lockdown.get",
 };
 
 static struct {

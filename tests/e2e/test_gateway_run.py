@@ -11,7 +11,7 @@ import pytest
 from support import StandIn, wait_for
 from support.jail import descendants, wait_gone
 from support.jailed import SECRET, Owner
-from support.system import PATIENCE, free_port
+from support.system import PATIENCE, ROOT, free_port
 
 WAITS = "echo up; while :; do sleep 0.1; done"
 # Takes the daemon's first connection and prints what it is sent. Exits 0 the first time.
@@ -263,12 +263,15 @@ for op in sys.argv[2:]:
     peer.connect(sys.argv[1])
     peer.sendall(json.dumps({"op": op, "params": {"holds": "mine"}}).encode() + b"\\n")
     print(peer.makefile().readline(), end="")"""
-    allowed, *refused = owner.cli(
-        "gateway", "run", "--", "python3", "-c", script, owner.home / "agent.sock", "lockdown.get",
-        "jail.launch", "doctor.submit", "egress.fetch").lines
-    assert allowed["ok"]
-    assert [each["error"]["message"] for each in refused] == [
-        "a jailed gateway may not make this call"] * 3
+    source = "".join(file.read_text() for file in (ROOT / "plugin").rglob("*.js"))
+    own = {*re.findall(r'"(agent\.[a-z]+)"', source), "lockdown.get"}
+    others = {"jail.launch", "doctor.submit", "gateway.write", "egress.fetch"}
+    ops = sorted(own | others)
+    answers = dict(zip(ops, owner.cli(
+        "gateway", "run", "--", "python3", "-c", script, owner.home / "agent.sock", *ops).lines,
+        strict=True))
+    assert answers["lockdown.get"]["ok"] and "agent.tool" in own
+    assert {op for op in ops if "may not make this call" in str(answers[op])} == others
 
 
 def test_a_fifo_in_its_configs_place_stalls_neither_the_daemon_nor_the_command(owner):

@@ -7,9 +7,29 @@ import pytest
 
 from support import StandIn, wait_for
 from support.jailed import Owner
-from support.system import merged
+from support.system import CACHE, merged
 
 SOUL = "Be kind.\n"
+# The plugin's own code for one turn that writes the files of a skill.
+DRAFTS = """
+import fs from "node:fs";
+const [plugin, socket, files] = process.argv.slice(1);
+const { Daemon } = await import(`${plugin}/daemon.js`);
+const { serveFiles } = await import(`${plugin}/gate/files.js`);
+const { gather } = await import(`${plugin}/gate/drafts.js`);
+const { followThrough } = await import(`${plugin}/gate/late.js`);
+const daemon = new Daemon(socket);
+const gateway = {
+  agents: ["main"], workspace: () => `${process.cwd()}/workspace`, stateDir: ".", logger: console,
+  tell: (_agent, _session, text) => fs.writeFileSync("workspace/told", text),
+};
+const asker = { tool: "apply_patch", agent: "main", session: "s", run: "r", turn: "owner" };
+
+setInterval(() => {}, 1000);
+await new Promise((info) => daemon.attach((...call) => serveFiles(gateway, ...call), { info }));
+for (const file of Object.entries(JSON.parse(files))) gather(asker, "abcd-0123", ...file);
+followThrough({ gateway, daemon });
+"""
 
 
 def furnish(folder):
@@ -275,3 +295,28 @@ def test_a_write_that_needs_no_approval_is_let_through_while_it_is_under_way(own
     request.answer({"ok": True})
     client.answer(call)
     assert put(owner, "workspace/USER.md", "Al") == "EROFS"
+
+
+@pytest.mark.skipif(not (CACHE / "node").exists(), reason="needs the Node of scripts/deps")
+def test_the_plugin_writes_an_approved_skill_and_learns_of_it():
+    owner = Owner(furnish)
+    workspace = owner.gateway.workspace
+    files = {"skills/tea/SKILL.md": "green", "skills/tea/bin/brew": "#!/bin/sh\n",
+             "skills/tea/old": None}
+    words = ["node", "--input-type=module", "-e", DRAFTS,
+             f"{owner.top}/prefix/share/gatelatch/plugin", f"{owner.home}/agent.sock",
+             json.dumps(files)]
+    try:
+        (workspace / "skills/tea/old").write_text("old")
+        owner.env["PATH"] = f"{owner.cache}/node/bin:{owner.env['PATH']}"
+        owner.harden().start().start_puppet()
+        assert owner.inside(f"import subprocess; subprocess.Popen({words!r})") == "done"
+        assert owner.wait_approval(method="workspace.files.set")["id"] == "abcd-0123"
+        owner.cli("approvals", "approve", "abcd-0123", "--yes")
+        told = workspace / "told"
+        wait_for(lambda: told.exists() and "approved and applied" in told.read_text(), "the news")
+        for name, text in files.items():
+            assert ((workspace / name).read_text() if (workspace / name).exists() else None) == text
+        assert (owner.gateway.folder / "gatelatch/requests.json").exists()
+    finally:
+        owner.finish()
