@@ -3,6 +3,7 @@
 
 import { noteRuling, sessionOf } from "../sessions.js";
 import { fileChange, skillOf } from "./files.js";
+import { noteHeld } from "./incomplete.js";
 import { hasRoom, requests, saveRequests } from "./requests.js";
 
 /** The daemon holds no more than 2 MiB. */
@@ -57,6 +58,7 @@ export function gather(asker, fresh, name, content) {
   requests.set(id, { asker, route, since: 0, isSkill: true, draft });
   saveRequests();
   noteRuling(asker, { status: "pending", approval: id });
+  noteHeld(asker, id);
   if (!draft.grown) throw new Error(notice(id));
 }
 

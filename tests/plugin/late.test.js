@@ -5,6 +5,7 @@ import { setImmediate as settle } from "node:timers/promises";
 
 import { explain } from "../../plugin/daemon.js";
 import { drafted, gather, noteGathered } from "../../plugin/gate/drafts.js";
+import { markParams } from "../../plugin/gate/incomplete.js";
 import { advance, followThrough, noteCaller, noteRead, noteResult } from "../../plugin/gate/late.js";
 import { recipientOf } from "../../plugin/gate/recipient.js";
 import { requests } from "../../plugin/gate/requests.js";
@@ -122,6 +123,15 @@ test("a turn's drafts are its own, and become one request for each skill", async
   await end(asker);
   assert.deepEqual(asked.map(({ approval, params }) => [approval, params.name, params.files?.length]),
     [["aaaa-0001", "skills/a", 2], ["aaaa-0002", "skills/b/SKILL.md", undefined]]);
+});
+
+test("a scheduled turn's output names the request for its draft", (t) => {
+  const asker = { agent: "main", session: "job", run: "r", turn: "scheduled", tool: "edit" };
+
+  serve(t, assert.fail);
+  noteRun({ sessionKey: "job", runId: "r", trigger: "cron" });
+  gather(asker, "bbbb-0001", "skills/a/SKILL.md", "a");
+  assert.match(markParams({ ...asker, tool: "message" }, { message: "Done." }).message, /bbbb-0001/);
 });
 
 test("a message's recipients are all but its own conversation and the owners", () => {
