@@ -112,7 +112,11 @@ function chooseAsker(session) {
  */
 export function noteCall(asker, alias) {
   if (!asker.session) return;
-  sessionOf(asker.session).usedByStranger ||= asker.turn === "stranger";
+  const own = sessionOf(asker.session);
+
+  own.usedByStranger ||= asker.turn === "stranger";
+  // OpenClaw ends a run after each attempt, and makes another if the model fails.
+  if (own.ended === asker.run) own.ended = undefined;
   for (const key of [asker.session, alias ?? asker.session]) {
     const session = sessionOf(key);
 

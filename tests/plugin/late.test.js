@@ -9,7 +9,7 @@ import { markParams } from "../../plugin/gate/incomplete.js";
 import { advance, followThrough, noteCaller, noteRead, noteResult } from "../../plugin/gate/late.js";
 import { recipientOf } from "../../plugin/gate/recipient.js";
 import { requests } from "../../plugin/gate/requests.js";
-import { endRun, noteRoute, noteRun } from "../../plugin/sessions.js";
+import { endRun, noteCall, noteRoute, noteRun } from "../../plugin/sessions.js";
 import { scratch } from "./scratch.js";
 
 const pending = (approval) => explain({ status: "pending", approval }, "");
@@ -132,6 +132,21 @@ test("a scheduled turn's output names the request for its draft", (t) => {
   noteRun({ sessionKey: "job", runId: "r", trigger: "cron" });
   gather(asker, "bbbb-0001", "skills/a/SKILL.md", "a");
   assert.match(markParams({ ...asker, tool: "message" }, { message: "Done." }).message, /bbbb-0001/);
+});
+
+test("a run that starts again with another model gathers until it ends again", async (t) => {
+  const asked = [];
+
+  serve(t, (op, question) => (asked.push(question), new Promise(() => {})));
+  await end(begin("retries"));
+  const asker = begin("retries");
+
+  noteCall(asker);
+  gather(asker, "cccc-0001", "skills/a/SKILL.md", "a");
+  advance();
+  assert.deepEqual(asked, []);
+  await end(asker);
+  assert.equal(asked.length, 1);
 });
 
 test("a message's recipients are all but its own conversation and the owners", () => {
