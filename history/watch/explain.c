@@ -272,7 +272,7 @@ routine_origin(const char *resource, json_t *before, json_t *after, const json_t
 		               has_run_out(before, after, job)
 		           ? "gateway"
 		           : NULL;
-	if ((path_is_core(name) && json_is_null(before) && is_template(after)) ||
+	if ((!slice_has(name, SLICE("/")) && json_is_null(before) && is_template(after)) ||
 	    (slice_is(name, "BOOTSTRAP.md") && json_is_null(after)))
 		return "gateway";
 	return slice_is(name, "MEMORY.md") || slice_is(name, "USER.md") || path_is_note(name)

@@ -393,7 +393,7 @@ def test_every_page_tells_its_story_at_a_phones_width_and_in_both_themes(stopped
         assert not browser.all("main img, main b")
         assert page != "audit" or browser.all(".plot rect.hold")
 
-    browser.click("button", "Restore")
+    browser.click("button", "Restore…")
     browser.click("#approve")
     browser.find("article .note", "Applied")
     assert (gateway.workspace / "SOUL.md").read_text() == f"{MARKUP}\n"
