@@ -182,8 +182,8 @@ vm_describe(struct vm *vm, const struct jail_request *request, const struct sour
 	job.words = add_texts(&text, request->command);
 	job.variables = add_texts(&text, (const char *const *)environ);
 	vm->job = memfd_create("job", 0);
-	return (vm->job >= 0 && wire_write(vm->job, slice_at(&job, sizeof(job))) &&
-	        wire_write(vm->job, buf_slice(&text)) && lseek(vm->job, 0, SEEK_SET) == 0) ||
+	return (vm->job >= 0 && port_write(vm->job, slice_at(&job, sizeof(job))) &&
+	        port_write(vm->job, buf_slice(&text)) && lseek(vm->job, 0, SEEK_SET) == 0) ||
 	       error_sys(err, "cannot describe the command for the VM");
 }
 

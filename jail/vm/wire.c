@@ -28,15 +28,15 @@ frame_send(int fd, enum frame_kind kind, uint32_t number, struct slice payload)
 	autobuf struct buf whole = { 0 };
 
 	frame_append(&whole, kind, number, payload);
-	return wire_write(fd, buf_slice(&whole));
+	return port_write(fd, buf_slice(&whole));
 }
 
 bool
 frame_receive(int fd, struct frame *frame, struct buf *payload)
 {
 	buf_truncate(payload, 0);
-	if (!wire_read(fd, frame, sizeof(*frame)) || frame->len > MAX_PAYLOAD ||
-	    !wire_read(fd, buf_reserve(payload, frame->len), frame->len))
+	if (!port_read(fd, frame, sizeof(*frame)) || frame->len > MAX_PAYLOAD ||
+	    !port_read(fd, buf_reserve(payload, frame->len), frame->len))
 		return false;
 	buf_grew(payload, frame->len);
 	return true;
@@ -52,7 +52,7 @@ may_retry(int fd, short events)
 }
 
 ssize_t
-wire_read_some(int fd, void *out, size_t size)
+port_read_some(int fd, void *out, size_t size)
 {
 	ssize_t len;
 
@@ -62,10 +62,10 @@ wire_read_some(int fd, void *out, size_t size)
 }
 
 bool
-wire_read(int fd, void *out, size_t size)
+port_read(int fd, void *out, size_t size)
 {
 	for (size_t done = 0; done < size;) {
-		ssize_t len = wire_read_some(fd, (char *)out + done, size - done);
+		ssize_t len = port_read_some(fd, (char *)out + done, size - done);
 
 		if (len <= 0)
 			return false;
@@ -75,7 +75,7 @@ wire_read(int fd, void *out, size_t size)
 }
 
 bool
-wire_write(int fd, struct slice bytes)
+port_write(int fd, struct slice bytes)
 {
 	while (bytes.len > 0) {
 		ssize_t len = write(fd, bytes.ptr, bytes.len);
@@ -88,13 +88,13 @@ wire_write(int fd, struct slice bytes)
 }
 
 bool
-wire_copy(int from, int to)
+port_copy(int from, int to)
 {
 	char bytes[64 << 10];
 	ssize_t len;
 
-	while ((len = wire_read_some(from, bytes, sizeof(bytes))) > 0)
-		if (!wire_write(to, slice_at(bytes, (size_t)len)))
+	while ((len = port_read_some(from, bytes, sizeof(bytes))) > 0)
+		if (!port_write(to, slice_at(bytes, (size_t)len)))
 			return false;
 	return len == 0;
 }

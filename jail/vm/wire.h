@@ -85,8 +85,8 @@ MUST_USE bool frame_payload(struct slice payload, void *out, size_t size);
 /* Each of these waits, also on a descriptor that would not. */
 bool frame_send(int fd, enum frame_kind kind, uint32_t number, struct slice payload);
 MUST_USE bool frame_receive(int fd, struct frame *frame, struct buf *payload);
-ssize_t wire_read_some(int fd, void *out, size_t size);
-MUST_USE bool wire_read(int fd, void *out, size_t size);
-bool wire_write(int fd, struct slice bytes);
+ssize_t port_read_some(int fd, void *out, size_t size);
+MUST_USE bool port_read(int fd, void *out, size_t size);
+bool port_write(int fd, struct slice bytes);
 /* Until from ends, which gives true, or either fails. */
-bool wire_copy(int from, int to);
+bool port_copy(int from, int to);

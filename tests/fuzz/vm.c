@@ -26,7 +26,7 @@ fuzz_port(struct slice input)
 
 	struct mux mux = { port[0], check_frame };
 
-	wire_write(port[1], slice_head(input, sizeof(got)));
+	port_write(port[1], slice_head(input, sizeof(got)));
 	close(port[1]);
 	mux_add(&mux, 0, stream[0], false);
 	while (mux_turn(&mux, NULL, 0))

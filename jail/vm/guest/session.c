@@ -72,7 +72,7 @@ relay_input(void *ctx)
 	const struct session *session = ctx;
 	int pipe = session->ends[STDIN_FILENO];
 
-	wire_copy(session->input, pipe >= 0 ? pipe : session->terminal);
+	port_copy(session->input, pipe >= 0 ? pipe : session->terminal);
 	cleanup_close(&pipe);
 	return NULL;
 }

@@ -94,7 +94,7 @@ start_view(struct client *client)
 static void
 show(const struct client *client, uint32_t fd, struct slice bytes)
 {
-	if (fd > STDERR_FILENO || wire_write((int)fd, bytes))
+	if (fd > STDERR_FILENO || port_write((int)fd, bytes))
 		return;
 	if (errno != EPIPE && !client->job.is_terminal[fd])
 		fail(client, "write the command's output");
@@ -134,9 +134,9 @@ relay_input(void *ctx)
 	int input = client->streams[SESSION_INPUT];
 	struct termios modes;
 
-	while (wire_copy(STDIN_FILENO, input) && tcgetattr(STDIN_FILENO, &modes) == 0)
+	while (port_copy(STDIN_FILENO, input) && tcgetattr(STDIN_FILENO, &modes) == 0)
 		if (modes.c_lflag & ICANON)
-			wire_write(input, slice_at(&modes.c_cc[VEOF], 1));
+			port_write(input, slice_at(&modes.c_cc[VEOF], 1));
 		else
 			poll(&(struct pollfd){ STDIN_FILENO, POLLIN }, 1, -1);
 	shutdown(input, SHUT_WR);

@@ -124,11 +124,11 @@ do_forget(struct call *call)
 	const struct fuse_forget_one *each = (const void *)call->name;
 
 	if (call->head.opcode == FUSE_FORGET)
-		nodes_forget(call->head.nodeid, call->in.forget.nlookup);
+		nodes_release(call->head.nodeid, call->in.forget.nlookup);
 	else
 		for (size_t i = 0; i < MIN(call->in.batch.count, VM_MAX_PACKET / sizeof(*each));
 		     i++)
-			nodes_forget(each[i].nodeid, each[i].nlookup);
+			nodes_release(each[i].nodeid, each[i].nlookup);
 	return NO_REPLY;
 }
 
@@ -425,9 +425,9 @@ files_main(int stream, bool system)
 	call.system = system;
 	if (!close_all_but(&stream, 1))
 		_exit(EXIT_FAILURE);
-	while (wire_read(stream, &call.head, sizeof(call.head)) &&
+	while (port_read(stream, &call.head, sizeof(call.head)) &&
 	       call.head.len - sizeof(call.head) <= VM_MAX_PACKET &&
-	       wire_read(stream, &call.in, call.head.len - sizeof(call.head))) {
+	       port_read(stream, &call.in, call.head.len - sizeof(call.head))) {
 		struct fuse_out_header head = { .unique = call.head.unique };
 
 		buf_truncate(&call.reply, 0);
@@ -438,7 +438,7 @@ files_main(int stream, bool system)
 		head.len = (uint32_t)(result ? sizeof(head) : call.reply.len);
 		head.error = -result;
 		memcpy(call.reply.data, &head, sizeof(head));
-		if (result != NO_REPLY && !wire_write(stream, slice_at(call.reply.data, head.len)))
+		if (result != NO_REPLY && !port_write(stream, slice_at(call.reply.data, head.len)))
 			break;
 	}
 	_exit(0);

@@ -141,7 +141,7 @@ nodes_learn(uint64_t folder, const char *name, uint64_t lookups, struct statx *i
 }
 
 void
-nodes_forget(uint64_t id, uint64_t lookups)
+nodes_release(uint64_t id, uint64_t lookups)
 {
 	struct known *known = known_as(id);
 

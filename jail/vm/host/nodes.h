@@ -21,6 +21,6 @@ MUST_USE bool nodes_path(uint64_t folder, const char *name, char out[PATH_MAX]);
 /* Takes note of what has that name now, and adds lookups to its count. 0 on failure. */
 uint64_t nodes_learn(uint64_t folder, const char *name, uint64_t lookups, struct statx *info);
 
-void nodes_forget(uint64_t id, uint64_t lookups);
+void nodes_release(uint64_t id, uint64_t lookups);
 void nodes_opened(uint64_t id, int fd);
 void nodes_closed(uint64_t id);
