@@ -1,5 +1,6 @@
 """The policy commands, and the policy as the daemon applies it."""
 import json
+import re
 import shlex
 
 import pytest
@@ -254,7 +255,8 @@ def test_a_learned_role_covers_what_was_done_and_nothing_that_was_refused(daemon
 @pytest.mark.parametrize("page", ["policy.md", "catalog.md"])
 def test_the_example_in_the_docs_loads(offline, page):
     text = (ROOT / "docs/reference" / page).read_text()
-    text = text.partition("```yaml\n")[2].partition("```")[0]
+    text = next(block for block in re.findall(r"```yaml\n(.*?)```", text, re.S)
+                if "FILL-IN" not in block)
     assert offline(text, "policy", "check", "policy.yaml", "--json").json["roles"] > 3
 
 

@@ -107,7 +107,7 @@ def owner(tmp_path):
         yield owner
     finally:
         thumb.done.set()
-        print(owner.log, owner.jail and owner.jail.output)
+        print(owner.log, owner.jail and owner.jail.output, *owner.records(kind="tool")[-9:], sep="\n")
         owner.finish()
 
 
