@@ -71,6 +71,25 @@ export function noteRun({ sessionKey, runId, trigger, inputProvenance, requester
 }
 
 /**
+ * A tool's context, with its run's session and requester. OpenClaw gives an MCP tool's hooks the
+ * backend's key and no requester, and an older release gives no tool a requester.
+ * @param {OpenClaw.ToolContext} context
+ * @returns {OpenClaw.ToolContext}
+ */
+export function ofItsRun(context) {
+  const { sessionKey: given, runId, requester } = context;
+  const keys = [...sessions].flatMap(([key, { run }]) => (runId && run?.runId === runId ? key : []));
+  // A client chooses its run's id, so two sessions may have the same one.
+  const own = keys.find((key) => key === given);
+  const key = own ?? (keys.length === 1 && !requester ? keys[0] : undefined);
+  const run = key && sessionOf(key).run;
+
+  if (!run) return context;
+  run.requester = requester ?? run.requester;
+  return { ...context, sessionKey: key, requester: run.requester };
+}
+
+/**
  * Direct chats may share a session, so its last route could be another person's.
  * @param {string | undefined} key
  * @param {OpenClaw.Message} message

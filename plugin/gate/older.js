@@ -1,7 +1,7 @@
 // Fills in what an older release's hooks leave out, so that the gate sees one form.
 
 import { lacks, ownName, usualName } from "../release.js";
-import { sessionOf } from "../sessions.js";
+import { ofItsRun } from "../sessions.js";
 
 /** OpenClaw puts this before a message that another session sent. To forge it only loses rights. */
 const FROM_SESSION = "[Inter-session message]";
@@ -37,12 +37,5 @@ export function wholeRun({ prompt, accountId, senderId, senderIsOwner }, context
  * @param {(event: OpenClaw.ToolEvent, context: OpenClaw.ToolContext) => T} hook
  * @returns {(event: OpenClaw.ToolEvent, context: OpenClaw.ToolContext) => T}
  */
-export const withWholeCall = (hook) => (event, context) => {
-  const { sessionKey, runId } = context;
-  const run = lacks("requester") && sessionKey && runId ? sessionOf(sessionKey).run : undefined;
-
-  return hook(
-    { ...event, toolName: usualName(event.toolName) },
-    run && run.runId === runId ? { ...context, requester: run.requester } : context,
-  );
-};
+export const withWholeCall = (hook) => (event, context) =>
+  hook({ ...event, toolName: usualName(event.toolName) }, ofItsRun(context));

@@ -10,7 +10,7 @@ import { readCall, turnKind } from "../../plugin/gate/guards.js";
 import { noteTransform } from "../../plugin/gate/incomplete.js";
 import { jobChange } from "../../plugin/gate/jobs.js";
 import { loadedPaths } from "../../plugin/jail/loaded.js";
-import { endRun, noteCall, sessionOf } from "../../plugin/sessions.js";
+import { endRun, noteCall, noteRun, ofItsRun, sessionOf } from "../../plugin/sessions.js";
 import { read, scratch } from "./scratch.js";
 
 const call = (toolName, params) => readCall({ toolName, params });
@@ -305,4 +305,19 @@ test("a stranger in a session named as the owner's chat cannot borrow the owner'
   assert.equal(sessionOf(key).asker, owner);
   endRun({ sessionKey: owner.session, runId: "owners" });
   assert.equal(sessionOf(key).asker, undefined);
+});
+
+test("an MCP tool's call belongs to its run's session and requester, and to no other's", () => {
+  const [main, direct] = ["agent:mcp:main", "agent:mcp:telegram:default:direct:1"];
+  const requester = { senderIsOwner: true };
+  const call = { sessionKey: direct, runId: "owners" };
+
+  noteRun({ sessionKey: main, runId: "owners" });
+  assert.deepEqual(ofItsRun(call), { ...call, sessionKey: main, requester: undefined });
+  ofItsRun({ sessionKey: main, runId: "owners", requester });
+  assert.deepEqual(ofItsRun(call), { ...call, sessionKey: main, requester });
+
+  noteRun({ sessionKey: "agent:mcp:copycat", runId: "owners" });
+  assert.equal(ofItsRun({ sessionKey: "agent:mcp:copycat", runId: "owners" }).requester, undefined);
+  assert.deepEqual(ofItsRun(call), call);
 });

@@ -107,7 +107,7 @@ def owner(tmp_path):
         yield owner
     finally:
         thumb.done.set()
-        print(owner.log, owner.jail and owner.jail.output, *owner.records(kind="tool")[-9:], sep="\n")
+        print(owner.log, owner.jail and owner.jail.output)
         owner.finish()
 
 
@@ -233,5 +233,7 @@ def test_the_second_day_asks_only_about_the_persona_jobs_and_config(request):
     check(questions(owner)[len(first):], "tea tuesday", "SOUL.md", "TOOLS.md", "brief tuesday",
           "ackReaction", "2 files in skills/")
     assert owner.approvals(state="pending") == []
+    assert {(call["session"], call["turn"]) for call in owner.records(
+        method="tool.cal__find", event="call")} == {("agent:main:main", "owner")}
     assert [card["text"] for card in owner.phone.sent
             if card["method"] == "sendMessage" and not buttons(card)] == []
