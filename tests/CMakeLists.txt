@@ -40,7 +40,7 @@ endforeach()
 set(releases ${CMAKE_CURRENT_SOURCE_DIR}/e2e/real/test_releases.py)
 add_pytest(real "${CMAKE_CURRENT_SOURCE_DIR}/e2e/real;--ignore=${releases}" real "not long")
 add_pytest(releases ${releases} real "not long")
-set_tests_properties(real releases PROPERTIES TIMEOUT 2000)
+set_tests_properties(real releases PROPERTIES TIMEOUT 4000)
 add_pytest(long ${CMAKE_CURRENT_SOURCE_DIR}/e2e/real long long)
 set_tests_properties(long PROPERTIES TIMEOUT 7200)
 

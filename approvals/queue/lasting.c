@@ -26,11 +26,15 @@ static bool
 may_last(const struct held *held)
 {
 	const char *tool = tool_of(held);
+	bool of_agent = *held_text(held, "agent");
 
-	if (held_applier(held) != APPLY_BY_ASKER || !*held_text(held, "agent"))
+	if (held_applier(held) != APPLY_BY_ASKER)
 		return false;
+	/* The jailed gateway dials some hosts at each start, and is no agent. */
 	if (strcmp(held_text(held, "method"), METHOD_CONNECT) == 0)
-		return true;
+		return of_agent || strcmp(held_text(held, "rule"), "network.unknown-hosts") == 0;
+	if (!of_agent)
+		return false;
 	for (size_t i = 0; i < COUNT(never_lasting); i++)
 		if (text_match(slice_of(never_lasting[i]), slice_of(tool)))
 			return false;

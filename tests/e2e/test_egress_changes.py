@@ -192,3 +192,22 @@ def test_only_its_own_launcher_changes_a_jails_rules(admin):
     admin.hold(policy=admin.policy(API))
     params = {"jail": admin.wait_record(event="launch")["jail"], "allow": [OTHER]}
     assert not admin.daemon.rpc("jail.rules", params, "agent.sock")["ok"]
+
+
+def test_only_the_gateways_host_can_be_allowed_always_without_an_agent(net):
+    def status(name):
+        return net.under([{**OTHER, "name": name, "hold": True}],
+                         f"{STATUS} http://other.test/").stdout
+
+    def approve_always(name):
+        assert status(name) == "403\n"
+        request = net.daemon.wait_approval(rule=f"network.{name}")["id"]
+        return net.daemon.cli("approvals", "approve", request, "--always", "--yes", status=None)
+
+    assert "--always is for" in approve_always("mine").stderr
+    assert approve_always("unknown-hosts").returncode == 0
+    net.daemon.edit_policy({"tools": {"wait": "1m"}})
+    net.daemon.cli("policy", "reload")
+    assert status("unknown-hosts") == "200\n"
+    net.daemon.edit_policy({"tools": {"wait": "0"}})
+    net.daemon.cli("policy", "reload")
