@@ -196,8 +196,9 @@ def test_only_its_own_launcher_changes_a_jails_rules(admin):
 
 def test_only_the_gateways_host_can_be_allowed_always_without_an_agent(net):
     def status(name):
-        return net.under([{**OTHER, "name": name, "hold": True}],
-                         f"{STATUS} http://other.test/").stdout
+        host = "api.test" if name == "mine" else "other.test"
+        return net.under([{"host": host, "name": name, "hold": True}],
+                         f"{STATUS} http://{host}/").stdout
 
     def approve_always(name):
         assert status(name) == "403\n"
