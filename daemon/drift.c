@@ -7,6 +7,7 @@
 #include "gateway/halt.h"
 #include "gateway/throttle.h"
 #include "gateway/upstream.h"
+#include "gateway/upstream/rotate.h"
 #include "history/history.h"
 #include "notify/notify.h"
 
@@ -80,6 +81,12 @@ has_plugin(void *daemon)
 	return ((const struct daemon *)daemon)->judge.plugin_active;
 }
 
+static bool
+has_rotated(void *daemon)
+{
+	return upstream_take_rotation(((struct daemon *)daemon)->upstream);
+}
+
 static json_t *
 read_config(void *daemon)
 {
@@ -118,6 +125,7 @@ drift_open(struct daemon *daemon, struct error *err)
 		.paused = is_paused,
 		.jailed = is_jailed,
 		.has_plugin = has_plugin,
+		.rotated = has_rotated,
 		.read_config = read_config,
 		.noted = on_noted,
 	};

@@ -22,6 +22,7 @@ struct history_env {
 	/* Whether the gateway runs under `gateway run`. */
 	bool (*jailed)(void *ctx);
 	bool (*has_plugin)(void *ctx);
+	bool (*rotated)(void *ctx); /* the gateway's token, by the daemon, since the last call */
 	/* A new reference to OpenClaw's config with its secrets; NULL if the daemon cannot read it.
 	 */
 	json_t *(*read_config)(void *ctx);

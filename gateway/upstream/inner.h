@@ -28,6 +28,7 @@ struct upstream {
 	struct error unread; /* why there is no secret */
 	bool tries_next;     /* secret is the one that a rotation left */
 	struct rotation *rotation;
+	bool rotated;            /* since upstream_take_rotation was last called */
 	struct masker masker;    /* every secret that it has had, or has seen in a file */
 	json_t *secret_files;    /* the paths that the secret is read from */
 	uint64_t secret_stamp;   /* changes when they do */

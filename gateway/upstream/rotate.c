@@ -110,6 +110,7 @@ promote(struct upstream *upstream, struct error *err)
 		return error_wrap(err, "the gateway has its new %s, which stays in %s",
 		                  noun(upstream), path);
 	upstream->tries_next = false;
+	upstream->rotated = true;
 	unlink(path);
 	record(upstream, "rotated", upstream->rotation ? upstream->rotation->user : NULL, NULL);
 	return true;
@@ -336,4 +337,13 @@ upstream_rotate(struct upstream *upstream, const char *user, rotated_fn *done, v
 		return;
 	}
 	done(ctx, &err);
+}
+
+bool
+upstream_take_rotation(struct upstream *upstream)
+{
+	bool rotated = upstream->rotated;
+
+	upstream->rotated = false;
+	return rotated || upstream->rotation;
 }

@@ -13,3 +13,5 @@
 typedef void rotated_fn(void *ctx, const struct error *err);
 
 void upstream_rotate(struct upstream *upstream, const char *user, rotated_fn *done, void *ctx);
+/* Whether one is under way, or has ended since this was last called. */
+bool upstream_take_rotation(struct upstream *upstream);

@@ -86,7 +86,7 @@ see_revision(struct history *history, json_t *revision)
 	json_auto_t *head = head_load(history, SECRETS_RESOURCE, &ignored);
 	json_auto_t *all = json_deep_copy(json_object_get(head, "content")) ?: json_object();
 	const json_t *last = json_object_get(head, "stamp");
-	bool called = false;
+	bool called = history->env.rotated(history->env.ctx);
 	struct claim *claim;
 
 	TAILQ_FOREACH (claim, &history->claims, link)

@@ -339,6 +339,7 @@ fuzz_history(struct slice input)
 		.paused = never_paused,
 		.jailed = never,
 		.has_plugin = never,
+		.rotated = never,
 		.read_config = no_config,
 	};
 	struct history *history = history_open(&env, &err);
