@@ -55,7 +55,8 @@ static void
 decide(const struct policy *policy, const struct request *request, struct slice fact,
        struct verdict *verdict)
 {
-	CLEANUP(facts_free) struct facts facts = { "main", true, true };
+	CLEANUP(facts_free)
+	struct facts facts = { "main", .hardened = true, .plugin_active = true };
 	autobuf struct buf record = { 0 };
 
 	for (policy_decide(policy, request, &facts, verdict); verdict->wants_fact;
@@ -201,9 +202,10 @@ fuzz_route(struct slice input)
 
 		request.scopes = holder == NOBODY ? NULL : scopes_of(holder);
 
-		enum route_access access =
-		    policy_decide_route(fuzz_shipped(), &request,
-		                        &(struct facts){ "main", true, true }, &verdict, &name);
+		enum route_access access = policy_decide_route(
+		    fuzz_shipped(), &request,
+		    &(struct facts){ "main", .hardened = true, .plugin_active = true }, &verdict,
+		    &name);
 
 		assert(verdict.decision != DECISION_HOLD);
 		if (access == ROUTE_UNKNOWN || (access == ROUTE_GUARDED && holder == NOBODY))

@@ -143,8 +143,10 @@ def test_the_manuals_are_well_formed_and_have_the_launchers_flags(machine):
 
 def test_it_depends_on_what_it_links_and_loads(package):
     depends = run("dpkg-deb", "--field", package, "Depends").stdout
-    assert [name for name in ("libh2o", "liblmdb", "libcurl4", "tzdata")
-            if name not in depends] == []
+    assert [name for name in ("liblmdb", "libcurl4", "tzdata") if name not in depends] == []
+    # Debian 13 has no h2o, so the package carries it.
+    assert "libh2o" not in depends
+    assert "libh2o.so.0.13" in run("dpkg-deb", "--contents", package).stdout
 
 
 def test_a_purge_takes_the_apparmor_profile_and_keeps_the_log(package, tmp_path):
