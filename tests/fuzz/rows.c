@@ -350,6 +350,7 @@ fuzz_history(struct slice input)
 	history_refresh(history, NULL, NULL);
 	settle();
 	read_history(history);
+	settle();
 	history_close(history);
 }
 
