@@ -18,6 +18,7 @@
 #define GATEWAY_PORT 18789
 /* OpenClaw derives the ports below this from the gateway's. */
 #define BROWSER_PORTS 111
+#define PLUGIN_PATHS "plugins.load.paths"
 #define PLUGIN_ENTRY "plugins.entries." PLUGIN_ID
 
 /* A subtree of the config, as it takes effect and as the file spells it. */
@@ -350,7 +351,18 @@ refuse_hosted_search(const struct target *t)
 static void
 load_plugin(const struct target *t, const struct plugin_paths *paths)
 {
-	add(t, "plugins.load.paths", paths->plugin);
+	json_t *loaded = json_at(t->own, PLUGIN_PATHS);
+	const char *key;
+
+	/* OpenClaw would go on loading the copy of an earlier install, which comes first. */
+	for (size_t i = json_array_size(loaded); i-- > 0;) {
+		struct slice each = json_slice(json_array_get(loaded, i));
+
+		if (slice_ends(each, "/share/gatelatch/plugin") && !slice_is(each, paths->plugin) &&
+		    open_path(t, PLUGIN_PATHS, &key))
+			json_array_remove(loaded, i);
+	}
+	add(t, PLUGIN_PATHS, paths->plugin);
 	set(t, PLUGIN_ENTRY ".config.launcher", json_text(slice_of(paths->launcher)));
 	set(t, PLUGIN_ENTRY ".config.socket", json_text(slice_of(paths->socket)));
 }

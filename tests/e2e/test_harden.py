@@ -206,3 +206,18 @@ def test_undo_moves_the_first_releases_stage_to_the_root(stopped, gateway):
     assert "agent-1-TOOLS.md" in stopped.cli("harden", "--undo", "--yes").output
     assert (root / "top.csv").read_text() == "top.csv" and not (root / "top.csv").is_symlink()
     assert not list(root.glob(".*"))
+
+
+def test_an_install_in_another_place_replaces_the_earlier_plugin(stopped, gateway, tmp_path):
+    gateway.edit_config({"plugins": {"load": {"paths": ["/srv/mine"]}}})
+    before = gateway.config
+    for name in "bin", "libexec", "share/gatelatch":
+        shutil.copytree(BIN.parent / name, tmp_path / "earlier" / name)
+    stopped.program = tmp_path / "earlier/bin/gatelatch"
+    stopped.cli("harden", "--yes")
+    stopped.program = BIN / "gatelatch"
+    stopped.cli("harden", "--yes")
+    assert gateway.config["plugins"]["load"]["paths"] == [
+        "/srv/mine", str(BIN.parent / "share/gatelatch/plugin")]
+    stopped.cli("harden", "--undo", "--yes")
+    assert gateway.config == before
