@@ -23,12 +23,13 @@ check_request(const struct jail_request *request, struct error *err)
 	if (request->gateway)
 		return error_set(err, "the gateway cannot run in a VM; remove isolation: vm");
 	for (size_t i = 0; i < policy->mount_count; i++)
-		if (policy->mounts[i].source && stat(policy->mounts[i].source, &info) == 0 &&
+		if (policy->mounts[i].source && !policy->mounts[i].optional &&
+		    stat(policy->mounts[i].source, &info) == 0 &&
 		    (S_ISSOCK(info.st_mode) || S_ISFIFO(info.st_mode)))
 			return error_set(
 			    err,
 			    "%s is a socket or a FIFO, which a VM cannot share with the "
-			    "host; remove that mount, or use isolation: kernel",
+			    "host; remove that mount or mark it optional, or use isolation: kernel",
 			    policy->mounts[i].source);
 	return true;
 }

@@ -42,7 +42,7 @@ answer=$(printf '\0%s' "$(cd "$where" && pwd -P)" "$input" "$("$git" config user
 	"$("$git" config user.email)" "$@" |
 	"$git" credential-cache --socket /run/gatelatch-git get)
 if [ -z "$answer" ]; then
-	echo "git: gatelatch did not answer; try again" >&2
+	echo "git: gatelatch did not answer; try again. In a VM, only the operator commits here." >&2
 	exit 128
 fi
 printf '%s\n' "$answer" | sed -n '1d; s/^2//p' >&2

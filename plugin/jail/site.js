@@ -123,7 +123,9 @@ export class Site {
         return { workspace: now, tmp: this.#tmp(now) };
       });
     }
-    const socket = { source: this.#backup.socket, mode: /** @type {const} */ ("ro") };
+    // A VM cannot reach the host's sockets, and must do without.
+    /** @type {import("./programs.js").Mount} */
+    const socket = { source: this.#backup.socket, mode: "ro", optional: true };
     return { ...own, ...workspace.mounts(), [BACKUP_SOCKET]: socket };
   }
 

@@ -56,6 +56,7 @@ class Browser:
         service = Service(need("chromedriver"), port=free_port(),
                           env={**os.environ, "HOME": str(self.folder)})
         self.driver = webdriver.Chrome(service=service, options=options)
+        self.driver.set_script_timeout(2 * PATIENCE)
         self._console, self._network = [], []
 
     def __enter__(self):
