@@ -63,17 +63,6 @@ static const struct mapping {
 	{ NULL, NULL, BASE_EVENT, OTHER },
 };
 
-static bool
-is_among(struct slice word, const char *list)
-{
-	struct slice each;
-
-	for (struct slice rest = slice_of(list); slice_split(&rest, ' ', &each);)
-		if (slice_eq(each, word))
-			return true;
-	return !list;
-}
-
 /* The first of these members that is a string, as JSON. */
 static struct slice
 string_of(struct slice record, const char *members)
@@ -127,7 +116,7 @@ step_of(struct slice record, struct slice kind)
 	struct slice rest = word_of(record, "method");
 	struct slice last = SLICE("");
 
-	if (!is_among(kind, "call outcome tool refusal"))
+	if (!text_is_among(kind, "call outcome tool refusal"))
 		return word_of(record, "event kind");
 	if (slice_is(kind, "refusal") && !string_of(record, "method subject").ptr)
 		return SLICE("stranger");
@@ -145,7 +134,8 @@ mapping_of(struct slice record)
 	struct slice step = step_of(record, kind);
 	const struct mapping *row = mappings;
 
-	while (!is_among(kind, row->kinds) || !is_among(step, row->steps))
+	while ((row->kinds && !text_is_among(kind, row->kinds)) ||
+	       (row->steps && !text_is_among(step, row->steps)))
 		row++;
 	return row;
 }
@@ -292,7 +282,7 @@ add_entity(struct buf *out, struct slice record)
 	copy(out, "type", record, "kind");
 	copy(out, "name", record, "resource file subject kind");
 	/* Each of these has its id in a member of its own name. */
-	if (is_among(kind, "token approval grant")) {
+	if (text_is_among(kind, "token approval grant")) {
 		autofree char *member = slice_dup(kind);
 
 		copy(out, "uid", record, member);
@@ -348,9 +338,9 @@ add_result(struct buf *out, struct slice record, enum class class)
 	struct slice decision = word_of(record, "decision");
 	struct slice outcome = word_of(record, "outcome");
 	bool denied = slice_is(decision, "deny");
-	bool failed = denied || is_among(word_of(record, "event"), "failure refused") ||
-	              is_among(outcome, "failed not_sent denied expired cancelled stale lost");
-	bool open = slice_is(decision, "hold") || is_among(outcome, "pending running unknown");
+	bool failed = denied || text_is_among(word_of(record, "event"), "failure refused") ||
+	              text_is_among(outcome, "failed not_sent denied expired cancelled stale lost");
+	bool open = slice_is(decision, "hold") || text_is_among(outcome, "pending running unknown");
 
 	if (slice_is(decision, "hold")) {
 		emit_int(out, "disposition_id", 14);

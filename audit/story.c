@@ -3,6 +3,7 @@
 #include "audit/record.h"
 #include "base/emit.h"
 #include "base/scan.h"
+#include "base/text.h"
 
 #define MAX_VALUE 400
 
@@ -108,17 +109,6 @@ says_nothing_new(struct slice record, const char *member, struct slice value)
 	return false;
 }
 
-static bool
-is_among(struct slice word, const char *words)
-{
-	struct slice each;
-
-	for (struct slice rest = slice_of(words); slice_split(&rest, ' ', &each);)
-		if (slice_eq(each, word))
-			return true;
-	return false;
-}
-
 /* Appends, as JSON, the name of the job that the record is about, if it is known. */
 static void
 find_job(struct buf *out, struct slice record, struct slice name)
@@ -154,7 +144,8 @@ story_text_of_job(struct buf *out, struct slice record, struct slice name)
 	for (size_t i = 0; i < COUNT(parts); i++) {
 		if (job.len > 0 && strcmp(parts[i].member, "resource") == 0)
 			add_part(out, start, "job ", buf_slice(&job), false);
-		else if (values[i].ptr && (!parts[i].kinds || is_among(kind, parts[i].kinds)) &&
+		else if (values[i].ptr &&
+		         (!parts[i].kinds || text_is_among(kind, parts[i].kinds)) &&
 		         !says_nothing_new(record, parts[i].member, values[i]))
 			add_part(out, start, parts[i].label, values[i], parts[i].prose);
 		/* Before a turn's id, since a narrow terminal cuts off the end. */
@@ -174,7 +165,7 @@ void
 story_add(struct buf *out, struct slice record, const char *members)
 {
 	for (size_t i = 0; i < COUNT(parts); i++)
-		if (is_among(slice_of(parts[i].member), members))
+		if (text_is_among(slice_of(parts[i].member), members))
 			add_part(out, 0, parts[i].label, scan_get(record, parts[i].member),
 			         parts[i].prose);
 }

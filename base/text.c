@@ -254,3 +254,14 @@ text_is_word(struct slice text, const char *others)
 			return false;
 	return text.len > 0;
 }
+
+bool
+text_is_among(struct slice word, const char *words)
+{
+	struct slice each;
+
+	for (struct slice rest = slice_of(words); slice_split(&rest, ' ', &each);)
+		if (slice_eq(each, word))
+			return true;
+	return false;
+}

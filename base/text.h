@@ -30,6 +30,8 @@ void text_clip(struct buf *text, size_t limit, const char *mark);
 
 /* Whether text has at least one byte, and only ASCII letters, digits and those of others. */
 bool text_is_word(struct slice text, const char *others);
+/* Whether word is one of words, which have a space between them. */
+bool text_is_among(struct slice word, const char *words);
 /* Whether all of text fits a pattern in which '*' stands for any run of bytes. */
 bool text_match(struct slice pattern, struct slice text);
 

@@ -1,6 +1,7 @@
 #include "audit/review/ask.h"
 
 #include "audit/store.h"
+#include "base/text.h"
 #include "base/when.h"
 
 bool
@@ -96,23 +97,12 @@ read_filter(const struct question *ask, struct filter *filter, struct error *err
 }
 
 static bool
-is_among(const char *key, const char *names)
-{
-	struct slice name;
-
-	for (struct slice rest = slice_of(names); slice_split(&rest, ' ', &name);)
-		if (slice_is(name, key))
-			return true;
-	return false;
-}
-
-static bool
 makes_filter(const char *key)
 {
 	for (enum field field = 0; field < FIELD_COUNT; field++)
 		if (strcmp(field_name(field), key) == 0)
 			return true;
-	return is_among(key, "since until text");
+	return text_is_among(slice_of(key), "since until text");
 }
 
 bool
@@ -122,7 +112,7 @@ ask_read(const struct question *ask, const char *names, struct filter *filter, s
 	json_t *value;
 
 	json_object_foreach ((json_t *)ask->params, key, value)
-		if (!is_among(key, names) && !(filter && makes_filter(key)))
+		if (!text_is_among(slice_of(key), names) && !(filter && makes_filter(key)))
 			return error_as(err, REASON_USAGE, "this op has no param \"%s\"", key);
 	return !filter || read_filter(ask, filter, err);
 }

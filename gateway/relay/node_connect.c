@@ -10,7 +10,6 @@
 
 #define MAX_COMMANDS 256
 #define MAX_WORD 64
-#define WORD_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-:"
 #define RETRY_MS 250
 
 /* Any other details make a node wait for a person, or pause for up to 30 s. */
@@ -21,10 +20,7 @@
 bool
 node_is_command(struct slice name)
 {
-	for (size_t i = 0; i < name.len; i++)
-		if (!name.ptr[i] || !strchr(WORD_LETTERS, name.ptr[i]))
-			return false;
-	return name.len > 0 && name.len <= MAX_WORD;
+	return text_is_word(name, "._-:") && name.len <= MAX_WORD;
 }
 
 static json_t *
