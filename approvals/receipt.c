@@ -33,12 +33,6 @@ open_record(struct reading *reading, const json_t *entry, struct error *err)
 	return json_parse(line, err);
 }
 
-static bool
-member_is(const json_t *record, const char *key, const char *text)
-{
-	return slice_is(json_slice(json_object_get(record, key)), text);
-}
-
 /* The statement is made afresh, so that a signature for another request cannot stand in. */
 static bool
 add_vote(json_t *proved, const json_t *vote, struct error *err)
@@ -62,18 +56,18 @@ add_vote(json_t *proved, const json_t *vote, struct error *err)
 static bool
 add_record(json_t *proved, const json_t *record, struct error *err)
 {
-	if (!member_is(record, "kind", "approval") ||
+	if (!json_member_is(record, "kind", "approval") ||
 	    !json_equal(json_object_get(record, "approval"), json_object_get(proved, "approval")))
 		return error_set(err, "it holds a record of something else");
-	if (member_is(record, "event", "held"))
+	if (json_member_is(record, "event", "held"))
 		json_object_set_new(proved, "digest", json_string(approval_digest(record).text));
 	if (!json_object_get(proved, "digest"))
 		return error_set(err, "it lacks the request");
-	if (!member_is(record, "digest", json_get_str(proved, "digest")))
+	if (!json_member_is(record, "digest", json_get_str(proved, "digest")))
 		return error_set(err, "its request does not have the digest that was decided on");
 	if (json_get_str(record, "outcome"))
 		json_object_set(proved, "outcome", json_object_get(record, "outcome"));
-	if (member_is(record, "event", "voted") || member_is(record, "event", "approved"))
+	if (json_member_is(record, "event", "voted") || json_member_is(record, "event", "approved"))
 		return add_vote(proved, record, err);
 	return true;
 }

@@ -76,3 +76,16 @@ json_get_int(const json_t *object, const char *key, int64_t otherwise)
 
 	return json_is_integer(value) ? json_integer_value(value) : otherwise;
 }
+
+bool
+json_member_is(const json_t *object, const char *key, const char *text)
+{
+	return slice_is(json_slice(json_object_get(object, key)), text);
+}
+
+void
+json_set_text(json_t *object, const char *key, const char *text)
+{
+	if (text && *text)
+		json_object_set_new(object, key, json_text(slice_of(text)));
+}

@@ -21,3 +21,7 @@ struct slice json_slice(const json_t *value);
 /* A string member, borrowed. NULL if it is missing, another type, or holds a NUL. */
 const char *json_get_str(const json_t *object, const char *key);
 int64_t json_get_int(const json_t *object, const char *key, int64_t otherwise);
+/* Compares all of a string member's bytes. A missing one, or another type, counts as empty. */
+bool json_member_is(const json_t *object, const char *key, const char *text);
+/* Sets the member to json_text of text, unless that is NULL or empty. */
+void json_set_text(json_t *object, const char *key, const char *text);

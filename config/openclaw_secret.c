@@ -119,7 +119,7 @@ add_file(struct lookup *l, const char *alias, const char *id, struct error *err)
 	if (!file_read_text(path, OPENCLAW_MAX_FILE, &text, err))
 		return false;
 	l->place = PLACE_FILE;
-	if (slice_is(slice_of(json_get_str(provider, "mode")), "singleValue")) {
+	if (json_member_is(provider, "mode", "singleValue")) {
 		buf_add(&l->value, buf_slice(&text));
 		return true;
 	}

@@ -81,7 +81,7 @@ passkey_enrolled(const struct console *console, const char *fingerprint)
 	size_t at;
 
 	json_array_foreach (keys, at, key)
-		if (slice_is(json_slice(json_object_get(key, "fingerprint")), fingerprint))
+		if (json_member_is(key, "fingerprint", fingerprint))
 			return json_incref(key);
 	return NULL;
 }

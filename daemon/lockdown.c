@@ -68,7 +68,7 @@ on_approval(struct approvals_watcher *watcher, const json_t *approval)
 	struct slice method = json_slice(json_object_get(approval, "method"));
 	autobuf struct buf params = { 0 };
 
-	if (!slice_is(json_slice(json_object_get(approval, "state")), "sending"))
+	if (!json_member_is(approval, "state", "sending"))
 		return;
 	json_append(&params, json_object_get(approval, "params"));
 	if (policy_only_stops(daemon->policy, method, buf_slice(&params)))

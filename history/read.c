@@ -197,7 +197,7 @@ stored_version(const struct history *history, const json_t *head, const char *wh
 
 	if (!version)
 		return NULL;
-	if (number == 0 && slice_is(json_slice(json_object_get(version, "origin")), "baseline")) {
+	if (number == 0 && json_member_is(version, "origin", "baseline")) {
 		error_as(err, REASON_NOT_FOUND,
 		         "the history of %s only starts at %s, with version 1", resource,
 		         json_get_str(version, "time"));

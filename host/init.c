@@ -34,13 +34,6 @@ create_if_missing(const char *path, struct slice text, struct error *err)
 	return file_create(path, text, 0600, err) || err->errnum == EEXIST;
 }
 
-static void
-set_text(json_t *report, const char *key, const char *text)
-{
-	if (text && *text)
-		json_object_set_new(report, key, json_text(slice_of(text)));
-}
-
 static json_t *
 describe(const struct config *config, const struct found *found, bool created)
 {
@@ -48,18 +41,18 @@ describe(const struct config *config, const struct found *found, bool created)
 	json_t *report = json_pack("{sbsb}", "created", created, "found", usable);
 	autofree char *path = path_join(config->home, CONFIG_FILE);
 
-	set_text(report, "home", config->home);
-	set_text(report, "config", path);
-	set_text(report, "policy", config->policy);
-	set_text(report, "upstream", config->upstream.url);
-	set_text(report, "openclawConfig", config->upstream.openclaw_config);
-	set_text(report, "listen", config->listen.endpoint.text);
-	set_text(report, "console", config->console.endpoint.text);
+	json_set_text(report, "home", config->home);
+	json_set_text(report, "config", path);
+	json_set_text(report, "policy", config->policy);
+	json_set_text(report, "upstream", config->upstream.url);
+	json_set_text(report, "openclawConfig", config->upstream.openclaw_config);
+	json_set_text(report, "listen", config->listen.endpoint.text);
+	json_set_text(report, "console", config->console.endpoint.text);
 	if (usable) {
-		set_text(report, "auth", found->secret.password ? "password" : "token");
-		set_text(report, "secretSource", config->upstream.secret.where);
+		json_set_text(report, "auth", found->secret.password ? "password" : "token");
+		json_set_text(report, "secretSource", config->upstream.secret.where);
 	} else {
-		set_text(report, "problem", found->problem.text);
+		json_set_text(report, "problem", found->problem.text);
 	}
 	return report;
 }

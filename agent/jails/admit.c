@@ -61,7 +61,7 @@ jail_admit(const struct op *launch, struct error *err)
 {
 	CLEANUP(protected_free) struct protected_set set = { 0 };
 	const json_t *mounts = json_object_get(launch->params, "mounts");
-	bool gateway = slice_is(slice_of(json_get_str(launch->params, "serves")), "gateway");
+	bool gateway = json_member_is(launch->params, "serves", "gateway");
 
 	/* The gateway starts without a network then, since lifting a lockdown takes calls to it. */
 	if (!gateway && tokens_locked_down(jails_of(launch)->env.tokens))

@@ -222,7 +222,7 @@ jails_launch(struct op *op)
 
 	if (!check_id(jails_of(op), id, &err))
 		op_fail(op, &err);
-	else if (slice_is(json_slice(json_object_get(op->params, "event")), "resume"))
+	else if (json_member_is(op->params, "event", "resume"))
 		resume(jail_new(op, id), op);
 	else
 		begin(jail_new(op, id), op);

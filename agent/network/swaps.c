@@ -24,7 +24,7 @@ swaps_first(const struct admission *admission, bool tls)
 	const struct op *launch = admission->network->launch;
 	const struct credentials *all = &admission->network->networks->env.config->credentials;
 
-	if (!launch || !slice_is(slice_of(json_get_str(launch->params, "serves")), "gateway"))
+	if (!launch || !json_member_is(launch->params, "serves", "gateway"))
 		return NULL;
 	for (size_t i = 0; i < all->count; i++)
 		if (place_of(&all->items[i], &admission->request.attempt.to, tls))

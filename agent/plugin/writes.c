@@ -37,12 +37,6 @@ is_among(const char *const *patterns, const char *path)
 	return false;
 }
 
-static bool
-is(const json_t *object, const char *key, const char *text)
-{
-	return slice_is(json_slice(json_object_get(object, key)), text);
-}
-
 /* A patch of the theme has the effect prefs, and changes the config all the same. */
 static bool
 has(const struct cause *cause, const char *effect)
@@ -182,7 +176,7 @@ static bool
 explains_config(const struct policy *policy, const struct cause *cause, const json_t *write,
                 struct error *err)
 {
-	if (!is(write, "change", "put") ||
+	if (!json_member_is(write, "change", "put") ||
 	    !(has(cause, "config") || has(cause, "accounts") || has(cause, "install")))
 		return false;
 
@@ -203,11 +197,11 @@ spells_file(const json_t *file, const json_t *write)
 
 	if (!wanted || !name)
 		return false;
-	if (is(write, "change", "folder"))
+	if (json_member_is(write, "change", "folder"))
 		return path_within(wanted, name);
-	if (strcmp(wanted, name) != 0 && !is(write, "path", wanted))
+	if (strcmp(wanted, name) != 0 && !json_member_is(write, "path", wanted))
 		return false;
-	return is(write, "change", "remove")
+	return json_member_is(write, "change", "remove")
 	           ? json_is_null(content)
 	           : json_equal(content, json_object_get(write, "content"));
 }
@@ -249,13 +243,13 @@ explains_file(const struct cause *cause, const json_t *write)
 	if (slice_ends(cause->method, ".files.set"))
 		return is_own_agent(cause, write) && spells_any_file(cause, write);
 	if (slice_is(cause->method, "agents.delete"))
-		return is_own_agent(cause, write) && is(write, "change", "remove") &&
+		return is_own_agent(cause, write) && json_member_is(write, "change", "remove") &&
 		       json_array_size(json_object_get(write, "agents")) == 1;
 	if (slice_starts(cause->method, "agents."))
-		return is_own_agent(cause, write) && is(write, "name", "IDENTITY.md") &&
-		       is(write, "change", "put");
+		return is_own_agent(cause, write) && json_member_is(write, "name", "IDENTITY.md") &&
+		       json_member_is(write, "change", "put");
 	/* What these install is not in the call. */
-	return is(write, "kind", "code") && !slice_starts(cause->method, "config.") &&
+	return json_member_is(write, "kind", "code") && !slice_starts(cause->method, "config.") &&
 	       (has(cause, "install") || slice_starts(cause->method, "skills."));
 }
 
@@ -264,7 +258,7 @@ is_explained(const struct plugin *plugin, const json_t *write, struct error *err
 {
 	static const struct cause command = { SLICE("a chat command"), "config access" };
 	const struct policy *policy = plugin->gate->policy;
-	bool config = is(write, "kind", "config");
+	bool config = json_member_is(write, "kind", "config");
 	const struct underway *call;
 
 	error_set(err, "no approved request is changing it");

@@ -158,7 +158,7 @@ check_client(struct slice data, struct slice origin, const char *namespace, stru
 	json_auto_t *client = json_parse(data, err);
 
 	base64url_encode(&challenge, slice_at(hash.bytes, sizeof(hash.bytes)));
-	if (!slice_is(json_slice(json_object_get(client, "type")), "webauthn.get"))
+	if (!json_member_is(client, "type", "webauthn.get"))
 		return refuse(err, "is not an assertion");
 	if (!slice_eq(json_slice(json_object_get(client, "origin")), origin) ||
 	    json_is_true(json_object_get(client, "crossOrigin")))

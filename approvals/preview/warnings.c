@@ -44,7 +44,7 @@ void
 warn_of_effects(struct page *page, const json_t *summary)
 {
 	/* Removing a job needs the scope that could have added it, but runs nothing. */
-	if (slice_is(json_slice(json_object_get(summary, "method")), "cron.remove"))
+	if (json_member_is(summary, "method", "cron.remove"))
 		return;
 	for (size_t i = 0; i < COUNT(effect_warnings); i++)
 		if (json_has_str(json_object_get(summary, "effects"), effect_warnings[i].effect))

@@ -276,8 +276,7 @@ same_effects(const struct held *held, const struct verdict *verdict)
 		if (!slice_eq(effect, json_slice(json_array_get(effects, i))))
 			return false;
 	return (json_get_int(held->sealed, "native", 0) & ~(int64_t)verdict->native) == 0 &&
-	       slice_is(json_slice(json_object_get(held->sealed, "sendMethod")),
-	                verdict->send_method) &&
+	       json_member_is(held->sealed, "sendMethod", verdict->send_method) &&
 	       strcmp(verdict->agent, held_text(held, "agent")) == 0 &&
 	       strcmp(verdict->resource, resource ? resource : "") == 0;
 }

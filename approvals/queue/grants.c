@@ -64,7 +64,7 @@ put_term(struct buf *out, const char *before, const json_t *object, const char *
 json_t *
 grant_describe(const json_t *object)
 {
-	bool adds_job = slice_is(json_slice(json_object_get(object, "method")), "cron.add");
+	bool adds_job = json_member_is(object, "method", "cron.add");
 	autobuf struct buf text = { 0 };
 
 	if (lasting(object))
@@ -211,8 +211,7 @@ static bool
 accepts(const json_t *grant, const json_t *warning)
 {
 	/* A tool that is always allowed may be given any link. */
-	if (lasting(grant) &&
-	    slice_is(json_slice(json_object_get(warning, "code")), WARNING_NEW_URL))
+	if (lasting(grant) && json_member_is(warning, "code", WARNING_NEW_URL))
 		return true;
 	return !warning_is_vague(warning) &&
 	       has_warning(grant, "text", json_object_get(warning, "text"));
@@ -288,7 +287,7 @@ static bool
 waits_under(const struct held *held, const char *grant)
 {
 	return state_is_open(held->state) &&
-	       slice_is(json_slice(json_object_get(held->draft ?: held->summary, "grant")), grant);
+	       json_member_is(held->draft ?: held->summary, "grant", grant);
 }
 
 static bool
@@ -334,7 +333,7 @@ grants_cancel_token(struct approvals *queue, const char *token)
 	void *next;
 
 	json_object_foreach_safe (queue->grants, next, id, grant)
-		if (slice_is(json_slice(json_object_get(grant, "token")), token))
+		if (json_member_is(grant, "token", token))
 			revoke_for(queue, grant, "the token that it was made for was revoked");
 }
 

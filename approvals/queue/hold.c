@@ -17,13 +17,6 @@
 #define MAX_JOINED 16
 
 static void
-set_text(json_t *object, const char *key, const char *text)
-{
-	if (text && *text)
-		json_object_set_new(object, key, json_text(slice_of(text)));
-}
-
-static void
 record_refusal(struct approvals *queue, const json_t *summary, const char *reason,
                const char *message)
 {
@@ -88,7 +81,7 @@ describe(struct held *held)
 
 	json_auto_t *view = held_view(held);
 
-	set_text(held->summary, "digest", approval_digest(view).text);
+	json_set_text(held->summary, "digest", approval_digest(view).text);
 }
 
 static void
@@ -98,7 +91,7 @@ store_request(struct held *held)
 	autobuf struct buf unused = { 0 };
 	json_t *grant = grant_find(held, &unused);
 
-	set_text(held->summary, "grantNotUsed", grant ? NULL : buf_str(&unused));
+	json_set_text(held->summary, "grantNotUsed", grant ? NULL : buf_str(&unused));
 	record_held(held, &change);
 	stored_put_request(held, &change);
 	if (grant) {
@@ -226,21 +219,21 @@ summarise(const struct approvals *queue, const struct ask *ask)
 	redact_text(queue->env.redactor, &resource, slice_of(verdict->resource));
 	redact_text(queue->env.redactor, &run, slice_of(ask->tool.run ?: ""));
 	json_object_set_new(summary, "method", json_text(ask->request.method));
-	set_text(summary, "gateway", store_gateway(queue->env.store));
-	set_text(summary, "subject", ask->request.subject);
-	set_text(summary, "token", ask->token);
-	set_text(summary, "minter", ask->minter);
-	set_text(summary, "peer", ask->peer);
-	set_text(summary, "effect", verdict->effect);
-	set_text(summary, "scope", verdict->scope);
-	set_text(summary, "also", buf_str(&verdict->also));
-	set_text(summary, "rule", verdict->rule);
-	set_text(summary, "agent", verdict->agent);
-	set_text(summary, "resource", buf_str(&resource));
-	set_text(summary, "readOnlyOf", ask->tool.read_only_of);
-	set_text(summary, "untrusted", ask->tool.untrusted);
-	set_text(summary, "run", buf_str(&run));
-	set_text(summary, "startedBy", ask->tool.started_by);
+	json_set_text(summary, "gateway", store_gateway(queue->env.store));
+	json_set_text(summary, "subject", ask->request.subject);
+	json_set_text(summary, "token", ask->token);
+	json_set_text(summary, "minter", ask->minter);
+	json_set_text(summary, "peer", ask->peer);
+	json_set_text(summary, "effect", verdict->effect);
+	json_set_text(summary, "scope", verdict->scope);
+	json_set_text(summary, "also", buf_str(&verdict->also));
+	json_set_text(summary, "rule", verdict->rule);
+	json_set_text(summary, "agent", verdict->agent);
+	json_set_text(summary, "resource", buf_str(&resource));
+	json_set_text(summary, "readOnlyOf", ask->tool.read_only_of);
+	json_set_text(summary, "untrusted", ask->tool.untrusted);
+	json_set_text(summary, "run", buf_str(&run));
+	json_set_text(summary, "startedBy", ask->tool.started_by);
 	if (ask->tool.by_stranger)
 		json_object_set_new(summary, "byStranger", json_true());
 	return summary;
@@ -291,11 +284,11 @@ capture(const struct ask *ask, struct error *err)
 	if (!set_params(sealed, "params", ask->request.params, err) ||
 	    !set_params(sealed, "sendParams", buf_slice(&verdict->send_params), err))
 		return NULL;
-	set_text(sealed, "sendMethod", verdict->send_method);
-	set_text(sealed, "reply", buf_str(&verdict->reply));
-	set_text(sealed, "secrets", verdict->secrets);
-	set_text(sealed, "resource", verdict->resource);
-	set_text(sealed, "identity", identify(ask, json_object_get(sealed, "params")).text);
+	json_set_text(sealed, "sendMethod", verdict->send_method);
+	json_set_text(sealed, "reply", buf_str(&verdict->reply));
+	json_set_text(sealed, "secrets", verdict->secrets);
+	json_set_text(sealed, "resource", verdict->resource);
+	json_set_text(sealed, "identity", identify(ask, json_object_get(sealed, "params")).text);
 	if (ask->request.scopes) {
 		scopes_format(&scopes, ask->request.scopes);
 		json_object_set_new(sealed, "scopes", json_text(buf_slice(&scopes)));
@@ -413,9 +406,9 @@ start(struct held *held, const struct ask *ask)
 		approvals_new_id(held->queue, id);
 	memcpy(held->id, id, sizeof(id));
 	held->expires = now + quorum_rule(held->queue, held->summary).expiry;
-	set_text(held->summary, "id", held->id);
-	set_text(held->summary, "createdAt", clock_format(now).text);
-	set_text(held->summary, "expiresAt", clock_format(held->expires).text);
+	json_set_text(held->summary, "id", held->id);
+	json_set_text(held->summary, "createdAt", clock_format(now).text);
+	json_set_text(held->summary, "expiresAt", clock_format(held->expires).text);
 	emit_call(held->queue, &held->call_record, ask, held->id);
 	/* The preview lists what the subject just did, and those records may still be queued. */
 	held->busy = true;

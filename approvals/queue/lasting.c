@@ -99,7 +99,7 @@ put_term(struct buf *out, const char *before, const json_t *terms, const char *t
 json_t *
 lasting_describe(const json_t *terms, bool strangers)
 {
-	bool host = slice_is(json_slice(json_object_get(terms, "method")), METHOD_CONNECT);
+	bool host = json_member_is(terms, "method", METHOD_CONNECT);
 	autobuf struct buf text = { 0 };
 
 	if (host) {

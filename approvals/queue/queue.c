@@ -169,7 +169,7 @@ approvals_need_token(void *ctx, const char *token)
 		if (was_asked_by(held, token))
 			return true;
 	json_object_foreach (queue->grants, id, grant)
-		if (slice_is(json_slice(json_object_get(grant, "token")), token))
+		if (json_member_is(grant, "token", token))
 			return true;
 	return false;
 }

@@ -31,7 +31,7 @@ enum state
 state_of(const json_t *summary)
 {
 	for (size_t i = 0; i < COUNT(states); i++)
-		if (slice_is(json_slice(json_object_get(summary, "state")), states[i].name))
+		if (json_member_is(summary, "state", states[i].name))
 			return (enum state)i;
 	return STATE_NEW;
 }

@@ -89,7 +89,7 @@ warn_of_end(const json_t *token)
 	const char *expires = json_get_str(token, "expiresAt");
 	int64_t end;
 
-	if (slice_is(slice_of(json_get_str(token, "type")), "api-key") &&
+	if (json_member_is(token, "type", "api-key") &&
 	    slice_is(slice_of(state_word(token)), "live") && clock_parse(slice_of(expires), &end) &&
 	    end - clock_now() <= API_KEY_NOTICE)
 		cli_say("Warning: the API key %s of %s ends soon, at %s.",

@@ -82,7 +82,7 @@ on_approved(void *ctx, const json_t *approval, const struct error *err)
 {
 	struct op *op = ctx;
 
-	if (!err && slice_is(json_slice(json_object_get(approval, "state")), "approved") &&
+	if (!err && json_member_is(approval, "state", "approved") &&
 	    !json_is_false(json_object_get(op->params, "wait")))
 		op_follow(op, daemon_of(op)->approvals, json_get_str(approval, "id"), &summaries);
 	else

@@ -107,7 +107,7 @@ on_restored(const struct step *step, bool ok, const json_t *body)
 	if (ok) {
 		json_object_set_new(halt->restored, id, json_integer(clock_steady()));
 		forget(halt, id, "job_restored");
-	} else if (slice_is(json_slice(json_object_get(body, "code")), "INVALID_REQUEST")) {
+	} else if (json_member_is(body, "code", "INVALID_REQUEST")) {
 		/* Asking again would not help: it may have been removed. */
 		halt_fail(halt, "the job %s cannot be switched on again: %.200s", id,
 		          json_get_str(body, "message") ?: "refused");

@@ -16,7 +16,7 @@ record_end(const struct step *step, const char *event, const char *key, const ch
 static void
 on_aborted(const struct step *step, UNUSED bool ok, const json_t *body)
 {
-	if (slice_is(json_slice(json_object_get(body, "status")), "aborted"))
+	if (json_member_is(body, "status", "aborted"))
 		record_end(step, "turn_ended", "session", "key");
 }
 

@@ -29,7 +29,7 @@ static bool
 would_revive_drift(const json_t *head, const json_t *previous)
 {
 	return !json_object_get(head, "approved") &&
-	       (slice_is(json_slice(json_object_get(previous, "origin")), "drift") ||
+	       (json_member_is(previous, "origin", "drift") ||
 	        slice_is(json_slice(json_at(head, "latest.subject")), RESTORE_SUBJECT));
 }
 
@@ -58,7 +58,7 @@ is_historys_to_send(const struct history *history, const json_t *plan)
 	const char *resource = json_get_str(plan, "resource");
 	json_auto_t *revealed = resource && is_job(resource) ? history_reveal(history, plan) : NULL;
 
-	return slice_is(json_slice(json_object_get(plan, "method")), METHOD_PLUGIN_WRITE) ||
+	return json_member_is(plan, "method", METHOD_PLUGIN_WRITE) ||
 	       (revealed && !json_equal(revealed, json_object_get(plan, "params")));
 }
 

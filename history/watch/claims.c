@@ -24,8 +24,7 @@ static bool
 has_effect(const json_t *what, const char *effect)
 {
 	return json_has_str(json_object_get(what, "effects"), effect) ||
-	       (strcmp(effect, "config") == 0 &&
-	        slice_is(json_slice(json_object_get(what, "method")), PATCH));
+	       (strcmp(effect, "config") == 0 && json_member_is(what, "method", PATCH));
 }
 
 static bool
@@ -197,7 +196,7 @@ on_approval(struct approvals_watcher *watcher, const json_t *approval)
 	const json_t *params = json_object_get(approval, "params");
 
 	/* Each of its steps makes a claim of its own. */
-	if (slice_is(json_slice(json_object_get(what, "method")), METHOD_RESTORE)) {
+	if (json_member_is(what, "method", METHOD_RESTORE)) {
 		if (slice_is(state, "sending")) {
 			json_decref(history->restoring);
 			history->restoring = json_incref(what);

@@ -272,7 +272,7 @@ mark_accepted(const struct history *history, json_t *head, json_t *user, struct 
 {
 	json_auto_t *version = json_incref(json_object_get(head, "latest"));
 
-	while (!slice_is(json_slice(json_object_get(version, "origin")), "drift")) {
+	while (!json_member_is(version, "origin", "drift")) {
 		int64_t number = json_get_int(version, "version", 0) - 1;
 
 		if (number == 0)

@@ -44,7 +44,7 @@ path_of(const json_t *entry)
 static bool
 is_folder(const json_t *entry)
 {
-	return slice_is(json_slice(json_object_get(entry, "kind")), "directory");
+	return json_member_is(entry, "kind", "directory");
 }
 
 static int64_t
@@ -276,8 +276,8 @@ on_answer(void *ctx, const struct answer *answer)
 	json_auto_t *body = answered ? json_parse(answer->body, NULL) : NULL;
 	struct error err;
 
-	walk->cut_off = !body || walk->history->stopped ||
-	                slice_is(json_slice(json_object_get(body, "code")), "UNAVAILABLE");
+	walk->cut_off =
+	    !body || walk->history->stopped || json_member_is(body, "code", "UNAVAILABLE");
 	if (walk->cut_off) {
 		error_as(&err, REASON_NO_UPSTREAM, "the workspace of %s could not be read",
 		         walk->agent);

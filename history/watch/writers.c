@@ -23,12 +23,6 @@ can_write(const char *tool)
 	return false;
 }
 
-static bool
-is(const json_t *writer, const char *key, const char *text)
-{
-	return slice_is(json_slice(json_object_get(writer, key)), text);
-}
-
 void
 history_tool_began(struct history *history, const struct tool_call *call, const char *id,
                    const struct author *author)
@@ -54,7 +48,7 @@ history_tool_ended(struct history *history, const char *agent, const char *id)
 	for (size_t i = history ? json_array_size(history->writers) : 0; i-- > 0;) {
 		json_t *writer = json_array_get(history->writers, i);
 
-		if (is(writer, "agent", agent) && is(writer, "call", id) &&
+		if (json_member_is(writer, "agent", agent) && json_member_is(writer, "call", id) &&
 		    !json_object_get(writer, "until")) {
 			json_object_set_new(writer, "until", json_integer(clock_now()));
 			look_now(history, notes);

@@ -54,8 +54,7 @@ amend_mounts(json_t *mounts, const struct plan *plan, const json_t *workspaces)
 	json_object_foreach (mounts, target, mount) {
 		autofree char *source = path_normal("/", json_get_str(mount, "source") ?: "");
 
-		if (json_has_str(workspaces, source) &&
-		    slice_is(json_slice(json_object_get(mount, "mode")), "guarded"))
+		if (json_has_str(workspaces, source) && json_member_is(mount, "mode", "guarded"))
 			add_kept(mount, plan, source);
 		add_covers(added, plan, target, source);
 	}

@@ -45,8 +45,7 @@ static bool
 header_is_ours(const json_t *header)
 {
 	return json_object_size(header) == 3 && json_get_str(header, "kid") &&
-	       slice_is(json_slice(json_object_get(header, "alg")), "ES256") &&
-	       slice_is(json_slice(json_object_get(header, "typ")), "JWT");
+	       json_member_is(header, "alg", "ES256") && json_member_is(header, "typ", "JWT");
 }
 
 static bool
