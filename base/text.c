@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <sys/param.h>
 
 #define JOINER 0x200d
 #define TEXT_STYLE 0xfe0e
@@ -192,10 +193,13 @@ text_match(struct slice pattern, struct slice text)
 	return text.len >= piece.len && slice_eq(slice_skip(text, text.len - piece.len), piece);
 }
 
-static size_t
-least(size_t a, size_t b)
+bool
+text_match_any(const char *const *patterns, struct slice text)
 {
-	return a < b ? a : b;
+	for (size_t i = 0; patterns[i]; i++)
+		if (text_match(slice_of(patterns[i]), text))
+			return true;
+	return false;
 }
 
 static bool
@@ -220,11 +224,11 @@ distance(struct slice a, struct slice b)
 				row[j] = i + j;
 				continue;
 			}
-			row[j] = least(least(above[j], row[j - 1]) + 1,
-			               above[j - 1] + !same_letter(a, i - 1, b, j - 1));
+			row[j] = MIN(MIN(above[j], row[j - 1]) + 1,
+			             above[j - 1] + !same_letter(a, i - 1, b, j - 1));
 			if (i > 1 && j > 1 && same_letter(a, i - 1, b, j - 2) &&
 			    same_letter(a, i - 2, b, j - 1))
-				row[j] = least(row[j], two_above[j - 2] + 1);
+				row[j] = MIN(row[j], two_above[j - 2] + 1);
 		}
 	}
 	return rows[a.len % 3][b.len];

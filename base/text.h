@@ -34,6 +34,8 @@ bool text_is_word(struct slice text, const char *others);
 bool text_is_among(struct slice word, const char *words);
 /* Whether all of text fits a pattern in which '*' stands for any run of bytes. */
 bool text_match(struct slice pattern, struct slice text);
+/* patterns ends with NULL. */
+bool text_match_any(const char *const *patterns, struct slice text);
 
 /* Finds what a misspelt word was meant to be: set word, offer each name, then read best. */
 struct nearest {

@@ -6,16 +6,7 @@ const char *const core_files[] = {
 	"AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "BOOTSTRAP.md", "MEMORY.md", NULL,
 };
 
-static bool
-fits(struct slice path, const char *const *patterns)
-{
-	for (size_t i = 0; patterns[i]; i++)
-		if (text_match(slice_of(patterns[i]), path))
-			return true;
-	return false;
-}
-
-#define FITS(path, ...) fits(path, (const char *const[]){ __VA_ARGS__, NULL })
+#define FITS(path, ...) text_match_any((const char *const[]){ __VA_ARGS__, NULL }, path)
 
 /* What other programs keep for themselves, in thousands of files. But a note can have any name. */
 static bool
@@ -28,7 +19,7 @@ is_left_out(struct slice path)
 bool
 path_is_core(struct slice path)
 {
-	return fits(path, core_files);
+	return text_match_any(core_files, path);
 }
 
 bool

@@ -28,15 +28,6 @@ struct cause {
 	const json_t *params;
 };
 
-static bool
-is_among(const char *const *patterns, const char *path)
-{
-	for (size_t i = 0; patterns[i]; i++)
-		if (text_match(slice_of(patterns[i]), slice_of(path)))
-			return true;
-	return false;
-}
-
 /* A patch of the theme has the effect prefs, and changes the config all the same. */
 static bool
 has(const struct cause *cause, const char *effect)
@@ -108,8 +99,8 @@ spells_config(const struct cause *cause, const json_t *write, const json_t *chan
 	json_array_foreach (changes, i, change) {
 		const char *path = json_get_str(change, "path");
 
-		if (!is_asked_for(asked, change) && !is_among(stamped, path) &&
-		    !(is_among(pinned, path) && changes_agents(asked)))
+		if (!is_asked_for(asked, change) && !text_match_any(stamped, slice_of(path)) &&
+		    !(text_match_any(pinned, slice_of(path)) && changes_agents(asked)))
 			return error_set(err, "%.*s did not ask for this value of %s",
 			                 SLICE_ARG(cause->method), path);
 	}
@@ -159,8 +150,9 @@ reaches_config(const struct policy *policy, const struct cause *cause, const jso
 		const char *path = json_get_str(change, "path");
 		const char *beyond = config_effect_beyond(policy, change, effects);
 
-		if (beyond && !is_among(pinned, path) && !is_agents_own(cause, write, change) &&
-		    !(installs && is_among(plugin_lists, path)))
+		if (beyond && !text_match_any(pinned, slice_of(path)) &&
+		    !is_agents_own(cause, write, change) &&
+		    !(installs && text_match_any(plugin_lists, slice_of(path))))
 			return error_set(err, "%.*s does not reach %s, which has the effect %s",
 			                 SLICE_ARG(cause->method), path, beyond);
 	}

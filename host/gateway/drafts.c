@@ -10,7 +10,7 @@
 #define MAX_OWN 4096
 
 /* OpenClaw's CLI and the gateway both write these, and neither renames one to the config. */
-static const char *const shared[] = { "*.bak", "*.bak.*", "*.last-good", "*.lock", "*.log" };
+static const char *const shared[] = { "*.bak", "*.bak.*", "*.last-good", "*.lock", "*.log", NULL };
 
 struct drafts
 drafts_new(void)
@@ -29,9 +29,8 @@ drafts_claim(struct drafts *drafts, const char *path)
 		json_object_set_new_nocheck(drafts->own, path, json_true());
 		return true;
 	}
-	for (size_t i = 0; i < COUNT(shared); i++)
-		if (text_match(slice_of(shared[i]), slice_of(path)))
-			return true;
+	if (text_match_any(shared, slice_of(path)))
+		return true;
 
 	int64_t born = info.stx_btime.tv_sec * SECOND_MS + info.stx_btime.tv_nsec / 1000000;
 

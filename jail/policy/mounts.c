@@ -251,7 +251,7 @@ jail_policy_mount_at(const struct jail_policy *policy, const char *path)
 bool
 jail_mount_opens(const struct jail_mount *mount, const char *subfolder)
 {
-	return subfolder[0] != '.' && !jail_texts_match(mount->except, slice_of(subfolder));
+	return subfolder[0] != '.' && !text_match_any(mount->except, slice_of(subfolder));
 }
 
 /* In any case, since the filesystem or a program that loads the name may ignore it. */

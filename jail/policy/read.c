@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/text.h"
 #include "jail/policy/reading.h"
 
 const char *const resource_names[] = { "memoryMb", "processes", "cpu", "diskMb", "seconds", NULL };
@@ -236,5 +237,5 @@ jail_policy_cleanup(struct jail_policy **policy)
 bool
 jail_policy_inherits(const struct jail_policy *policy, struct slice name)
 {
-	return jail_texts_match(policy->inherited, name);
+	return text_match_any(policy->inherited, name);
 }

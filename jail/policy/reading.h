@@ -9,7 +9,6 @@
 MUST_USE bool jail_read_text(const struct node *node, const char **out, struct error *err);
 /* Adds to the list in *out, or makes one. list may be NULL. */
 MUST_USE bool jail_read_texts(const struct node *list, const char ***out, struct error *err);
-bool jail_texts_match(const char *const *patterns, struct slice name);
 
 /* Lays a layer's mounts over those of the earlier ones. folder is as for jail_policy_parse. */
 MUST_USE bool jail_read_filesystem(struct jail_policy *policy, const struct node *node,

@@ -1,6 +1,5 @@
 /* A policy's lists of text, which end with NULL and borrow from its nodes. */
 #include "base/alloc.h"
-#include "base/text.h"
 #include "jail/policy/reading.h"
 
 bool
@@ -27,13 +26,4 @@ jail_read_texts(const struct node *list, const char ***out, struct error *err)
 		(*out)[++count] = NULL;
 	}
 	return true;
-}
-
-bool
-jail_texts_match(const char *const *patterns, struct slice name)
-{
-	for (size_t i = 0; patterns[i]; i++)
-		if (text_match(slice_of(patterns[i]), name))
-			return true;
-	return false;
 }
