@@ -85,6 +85,12 @@ cli_write(struct slice data, struct error *err)
 	       error_sys(err, "cannot write the output");
 }
 
+bool
+cli_write_line(UNUSED void *unused, struct slice line, struct error *err)
+{
+	return cli_write(line, err) && cli_write(SLICE("\n"), err);
+}
+
 void
 cli_print_json(const json_t *value)
 {

@@ -59,6 +59,8 @@ void cli_say(const char *format, ...) PRINTF(1, 2);
  * result lets a long listing stop.
  */
 bool cli_write(struct slice data, struct error *err);
+/* The same with a newline, in the form that cli_each takes. */
+bool cli_write_line(void *unused, struct slice line, struct error *err);
 void cli_print_json(const json_t *value);
 
 /* Passes with --yes, or a "y" typed on a terminal. With --json it does not ask. */

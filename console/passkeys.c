@@ -37,15 +37,6 @@ read_claim(struct store *store, struct slice credential, json_t **claim, struct 
 	       error_set(err, "that passkey was stored by a newer gatelatch; add another");
 }
 
-static void
-on_claimed(void *op, const struct error *err)
-{
-	if (err)
-		op_fail(op, err);
-	else
-		op_done(op, NULL);
-}
-
 void
 passkey_claim(struct op *op, const json_t *key)
 {
@@ -70,7 +61,7 @@ passkey_claim(struct op *op, const json_t *key)
 	emit_str(&members, "event", "claimed");
 	change_record(&change, "console", buf_slice(&members));
 	change_put(&change, CLAIMS_TABLE, slice_of(sha256_hex(credential).text), slice_of(claim));
-	store_commit(op->dispatcher->store, &change, on_claimed, op);
+	store_commit(op->dispatcher->store, &change, op_end, op);
 }
 
 json_t *

@@ -175,6 +175,15 @@ op_fail(struct op *op, const struct error *err)
 }
 
 void
+op_end(void *op, const struct error *err)
+{
+	if (err)
+		op_fail(op, err);
+	else
+		op_done(op, NULL);
+}
+
+void
 failure_format(struct buf *out, const struct error *err)
 {
 	buf_puts(out, "{\"ok\":false,\"error\":{");

@@ -62,6 +62,8 @@ void op_item(struct op *op, struct slice item);
 void op_done(struct op *op, json_t *result);
 /* A failure for REASON_NOT_PERMITTED is recorded. */
 void op_fail(struct op *op, const struct error *err);
+/* A callback for work that has no result: op_fail if there is an err, else op_done. */
+void op_end(void *op, const struct error *err);
 
 /* For an op that waits or streams: gone is called if the peer leaves first. Still end the op. */
 void op_on_gone(struct op *op, void (*gone)(struct op *op));

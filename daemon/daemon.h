@@ -47,3 +47,10 @@ daemon_of(const struct op *op)
 {
 	return op->module;
 }
+
+/* A callback for the modules that cannot see the daemon. */
+static inline bool
+daemon_has_plugin(void *daemon)
+{
+	return ((const struct daemon *)daemon)->judge.plugin_active;
+}

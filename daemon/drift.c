@@ -76,12 +76,6 @@ is_jailed(void *daemon)
 }
 
 static bool
-has_plugin(void *daemon)
-{
-	return ((const struct daemon *)daemon)->judge.plugin_active;
-}
-
-static bool
 has_rotated(void *daemon)
 {
 	return upstream_take_rotation(((struct daemon *)daemon)->upstream);
@@ -124,7 +118,7 @@ drift_open(struct daemon *daemon, struct error *err)
 		.blinded = on_blinded,
 		.paused = is_paused,
 		.jailed = is_jailed,
-		.has_plugin = has_plugin,
+		.has_plugin = daemon_has_plugin,
 		.rotated = has_rotated,
 		.read_config = read_config,
 		.noted = on_noted,

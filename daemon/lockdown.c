@@ -81,12 +81,6 @@ locked_down(void *daemon)
 	return tokens_locked_down(((const struct daemon *)daemon)->tokens);
 }
 
-static bool
-has_plugin(void *daemon)
-{
-	return ((const struct daemon *)daemon)->judge.plugin_active;
-}
-
 static void
 on_failed(void *ctx, const char *why)
 {
@@ -109,7 +103,7 @@ lockdown_watch_open(struct daemon *daemon, struct error *err)
 		.gateway = upstream_caller(daemon->upstream),
 		.ctx = daemon,
 		.lockdown = locked_down,
-		.plugin_active = has_plugin,
+		.has_plugin = daemon_has_plugin,
 		.failed = on_failed,
 	};
 

@@ -20,7 +20,7 @@ struct halt_env {
 	void *ctx;
 	bool (*lockdown)(void *ctx);
 	/* Whether the plugin is there to refuse new turns. */
-	bool (*plugin_active)(void *ctx);
+	bool (*has_plugin)(void *ctx);
 	/* Something could not be stopped or restored. Not called twice in a row for one cause. */
 	void (*failed)(void *ctx, const char *why);
 };

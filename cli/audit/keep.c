@@ -31,25 +31,19 @@ write_row(void *ctx, struct slice record, struct error *err)
 }
 
 static bool
-write_line(UNUSED void *ctx, struct slice record, struct error *err)
-{
-	return cli_write(record, err) && cli_write(SLICE("\n"), err);
-}
-
-static bool
 write_event(void *ctx, struct slice record, struct error *err)
 {
 	autobuf struct buf event = { 0 };
 
 	ocsf_event(&event, record);
-	return write_line(ctx, buf_slice(&event), err);
+	return cli_write_line(ctx, buf_slice(&event), err);
 }
 
 bool
 audit_export(struct cli *cli, struct error *err)
 {
 	const char *format = cli_value(cli, "format") ?: "jsonl";
-	rpc_item_fn *write = strcmp(format, "jsonl") == 0  ? write_line
+	rpc_item_fn *write = strcmp(format, "jsonl") == 0  ? cli_write_line
 	                     : strcmp(format, "csv") == 0  ? write_row
 	                     : strcmp(format, "ocsf") == 0 ? write_event
 	                                                   : NULL;

@@ -146,7 +146,7 @@ listing_add(void *ctx, struct slice record, struct error *err)
 	bool first = listing->count++ == 0;
 
 	if (listing->json)
-		return cli_write(record, err) && cli_write(SLICE("\n"), err);
+		return cli_write_line(NULL, record, err);
 	if (first) {
 		listing->terminal = terminal_width();
 		for (size_t i = 0; i < COUNT(columns); i++)

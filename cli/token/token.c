@@ -116,12 +116,6 @@ add_row(void *table, struct slice item, struct error *err)
 }
 
 static bool
-print_line(UNUSED void *ctx, struct slice item, struct error *err)
-{
-	return cli_write(item, err) && cli_write(SLICE("\n"), err);
-}
-
-static bool
 run_list(struct cli *cli, struct error *err)
 {
 	CLEANUP(table_free)
@@ -131,7 +125,7 @@ run_list(struct cli *cli, struct error *err)
 	    json_pack("{sb ss*}", "all", cli_has(cli, "all"), "subject", cli_value(cli, "subject"));
 
 	if (cli->json)
-		return cli_each(cli, "token.list", params, print_line, NULL, err);
+		return cli_each(cli, "token.list", params, cli_write_line, NULL, err);
 	if (!cli_each(cli, "token.list", params, add_row, &table, err))
 		return false;
 	if (table.count > table.columns)

@@ -17,15 +17,6 @@
 #define MAX_REPORT ((size_t)256 << 10)
 
 static void
-end_op(void *op, const struct error *err)
-{
-	if (err)
-		op_fail(op, err);
-	else
-		op_done(op, NULL);
-}
-
-static void
 mark(struct op *op)
 {
 	autobuf struct buf members = { 0 };
@@ -39,7 +30,7 @@ mark(struct op *op)
 	emit_str(&members, "event", "hardened");
 	emit_str(&members, "user", op->user);
 	change_record(&change, "daemon", buf_slice(&members));
-	store_commit(daemon_of(op)->store, &change, end_op, op);
+	store_commit(daemon_of(op)->store, &change, op_end, op);
 }
 
 static json_t *
@@ -133,7 +124,7 @@ submit(struct op *op)
 	emit_raw(&members, "findings", scan_get(buf_slice(&kept), "findings"));
 	change_record(&change, "daemon", buf_slice(&members));
 	change_put(&change, DOCTOR_TABLE, DOCTOR_KEY, buf_slice(&kept));
-	store_commit(daemon_of(op)->store, &change, end_op, op);
+	store_commit(daemon_of(op)->store, &change, op_end, op);
 }
 
 static void
@@ -155,7 +146,7 @@ last_report(struct op *op)
 static void
 rotate(struct op *op)
 {
-	upstream_rotate(daemon_of(op)->upstream, op->user, end_op, op);
+	upstream_rotate(daemon_of(op)->upstream, op->user, op_end, op);
 }
 
 const struct op_type host_ops[] = {

@@ -24,7 +24,7 @@ on_aborted(const struct step *step, UNUSED bool ok, const json_t *body)
 static bool
 spare(struct halt *halt, const json_t *spared_before, const char *key)
 {
-	if (!key || !halt->swept || !halt->env.plugin_active(halt->env.ctx))
+	if (!key || !halt->swept || !halt->env.has_plugin(halt->env.ctx))
 		return false;
 
 	int64_t since = json_get_int(spared_before, key, clock_steady());
