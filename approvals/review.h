@@ -6,7 +6,6 @@
 
 #include "approvals/approvals.h"
 
-#define REASON_NOT_FOUND "not_found"
 #define REASON_NOT_APPROVER "not_an_approver"
 #define REASON_ALREADY_DECIDED "already_decided"
 #define REASON_NO_GRANT "grant_refused"

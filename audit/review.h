@@ -7,7 +7,6 @@
 
 #include "base/rpc.h"
 
-#define REASON_NOT_IN_LOG "not_found"
 #define RECEIPT_VERSION 1
 #define REVIEW_HASH "audit.hash"
 

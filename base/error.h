@@ -13,8 +13,9 @@ struct error {
 	int64_t retry_ms; /* how long to wait before trying again, or 0 if not known */
 };
 
-/* The two reasons that make a command exit with 2. */
 #define REASON_BAD_REQUEST "bad_request"
+#define REASON_NOT_FOUND "not_found"
+/* The two reasons that make a command exit with 2. */
 #define REASON_USAGE "usage"
 #define REASON_CONFIG "config"
 

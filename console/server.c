@@ -97,7 +97,7 @@ on_request(void *ctx, struct http_exchange *exchange, const struct http_request 
 	} else if (route) {
 		serve_api(&visit, route);
 	} else if (!serve_read(&visit)) {
-		error_as(&err, "not_found", "the console has no such page");
+		error_as(&err, REASON_NOT_FOUND, "the console has no such page");
 		reply_failure(exchange, 404, &err);
 	}
 }

@@ -265,7 +265,7 @@ own_jail(const struct op *op, struct error *err)
 	if (jail && !jail->ended && jail->launch->peer.pid == op->peer.pid &&
 	    jail->launch->peer.uid == op->peer.uid)
 		return jail;
-	error_fill(err, "not_found", 0, "only a running jail's launcher can report on it");
+	error_fill(err, REASON_NOT_FOUND, 0, "only a running jail's launcher can report on it");
 	return NULL;
 }
 

@@ -121,7 +121,7 @@ jails_stop(struct op *op)
 	struct error err;
 
 	if (!all && (!jail || jail->ended)) {
-		op_fail(op, error_fill(&err, "not_found", 0,
+		op_fail(op, error_fill(&err, REASON_NOT_FOUND, 0,
 		                       "no running jail has that id; see `gatelatch jail list`"));
 		return;
 	}

@@ -137,7 +137,7 @@ choose_storage(struct admission *admission, struct slice name)
 		}
 	}
 	egress_refuse(
-	    &admission->request, 404, "not_found",
+	    &admission->request, 404, REASON_NOT_FOUND,
 	    "this jail has no such storage; name it under `storage` in its policy, and in "
 	    "gatelatch.yaml");
 	return NULL;

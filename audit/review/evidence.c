@@ -133,7 +133,7 @@ gather(struct receipt *receipt, struct slice id, struct error *err)
 			    SLICE_ARG(id), json_get_str(archive, "file"));
 	if (json_array_size(receipt->records) == 0)
 		return error_as(
-		    err, REASON_NOT_IN_LOG,
+		    err, REASON_NOT_FOUND,
 		    "the log has no request %.*s; `gatelatch approvals list --all` shows them",
 		    SLICE_ARG(id));
 	return receipt->ended ||

@@ -9,8 +9,8 @@ tell_missing(struct store *store, json_t *result, struct error *err)
 
 	if (missing && result)
 		json_object_set(result, "missing", missing);
-	else if (missing && strcmp(err->reason, REASON_NOT_IN_LOG) == 0)
-		error_as(err, REASON_NOT_IN_LOG, "%s; but %s, which may have it, was moved away",
+	else if (missing && strcmp(err->reason, REASON_NOT_FOUND) == 0)
+		error_as(err, REASON_NOT_FOUND, "%s; but %s, which may have it, was moved away",
 		         err->text, json_get_str(json_array_get(missing, 0), "file"));
 	return result;
 }

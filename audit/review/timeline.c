@@ -145,7 +145,7 @@ run(struct timeline *t, struct error *err)
 	if (!gather(t, err))
 		return false;
 	if (t->steps == 0)
-		return error_as(err, REASON_NOT_IN_LOG,
+		return error_as(err, REASON_NOT_FOUND,
 		                "the log has no record of that; `gatelatch audit query --count-by "
 		                "subject` (or token, approval or run) shows what it has");
 	return tell_all(t, err);

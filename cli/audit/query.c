@@ -140,7 +140,7 @@ audit_timeline(struct cli *cli, struct error *err)
 		json_object_set_new(guess, meanings[i], json_text(slice_of(cli->operands[0])));
 		if (timeline_of(cli, guess, err))
 			return true;
-		if (strcmp(err->reason, REASON_NOT_IN_LOG) != 0)
+		if (strcmp(err->reason, REASON_NOT_FOUND) != 0)
 			break;
 	}
 	return false;

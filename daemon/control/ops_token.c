@@ -6,8 +6,6 @@
 #include "scopes/revoke.h"
 #include "scopes/signing.h"
 
-#define REASON_NOT_FOUND "not_found"
-
 /* Without a right, a user sees only what they minted. */
 static bool
 may_see(const struct op *op, const struct token *token)

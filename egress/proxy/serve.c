@@ -166,7 +166,7 @@ serve_control_plane(struct exchange *exchange, struct slice target)
 	struct slice endpoint = json_slice(json_object_getn(conn->providers, name.ptr, name.len));
 
 	if (!endpoint.ptr || !url_parse(endpoint, &exchange->url))
-		return egress_refuse(&conn->asked, 404, "not_found",
+		return egress_refuse(&conn->asked, 404, REASON_NOT_FOUND,
 		                     "a provider is named like its entry under `credentials` in "
 		                     "gatelatch.yaml, and there is none for this path");
 	exchange->url.target = slice_skip(rest, name.len);

@@ -15,7 +15,6 @@
 #define OPENAI_TOOLS "tools.byProvider.openai"
 #define SLACK_PREVIEWS "channels.slack.unfurlMedia"
 #define PROFILES "browser.profiles."
-#define GATEWAY_PORT 18789
 /* OpenClaw derives the ports below this from the gateway's. */
 #define BROWSER_PORTS 111
 #define PLUGIN_PATHS "plugins.load.paths"
@@ -263,7 +262,7 @@ static void
 keep_browser(const struct target *all, const char *agent, const json_t *entry)
 {
 	autofree char *path = xasprintf(PROFILES PLUGIN_ID "-%s", agent);
-	json_int_t port = json_integer_value(json_at(all->config, "gateway.port")) ?: GATEWAY_PORT;
+	json_int_t port = json_integer_value(json_at(all->config, "gateway.port")) ?: OPENCLAW_PORT;
 	json_t *url = NULL;
 
 	for (char *at = &path[strlen(PROFILES)]; *at; at++)
