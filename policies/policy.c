@@ -51,7 +51,7 @@ workloads_section(struct policy *policy, const struct node *node, struct error *
 static bool
 rates_section(struct policy *policy, const struct node *node, struct error *err)
 {
-	return rates_read(&policy->rates, policy_effects(policy), node, err);
+	return rates_read(&policy->rates, policy->catalog->effect_names, node, err);
 }
 
 static bool
@@ -72,7 +72,7 @@ approvals_section(struct policy *policy, UNUSED const struct node *node, struct 
 {
 	if (!policy->approvals)
 		policy->approvals = approval_rules_read(policy->layers, COUNT(policy->layers),
-		                                        policy_effects(policy), err);
+		                                        policy->catalog->effect_names, err);
 	return policy->approvals != NULL;
 }
 
@@ -217,12 +217,6 @@ void
 policy_cleanup(struct policy **policy)
 {
 	policy_free(*policy);
-}
-
-const char *const *
-policy_effects(const struct policy *policy)
-{
-	return policy->catalog->effect_names;
 }
 
 bool

@@ -43,7 +43,6 @@ MUST_USE bool policy_add_scope(const struct policy *policy, const char *scope, s
 
 /* Names, ending with NULL, as node_map and node_choice take them. */
 const char *const *policy_roles(const struct policy *policy);
-const char *const *policy_effects(const struct policy *policy);
 
 /* Whether these scopes can start an agent turn, and so reach the agent's tools. */
 bool policy_starts_turns(const struct policy *policy, const struct scopes *scopes);

@@ -43,7 +43,7 @@ const takesAnyKey = ({ type, properties, additionalProperties, patternProperties
  * @param {string} at the value's own path
  * @returns {string[]}
  */
-export function pathsIn(schemas, at = "") {
+function pathsIn(schemas, at = "") {
   const all = schemas.flatMap(alternatives);
   const members = at && all.some(takesAnyKey) ? [] : all.map((each) => each.properties ?? {});
   const items = all.flatMap((each) => each.items ?? []);
