@@ -40,8 +40,7 @@ set_first(json_t *object, const struct node *paths, const char *text)
 		set_at(object, slice_of(list_text(paths, 0)), json_text(slice_of(text)));
 }
 
-/* Methods that share an entry may each spell a param differently, and refuse the others' spelling.
- */
+/* Methods that share an entry may each spell a param their own way, and refuse any other. */
 static void
 set_known(const struct maker *maker, json_t *params, const struct node *paths, const char *text)
 {

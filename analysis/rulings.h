@@ -5,8 +5,7 @@
 #include "policies/catalog/catalog.h"
 #include "policies/policy.h"
 
-/* A new object with the decision of each rule that decides one; empty if the role has no such use.
- */
+/* A new object: the decision of each rule that decides some use of effect within scopes. */
 MUST_USE json_t *rulings_find(const struct policy *policy, const struct scopes *scopes,
                               const struct effect *effect);
 

@@ -1,5 +1,4 @@
-/* Records as events of the Open Cybersecurity Schema Framework. docs/reference/log.md maps them.
- */
+/* Records as Open Cybersecurity Schema Framework events, as docs/reference/log.md maps them. */
 #pragma once
 
 #include "base/buf.h"

@@ -11,8 +11,7 @@ MUST_USE bool fd_read_all(int fd, size_t limit, struct buf *out, struct error *e
 MUST_USE bool file_read(const char *path, size_t limit, struct buf *out, struct error *err);
 /* For what a person saved: drops a BOM, reads UTF-16 as UTF-8, and turns CRLF and CR into LF. */
 MUST_USE bool file_read_text(const char *path, size_t limit, struct buf *out, struct error *err);
-/* From now on those two wait for no FIFO, which a jailed gateway could put in its config's place.
- */
+/* Keeps those two from waiting on a FIFO, which a jailed gateway could swap for its config. */
 void file_never_wait(void);
 
 MUST_USE bool fd_write_all(int fd, struct slice bytes, struct error *err);

@@ -59,8 +59,7 @@ MUST_USE struct config *config_load(const char *home, struct error *err);
 MUST_USE struct config *config_parse(const char *home, struct slice text, struct error *err);
 /* Appends the file's text, to be edited. */
 MUST_USE bool config_text(const char *home, struct buf *out, struct error *err);
-/* Replaces the file, or the one that it links to, and keeps its mode. Refuses what would not load.
- */
+/* Replaces the file or its link's target, and keeps its mode. Refuses what would not load. */
 MUST_USE bool config_save(const char *home, struct slice text, struct error *err);
 /* Reads `credentials` and `storage` again, and frees the old ones. On failure they stay. */
 MUST_USE bool config_reload_credentials(struct config *config, struct error *err);

@@ -1,5 +1,4 @@
-/* What the core keeps once it has read its config: the declared files, and no way to run a program.
- */
+/* Confining the core once it has read its config: the declared files, and no program to run. */
 #pragma once
 
 #include "config/config.h"

@@ -20,7 +20,7 @@ enum call_stage {
 	CALL_CONCLUDED,
 };
 
-/* The first member of a transport's own struct. That sets the first group, and zeroes the rest. */
+/* The first member of a transport's struct, which sets the first group and zeroes the rest. */
 struct call {
 	struct gate *gate;
 	const struct transport *transport;

@@ -70,8 +70,7 @@ bool http_has(const struct http_exchange *exchange, const char *name);
 /* Its client has authenticated, so it is closed to make room only when nearly all have. */
 void http_vouch(struct http_exchange *exchange);
 
-/* An answer that comes later needs this: gone is called if the exchange ends before it is complete.
- */
+/* Call this before answering later. gone is called if the exchange ends before the answer does. */
 void http_wait(struct http_exchange *exchange, loop_fn *gone, void *ctx);
 
 /* Each copies its arguments; headers may be NULL. */
@@ -86,8 +85,7 @@ size_t http_backlog(const struct http_exchange *exchange);
 /* Cuts such an answer short, so that the client sees a failure. */
 void http_abort(struct http_exchange *exchange);
 
-/* Takes stream, whose first message was first. If that is NULL, fault may say what its client did.
- */
+/* Takes stream, and gets its first message. If stream is NULL, fault may blame the client. */
 typedef void http_upgraded_fn(void *ctx, struct stream *stream, struct slice first,
                               const char *fault);
 

@@ -32,7 +32,7 @@ note_known(const struct judge *judge, struct facts *facts)
 	facts->lockdown = tokens_locked_down(judge->tokens);
 }
 
-/* Whether it has changed. */
+/* True if the host's hardening has changed since the last look. */
 static bool
 refresh_hardened(struct judge *judge)
 {

@@ -23,8 +23,7 @@ struct history_env {
 	bool (*jailed)(void *ctx);
 	bool (*has_plugin)(void *ctx);
 	bool (*rotated)(void *ctx); /* the gateway's token, by the daemon, since the last call */
-	/* A new reference to OpenClaw's config with its secrets; NULL if the daemon cannot read it.
-	 */
+	/* A new reference to OpenClaw's config with its secrets; NULL if it cannot be read. */
 	json_t *(*read_config)(void *ctx);
 	/* A note of this size was kept, which counts as that agent's use of the log. */
 	void (*noted)(void *ctx, const char *agent, size_t bytes);

@@ -99,8 +99,7 @@ MUST_USE json_t *history_plan_rewind(const struct history *history, const struct
                                      struct error *err);
 /* A plan's params as they are to be sent: with their secrets. */
 MUST_USE json_t *history_reveal(const struct history *history, const json_t *plan);
-/* The plans that a METHOD_RESTORE stands for. It fails if one of its resources has changed since.
- */
+/* The plans that a METHOD_RESTORE stands for. Fails if one of its resources has changed since. */
 MUST_USE json_t *history_restore_steps(const struct history *history, struct slice params,
                                        struct error *err);
 /* A caller's function for METHOD_RESTORE and METHOD_RESTORE_PREVIEW. */

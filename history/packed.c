@@ -8,8 +8,7 @@
 #define TABLE_PACKED "history.packed"   /* by version_key */
 #define TABLE_CONTENT "history.content" /* by hash; only a store of format 1 has these */
 
-/* A version whose number is a multiple of this stands alone, so no read unpacks more than so many.
- */
+/* One version in CHAIN is stored whole, so that no read unpacks more than that many. */
 #define CHAIN 32
 #define MAX_TEXT ((size_t)64 << 20)
 

@@ -26,7 +26,7 @@ starts_nocase(struct slice text, const char *prefix)
 	return slice_is_nocase(slice_head(text, strlen(prefix)), prefix);
 }
 
-/* What JavaScript's trim could not remove. */
+/* Whether it starts with visible ASCII, which JavaScript's trim cannot remove. */
 static bool
 starts_solid(struct slice text)
 {
@@ -50,7 +50,7 @@ agent_of_session(struct slice key, char out[AGENT_ID_SIZE])
 
 	enum naming naming = agent_of_id(id, out);
 
-	/* Trimmed of a rest that is all blank, the key would be the default agent's. */
+	/* If the rest were all blank, the gateway would trim it and use the default agent. */
 	return naming == NAMES_AGENT && !starts_solid(rest) ? NAMES_SHARED : naming;
 }
 

@@ -7,7 +7,6 @@
 
 #define METHOD_PLUGIN_WRITE "workspace.files.set"
 
-/* params have agentId and name. Each file counts as persona. Overwrites *verdict, as policy_decide
- * does. */
+/* params have agentId and name. Each file counts as persona. Overwrites *verdict. */
 void policy_decide_write(const struct policy *policy, const char *subject, const json_t *params,
                          struct verdict *verdict);

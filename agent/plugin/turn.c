@@ -25,8 +25,7 @@ name_starter(const struct plugin_request *self, struct buf *out)
 	text_clip(out, MAX_NAME, "");
 }
 
-/* A token's turn is known already, and a sub-agent's is credited to whoever started its parent's.
- */
+/* A token's turn is known already. A sub-agent's is credited to the starter of its parent's. */
 static struct turn
 credit(const struct plugin_request *self)
 {

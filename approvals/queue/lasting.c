@@ -2,8 +2,7 @@
 #include "approvals/queue/queue.h"
 #include "base/text.h"
 
-/* They act on the host or a node, or on the gateway's config, its jobs or an agent's instructions.
- */
+/* Tools that act on the host, a node, the gateway's config or jobs, or an agent's instructions. */
 static const char *const never_lasting[] = {
 	"/*",       "automations",    "computer",          "cron",
 	"gateway",  "github_publish", "heartbeat_respond", "mobile_ui",

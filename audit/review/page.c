@@ -270,8 +270,7 @@ page_write(struct buf *out, const json_t *report)
 	         "<h2>Checkpoint</h2>\n<p>The log as it stood for this report. Save it to a file, "
 	         "and <code>gatelatch audit verify --checkpoint FILE</code> shows whether the "
 	         "log still holds these records.</p>\n");
-	/* As one text, since a browser copies no empty element, and so would lose the empty line.
-	 */
+	/* As one text: a browser copies no empty element, and would lose the empty line. */
 	buf_puts(out, "<pre><code>");
 	add_text(out, json_slice(json_object_get(report, "checkpoint")), true);
 	buf_puts(out, "</code></pre>\n</html>\n");

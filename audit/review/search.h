@@ -1,5 +1,4 @@
-/* Finding records as a person expects to: in any case, and by the words that a page shows of them.
- */
+/* Finding records as a person expects to: ignoring case, and by the words that a page shows. */
 #pragma once
 
 #include "base/buf.h"

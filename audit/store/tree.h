@@ -14,8 +14,7 @@ struct entry {
 	struct slice line;
 };
 
-/* The first record from seq on that is in the store itself; then its neighbours, with MDB_NEXT or
- * MDB_PREV. */
+/* The store's first record from seq on; then its neighbours, with MDB_NEXT or MDB_PREV. */
 bool entry_seek(struct txn *txn, uint64_t seq, struct entry *entry);
 bool entry_move(struct txn *txn, MDB_cursor_op op, struct entry *entry);
 

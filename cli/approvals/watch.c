@@ -178,8 +178,7 @@ on_change(struct session *s, const json_t *approval)
 			s->prompt_at = clock_steady();
 		}
 		decide_report(approval);
-		/* A reason may quote its requester, at a length that pushes the preview out of
-		 * sight. */
+		/* A reason may quote its requester at such length that the preview scrolls away. */
 		if (s->current &&
 		    (json_object_get(approval, "reason") || json_object_get(approval, "waiting")))
 			present(s);

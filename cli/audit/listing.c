@@ -108,8 +108,7 @@ listing_indent(struct buf *out, struct slice lines)
 		for (size_t i = 0; terminal > 0 && i < shown.len; i++)
 			if (shown.data[i] == '\t')
 				shown.data[i] = ' ';
-		/* Under another mark, so that the rest of a line cannot pass for one of the diff.
-		 */
+		/* Another mark, so that a wrapped line cannot pass for a line of the diff. */
 		add_wrapped(out, buf_slice(&shown), INDENT ":  ", SIZE_MAX, terminal);
 	}
 }

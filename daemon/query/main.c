@@ -58,8 +58,7 @@ list_approvals(struct query *query, struct store *store, json_t *params, struct 
 	return json_pack("{ss*}", "before", *page.earlier ? page.earlier : NULL);
 }
 
-/* The store and its archives are opened first, so that the confined process can open no file at
- * all. */
+/* The store and its archives are opened first, so that the confined process need open no file. */
 static json_t *
 answer(struct query *query, const struct message *setup, struct error *err)
 {

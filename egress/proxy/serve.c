@@ -203,8 +203,7 @@ conn_serve(struct conn *conn)
 
 	if (getsockname(conn->client.fd, &local.any, &(socklen_t){ sizeof(local) }) < 0)
 		return;
-	/* Inside the jail, the launcher listens at a rule's address, or at one made up for a name.
-	 */
+	/* In the jail, the launcher listens at a rule's address, or at one made up for a name. */
 	struct ip ip = ip_of_socket(&local, &port);
 	struct destination to = destination_of(ip, port);
 

@@ -17,8 +17,7 @@ use_chain(SSL_CTX *tls, BIO *file)
 		used = SSL_CTX_add1_chain_cert(tls, certificate) == 1;
 		X509_free(certificate);
 	}
-	/* The chain ends where no further certificate starts; any other failure is a damaged one.
-	 */
+	/* The chain ends where no further certificate starts; any other failure is damage. */
 	if (!used || ERR_GET_REASON(ERR_peek_last_error()) != PEM_R_NO_START_LINE)
 		return false;
 	ERR_clear_error();

@@ -16,8 +16,7 @@ text_at(struct slice object, const char *key)
 	return scan_plain(scan_get(object, key));
 }
 
-/* A browser brings its link's code as a bootstrapToken. A node or an app may bring it as a token.
- */
+/* A browser sends its link's code as a bootstrapToken; a node or an app may send it as a token. */
 static struct slice
 code_of(struct slice params)
 {

@@ -11,8 +11,7 @@
 #define COOKIE_NAME "gatelatch-ui"
 #define SESSIONLESS "sessionless"
 
-/* Tickets and cookies are asked for anew within minutes, so their key need not outlive the process.
- */
+/* Tickets and cookies are renewed within minutes, so their key need not outlive the process. */
 static const struct seal_key *
 ticket_key(void)
 {

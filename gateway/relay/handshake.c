@@ -268,8 +268,7 @@ emit_auth(struct buf *out, const struct client *client, const struct viewer *vie
 	buf_putc(out, '}');
 }
 
-/* The gateway tells its authMode to admins alone. Without it, the UI forgets its token on a reload.
- */
+/* The gateway tells only admins its authMode. Without it, the UI forgets its token on a reload. */
 static void
 emit_snapshot(struct buf *out, const struct viewer *viewer, struct slice snapshot)
 {

@@ -77,8 +77,7 @@ see(struct history *history, json_t *shown, const json_t *real, bool hashed)
 		observe(history, (struct sighting){ SECRETS_RESOURCE, all });
 }
 
-/* Without the secrets there is the gateway's hash of it all, which says so if nothing else changed.
- */
+/* For when secrets cannot be read: if only the gateway's hash changed, then a secret did. */
 static void
 see_revision(struct history *history, json_t *revision)
 {

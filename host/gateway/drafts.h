@@ -8,7 +8,7 @@
 
 /* Start it as drafts_new. */
 struct drafts {
-	int64_t since; /* older files are none */
+	int64_t since; /* an older file is no draft */
 	json_t *own;   /* the paths that the gateway has made, as keys */
 };
 

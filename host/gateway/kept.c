@@ -42,7 +42,7 @@ add_target(const struct scope *scope, const char *kind, const char *path, const 
 		add(scope, strcmp(kind, "config") == 0 ? kind : "fixed", real);
 }
 
-/* With what it leads to. */
+/* Adds the path and, if it is a link, its target. */
 static void
 add_name(const struct scope *scope, const char *kind, const char *name)
 {

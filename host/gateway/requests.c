@@ -134,8 +134,7 @@ check_names(const struct jail_request *request, const char *agent, struct error 
 	return true;
 }
 
-/* With the lock. Returns the launcher's environment, by which it also finds the gateway's secrets.
- */
+/* Needs the lock. Returns the launcher's environment, which also locates the gateway's secrets. */
 static json_t *
 admit(const struct options *asked, const char *text, struct error *err)
 {

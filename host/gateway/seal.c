@@ -67,7 +67,7 @@ make_copy(struct seal *seal)
 	       fd_write_all(seal->copy, buf_slice(&seal->content), NULL) && fsync(seal->copy) == 0;
 }
 
-/* Whether another file has its name, or none. */
+/* Whether its name now leads to another file, or to none. */
 static bool
 is_replaced(const struct seal *seal)
 {

@@ -150,8 +150,7 @@ vet_mounts(const struct agent *agent, const struct jail_policy *base,
 		const struct jail_mount *mount = &overlay->mounts[i];
 		const struct jail_mount *same = jail_policy_mount_at(base, mount->target);
 		autofree char *parent = path_parent(mount->target);
-		/* To replace the operator's read-only mount could uncover a writable one around it.
-		 */
+		/* Replacing the operator's read-only mount could uncover a writable one. */
 		bool replaces = same && strcmp(same->target, mount->target) == 0 &&
 		                jail_policy_mount_at(base, parent);
 

@@ -1,5 +1,4 @@
-/* Deciding on a jail that the gateway asks for. The request may only choose among what the agent
- * has. */
+/* Deciding on a jail that the gateway asks for. It may only choose among what the agent has. */
 #pragma once
 
 #include "host/gateway/plan.h"

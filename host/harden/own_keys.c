@@ -54,8 +54,7 @@ own_keys_find(const struct openclaw *oc, const struct config *ours, json_t *loss
 	json_array_foreach (moves, i, each) {
 		char random[17];
 
-		/* An agent that could guess a placeholder could have the gateway fetch a URL with
-		 * it. */
+		/* An agent that guessed a placeholder could make the gateway use it in a fetch. */
 		random_name(random, sizeof(random));
 		json_object_set_new(each, "name",
 		                    json_sprintf("%s-%s", json_get_str(each, "service"), random));

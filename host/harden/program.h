@@ -13,8 +13,7 @@ MUST_USE char *program_release(const char *program, const struct openclaw *oc, s
 MUST_USE bool program_validate(const char *program, const struct openclaw *oc, const char *path,
                                struct error *err);
 
-/* Has node take the plugin's files out of the workspaces. notes gets a line for each one renamed.
- */
+/* Has node take the plugin's files out of the workspaces. notes gets a line for each rename. */
 MUST_USE bool program_leave_workspaces(const struct openclaw *oc, struct buf *notes,
                                        struct error *err);
 

@@ -33,6 +33,5 @@ MUST_USE bool writer_start(struct writer *writer, bool is_init);
 /* Call with poll's events for the listener. It is closed when no process is left to serve. */
 void writer_serve(struct writer *writer, int events);
 
-/* In a launcher: takes a blocked call from the channel. Returns the listener to answer on, or -1.
- */
+/* In a launcher: takes a blocked call from the channel. Returns where to answer it, or -1. */
 MUST_USE int writer_take_blocked(int channel, struct held_call *call);

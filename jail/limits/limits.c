@@ -36,8 +36,7 @@ limits_guest_memory(int64_t jail_mb)
 	return jail_mb + jail_mb / 32 + 128;
 }
 
-/* The room is for QEMU and the code that it translates, for each command's relays, and the initrd.
- */
+/* A VM gets extra for QEMU and its translated code, each command's relays, and the initrd. */
 int64_t
 limits_enforced(const struct limits *limits, enum resource resource)
 {

@@ -21,7 +21,6 @@ struct meter {
 
 /* In the command, once it has its root. The launcher is then handed both descriptors. */
 MUST_USE bool meter_open(struct meter *meter, struct error *err);
-/* Whether it killed a process. *pause is how many ms the jail needs, at least, to get past limit.
- */
+/* True if it killed a process. *pause is the fewest ms in which the jail could pass the limit. */
 bool meter_enforce(const struct meter *meter, int64_t limit_mb, int64_t *pause);
 void meter_close(struct meter *meter);

@@ -9,8 +9,7 @@
 
 struct collector;
 
-/* From the core's copy of audit.syslog, and the files that it names. Adds the port that it needs.
- */
+/* From the core's copy of audit.syslog and the files that it names. Adds its port to needs. */
 MUST_USE struct collector *collector_new(const json_t *settings, struct child_needs *needs,
                                          struct error *err);
 

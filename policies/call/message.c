@@ -180,8 +180,7 @@ call_read_message(struct call *call)
 	return !params_any(call->request->params, call->group->message, read_text, call);
 }
 
-/* Later turns take the agent's stored words as its own, so to write them is to write its persona.
- */
+/* Later turns take the agent's stored words as its own, so writing them is a persona write. */
 void
 call_read_speech(struct call *call)
 {

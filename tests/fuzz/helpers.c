@@ -87,8 +87,7 @@ choose_type(enum process sender, struct message *message, uint8_t number)
 	return true;
 }
 
-/* Each message is a byte for choose_type, a line of fields, and a payload. Its ids count from base.
- */
+/* Each message is a byte for choose_type, a line of fields and a payload. Ids count from base. */
 static void
 play(enum process sender, struct slice input, int64_t base)
 {
