@@ -5,7 +5,7 @@ import { APPLIES_ITSELF, CALL_TIMEOUT_MS, explain, messageOf } from "../daemon.j
 import { disguise } from "../jail/bridge.js";
 import { markTerminal } from "../jail/pty.js";
 import { respellParams } from "../jail/tmp.js";
-import { shortened } from "../jail/workspace.js";
+import { shortestPath } from "../jail/workspace.js";
 import { noteCall, noteRuling, noteRun, sessionOf, takeRuling } from "../sessions.js";
 import { judgeCommand } from "./exec.js";
 import {
@@ -130,7 +130,7 @@ export class Gate {
     const workspace = () => this.#gateway.workspace(asker.agent);
     const given = markParams(asker, restoreAction(asker, event.params));
     const call = readCall({ ...event, params: respellParams(asker.tool, given, workspace) });
-    if (call.path && /^[/~]/.test(call.path)) call.path = shortened(workspace(), call.path);
+    if (call.path && /^[/~]/.test(call.path)) call.path = shortestPath(workspace(), call.path);
     if (asker.tool === "sessions_spawn") {
       call.refusal ??= commandInTask(call.params, this.#gateway.vocabulary);
     }

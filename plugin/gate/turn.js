@@ -7,7 +7,7 @@ const WORDS_KEPT = 5000;
 const JOB = /^\[cron:(\S+) (.*?)\](?: |$)/s;
 
 /** @param {string} text */
-function shortened(text) {
+function abridged(text) {
   if (text.length <= 2 * WORDS_KEPT) return text;
   // At white space, so that no secret is cut in two and missed.
   const head = text.slice(0, WORDS_KEPT).replace(/\S{0,500}$/, "");
@@ -26,7 +26,7 @@ export function turnStart(prompt, context, spawner) {
   const fromPerson = origin?.kind === "external_user" || (!origin && !spawner);
   const from = fromPerson ? undefined : (origin?.sourceSessionKey ?? spawner);
   const job = trigger === "cron" ? JOB.exec(origin?.sourcePromptPrefix ?? prompt) : null;
-  const params = { message: shortened(prompt).toWellFormed() };
+  const params = { message: abridged(prompt).toWellFormed() };
 
   if (trigger === "cron") return { trigger: "job", job: job?.[1], name: job?.[2], params };
   if (from) return { trigger: "parent", parent: sessionOf(from).run?.runId, params };

@@ -86,7 +86,7 @@ function spellings(spelled) {
  * @param {string} spelled the root, as the config has it
  * @param {string} file
  */
-export function shortened(spelled, file) {
+export function shortestPath(spelled, file) {
   const whole = path.resolve(WORKDIR, file.replace(/^~(?=\/|$)/, HOME));
   const root = spellings(spelled).find((one) => entryOf(one, whole));
 

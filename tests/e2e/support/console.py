@@ -9,13 +9,10 @@ from http.client import HTTPConnection
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
 
+from .device import base64url
 from .system import PATIENCE, http
 
 PRESENT, VERIFIED = 1, 4
-
-
-def encode(data):
-    return base64.urlsafe_b64encode(data).decode().rstrip("=")
 
 
 def link(daemon, *flags):
@@ -62,18 +59,18 @@ def visit(daemon, *flags):
 
 class Passkey:
     def __init__(self, origin, private=None):
-        self.origin, self.id = origin, encode(os.urandom(16))
+        self.origin, self.id = origin, base64url(os.urandom(16))
         self.private = private or ec.generate_private_key(ec.SECP256R1())
         public = self.private.public_key().public_bytes(
             serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo)
-        self.line = f"passkey {origin} {self.id} {encode(public)}"
+        self.line = f"passkey {origin} {self.id} {base64url(public)}"
         digest = hashlib.sha256(self.line.encode()).digest()
         self.fingerprint = "SHA256:" + base64.b64encode(digest).decode().rstrip("=")
 
     def assertion(self, namespace, statement, flags=PRESENT | VERIFIED, party="localhost",
                   private=None, **client):
         challenge = hashlib.sha256(f"{namespace}\n{statement}".encode()).digest()
-        client = json.dumps({"type": "webauthn.get", "challenge": encode(challenge),
+        client = json.dumps({"type": "webauthn.get", "challenge": base64url(challenge),
                              "origin": self.origin, **client}).encode()
         data = hashlib.sha256(party.encode()).digest() + bytes([flags, 0, 0, 0, 0])
         private, scheme = private or self.private, ()
@@ -82,7 +79,7 @@ class Passkey:
         elif isinstance(private, rsa.RSAPrivateKey):
             scheme = (padding.PKCS1v15(), hashes.SHA256())
         signature = private.sign(data + hashlib.sha256(client).digest(), *scheme)
-        return " ".join(map(encode, (data, client, signature)))
+        return " ".join(map(base64url, (data, client, signature)))
 
     def proof(self, statement, namespace="gatelatch-approval", **faults):
         signed = self.assertion(namespace, statement, **faults)
