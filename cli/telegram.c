@@ -1,5 +1,4 @@
 #include "config/telegram.h"
-#include "base/alloc.h"
 #include "base/home.h"
 #include "base/user.h"
 #include "cli/cli.h"

@@ -1,6 +1,5 @@
 #include "config/telegram.h"
 
-#include "base/alloc.h"
 #include "base/net/url.h"
 #include "base/path.h"
 #include "config/openclaw.h"

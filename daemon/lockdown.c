@@ -6,7 +6,6 @@
 #include "gateway/halt.h"
 #include "gateway/upstream.h"
 #include "notify/notify.h"
-#include "policies/decide.h"
 #include "policies/stops.h"
 
 struct lockdown_watch {

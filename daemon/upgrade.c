@@ -2,7 +2,6 @@
 
 #include "audit/store.h"
 #include "base/alloc.h"
-#include "base/emit.h"
 #include "base/scan.h"
 #include "config/release.h"
 #include "gateway/upstream.h"

@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "base/alloc.h"
 #include "base/scan.h"
 #include "gateway/halt.h"
 #include "gateway/quota.h"

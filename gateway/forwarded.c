@@ -1,7 +1,6 @@
 #include "gateway/forwarded.h"
 
 #include "base/alloc.h"
-#include "base/buf.h"
 
 /* A.B.C.D or an IPv6 address, alone or as in a URL with a port. */
 static bool

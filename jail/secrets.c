@@ -2,7 +2,6 @@
 
 #include <sys/wait.h>
 
-#include "base/alloc.h"
 #include "base/env.h"
 #include "base/file.h"
 #include "base/home.h"

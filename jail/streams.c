@@ -9,7 +9,6 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
 #include "jail/channel.h"
 #include "jail/kernel.h"
 

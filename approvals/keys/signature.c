@@ -2,7 +2,6 @@
 
 #include "approvals/keys/kind.h"
 #include "base/clock.h"
-#include "base/encode.h"
 
 static const struct key_kind *const kinds[] = { &ssh_key_kind, &passkey_kind };
 

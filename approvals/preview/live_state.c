@@ -1,6 +1,5 @@
 #include "approvals/preview/live_state.h"
 
-#include "base/alloc.h"
 #include "base/crypto.h"
 
 /* A preview has a line for each value, with its whole path. */

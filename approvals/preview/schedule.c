@@ -8,7 +8,6 @@
 
 #include "approvals/preview/cron.h"
 #include "approvals/preview/zone.h"
-#include "base/alloc.h"
 #include "base/units.h"
 
 #define RUNS_SHOWN 3

@@ -1,5 +1,4 @@
 /* Copying a JSON value without its secrets and its bulk. */
-#include "audit/record.h"
 #include "audit/redact/private.h"
 #include "base/crypto.h"
 #include "base/emit.h"

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "audit/review.h"
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/scan.h"

@@ -1,6 +1,5 @@
 /* audit show: one record in full, and the turn that it belongs to. */
 #include "audit/story.h"
-#include "base/alloc.h"
 #include "base/scan.h"
 #include "base/text.h"
 #include "cli/audit/audit.h"

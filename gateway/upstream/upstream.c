@@ -7,7 +7,6 @@
 #include "config/release.h"
 #include "gateway/upstream/inner.h"
 #include "gateway/upstream/link.h"
-#include "policies/decide.h"
 
 #define RETRY_MS 250
 /* A gateway that is there locks out an address whose token is wrong too often. */

@@ -1,7 +1,6 @@
 /* What to restore: one resource's version, or all that was an agent's at some time. */
 #include <inttypes.h>
 
-#include "approvals/review.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/json_path.h"

@@ -2,7 +2,6 @@
 #include "base/json_path.h"
 #include "host/harden/note.h"
 #include "host/harden/sandbox_losses.h"
-#include "host/harden/sandboxes.h"
 #include "host/harden/settings.h"
 
 #define SANDBOX_TOOLS "tools.sandbox.tools"

@@ -1,5 +1,4 @@
 /* A policy names its stores. Only the daemon's config says where they are. */
-#include "base/alloc.h"
 #include "jail/egress/egress.h"
 
 static bool

@@ -1,6 +1,5 @@
 #include "policies/call/call.h"
 
-#include "base/alloc.h"
 #include "base/text.h"
 
 static bool

@@ -2,7 +2,6 @@
 #include "policies/call/call.h"
 
 #include "base/emit.h"
-#include "base/json.h"
 #include "policies/filter.h"
 #include "policies/words.h"
 
