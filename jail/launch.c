@@ -250,13 +250,17 @@ run(struct launch *launch, int *status, struct error *err)
 	int64_t started = clock_steady();
 	struct message ended = { .value = JAIL_NOT_MADE };
 	struct error refusal;
+	bool replaces = launch->request->session;
 
-	if (!prepare(launch, err) ||
-	    !record_launch(&launch->record, limits_describe(&launch->limits), launch->landlock_abi,
+	if (!prepare(launch, err))
+		return false;
+	/* The launch ends its session's last worker, which a wrong mount must not cost. */
+	launch->record.fails = replaces && !open_sources(launch, err);
+	if (!record_launch(&launch->record, limits_describe(&launch->limits), launch->landlock_abi,
 	                   err))
 		return false;
 	/* The daemon writes its record in the meantime. Its own refusal would say less. */
-	if (!open_sources(launch, err))
+	if (replaces ? launch->record.fails : !open_sources(launch, err))
 		return record_await(&launch->record, &refusal) && fail(launch, *status, err);
 
 	/* A jail with a way out needs the daemon's answer. Any other is built before that comes. */

@@ -119,9 +119,9 @@ describe_worker(const struct record *record)
 
 	json_object_update(labels, record->request->labels);
 	json_object_update_new(record->launch,
-	                       json_pack("{sO so so}", "token", record->token, "role",
+	                       json_pack("{sO so so sb}", "token", record->token, "role",
 	                                 json_text(slice_of(record->request->role)), "labels",
-	                                 labels));
+	                                 labels, "fails", record->fails));
 }
 
 static bool

@@ -15,6 +15,7 @@ struct record {
 	json_t *launch; /* jail.launch's params */
 	json_t *token;  /* for a role; set before the launch */
 	json_t *egress; /* what the daemon offers a jail that has a way out; or NULL */
+	bool fails;     /* known before the launch is sent, which then replaces no worker */
 	bool in_vm;
 	const char *accelerator; /* of a VM that this launch starts; or NULL */
 	bool unrecorded;

@@ -154,7 +154,7 @@ replace_worker(const struct jail *jail, const struct op *op)
 	const struct token *token = network_token(jail->network);
 	struct jail *each;
 
-	if (!token || !token->session)
+	if (!token || !token->session || json_is_true(json_object_get(op->params, "fails")))
 		return;
 	tokens_supersede(jail->jails->env.tokens, token, &(struct actor){ op->user });
 	TAILQ_FOREACH (each, &jail->jails->all, link) {

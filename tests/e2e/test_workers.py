@@ -14,6 +14,7 @@ from urllib.parse import quote, urlsplit
 import pytest
 from support import wait_for
 from support.internet import ADDRESS, Internet
+from support.jail import mounts
 from support.system import CACHE
 
 WEED = CACHE / "seaweedfs/bin/weed"
@@ -248,11 +249,16 @@ def test_the_old_token_ends_though_its_worker_is_away(admin):
     assert admin.daemon.wait_record(kind="token", event="expired", session="away")["user"]
 
 
-def test_a_refused_launch_leaves_the_old_worker_alone(admin):
+def test_a_refused_launch_or_a_wrong_mount_leaves_the_old_worker_alone(admin):
     first = Worker(admin, "--session", "kept")
-    admin.sh("true", flags=["--role", "viewer", "--session", "kept"], status=125,
-             policy={"network": {"allow": [{"host": ADDRESS, "credential": "nope"}]}})
-    assert first.status(first("link GET a mock")) == "200"
+    for policy, said in [
+        ({"network": {"allow": [{"host": ADDRESS, "credential": "nope"}]}}, "nope"),
+        (mounts(data=("/no/such/folder", "ro")), "does not exist"),
+    ]:
+        assert said in admin.sh("true", flags=["--role", "viewer", "--session", "kept"],
+                                policy=policy, status=125).stderr
+        assert first.status(first("link GET a mock")) == "200"
+    assert "/no/such/folder" in admin.wait_record(outcome="failed")["reason"]
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="a second user needs root")
