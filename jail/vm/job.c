@@ -95,25 +95,27 @@ add_guard(struct buf *out, const struct source *source)
 }
 
 /* Commands that may do the same to the same files share one view, and so its sockets and locks. */
-static uint32_t
-name_view(const struct jail_policy *policy, const struct sources *sources)
+static size_t
+add_view(struct buf *out, const struct jail_policy *policy, const struct sources *sources)
 {
 	static const char *const changing[] = { CA_FILE, SSH_KNOWN_HOSTS, RESOLVER_FILE };
-	autobuf struct buf all = { 0 };
+	size_t start = out->len;
 	struct error missing;
 
-	buf_int(&all, policy->resources[RESOURCE_DISK]);
-	for (size_t i = 0; i < COUNT(changing); i++)
-		(void)!file_read(changing[i], VM_MAX_IO, &all, &missing);
+	buf_int(out, policy->resources[RESOURCE_DISK]);
+	for (size_t i = 0; i < COUNT(changing); i++) {
+		buf_putc(out, '\0');
+		(void)!file_read(changing[i], VM_MAX_IO, out, &missing);
+	}
 	for (size_t i = 0; i < sources->count; i++) {
 		const struct source *source = &sources->items[i];
 
-		buf_printf(&all, "\n%s %d %lu %lu", source->target, source->writable,
+		buf_printf(out, "%c%s%c%d %lu %lu", '\0', source->target, '\0', source->writable,
 		           source->info.st_dev, source->info.st_ino);
 		if (source->guard)
-			add_guard(&all, source);
+			add_guard(out, source);
 	}
-	return slice_hash(buf_slice(&all)) ?: 1;
+	return out->len - start;
 }
 
 /* Each emulated CPU slows the boot, so only a policy gets more than one of those. */
@@ -174,13 +176,13 @@ vm_describe(struct vm *vm, const struct jail_request *request, const struct sour
 
 	if (!policy)
 		return error_set(err, "in a VM the working folder's name must be UTF-8");
-	if (json_object_size(json_at(policy, "filesystem.mounts")) > 0)
-		job.view = name_view(request->policy, sources);
 	describe_streams(&job);
 	json_append(&text, policy);
 	buf_putc(&text, '\0');
 	job.words = add_texts(&text, request->command);
 	job.variables = add_texts(&text, (const char *const *)environ);
+	if (json_object_size(json_at(policy, "filesystem.mounts")) > 0)
+		job.view_size = add_view(&text, request->policy, sources);
 	vm->job = memfd_create("job", 0);
 	return (vm->job >= 0 && port_write(vm->job, slice_at(&job, sizeof(job))) &&
 	        port_write(vm->job, buf_slice(&text)) && lseek(vm->job, 0, SEEK_SET) == 0) ||

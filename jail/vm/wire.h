@@ -58,7 +58,7 @@ enum session_stream {
 
 struct arrival {
 	struct timespec now;
-	uint32_t view; /* as in the job */
+	uint32_t view; /* the same for jails that have the same files; 0 if the guest needs none */
 };
 
 /* Text follows it, each ended by a NUL: the guest's policy, the words, and the variables. */
@@ -67,8 +67,8 @@ struct job {
 	bool hold, join, probe;
 	bool kvm;
 	int memory_mb, cpus;
-	uint32_t view; /* the same for jails that have the same files; 0 if the guest needs none */
 	size_t words, variables;
+	size_t view_size; /* of a last text, for the hub, that describes the jail's files; or 0 */
 	mode_t umask;
 	struct rlimit files;
 	bool one_output; /* stdout and stderr are the same file */

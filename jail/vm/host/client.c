@@ -62,8 +62,9 @@ start_hub(const struct client *client)
 	hub_main(&client->job, listener);
 }
 
+/* Takes job_fd. */
 static void
-attach(struct client *client)
+attach(struct client *client, int job_fd)
 {
 	CLEANUP(fds_close) struct fds theirs = { 0 };
 
@@ -75,7 +76,8 @@ attach(struct client *client)
 		client->streams[i] = ends[0];
 		theirs.fd[theirs.count++] = ends[1];
 	}
-	if (!hub_attach(client->job.view, &theirs))
+	theirs.fd[theirs.count++] = job_fd;
+	if (lseek(job_fd, -(off_t)client->job.view_size, SEEK_END) < 0 || !hub_attach(&theirs))
 		fail(client, "reach the VM");
 }
 
@@ -83,7 +85,7 @@ attach(struct client *client)
 static void
 start_view(struct client *client)
 {
-	if (client->job.view && spawn(client, client->streams[SESSION_VIEW], -1)) {
+	if (client->job.view_size && spawn(client, client->streams[SESSION_VIEW], -1)) {
 		leave_streams(STDERR_FILENO);
 		setsid();
 		files_main(client->streams[SESSION_VIEW], false);
@@ -170,7 +172,7 @@ client_main(int job_fd)
 	if (!fd_read_all(job_fd, SIZE_MAX / 2, &whole, &err) ||
 	    !frame_payload(slice_head(buf_slice(&whole), sizeof(*job)), job, sizeof(*job)))
 		_exit(JAIL_NOT_MADE);
-	close(job_fd);
+	buf_truncate(&whole, whole.len - job->view_size);
 	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGCHLD, SIG_IGN);
 	/* The guest's command gets the caller's limit, and the servers here get all there is. */
@@ -182,7 +184,7 @@ client_main(int job_fd)
 		leave_streams(STDERR_FILENO);
 	if (!job->join)
 		start_hub(&client);
-	attach(&client);
+	attach(&client, job_fd);
 	start_view(&client);
 	frame_send(client.streams[SESSION_CONTROL], FRAME_JOB, 0, buf_slice(&whole));
 	if (spawn(&client, client.streams[SESSION_CONTROL], job->launcher))

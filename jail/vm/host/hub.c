@@ -5,6 +5,7 @@
 
 #include <arpa/nameser.h>
 
+#include "base/file.h"
 #include "jail/egress/egress.h"
 #include "jail/vm/host/files.h"
 #include "jail/vm/host/qemu.h"
@@ -19,6 +20,7 @@ struct hub {
 	uint32_t next_stream; /* the guest numbers its own from the top down */
 	int system;           /* the stream of this jail's files, until the guest is there */
 	int dns;
+	json_t *views; /* the number of each, by its description */
 	struct buf console;
 };
 
@@ -46,11 +48,11 @@ dial(const void *address, socklen_t size, int type)
 }
 
 bool
-hub_attach(uint32_t view, const struct fds *streams)
+hub_attach(const struct fds *fds)
 {
 	autoclose int hub = dial(&hub_address, sizeof(hub_address), SOCK_DGRAM);
 
-	return hub >= 0 && channel_send(hub, &view, sizeof(view), streams);
+	return hub >= 0 && channel_send(hub, "", 1, fds);
 }
 
 static void
@@ -104,19 +106,34 @@ send_places(struct hub *hub)
 	mux_send(&hub->mux, FRAME_PLACES, 0, buf_slice(&places));
 }
 
+/* A view has the number of the first session that had it, which is never 0. */
+static uint32_t
+number_view(struct hub *hub, struct slice text)
+{
+	if (text.len == 0)
+		return 0;
+	if (!json_object_getn(hub->views, text.ptr, text.len))
+		json_object_setn_new_nocheck(hub->views, text.ptr, text.len,
+		                             json_integer(hub->next_stream));
+	return (uint32_t)json_integer_value(json_object_getn(hub->views, text.ptr, text.len));
+}
+
 static void
 take_client(struct hub *hub, int listener)
 {
-	CLEANUP(fds_close) struct fds streams = { 0 };
-	uint32_t view;
+	CLEANUP(fds_close) struct fds fds = { 0 };
+	autobuf struct buf view = { 0 };
+	struct error ignored;
+	char byte;
 
-	if (!channel_receive(listener, &view, sizeof(view), &streams) ||
-	    streams.count != SESSION_STREAMS)
+	if (!channel_receive(listener, &byte, sizeof(byte), &fds) ||
+	    fds.count != SESSION_STREAMS + 1 ||
+	    !fd_read_all(fds.fd[SESSION_STREAMS], SIZE_MAX / 2, &view, &ignored))
 		return;
 	send_places(hub);
-	announce(hub, FRAME_SESSION, view);
+	announce(hub, FRAME_SESSION, number_view(hub, buf_slice(&view)));
 	for (size_t i = 0; i < SESSION_STREAMS; i++)
-		mux_add(&hub->mux, hub->next_stream++, take_fd(&streams.fd[i]), false);
+		mux_add(&hub->mux, hub->next_stream++, take_fd(&fds.fd[i]), false);
 }
 
 static int
@@ -196,7 +213,7 @@ start_system(struct hub *hub, struct error *err)
 void
 hub_main(const struct job *job, int listener)
 {
-	struct hub hub = { .mux.on_frame = on_frame, .dns = -1 };
+	struct hub hub = { .mux.on_frame = on_frame, .dns = -1, .views = json_object() };
 	struct error err;
 	int console;
 

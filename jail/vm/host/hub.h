@@ -9,5 +9,8 @@ MUST_USE int hub_listen(void);
 /* When the VM stops, it tells the job's launcher why. */
 _Noreturn void hub_main(const struct job *job, int listener);
 
-/* Starts a session in the guest, with the other ends of these SESSION_STREAMS. Sets errno. */
-MUST_USE bool hub_attach(uint32_t view, const struct fds *streams);
+/*
+ * Starts a session in the guest. fds has the other ends of its SESSION_STREAMS, and then a file
+ * whose rest describes its view. Sets errno.
+ */
+MUST_USE bool hub_attach(const struct fds *fds);
