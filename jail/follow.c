@@ -75,6 +75,7 @@ follow_policy(struct launch *launch, bool asked, struct error *err)
 		error_set(err, "the policy's resources, loopback or isolation have changed");
 		return FOLLOW_ENDS;
 	}
+	launch->idle = policy->idle;
 
 	json_auto_t *old = egress_rules_describe(launch->network.rules);
 	json_auto_t *new = egress_rules_describe(&policy->allow);

@@ -1,4 +1,4 @@
-/* `jail hold --follow`: a held jail takes on the network rules of its policy as that changes. */
+/* `jail hold --follow`: a held jail takes on its policy's rules and `idle` as they change. */
 #pragma once
 
 #include "jail/launch.h"

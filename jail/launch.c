@@ -358,6 +358,7 @@ jail_run(const struct jail_request *request, int *status, struct error *err)
 	struct launch launch = {
 		.request = request,
 		.policy = request->policy,
+		.idle = request->policy->idle,
 		.identity = request->host ? IDENTITY_IN_GUEST : identity_choose(),
 		.meter = METER_NONE,
 		.share = SHARE_NONE,

@@ -17,6 +17,7 @@ struct launch {
 	const struct jail_policy *policy;
 	struct jail_policy *followed; /* owned: a later one, whose rules hold; or NULL */
 	uint32_t policy_seen;         /* a hash of its text, when it was last read again */
+	int64_t idle;                 /* the policy's, as it is now */
 	struct identity identity;
 	struct sources sources;
 	struct limits limits;

@@ -57,7 +57,7 @@ static const struct option {
 	[FILES] = { "files", NULL, VERB_RUN,
 	            "serve the plugin's file tools, in place of a command" },
 	[FOLLOW] = { "follow", NULL, VERB_HOLD,
-	             "take on each change to the policy's network rules" },
+	             "take on each change to the policy's network rules and idle" },
 	[GATEWAY] = { "gateway", NULL, VERB_RUN, "for `gatelatch gateway run` alone" },
 	[TRACE] = { "trace", NULL, VERB_RUN, "also show and record refused and missing paths" },
 	[VERBOSE] = { "verbose", NULL, LAUNCHES,

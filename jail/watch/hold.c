@@ -8,9 +8,10 @@ void
 watch_put_off_release(struct watch *watch)
 {
 	const struct launch *launch = watch->launch;
-	bool may = launch->request->hold && launch->policy->idle > 0 && watch->joiners == 0;
+	bool may = launch->request->hold && launch->idle > 0 && watch->joiners == 0 &&
+	           launch->keeper && watch->boot_by == NEVER;
 
-	watch->idle_at = may ? clock_steady() + launch->policy->idle : NEVER;
+	watch->idle_at = may ? clock_steady() + launch->idle : NEVER;
 	watch->asked_keeper = false;
 }
 

@@ -52,8 +52,11 @@ watch_follow(struct watch *watch, bool asked)
 	if (!watch->launch->request->reload || watch->kill_at != NEVER)
 		return false;
 
+	int64_t idle = watch->launch->idle;
 	enum following result = follow_policy(watch->launch, asked, &err);
 
+	if (watch->launch->idle != idle)
+		watch_put_off_release(watch);
 	if (result == FOLLOW_ENDS || (result == FOLLOW_FAILED && !watch->follow_failed)) {
 		error_prefix(&err, "%s",
 		             result == FOLLOW_ENDS ? "the held jail ends"

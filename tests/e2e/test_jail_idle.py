@@ -48,10 +48,7 @@ def test_a_command_or_a_process_that_it_left_keeps_the_jail(jail, background):
     else:
         running = jail.start("echo ready; cat", "--join", jail.label)
     keeper = descendants(holder.pid)[0]
-    # Another jail's release shows that this one's time has passed.
-    clock = jail.spawn("hold", "clock-" + jail.label, policy={"idle": "500ms"})
-    assert clock.stdout.readline() == "ready\n"
-    wait_for(lambda: not descendants(clock.pid))
+    jail.outwait("500ms")
     assert state_of(keeper) != "Z"
     if background:
         jail.join(f"kill {pid}")
@@ -92,6 +89,18 @@ def test_one_that_cannot_come_back_ends_and_says_why(jail):
     assert "hold it again" in jail.join("true", status=125).stderr
     assert holder.wait(60) == 125
     assert str(folder) in holder.stderr.read()
+
+
+def test_it_follows_a_change_to_idle(jail):
+    file = jail.make("policy.yaml", "idle: 0")
+    holder = jail.spawn("hold", jail.label, "--follow", "--policy", file)
+    assert holder.stdout.readline() == "ready\n"
+    file.write_text("idle: 50ms")
+    wait_released(jail, holder)
+    file.write_text("idle: 0")
+    jail.join("true")
+    jail.outwait("500ms")
+    assert descendants(holder.pid)
 
 
 def test_its_approvals_outlast_a_release_and_it_follows_its_policy(net):

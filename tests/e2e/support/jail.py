@@ -95,6 +95,11 @@ class Jailer:
     def join(self, script, **options):
         return self.sh(script, flags=["--join", self.label], **options)
 
+    def outwait(self, idle):
+        """Another jail's release shows that a shorter `idle` has passed."""
+        clock = self._ready(self.spawn("hold", f"clock-{self.label}", policy={"idle": idle}))
+        wait_for(lambda: not descendants(clock.pid), "the other's release")
+
     @staticmethod
     def _ready(child):
         assert child.stdout.readline() == "ready\n", child.stderr.read()
