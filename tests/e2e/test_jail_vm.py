@@ -9,6 +9,7 @@ import signal
 import socket
 import subprocess
 import termios
+from pathlib import Path
 
 import pytest
 from support import need, run, wait_for
@@ -279,9 +280,7 @@ def test_an_idle_vm_is_released_and_comes_back(internet):
         pid = held.do("echo kept >/work/a; setsid sleep 999 >/dev/null 2>&1 & echo $!",
                       policy=policy).stdout
         qemu = qemu_of(held.holder)
-        # Another jail's release shows that this one's time has passed.
-        clock = held._ready(held.spawn("hold", "clock", policy={"idle": "2s"}))
-        wait_for(lambda: not descendants(clock.pid), "the other's release")
+        held.outwait("2s")
         assert state_of(qemu) != "Z"
         held.do(f"kill {pid}")
         wait_gone([qemu])
@@ -290,16 +289,25 @@ def test_an_idle_vm_is_released_and_comes_back(internet):
         held.finish()
 
 
-def test_a_worker_has_a_vm_of_its_own_which_goes_with_it(admin):
-    script = f"""{CURL} -o /dev/null -w '%{{http_code}}\\n' $GATELATCH_URL/gatelatch/healthz
-        sleep 999 & echo $GATELATCH_TOKEN; read line; exit 5"""
-    child = admin.spawn("run", "--role", "viewer", policy={**VM, "resources": {"memoryMb": 100}},
-                        script=script)
-    assert child.stdout.readline() == "200\n", child.stderr.read()
-    assert child.stdout.readline().strip()
+def test_a_worker_has_its_links_in_a_vm_of_its_own_which_goes_with_it(admin):
+    admin.daemon.edit_config({"storage": {"files": {
+        "url": "https://other.test", "bucket": "work", "accessKeyId": "KEYID",
+        "secretFile": str(admin.internet.folder / "keys/api")}}})
+    script = f"""link=$({CURL} -X POST -H "Authorization: Bearer $GATELATCH_TOKEN" \\
+            "$GATELATCH_URL/storage/files/a?method=PUT" | cut -d'"' -f4)
+        {CURL} -w '%{{http_code}} ' -o /dev/null $GATELATCH_URL/gatelatch/healthz \\
+            -o /dev/null "$link" --next -sS -w '%{{http_code}}' -o /dev/null -T /usr/bin/sh "$link"
+        sleep 999 & echo; read line; exit 5"""
+    child = admin.spawn("run", "--role", "viewer", "--session", "boxed", script=script,
+                        policy={**VM, "storage": ["files"], "resources": {"memoryMb": 100}})
+    assert child.stdout.readline() == "200 403 200\n"
+    [put] = admin.internet.seen()
+    assert put["method"] == "PUT" and put["path"].startswith("/work/root/boxed/a?X-Amz-")
+    assert put["sha256"] == hashlib.sha256(Path("/usr/bin/sh").read_bytes()).hexdigest()
     processes = descendants(child.pid)
     assert qemu_of(child) in processes
-    assert child.communicate("\n", BOOT) == ("", "") and child.returncode == 5
+    out, err = child.communicate("\n", BOOT)
+    assert (child.returncode, out) == (5, "") and "only this worker's own links" in err
     wait_gone(processes)
     assert last_exit(admin)["blocked"] == {}
 
