@@ -15,6 +15,8 @@
 /* An emulated CPU does not speculate, and the ciphers' self-tests are slow on it. */
 #define EMULATED_LINE \
 	KERNEL_LINE " mitigations=off cryptomgr.notests tsc=reliable tsc_early_khz=%lld"
+/* With erms, the guest copies and clears memory a byte at a time, and so does the emulator. */
+#define EMULATED_CPU "max,la57=off,erms=off"
 
 /* In cpio's "newc" format. */
 static void
@@ -114,7 +116,7 @@ become_qemu(const struct job *job, int port)
 		VM_QEMU, "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
 		"-machine", "microvm,rtc=on",
 		"-accel", job->kvm ? "kvm" : "tcg,tb-size=128",
-		"-cpu", job->kvm ? "host" : "max,la57=off",
+		"-cpu", job->kvm ? "host" : EMULATED_CPU,
 		"-smp", xasprintf("%d", job->cpus),
 		"-m", xasprintf("%d", job->memory_mb),
 		"-kernel", (VM_KERNEL "/vmlinuz"),
