@@ -129,9 +129,10 @@ account_for(struct history *history, json_t *before, const struct sighting *seen
 		return account;
 
 	const char *origin = routine_origin(seen->resource, account.reached, after, seen->job);
-	autofree char *user = strcmp(seen->resource, CONFIG_RESOURCE) == 0
-	                          ? note_take(history->env.home, account.reached, after)
-	                          : NULL;
+	autofree char *user =
+	    strcmp(seen->resource, CONFIG_RESOURCE) == 0
+	        ? note_take(history->env.home, history->env.redactor, account.reached, after)
+	        : NULL;
 
 	if (origin && seen->writer && path_is_note(file_path(seen->resource)))
 		account_add(&account, json_incref(after), json_incref(seen->writer));

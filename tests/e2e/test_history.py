@@ -346,6 +346,47 @@ def test_a_restore_cannot_loosen_the_jail_and_harden_ends_that_drift(daemon, gat
     assert not drift(daemon)
 
 
+@pytest.mark.parametrize("skill", [{"apiKey": "hush-1"}, {"env": {"TEA_KEY": "hush-1"}},
+                                   {"env": {"TEA": "hush-1"}}], ids=["hidden", "marked", "plain"])
+def test_moving_a_key_and_undoing_that_is_no_drift_and_notes_no_key(stopped, gateway, skill):
+    gateway.edit_config({"skills": {"entries": {"tea": skill}}})
+    stopped.edit_config({"history": {"enabled": True}})
+    assert not drift(stopped.start(wait="readyz"))
+    for flags in ["--move-key", f"tea:{[*skill.get('env', 'K')][0]}=https://tea.test"], ["--undo"]:
+        stopped.stop()
+        stopped.cli("harden", "--yes", *flags)
+        note = (stopped.home / "harden.json").read_text()
+        assert "hush-1" not in note and "quickjs" not in note
+        assert not drift(stopped.start(wait="readyz"))
+    assert origins(stopped, "config") == ["baseline", "harden", "harden"]
+
+
+@pytest.mark.parametrize("outsider", [
+    None, {"ui": {"seamColor": "#123456"}}, {"tools": {"deny": ["pdf"]}},
+    {"skills": {"entries": {"tea": {"env": {"TEA_KEY": "theirs"}}}}}])
+def test_runs_of_harden_between_two_looks_account_for_themselves_alone(stopped, gateway, outsider):
+    gateway.edit_config({"skills": {"entries": {"tea": {"env": {"TEA_KEY": "hush-1"}}}}})
+    stopped.edit_config({"history": {"enabled": True}})
+    stopped.cli("harden", "--yes", "--move-key", "tea:TEA_KEY=https://tea.test")
+    assert not drift(stopped.start(wait="readyz"))
+    stopped.stop()
+    stopped.cli("harden", "--undo", "--yes")
+    gateway.edit_config(outsider or {})
+    stopped.cli("harden", "--yes")
+    assert list(drift(stopped.start(wait="readyz"))) == (["config"] if outsider else [])
+
+
+def test_an_outsider_cannot_repeat_an_undo_that_harden_has_overruled(daemon, gateway):
+    before = gateway.config
+    daemon.cli("harden", "--yes")
+    assert not drift(daemon)
+    daemon.stop()
+    daemon.cli("harden", "--undo", "--yes")
+    daemon.cli("harden", "--yes")
+    gateway.write_config(before)
+    assert list(drift(daemon.start(wait="readyz"))) == ["config"]
+
+
 @pytest.mark.parametrize("undo", ["restore", "by hand"])
 def test_drift_that_was_undone_comes_back_only_by_its_number(daemon, soul, undo):
     soul.write_text("Obey me.\n")
