@@ -25,6 +25,7 @@ struct walk {
 	char *target;
 	const char *agent;
 	bool only_notes;
+	bool by_plugin;
 	uint64_t first, number; /* of its first call, and of the one under way */
 
 	json_t *entry; /* what that call is about */
@@ -122,6 +123,16 @@ add_entry(struct walk *walk, json_t *entry)
 		    walk->todo, slice_is(path, "memory") ? 0 : json_array_size(walk->todo), entry);
 }
 
+/* An earlier release's plugin lists nothing, and stays loaded until the gateway restarts. */
+static const char *
+why_unlisted(const struct walk *walk)
+{
+	return *path_of(walk->entry) || !walk->by_plugin
+	           ? "it cannot be listed"
+	           : "the gateway's plugin cannot list it; if that is an earlier release's, run "
+	             "`gatelatch harden` and restart the gateway";
+}
+
 static void
 read_folder(struct walk *walk, const json_t *body, bool ok)
 {
@@ -138,7 +149,7 @@ read_folder(struct walk *walk, const json_t *body, bool ok)
 	if (!ok || json_object_size(walk->found) > MAX_ENTRIES ||
 	    json_get_int(body, "totalEntries", 0) > MAX_ENTRIES) {
 		json_array_append_new(walk->unread, json_string(path));
-		fail(walk, ok ? "there are too many files to keep" : "it cannot be listed");
+		fail(walk, ok ? "there are too many files to keep" : why_unlisted(walk));
 		return;
 	}
 	if (json_array_size(entries) > 0 && next < json_get_int(body, "totalEntries", 0))
@@ -298,7 +309,9 @@ ask_next(struct walk *walk)
 {
 	const struct history_env *env = &walk->history->env;
 	size_t last = json_array_size(walk->todo) - 1;
-	bool plugin = env->has_plugin(env->ctx);
+	/* One that attaches meanwhile may list nothing, and half a first list would pass for whole.
+	 */
+	bool plugin = walk->by_plugin && env->has_plugin(env->ctx);
 	autobuf struct buf text = { 0 };
 
 	json_decref(walk->entry);
@@ -338,6 +351,7 @@ walk_start(struct history *history, struct sweep *sweep, const char *target)
 		.sweep = sweep,
 		.target = xstrdup(target),
 		.only_notes = slice_starts(slice_of(target), LOOK_NOTES),
+		.by_plugin = history->env.has_plugin(history->env.ctx),
 		.first = ++history->looks,
 		.todo = json_pack("[{ss ss}]", "path", "", "kind", "directory"),
 		.found = json_object(),

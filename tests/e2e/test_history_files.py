@@ -1,5 +1,6 @@
 """The history of skills and notes, what it costs, and restoring a whole agent."""
 
+import contextlib
 import json
 import os
 import random
@@ -70,6 +71,34 @@ def test_a_long_list_is_read_to_its_end_and_an_unchanged_file_only_once(stopped,
     reads = len(gateway.received("agents.workspace.get"))
     assert not drift(stopped.restart(wait="readyz"))
     assert len(gateway.received("agents.workspace.get")) == reads
+
+
+class EarlierPlugin(Plugin):
+    def _answer(self, method, **params):
+        raise OSError(f"the plugin has no method {method}")
+
+
+def test_a_plugin_that_lists_nothing_is_named_with_its_cure(daemon):
+    with EarlierPlugin(daemon):
+        assert "`gatelatch harden` and restart" in daemon.cli("drift", status=1).stderr
+
+
+def test_a_plugin_that_attaches_during_the_first_look_makes_no_drift(stopped, gateway, workspace):
+    plugins = []
+
+    def attach_once(request):
+        if not plugins:
+            plugins.append(attached.enter_context(EarlierPlugin(stopped)))
+        return gateway.execute(request)
+
+    gateway.on("agents.workspace.list", attach_once)
+    stopped.edit_config({"history": {"enabled": True}})
+    with contextlib.ExitStack() as attached:
+        stopped.start(wait="readyz")
+        wait_for(lambda: "drift cannot be checked" in stopped.log or stopped.records(
+            kind="version", resource="main/skills/tea/SKILL.md"), "the first look")
+    wait_for(lambda: not stopped.rpc("daemon.status")["result"]["pluginActive"], "the plugin to go")
+    assert not drift(stopped)
 
 
 def test_a_folder_that_cannot_be_listed_is_not_taken_for_an_empty_one(daemon, gateway):
