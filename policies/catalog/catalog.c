@@ -47,7 +47,10 @@ check_effect(const struct catalog *catalog, const struct node *node, const struc
 		return node_error(node, err, "name an effect with at most %d of a-z, 0-9 and '-'",
 		                  EFFECT_NAME_MAX);
 	if (catalog_effect(catalog, effect->name))
-		return node_error(node, err, "the effect %s exists already", node->key);
+		return node_error(node, err,
+		                  "the effect %s is now shipped with gatelatch; delete your entry, "
+		                  "or rename it",
+		                  node->key);
 	if (!scope_parse(effect->scope, &scope, err) || scope.resource.ptr ||
 	    slice_starts(scope.name, "method:"))
 		return node_error(node, err, "the effect %s needs `scope`, as area:action",
@@ -109,6 +112,21 @@ add_each(struct catalog *catalog, const struct node *map,
 }
 
 static bool
+refuse_twin(const struct index *index, const struct node *name, struct error *err)
+{
+	const struct node *first = index_find(index, slice_of(name->text))->names;
+
+	if (strcmp(first->file, name->file) == 0)
+		return node_error(name, err, "%s is in the catalog already, at line %u; keep one",
+		                  name->text, first->line);
+	return node_error(
+	    name, err,
+	    "%s is now shipped in gatelatch's catalog; delete your entry, and to treat "
+	    "it differently, write a rule",
+	    name->text);
+}
+
+static bool
 add_group(struct catalog *catalog, struct index *index, const struct node *node, struct error *err)
 {
 	struct group *group = NEW(struct group);
@@ -124,10 +142,7 @@ add_group(struct catalog *catalog, struct index *index, const struct node *node,
 		                  "asks for, such as read, write or admin");
 	for (size_t i = 0; i < node_count(group->names); i++) {
 		if (!index_add(index, list_text(group->names, i), group))
-			return node_error(node_item(group->names, i), err,
-			                  "%s is in the catalog already; to treat it differently, "
-			                  "write a rule",
-			                  list_text(group->names, i));
+			return refuse_twin(index, node_item(group->names, i), err);
 	}
 	return true;
 }

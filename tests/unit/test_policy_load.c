@@ -88,7 +88,11 @@ a_wrong_policy_is_refused_with_its_line_and_a_cure(UNUSED void **state)
 		{ RULE("effect: cron") "\n- {name: r, effect: chat, decision: deny}",
 		  ":3:", "line 2" },
 		{ "catalog:\n  methods:\n  - {names: cron.add, effect: status, native: read}",
-		  ":3:", "write a rule" },
+		  ":3:", "delete your entry" },
+		{ "catalog:\n  effects:\n    node: {scope: \"a:b\"}", ":3:", "delete your entry" },
+		{ "catalog:\n  events:\n  - {names: a.b, effect: status}\n  - {names: a.b, effect: "
+		  "status}",
+		  ":4:", "line 3" },
 		{ "catalog:\n  methods:\n  - {names: a.b, effect: status}", ":3:", "native" },
 		{ "catalog:\n  effects:\n    pay: {scope: bank}", ":3:", "area:action" },
 		{ "properties:\n- {name: p, role: chta, effect: cron, atMost: deny}",
