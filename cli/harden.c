@@ -210,13 +210,38 @@ leave_workspaces(const struct openclaw *oc)
 	autobuf struct buf notes = { 0 };
 	struct error err;
 
-	if (!program_leave_workspaces(oc, &notes, &err))
+	if (!program_leave_workspaces(oc, &notes, &err)) {
 		cli_say(
 		    "The plugin's files are still in the workspaces: %s. With the gateway's node "
 		    "on PATH, run this again.",
 		    err.text);
-	else if (notes.len > 0)
-		cli_say("%.*s", SLICE_ARG(slice_trim(buf_slice(&notes))));
+		return;
+	}
+	for (struct slice line, rest = buf_slice(&notes); slice_split(&rest, '\n', &line);)
+		if (line.len > 0)
+			cli_say("%.*s", SLICE_ARG(line));
+}
+
+/* After the undo, so that at no moment a key is nowhere. It stands even if this fails. */
+static void
+drop_credentials(const struct job *job)
+{
+	struct error err;
+	CLEANUP(openclaw_cleanup) struct openclaw *now = openclaw_load(job->oc->path, &err);
+	json_auto_t *names =
+	    keys_returning(job->oc->config, now ? now->config : NULL, job->site.config);
+	json_t *name;
+	size_t i;
+
+	if (!keys_drop(names, job->site.config, &err)) {
+		cli_say("The skills have their keys back, but their credentials stay: %s.",
+		        err.text);
+		return;
+	}
+	json_array_foreach (names, i, name)
+		cli_say("The skill %s has its key back. Take its credential out of your jail "
+		        "policies, or move the key again.",
+		        json_string_value(name));
 }
 
 static void
@@ -255,8 +280,10 @@ apply(struct job *job, struct error *err)
 	running_defer_signals();
 	if (!(writes ? carry_out(job, err) : running_confirm(&job->gateway, false, err)))
 		return false;
-	if (plan->undo)
+	if (plan->undo) {
+		drop_credentials(job);
 		leave_workspaces(plan->oc);
+	}
 	return (plan->undo || site_mark(&job->site, true, err)) &&
 	       jailing_apply(&job->jailing, was_running, err);
 }

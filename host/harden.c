@@ -12,10 +12,14 @@
 #include "host/harden/note.h"
 #include "host/harden/program.h"
 #include "host/harden/revert.h"
+#include "policies/merge.h"
 
 #define HIDDEN "(hidden)"
 /* OpenClaw takes a config of at least this size that halves for damaged, and restores its own. */
 #define WATCHED_SIZE 512
+/* The end of HARDEN_RESULT. A hardening without it took tools from some agents, and widened others.
+ */
+#define FORMAT "\n// gatelatch: format 2\n"
 
 static char *
 beside(const struct openclaw *oc, const char *suffix)
@@ -78,8 +82,27 @@ was_hardened(const struct openclaw *oc)
 	return exists_beside(oc, HARDEN_BACKUP) && exists_beside(oc, HARDEN_RESULT);
 }
 
+/* Whether the operator has changed a sandbox's tools or browser, or it cannot be told. */
 static bool
-without_hardening(const struct openclaw *oc, struct buf *out, struct error *err)
+chose_tools(const struct openclaw *oc, struct slice after_text)
+{
+	struct error ignored;
+	json_auto_t *after = json5_parse(after_text, &ignored);
+	json_auto_t *now = json5_parse(buf_slice(&oc->text), &ignored);
+	json_auto_t *changes = config_changes(after, now);
+	json_t *change;
+	size_t i;
+
+	json_array_foreach (changes, i, change)
+		if (strstr(json_get_str(change, "path"), "sandbox.tools") ||
+		    strstr(json_get_str(change, "path"), "sandbox.browser"))
+			return true;
+	return !after || !now;
+}
+
+/* Sets *redo if that hardening is outdated, and doing it anew would overrule no choice of tools. */
+static bool
+without_hardening(const struct openclaw *oc, struct buf *out, bool *redo, struct error *err)
 {
 	CLEANUP(buf_wipe) struct buf before_text = { 0 };
 	CLEANUP(buf_wipe) struct buf after_text = { 0 };
@@ -88,9 +111,14 @@ without_hardening(const struct openclaw *oc, struct buf *out, struct error *err)
 		buf_add(out, buf_slice(&oc->text));
 		return true;
 	}
-	return read_beside(oc, HARDEN_BACKUP, &before_text, err) &&
-	       read_beside(oc, HARDEN_RESULT, &after_text, err) &&
-	       revert_text(out, oc, buf_slice(&before_text), buf_slice(&after_text), err);
+	if (!read_beside(oc, HARDEN_BACKUP, &before_text, err) ||
+	    !read_beside(oc, HARDEN_RESULT, &after_text, err))
+		return false;
+	if (slice_ends(buf_slice(&after_text), FORMAT))
+		buf_truncate(&after_text, after_text.len - strlen(FORMAT));
+	else
+		*redo = !chose_tools(oc, buf_slice(&after_text));
+	return revert_text(out, oc, buf_slice(&before_text), buf_slice(&after_text), err);
 }
 
 static void
@@ -176,6 +204,25 @@ check_workspace(json_t *blockers, const struct openclaw *oc, const json_t *relea
 		    "set it to the workspace's folder");
 }
 
+/*
+ * The config that hardening starts from. One that is redone starts from the backup, where each
+ * sandbox is the operator's own; but the skills' keys that have moved stay away.
+ */
+static struct openclaw *
+starting_point(const struct harden_plan *plan, const json_t *original, struct error *err)
+{
+	const struct openclaw *oc = plan->oc;
+	json_auto_t *now = json5_parse(buf_slice(&oc->text), err);
+	json_auto_t *start = json_deep_copy(plan->redoes ? original : now);
+	CLEANUP(buf_wipe) struct buf text = { 0 };
+
+	json_object_set(json_object_get(start, "skills"), "entries",
+	                json_at(now, "skills.entries"));
+	return now && json5_edit(&text, buf_slice(&oc->text), start, err)
+	           ? openclaw_parse(oc->path, buf_slice(&text), err)
+	           : NULL;
+}
+
 bool
 harden_plan(struct harden_plan *plan, const struct openclaw *oc, const char *name,
             const struct plugin_paths *paths, struct error *err)
@@ -187,17 +234,19 @@ harden_plan(struct harden_plan *plan, const struct openclaw *oc, const char *nam
 	check_workspace(plan->blockers, oc, release);
 	if (json_array_size(plan->blockers) > 0)
 		return true;
-	plan->losses = harden_losses(oc->config);
 	plan->again = was_hardened(oc);
-	if (!without_hardening(oc, &plan->backup, err))
+	if (!without_hardening(oc, &plan->backup, &plan->redoes, err))
 		return false;
 
 	json_auto_t *original = json5_parse(buf_slice(&plan->backup), err);
-	json_auto_t *own = original ? json5_parse(buf_slice(&oc->text), err) : NULL;
+	CLEANUP(openclaw_cleanup)
+	struct openclaw *start = original ? starting_point(plan, original, err) : NULL;
+	json_auto_t *own = start ? json5_parse(buf_slice(&start->text), err) : NULL;
 
 	if (!own || !keys_replace(plan->moves, own, err))
 		return false;
-	json_decref(harden_settings(oc->config, own, release, paths));
+	plan->losses = harden_losses(start->config);
+	json_decref(harden_settings(start->config, own, release, paths));
 	leave_out(own, original, json_object_get(release, "rejects"));
 	return json5_edit(&plan->text, buf_slice(&oc->text), own, err) && make_diff(plan, err);
 }
@@ -224,7 +273,7 @@ harden_plan_undo(struct harden_plan *plan, const struct openclaw *oc, struct err
 		    "%s" HARDEN_BACKUP " or " HARDEN_RESULT " is missing; take the "
 		    "settings out by hand, then run `gatelatch harden --undo --mark-only`",
 		    oc->path);
-	if (!without_hardening(oc, &plan->text, err) || !make_diff(plan, err))
+	if (!without_hardening(oc, &plan->text, &(bool){ false }, err) || !make_diff(plan, err))
 		return false;
 	pad(&plan->text, oc);
 	return true;
@@ -236,6 +285,7 @@ harden_plan_back(struct harden_plan *plan, const struct openclaw *oc,
 {
 	plan->oc = oc;
 	plan->undo = !applied->again;
+	plan->outdated = applied->redoes;
 	buf_add(&plan->backup, buf_slice(&applied->backup));
 	if (!revert_text(&plan->text, oc, buf_slice(&applied->oc->text), buf_slice(&applied->text),
 	                 err))
@@ -267,9 +317,12 @@ write_files(const struct harden_plan *plan, const char *real, const struct stat 
             struct error *err)
 {
 	const struct openclaw *oc = plan->oc;
+	CLEANUP(buf_wipe) struct buf result = { 0 };
 
+	buf_add(&result, buf_slice(&plan->text));
+	buf_puts(&result, plan->outdated ? "" : FORMAT);
 	if (!plan->undo && !(write_beside(oc, HARDEN_BACKUP, &plan->backup, err) &&
-	                     write_beside(oc, HARDEN_RESULT, &plan->text, err)))
+	                     write_beside(oc, HARDEN_RESULT, &result, err)))
 		return false;
 	if (!file_replace(real, buf_slice(&plan->text), status->st_mode & 0777, err))
 		return false;

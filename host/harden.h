@@ -14,6 +14,8 @@ struct harden_plan {
 	const struct openclaw *oc;
 	bool undo;
 	bool again;        /* it was hardened before */
+	bool outdated;     /* text is an earlier release's hardening, which is still to be redone */
+	bool redoes;       /* it takes the place of such a hardening */
 	json_t *moves;     /* from keys_plan, or NULL; set it before harden_plan */
 	struct buf text;   /* the config to be */
 	struct buf backup; /* the config without any hardening */

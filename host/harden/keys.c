@@ -8,6 +8,7 @@
 #include "base/home.h"
 #include "base/json_path.h"
 #include "base/path.h"
+#include "host/harden/program.h"
 
 #define FOLDER "credentials"
 #define SECTION "\ncredentials:\n"
@@ -51,7 +52,6 @@ plan_one(json_t *moves, struct slice order, const json_t *openclaw, struct error
 	return true;
 }
 
-/* On one line, so that keys_drop can take it out. */
 static void
 add_entry(struct buf *out, const json_t *move)
 {
@@ -69,7 +69,7 @@ add_entry(struct buf *out, const json_t *move)
 	buf_printf(out, "file: " FOLDER "/%s}\n", name);
 }
 
-/* Adds lines, so that comments stay. Parsing the result refuses a name that is bad or taken. */
+/* Adds lines, so that comments stay. Parsing the result refuses a bad name. */
 static bool
 edit_config(const json_t *moves, const struct config *ours, struct buf *out, struct error *err)
 {
@@ -105,6 +105,16 @@ keys_check(const json_t *moves, const struct config *ours, struct error *err)
 		return error_set(
 		    err, "the daemon's state is another user's; as that user, add the key under "
 		         "`credentials` in " CONFIG_FILE);
+	for (size_t i = 0; i < json_array_size(moves); i++) {
+		const char *name = json_get_str(json_array_get(moves, i), "name");
+
+		if (credential_find(&ours->credentials, slice_of(name)))
+			return error_set(
+			    err,
+			    "there is a credential %s already; to replace it, delete it "
+			    "from " CONFIG_FILE ", and its file too",
+			    name);
+	}
 	return edit_config(moves, ours, &trial, err);
 }
 
@@ -157,24 +167,54 @@ keys_store(const json_t *moves, const struct config *ours, struct error *err)
 	return config_save(ours->home, buf_slice(&text), err);
 }
 
-/* The operator may have laid an entry out anew. It then stays, and does no harm. */
-bool
-keys_drop(const json_t *names, const struct config *ours, struct error *err)
+/* One whose key was changed since it moved may be the only copy, and so stays. */
+json_t *
+keys_returning(const json_t *before, const json_t *after, const struct config *ours)
+{
+	json_t *names = json_array();
+	struct error ignored;
+
+	for (size_t i = 0; ours && i < ours->credentials.count; i++) {
+		const struct credential *each = &ours->credentials.items[i];
+		autofree char *placeholder = xasprintf(PLACEHOLDER_PREFIX "%s", each->name);
+		CLEANUP(buf_wipe) struct buf key = { 0 };
+
+		if (each->variable &&
+		    slice_is(json_slice(key_of(before, each->name, each->variable)), placeholder) &&
+		    credential_read(each, &key, &ignored) &&
+		    slice_eq(json_slice(key_of(after, each->name, each->variable)),
+		             buf_slice(&key)))
+			json_array_append_new(names, json_string(each->name));
+	}
+	return names;
+}
+
+/* Each line that is indented further goes with its entry. One that is indented otherwise stays. */
+static bool
+drop(const json_t *names, const struct config *ours, struct error *err)
 {
 	json_auto_t *files = json_array();
 	autobuf struct buf old = { 0 };
 	autobuf struct buf text = { 0 };
+	bool in_section = false, dropping = false;
 
 	if (!config_text(ours->home, &old, err))
 		return false;
 	for (struct slice line, rest = buf_slice(&old); slice_split(&rest, '\n', &line);) {
 		struct slice entry = slice_skip(line, 2), key = NO_SLICE;
 		autofree char *name = slice_split(&entry, ':', &key) ? slice_dup(key) : NULL;
+		bool comment = slice_trim(line).len == 0 || slice_starts(slice_trim(line), "#");
 
-		if (name && json_has_str(names, name) && slice_ends(line, "}"))
-			json_array_append_new(files,
-			                      json_sprintf("%s/" FOLDER "/%s", ours->home, name));
-		else
+		if (!comment && !slice_starts(line, " "))
+			in_section = slice_starts(line, "credentials:");
+		if (!comment && !slice_starts(line, "   ")) {
+			dropping = in_section && slice_starts(line, "  ") && name &&
+			           json_has_str(names, name);
+			if (dropping)
+				json_array_append_new(
+				    files, json_sprintf("%s/" FOLDER "/%s", ours->home, name));
+		}
+		if (comment || !dropping)
 			buf_printf(&text, "%.*s%s", SLICE_ARG(line), rest.ptr ? "\n" : "");
 	}
 	if (!config_save(ours->home, buf_slice(&text), err))
@@ -182,4 +222,22 @@ keys_drop(const json_t *names, const struct config *ours, struct error *err)
 	for (size_t i = 0; i < json_array_size(files); i++)
 		unlink(json_string_value(json_array_get(files, i)));
 	return true;
+}
+
+bool
+keys_drop(const json_t *names, const struct config *ours, struct error *err)
+{
+	struct stat home;
+
+	if (json_array_size(names) == 0)
+		return true;
+	if (stat(ours->home, &home) < 0)
+		return error_sys(err, "cannot find %s", ours->home);
+	/* Root would otherwise leave a config that the daemon's user cannot read. */
+	program_write_as(&(struct openclaw){ .path = ours->home, .owner = home.st_uid });
+
+	bool dropped = drop(names, ours, err);
+
+	program_write_as(NULL);
+	return dropped;
 }

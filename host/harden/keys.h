@@ -16,5 +16,11 @@ MUST_USE bool keys_replace(const json_t *moves, json_t *own, struct error *err);
 MUST_USE bool keys_check(const json_t *moves, const struct config *ours, struct error *err);
 /* Writes each key to a file of its own in the state folder, and names it in gatelatch.yaml. */
 MUST_USE bool keys_store(const json_t *moves, const struct config *ours, struct error *err);
+/*
+ * A new array of the names of the credentials whose keys return to their skills when OpenClaw's
+ * config goes from before to after. ours may be NULL.
+ */
+MUST_USE json_t *keys_returning(const json_t *before, const json_t *after,
+                                const struct config *ours);
 /* Takes out again those that have these names. */
 MUST_USE bool keys_drop(const json_t *names, const struct config *ours, struct error *err);

@@ -199,11 +199,12 @@ def test_undo_moves_the_first_releases_stage_to_the_root(stopped, gateway):
     stopped.cli("harden", "--yes")
     for folder in gateway.folder / "gatelatch", root / ".gatelatch", root / ".openclaw/jail/tmp":
         folder.mkdir(parents=True)
-    for name in "top.csv", "TOOLS.md":
+    for name in "top.csv", "TOOLS.md", ".env":
         (root / ".gatelatch" / name).write_text(name)
     (root / "top.csv").symlink_to(".gatelatch/top.csv")
 
-    assert "agent-1-TOOLS.md" in stopped.cli("harden", "--undo", "--yes").output
+    said = stopped.cli("harden", "--undo", "--yes").output
+    assert "agent-1-TOOLS.md\n" in said and "agent-1-.env\n" in said
     assert (root / "top.csv").read_text() == "top.csv" and not (root / "top.csv").is_symlink()
     assert not list(root.glob(".*"))
 
@@ -221,3 +222,51 @@ def test_an_install_in_another_place_replaces_the_earlier_plugin(stopped, gatewa
         "/srv/mine", str(BIN.parent / "share/gatelatch/plugin")]
     stopped.cli("harden", "--undo", "--yes")
     assert gateway.config == before
+
+
+MOVE = "--move-key", "tea:TEA_KEY=https://tea.test"
+BLOCK = """\
+  tea:
+    url: "https://tea.test"
+
+    variable: "TEA_KEY"
+    file: credentials/tea
+"""
+
+
+@pytest.fixture
+def moved(stopped, gateway):
+    """The file of a skill's key, which has moved."""
+    gateway.edit_config({"skills": {"entries": {"tea": {"env": {"TEA_KEY": "hush-1"}}}}})
+    stopped.cli("harden", "--yes", *MOVE)
+    return stopped.home / "credentials/tea"
+
+
+@pytest.mark.parametrize("entry", [None, BLOCK], ids=["line", "block"])
+def test_undo_takes_a_skills_credential_out_so_that_the_key_can_move_again(stopped, moved, entry):
+    other = '  other:\n    url: "https://other.test"\n    environment: OTHER\n'
+    head, line = stopped.config_path.read_text().split("\ncredentials:\n")
+    stopped.config_path.write_text(f"{head}\ncredentials:\n{entry or line}{other}")
+
+    assert "tea has its key back" in stopped.cli("harden", "--undo", "--yes").stderr
+    text = stopped.config_path.read_text()
+    assert not moved.exists() and "tea.test" not in text and other in text
+    stopped.cli("harden", "--yes", *MOVE)
+    assert moved.read_text() == "hush-1"
+
+
+def test_undo_keeps_a_credential_whose_key_has_changed(stopped, moved):
+    moved.write_text("newer")
+    stopped.cli("harden", "--undo", "--yes")
+    assert "delete it from" in stopped.cli("harden", "--yes", *MOVE, status=1).stderr
+    assert moved.read_text() == "newer"
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root to act for another user")
+def test_roots_undo_leaves_the_daemons_config_to_its_user(stopped, moved, public_path):
+    home = shutil.copytree(stopped.home, public_path / "home")
+    for each in home, *home.rglob("*"):
+        os.chown(each, 4242, 4243)
+    stopped.cli("harden", "--undo", "--yes", "--home", home)
+    assert not (home / "credentials/tea").exists()
+    assert (home / "gatelatch.yaml").stat().st_uid == 4242

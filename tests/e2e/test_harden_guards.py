@@ -1,6 +1,10 @@
 """`gatelatch harden` widens no sandbox that the operator had. real/ shows the guards at work."""
 
+import json
+
 import pytest
+
+from test_harden_checks import once_hardened
 
 
 @pytest.fixture
@@ -57,3 +61,61 @@ def test_a_guard_that_the_jail_cannot_take_is_named(harden):
 def test_slack_fetches_no_link_unless_the_operator_chose_that(harden, gateway, own):
     harden({}, {"main": {}}, channels={"slack": own})
     assert gateway.config["channels"]["slack"] == {"unfurlMedia": False, **own}
+
+
+@pytest.fixture
+def harden_as_first_release(gateway):
+    def harden():
+        gateway.config_path.with_suffix(".json.before-gatelatch").write_text(
+            gateway.config_path.read_text())
+        gateway.edit_config({
+            "agents": {"defaults": {"sandbox": {"mode": "all", "backend": "gatelatch",
+                                                "scope": "agent", "workspaceAccess": "rw"}}},
+            "tools": {"sandbox": {"tools": {"alsoAllow": ["group:web", "message"]}}},
+            "skills": {"entries": {"tea": {"apiKey": "gatelatch-placeholder-tea"}}},
+            "plugins": {"entries": {"gatelatch": {"enabled": True}}}})
+        gateway.config_path.with_suffix(".json.after-gatelatch").write_text(
+            json.dumps(gateway.config))
+
+    gateway.edit_config({"skills": {"entries": {"tea": {"apiKey": "hush-1"}}}})
+    return harden
+
+
+@pytest.mark.parametrize("sandbox", [{}, {"mode": "all", "scope": "session"}], ids=["none", "own"])
+def test_the_first_releases_hardening_is_done_anew(stopped, gateway, harden_as_first_release,
+                                                   sandbox):
+    gateway.edit_config({"agents": {"defaults": {"sandbox": sandbox}}})
+    later = {"ui": {"seamColor": "#123456"}}
+    original = gateway.config
+    stopped.cli("harden", "--yes")
+    wanted = gateway.config | later
+    wanted["skills"]["entries"]["tea"]["apiKey"] = "gatelatch-placeholder-tea"
+    stopped.cli("harden", "--undo", "--yes")
+
+    harden_as_first_release()
+    gateway.edit_config(later)
+    stopped.cli("harden", "--yes")
+    assert gateway.config == wanted
+    assert ("browser" in wanted, "sandbox" in wanted["tools"]) == (not sandbox, not sandbox)
+    stopped.cli("harden", "--undo", "--yes")
+    assert gateway.config == original | later
+
+
+@pytest.mark.parametrize("first", [True, False], ids=["first-release", "this-release"])
+def test_tools_that_the_operator_took_away_stay_away(stopped, gateway, harden_as_first_release,
+                                                     first):
+    harden_as_first_release() if first else stopped.cli("harden", "--yes")
+    chosen = {"tools": {"alsoAllow": ["message"]}}
+    for _ in range(2):
+        gateway.edit_config({"tools": {"sandbox": chosen, "elevated": {"enabled": True}}})
+        stopped.cli("harden", "--yes")
+        assert gateway.config["tools"]["sandbox"] == chosen
+
+
+def test_a_redo_that_was_put_back_is_tried_again(stopped, gateway, harden_as_first_release):
+    harden_as_first_release()
+    once_hardened(gateway, valid=False, appliedConfigHash="old", issues=[])
+    assert "put back" in stopped.cli("harden", "--yes", status=1).stderr
+    gateway.stop()
+    stopped.cli("harden", "--yes")
+    assert gateway.config["tools"]["sandbox"]["tools"]["alsoAllow"] == ["*"]
