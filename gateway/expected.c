@@ -11,19 +11,20 @@
 
 struct expected {
 	char *id;
-	char *method;
-	struct buf params;
+	struct underway call;
 	struct timer timer;
 	LIST_ENTRY(expected) link;
 };
 
-/* The catalog's entry for METHOD:ACTION, or else for METHOD; or NULL. */
+/* The catalog's entry for METHOD:ACTION or METHOD:COMMAND, or else for METHOD; or NULL. */
 static const struct group *
 sender_of(const struct gate *gate, struct slice method, struct slice params)
 {
 	const struct index *senders = &gate->policy->catalog->node_commands;
-	autofree char *by_action = xasprintf("%.*s:%.*s", SLICE_ARG(method),
-	                                     SLICE_ARG(scan_plain(scan_get(params, "action"))));
+	struct slice action =
+	    scan_get(params, scan_get(params, "action").ptr ? "action" : "command");
+	autofree char *by_action =
+	    xasprintf("%.*s:%.*s", SLICE_ARG(method), SLICE_ARG(scan_plain(action)));
 
 	return index_find(senders, slice_of(by_action)) ?: index_find(senders, method);
 }
@@ -35,8 +36,7 @@ forget(void *ctx)
 
 	LIST_REMOVE(self, link);
 	timer_stop(&self->timer);
-	buf_wipe(&self->params);
-	free(self->method);
+	underway_end(&self->call);
 	free(self->id);
 	free(self);
 }
@@ -49,8 +49,8 @@ expected_begin(struct gate *gate, const char *id, const struct request *request)
 
 	struct expected *self = NEW(struct expected);
 
-	*self = (struct expected){ xstrdup(id), slice_dup(request->method) };
-	buf_add(&self->params, request->params);
+	*self = (struct expected){ xstrdup(id), { slice_dup(request->method) } };
+	buf_add(&self->call.params, request->params);
 	timer_start(&self->timer, gate->loop, LONGEST_MS, forget, self);
 	LIST_INSERT_HEAD(&gate->expected, self, link);
 }
@@ -65,19 +65,26 @@ expected_end(struct gate *gate, const char *id)
 	}
 }
 
-/* The gateway's plugins add members of their own, but what was shown must not change. */
-static bool
-keeps_members(struct slice shown, struct slice sent)
+/* A new value, or NULL. */
+static json_t *
+parse_params(struct slice text)
 {
-	json_auto_t *wanted = shown.ptr ? json_parse(shown, NULL) : NULL;
-	json_auto_t *actual = sent.ptr ? json_parse(sent, NULL) : NULL;
-	const char *key;
-	json_t *value;
+	return slice_trim(text).len > 0 ? json_parse(text, NULL) : json_object();
+}
 
-	json_object_foreach (wanted, key, value)
-		if (!json_equal(value, json_object_get(actual, key)))
-			return false;
-	return !shown.ptr || wanted;
+/* A tool gives its params as JSON in a string. */
+static bool
+has_shown_params(const struct group *sender, struct slice given, struct slice sent)
+{
+	autobuf struct buf text = { 0 };
+	struct slice params = params_first(given, sender->sends_with);
+	json_auto_t *shown = parse_params(scan_string(params, &text) ? buf_slice(&text) : params);
+	json_auto_t *actual = parse_params(sent);
+
+	for (size_t i = 0; i < node_count(sender->adds); i++)
+		if (!json_object_get(shown, list_text(sender->adds, i)))
+			json_object_del(actual, list_text(sender->adds, i));
+	return json_equal(shown, actual);
 }
 
 /* The gateway trims what it is given. */
@@ -88,29 +95,36 @@ names(struct slice value, struct slice wanted)
 }
 
 static bool
-sends(const struct gate *gate, const char *method, struct slice given, struct slice node,
-      struct slice command, struct slice params)
+accounts_for(const struct gate *gate, struct underway *call, struct slice node,
+             struct slice command, struct slice params)
 {
-	const struct group *sender = sender_of(gate, slice_of(method), given);
+	struct slice given = buf_slice(&call->params);
+	const struct group *sender = sender_of(gate, slice_of(call->method), given);
 	struct slice target = scan_get(given, "nodeId");
 
-	return sender && (!target.ptr || names(target, node)) &&
-	       (patterns_match(sender->sends, command) ||
-	        names(params_first(given, sender->sends_named), command)) &&
-	       keeps_members(params_first(given, sender->sends_with), params);
+	if (!sender || call->commands_sent >= sender->times || (target.ptr && !names(target, node)))
+		return false;
+	if (!patterns_match(sender->sends, command) &&
+	    !names(params_first(given, sender->sends_named), command))
+		return false;
+	if (sender->sends_with && !has_shown_params(sender, given, params))
+		return false;
+	call->commands_sent++;
+	return true;
 }
 
 bool
-expected_command(struct gate *gate, struct slice node, struct slice command, struct slice params)
+expected_take(struct gate *gate, struct slice node, struct slice command, struct slice params)
 {
-	const struct expected *tool;
-	const struct underway *call;
+	struct expected *tool;
+	struct underway *call;
 
-	LIST_FOREACH (tool, &gate->expected, link)
-		if (sends(gate, tool->method, buf_slice(&tool->params), node, command, params))
-			return true;
+	/* Calls first: each names its node, so a tool's one command is not spent in its place. */
 	LIST_FOREACH (call, upstream_underway(gate->upstream), link)
-		if (sends(gate, call->method, buf_slice(&call->params), node, command, params))
+		if (accounts_for(gate, call, node, command, params))
+			return true;
+	LIST_FOREACH (tool, &gate->expected, link)
+		if (accounts_for(gate, &tool->call, node, command, params))
 			return true;
 	return false;
 }

@@ -8,6 +8,8 @@ void expected_begin(struct gate *gate, const char *id, const struct request *req
 /* NULL ends them all. */
 void expected_end(struct gate *gate, const char *id);
 
-/* Whether such a tool, or a call that is under way, sends this. params may be absent. */
-bool expected_command(struct gate *gate, struct slice node, struct slice command,
-                      struct slice params);
+/*
+ * Whether such a tool, or a call that is under way, has yet to send this. If so, it now counts as
+ * sent. params may be absent.
+ */
+bool expected_take(struct gate *gate, struct slice node, struct slice command, struct slice params);

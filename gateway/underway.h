@@ -11,6 +11,7 @@ struct underway {
 	char *method;
 	char *effects; /* with spaces between them */
 	struct buf params;
+	int64_t commands_sent; /* to nodes, on its account */
 	LIST_ENTRY(underway) link;
 };
 

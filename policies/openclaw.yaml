@@ -1132,15 +1132,22 @@ events:
 # The commands that a method, or a tool with that action, sends to a node while it runs. Any other
 # that reaches a node's connection is the gateway's own, and is decided there.
 nodeCommands:
-  - {names: node.invoke, sendsNamed: command, sendsWith: params}
+  - {names: node.invoke, sendsNamed: command, sendsWith: params, adds: runId}
+  # The gateway tries each file command first, with preflightOnly.
+  - names: ["node.invoke:file.fetch", "node.invoke:file.stat", "node.invoke:file.write",
+            "node.invoke:file.create", "node.invoke:dir.list", "node.invoke:dir.fetch"]
+    sendsNamed: command
+    sendsWith: params
+    adds: [followSymlinks, maxBytes, preflightOnly, expectedCanonicalPath, expectedBinding]
+    times: 2
   - {names: exec.approvals.node.get, sends: system.execApprovals.get}
   - {names: exec.approvals.node.set, sends: system.execApprovals.set}
   - {names: fs.listDir, sends: fs.listDir}
-  - {names: browser.request, sends: "browser.proxy*"}
-  - {names: "tool.nodes:invoke", sendsNamed: invokeCommand}
+  - {names: browser.request, sends: "browser.proxy*", times: 2}
+  - {names: "tool.nodes:invoke", sendsNamed: invokeCommand, sendsWith: invokeParamsJson}
   - {names: "tool.nodes:which", sends: system.which}
   - {names: "tool.nodes:notify", sends: system.notify}
-  - {names: "tool.nodes:camera_snap", sends: camera.snap}
+  - {names: "tool.nodes:camera_snap", sends: camera.snap, times: 2}
   - {names: "tool.nodes:camera_list", sends: camera.list}
   - {names: "tool.nodes:camera_clip", sends: camera.clip}
   - {names: "tool.nodes:camera_ptz", sends: "camera.ptz.*"}
@@ -1153,14 +1160,14 @@ nodeCommands:
   - names: ["tool.nodes:device_status", "tool.nodes:device_info", "tool.nodes:device_permissions",
             "tool.nodes:device_health"]
     sends: [device.status, device.info, device.permissions, device.health]
-  - {names: [tool.computer, computer.invoke], sends: [computer.act, screen.snapshot]}
-  - {names: tool.mobile_ui, sends: "mobile.ui.*"}
+  - {names: [tool.computer, computer.invoke], sends: [computer.act, screen.snapshot], times: 8}
+  - {names: tool.mobile_ui, sends: "mobile.ui.*", times: 3}
   - {names: tool.canvas, sends: "canvas.*"}
-  - {names: tool.file_fetch, sends: file.fetch}
-  - {names: tool.file_write, sends: file.write}
-  - {names: tool.dir_list, sends: dir.list}
-  - {names: tool.dir_fetch, sends: dir.fetch}
-  - {names: tool.node_inference, sends: "ollama.*"}
+  - {names: tool.file_fetch, sends: file.fetch, times: 2}
+  - {names: tool.file_write, sends: file.write, times: 2}
+  - {names: tool.dir_list, sends: dir.list, times: 2}
+  - {names: tool.dir_fetch, sends: dir.fetch, times: 2}
+  - {names: tool.node_inference, sends: "ollama.*", times: 16}
 
 # The first match counts. A route without an effect is forwarded with no credential at all. The
 # others get the gateway's token, which is admin there. Their params are `body`, `path` (what the
@@ -1234,15 +1241,16 @@ routes:
     shape: tool
     shapeAt: body
     names: POST /tools/invoke
-  # The Control UI's files, and links that carry a capability of their own. Not among them is
-  # /__openclaw__/cap/X/PATH, which the gateway serves as PATH whatever X is.
+  # The Control UI's files.
   - ofUi: true
     names: [GET /assets/*, GET /fonts/*, GET /themes/*, GET /app-art/*, GET /community-art/*,
             GET /file-icons/*, GET /provider-icons/*, GET /cloud-provider-icons/*,
             GET /favicon.ico, GET /favicon.svg, GET /favicon-32.png, GET /apple-touch-icon.png,
-            GET /social-card.png, GET /manifest.webmanifest, GET /asset-manifest.json, GET /sw.js,
-            GET /api/artifacts/download/*, GET /share/*]
-  - names: GET /__openclaw__/board/*
+            GET /social-card.png, GET /manifest.webmanifest, GET /asset-manifest.json, GET /sw.js]
+  # Links that carry a capability of their own. Not among them is /__openclaw__/cap/X/PATH, which
+  # the gateway serves as PATH whatever X is.
+  - {byLink: true, ofUi: true, names: [GET /api/artifacts/download/*, GET /share/*]}
+  - {byLink: true, names: GET /__openclaw__/board/*}
 
 # Calls that only stop things, which a lockdown lets through. `only` is all that their params may
 # hold, so free text such as a `reason` is left out: it could reach the agent.

@@ -249,6 +249,8 @@ policy_decide_route(const struct policy *policy, const struct route_request *req
 		verdict->port = (uint16_t)route->group->port;
 		if (route->group->webhook)
 			return ROUTE_WEBHOOK;
+		if (route->group->by_link)
+			return ROUTE_LINK;
 		return route->group->page ? ROUTE_PAGE : ROUTE_PUBLIC;
 	}
 	/* A stranger's body is not even read. */

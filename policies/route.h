@@ -20,8 +20,8 @@ enum route_access {
 	ROUTE_PUBLIC,  /* allowed: forward it with no credential at all */
 	ROUTE_PAGE,    /* the same, but ask for the UI's root in place of its path and query */
 	ROUTE_WEBHOOK, /* as public, with the sender's headers, and to the verdict's port */
-	ROUTE_TICKET,  /* as public, if the query's ticket that the verdict names is a live token's
-	                */
+	ROUTE_LINK,    /* as public, but not in a lockdown */
+	ROUTE_TICKET,  /* as public, if the ticket that the verdict names is a live token's */
 	ROUTE_GUARDED, /* 401 without a token; if allowed, forward it with the gateway's token */
 };
 

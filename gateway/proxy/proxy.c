@@ -211,18 +211,6 @@ serve_ticket(struct gate *gate, struct http_exchange *exchange, const struct htt
 	proxy_forward(gate, exchange, &unwrapped, self->call.token, NULL, on_forwarded, self);
 }
 
-/* Its channel checks the sender. In a lockdown the service is told to try again later. */
-static void
-serve_webhook(struct gate *gate, struct http_exchange *exchange, const struct http_request *request,
-              uint16_t port)
-{
-	if (tokens_locked_down(gate->tokens))
-		reply_error(exchange, 503,
-		            &(struct refusal){ REASON_DENIED, "gatelatch is in lockdown" });
-	else
-		proxy_forward_webhook(gate, exchange, request, port);
-}
-
 static void
 refuse_unlisted(struct gate *gate, struct http_exchange *exchange,
                 const struct http_request *request)
@@ -242,16 +230,25 @@ proxy_serve(struct gate *gate, struct http_exchange *exchange, const struct http
 	struct facts facts = judge_facts(gate->judge);
 	autoverdict struct verdict verdict = { 0 };
 	const char *name;
+	enum route_access access =
+	    policy_decide_route(gate->policy, &anonymous, &facts, &verdict, &name);
 
-	switch (policy_decide_route(gate->policy, &anonymous, &facts, &verdict, &name)) {
+	/* Only the gateway checks who uses these. On 503, a chat service tries again later. */
+	if ((access == ROUTE_WEBHOOK || access == ROUTE_LINK) && tokens_locked_down(gate->tokens)) {
+		reply_error(exchange, 503,
+		            &(struct refusal){ REASON_DENIED, "gatelatch is in lockdown" });
+		return;
+	}
+	switch (access) {
 	case ROUTE_PUBLIC:
+	case ROUTE_LINK:
 		proxy_forward(gate, exchange, request, NULL, NULL, NULL, NULL);
 		break;
 	case ROUTE_PAGE:
 		proxy_forward_page(gate, exchange, request);
 		break;
 	case ROUTE_WEBHOOK:
-		serve_webhook(gate, exchange, request, verdict.port);
+		proxy_forward_webhook(gate, exchange, request, verdict.port);
 		break;
 	case ROUTE_TICKET:
 		serve_ticket(gate, exchange, request, verdict.ticket);

@@ -23,6 +23,7 @@ struct relay {
 	size_t known_count, max_known;
 	LIST_HEAD(, share) shares;
 	LIST_HEAD(, known_node) nodes;
+	int64_t started;
 	size_t early_links; /* see arrival.c */
 	struct buf scratch; /* lent to each read and event, so that none allocates */
 };
@@ -137,6 +138,9 @@ void node_send_back(struct client *client, struct slice id);
 bool node_is_command(struct slice name);
 
 /* node_pairing.c */
+/* Notes where a node comes from, unless its signed connect may be a replay. */
+MUST_USE bool node_arrive(struct relay *relay, struct token *grant, int64_t signed_at,
+                          const char *peer, struct error *err);
 /*
  * Whether the node is paired. What it offers beyond its pairing is held for approval, and
  * *approval (borrowed) becomes that request's id once there is one.

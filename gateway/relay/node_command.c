@@ -138,15 +138,14 @@ decide(const struct client *client, struct slice payload, struct slice command, 
 	snprintf(verdict->resource, sizeof(verdict->resource), "%s/%.*s", grant->subject,
 	         SLICE_ARG(command));
 	verdict->decision =
-	    expected_command(client->gate, slice_of(node_id(grant).text), command, params)
+	    expected_take(client->gate, slice_of(node_id(grant).text), command, params)
 	        ? DECISION_ALLOW
 	        : policy_rule(client->gate->policy, &use, &rule);
 	VERDICT_SET(verdict->rule, slice_of(rule));
 	if (verdict->decision == DECISION_DENY)
 		verdict_deny(verdict, REASON_DENIED, rule,
 		             "the policy denies commands to nodes (%s)", rule);
-	/* Its probes of a node that has just connected have no key, and are not worth a question.
-	 */
+	/* Its probes of a new node have no key, and are not worth a question. */
 	else if (verdict->decision == DECISION_HOLD && !scan_get(payload, "idempotencyKey").ptr)
 		verdict_deny(verdict, REASON_DENIED, rule, "nobody asked for this command");
 }
@@ -202,8 +201,7 @@ node_command_start(struct client *client, struct slice payload)
 	struct error err;
 
 	scan_string(scan_get(payload, "paramsJSON"), &params);
-	/* A node falls back on `params`, which the gateway never sends and nobody would be shown.
-	 */
+	/* A node falls back on `params`, which nobody would be shown. */
 	if (!node_is_command(command) || scan_get(payload, "params").ptr ||
 	    (params.len > 0 && !scan_check(buf_slice(&params), &err)))
 		fail(client, payload, "this command could be read in more than one way");

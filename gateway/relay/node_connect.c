@@ -147,8 +147,11 @@ node_sign_in(struct client *client, const struct inbound *in)
 	struct token *grant = identify(client, in, &err);
 	json_auto_t *offer =
 	    grant && may_be_node(client, grant, &err) ? read_offer(grant, in->params, &err) : NULL;
+	int64_t signed_at = 0;
 
-	if (!offer || !node_pair(client->relay, grant, offer, client->peer, &approval, &err)) {
+	(void)!scan_int(scan_get(scan_get(in->params, "device"), "signedAt"), &signed_at);
+	if (!offer || !node_arrive(client->relay, grant, signed_at, client->peer, &err) ||
+	    !node_pair(client->relay, grant, offer, client->peer, &approval, &err)) {
 		turn_away(client, grant, in, approval, &err);
 		return NULL;
 	}

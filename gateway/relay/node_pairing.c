@@ -9,11 +9,15 @@
 #include "scopes/renewal.h"
 #include "scopes/revoke.h"
 
+/* The gateway's own limit. */
+#define MAX_SKEW_MS (2 * MINUTE_MS)
+
 /* A node that has proved its key since the daemon started. It lasts as long as its grant. */
 struct known_node {
 	struct relay *relay;
 	struct token *grant; /* held */
 	char *host;          /* where it last came from */
+	int64_t signed_at;   /* of its last connect */
 	json_t *asked;       /* the params of its last request, unless that may be made again */
 	struct waiter waiter;
 	char approval[APPROVAL_ID_SIZE];
@@ -56,7 +60,7 @@ nodes_forget(struct relay *relay, const struct token *grant)
 }
 
 static struct known_node *
-meet(struct relay *relay, struct token *grant, const char *peer)
+meet(struct relay *relay, struct token *grant)
 {
 	struct known_node *node = LIST_FIRST(&relay->nodes);
 
@@ -64,12 +68,35 @@ meet(struct relay *relay, struct token *grant, const char *peer)
 		node = LIST_NEXT(node, link);
 	if (!node) {
 		node = NEW(struct known_node);
-		*node = (struct known_node){ relay, token_hold(grant) };
+		*node =
+		    (struct known_node){ relay, token_hold(grant), xstrdup(""), relay->started };
 		LIST_INSERT_HEAD(&relay->nodes, node, link);
 	}
+	return node;
+}
+
+/*
+ * The gateway chooses the nonce and sees the signature, so it could send a node's connect again.
+ * Each must therefore be signed later than the last, unless our clock has been set back since.
+ */
+bool
+node_arrive(struct relay *relay, struct token *grant, int64_t signed_at, const char *peer,
+            struct error *err)
+{
+	struct known_node *node = meet(relay, grant);
+	int64_t now = clock_now();
+
+	if (signed_at < now - MAX_SKEW_MS || signed_at > now + MAX_SKEW_MS)
+		return error_as(err, REASON_BAD_REQUEST,
+		                "this connect was signed more than 2 minutes from now; set the "
+		                "node's clock");
+	if (signed_at <= node->signed_at && node->signed_at <= now + MAX_SKEW_MS)
+		return error_as(err, REASON_BAD_REQUEST,
+		                "this connect may have been used before; connect again");
+	node->signed_at = signed_at;
 	free(node->host);
 	node->host = slice_dup(host_of(peer));
-	return node;
+	return true;
 }
 
 struct digest_text
@@ -178,7 +205,7 @@ bool
 node_pair(struct relay *relay, struct token *grant, const json_t *offer, const char *peer,
           const char **approval, struct error *err)
 {
-	struct known_node *node = meet(relay, grant, peer);
+	struct known_node *node = meet(relay, grant);
 	json_auto_t *asked = json_copy((json_t *)offer);
 	json_t *more = node_commands(grant, json_object_get(offer, "commands"), false);
 

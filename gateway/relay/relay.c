@@ -37,6 +37,7 @@ relay_open(struct gate *gate)
 
 	getrlimit(RLIMIT_NOFILE, &files);
 	relay->gate = gate;
+	relay->started = clock_now();
 	/* Two descriptors each, and a third of them all left for the rest of the daemon. */
 	relay->max_known = files.rlim_cur / 3 < MAX_CLIENTS ? files.rlim_cur / 3 : MAX_CLIENTS;
 	TAILQ_INIT(&relay->refused);

@@ -21,9 +21,11 @@ static const char *const command_keys[] = { "names", "effect", "use", "inline", 
 static const char *const route_keys[] = { "names",   "effect",       "turn", "agent",   "session",
 	                                  "related", "unnamed",      "when", "shape",   "shapeAt",
 	                                  "ticket",  "ticketParams", "page", "webhook", "port",
-	                                  "wrapped", "sessionRoots", "ofUi", "cookie",  NULL };
+	                                  "wrapped", "sessionRoots", "ofUi", "cookie",  "byLink",
+	                                  NULL };
 static const char *const stop_keys[] = { "names", "only", NULL };
-static const char *const sender_keys[] = { "names", "sends", "sendsNamed", "sendsWith", NULL };
+static const char *const sender_keys[] = { "names", "sends", "sendsNamed", "sendsWith",
+	                                   "adds",  "times", NULL };
 static const char *const path_keys[] = { "names", "effect", "when", "instead", NULL };
 
 const struct effect *

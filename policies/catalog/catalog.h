@@ -109,11 +109,14 @@ struct group {
 
 	/* For what sends commands to nodes: their patterns, or the params with one and its own. */
 	const struct node *sends, *sends_named, *sends_with;
+	const struct node *adds; /* the members that the gateway may add to those params */
+	int64_t times;           /* how many commands one call sends, at most */
 
 	/* For a route. */
 	bool page;
 	bool of_ui; /* it moves with the Control UI's base path, as any page does */
 	enum cookie_use cookie;
+	bool by_link; /* it shows a chat's content to whoever has its link */
 	bool webhook;
 	int64_t port;       /* of a webhook's own listener, or 0 */
 	const char *ticket; /* for a method too, whose answer has such a link */

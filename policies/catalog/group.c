@@ -183,6 +183,7 @@ lists_read(const struct node *node, struct group *group, struct error *err)
 		{ "sends", &group->sends },
 		{ "sendsNamed", &group->sends_named },
 		{ "sendsWith", &group->sends_with },
+		{ "adds", &group->adds },
 	};
 
 	for (size_t i = 0; i < COUNT(lists); i++) {
@@ -217,6 +218,7 @@ group_read(const struct catalog *catalog, const struct node *node, struct group 
 	int cookie = COOKIE_NONE;
 	int config = WRITES_NO_CONFIG;
 
+	group->times = 1;
 	if (!lists_read(node, group, err) || !shape_read(catalog, node, &group->own, err) ||
 	    !effects_read(catalog, node_get(node, "effect"), &group->effects, err) ||
 	    !effects_read(catalog, node_get(node, "instead"), &group->instead, err) ||
@@ -227,6 +229,8 @@ group_read(const struct catalog *catalog, const struct node *node, struct group 
 	    !node_bool(node_get(node, "page"), &group->page, err) ||
 	    !node_bool(node_get(node, "ofUi"), &group->of_ui, err) ||
 	    !node_choice(node_get(node, "cookie"), cookie_names, &cookie, err) ||
+	    !node_int(node_get(node, "times"), 1, 100, &group->times, err) ||
+	    !node_bool(node_get(node, "byLink"), &group->by_link, err) ||
 	    !node_bool(node_get(node, "webhook"), &group->webhook, err) ||
 	    !node_int(node_get(node, "port"), 1, UINT16_MAX, &group->port, err) ||
 	    !node_bool(node_get(node, "opens"), &group->opens, err) ||

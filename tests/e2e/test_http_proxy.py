@@ -44,6 +44,16 @@ def test_the_uis_files_are_fetched_with_no_credential(daemon, gateway):
     assert not {"authorization", "cookie"} & set(map(str.lower, gateway.http_requests[0].headers))
 
 
+def test_a_link_that_shows_a_chat_needs_no_token_and_ends_in_a_lockdown(daemon, gateway):
+    links = ["/share/session", "/api/artifacts/download/a", "/__openclaw__/board/s/w/index.html"]
+    for path in links + ["/sw.js"]:
+        serve(gateway, path, b"shown")
+    assert {daemon.http(path, token=daemon.mint("operator")).text for path in links} == {"shown"}
+    assert not any("Authorization" in request.headers for request in gateway.http_requests)
+    daemon.cli("lockdown")
+    assert [daemon.http(path).status for path in links + ["/sw.js"]] == [503, 503, 503, 200]
+
+
 def test_a_page_cannot_reach_a_plugin_that_claims_its_path(daemon, gateway):
     serve(gateway, "/", b"<html>")
     serve(gateway, "/dashboard/plugin", b"the plugin")

@@ -169,6 +169,26 @@ def test_a_nonce_that_could_forge_a_signatures_fields_is_not_passed_on(daemon, g
     assert "|" not in phone.attempt("operator").challenge["nonce"]
 
 
+def test_the_gateway_cannot_send_a_nodes_connect_again(daemon, gateway):
+    gateway.nonce = lambda: "always-the-same"
+    phone, _ = paired_phone(daemon)
+    seen = nodes_at(gateway)[-1].params
+    replay = seen | {"auth": {"token": seen["auth"]["deviceToken"]}}
+
+    def refusal():
+        with Client(daemon.url) as client:
+            assert client.event("connect.challenge")["nonce"] == "always-the-same"
+            return client.refused("connect", replay).message
+
+    assert "used before" in refusal()
+    daemon.restart(wait="readyz")
+    paired_phone(daemon)
+    assert "used before" in refusal()
+    for skew in -3 * 60000, 3 * 60000:
+        assert "set the node's clock" in phone.refused(skew=skew).message
+    phone.attempt()
+
+
 def test_by_default_a_node_neither_reads_sessions_nor_reaches_the_prompt(daemon, gateway):
     _, node = paired_phone(daemon)
     before = len(gateway.requests)
@@ -235,14 +255,17 @@ def test_a_clients_command_is_held_and_accounts_for_that_command_alone(impatient
 
     approver = daemon.spawn("approvals", "approve", request["id"], "--yes")
     invoke = gateway.wait_request("node.invoke")
-    for other in ("system.run", {"command": ["rm"]}), ("camera.snap", asked["params"]):
+    for other in [("system.run", {"command": ["rm"]}), ("camera.snap", asked["params"]),
+                  ("system.run", asked["params"] | {"env": {"PATH": "/tmp"}})]:
         assert "pending" in failure_of(gateway, command(gateway, *other))
-    sent = command(gateway, "system.run", asked["params"])
-    assert node.event("node.invoke.request")["id"] == sent
-
     _, second = paired_phone(daemon)
     assert "pending" in failure_of(gateway, command(gateway, "system.run", asked["params"]))
     assert got_no_command(second)
+
+    node = phone.connect()
+    sent = command(gateway, "system.run", asked["params"] | {"runId": "the gateway's"})
+    assert node.event("node.invoke.request")["id"] == sent
+    assert "pending" in failure_of(gateway, command(gateway, "system.run", asked["params"]))
     invoke.answer({"ok": True, "payload": "private", "payloadJSON": '"private"'})
     approver.communicate()
     assert "private" not in json.dumps(daemon.wait_record(kind="approval", event="applied",
@@ -278,29 +301,41 @@ def test_an_allowed_call_or_tool_accounts_for_its_commands_while_it_runs(stopped
     daemon = stopped.start(wait="readyz")
     phone, node = paired_phone(daemon)
 
-    def passes(name):
-        sent = command(gateway, name)
+    def passes(*what):
+        sent = command(gateway, *what)
         return node.event("node.invoke.request")["id"] == sent
 
-    def is_held(name):
-        return "pending" in failure_of(gateway, command(gateway, name))
+    def is_held(*what):
+        return "pending" in failure_of(gateway, command(gateway, *what))
+
+    def start_tool(**params):
+        tool = {"tool": "nodes", "agent": "main", "call": uuid.uuid4().hex, "params": params}
+        assert daemon.rpc("agent.tool", tool, "agent.sock")["result"]["status"] == "allowed"
+        return tool
 
     gateway.hang("node.invoke")
     bot = daemon.connect("operator", subject="bot")
     call = bot.send("node.invoke", {"nodeId": phone.id, "command": "device.info"})
     invoke = gateway.wait_request("node.invoke")
-    assert passes("device.info")
     invoke.answer({"ok": True})
     bot.result(call)
     assert is_held("device.info")
 
-    tool = {"tool": "nodes", "agent": "main", "call": "c", "params": {"action": "location_get"}}
-    assert daemon.rpc("agent.tool", tool, "agent.sock")["result"]["status"] == "allowed"
-    assert passes("location.get") and is_held("camera.snap")
-    daemon.rpc("agent.report", tool | {"outcome": "done"}, "agent.sock")
-    assert is_held("location.get")
+    bot.send("node.invoke", {"nodeId": phone.id, "command": "file.fetch", "params": {"path": "a"}})
+    wait_for(lambda: len(gateway.received("node.invoke")) == 2, "the second call")
+    assert is_held("file.fetch", {"path": "b"})
+    assert passes("file.fetch", {"path": "a", "preflightOnly": True})
+    assert passes("file.fetch", {"path": "a"}) and is_held("file.fetch", {"path": "a"})
 
-    daemon.rpc("agent.tool", tool, "agent.sock")
+    start_tool(action="location_get")
+    assert is_held("camera.snap") and passes("location.get") and is_held("location.get")
+    daemon.rpc("agent.report", start_tool(action="location_get") | {"outcome": "done"},
+               "agent.sock")
+    assert is_held("location.get")
+    start_tool(action="invoke", invokeCommand="sms.send", invokeParamsJson='{"to": "Ada"}')
+    assert is_held("sms.send", {"to": "Eve"}) and passes("sms.send", {"to": "Ada"})
+
+    start_tool(action="location_get")
     daemon.cli("lockdown")
     assert "lockdown" in failure_of(gateway, command(gateway))
 

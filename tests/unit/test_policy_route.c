@@ -24,6 +24,7 @@ check_route(const struct scene *scene, struct row row, const char *session_key)
 
 	assert_string_equal(access == ROUTE_GUARDED  ? got
 	                    : access == ROUTE_PUBLIC ? "public"
+	                    : access == ROUTE_LINK   ? "link"
 	                    : access == ROUTE_TICKET ? "ticket"
 	                    : access == ROUTE_PAGE   ? "page"
 	                                             : "unknown",

@@ -50,6 +50,9 @@ def use_node_host(daemon, host, subject):
 
     assert "sh" in wait_for(which, "the command's result")["bins"]
     assert daemon.records(subject=subject, kind="call", decision="deny") == []
+    # The gateway adds a member of its own to this one's params.
+    ran = invoke(daemon, node["nodeId"], "system.run", {"command": ["echo", "on the node"]})()
+    assert ran["stdout"] == "on the node\n"
     return node["nodeId"]
 
 

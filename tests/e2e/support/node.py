@@ -51,16 +51,17 @@ class Phone:
         challenge = client.challenge = client.event("connect.challenge")
         mode, scopes = ("node", []) if role == "node" else ("ui", OPERATOR_SCOPES)
         scopes = changes.pop("scopes", scopes)
+        signed_at = challenge["ts"] + changes.pop("skew", 0)
         token = auth.get("token") or auth.get("deviceToken") or auth.get("bootstrapToken") or ""
         signed = "|".join(["v3", self.id, "openclaw-ios", mode, role, ",".join(scopes),
-                           str(challenge["ts"]), token, challenge["nonce"], "ios 26.0", "iphone"])
+                           str(signed_at), token, challenge["nonce"], "ios 26.0", "iphone"])
         client.hello = client.call("connect", {
             "minProtocol": 4, "maxProtocol": 4, "role": role, "scopes": scopes, "auth": auth,
             "client": {"id": "openclaw-ios", "mode": mode, "version": "2026.9.6",
                        "displayName": self.name, "platform": "iOS 26.0", "deviceFamily": "iPhone"},
             "caps": [], "commands": self.commands if role == "node" else [], "locale": "en",
             "device": {"id": self.id, "publicKey": base64url(self.public),
-                       "signedAt": challenge["ts"], "nonce": challenge["nonce"],
+                       "signedAt": signed_at, "nonce": challenge["nonce"],
                        "signature": base64url(self.key.sign(signed.encode()))},
             **changes})
         return client
