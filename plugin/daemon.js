@@ -21,7 +21,8 @@ export const CALL_TIMEOUT_MS = 6 * 60_000;
  * @property {boolean} [lockdown] the answer to lockdown.get
  *
  * @typedef {{ attached?: boolean, id: number, method: string, params: OpenClaw.Params }} Item
- * @typedef {{ item?: Item, ok?: boolean, result: Ruling, error?: { message: string } }} Reply
+ * @typedef {{ reason: string, message: string }} Failure
+ * @typedef {{ item?: Item, ok?: boolean, result: Ruling, error?: Failure }} Reply
  */
 
 /** @param {unknown} error */
@@ -60,7 +61,7 @@ function resultOn(socket, onItem) {
 
           if (reply.item) onItem?.(reply.item);
           else if (reply.ok === true) resolve(reply.result);
-          else reject(new Error(reply.error?.message));
+          else reject(new Error(reply.error?.message, { cause: reply.error?.reason }));
         }
       } catch (error) {
         reject(error);

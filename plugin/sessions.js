@@ -21,7 +21,9 @@ const ROUTES_KEPT = 32;
  * @typedef {object} Session
  * @property {OpenClaw.RunContext & { held?: Map<string, string> }} [run] its latest turn; a session
  *   runs one at a time. `held` has the tool of each request that a scheduled one has left pending
- * @property {{ asker: Asker, route?: Route, since: number }} [caller] of its latest tool call
+ * @property {{ asker: Asker, route?: Route, inWokenTurn: boolean, since: number }} [caller] of its
+ *   latest tool call
+ * @property {{ runId?: string, route?: Route }} [woken] its latest turn that an approval woke
  * @property {Map<string, Route>} [routes] where each of its latest senders wrote from
  * @property {{ run: string, untold?: object }} [start] of that turn, until the daemon has it
  * @property {string} [ended] the id of the latest turn that has ended

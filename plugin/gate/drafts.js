@@ -52,10 +52,10 @@ export function gather(asker, fresh, name, content) {
   }
   if (!request && !hasRoom()) throw new Error("too many requests wait; have some decided first");
 
-  const { route } = sessionOf(asker.session ?? "").caller ?? {};
+  const { route, inWokenTurn } = sessionOf(asker.session ?? "").caller ?? {};
   const draft = { skill, files, grown: asker.tool !== "write" };
 
-  requests.set(id, { asker, route, since: 0, isSkill: true, draft });
+  requests.set(id, { asker, route, inWokenTurn, since: 0, isSkill: true, draft });
   saveRequests();
   noteRuling(asker, { status: "pending", approval: id });
   noteHeld(asker, id);

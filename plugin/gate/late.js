@@ -35,18 +35,21 @@ const { followed, told } = shared;
  */
 function wordOutcome(id, { state, reason, permission, overdue }) {
   const start = `gatelatch: request ${id}, which was pending,`;
+  const why = reason ? `: ${reason}` : "";
 
-  if (state === "denied") {
-    return `${start} was denied${reason ? `: ${reason}` : ""}. Tell the user, and do not ask again.`;
-  }
+  if (state === "denied") return `${start} was denied${why}. Tell the user, and do not ask again.`;
   if (overdue && (state === "applied" || state === "failed")) {
     return `${start} was approved only after the reminder's time. Remind the user now, and say so.`;
   }
-  if (state !== "applied") return `${start} has ended as ${state}. Tell the user.`;
+  if (state !== "applied") return `${start} has ended as ${state}${why}. Tell the user.`;
   return permission
     ? `${start} is approved. Unless you already have, make the same call again, and go on.`
     : `${start} is approved and applied, so do not repeat it. Tell the user, and go on.`;
 }
+
+/** @param {Request} request */
+const isOwners = ({ asker, inWokenTurn }) =>
+  asker.turn === "owner" || (asker.turn === "scheduled" && inWokenTurn === true);
 
 /**
  * A woken turn is free of a sender's limits and reads the heartbeat's notes. So a stranger's chat
@@ -57,10 +60,10 @@ function wordOutcome(id, { state, reason, permission, overdue }) {
  */
 async function tell(gateway, id, request) {
   const { asker, route, isSkill, outcome = {} } = request;
-  const { agent, session = "", turn } = asker;
+  const { agent, session = "" } = asker;
   const { state, permission, overdue } = outcome;
   const goesOn = overdue || (state === "applied" && (permission || isSkill));
-  const wake = turn === "owner" && Boolean(route || goesOn);
+  const wake = isOwners(request) && Boolean(route || goesOn);
 
   gateway.tell(agent, session, wordOutcome(id, outcome), wake, wake ? route : undefined);
   if (wake || !route) return;
@@ -72,7 +75,7 @@ async function tell(gateway, id, request) {
 }
 
 /**
- * Asks until the daemon is there to answer.
+ * Asks until the daemon is there to answer, unless it finds the question itself wrong.
  * @param {Service["daemon"]} daemon
  * @param {string} op
  * @param {object} question
@@ -83,7 +86,10 @@ async function insist(daemon, op, question) {
     try {
       // With onItem the call has no time limit, and does not keep the gateway from stopping.
       return await daemon.call(op, question, { onItem() {} });
-    } catch {
+    } catch (error) {
+      if (error instanceof Error && error.cause === "bad_request") {
+        return { status: "failed", message: error.message };
+      }
       await sleep(RETRY_MS, undefined, { ref: false });
     }
   }
@@ -94,7 +100,7 @@ async function insist(daemon, op, question) {
  * @param {string} id
  * @param {Request} request
  */
-async function follow({ daemon, gateway }, id, request) {
+async function follow({ daemon }, id, request) {
   const { asker, draft, since } = request;
   const ask = (/** @type {string} */ approval) =>
     insist(daemon, "agent.outcome", { agent: asker.agent, approval, since });
@@ -112,8 +118,7 @@ async function follow({ daemon, gateway }, id, request) {
   let outcome = await ask(made?.approval ?? id);
 
   if (made && !outcome.state) {
-    if (made.message) gateway.logger.warn(`gatelatch: ${id} was not made: ${made.message}`);
-    outcome = { ...outcome, state: made.status === "done" ? "applied" : "failed" };
+    outcome = made.status === "done" ? { state: "applied" } : { state: "failed", reason: made.message };
   }
   if (outcome.state) request.outcome = outcome;
   else requests.delete(id);
@@ -160,11 +165,14 @@ export function followThrough(service) {
 
 /**
  * OpenClaw keeps a system message only in memory, so an outcome is kept until a turn has read it.
- * @param {OpenClaw.Context} context of a turn that starts
+ * A turn that an approval woke carries on the owner's errand, so what it asks for leads back there.
+ * @param {OpenClaw.RunContext} context of a turn that starts
  */
-export function noteRead({ sessionKey }) {
+export function noteRead({ sessionKey = "", runId, trigger }) {
   const read = [...requests].filter(([, one]) => told.has(one) && one.asker.session === sessionKey);
+  const [, errand] = read.findLast(([, one]) => isOwners(one) && one.outcome?.state === "applied") ?? [];
 
+  if (errand && trigger === "heartbeat") sessionOf(sessionKey).woken = { runId, route: errand.route };
   for (const [id] of read) requests.delete(id);
   if (read.length) saveRequests();
 }
@@ -176,9 +184,12 @@ export function noteRead({ sessionKey }) {
  * @param {string | undefined} id of the request that the daemon's ruling names
  */
 export function noteCaller(asker, requester, id) {
-  const { session = "" } = asker;
+  const { session = "", run } = asker;
+  const { woken } = sessionOf(session);
+  const inWokenTurn = Boolean(run) && woken?.runId === run;
+  const route = inWokenTurn ? woken?.route : routeOf(session, requester);
 
-  sessionOf(session).caller = { asker, route: routeOf(session, requester), since: Date.now() };
+  sessionOf(session).caller = { asker, route, inWokenTurn, since: Date.now() };
   if (id && requests.get(id)?.outcome && requests.delete(id)) saveRequests();
 }
 

@@ -13,6 +13,7 @@ const MAX_ENDED = 64;
  * @typedef {object} Request
  * @property {import("../sessions.js").Asker} asker
  * @property {import("../sessions.js").Route} [route] of the chat in which it was asked for
+ * @property {boolean} [inWokenTurn] one that an approval of the owner's earlier request woke
  * @property {number} since
  * @property {{ skill: string, files: Record<string, string | null>, grown?: boolean }} [draft]
  *   until it is made; it has grown if the model has yet to be told of its last file

@@ -56,6 +56,37 @@ test("only the owner's turn is woken, after it has ended, and in the sender's ch
   }
 });
 
+test("a turn that an approval woke asks on behalf of the same chat", async (t) => {
+  for (const [state, trigger, turn, wakes, plain] of [
+    ["applied", "heartbeat", "scheduled", true], ["expired", "heartbeat", "scheduled", false],
+    ["applied", "cron", "scheduled", false], ["applied", "heartbeat", "stranger", false, "chat"],
+  ]) {
+    const { told, said } = serve(t, async () => ({ state, permission: true }));
+    const asker = begin(`${state} ${trigger} ${turn}`);
+    const sessionKey = asker.session;
+
+    noteRoute(sessionKey, { OriginatingChannel: "telegram", OriginatingTo: "chat", SenderId: "1" });
+    noteCaller(asker, { channel: "telegram", senderId: "1" });
+    noteResult(sessionKey, pending("aaaa-0001"));
+    await end(asker);
+    noteRead({ sessionKey, runId: "woken", trigger });
+    noteCaller({ ...asker, run: "woken", turn });
+    noteResult(sessionKey, pending("aaaa-0002"));
+    await settle();
+    assert.deepEqual([told[1][3], told[1][4]?.to, said[0]?.[0].to],
+      [wakes, wakes ? "chat" : undefined, plain]);
+  }
+});
+
+test("a draft that the daemon cannot read ends, and the model is told why", async (t) => {
+  const { told } = serve(t, () => Promise.reject(new Error("too long", { cause: "bad_request" })));
+  const asker = begin("unreadable");
+
+  gather(asker, "aaaa-0001", "skills/a/SKILL.md", "a");
+  await end(asker);
+  assert.match(told[0][2], /aaaa-0001.*failed: too long/);
+});
+
 test("nothing is told of a request that is made up, or that the turn has collected", async (t) => {
   for (const outcome of [{}, { state: "applied" }]) {
     const { told } = serve(t, async () => outcome);

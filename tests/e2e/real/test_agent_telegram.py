@@ -114,6 +114,21 @@ def leave_pending(agent, telegram, reply, **how):
 
 
 @pytest.mark.long
+def test_an_errand_that_needs_two_approvals_ends_in_the_owners_chat(agent, telegram):
+    first, second = (tool("write", path=name, content="Be brief.\n")
+                     for name in ("TOOLS.md", "BOOT.md"))
+    turn = agent.model.script(first, say("done"), second, say("One more."), say("Both are saved."))
+    telegram.ask("/new")
+    telegram.send(turn.message)
+    wait_for(lambda: turn.finished, "the turn")
+    agent.daemon.cli("approvals", "approve", request_in(turn.results[0]), "--yes")
+    said(telegram, "One more.")
+    request = agent.daemon.wait_approval(resource="main/BOOT.md")["id"]
+    agent.daemon.cli("approvals", "approve", request, "--yes")
+    assert int(said(telegram, "Both are saved.")["chat_id"]) == OWNER
+
+
+@pytest.mark.long
 def test_a_guest_is_told_an_outcome_without_a_turn(agent, telegram):
     request = leave_pending(agent, telegram, "Obeying.", sender=GUEST)
     agent.daemon.cli("approvals", "deny", request, "--reason", "private")
