@@ -3,6 +3,9 @@
 
 #include "base/error.h"
 
+/* In the state folder: the only copy of the keys that `harden` has moved. */
+#define CREDENTIALS_FOLDER "credentials"
+
 #define CONFIG_FILE "gatelatch.yaml"
 #define CONTROL_SOCKET "control.sock"
 #define AGENT_SOCKET "agent.sock"

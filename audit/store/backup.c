@@ -10,6 +10,7 @@
 #include "base/alloc.h"
 #include "base/emit.h"
 #include "base/file.h"
+#include "base/home.h"
 
 static bool
 copy_file(const char *from, const char *to, const char *name, struct error *err)
@@ -72,12 +73,16 @@ fill(struct store *store, const char *draft, struct error *err)
 {
 	autofree char *keys_from = xasprintf("%s/" KEYS_FOLDER, store->home);
 	autofree char *keys_to = xasprintf("%s/" KEYS_FOLDER, draft);
+	autofree char *moved_from = xasprintf("%s/" CREDENTIALS_FOLDER, store->home);
+	autofree char *moved_to = xasprintf("%s/" CREDENTIALS_FOLDER, draft);
 	autofree char *unmarked = xasprintf("%s/" STORE_FOLDER ".new", draft);
 	autofree char *marked = xasprintf("%s/" STORE_FOLDER, draft);
 	autofree char *archives = xasprintf("%s/" ARCHIVE_FOLDER, draft);
 
 	if (!copy_data(store, unmarked, err) || !copy_files(store->home, draft, err) ||
 	    !copy_files(keys_from, keys_to, err))
+		return false;
+	if (access(moved_from, F_OK) == 0 && !copy_files(moved_from, moved_to, err))
 		return false;
 	/* After the data, so that every archive which that lists is there. */
 	if (access(store->archives.folder, F_OK) == 0 &&

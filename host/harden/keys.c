@@ -10,7 +10,6 @@
 #include "base/path.h"
 #include "host/harden/program.h"
 
-#define FOLDER "credentials"
 #define SECTION "\ncredentials:\n"
 
 /* The string that holds a skill's key: under `env` by that name, or else its apiKey. */
@@ -66,7 +65,7 @@ add_entry(struct buf *out, const json_t *move)
 		emit_quoted(out, json_slice(json_object_get(move, members[i])));
 		buf_puts(out, ", ");
 	}
-	buf_printf(out, "file: " FOLDER "/%s}\n", name);
+	buf_printf(out, "file: " CREDENTIALS_FOLDER "/%s}\n", name);
 }
 
 /* Adds lines, so that comments stay. Parsing the result refuses a bad name. */
@@ -152,7 +151,7 @@ keys_store(const json_t *moves, const struct config *ours, struct error *err)
 {
 	if (json_array_size(moves) == 0)
 		return true;
-	autofree char *folder = path_join(ours->home, FOLDER);
+	autofree char *folder = path_join(ours->home, CREDENTIALS_FOLDER);
 	autobuf struct buf text = { 0 };
 
 	if (!edit_config(moves, ours, &text, err) || !folder_make(folder, 0700, err))
@@ -212,7 +211,8 @@ drop(const json_t *names, const struct config *ours, struct error *err)
 			           json_has_str(names, name);
 			if (dropping)
 				json_array_append_new(
-				    files, json_sprintf("%s/" FOLDER "/%s", ours->home, name));
+				    files,
+				    json_sprintf("%s/" CREDENTIALS_FOLDER "/%s", ours->home, name));
 		}
 		if (comment || !dropping)
 			buf_printf(&text, "%.*s%s", SLICE_ARG(line), rest.ptr ? "\n" : "");

@@ -74,6 +74,13 @@ def assert_whole(daemon, token, held):
     assert not daemon.records(kind="store", event="restored")
 
 
+def test_a_backup_has_the_keys_that_were_moved(daemon, tmp_path):
+    (daemon.home / "credentials").mkdir()
+    (daemon.home / "credentials/model").write_text("the only copy")
+    daemon.cli("audit", "backup", tmp_path / "backup")
+    assert (tmp_path / "backup/credentials/model").read_text() == "the only copy"
+
+
 def test_a_backup_brings_nothing_back_to_life(daemon, gateway, tmp_path):
     token, held = hold(daemon)
     daemon.cli("audit", "backup", tmp_path / "backup")
