@@ -65,7 +65,7 @@ is_token(const char *text)
 }
 
 static bool
-gateway_has(const struct secret_source *gateway, const char *token)
+gateway_has(const struct secret_source *gateway, const struct credentials *moved, const char *token)
 {
 	struct error unreadable;
 	CLEANUP(openclaw_cleanup)
@@ -75,12 +75,15 @@ gateway_has(const struct secret_source *gateway, const char *token)
 	CLEANUP(buf_wipe) struct buf text = { 0 };
 
 	json_append(&text, both);
+	for (size_t i = 0; i < moved->count; i++)
+		(void)!credential_read(&moved->items[i], &text, &unreadable);
 	return slice_has(buf_slice(&text), slice_of(token));
 }
 
 bool
 telegram_url(struct buf *url, const char *api_root, struct slice token,
-             const struct secret_source *gateway, struct error *err)
+             const struct secret_source *gateway, const struct credentials *moved,
+             struct error *err)
 {
 	autofree char *text = slice_dup(slice_trim(token));
 	struct slice root = slice_of(api_root);
@@ -94,7 +97,7 @@ telegram_url(struct buf *url, const char *api_root, struct slice token,
 		return error_as(
 		    err, REASON_CONFIG,
 		    "that is no bot's token; @BotFather gives one, such as 123456:ABC-def");
-	if (gateway_has(gateway, text))
+	if (gateway_has(gateway, moved, text))
 		return error_as(
 		    err, REASON_CONFIG,
 		    "that is the token of the agent's own bot, so the agent could change "

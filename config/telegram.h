@@ -1,6 +1,7 @@
 /* `telegram` in gatelatch.yaml: gatelatch's own bot. */
 #pragma once
 
+#include "config/credentials.h"
 #include "config/paths.h"
 #include "config/secret_source.h"
 
@@ -21,7 +22,8 @@ MUST_USE bool config_read_telegram(struct telegram_config *telegram, struct conf
 
 /*
  * Appends the URL to which a method's name is added; it holds the token. Refuses what is no token,
- * and one that the gateway has too.
+ * and one that the gateway has too, in its config or as a credential.
  */
 MUST_USE bool telegram_url(struct buf *url, const char *api_root, struct slice token,
-                           const struct secret_source *gateway, struct error *err);
+                           const struct secret_source *gateway, const struct credentials *moved,
+                           struct error *err);

@@ -136,6 +136,7 @@ open_notify(struct daemon *daemon, struct error *err)
 		.config = config,
 		.store = daemon->store,
 		.redactor = daemon->redactor,
+		.tokens = daemon->tokens,
 		.approvals = daemon->approvals,
 		.console_origin = console,
 		.ctx = daemon,

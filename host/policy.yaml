@@ -21,7 +21,7 @@ extends: default
 #     resource: agents.defaults.model
 #     decision: allow
 
-# Roles besides viewer, chat, operator and api: lists of scopes and of other roles.
+# Roles besides viewer, chat, operator, api and node: lists of scopes and of other roles.
 #
 # roles:
 #   editor: [viewer, "persona:write:main/SOUL.md"]

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "privsep/helper.h"
+#include "scopes/tokens.h"
 
 /* Copied; what it points to must outlive the notifier. */
 struct notify_env {
@@ -10,6 +11,7 @@ struct notify_env {
 	const struct config *config;
 	struct store *store;
 	struct redactor *redactor;
+	const struct tokens *tokens; /* which know of a lockdown */
 	struct approvals *approvals; /* whose requests it announces by itself */
 	const char *console_origin;  /* copied; for links, unless the config names another */
 

@@ -128,7 +128,7 @@ enrol(char **argv, struct error *err)
 	CLEANUP(buf_wipe) struct buf url = { 0 };
 	bool ok = config && check_config(config, err) && read_token(&enrolment.token, err) &&
 	          telegram_url(&url, enrolment.api_root, buf_slice(&enrolment.token),
-	                       &config->upstream.secret, err) &&
+	                       &config->upstream.secret, &config->credentials, err) &&
 	          await_code(&enrolment, buf_str(&url), err) && save(&enrolment, err);
 
 	buf_wipe(&enrolment.token);

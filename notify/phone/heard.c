@@ -6,6 +6,7 @@
 #include "base/emit.h"
 #include "base/random.h"
 #include "notify/phone/private.h"
+#include "scopes/lockdown.h"
 
 #define REASON_STALE_PRESS "stale_press"
 #define HELP                                                                                 \
@@ -128,6 +129,9 @@ on_press(struct phone *phone, const json_t *heard, const char *name)
 		                                                  : "There is a lockdown already.");
 	} else if (!is_button_of(card, data)) {
 		refuse(phone, heard, REASON_STALE_PRESS, "That button is no longer in use.");
+	} else if (*data == BUTTON_ALWAYS && tokens_locked_down(phone->env.tokens)) {
+		refuse(phone, heard, "lockdown",
+		       "Nothing is allowed for always during a lockdown.");
 	} else if (*data == BUTTON_EXPLAIN) {
 		answer(phone, heard, "");
 		outbox_add_next(&phone->speaker,

@@ -67,7 +67,7 @@ read_token(struct phone *phone, struct error *err)
 
 	if (!file_read_text(config->telegram.token_file, MAX_TOKEN_FILE, &token, &why) ||
 	    !telegram_url(&phone->url, config->telegram.api_root, buf_slice(&token),
-	                  &config->upstream.secret, &why))
+	                  &config->upstream.secret, &config->credentials, &why))
 		return node_error(config->telegram.node, err, "telegram: %s", why.text);
 	phone->bot = xasprintf("%lld ", strtoll(buf_str(&token), NULL, 10));
 	return true;

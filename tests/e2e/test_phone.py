@@ -137,12 +137,16 @@ def test_always_is_a_button_only_where_it_is_offered(stopped, phone):
     daemon = serve(stopped, phone)
     card = phone.wait(call()["approval"])
     assert "every call of tool.notes" in card["text"]
+    daemon.cli("lockdown", "--yes")
+    assert "during a lockdown" in phone.tap(card, "Always")
+    daemon.cli("lockdown", "--lift", "--yes")
+    assert daemon.cli("approvals", "grants", "--json").lines == []
     phone.tap(card, "Always")
     assert call()["status"] == call()["status"] == "allowed"
     held = ask(daemon, soul("New.\n"))
     card = phone.wait(held.id)
     assert "never for the persona" in phone.tap(card, "Always", "w" + buttons(card)["Deny"][1:])
-    assert len(phone.saying("")) == 2
+    assert len([sent for sent in phone.saying("") if "lockdown" not in sent["text"].lower()]) == 2
 
 
 def test_a_long_change_comes_whole_as_a_file_or_no_button_comes(stopped, phone):
@@ -274,6 +278,13 @@ def test_the_agents_own_bot_is_refused(make_daemon, gateway, phone):
     gateway.config_path.write_text(json.dumps(
         config | {"channels": {"telegram": {"accounts": {"home": {"botToken": BOT_TOKEN}}}}}))
     phone.connect(stopped)
+    assert "agent's own bot" in stopped.cli("serve", status=2).stderr
+
+    gateway.config_path.write_text(json.dumps(config))
+    (stopped.home / "keys/moved").write_text(BOT_TOKEN)
+    (stopped.home / "keys/moved").chmod(0o600)
+    stopped.edit_config({"credentials": {"telegram": {
+        "url": "https://api.telegram.org", "file": "keys/moved", "gateway": "path"}}})
     assert "agent's own bot" in stopped.cli("serve", status=2).stderr
     assert phone.polls == 0
 
