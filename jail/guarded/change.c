@@ -43,7 +43,9 @@ change_flags(const struct change_request *request)
 static uint64_t
 value(const struct change_request *request, int index)
 {
-	return request->call->notice.data.args[write_call_argument(request->kind, 'v') + index];
+	int first = write_call_argument(request->kind, 'v');
+
+	return first < 0 ? 0 : request->call->notice.data.args[first + index];
 }
 
 static pid_t
