@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import select
 import signal
 import socket
 import subprocess
@@ -106,9 +107,17 @@ class Daemon:
         self._end(signal.SIGTERM, 0)
 
     def kill(self):
-        pids = self.processes()
-        self._end(signal.SIGKILL, -signal.SIGKILL)
-        wait_for(lambda: not any(map(process_name, pids)), "all of its processes to end")
+        """A process keeps its sockets until its last thread ends, which only a pidfd tells."""
+        with contextlib.ExitStack() as stack:
+            handles = []
+            for pid in self.processes():
+                with contextlib.suppress(ProcessLookupError):
+                    handles.append(stack.enter_context(open(os.pidfd_open(pid))))
+            self._end(signal.SIGKILL, -signal.SIGKILL)
+            for handle in handles:
+                ended = select.poll()
+                ended.register(handle)
+                assert ended.poll(1000 * PATIENCE), "one of its processes lives on"
 
     def restart(self, **options):
         if self.server:
