@@ -249,7 +249,9 @@ tell(const struct job *job, bool written)
 {
 	const struct harden_plan *plan = &job->plan;
 
-	if (!written) {
+	if (!written && json_array_size(job->jailing.moves) > 0) {
+		cli_say("The keys have moved. A gateway in its jail restarts by itself.");
+	} else if (!written) {
 		cli_say("%s is %s; nothing to change.", plan->oc->path,
 		        plan->undo ? "not hardened" : "already hardened");
 	} else if (plan->undo) {
@@ -296,7 +298,7 @@ change(struct job *job, struct error *err)
 	bool blocked = json_array_size(plan->blockers) > 0, dry_run = cli_has(cli, "dry-run");
 	bool writes = plan->diff.len > 0 && !dry_run;
 
-	job->jailing = (struct jailing){ cli, &job->site, job->oc };
+	job->jailing = (struct jailing){ cli, &job->site, job->oc, job->gateway.before != NULL };
 	if (!blocked && !jailing_plan(&job->jailing, plan->losses, err))
 		return false;
 	if (!cli->json)

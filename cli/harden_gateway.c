@@ -34,11 +34,22 @@ plan_jail(struct jailing *jailing, json_t *losses, struct error *err)
 		return lacks ? (jailing->moves = own_keys_find(jailing->oc, jailing->site->config,
 		                                               losses, err)) != NULL
 		             : error_set(err, "no key can move, since %s", obstacle.text);
-	/* It is only an offer, so one that cannot be made is no error. */
-	if (lacks && can_ask(jailing->cli))
-		jailing->moves =
-		    own_keys_find(jailing->oc, jailing->site->config, losses, &obstacle);
 	return true;
+}
+
+/*
+ * It is only an offer, so one that cannot be made is no error. A gateway that would go on running
+ * outside its jail gets none: without its keys it falls silent, and takes minutes to stop.
+ */
+static void
+offer_move(struct jailing *jailing, json_t *losses)
+{
+	struct error ignored;
+
+	if (jailing->wanted && !jailing->moves && can_ask(jailing->cli) &&
+	    (jailing->service.name || !jailing->runs_outside))
+		jailing->moves =
+		    own_keys_find(jailing->oc, jailing->site->config, losses, &ignored);
 }
 
 bool
@@ -53,6 +64,7 @@ jailing_plan(struct jailing *jailing, json_t *losses, struct error *err)
 	if ((jails && !plan_jail(jailing, losses, err)) ||
 	    !service_plan(&jailing->service, jailing->oc, jailing->site, jailing->wanted, err))
 		return false;
+	offer_move(jailing, losses);
 	/* A fault must not take a gateway out of the jail that it has. */
 	return !jails || jailing->wanted ||
 	       (jailing->service.before.len == 0 && !own_keys_moved(jailing->site->config)) ||
@@ -167,9 +179,14 @@ jailing_tell(const struct jailing *jailing, json_t *report)
 		    "%s starts the gateway in a jail. Use OpenClaw's CLI through `gatelatch exec`.",
 		    service->name);
 	else if (jailing->wanted && !running_is_jailed(jailing->site))
-		cli_say("The gateway has no service. To jail it too, stop it%s and start it "
-		        "with: " COMMAND,
-		        json_array_size(moved) > 0 ? ", since it now lacks its keys," : "");
+		cli_say("The gateway has no service. To jail it too, %sstart it with: " COMMAND
+		        "%s",
+		        jailing->runs_outside ? "stop it and " : "",
+		        json_array_size(moved) > 0 ? "; it has its keys only there" : "");
+	if (!report && jailing->wanted && !own_keys_moved(jailing->site->config) &&
+	    json_array_size(moved) == 0)
+		cli_say("Once it runs there, `gatelatch harden --move-keys` takes its keys out of "
+		        "its reach.");
 }
 
 void

@@ -4,11 +4,12 @@
 #include "cli/cli.h"
 #include "host/harden/service.h"
 
-/* Set the first three, and zero the rest, which it owns. */
+/* Set the first four, and zero the rest, which it owns. */
 struct jailing {
 	const struct cli *cli;
 	const struct site *site;
 	const struct openclaw *oc;
+	bool runs_outside; /* a gateway is running, and not in its jail */
 
 	bool wanted;
 	struct service service;

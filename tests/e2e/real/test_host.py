@@ -5,7 +5,8 @@ import uuid
 
 import pytest
 
-from support import Client, Refused, say, wait_for
+from support import Client, OpenClaw, Refused, say, wait_for
+from support.terminal import Terminal
 
 
 def approve(daemon, id):
@@ -100,3 +101,14 @@ def test_the_doctor_finds_only_the_missing_jail_of_a_hardened_gateway(hardened):
     # Other tests have the agent clone into the shared workspace.
     assert {each["id"] for each in found} - {"shared-user", "kernel", "agent-repository"} == {
         "gateway-unjailed"}
+
+
+def test_a_gateway_that_goes_on_outside_its_jail_is_not_offered_to_lose_its_keys(
+        daemon, make_daemon, tmp_path):
+    def plan(owner):
+        with Terminal(owner, "harden") as terminal:
+            return terminal.expect("Make this change?")
+
+    assert "can move to the daemon" not in plan(daemon)
+    idle = make_daemon(OpenClaw(tmp_path / "stopped")).init(discover=True)
+    assert "can move to the daemon" in plan(idle)
