@@ -384,12 +384,28 @@ on_recorded(void *ctx, const struct error *err)
 	admission->answered(admission);
 }
 
+/* Telegram's bot asks for news twice a minute, which would bury every other record. */
+static bool
+is_repeated_poll(const struct admission *admission)
+{
+	static const struct rate recorded = { 1, 60 * MINUTE_MS };
+	const char *path = admission->request.attempt.path;
+
+	return admission->credential && admission->credential->swap == SWAP_PATH && path && *path &&
+	       slice_is(slice_of(strchr(path + 1, '/')), "/getUpdates") &&
+	       !bucket_take(&admission->network->polls, recorded, clock_steady());
+}
+
 static void
 record_admission(struct admission *admission)
 {
 	const struct networks_env *env = &admission->network->networks->env;
 	autobuf struct buf members = { 0 };
 
+	if (is_repeated_poll(admission)) {
+		admission->answered(admission);
+		return;
+	}
 	/* The session's next call must find it. */
 	if (!admission->by_gateway && readers_note(admission))
 		admission->plain_read = false;

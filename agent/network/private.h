@@ -68,7 +68,7 @@ struct jail_network {
 	struct destination *lent; /* the gateway's: where its agents' last fetches went; or NULL */
 	size_t lent_count;
 	size_t proxied_count;
-	struct bucket refusals;
+	struct bucket refusals, polls;
 	int64_t unlisted; /* refusals only counted, since the last that was recorded */
 };
 
