@@ -36,8 +36,10 @@ jail_describe(struct jail *jail, const struct op *launch)
 	const json_t *labels = json_object_get(launch->params, "labels");
 	const char *agent = json_get_str(labels, "agent");
 	const char *run = json_get_str(labels, "run");
+	const char *kind = json_member_is(launch->params, "serves", "gateway") ? "gateway" : "jail";
 
-	jail->subject = agent ? xasprintf("agent:%s", agent) : xasprintf("jail:%s", launch->user);
+	jail->subject =
+	    agent ? xasprintf("agent:%s", agent) : xasprintf("%s:%s", kind, launch->user);
 	emit_str(&jail->who, "jail", jail->id);
 	emit_str(&jail->who, "user", launch->user);
 	copy_members(jail, &jail->who, labels, label_members);

@@ -34,6 +34,20 @@ def test_a_key_goes_in_its_header_or_its_path_and_no_echo_comes_back(net, run): 
     assert KEY not in str(swapped) and KEY not in said and "*" * len(KEY) in said
 
 
+def test_a_bots_polls_share_a_record_and_nothing_else_does(net, run):  # noqa: F811
+    calls = 3 * ["getUpdates"] + 2 * ["sendMessage", "sendMessage/getUpdates", "a?b=/getUpdates"]
+    run("sh", "-c", f"{CURL} " + " ".join(f"'https://api.test/bot{BOT}/{call}'" for call in calls))
+    assert len(net.internet.seen()) == 9
+    recorded = net.daemon.records(kind="egress", event="request")
+    assert [record["path"].split("/", 2)[2] for record in recorded
+            if record["jail"] == recorded[-1]["jail"]] == [call.split("?")[0] for call in calls[2:]]
+
+
+def test_the_gateway_asks_in_its_own_name(net, run):  # noqa: F811
+    run("sh", "-c", f"{CURL} https://api.test; true", rules=[{"host": "api.test", "hold": True}])
+    assert net.daemon.wait_approval()["subject"].startswith("gateway:")
+
+
 def test_no_other_host_and_no_other_jail_gets_one(net, run):  # noqa: F811
     def fetch(url, **how):
         run("sh", "-c", f"{CURL} -H 'Authorization: {TALK}' {url}/bot{BOT}/", **how)
