@@ -30,6 +30,16 @@ lockdown_begin(struct daemon *daemon, const char *user, tokens_done_fn *done, vo
 	return is_new;
 }
 
+void
+lockdown_end(struct daemon *daemon, const char *user, tokens_done_fn *done, void *ctx)
+{
+	autofree char *text = xasprintf("%s is lifting the lockdown.", user);
+
+	if (tokens_locked_down(daemon->tokens))
+		notify_send(daemon->notify, &(struct notice){ "alert", "Lockdown", text });
+	lockdown_lift(daemon->tokens, user, done, ctx);
+}
+
 /* An order that cannot be removed is not taken again until the next start. */
 static void
 on_order_stored(void *ctx, const struct error *unsaved)

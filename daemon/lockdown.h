@@ -11,3 +11,5 @@ void lockdown_watch_close(struct daemon *daemon);
 
 /* lockdown_start, with a notice. False if one was in force already. */
 bool lockdown_begin(struct daemon *daemon, const char *user, tokens_done_fn *done, void *ctx);
+/* lockdown_lift, with a notice. */
+void lockdown_end(struct daemon *daemon, const char *user, tokens_done_fn *done, void *ctx);

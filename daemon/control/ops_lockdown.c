@@ -46,7 +46,7 @@ lifted(void *ctx, const struct error *err)
 static void
 lift(struct op *op)
 {
-	lockdown_lift(daemon_of(op)->tokens, op->user, lifted, op);
+	lockdown_end(daemon_of(op), op->user, lifted, op);
 }
 
 static void

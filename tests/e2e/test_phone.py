@@ -246,6 +246,7 @@ def test_drift_arrives_and_an_approver_can_start_a_lockdown(stopped, gateway, ph
     assert locked()["user"] == "ana"
     phone.wait("ana started a lockdown")
     daemon.cli("lockdown", "--lift", "--yes")
+    phone.wait("is lifting the lockdown")
     assert "no longer in use" in phone.tap(offer, "Start a lockdown")
     assert not locked()["lockdown"]
 
