@@ -37,7 +37,8 @@ void
 conn_take_answer(struct conn *conn, struct message *message)
 {
 	json_decref(conn->answer);
-	conn->answer = json_incref(message->fields);
+	/* A copy, so that the two threads share no value. */
+	conn->answer = json_deep_copy(message->fields);
 	buf_add(&conn->key, message->payload);
 	conn->answer_fd = message->fd_count > 0 ? take_fd(message->fds) : -1;
 	sem_post(&conn->answered);
@@ -258,8 +259,8 @@ conn_start(struct proxy *proxy, const struct proxied_jail *jail, struct message 
 	conn->proxy = proxy;
 	conn->jail = jail;
 	conn->id = json_get_int(message->fields, "id", 0);
-	conn->programs = json_incref(json_object_get(message->fields, "programs"));
-	conn->providers = json_incref(json_object_get(message->fields, "providers"));
+	conn->programs = json_deep_copy(json_object_get(message->fields, "programs"));
+	conn->providers = json_deep_copy(json_object_get(message->fields, "providers"));
 	(void)!slice_copy(json_slice(json_object_get(message->fields, "name")), conn->name,
 	                  sizeof(conn->name));
 	conn->asked = (struct egress_request){ &jail->allowance, { conn->programs } };
