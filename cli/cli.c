@@ -123,6 +123,14 @@ cli_say(const char *format, ...)
 	va_end(args);
 }
 
+void
+cli_say_lines(struct slice lines)
+{
+	for (struct slice line; slice_split(&lines, '\n', &line);)
+		if (line.len > 0)
+			cli_say("%.*s", SLICE_ARG(line));
+}
+
 bool
 cli_confirm(const struct cli *cli, const char *question, struct error *err)
 {

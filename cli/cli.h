@@ -53,6 +53,8 @@ MUST_USE bool cli_each(const struct cli *cli, const char *op, json_t *params, rp
 void cli_show(struct slice lines);
 void cli_print(const char *format, ...) PRINTF(1, 2);
 void cli_say(const char *format, ...) PRINTF(1, 2);
+/* cli_say for each line that is not empty. */
+void cli_say_lines(struct slice lines);
 
 /*
  * Data on stdout: byte for byte, unless that is a terminal. main reports a failure in any case; the

@@ -217,9 +217,7 @@ leave_workspaces(const struct openclaw *oc)
 		    err.text);
 		return;
 	}
-	for (struct slice line, rest = buf_slice(&notes); slice_split(&rest, '\n', &line);)
-		if (line.len > 0)
-			cli_say("%.*s", SLICE_ARG(line));
+	cli_say_lines(buf_slice(&notes));
 }
 
 /* After the undo, so that at no moment a key is nowhere. It stands even if this fails. */

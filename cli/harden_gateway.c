@@ -112,9 +112,7 @@ move_keys(struct jailing *jailing, struct error *err)
 		return true;
 	if (!own_keys_move(jailing->moves, jailing->oc, jailing->site->config, &notes, err))
 		return false;
-	for (struct slice line, rest = buf_slice(&notes);
-	     slice_split(&rest, '\n', &line) && line.len;)
-		cli_say("%.*s", SLICE_ARG(line));
+	cli_say_lines(buf_slice(&notes));
 	return true;
 }
 
