@@ -30,16 +30,33 @@ revert_object(json_t *now, json_t *before, json_t *after)
 	return result;
 }
 
-/* Hardening only ever adds items. */
+/* The item with the same `id` as this one, or NULL. */
+static json_t *
+namesake(const json_t *array, const json_t *item)
+{
+	const json_t *id = json_object_get(item, "id");
+
+	for (size_t i = 0; i < json_array_size(array); i++)
+		if (json_equal(json_object_get(json_array_get(array, i), "id"), id))
+			return json_array_get(array, i);
+	return NULL;
+}
+
+/* Hardening adds items, and edits those that have an id, as in `agents.list`. */
 static json_t *
 revert_array(json_t *now, json_t *before, json_t *after)
 {
 	json_t *result = json_array(), *item;
 	size_t i;
 
-	json_array_foreach (now, i, item)
-		if (holds(before, item) || !holds(after, item))
+	json_array_foreach (now, i, item) {
+		json_t *was = namesake(before, item), *became = namesake(after, item);
+
+		if (was && became)
+			json_array_append_new(result, json_revert(item, was, became));
+		else if (holds(before, item) || !holds(after, item))
 			json_array_append(result, item);
+	}
 	return result;
 }
 

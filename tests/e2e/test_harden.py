@@ -86,6 +86,17 @@ def test_undo_keeps_later_edits_even_after_a_second_harden(stopped, gateway):
         "meta": {"lastTouchedVersion": "1"}}
 
 
+def test_undo_keeps_the_listed_agents_that_hardening_edited(stopped, gateway):
+    own = [{"id": name, "sandbox": {"mode": "off"}} for name in ("main", "work")]
+    gateway.edit_config({"agents": {"list": own}})
+    stopped.cli("harden", "--yes")
+    main, work = gateway.config["agents"]["list"]
+    assert main["sandbox"]["mode"] == "all"
+    gateway.edit_config({"agents": {"list": [main, work | {"name": "Work"}, {"id": "new"}]}})
+    stopped.cli("harden", "--undo", "--yes")
+    assert gateway.config["agents"]["list"] == [own[0], own[1] | {"name": "Work"}, {"id": "new"}]
+
+
 def test_no_agent_keeps_a_way_out_of_the_jail(stopped, gateway):
     (gateway.folder / "agents.json5").write_text(
         "{entries: {'a.b': {sandbox: {mode: 'off'}, tools: {exec: {host: 'gateway'}}}, c: {}}}")
