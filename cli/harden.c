@@ -160,7 +160,13 @@ write_config(const struct harden_plan *plan, const struct site *site, struct err
 	if (site->config &&
 	    !note_leave(site->config->home, user, plan->oc->config, next->config, err))
 		return false;
-	return harden_apply(plan, err);
+	if (harden_apply(plan, err))
+		return true;
+	/* Or whoever makes that change later would pass for `harden`. */
+	if (site->config)
+		(void)!note_leave(site->config->home, user, next->config, plan->oc->config,
+		                  &(struct error){ 0 });
+	return false;
 }
 
 /* Always false. err says why it was needed. */
@@ -248,7 +254,10 @@ tell(const struct job *job, bool written)
 	const struct harden_plan *plan = &job->plan;
 
 	if (!written && json_array_size(job->jailing.moves) > 0) {
-		cli_say("The keys have moved. A gateway in its jail restarts by itself.");
+		cli_say("%s",
+		        cli_has(job->cli, "dry-run")
+		            ? "Only those keys would move."
+		            : "The keys have moved. A gateway in its jail restarts by itself.");
 	} else if (!written) {
 		cli_say("%s is %s; nothing to change.", plan->oc->path,
 		        plan->undo ? "not hardened" : "already hardened");

@@ -317,15 +317,22 @@ write_files(const struct harden_plan *plan, const char *real, const struct stat 
             struct error *err)
 {
 	const struct openclaw *oc = plan->oc;
+	CLEANUP(buf_wipe) struct buf earlier = { 0 };
 	CLEANUP(buf_wipe) struct buf result = { 0 };
 
+	if (plan->again && !read_beside(oc, HARDEN_RESULT, &earlier, err))
+		return false;
 	buf_add(&result, buf_slice(&plan->text));
 	buf_puts(&result, plan->outdated ? "" : FORMAT);
 	if (!plan->undo && !(write_beside(oc, HARDEN_BACKUP, &plan->backup, err) &&
 	                     write_beside(oc, HARDEN_RESULT, &result, err)))
 		return false;
-	if (!file_replace(real, buf_slice(&plan->text), status->st_mode & 0777, err))
+	if (!file_replace(real, buf_slice(&plan->text), status->st_mode & 0777, err)) {
+		/* Or the next run would take the earlier hardening for the user's own edits. */
+		if (plan->again)
+			(void)!write_beside(oc, HARDEN_RESULT, &earlier, &(struct error){ 0 });
 		return false;
+	}
 	/* The daemon's user may read the token through the file's group. */
 	if (lchown(real, (uid_t)-1, status->st_gid) != 0 && (status->st_mode & S_IRGRP))
 		return error_sys(err, "%s is written, but has lost its group", real);

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from support import run
 from test_harden_checks import once_hardened
 
 
@@ -110,6 +111,17 @@ def test_tools_that_the_operator_took_away_stay_away(stopped, gateway, harden_as
         gateway.edit_config({"tools": {"sandbox": chosen, "elevated": {"enabled": True}}})
         stopped.cli("harden", "--yes")
         assert gateway.config["tools"]["sandbox"] == chosen
+
+
+def test_a_redo_that_could_not_write_is_tried_again(stopped, gateway, harden_as_first_release):
+    harden_as_first_release()
+    # A file that is a mount point cannot be replaced.
+    failed = run("unshare", "--map-current-user", "--keep-caps", "--mount", "sh", "-c",
+                 'mount --bind "$0" "$0" && exec "$@"', gateway.config_path, stopped.program,
+                 "harden", "--yes", env=stopped.env, status=1)
+    assert "busy" in failed.stderr
+    stopped.cli("harden", "--yes")
+    assert gateway.config["tools"]["sandbox"]["tools"]["alsoAllow"] == ["*"]
 
 
 def test_a_redo_that_was_put_back_is_tried_again(stopped, gateway, harden_as_first_release):

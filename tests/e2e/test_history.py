@@ -8,6 +8,7 @@ import pytest
 from support import wait_for
 from support.history import JOB, approve, ask, drift, origins, restore
 from support.standin.plugin import Plugin
+from support.terminal import Terminal
 
 
 @pytest.fixture
@@ -374,6 +375,20 @@ def test_runs_of_harden_between_two_looks_account_for_themselves_alone(stopped, 
     gateway.edit_config(outsider or {})
     stopped.cli("harden", "--yes")
     assert list(drift(stopped.start(wait="readyz"))) == (["config"] if outsider else [])
+
+
+def test_an_outsider_cannot_finish_an_undo_that_failed(daemon, gateway):
+    before = gateway.config
+    daemon.cli("harden", "--yes")
+    assert not drift(daemon)
+    daemon.stop()
+    with Terminal(daemon, "harden", "--undo") as terminal:
+        terminal.expect("Make this change?")
+        gateway.config_path.write_text(gateway.config_path.read_text() + " ")
+        terminal.type("y\n")
+        assert "changed" in terminal.rest() and terminal.process.returncode == 1
+    gateway.write_config(before)
+    assert list(drift(daemon.start(wait="readyz"))) == ["config"]
 
 
 def test_an_outsider_cannot_repeat_an_undo_that_harden_has_overruled(daemon, gateway):
