@@ -389,10 +389,14 @@ static bool
 is_repeated_poll(const struct admission *admission)
 {
 	static const struct rate recorded = { 1, 60 * MINUTE_MS };
-	const char *path = admission->request.attempt.path;
+	const struct credential *key = admission->credential;
 
-	return admission->credential && admission->credential->swap == SWAP_PATH && path && *path &&
-	       slice_is(slice_of(strchr(path + 1, '/')), "/getUpdates") &&
+	if (!key || key->swap != SWAP_PATH)
+		return false;
+
+	autofree char *poll = xasprintf("/bot" PLACEHOLDER_PREFIX "%s/getUpdates", key->name);
+
+	return slice_is(slice_of(admission->request.attempt.path), poll) &&
 	       !bucket_take(&admission->network->polls, recorded, clock_steady());
 }
 

@@ -35,12 +35,11 @@ def test_a_key_goes_in_its_header_or_its_path_and_no_echo_comes_back(net, run): 
 
 
 def test_a_bots_polls_share_a_record_and_nothing_else_does(net, run):  # noqa: F811
-    calls = 3 * ["getUpdates"] + 2 * ["sendMessage", "sendMessage/getUpdates", "a?b=/getUpdates"]
-    run("sh", "-c", f"{CURL} " + " ".join(f"'https://api.test/bot{BOT}/{call}'" for call in calls))
-    assert len(net.internet.seen()) == 9
+    paths = 3 * [f"/bot{BOT}/getUpdates"] + 2 * [f"/bot{BOT}/sendMessage", "/botother/getUpdates"]
+    run("sh", "-c", f"{CURL} " + " ".join(f"https://api.test{path}" for path in paths))
+    assert len(net.internet.seen()) == 7
     recorded = net.daemon.records(kind="egress", event="request")
-    assert [record["path"].split("/", 2)[2] for record in recorded
-            if record["jail"] == recorded[-1]["jail"]] == [call.split("?")[0] for call in calls[2:]]
+    assert [each["path"] for each in recorded if each["jail"] == recorded[-1]["jail"]] == paths[2:]
 
 
 def test_the_gateway_asks_in_its_own_name(net, run):  # noqa: F811
