@@ -16,13 +16,13 @@ struct expected {
 	LIST_ENTRY(expected) link;
 };
 
-/* The catalog's entry for METHOD:ACTION or METHOD:COMMAND, or else for METHOD; or NULL. */
+/* The catalog's entry for TOOL:ACTION or METHOD:COMMAND, or else for the name alone; or NULL. */
 static const struct group *
 sender_of(const struct gate *gate, struct slice method, struct slice params)
 {
 	const struct index *senders = &gate->policy->catalog->node_commands;
 	struct slice action =
-	    scan_get(params, scan_get(params, "action").ptr ? "action" : "command");
+	    scan_get(params, slice_starts(method, "tool.") ? "action" : "command");
 	autofree char *by_action =
 	    xasprintf("%.*s:%.*s", SLICE_ARG(method), SLICE_ARG(scan_plain(action)));
 
@@ -109,7 +109,8 @@ accounts_for(const struct gate *gate, struct underway *call, struct slice node,
 		return false;
 	if (sender->sends_with && !has_shown_params(sender, given, params))
 		return false;
-	call->commands_sent++;
+	if (!sender->trial || !slice_is(scan_get(params, sender->trial), "true"))
+		call->commands_sent++;
 	return true;
 }
 

@@ -1133,13 +1133,13 @@ events:
 # that reaches a node's connection is the gateway's own, and is decided there.
 nodeCommands:
   - {names: node.invoke, sendsNamed: command, sendsWith: params, adds: runId}
-  # The gateway tries each file command first, with preflightOnly.
+  # The gateway tries each file command first, without effect.
   - names: ["node.invoke:file.fetch", "node.invoke:file.stat", "node.invoke:file.write",
             "node.invoke:file.create", "node.invoke:dir.list", "node.invoke:dir.fetch"]
     sendsNamed: command
     sendsWith: params
     adds: [followSymlinks, maxBytes, preflightOnly, expectedCanonicalPath, expectedBinding]
-    times: 2
+    trial: preflightOnly
   - {names: exec.approvals.node.get, sends: system.execApprovals.get}
   - {names: exec.approvals.node.set, sends: system.execApprovals.set}
   - {names: fs.listDir, sends: fs.listDir}
@@ -1163,10 +1163,10 @@ nodeCommands:
   - {names: [tool.computer, computer.invoke], sends: [computer.act, screen.snapshot], times: 8}
   - {names: tool.mobile_ui, sends: "mobile.ui.*", times: 3}
   - {names: tool.canvas, sends: "canvas.*"}
-  - {names: tool.file_fetch, sends: file.fetch, times: 2}
-  - {names: tool.file_write, sends: file.write, times: 2}
-  - {names: tool.dir_list, sends: dir.list, times: 2}
-  - {names: tool.dir_fetch, sends: dir.fetch, times: 2}
+  - {names: tool.file_fetch, sends: file.fetch, trial: preflightOnly}
+  - {names: tool.file_write, sends: file.write, trial: preflightOnly}
+  - {names: tool.dir_list, sends: dir.list, trial: preflightOnly}
+  - {names: tool.dir_fetch, sends: dir.fetch, trial: preflightOnly}
   - {names: tool.node_inference, sends: "ollama.*", times: 16}
 
 # The first match counts. A route without an effect is forwarded with no credential at all. The

@@ -25,7 +25,7 @@ static const char *const route_keys[] = { "names",   "effect",       "turn", "ag
 	                                  NULL };
 static const char *const stop_keys[] = { "names", "only", NULL };
 static const char *const sender_keys[] = { "names", "sends", "sendsNamed", "sendsWith",
-	                                   "adds",  "times", NULL };
+	                                   "adds",  "times", "trial",      NULL };
 static const char *const path_keys[] = { "names", "effect", "when", "instead", NULL };
 
 const struct effect *

@@ -110,6 +110,7 @@ struct group {
 	/* For what sends commands to nodes: their patterns, or the params with one and its own. */
 	const struct node *sends, *sends_named, *sends_with;
 	const struct node *adds; /* the members that the gateway may add to those params */
+	const char *trial;       /* the member that is true in a command that does not count */
 	int64_t times;           /* how many commands one call sends, at most */
 
 	/* For a route. */

@@ -230,6 +230,7 @@ group_read(const struct catalog *catalog, const struct node *node, struct group 
 	    !node_bool(node_get(node, "ofUi"), &group->of_ui, err) ||
 	    !node_choice(node_get(node, "cookie"), cookie_names, &cookie, err) ||
 	    !node_int(node_get(node, "times"), 1, 100, &group->times, err) ||
+	    !node_text(node_get(node, "trial"), &group->trial, err) ||
 	    !node_bool(node_get(node, "byLink"), &group->by_link, err) ||
 	    !node_bool(node_get(node, "webhook"), &group->webhook, err) ||
 	    !node_int(node_get(node, "port"), 1, UINT16_MAX, &group->port, err) ||

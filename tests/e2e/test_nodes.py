@@ -324,7 +324,8 @@ def test_an_allowed_call_or_tool_accounts_for_its_commands_while_it_runs(stopped
     bot.send("node.invoke", {"nodeId": phone.id, "command": "file.fetch", "params": {"path": "a"}})
     wait_for(lambda: len(gateway.received("node.invoke")) == 2, "the second call")
     assert is_held("file.fetch", {"path": "b"})
-    assert passes("file.fetch", {"path": "a", "preflightOnly": True})
+    for _ in range(2):
+        assert passes("file.fetch", {"path": "a", "preflightOnly": True})
     assert passes("file.fetch", {"path": "a"}) and is_held("file.fetch", {"path": "a"})
 
     start_tool(action="location_get")
@@ -332,6 +333,8 @@ def test_an_allowed_call_or_tool_accounts_for_its_commands_while_it_runs(stopped
     daemon.rpc("agent.report", start_tool(action="location_get") | {"outcome": "done"},
                "agent.sock")
     assert is_held("location.get")
+    start_tool(command="invoke", invokeCommand="system.run")
+    assert is_held("system.run")
     start_tool(action="invoke", invokeCommand="sms.send", invokeParamsJson='{"to": "Ada"}')
     assert is_held("sms.send", {"to": "Eve"}) and passes("sms.send", {"to": "Ada"})
 
