@@ -325,8 +325,9 @@ def test_jail_does_not_start_when_the_kernel_refuses_a_layer(jail, call):
 
 def test_missing_namespaces_are_named_with_their_sysctl(jail):
     limit = 'echo 0 > /proc/sys/user/max_user_namespaces && exec "$@"'
-    done = run(need("unshare"), "-Ur", "sh", "-c", limit, "sh", jail.program, "run", "--unrecorded",
-               "--", "true", env=jail.env, status=125, **jail.become)
+    done = run(need("unshare"), "--map-current-user", "--keep-caps", "sh", "-c", limit, "sh",
+               jail.program, "run", "--unrecorded", "--", "true", env=jail.env, status=125,
+               **jail.become)
     assert "sysctl user.max_user_namespaces" in done.stderr
 
 

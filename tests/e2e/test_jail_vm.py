@@ -355,8 +355,8 @@ def test_what_cannot_hold_in_a_vm_refuses_the_launch(net):
 def test_without_qemu_or_its_kernel_the_cure_is_named(net, missing):
     folder = os.path.dirname(missing)
     hide = f"mount --bind /dev/null {missing}" if "qemu" in missing else f"mount -ttmpfs x {folder}"
-    result = run("unshare", "--mount", *([] if "root" in USERS else ["--map-root-user"]), "sh",
-                 "-ec", f'{hide}; exec "$@"', "sh", net.program, "run", "--policy", "agent-vm",
-                 "true", env=net.env, status=125)
+    as_user = [] if "root" in USERS else ["--map-current-user", "--keep-caps"]
+    result = run("unshare", "--mount", *as_user, "sh", "-ec", f'{hide}; exec "$@"', "sh",
+                 net.program, "run", "--policy", "agent-vm", "true", env=net.env, status=125)
     assert "apt-get install qemu-system-x86" in result.stderr
     assert f"{net.internet.folder}/libexec/gatelatch-get-kernel" in result.stderr

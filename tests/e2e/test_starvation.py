@@ -108,10 +108,14 @@ def jail_network(daemon, held_open, rule):
     return connect
 
 
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root sees the daemon's descriptors")
+
+
 def descriptors(daemon, process):
     return len(os.listdir(f"/proc/{daemon.processes(process)[0]}/fd"))
 
 
+@needs_root
 def test_tunnels_leave_room_for_the_admin(stopped, held_open):
     daemon = stopped.start(FEW, wait="readyz")
     connect = jail_network(daemon, held_open, {"host": "api.test"})
@@ -122,6 +126,7 @@ def test_tunnels_leave_room_for_the_admin(stopped, held_open):
     daemon.cli("lockdown")
 
 
+@needs_root
 def test_tunnels_that_carry_bulk_leave_room_for_the_admin(stopped, held_open):
     daemon = stopped.start(FEW, wait="readyz")
     server = held_open(socket.create_server(("127.0.0.1", 0)))
