@@ -156,8 +156,11 @@ text_vprint(FILE *out, const char *prefix, const char *format, va_list args)
 	autobuf struct buf shown = { 0 };
 
 	buf_vprintf(&text, format, args);
+	buf_puts(&shown, prefix);
 	text_show(&shown, buf_slice(&text));
-	fprintf(out, "%s%s\n", prefix, buf_str(&shown));
+	buf_putc(&shown, '\n');
+	/* To stderr, fprintf writes in pieces, between which a jailed command's output can land. */
+	fputs(buf_str(&shown), out);
 }
 
 void

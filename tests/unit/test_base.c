@@ -1,5 +1,7 @@
 #include "tests/unit/unit.h"
 
+#include <stdio.h>
+
 #include "base/alloc.h"
 #include "base/bucket.h"
 #include "base/emit.h"
@@ -268,6 +270,36 @@ a_bucket_gives_its_burst_then_its_rate(UNUSED void **state)
 	assert_true(bucket_take(&bucket, (struct rate){ 100, SECOND_MS }, now + 20 * SECOND_MS));
 }
 
+static ssize_t
+count_write(void *count, UNUSED const char *bytes, size_t len)
+{
+	++*(int *)count;
+	return (ssize_t)len;
+}
+
+PRINTF(2, 3)
+static void
+print_line(FILE *out, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	text_vprint(out, "prefix: ", format, args);
+	va_end(args);
+}
+
+static void
+a_line_is_one_write(UNUSED void **state)
+{
+	int writes = 0;
+	FILE *out = fopencookie(&writes, "w", (cookie_io_functions_t){ .write = count_write });
+
+	setbuf(out, NULL);
+	print_line(out, "%*s", 3 * BUFSIZ, "long");
+	fclose(out);
+	assert_int_equal(writes, 1);
+}
+
 int
 main(void)
 {
@@ -279,6 +311,7 @@ main(void)
 		cmocka_unit_test(walking_is_not_misled_by_strings),
 		cmocka_unit_test(emitted_text_reads_back_the_same),
 		cmocka_unit_test(hidden_characters_are_spelt_out_and_others_left),
+		cmocka_unit_test(a_line_is_one_write),
 		cmocka_unit_test(a_star_matches_any_run),
 		cmocka_unit_test(durations_and_sizes_read_as_people_spell_them),
 		cmocka_unit_test(times_keep_their_zone_and_refuse_missing_days),
