@@ -17,8 +17,7 @@
 #define HIDDEN "(hidden)"
 /* OpenClaw takes a config of at least this size that halves for damaged, and restores its own. */
 #define WATCHED_SIZE 512
-/* The end of HARDEN_RESULT. A hardening without it took tools from some agents, and widened others.
- */
+/* Ends HARDEN_RESULT. A hardening without it took tools from some agents, and widened others. */
 #define FORMAT "\n// gatelatch: format 2\n"
 
 static char *

@@ -115,6 +115,7 @@ async function follow({ daemon }, id, request) {
   }
 
   // An identical request that is still open is joined, and keeps its own id.
+  /** @type {import("./requests.js").Outcome} */
   let outcome = await ask(made?.approval ?? id);
 
   if (made && !outcome.state) {
