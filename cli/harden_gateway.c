@@ -183,8 +183,8 @@ jailing_tell(const struct jailing *jailing, json_t *report)
 		        json_array_size(moved) > 0 ? "; it has its keys only there" : "");
 	if (!report && jailing->wanted && !own_keys_moved(jailing->site->config) &&
 	    json_array_size(moved) == 0)
-		cli_say("Once it runs there, `gatelatch harden --move-keys` takes its keys out of "
-		        "its reach.");
+		cli_say("`gatelatch harden --move-keys` takes a jailed gateway's keys out of its "
+		        "reach.");
 }
 
 void

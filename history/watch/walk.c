@@ -309,8 +309,7 @@ ask_next(struct walk *walk)
 {
 	const struct history_env *env = &walk->history->env;
 	size_t last = json_array_size(walk->todo) - 1;
-	/* One that attaches meanwhile may list nothing, and half a first list would pass for whole.
-	 */
+	/* One that attaches meanwhile may list nothing, and half a list would pass for whole. */
 	bool plugin = walk->by_plugin && env->has_plugin(env->ctx);
 	autobuf struct buf text = { 0 };
 
