@@ -241,6 +241,16 @@ renewal_pair(struct tokens *tokens, struct token *grant, json_t *pairing, const 
 	token_store_insist(tokens, &change, NULL, NULL);
 }
 
+void
+renewal_keep_signed_at(struct tokens *tokens, struct token *grant, int64_t signed_at)
+{
+	struct change change = { 0 };
+
+	json_object_set_new(grant->pairing, "signedAt", json_integer(signed_at));
+	token_store_put(&change, grant);
+	token_store_insist(tokens, &change, NULL, NULL);
+}
+
 struct token *
 renewal_under_device(struct tokens *tokens, struct token *grant, const struct scopes *scopes,
                      const char *peer, struct buf *text, struct error *err)

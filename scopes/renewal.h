@@ -37,6 +37,8 @@ MUST_USE struct token *renewal_device(struct tokens *tokens, struct slice code, 
 /* Takes pairing, which the request with that id has approved for a node. */
 void renewal_pair(struct tokens *tokens, struct token *grant, json_t *pairing,
                   const char *approval);
+/* Stores, with a node's pairing, when its last connect was signed. */
+void renewal_keep_signed_at(struct tokens *tokens, struct token *grant, int64_t signed_at);
 
 /* A fresh access token under a device grant. It does not wait for the disk; no read does. */
 MUST_USE struct token *renewal_under_device(struct tokens *tokens, struct token *grant,

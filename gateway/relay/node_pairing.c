@@ -1,5 +1,6 @@
 /* What an approver has let a node offer, and the held request by which it asks for more. */
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "approvals/preview/preview.h"
 #include "base/alloc.h"
@@ -68,8 +69,9 @@ meet(struct relay *relay, struct token *grant)
 		node = LIST_NEXT(node, link);
 	if (!node) {
 		node = NEW(struct known_node);
-		*node =
-		    (struct known_node){ relay, token_hold(grant), xstrdup(""), relay->started };
+		*node = (struct known_node){ relay, token_hold(grant), xstrdup(""),
+			                     MAX(relay->started,
+			                         json_get_int(grant->pairing, "signedAt", 0)) };
 		LIST_INSERT_HEAD(&relay->nodes, node, link);
 	}
 	return node;
@@ -94,6 +96,9 @@ node_arrive(struct relay *relay, struct token *grant, int64_t signed_at, const c
 		return error_as(err, REASON_BAD_REQUEST,
 		                "this connect may have been used before; connect again");
 	node->signed_at = signed_at;
+	/* After a restart, only what was signed before that is refused without this. */
+	if (signed_at > now && grant->pairing)
+		renewal_keep_signed_at(relay->gate->tokens, grant, signed_at);
 	free(node->host);
 	node->host = slice_dup(host_of(peer));
 	return true;
@@ -134,8 +139,9 @@ widen(struct known_node *node, const char *approval)
 
 	json_array_extend(commands, json_object_get(node->asked, "commands"));
 	renewal_pair(node->relay->gate->tokens, node->grant,
-	             json_pack("{sO sO}", "name", json_object_get(node->asked, "name"), "commands",
-	                       commands),
+	             json_pack("{sO sO sO*}", "name", json_object_get(node->asked, "name"),
+	                       "commands", commands, "signedAt",
+	                       json_object_get(node->grant->pairing, "signedAt")),
 	             approval);
 	TAILQ_FOREACH (client, &node->relay->known, in_relay)
 		if (client->is_node && client->token->parent == node->grant)

@@ -75,8 +75,8 @@ struct token {
 	bool leased;   /* it lasts only while its holder stays connected to the daemon */
 	bool attended; /* and that holder is here */
 	bool enrolled; /* a device whose link has been used */
-	json_t
-	    *pairing; /* of a node's grant: the `name` and `commands` that were approved; or NULL */
+	/* Of a node's grant: its approved `name` and `commands`, and perhaps `signedAt`. */
+	json_t *pairing;
 
 	/* Private to scopes/. */
 	unsigned holds;

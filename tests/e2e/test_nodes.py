@@ -189,6 +189,20 @@ def test_the_gateway_cannot_send_a_nodes_connect_again(daemon, gateway):
     phone.attempt()
 
 
+def test_a_connect_from_a_fast_clock_stays_used_over_a_restart(daemon, gateway):
+    gateway.nonce = lambda: "always-the-same"
+    phone, _ = paired_phone(daemon)
+    phone.attempt(skew=110000)
+    seen = nodes_at(gateway)[-1].params
+    daemon.restart(wait="readyz")
+    paired_phone(daemon)
+    with Client(daemon.url) as client:
+        assert client.event("connect.challenge")["nonce"] == "always-the-same"
+        replay = seen | {"auth": {"token": seen["auth"]["deviceToken"]}}
+        assert "used before" in client.refused("connect", replay).message
+    phone.attempt(skew=110000)
+
+
 def test_by_default_a_node_neither_reads_sessions_nor_reaches_the_prompt(daemon, gateway):
     _, node = paired_phone(daemon)
     before = len(gateway.requests)
